@@ -1,0 +1,103 @@
+"""Comparisons, and the loop that runs a twin down every path that rounding leaves open.
+
+When two bounded numbers overlap, a right shader may take either arm of the `if`. Skipping such an
+element would hide bugs, and so would one bound wide enough for both arms. So the twin is run once for
+each combination of its undecided comparisons, and the whole element must match one of the outcomes.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba.extending import is_jitted
+
+from glports.cpu_reference.bounded.numbers import high, low, num
+from glports.cpu_reference.bounded.valuetype import floats_of
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.expectation import BOUNDED, Expectation
+from glports.cpu_reference.jit import helper, kernel
+
+# One path through one element's code. Bit k of CHOICES answers its k-th undecided comparison.
+Branch: TypeAlias = np.ndarray
+ELEMENT, CHOICES, SETTLED, DOUBTS = range(4)
+MOST_DOUBTS = 12  # 4,096 outcomes for one element
+
+
+@helper
+def next_choice(branch: Branch) -> bool:
+    choice = branch[CHOICES] >> min(branch[DOUBTS], MOST_DOUBTS) & 1
+    branch[DOUBTS] += 1
+    return choice == 1
+
+
+@helper
+def less(a: Any, b: Any, branch: Branch) -> bool:
+    """`a < b`"""
+    if high(num(a)) < low(num(b)):
+        return True
+    if low(num(a)) >= high(num(b)):
+        return False
+    return next_choice(branch)
+
+
+@helper
+def less_equal(a: Any, b: Any, branch: Branch) -> bool:
+    """`a <= b`"""
+    return not less(b, a, branch)
+
+
+@cache
+def compiled_loop(rule: Callable[..., Any]) -> Callable[..., np.ndarray]:
+    if not is_jitted(rule):
+        helper(rule)
+
+    def loop(branches: np.ndarray, arguments: tuple[Any, ...]) -> np.ndarray:
+        results = np.empty((0, 0))
+        for row in range(len(branches)):
+            floats = floats_of(rule(branches[row, ELEMENT], branches[row], *arguments))
+            if row == 0:
+                results = np.empty((len(branches), len(floats)))
+            for column in range(len(floats)):
+                results[row, column] = floats[column]
+        return results
+
+    # numba files compiled code under these names, so each rule's loop needs its own.
+    loop.__module__, loop.__qualname__ = rule.__module__, f"{rule.__module__}.{rule.__name__}.loop"
+    return kernel(loop)
+
+
+def outcomes(rule: Callable[..., Any], count: int, fields: Mapping[str, int], *arguments: Any) -> Expectation:
+    """Compile `rule(i, branch, *arguments)` and run it for each element i below `count`.
+
+    The rule returns a `Num`, a `Vec` or a tuple of them. `fields` names those components in order,
+    and says how many each field takes: `{"position": 3, "mass": 1}`.
+    """
+    width = sum(fields.values())
+    branches = np.zeros((count, 4), np.int64)
+    branches[:, ELEMENT] = np.arange(count)
+    elements, rows = [np.empty(0, np.int64)], [np.empty((0, width), BOUNDED)]
+    while len(branches):
+        results = compiled_loop(rule)(branches, arguments).view(BOUNDED)
+        if results.shape[1] != width:
+            raise ValueError(f"{rule.__name__} returns {results.shape[1]} components; {fields} names {width}")
+        elements.append(branches[:, ELEMENT])
+        rows.append(results)
+        branches = untried(branches)
+    columns = np.split(np.concatenate(rows), np.cumsum(list(fields.values()))[:-1], axis=1)
+    return Expectation(
+        np.concatenate(elements), dict(zip(fields, map(np.ascontiguousarray, columns), strict=True))
+    )
+
+
+def untried(taken: np.ndarray) -> np.ndarray:
+    """A path answers "no" to each doubt that it meets for the first time. Each "yes" is a new path."""
+    forks = []
+    for element, choices, settled, doubts in taken[taken[:, DOUBTS] > taken[:, SETTLED]]:
+        if doubts > MOST_DOUBTS:
+            raise CannotRun(
+                f"the twin cannot judge element {element}: rounding leaves {doubts} of its comparisons "
+                f"undecided, and the limit is {MOST_DOUBTS}. Move the scene's values off the threshold"
+            )
+        forks += [(element, choices | 1 << k, k + 1, 0) for k in range(settled, doubts)]
+    return np.array(forks, np.int64).reshape(-1, 4)

@@ -1,0 +1,174 @@
+"""GLSL's common, exponential and trigonometric functions, with the allowances of "Range and Precision".
+
+The continuous ones take a `Num`, a `Vec` or a plain number. Those that jump take scalars and a
+`Branch`, because close to a jump either side is a right answer.
+"""
+
+import math
+from typing import Any
+
+from glports.cpu_reference.bounded.branches import Branch, less
+from glports.cpu_reference.bounded.numbers import (
+    TINY,
+    ULP,
+    Num,
+    high,
+    is_zero,
+    low,
+    num,
+    rounded,
+    spanning,
+    unbounded,
+)
+from glports.cpu_reference.bounded.vectors import componentwise
+from glports.cpu_reference.jit import helper
+
+
+@componentwise
+def minimum(a: Num, b: Num) -> Num:
+    return smaller(a, b)
+
+
+@componentwise
+def maximum(a: Num, b: Num) -> Num:
+    return -smaller(-a, -b)
+
+
+@componentwise
+def clamp(x: Num, least: Num, greatest: Num) -> Num:
+    return smaller(-smaller(-x, -least), greatest)
+
+
+@helper
+def smaller(a: Num, b: Num) -> Num:
+    return spanning(min(a.value, b.value), min(low(a), low(b)), min(high(a), high(b)))
+
+
+@componentwise
+def mix(a: Num, b: Num, t: Num) -> Num:
+    # The first form is the definition. Drivers also use the second, which rounds differently.
+    defined, short = a * (1.0 - t) + b * t, a + (b - a) * t
+    return defined if defined.radius >= short.radius else short
+
+
+@componentwise
+def smoothstep(start: Num, end: Num, x: Num) -> Num:
+    t = clamp((x - start) / (end - start), 0.0, 1.0)
+    return t * t * (3.0 - 2.0 * t)
+
+
+@componentwise
+def fma(a: Num, b: Num, c: Num) -> Num:
+    return a * b + c  # two roundings cover one
+
+
+@componentwise
+def sqrt(x: Num) -> Num:
+    """Allowed to be 1 / inversesqrt(x). An `x` that only rounding could make negative counts as zero."""
+    if is_zero(x):
+        return x
+    if x.value < 0.0:
+        return unbounded()
+    return rounded(spanning(math.sqrt(x.value), math.sqrt(max(low(x), 0.0)), math.sqrt(high(x))), 4.5)
+
+
+@componentwise
+def inversesqrt(x: Num) -> Num:
+    if not low(x) >= TINY:
+        return unbounded()
+    return rounded(spanning(x.value**-0.5, high(x) ** -0.5, low(x) ** -0.5), 2.0)
+
+
+@helper
+def exponential(x: Num, base: float) -> Num:
+    if not high(x) * math.log2(base) < 128.0:
+        return unbounded()
+    return rounded(spanning(base**x.value, base ** low(x), base ** high(x)), 3.0 + 2.0 * high(abs(x)))
+
+
+@componentwise
+def exp(x: Num) -> Num:
+    return exponential(x, math.e)
+
+
+@componentwise
+def exp2(x: Num) -> Num:
+    return exponential(x, 2.0)
+
+
+@helper
+def logarithm(x: Num, base: float) -> Num:
+    if not low(x) >= TINY:
+        return unbounded()
+    scale = 1.0 / math.log(base)
+    exact = spanning(math.log(x.value) * scale, math.log(low(x)) * scale, math.log(high(x)) * scale)
+    # Around 1 the result is near zero, so there the allowance is absolute.
+    near_one = exact.radius + 2.0**-21 if low(x) <= 2.0 and high(x) >= 0.5 else 0.0
+    return Num(exact.value, max(rounded(exact, 3.0).radius, near_one))
+
+
+@componentwise
+def log(x: Num) -> Num:
+    return logarithm(x, math.e)
+
+
+@componentwise
+def log2(x: Num) -> Num:
+    return logarithm(x, 2.0)
+
+
+@componentwise
+def power(x: Num, y: Num) -> Num:
+    """GLSL's pow()."""
+    if is_zero(x) and low(y) > 0.0:
+        return x
+    return exponential(y * logarithm(x, 2.0), 2.0)
+
+
+@helper
+def wave(value: float, x: Num) -> Num:
+    """GLSL promises nothing for sin and cos. We assume what Vulkan requires, 2^-11 on [-pi, pi],
+    and beyond that range two roundings more for reducing the angle."""
+    reach = high(abs(x))
+    return Num(value, x.radius + 2.0**-11 + (2.0 * ULP * reach if reach > math.pi else 0.0))
+
+
+@componentwise
+def sin(x: Num) -> Num:
+    return wave(math.sin(x.value), x)
+
+
+@componentwise
+def cos(x: Num) -> Num:
+    return wave(math.cos(x.value), x)
+
+
+@helper
+def step(edge: Any, x: Any, branch: Branch) -> Num:
+    return num(0.0 if less(x, edge, branch) else 1.0)
+
+
+@helper
+def sign(x: Any, branch: Branch) -> Num:
+    if less(x, 0.0, branch):
+        return num(-1.0)
+    return num(1.0 if less(0.0, x, branch) else 0.0)
+
+
+@helper
+def floor(x: Any, branch: Branch) -> Num:
+    a = num(x)
+    if not a.radius < 0.5:  # more than two candidates
+        return Num(a.value - 0.5, a.radius + 0.5)
+    whole = high(a) // 1.0
+    return Num(whole - 1.0 if less(a, Num(whole, 0.0), branch) else whole, 0.0)
+
+
+@helper
+def fract(x: Any, branch: Branch) -> Num:
+    return num(x) - floor(x, branch)
+
+
+@helper
+def mod(x: Any, y: Any, branch: Branch) -> Num:
+    return num(x) - num(y) * floor(num(x) / num(y), branch)

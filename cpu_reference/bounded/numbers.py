@@ -1,0 +1,158 @@
+"""The bounded number, and its four operations.
+
+A `Num` is the exact result, as a float64, and a radius within which every legal float32 evaluation
+must land. Each operation carries its operands' radii forward, then adds what the GLSL specification
+("Range and Precision") allows the operation itself.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from glports.cpu_reference.bounded.valuetype import kind_of, value_type
+from glports.cpu_reference.jit import helper
+
+ULP = 2.0**-23  # a whole unit in the last place, not half: GLSL leaves the rounding direction open
+TINY = 2.0**-126  # anything smaller may be flushed to zero
+HUGE = float(np.finfo(np.float32).max)
+
+
+@value_type
+@dataclass(frozen=True)
+class Num:
+    value: float
+    radius: float
+
+    def __add__(self, other: "Num | float") -> "Num":
+        return add(self, num(other))
+
+    def __radd__(self, other: float) -> "Num":
+        return add(num(other), self)
+
+    def __sub__(self, other: "Num | float") -> "Num":
+        return add(self, -num(other))
+
+    def __rsub__(self, other: float) -> "Num":
+        return add(num(other), -self)
+
+    def __mul__(self, other: "Num | float") -> "Num":
+        return multiply(self, num(other))
+
+    def __rmul__(self, other: float) -> "Num":
+        return multiply(num(other), self)
+
+    def __truediv__(self, other: "Num | float") -> "Num":
+        return divide(self, num(other))
+
+    def __rtruediv__(self, other: float) -> "Num":
+        return divide(num(other), self)
+
+    def __neg__(self) -> "Num":
+        return Num(-self.value, self.radius)
+
+    def __abs__(self) -> "Num":
+        return Num(abs(self.value), self.radius)
+
+
+def num(x: Any) -> Num:
+    """A plain number becomes the float32 nearest to it, as a literal or a uniform does in a shader.
+
+    A `Num` passes through, and so does one stored in an array (see `expectation.BOUNDED`).
+    """
+    if isinstance(x, Num):
+        return x
+    return Num(float(x["value"]), float(x["radius"])) if isinstance(x, np.void) else nearest(x)
+
+
+@overload(num, strict=False)
+def compiled_num(x: Any) -> Any:
+    if kind_of(x) is Num:
+        return lambda x: x
+    if isinstance(x, types.Record):
+        return lambda x: Num(x.value, x.radius)
+    return (lambda x: nearest(np.float64(x))) if isinstance(x, types.Number | types.Boolean) else None
+
+
+@helper
+def nearest(x: float) -> Num:
+    value = float(np.float64(np.float32(x)))
+    return Num(value, abs(value) if abs(value) < TINY else 0.0)
+
+
+@helper
+def unbounded() -> Num:
+    """Where GLSL promises nothing. No comparison with this passes."""
+    return Num(0.0, math.inf)
+
+
+@helper
+def low(a: Num) -> float:
+    return a.value - a.radius
+
+
+@helper
+def high(a: Num) -> float:
+    return a.value + a.radius
+
+
+@helper
+def between(least: float, greatest: float) -> Num:
+    if not greatest - least < math.inf:
+        return unbounded()
+    return Num((least + greatest) / 2, (greatest - least) / 2)
+
+
+@helper
+def spanning(value: float, least: float, greatest: float) -> Num:
+    """`value`, with the smallest radius that reaches both ends."""
+    return Num(value, max(value - least, greatest - value))
+
+
+@helper
+def is_zero(a: Num) -> bool:
+    return a.value == 0.0 and a.radius == 0.0
+
+
+@helper
+def rounded(a: Num, ulps: float) -> Num:
+    """Add an operation's own allowance to the radius that it inherited."""
+    reach = abs(a.value) + a.radius
+    if not reach * (1.0 + ulps * ULP) <= HUGE:  # written so that NaN lands here too
+        return unbounded()
+    return Num(a.value, a.radius + ulps * ULP * reach + TINY)
+
+
+@helper
+def is_float32(x: float) -> bool:
+    return x == 0.0 or (TINY <= abs(x) <= HUGE and float(np.float32(x)) == x)
+
+
+@helper
+def add(a: Num, b: Num) -> Num:
+    if is_zero(a) or is_zero(b):
+        return b if is_zero(a) else a
+    s = Num(a.value + b.value, a.radius + b.radius)
+    # Taking each term back out shows whether float64 itself lost the smaller one.
+    whole = s.value - a.value == b.value and s.value - b.value == a.value
+    return s if s.radius == 0.0 and whole and is_float32(s.value) else rounded(s, 1.0)
+
+
+@helper
+def multiply(a: Num, b: Num) -> Num:
+    p = Num(a.value * b.value, abs(a.value) * b.radius + abs(b.value) * a.radius + a.radius * b.radius)
+    return p if p.radius == 0.0 and is_float32(p.value) else rounded(p, 1.0)
+
+
+@helper
+def divide(a: Num, b: Num) -> Num:
+    least = abs(b.value) - b.radius
+    if not (least >= TINY and abs(b.value) + b.radius <= 1.0 / TINY):
+        return unbounded()
+    if is_zero(a):
+        return a
+    quotient = a.value / b.value
+    return rounded(Num(quotient, (a.radius + abs(quotient) * b.radius) / least), 2.5)

@@ -1,0 +1,121 @@
+"""What a twin says that a step must give, and the one verdict: abs(actual - value) <= radius."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+BOUNDED = np.dtype([("value", "f8"), ("radius", "f8")])
+
+
+def exact_bounds(values: np.ndarray) -> np.ndarray:
+    """float32 values as a BOUNDED array. The radius is zero, except that a subnormal may be flushed."""
+    bounds = np.zeros(values.shape, BOUNDED)
+    bounds["value"] = values
+    bounds["radius"] = np.where(np.abs(values) < np.finfo(np.float32).tiny, np.abs(values), 0)
+    return bounds
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Each row of `bounded` is one right outcome for the element that `element` names.
+
+    An element has several rows where rounding leaves a comparison undecided.
+    """
+
+    element: np.ndarray
+    bounded: Mapping[str, np.ndarray]  # BOUNDED, (rows, components)
+    exact: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def exactly(self, **fields: np.ndarray) -> "Expectation":
+        """Add fields that must be equal, with no allowance: integers, and values that are only copied."""
+        return replace(self, exact={**self.exact, **fields})
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    field: str
+    element: int
+    component: int
+    actual: float
+    expected: float
+    bound: float
+    elements: int  # how many are wrong; the one described is the worst
+
+    def __str__(self) -> str:
+        why = ", as the twin met an overflow or an undefined operation" if self.bound == np.inf else ""
+        return (
+            f"element {self.element}, field {self.field}[{self.component}]: got {self.actual:.9g}, "
+            f"expected {self.expected:.9g}, error {abs(self.actual - self.expected):.3g}, "
+            f"bound {self.bound:.3g}{why} (wrong elements: {self.elements})"
+        )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    compared: Mapping[str, int]  # values, by field
+    worst: float  # the largest error ÷ bound; 1 is the limit
+    undecided: int  # elements with more than one right outcome
+    mismatch: Mismatch | str | None
+
+
+def error_ratio(actual: np.ndarray, expected: np.ndarray, bound: np.ndarray) -> np.ndarray:
+    """Error ÷ bound. NaN and an infinite bound both count as infinitely wrong, so neither can pass."""
+    with np.errstate(all="ignore"):
+        error = np.abs(actual - expected)
+        ratio = np.where(error == 0, 0.0, error / bound)
+    return np.where(np.isnan(ratio) | ~np.isfinite(bound), np.inf, ratio)
+
+
+def compare(expected: Expectation, actual: Mapping[str, np.ndarray], slack: float = 1.0) -> Verdict:
+    """Judge named arrays. `slack` multiplies every bound; exact fields stay exact."""
+    if problem := different_form(expected, actual):
+        return Verdict({}, np.inf, 0, problem)
+    compared = {name: np.size(values) for name, values in actual.items()}
+    for name, wanted in expected.exact.items():
+        got, wanted = rows_of(actual[name]), rows_of(wanted)
+        if len(wrong := np.argwhere(got != wanted)):
+            i, k = wrong[0].tolist()
+            count = len(np.unique(wrong[:, 0]))
+            return Verdict(compared, np.inf, 0, Mismatch(name, i, k, got[i, k], wanted[i, k], 0.0, count))
+    if not len(expected.element):
+        return Verdict(compared, 0.0, 0, None)
+
+    ratios = {
+        name: error_ratio(rows_of(actual[name])[expected.element], rows["value"], rows["radius"] * slack)
+        for name, rows in expected.bounded.items()
+    }
+    # An outcome is as bad as its worst component; an element is as good as its best outcome.
+    of_row = np.max([ratio.max(axis=1) for ratio in ratios.values()], axis=0)
+    of_element = np.full(expected.element.max() + 1, np.inf)
+    np.minimum.at(of_element, expected.element, of_row)
+    undecided = int(np.count_nonzero(np.bincount(expected.element) > 1))
+    i = int(of_element.argmax())
+    if (worst := float(of_element[i])) <= 1:
+        return Verdict(compared, worst, undecided, None)
+
+    row = np.flatnonzero((expected.element == i) & (of_row == worst))[0]
+    name = max(ratios, key=lambda name: ratios[name][row].max())
+    k = int(ratios[name][row].argmax())
+    value, radius = expected.bounded[name][row, k].item()
+    count = int(np.count_nonzero(of_element > 1))
+    mismatch = Mismatch(name, i, k, float(rows_of(actual[name])[i, k]), value, radius * slack, count)
+    return Verdict(compared, worst, undecided, mismatch)
+
+
+def rows_of(values: np.ndarray) -> np.ndarray:
+    values = np.atleast_1d(values)
+    return values.reshape(len(values), int(np.prod(values.shape[1:])))
+
+
+def different_form(expected: Expectation, actual: Mapping[str, np.ndarray]) -> str | None:
+    """Every field must be judged, and have the right size, before any value is looked at."""
+    count = int(expected.element.max(initial=-1)) + 1
+    shapes = {name: (count, rows.shape[1]) for name, rows in expected.bounded.items()}
+    shapes |= {name: rows_of(values).shape for name, values in expected.exact.items()}
+    if shapes.keys() != actual.keys():
+        return f"got the fields {sorted(actual)}, expected {sorted(shapes)}"
+    for name, shape in shapes.items():
+        if (got := rows_of(actual[name]).shape) != shape:
+            return f"field {name}: got {got[0]} elements of {got[1]}, expected {shape[0]} of {shape[1]}"
+    return None

@@ -1,0 +1,55 @@
+"""A technique's parameters: a NamedTuple, which numba takes as it is, with a meaning and a range on each.
+
+class Params(NamedTuple):
+    dt: Annotated[float, About("time step", least=1e-6)] = 0.07
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from glports.cpu_reference.errors import CannotRun, choose
+
+P = TypeVar("P", bound=Any)
+SWITCH = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class About:
+    meaning: str
+    least: float = -1e9
+    greatest: float = 1e9
+
+
+def describe(params: Any) -> dict[str, About]:
+    hints = get_type_hints(type(params), include_extras=True)
+    return {name: hints[name].__metadata__[0] for name in params._fields}
+
+
+def with_values(params: P, values: Mapping[str, Any]) -> P:
+    """Change some parameters. A value is a number, a list of numbers, or either as typed: `0,-9.8,0`."""
+    abouts = describe(params)
+    changed = {}
+    for name, value in values.items():
+        about, current = choose("parameter", name, abouts), getattr(params, name)
+        if isinstance(current, bool):
+            changed[name] = choose(f"value for {name}", str(value).strip().lower(), SWITCH)
+        elif isinstance(current, tuple):
+            parts = str(value).strip("()[] ").split(",")
+            if len(parts) != len(current):
+                raise CannotRun(f"{name} takes {len(current)} numbers separated by commas, not {value!r}")
+            changed[name] = tuple(number(name, part, about) for part in parts)
+        else:
+            changed[name] = number(name, value, about)
+    return params._replace(**changed)
+
+
+def number(name: str, text: Any, about: About) -> float:
+    try:
+        value = float(str(text))
+    except ValueError:
+        value = math.nan
+    if not about.least <= value <= about.greatest:
+        raise CannotRun(f"{name} takes a number from {about.least:g} to {about.greatest:g}, not {text!r}")
+    return value

@@ -1,0 +1,23 @@
+"""A numpy record type is a buffer's layout: it supplies the stride and every offset."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+
+def offset_of(record: np.dtype, field: str) -> int:
+    assert record.fields is not None
+    return record.fields[field][1]
+
+
+def pack(record: np.dtype, fields: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Interleave named arrays into records, converting their types. Padding is zero."""
+    names = record.names or ()
+    records = np.zeros(len(fields[names[0]]), record)
+    for name in names:
+        records[name] = fields[name]
+    return records
+
+
+def unpack(records: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: records[name].copy() for name in records.dtype.names or ()}

@@ -1,0 +1,92 @@
+"""What every technique starts from: a scene, and the recipe that makes one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from glports.cpu_reference.errors import CannotRun
+
+P = TypeVar("P")
+Vec3: TypeAlias = tuple[float, float, float]
+Vec4: TypeAlias = tuple[float, float, float, float]
+
+# Everything that changes, `tick` included. Fields are arrays with one row per element.
+State: TypeAlias = dict[str, np.ndarray]
+
+# For each array, its dtype and then its shape. Sizes given by the same name must be equal.
+Schema: TypeAlias = Mapping[str, tuple[str | int, ...]]
+
+
+class View(NamedTuple):
+    """Where the camera starts. Up is +y."""
+
+    eye: Vec3 = (0.0, 0.0, 1.0)
+    target: Vec3 = (0.0, 0.0, 0.0)
+    lens: float = 45.0  # vertical field of view, in degrees
+    near: float = 0.1
+    far: float = 1000.0
+
+
+@dataclass(frozen=True)
+class Scene(Generic[P]):
+    """All that a run depends on, so saving a scene is enough to resume or replay it."""
+
+    params: P
+    state: State
+    fixed: Mapping[str, np.ndarray] = field(default_factory=dict)  # what no step changes: links, a mesh
+    view: View = field(default_factory=View)
+    name: str = ""
+
+    @property
+    def tick(self) -> int:
+        return int(self.state["tick"])
+
+
+@dataclass(frozen=True)
+class Recipe(Generic[P]):
+    """A named scene, before its count, seed and parameters are settled."""
+
+    build: Callable[[P, int, int], Scene[P]]  # (params, count, seed); its docstring describes the scene
+    params: P
+    count: int
+    check_count: int | None = None  # smaller, where the twin would be slow at the full count
+    check_steps: int = 20
+    show_steps: int = 60  # by when there is something to see
+
+    @property
+    def about(self) -> str:
+        return (self.build.__doc__ or "").partition("\n")[0]
+
+
+def ticks(count: int = 0) -> np.ndarray:
+    return np.array(count, np.int64)
+
+
+def require(holds: bool | np.bool_, otherwise: str) -> None:
+    if not holds:
+        raise CannotRun(otherwise)
+
+
+def require_view(view: View) -> None:
+    sideways = np.subtract(view.eye, view.target)[[0, 2]].any()
+    sound = np.isfinite(np.hstack(view)).all() and 0 < view.near < view.far and 0 < view.lens < 180
+    require(sound and sideways, "'view' is not a camera")
+
+
+def require_schema(arrays: Mapping[str, np.ndarray], schema: Schema) -> None:
+    """Compiled code and the GPU trust these types and sizes, so nothing reaches them unchecked."""
+    sizes: dict[str | int, int] = {}
+    for name, (dtype, *shape) in schema.items():
+        require(name in arrays, f"the array {name!r} is missing")
+        array = arrays[name]
+        wanted = tuple(
+            sizes.setdefault(size, got) if isinstance(size, str) else size
+            for size, got in zip(shape, (*array.shape, 0, 0, 0), strict=False)
+        )
+        require(
+            array.dtype == dtype and array.shape == wanted,
+            f"{name!r} must be {np.dtype(str(dtype))} of shape {wanted}, not {array.dtype} of {array.shape}",
+        )
+        require(np.isfinite(array).all(), f"{name!r} holds NaN or infinity")
