@@ -1,0 +1,133 @@
+"""A .gltf or .glb file: its JSON, its buffers, and errors that name the place."""
+
+import base64
+import json
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from glports.cpu_reference.errors import CannotRun
+
+MOST_BYTES = 2 << 30  # in any one file
+JSON_CHUNK, BINARY_CHUNK = b"JSON", b"BIN\0"
+
+
+class BadModel(CannotRun):
+    """Already names the file and the place."""
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.buffers: dict[int, memoryview] = {}
+        self.notes: dict[str, None] = {}  # what was ignored, each said once
+        with self.at(""):
+            contents = memoryview(read_file(path))
+            if path.suffix.lower() == ".fbx":
+                raise ValueError("FBX is not read; import it into Blender and use File > Export > glTF 2.0")
+            chunks = glb_chunks(contents) if contents[:4] == b"glTF" else {JSON_CHUNK: contents}
+            self.binary = chunks.get(BINARY_CHUNK)
+            try:
+                self.json = json.loads(bytes(chunks[JSON_CHUNK]))
+            except (ValueError, RecursionError) as error:
+                raise ValueError(
+                    f"it is cut off or is not glTF: its JSON does not parse ({error})"
+                ) from error
+            if not str(version := self.json["asset"]["version"]).startswith("2."):
+                raise ValueError(f"it is glTF {version}, and only 2.x is read")
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """A file may hold anything anywhere. What goes wrong in this block is this place's fault."""
+        try:
+            yield
+        except KeyError as error:
+            raise BadModel(f"{self.path}: {place or 'the file'} lacks {error}") from error
+        except (ValueError, TypeError, IndexError, AttributeError, OverflowError, CannotRun) as error:
+            if isinstance(error, BadModel):
+                raise
+            raise BadModel(": ".join(filter(None, [str(self.path), place, str(error)]))) from error
+
+    def all(self, kind: str) -> list[Any]:
+        return list(self.json.get(kind, []))
+
+    def index(self, kind: str, index: Any) -> int:
+        if type(index) is not int or not 0 <= index < len(self.json.get(kind, [])):
+            raise ValueError(f"refers to {kind}[{index!r}], which does not exist")
+        return index
+
+    @contextmanager
+    def entry(self, kind: str, index: Any) -> Iterator[Any]:
+        """One object of a top-level array. A bad index is the fault of whatever holds it."""
+        self.index(kind, index)
+        with self.at(f"{kind}[{index}]"):
+            yield self.json[kind][index]
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def fetch(self, uri: str) -> bytes:
+        if uri.startswith("data:"):
+            return base64.b64decode(uri.partition(",")[2])
+        if urlsplit(uri).scheme or urlsplit(uri).netloc:
+            raise ValueError(f"{uri!r} is not a relative path; put the file beside the model and name it so")
+        return read_file(self.path.parent / unquote(uri))
+
+    def view(self, index: Any) -> tuple[memoryview, int]:
+        """A buffer view's bytes, and its stride (0 if its elements are packed)."""
+        with self.entry("bufferViews", index) as view:
+            buffer = self.buffer(view["buffer"])
+            start, size = size_of(view, "byteOffset", 0), size_of(view, "byteLength")
+            if start + size > len(buffer):
+                raise ValueError(f"it ends at byte {start + size:,} of a buffer of {len(buffer):,}")
+            return buffer[start : start + size], size_of(view, "byteStride", 0)
+
+    def buffer(self, index: Any) -> memoryview:
+        with self.entry("buffers", index) as buffer:
+            if index not in self.buffers:
+                embedded = index == 0 and "uri" not in buffer and self.binary is not None
+                contents = self.binary if embedded else memoryview(self.fetch(buffer["uri"]))
+                assert contents is not None
+                if len(contents) < size_of(buffer, "byteLength"):
+                    raise ValueError(f"it is cut off: {len(contents):,} of {buffer['byteLength']:,} bytes")
+                self.buffers[index] = contents
+            return self.buffers[index]
+
+
+def size_of(entry: Any, key: str, default: int | None = None) -> int:
+    value = entry[key] if default is None else entry.get(key, default)
+    if not isinstance(value, int | float) or value < 0 or value != int(value):
+        raise ValueError(f"{key} must be a whole number, 0 or more, not {value!r}")
+    return int(value)
+
+
+def read_file(path: Path) -> bytes:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MOST_BYTES >> 30} GiB")
+    return path.read_bytes()
+
+
+def glb_chunks(contents: memoryview) -> dict[bytes, memoryview]:
+    if len(contents) < 20:
+        raise ValueError("it is cut off inside its header")
+    version, size = struct.unpack_from("<II", contents, 4)
+    if version != 2:
+        raise ValueError(f"it is GLB version {version}, and only 2 is read")
+    if len(contents) < size:
+        raise ValueError(f"it is cut off: {len(contents):,} of {size:,} bytes")
+    chunks: dict[bytes, memoryview] = {}
+    start = 12
+    while start + 8 <= size and len(chunks) < 2:  # the two that matter come first
+        length, kind = struct.unpack_from("<I4s", contents, start)
+        if start + 8 + length > size or kind in chunks:
+            raise ValueError(f"the chunk at byte {start:,} is cut off or repeated")
+        chunks[kind] = contents[start + 8 : start + 8 + length]
+        start += 8 + length
+    if JSON_CHUNK not in chunks:
+        raise ValueError("it has no JSON chunk")
+    return chunks

@@ -1,0 +1,1 @@
+"""Bartlomiej Filipek's "Flexible particle system". The port is ports/particles.py."""

@@ -1,0 +1,217 @@
+"""The article's three effects, one more that uses every other part, and the sprite.
+
+To add an effect, write a function like `fountain` below and put `@effect()` on it.
+"""
+
+from collections.abc import Callable
+from math import cos, sin
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.errors import choose
+from glports.cpu_reference.parameters import About
+from glports.cpu_reference.particles.effects import (
+    Ageing,
+    Attractors,
+    BoxPosition,
+    BoxVelocity,
+    ColourByAge,
+    ColourByPosition,
+    ColourByVelocity,
+    Colours,
+    Effect,
+    Emitter,
+    Euler,
+    Floor,
+    Life,
+    RoundPosition,
+    SphereVelocity,
+    VelocityFromPosition,
+)
+from glports.cpu_reference.scene import Recipe, Scene, State, Vec4, View, require, require_schema, ticks
+
+MOST = 50_000_000  # 116 bytes each
+BACKGROUND = (0.15, 0.15, 0.15, 0.0)
+
+# Every field is four floats, as in the original. This is what a newborn holds before its generators run.
+NEWBORN = {
+    "position": (0, 0, 0, 1),
+    "velocity": (0, 0, 0, 0),
+    "acceleration": (0, 0, 0, 0),
+    "colour": (1, 1, 1, 1),
+    "start_colour": (1, 1, 1, 1),
+    "end_colour": (1, 1, 1, 1),
+    "time": (1, 1, 0, 1),  # life left, full life, age from 0 to 1, 1 / full life
+}
+DRAWS = 8  # random numbers set aside for each generator of an emitter
+
+
+class Params(NamedTuple):
+    dt: Annotated[float, About("time step, in seconds", least=1e-6, greatest=1.0)] = 1 / 60
+    emission: Annotated[float, About("share of the count that an emitter bears each second", least=0.0)] = (
+        0.25
+    )
+    gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = 0.0
+    bounce: Annotated[float, About("share of its speed that a particle keeps at the floor", 0.0, 1.0)] = 0.5
+    attraction: Annotated[Vec4, About("strength of each of the four attractors")] = (1.0, 1.0, 1.0, 1.0)
+    z_scale: Annotated[float, About("how far the attractors' emitters swing along z")] = 1.0
+    start_colour_min: Annotated[Vec4, About("RGBA at birth, least", 0.0, 1.0)] = (0.7, 0.7, 0.7, 1.0)
+    start_colour_max: Annotated[Vec4, About("RGBA at birth, greatest", 0.0, 1.0)] = (1.0, 1.0, 1.0, 1.0)
+    end_colour_min: Annotated[Vec4, About("RGBA at death, least", 0.0, 1.0)] = (0.5, 0.0, 0.6, 0.0)
+    end_colour_max: Annotated[Vec4, About("RGBA at death, greatest", 0.0, 1.0)] = (0.7, 0.5, 1.0, 0.0)
+
+
+# (parameters, the effect's clock in seconds, the count) -> the effect at that moment
+Choreography = Callable[[Params, float, int], Effect]
+EFFECTS: dict[str, Choreography] = {}
+SCENES: dict[str, Recipe[Params]] = {}
+
+
+def effect(
+    params: Params | None = None,
+    count: int = 10_000,
+    view: View | None = None,
+    check_steps: int = 90,
+    show_steps: int = 240,
+) -> Callable[[Choreography], Choreography]:
+    """Make a function a scene, under its own name. It can then be run, checked, saved and loaded."""
+
+    def register(function: Choreography) -> Choreography:
+        def build(params: Params, count: int, seed: int) -> Scene[Params]:
+            # The original never uses its last slot. Neither do we, so `count` particles take one more.
+            capacity = np.array(count + 1, np.int64)
+            return Scene(params, empty_state(seed), {"capacity": capacity}, view or View(), function.__name__)
+
+        build.__doc__ = function.__doc__
+        EFFECTS[function.__name__] = function
+        SCENES[function.__name__] = Recipe(
+            build, params or Params(), count, min(count, 700), check_steps, show_steps
+        )
+        return function
+
+    return register
+
+
+def empty_state(seed: int) -> State:
+    counters = {"seed": np.array(seed, np.uint32), "born": np.array(0, np.int64), "tick": ticks()}
+    return (
+        {name: np.zeros((0, 4), np.float32) for name in NEWBORN} | {"id": np.zeros(0, np.uint32)} | counters
+    )
+
+
+def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effect:
+    """The effect's clock is advanced before its step."""
+    return EFFECTS[name](params, (tick + 1) * params.dt, capacity - 1)
+
+
+def rate(p: Params, count: int) -> float:
+    """A small count still bears one particle a step."""
+    return max(p.emission * count, 1.5 / p.dt) if p.emission else 0.0
+
+
+def colours(p: Params) -> Colours:
+    return Colours(p.start_colour_min, p.start_colour_max, p.end_colour_min, p.end_colour_max)
+
+
+@effect(Params(emission=0.45, start_colour_min=(0.7, 0.0, 0.7, 1.0)))
+def tunnel(p: Params, t: float, count: int) -> Effect:
+    """Rings that wander, wobble and fly at the eye."""
+    ring = RoundPosition(
+        (0.1 * sin(2.5 * t), 0.1 * cos(2.5 * t), 0.0),
+        0.15 + 0.05 * sin(t),
+        0.15 + 0.05 * sin(t) * cos(0.5 * t),
+    )
+    generators = ring, colours(p), BoxVelocity((0.0, 0.0, 0.15), (0.0, 0.0, 0.45)), Life(1.0, 3.5)
+    return Effect(
+        [Emitter(rate(p, count), generators)], [Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0))]
+    )
+
+
+@effect(
+    Params(
+        emission=0.1,
+        start_colour_min=(0.99, 0.99, 0.99, 1.0),
+        start_colour_max=(0.99, 0.99, 1.0, 1.0),
+        end_colour_min=(0.99, 0.99, 0.99, 0.0),
+        end_colour_max=(0.99, 0.99, 1.0, 0.25),
+    ),
+    count=250_000,
+    view=View(eye=(2.0, 0.5, 1.6)),
+    check_steps=120,
+)
+def attractors(p: Params, t: float, count: int) -> Effect:
+    """Three sources pulled about by four attractors, coloured by velocity."""
+    z = 0.25 * p.z_scale
+    sources = (
+        (0.15 * sin(2.5 * t), 0.15 * cos(2.5 * t), z * cos(2.5 * t)),
+        (-0.15 * sin(2.0 * t), 0.15 * cos(2.0 * t), z * cos(1.5 * t)),
+        (-0.15 * sin(1.5 * t), 0.15 * cos(2.5 * t), z * cos(1.75 * t)),
+    )
+    a, b, c, d = p.attraction
+    return Effect(
+        [
+            Emitter(
+                rate(p, count), (BoxPosition(source), colours(p), SphereVelocity(0.1, 0.1), Life(1.6, 4.0))
+            )
+            for source in sources
+        ],
+        [
+            Ageing(),
+            ColourByVelocity((-0.5, -0.5, -0.5), (2.0, 2.0, 2.0)),
+            Attractors(
+                [(0.0, 0.0, 0.75, a), (0.0, 0.0, -0.75, b), (0.0, 0.75, 0.0, c), (0.0, -0.75, 0.0, d)]
+            ),
+            Euler((0.0, p.gravity, 0.0)),
+        ],
+    )
+
+
+@effect(Params(gravity=-15.0), view=View(eye=(0.0, 0.17, 0.42), target=(0.0, 0.04, 0.0)), check_steps=200)
+def fountain(p: Params, t: float, count: int) -> Effect:
+    """A circling jet that falls and bounces."""
+    nozzle = BoxPosition((0.1 * sin(2.5 * t), 0.0, 0.1 * cos(2.5 * t)))
+    generators = nozzle, colours(p), BoxVelocity((-0.05, 0.22, -0.05), (0.05, 0.25, 0.05)), Life(3.0, 4.0)
+    updaters = Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0)), Floor(0.0, p.bounce)
+    return Effect([Emitter(rate(p, count), generators)], updaters)
+
+
+@effect(
+    Params(0.02, 2.9, -43.0, 0.7, start_colour_min=(0.1, 0.2, 0.3, 0.6), end_colour_max=(0.7, 0.5, 0.9, 0.3)),
+    count=300,
+    view=View(eye=(0.5, 0.4, 1.1), target=(0.05, 0.0, -0.03), near=0.3, far=3.0),
+    check_steps=50,
+    show_steps=25,
+)
+def burst(p: Params, t: float, count: int) -> Effect:
+    """The parts that the article's effects leave unused, with short lives and a pool that fills up."""
+    box = BoxPosition((0.05, 0.02 * t, -0.03), (0.3, 0.2, 0.25))
+    generators = box, colours(p), VelocityFromPosition((0.0, -0.05, 0.02), 0.6, 1.7), Life(0.1, 0.6)
+    updaters = (
+        Euler((3.0, p.gravity, -5.0)),
+        Floor(-0.1, p.bounce),
+        Ageing(),
+        ColourByPosition((-0.6, -0.4, -0.5), (0.7, 0.5, 0.45)),
+    )
+    return Effect([Emitter(rate(p, count), generators)], updaters)
+
+
+def sprite() -> np.ndarray:
+    """A 64 x 64 glow, RGBA bytes. It is greyer towards the lower right, like a bead lit from above."""
+    y, x = np.mgrid[-31.5:32, -31.5:32]
+    radius = np.hypot(x, y)
+    glow = (
+        np.clip(1 - radius / 32, 0, 1) ** 0.5 * np.exp(-((radius / 12.5) ** 1.45)) * (1 - (x + 2 * y) / 240)
+    )
+    grey = np.round(255 * np.clip(glow, 0, 1))
+    return np.dstack([grey, grey, grey, np.full_like(grey, 255)]).astype(np.uint8)
+
+
+def validate(scene: Scene[Params]) -> None:
+    choose("effect", scene.name, EFFECTS)
+    schema = {"id": ("u4", "alive"), "seed": ("u4",), "born": ("i8",), "tick": ("i8",), "capacity": ("i8",)}
+    require_schema({**scene.state, **scene.fixed}, {**dict.fromkeys(NEWBORN, ("f4", "alive", 4)), **schema})
+    alive, capacity = len(scene.state["id"]), int(scene.fixed["capacity"])
+    require(
+        max(alive, 1) <= capacity <= MOST + 1, f"a capacity of {capacity:,} does not suit {alive:,} particles"
+    )
