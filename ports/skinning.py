@@ -1,0 +1,206 @@
+"""A skinning pipeline: skin once into a buffer, then display that buffer or read it back.
+
+After Nick Toothman, "Skinning Pipeline", https://solaire.cs.csub.edu/aestus/untitled/amp
+
+`SkinPass` runs every vertex through its joints, and transform feedback captures the result in the
+layout of an ordinary static mesh. `DisplayPass` draws that, knowing nothing of joints.
+
+Shaders: shaders/skinning/. Twin: cpu_reference/skinning/twin.py. glTF: cpu_reference/gltf/.
+
+The article announces this pipeline and ends before any skinning. The display pass is the article's;
+the skin pass is ours, from the glTF specification. Departures:
+- `uv` is a vec2 and is read with `texture`; as printed, the shaders do not compile.
+- The normal is normalised after interpolation rather than before.
+- Locations are looked up once, and an attribute that the linker dropped is skipped.
+"""
+
+if __name__ == "__main__":
+    from _launch import launch
+
+    launch(__file__)
+
+from ctypes import c_void_p
+
+import numpy as np
+from OpenGL import GL
+
+from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.records import offset_of, pack, unpack
+from glports.cpu_reference.scene import Scene, State, Vec3, ticks
+from glports.cpu_reference.skinning.scenes import BACKGROUND, Params, joints_at
+from glports.ports.support.camera import Camera
+from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet, locations
+
+GL_VERSION = (4, 5)
+
+VERTEX = np.dtype([("position", "f4", 3), ("normal", "f4", 3), ("uv", "f4", 2)])  # the article's 32 bytes
+REST_VERTEX = np.dtype([*VERTEX.descr, ("influence_range", "u4", 2)])
+INFLUENCE = np.dtype([("joint", "u4"), ("weight", "f4")])
+ATTRIBUTES = {"position": 3, "normal": 3, "uv": 2}
+
+
+class SkinPass:
+    def __init__(self, rig: Rig, shaders: ShaderSet) -> None:
+        self.count, joints = len(rig["rest_position"]), len(rig["joint_node"])
+        limit = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
+        room = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE)
+        require_fit("joints", joints, room // 64, limit)
+        require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, limit)
+
+        self.program = shaders.compile("skinning/skin.vert")
+        # Interleaved, in this order, the outputs form exactly a VERTEX.
+        captured = [f"skinned_{name}" for name in ATTRIBUTES]
+        GL.glTransformFeedbackVaryings(self.program, len(captured), captured, GL.GL_INTERLEAVED_ATTRIBS)
+        shaders.link(self.program)
+
+        self.vao = GL.glGenVertexArrays(1)
+        self.rest, self.influences, self.joints = GL.glGenBuffers(3)
+        rest = pack(REST_VERTEX, {**rig, **{name: rig[f"rest_{name}"] for name in ATTRIBUTES}})
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.rest)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, rest.nbytes, rest, GL.GL_STATIC_DRAW)
+        stride = REST_VERTEX.itemsize
+        for location, (name, size) in enumerate(ATTRIBUTES.items()):
+            GL.glVertexAttribPointer(
+                location, size, GL.GL_FLOAT, GL.GL_FALSE, stride, offset_of(REST_VERTEX, name)
+            )
+            GL.glEnableVertexAttribArray(location)
+        # The I matters: without it the indices are converted to floats, and the shader gets those bits.
+        GL.glVertexAttribIPointer(
+            3, 2, GL.GL_UNSIGNED_INT, stride, c_void_p(offset_of(REST_VERTEX, "influence_range"))
+        )
+        GL.glEnableVertexAttribArray(3)
+
+        influences = pack(INFLUENCE, {"joint": rig["influence_joint"], "weight": rig["influence_weight"]})
+        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.influences)
+        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, influences.nbytes, influences, GL.GL_STATIC_DRAW)
+        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.joints)
+        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, 64 * joints, None, GL.GL_STREAM_DRAW)
+
+    def run(self, joints: np.ndarray, destination: int) -> None:
+        by_column = np.ascontiguousarray(joints.transpose(0, 2, 1))
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, self.joints)
+        GL.glBufferSubData(GL.GL_SHADER_STORAGE_BUFFER, 0, by_column.nbytes, by_column)
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 1, self.influences)
+        GL.glUseProgram(self.program)
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, 0, destination)
+
+        # As points, each vertex is skinned once and keeps its place, so the mesh's indices still fit.
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+        GL.glBeginTransformFeedback(GL.GL_POINTS)
+        GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
+        GL.glEndTransformFeedback()
+        GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(3, [self.rest, self.influences, self.joints])
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteProgram(self.program)
+
+
+class DisplayPass:
+    """The article's static mesh, except that its vertex buffer is the one that the skin pass fills."""
+
+    def __init__(self, rig: Rig, shaders: ShaderSet, vertices: int) -> None:
+        self.parts = list(
+            zip(rig["part_range"].tolist(), rig["part_colour"], rig["part_texture"], strict=True)
+        )
+        self.program = shaders.program("skinning/display.vert", "skinning/display.frag")
+        self.at = locations(self.program, "mvp", "normalMatrix", "diffuseColor", "lightDirection")
+
+        self.vao, self.indices = GL.glGenVertexArrays(1), GL.glGenBuffers(1)
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, self.indices)
+        GL.glBufferData(
+            GL.GL_ELEMENT_ARRAY_BUFFER, rig["triangles"].nbytes, rig["triangles"], GL.GL_STATIC_DRAW
+        )
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, vertices)
+        for name, size in ATTRIBUTES.items():
+            if (location := GL.glGetAttribLocation(self.program, name)) != -1:
+                GL.glVertexAttribPointer(
+                    location, size, GL.GL_FLOAT, GL.GL_FALSE, 32, offset_of(VERTEX, name)
+                )
+                GL.glEnableVertexAttribArray(location)
+
+        self.textures = []
+        for number, (wrap_s, wrap_t) in enumerate(rig["texture_wrap"].tolist()):
+            pixels = rig[f"texture_{number}"]
+            height, width, _ = pixels.shape
+            require_fit(
+                "texels a side", max(width, height), integer(GL.GL_MAX_TEXTURE_SIZE), "GL_MAX_TEXTURE_SIZE"
+            )
+            self.textures.append(GL.glGenTextures(1))
+            GL.glBindTexture(GL.GL_TEXTURE_2D, self.textures[-1])
+            GL.glTexImage2D(
+                GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, width, height, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels
+            )
+            # The default filter needs mipmaps, and a texture without them would read as black.
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_S, wrap_s)
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_T, wrap_t)
+
+    def draw(self, camera: Camera, light: Vec3) -> None:
+        GL.glBindVertexArray(self.vao)
+        GL.glUseProgram(self.program)
+        # The vertices are in world space, so there is no model matrix. And the view only turns and
+        # moves them, so its upper 3 x 3 is its own inverse transpose.
+        GL.glUniformMatrix4fv(self.at["mvp"], 1, GL.GL_TRUE, camera.view_projection)
+        GL.glUniformMatrix3fv(self.at["normalMatrix"], 1, GL.GL_TRUE, camera.view[:3, :3].copy())
+        GL.glUniform3f(self.at["lightDirection"], *light)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        for (first, end), colour, texture in self.parts:
+            GL.glUniform3f(self.at["diffuseColor"], *colour)
+            GL.glBindTexture(GL.GL_TEXTURE_2D, self.textures[texture])
+            GL.glDrawElements(GL.GL_TRIANGLES, 3 * (end - first), GL.GL_UNSIGNED_INT, 12 * first)  # in bytes
+
+    def close(self) -> None:
+        GL.glDeleteTextures(self.textures)
+        GL.glDeleteBuffers(1, [self.indices])
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteProgram(self.program)
+
+
+class Skinning:
+    gpu_fields = VERTEX.names or ()
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        self.params, self.rig, self.tick = scene.params, scene.fixed, scene.tick
+        self.skin = SkinPass(self.rig, shaders)
+
+        # The one link between the two passes. COPY tells the driver that the GPU both fills and reads it.
+        vertices = pack(VERTEX, scene.state)
+        self.skinned = GL.glGenBuffers(1)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.skinned)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices.nbytes, vertices, GL.GL_DYNAMIC_COPY)
+        self.display = DisplayPass(self.rig, shaders, self.skinned)
+
+    def step(self) -> None:
+        self.skin.run(joints_at(self.rig, self.params, self.tick), self.skinned)
+        self.tick += 1
+
+    def draw(self, camera: Camera) -> None:
+        GL.glClearColor(*BACKGROUND)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        GL.glDepthFunc(GL.GL_LESS)
+        GL.glDisable(GL.GL_BLEND)
+        GL.glDisable(GL.GL_CULL_FACE)  # a mirrored joint turns its triangles over
+        self.display.draw(camera, self.params.light)
+
+    def read(self) -> State:
+        return unpack(read_buffer(self.skinned, VERTEX, self.skin.count)) | {"tick": ticks(self.tick)}
+
+    def close(self) -> None:
+        self.display.close()
+        self.skin.close()
+        GL.glDeleteBuffers(1, [self.skinned])
+
+    def status(self) -> str:
+        return f"{self.skin.count:,} vertices, {len(self.rig['joint_node']):,} joints"
+
+
+VARIANTS = {"feedback": Skinning}
+DEFAULT_VARIANT = "feedback"

@@ -1,0 +1,65 @@
+"""A camera that orbits its target.
+
+Matrices are float32 numpy arrays written as in mathematics (`M @ column`). numpy stores them row by
+row and GL expects columns, so the ports upload them with `transpose=GL_TRUE`.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from pyglm import glm
+
+from glports.cpu_reference.scene import View
+
+
+def rows(matrix: glm.mat4) -> np.ndarray:
+    return np.array(glm.transpose(matrix).to_list(), np.float32)
+
+
+@dataclass(frozen=True)
+class Camera:
+    place: View
+    size: tuple[int, int]  # of the framebuffer, in pixels
+
+    @cached_property
+    def view(self) -> np.ndarray:
+        return rows(glm.lookAt(glm.vec3(self.place.eye), glm.vec3(self.place.target), glm.vec3(0, 1, 0)))
+
+    @cached_property
+    def projection(self) -> np.ndarray:
+        aspect = self.size[0] / self.size[1]
+        return rows(glm.perspective(math.radians(self.place.lens), aspect, self.place.near, self.place.far))
+
+    @cached_property
+    def view_projection(self) -> np.ndarray:
+        return self.projection @ self.view
+
+    @property
+    def distance(self) -> float:
+        return math.dist(self.place.eye, self.place.target)
+
+    @property
+    def pixels_per_unit(self) -> float:
+        """How tall one unit looks at distance 1 from the eye."""
+        return float(self.projection[1, 1]) * self.size[1] / 2
+
+    def pixels_of(self, points: np.ndarray) -> np.ndarray:
+        """Where points are drawn, from the top left corner. Those behind the eye are infinitely far off."""
+        x, y, _, w = self.view_projection @ np.column_stack([points, np.ones(len(points))]).T
+        with np.errstate(all="ignore"):
+            pixels = np.column_stack([1 + x / w, 1 - y / w]) * self.size / 2
+        return np.where((w > 0)[:, None], pixels, np.inf)
+
+    def moved(self, turn: float = 0.0, rise: float = 0.0, zoom: float = 1.0) -> "Camera":
+        """Orbit by two angles, in radians, and multiply the distance by `zoom`."""
+        x, y, z = np.subtract(self.place.eye, self.place.target)
+        bearing = math.atan2(x, z) + turn
+        # Short of the poles, where "up" would lie along the line of sight.
+        height = min(max(math.atan2(y, math.hypot(x, z)) + rise, -1.55), 1.55)
+        distance = min(max(self.distance * zoom, self.place.near), self.place.far)
+        out = distance * math.cos(height)
+        offset = (out * math.sin(bearing), distance * math.sin(height), out * math.cos(bearing))
+        x, y, z = np.add(self.place.target, offset).tolist()
+        return replace(self, place=self.place._replace(eye=(x, y, z)))

@@ -1,0 +1,120 @@
+"""What the current context's driver is, what it can do, and what it complains of."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import string_at
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from OpenGL import GL
+from OpenGL.error import GLError
+
+from glports.cpu_reference.errors import CannotRun
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+
+SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
+ERRORS = {
+    error: error.name
+    for error in (
+        GL.GL_INVALID_ENUM,
+        GL.GL_INVALID_VALUE,
+        GL.GL_INVALID_OPERATION,
+        GL.GL_INVALID_FRAMEBUFFER_OPERATION,
+    )
+}
+
+
+@dataclass(frozen=True)
+class Driver:
+    renderer: str
+    vendor: str
+    release: str  # GL_VERSION in full, with the driver's own version
+    version: tuple[int, int]
+
+    @property
+    def software(self) -> bool:
+        return any(name in self.renderer.lower() for name in SOFTWARE)
+
+    def __str__(self) -> str:
+        return f"{self.renderer}, OpenGL {self.release}" + (", a software renderer" if self.software else "")
+
+
+def current_driver() -> Driver:
+    renderer, vendor, release = (
+        GL.glGetString(name).decode() for name in (GL.GL_RENDERER, GL.GL_VENDOR, GL.GL_VERSION)
+    )
+    return Driver(renderer, vendor, release, (integer(GL.GL_MAJOR_VERSION), integer(GL.GL_MINOR_VERSION)))
+
+
+def has_extension(name: str) -> bool:
+    count = integer(GL.GL_NUM_EXTENSIONS)
+    return any(GL.glGetStringi(GL.GL_EXTENSIONS, index).decode() == name for index in range(count))
+
+
+def integer(name: int) -> int:
+    """One integer of GL state. 64 bits, because some buffer limits pass 2^31."""
+    value = np.zeros(4, np.int64)
+    GL.glGetInteger64v(name, value)
+    return int(value[0])
+
+
+def require_fit(what: str, count: int, limit: int, why: str) -> None:
+    if count > limit:
+        raise CannotRun(f"{count:,} {what} are too many for this device ({why}); the most is {limit:,}")
+
+
+def loop_iterations_run(wanted: int) -> int:
+    """How many of `wanted` loop iterations one compute invocation really runs. Needs GL 4.3.
+
+    llvmpipe in Mesa 22 gives all the loops of an invocation 65,535 iterations between them, then
+    leaves them early and reports nothing. No query tells of this, so count.
+    """
+    program = ShaderSet(folder=Path(__file__).parent).program("loop_probe.comp")
+    buffer = GL.glGenBuffers(1)
+    GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, buffer)
+    GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, 12, np.array([wanted, 1, 0], np.uint32), GL.GL_STREAM_READ)
+    GL.glUseProgram(program)
+    GL.glDispatchCompute(1, 1, 1)
+    GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+    ran = int(read_buffer(buffer, np.dtype(np.uint32), 3)[2])
+    GL.glUseProgram(0)
+    GL.glDeleteProgram(program)
+    GL.glDeleteBuffers(1, [buffer])
+    return ran
+
+
+def describe_error(error: GLError) -> str:
+    call = getattr(error.baseOperation, "__name__", "a GL call")
+    if error.err == GL.GL_OUT_OF_MEMORY:
+        return f"the device ran out of memory in {call}; try a smaller --count or --size"
+    return f"{call} failed with {ERRORS.get(error.err, error.err)}"
+
+
+@contextmanager
+def debug_errors() -> Iterator[list[str]]:
+    """Collect the errors and undefined behaviour that the driver reports through KHR_debug.
+
+    Without that extension (macOS) the list stays empty. PyOpenGL raises glGetError's errors everywhere.
+    """
+    errors: list[str] = []
+    if not has_extension("GL_KHR_debug"):
+        yield errors
+        return
+
+    @GL.GLDEBUGPROC
+    def collect(source: int, kind: int, number: int, severity: int, size: int, text: Any, _: Any) -> None:
+        serious = kind in (GL.GL_DEBUG_TYPE_ERROR, GL.GL_DEBUG_TYPE_UNDEFINED_BEHAVIOR)
+        # Some drivers send the compiler's warnings this way. Its errors are raised by ShaderSet.
+        if serious and source != GL.GL_DEBUG_SOURCE_SHADER_COMPILER:
+            errors.append(string_at(text, size).decode(errors="replace"))
+
+    GL.glEnable(GL.GL_DEBUG_OUTPUT)
+    GL.glEnable(GL.GL_DEBUG_OUTPUT_SYNCHRONOUS)
+    GL.glDebugMessageCallback(collect, None)
+    try:
+        yield errors
+    finally:
+        GL.glDebugMessageCallback(GL.GLDEBUGPROC(), None)

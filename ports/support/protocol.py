@@ -1,0 +1,61 @@
+"""What the window, the check and the tests ask of a port. There is no base class."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from glports.cpu_reference.scene import State
+from glports.ports.support.camera import Camera
+
+
+class Stepper(Protocol):
+    """A port or a simulator."""
+
+    params: Any  # may be replaced between steps
+
+    def step(self) -> None:
+        """Advance by exactly one fixed step."""
+
+    def read(self) -> State:
+        """The whole state, in new arrays. What the GPU holds is fetched from its buffers."""
+
+
+class Port(Stepper, Protocol):
+    """Built as `VARIANTS[name](scene, shaders)`, once a context is current."""
+
+    @property
+    def gpu_fields(self) -> tuple[str, ...]:
+        """The fields that `read()` fetches from the GPU. The others live on the host alone."""
+
+    def draw(self, camera: Camera) -> None:
+        """Clear the bound framebuffer and draw into it. The state does not change."""
+
+    def close(self) -> None:
+        """Delete every GL object."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """The mouse while a button is down, in framebuffer pixels from the top left corner."""
+
+    button: str  # left, right or middle
+    x: float
+    y: float
+    just_pressed: bool
+
+
+@runtime_checkable
+class TakesKeys(Protocol):
+    def on_key(self, key: str) -> bool:
+        """Return whether the key was used. If not, the window may use it."""
+
+
+@runtime_checkable
+class TakesPointer(Protocol):
+    def on_pointer(self, pointer: Pointer, camera: Camera) -> bool:
+        """Called every frame while a button is down. Return False to let the drag orbit the camera."""
+
+
+@runtime_checkable
+class HasStatus(Protocol):
+    def status(self) -> str:
+        """A few words for the window's title."""

@@ -1,0 +1,102 @@
+"""Load, compile and link GLSL files, and turn a driver's log back into file names and lines.
+
+A shader is named by its *slot*, its path below shaders/. Any slot can be overridden by another file:
+that one mechanism serves a reader's own shader and the planted bugs of `glports mutate`.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+
+from OpenGL import GL
+
+from glports.cpu_reference.errors import CannotRun
+from glports.ports.support.glsl import STOCK, Line, lines_of
+
+STAGES = {
+    ".vert": GL.GL_VERTEX_SHADER,
+    ".tesc": GL.GL_TESS_CONTROL_SHADER,
+    ".tese": GL.GL_TESS_EVALUATION_SHADER,
+    ".geom": GL.GL_GEOMETRY_SHADER,
+    ".frag": GL.GL_FRAGMENT_SHADER,
+    ".comp": GL.GL_COMPUTE_SHADER,
+}
+INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"\s*')
+# Mesa writes 0:12(5), NVIDIA 0(12), and Apple, AMD and Intel ERROR: 0:12.
+PLACE = re.compile(r"^((?:ERROR|WARNING): )?\d+(?::(\d+)(?:\(\d+\))?|\((\d+)\)) ?:", re.MULTILINE)
+
+
+class ShaderError(CannotRun):
+    """A shader does not compile or link."""
+
+
+class ShaderSet:
+    def __init__(self, overrides: Mapping[str, Path] | None = None, folder: Path = STOCK) -> None:
+        self.overrides = dict(overrides or {})
+        self.folder = folder
+        self.loaded: set[str] = set()  # so that an override which nothing uses can be reported
+        self.stages: dict[int, tuple[str, ...]] = {}  # by program
+
+    def path(self, slot: str) -> Path:
+        return self.overrides.get(slot, self.folder / slot)
+
+    def source(self, slot: str, within: tuple[str, ...] = ()) -> list[Line]:
+        """A slot's lines, with each `#include "slot"` replaced by that slot's lines."""
+        self.loaded.add(slot)
+        within += (slot,)
+        lines = []
+        for line in lines_of(self.path(slot)):
+            if not (include := INCLUDE.fullmatch(line.code)):
+                lines.append(line)
+            elif include[1] in within:
+                raise ShaderError(f"{line.place}: {include[1]} includes itself")
+            elif not self.path(include[1]).is_file():
+                raise ShaderError(f"{line.place}: there is no {include[1]} to include below {self.folder}")
+            else:
+                lines += self.source(include[1], within)
+        return lines
+
+    def compile(self, *slots: str) -> int:
+        """A program with these stages attached, not yet linked. A slot's suffix gives its stage."""
+        sources = {slot: self.source(slot) for slot in slots}
+        program = GL.glCreateProgram()
+        self.stages[program] = slots
+        for slot, lines in sources.items():
+            shader = GL.glCreateShader(STAGES[PurePath(slot).suffix])
+            GL.glShaderSource(shader, "".join(f"{line.code}\n" for line in lines))
+            GL.glCompileShader(shader)
+            GL.glAttachShader(program, shader)
+            GL.glDeleteShader(shader)  # it lives on for as long as the program holds it
+            if not GL.glGetShaderiv(shader, GL.GL_COMPILE_STATUS):
+                log = located(GL.glGetShaderInfoLog(shader).decode(errors="replace"), lines)
+                GL.glDeleteProgram(program)
+                raise ShaderError(f"{self.path(slot)} does not compile:\n{log}")
+        return program
+
+    def link(self, program: int) -> None:
+        GL.glLinkProgram(program)
+        if not GL.glGetProgramiv(program, GL.GL_LINK_STATUS):
+            log = GL.glGetProgramInfoLog(program).decode(errors="replace").strip()
+            GL.glDeleteProgram(program)
+            files = " with ".join(str(self.path(slot)) for slot in self.stages[program])
+            raise ShaderError(f"{files} does not link:\n{log}")
+
+    def program(self, *slots: str) -> int:
+        program = self.compile(*slots)
+        self.link(program)
+        return program
+
+
+def located(log: str, lines: list[Line]) -> str:
+    """The driver counts lines of the flattened text, and `#line` does not survive every driver."""
+
+    def place(found: re.Match[str]) -> str:
+        number = min(max(int(found[2] or found[3]), 1), len(lines))
+        return f"{lines[number - 1].place}:" + (f" {found[1].strip().lower()}" if found[1] else "")
+
+    return PLACE.sub(place, log.strip())
+
+
+def locations(program: int, *uniforms: str) -> dict[str, int]:
+    """Looked up once. An unused uniform gets -1, which glUniform* ignores."""
+    return {name: GL.glGetUniformLocation(program, name) for name in uniforms}

@@ -1,0 +1,13 @@
+#version 430 core
+// Run by both variants of ports/boids.py.
+//
+// In   colour, interpolated
+// Out  that colour, opaque
+
+in vec3 colour;
+
+out vec4 fragment;
+
+void main() {
+    fragment = vec4(colour, 1.0);
+}
