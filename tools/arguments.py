@@ -1,0 +1,121 @@
+"""Every command's flags. docs/commands.md describes them."""
+
+import math
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+
+def whole(least: int, greatest: int = 2**62) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\d{1,3}(,\d{3}){1,6}|\d{1,19}", text) or int(text.replace(",", "")) < least:
+            raise ArgumentTypeError(f"takes a whole number, {least} or more, not {text!r}")
+        if (value := int(text.replace(",", ""))) > greatest:
+            raise ArgumentTypeError(f"the most is {greatest:,}")
+        return value
+
+    return parse
+
+
+def finite(least: float = -math.inf) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (math.isfinite(value := float(text)) and value >= least):
+            limit = f", {least:g} or more" if math.isfinite(least) else ""
+            raise ArgumentTypeError(f"takes a finite number{limit}, not {text!r}")
+        return value
+
+    return number
+
+
+def size(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"([1-9]\d{0,5})[xX×]([1-9]\d{0,5})", text)):
+        raise ArgumentTypeError(f"takes a width and a height in pixels, such as 1280x720, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name and value):
+        raise ArgumentTypeError(f"takes a name, = and a value, not {text!r}")
+    return name.strip(), value
+
+
+def file(*suffixes: str) -> Callable[[str], Path]:
+    """For an output. It is refused now, not after the work, if it plainly cannot be written."""
+
+    def parse(text: str) -> Path:
+        path = Path(text).expanduser()
+        if path.suffix.lower() not in suffixes or path.is_dir():
+            raise ArgumentTypeError(f"takes a file name that ends in {' or '.join(suffixes)}, not {text!r}")
+        return path
+
+    return parse
+
+
+def add_device_flags(command: ArgumentParser) -> None:
+    add = command.add_argument_group("where to run").add_argument
+    add("--device", type=whole(0), metavar="N", help="the EGL device, without a window; hardware comes first")
+    add("--require-gpu", action="store_true", help="refuse a software renderer")
+    add("--hidden-window", action="store_true", help="go through a hidden window even where there is EGL")
+
+
+def add_shader_flag(add: Callable[..., Any]) -> None:
+    what = "use FILE in place of shaders/SLOT"
+    add("--shader", type=assignment, action="append", default=[], metavar="SLOT=FILE", help=what)
+
+
+def add_scene_flags(command: ArgumentParser) -> None:
+    add = command.add_argument_group("what to simulate (see `glports list`)").add_argument
+    add("--variant", metavar="V", help="how the port does its work")
+    add("--scene", metavar="S")
+    add("--count", type=whole(1), metavar="N", help="elements in all; a grid takes the nearest shape")
+    add("--seed", type=whole(0, 2**32 - 1), metavar="N")
+    add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
+    add("--model", type=Path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
+    add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
+    add("--load", type=Path, metavar="F.npz", help="start from a saved state")
+    add_shader_flag(add)
+    add("--steps", type=whole(0), metavar="N", help="stop after N steps")
+    add("--cpu", action="store_true", help="step with the numba simulator and draw nothing; needs no OpenGL")
+
+    add = command.add_argument_group("what to show and keep").add_argument
+    add("--headless", action="store_true", help="open no window")
+    add("--size", type=size, metavar="WxH", help="of the picture, in pixels")
+    add("--screenshot", type=file(".png", ".jpg", ".jpeg"), metavar="F.png", help="the last picture")
+    add("--save", type=file(".npz"), metavar="F.npz", help="the last state")
+    add_device_flags(command)
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser("glports", description="Classic OpenGL techniques, each checked against a CPU twin.")
+    top.add_argument("--version", action="version", version=f"glports {version('glports')}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str, json: bool = False) -> ArgumentParser:
+        made = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
+        if json:
+            made.add_argument("--json", action="store_true", help="print JSON in place of the table")
+        return made
+
+    run = command("run", "run a port, in a window or headless")
+    run.add_argument("port", metavar="PORT")
+    add_scene_flags(run)
+
+    command("list", "list the ports with their variants, scenes, parameters and shaders", json=True)
+
+    check = command("check", "compare the GPU with the CPU twin, step by step", json=True)
+    check.add_argument("ports", nargs="*", metavar="PORT", help="all of them by default")
+    check.add_argument("--pictures", type=Path, metavar="DIR", help="also leave a picture of each port there")
+    add_scene_flags(check)
+
+    pose = command("pose", "skin a glTF model on the GPU and write the vertices that are read back")
+    pose.add_argument("model", type=Path, metavar="MODEL")
+    pose.add_argument("--clip", metavar="NAME|INDEX", help="without it, the nodes' own transforms")
+    pose.add_argument("--time", type=finite(), default=0.0, metavar="SECONDS", help="into the clip")
+    pose.add_argument("--cpu", action="store_true", help="skin with the numba simulator; needs no OpenGL")
+    pose.add_argument("--out", type=file(".npz", ".obj", ".ply"), required=True, metavar="F.npz|.obj|.ply")
+    add_device_flags(pose)
+    return top

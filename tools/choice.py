@@ -1,0 +1,79 @@
+"""From the flags that say what to simulate, to a scene that is known to be sound."""
+
+from argparse import Namespace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from glports.cpu_reference import statefile
+from glports.cpu_reference.errors import CannotRun, choose
+from glports.cpu_reference.gltf.load import load
+from glports.cpu_reference.parameters import with_values
+from glports.cpu_reference.scene import Recipe, Scene, require, require_view
+from glports.tools.catalog import Entry
+from glports.tools.terminal import say
+
+
+@dataclass(frozen=True)
+class Choice:
+    scene: str | None = None
+    count: int | None = None
+    seed: int | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+    model: Path | None = None
+    clip: str | None = None
+    load: Path | None = None
+
+    def __post_init__(self) -> None:
+        for source, settles in (("load", "scene count seed model clip"), ("model", "scene count")):
+            for flag in settles.split() if getattr(self, source) else ():
+                require(
+                    getattr(self, flag) is None, f"--{flag} does not go with --{source}, which settles it"
+                )
+        require(self.clip is None or self.model is not None, "--clip needs --model")
+
+    @classmethod
+    def of(cls, flags: Namespace) -> "Choice":
+        return cls(flags.scene, flags.count, flags.seed, dict(flags.set), flags.model, flags.clip, flags.load)
+
+    def recipes(self, entry: Entry) -> dict[str, Recipe[Any]]:
+        """The scenes that are left open, the default first."""
+        if self.load:
+            return saved_recipe(entry, self.load)
+        if self.model:
+            require(entry.takes_models, f"{entry.name} takes no --model; the skinning ports do")
+            model = load(self.model, self.clip, first_clip_by_default=True)
+            for note in model.notes:
+                say(f"{self.model.name}: {note}")
+            return {self.model.name: entry.reference("scenes").model_recipe(model.rig)}
+        if self.scene is not None:
+            return {self.scene: choose(f"scene of {entry.name}", self.scene, entry.recipes)}
+        return entry.recipes
+
+    def build(self, entry: Entry, name: str, recipe: Recipe[Any], count: int | None = None) -> Scene[Any]:
+        """`count` stands in for the recipe's own, unless the user gave one."""
+        scenes = entry.reference("scenes")
+        if self.count and self.count > scenes.MOST:
+            raise CannotRun(f"--count {self.count:,} is past the limit for {entry.name}, {scenes.MOST:,}")
+        params = with_values(recipe.params, self.values)
+        scene = replace(recipe.build(params, self.count or count or recipe.count, self.seed or 0), name=name)
+        scenes.validate(scene)
+        return scene
+
+
+def saved_recipe(entry: Entry, path: Path) -> dict[str, Recipe[Any]]:
+    saved = statefile.load(path)
+    require(saved.port == entry.name, f"{path} is a state of {saved.port}, not of {entry.name}")
+    usual = entry.recipes.get(saved.scene) or next(iter(entry.recipes.values()))
+    try:
+        # A parameter that is newer than the file keeps its default.
+        params = with_values(type(usual.params)(), saved.parameters)
+        scene = Scene(params, saved.state, saved.fixed, saved.view, saved.scene)
+        entry.reference("scenes").validate(scene)
+        require_view(scene.view)
+        require(scene.tick >= 0, "'tick' is negative")
+    except CannotRun as error:
+        raise CannotRun(f"{path}: {error}") from error
+    resumed = replace(usual, build=lambda params, count, seed: replace(scene, params=params), params=params)
+    return {saved.scene: resumed}

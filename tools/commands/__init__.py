@@ -1,0 +1,1 @@
+"""One module for each `glports` command. Its `main(flags)` returns the exit code."""

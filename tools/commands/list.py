@@ -1,0 +1,54 @@
+"""`glports list`"""
+
+from argparse import Namespace
+from typing import Any
+
+from glports.cpu_reference.parameters import describe
+from glports.ports.support.glsl import slots_of
+from glports.tools.catalog import Entry, entries
+from glports.tools.terminal import show, show_json
+
+
+def main(flags: Namespace) -> int:
+    listed = [listing(entry) for entry in entries().values()]
+    if flags.json:
+        show_json(listed)
+        return 0
+    for port in listed:
+        show(f"{port['port']} (OpenGL {port['gl']}): {port['about']}")
+        variants = [name + " (default)" * (name == port["default_variant"]) for name in port["variants"]]
+        show(f"  variants    {', '.join(variants)}")
+        show(f"  shaders     {', '.join(port['shaders'])}")
+        show("  scenes")
+        for name, about in port["about_scenes"].items():
+            show(f"    {name:<20}{about}")
+        show(f"  parameters, as the scene {port['scenes'][0]} sets them")
+        for name, parameter in port["parameters"].items():
+            setting = f"{name}={typed(parameter['value'])}"
+            show(f"    {setting:<35} {parameter['meaning']}")
+        show()
+    return 0
+
+
+def listing(entry: Entry) -> dict[str, Any]:
+    params = next(iter(entry.recipes.values())).params
+    return {
+        "port": entry.name,
+        "about": entry.port.__doc__.partition("\n")[0],
+        "gl": "{}.{}".format(*entry.port.GL_VERSION),
+        "variants": [*entry.port.VARIANTS],
+        "default_variant": entry.port.DEFAULT_VARIANT,
+        "scenes": [*entry.recipes],
+        "about_scenes": {name: recipe.about for name, recipe in entry.recipes.items()},
+        "parameters": {
+            name: {"value": getattr(params, name), **vars(about)} for name, about in describe(params).items()
+        },
+        "shaders": slots_of(entry.name),
+    }
+
+
+def typed(value: Any) -> str:
+    """As `--set` takes it."""
+    if isinstance(value, tuple):
+        return ",".join(map(typed, value))
+    return str(value).lower() if isinstance(value, bool) else f"{value:.6g}"

@@ -1,0 +1,41 @@
+"""`glports pose`: one moment of a glTF model, skinned and read back."""
+
+from argparse import Namespace
+from typing import Any
+
+from glports.cpu_reference.gltf.load import load
+from glports.cpu_reference.scene import Scene, State
+from glports.tools.catalog import Entry, find
+from glports.tools.meshfiles import save_mesh
+from glports.tools.stepping import require_no_gl_flags
+from glports.tools.terminal import say
+
+
+def main(flags: Namespace) -> int:
+    entry = find("skinning")
+    model = load(flags.model, flags.clip)
+    for note in model.notes:
+        say(f"{flags.model.name}: {note}")
+    scenes = entry.reference("scenes")
+    scene = scenes.scene_of(model.rig, scenes.Params(time=flags.time, loop=False))
+    state = on_cpu(entry, scene, flags) if flags.cpu else on_gpu(entry, scene, flags)
+    save_mesh(flags.out, state, model.rig)
+    say(f"{flags.out}: {len(state['position']):,} vertices")
+    return 0
+
+
+def on_cpu(entry: Entry, scene: Scene[Any], flags: Namespace) -> State:
+    require_no_gl_flags(flags)
+    simulator = entry.reference("simulator").Simulator(scene)
+    simulator.step()
+    return simulator.read()
+
+
+def on_gpu(entry: Entry, scene: Scene[Any], flags: Namespace) -> State:
+    from glports.tools.playing import chosen_device, started  # needs OpenGL
+
+    with chosen_device(flags) as driver:
+        entry.require(entry.port.DEFAULT_VARIANT, driver)
+        port = started(entry, entry.port.DEFAULT_VARIANT, scene, {})
+        port.step()
+        return port.read()

@@ -1,0 +1,44 @@
+"""Results go to standard output. Notes and progress go to standard error, so that JSON stands alone."""
+
+import json
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+
+def console(stderr: bool = False) -> Console:
+    """No markup, so a file named [red].glb stays text. Piped output is not squeezed to 80 columns."""
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal:
+        made.width = 200
+    return made
+
+
+def say(text: str) -> None:
+    console(stderr=True).print(text, soft_wrap=True)
+
+
+def show(text: str = "") -> None:
+    console().print(text, soft_wrap=True)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, indent=1, allow_nan=False))
+
+
+def table(words: list[str], numbers: list[str], after: str = "") -> Table:
+    columns = [Column(name, overflow="fold") for name in words]
+    columns += [Column(name, justify="right", overflow="fold") for name in numbers]
+    return Table(*columns, Column(after), box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+
+
+def progress() -> Progress:
+    """Shown only on a terminal, and gone when the work is done."""
+    errors = console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    return Progress(
+        *columns, TimeElapsedColumn(), console=errors, transient=True, disable=not errors.is_terminal
+    )
