@@ -28,9 +28,9 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.boids.scenes import BACKGROUND, PYRAMID, TRIANGLES, Params, goal_at
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.support.camera import Camera
 from glports.ports.support.driver import integer, loop_iterations_run, require_fit
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet, locations

@@ -26,11 +26,11 @@ from numpy.typing import ArrayLike
 from OpenGL import GL
 from pyglm import glm
 
+from glports.cpu_reference.camera import Camera, rows
 from glports.cpu_reference.instancing.scenes import BACKGROUND, DROP, Params, new_drops, visible
 from glports.cpu_reference.instancing.simulator import Simulator
 from glports.cpu_reference.records import offset_of, unpack
 from glports.cpu_reference.scene import Scene, State
-from glports.ports.support.camera import Camera, rows
 from glports.ports.support.protocol import Pointer
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet, locations

@@ -26,10 +26,10 @@ from typing import NamedTuple
 import numpy as np
 from OpenGL import GL
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.mass_spring.scenes import BACKGROUND, Params
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.support.camera import Camera
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.protocol import Pointer
 from glports.ports.support.readback import read_buffer

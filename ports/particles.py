@@ -27,10 +27,10 @@ from typing import Protocol
 import numpy as np
 from OpenGL import GL
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
 from glports.cpu_reference.particles.simulator import Simulator
 from glports.cpu_reference.scene import Scene, State
-from glports.ports.support.camera import Camera
 from glports.ports.support.driver import current_driver
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet, locations
@@ -202,4 +202,5 @@ VARIANTS = {
     "subdata": partial(Particles, renderer=PointRenderer),
     "empty": partial(Particles, renderer=EmptyRenderer),
 }
+DIFFERENCES = {"empty": {"drawn": False}}  # from the picture that all variants are held to
 DEFAULT_VARIANT = "subdata"

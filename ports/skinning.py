@@ -24,11 +24,11 @@ from ctypes import c_void_p
 import numpy as np
 from OpenGL import GL
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
 from glports.cpu_reference.skinning.scenes import BACKGROUND, Params, joints_at
-from glports.ports.support.camera import Camera
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet, locations

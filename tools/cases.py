@@ -1,11 +1,15 @@
-"""A case is one variant of one port in one scene. This is the check that users and pytest both run."""
+"""A case is one variant of one port in one scene."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.pixels.canvas import Canvas
+from glports.cpu_reference.pixels.stages import Raster
 from glports.cpu_reference.scene import Scene, State
 from glports.tools.catalog import Entry
 from glports.tools.choice import Choice
@@ -30,12 +34,21 @@ class Case:
     def expect(self, state: State) -> Expectation:
         return self.entry.reference("twin").expect(self.at(state))
 
+    def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
+        """All variants answer to one picture, apart from what a variant declares."""
+        declared = dict(getattr(self.entry.port, "DIFFERENCES", {}).get(self.variant, {}))
+        shown = before if declared.pop("lags", False) else after
+        return self.entry.reference("picture").picture(self.at(shown), camera, raster, **declared)
 
-@dataclass(frozen=True)
+
+@dataclass
 class Checked:
     case: Case
     result: Result
     gpu_fields: tuple[str, ...] = ()
+    pixels: int = 0  # compared, in all the pictures
+    drawn: np.ndarray | None = None  # the last picture, a row a pixel,
+    canvas: Canvas | None = None  # and what it was held to
 
     @property
     def from_gpu(self) -> int:
@@ -55,29 +68,9 @@ def cases_of(
             yield Case(entry, variant, scene, recipe.check_steps if steps is None else steps)
 
 
-def check_simulator(case: Case) -> Checked:
+def check_simulator(case: Case, slack: float = 1.0) -> Checked:
     result = Result(case.scene.state)
-    lockstep(case.entry.reference("simulator").Simulator(case.scene), result, case.expect, case.steps)
+    simulator = case.entry.reference("simulator").Simulator(case.scene)
+    for _ in lockstep(simulator, result, case.expect, case.steps, slack):
+        pass
     return Checked(case, result)
-
-
-def check_port(case: Case, overrides: Mapping[str, Path] | None = None) -> Checked:
-    from glports.ports.support.camera import Camera
-    from glports.ports.support.shaders import ShaderSet
-    from glports.tools.judge import judge
-
-    fields = []
-
-    def build():
-        port = case.entry.variant(case.variant)(case.scene, ShaderSet(overrides))
-        fields[:] = port.gpu_fields
-        return port
-
-    result = judge(
-        build,
-        case.scene.state,
-        case.expect,
-        case.steps,
-        lambda port, state: port.draw(Camera(case.scene.view, (16, 16))),
-    )
-    return Checked(case, result, tuple(fields))

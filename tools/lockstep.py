@@ -4,32 +4,30 @@ Errors cannot pile up, so chaos does no harm. Nothing is uploaded between steps,
 swap would be repaired unseen.
 """
 
-from __future__ import annotations
-
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 
 from glports.cpu_reference.expectation import Expectation, compare
 from glports.cpu_reference.scene import State
 
-if TYPE_CHECKING:
-    from glports.ports.support.protocol import Stepper
+
+class Steps(Protocol):
+    def step(self) -> None: ...
+    def read(self) -> State: ...
 
 
-@dataclass
 class Result:
     """What a check found. It is true if all agreed, and prints as the first disagreement if not."""
 
-    before: State  # the input of the last step taken, which is all that a replay needs
-    after: State | None = None
-    compared: Counter[str] = field(default_factory=Counter)  # values, by field
-    history: list[float] = field(default_factory=list)  # each step's worst error ÷ bound
-    undecided: int = 0  # elements with more than one right outcome, over all steps
-    failure: str | None = None
+    def __init__(self, start: State) -> None:
+        self.before = self.after = start  # of the last step taken. `before` is all that a replay needs
+        self.compared: Counter[str] = Counter()  # values, by field
+        self.history: list[float] = []  # each step's worst error ÷ bound
+        self.undecided = 0  # elements with more than one right outcome, over all steps
+        self.failure: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -58,28 +56,29 @@ def difference(wanted: State, got: State) -> str | None:
 
 
 def lockstep(
-    stepper: Stepper,
+    stepper: Steps,
     result: Result,
     expect: Callable[[State], Expectation],
     steps: int,
     slack: float = 1.0,
-    after_step: Callable[[State], object] = lambda state: None,
-) -> None:
-    """Go on from `result.before`. `after_step` looks at whatever else can be wrong, and returns what is."""
-    state = stepper.read()
-    if problem := difference(result.before, state):
-        result.fail(f"the first readback is not what was uploaded: {problem}")
-    while result.ok and len(result.history) < steps:
-        result.before = state
+    trouble: Callable[[], str | None] = lambda: None,
+) -> Iterator[None]:
+    """Go on from `result.after`, and yield at the start and after each step for as long as all is well."""
+    problem = difference(result.after, stepper.read())
+    result.fail(trouble() or (problem and f"the first readback is not what was uploaded: {problem}"))
+    while result.ok:
+        yield
+        if not result.ok or len(result.history) == steps:
+            break
+        result.before = result.after
         result.history.append(0.0)
         stepper.step()
-        result.after = state = stepper.read()
+        # Copied, in case read() hands out arrays that the next step will write to.
+        result.after = state = {name: np.array(values) for name, values in stepper.read().items()}
         verdict = compare(expect(result.before), state, slack)
-        result.compared.update(
-            {name: count for name, count in verdict.compared.items() if np.ndim(state[name])}
-        )
+        result.compared.update({name: count for name, count in verdict.compared.items() if state[name].ndim})
         result.history[-1] = verdict.worst
         result.undecided += verdict.undecided
-        result.fail(verdict.mismatch or after_step(state))
+        result.fail("; ".join(str(why) for why in (trouble(), verdict.mismatch) if why))
     if not result.compared.total():
         result.fail("nothing was compared: there are no steps or no elements")

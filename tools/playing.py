@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.scene import Recipe, Scene
-from glports.ports.support.camera import Camera
 from glports.ports.support.context import window
 from glports.ports.support.driver import Driver, current_driver
 from glports.ports.support.protocol import Port

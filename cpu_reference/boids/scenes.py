@@ -53,7 +53,12 @@ def flock(params: Params, count: int, seed: int) -> Scene[Params]:
     """The article's 16,384 boids, scattered through a cube and drawn to a wandering goal."""
     random = np.random.default_rng(seed)
     position, velocity = random.uniform(-150, 150, (count, 3)), random.uniform(-0.5, 0.5, (count, 3))
-    return flock_of(params, position, velocity, View((0.0, 0.0, -300.0), lens=60.0, near=1.0, far=3000.0))
+    return flock_of(
+        params,
+        position,
+        velocity,
+        View((0.0, 0.0, -250.0), (0.0, 15.0, 0.0), lens=60.0, near=1.0, far=3000.0),
+    )
 
 
 def crowd(params: Params, count: int, seed: int) -> Scene[Params]:

@@ -53,8 +53,8 @@ def sheet(
         "tick": ticks(),
     }
     span = max(float(np.ptp(position, axis=0).max()), 1.0)
-    x, y, z = (position.mean(axis=0) - (0, 0.12 * span, 0)).tolist()
-    view = View((x + 0.55 * span, y + 0.2 * span, z + 1.65 * span), (x, y, z), 45.0, span / 10, span * 20)
+    x, y, z = (position.mean(axis=0) - (0, 0.06 * span, 0)).tolist()
+    view = View((x + 0.55 * span, y + 0.2 * span, z + 1.45 * span), (x, y, z), 45.0, span / 10, span * 20)
     return Scene(
         params, state, {"links": np.array(links, np.int32), "columns": np.array(columns, np.int64)}, view
     )

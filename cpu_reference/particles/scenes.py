@@ -137,7 +137,7 @@ def tunnel(p: Params, t: float, count: int) -> Effect:
         end_colour_max=(0.99, 0.99, 1.0, 0.25),
     ),
     count=250_000,
-    view=View(eye=(2.0, 0.5, 1.6)),
+    view=View(eye=(1.35, 0.3, 1.05)),
     check_steps=120,
 )
 def attractors(p: Params, t: float, count: int) -> Effect:

@@ -49,7 +49,10 @@ def framing(rig: Rig) -> View:
     )
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     radius = float(np.linalg.norm(points - centre, axis=1).max()) or 1.0
-    (x, y, z), (ex, ey, ez) = centre.tolist(), (centre + 3.1 * radius * np.array([0.68, 0.26, 0.68])).tolist()
+    (x, y, z), (ex, ey, ez) = (
+        centre.tolist(),
+        (centre + 2.75 * radius * np.array([0.68, 0.26, 0.68])).tolist(),
+    )
     return View((ex, ey, ez), (x, y, z), 38.0, radius / 4, radius * 40)
 
 
@@ -61,7 +64,7 @@ def owners(rig: Rig) -> np.ndarray:
 
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
     """A swimming octopus: 98 joints, up to five to a vertex, and two rigid eyes."""
-    view = View((1.5, 1.7, 7.2), (0.0, 0.05, 0.0), 38.0, 1.0, 100.0)
+    view = View((1.7, 1.4, 8.3), (0.0, -0.25, 0.0), 38.0, 1.0, 100.0)
     return scene_of(creature.octopus(count, seed), params, view)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from OpenGL.dispatch import use_debug_output
+
 from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.driver import Driver, current_driver
 from glports.ports.support.libraries import REMEDY, loads
@@ -40,6 +42,7 @@ def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[
             )
     try:
         glfw.make_context_current(handle)
+        use_debug_output(False)  # PyOpenGL's error callback would make the driver run in step with us
         yield handle
     finally:
         glfw.terminate()

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from OpenGL import GL
+from OpenGL.dispatch import use_debug_output
 from OpenGL.error import GLError
 
 from glports.cpu_reference.errors import CannotRun
@@ -111,6 +112,9 @@ def debug_errors() -> Iterator[list[str]]:
         if serious and source != GL.GL_DEBUG_SOURCE_SHADER_COMPILER:
             errors.append(string_at(text, size).decode(errors="replace"))
 
+    # PyOpenGL may be finding errors through a callback of its own. Were ours simply to replace it,
+    # an error would be raised by some later, innocent call.
+    use_debug_output(False)
     GL.glEnable(GL.GL_DEBUG_OUTPUT)
     GL.glEnable(GL.GL_DEBUG_OUTPUT_SYNCHRONOUS)
     GL.glDebugMessageCallback(collect, None)

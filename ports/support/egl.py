@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from OpenGL import EGL
+from OpenGL.dispatch import use_debug_output
 from OpenGL.EGL.EXT.device_enumeration import eglQueryDevicesEXT
 from OpenGL.EGL.EXT.device_query import eglQueryDeviceStringEXT
 from OpenGL.EGL.EXT.platform_base import eglGetPlatformDisplayEXT
@@ -41,6 +42,7 @@ def context_on(device: Any, versions: tuple[tuple[int, int], ...]) -> Iterator[N
     if not context:
         raise CannotRun("its driver is too old: it offers no OpenGL {}.{} core context".format(*versions[-1]))
     EGL.eglMakeCurrent(display, EGL.EGL_NO_SURFACE, EGL.EGL_NO_SURFACE, context)
+    use_debug_output(False)  # as in a window
     try:
         yield
     finally:

@@ -8,8 +8,8 @@ from typing import Any
 import glfw
 from OpenGL import GL
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.scene import View
-from glports.ports.support.camera import Camera
 from glports.ports.support.protocol import HasStatus, Pointer, Port, TakesKeys, TakesPointer
 
 KEYS = {

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.scene import State
-from glports.ports.support.camera import Camera
 
 
 class Stepper(Protocol):

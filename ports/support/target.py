@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 from OpenGL import GL
 
-from glports.ports.support.camera import Camera
+from glports.cpu_reference.camera import Camera
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.protocol import Port
 

@@ -1,0 +1,58 @@
+"""What ports/boids.py must draw: the judge of place.glsl and of the shaders around it."""
+
+import numpy as np
+
+from glports.cpu_reference.boids.scenes import BACKGROUND, PYRAMID, TRIANGLES, Params
+from glports.cpu_reference.bounded import (
+    Branch,
+    Num,
+    Vec,
+    cross,
+    dot,
+    helper,
+    less,
+    normalize,
+    num,
+    total,
+    vec,
+    vec3,
+    vector_sum,
+)
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.pixels.canvas import Canvas
+from glports.cpu_reference.pixels.stages import Raster, each, opaque, transform
+from glports.cpu_reference.pixels.triangles import triangles
+from glports.cpu_reference.scene import Scene
+
+GREY, TINT = (0.62, 0.58, 0.66), 0.42
+
+
+@helper
+def unit_or(v: Vec, otherwise: Vec, branch: Branch) -> Vec:
+    return normalize(v) if less(0.0, dot(v, v), branch) else otherwise
+
+
+def place(
+    i: int,
+    branch: Branch,
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    view_projection: np.ndarray,
+    scale: float,
+) -> tuple[tuple[Vec, Num], Vec]:
+    boid, vertex = i // len(PYRAMID), vec3(PYRAMID[i % len(PYRAMID)])
+    forward = unit_or(vec3(velocities[boid]), vec(0.0, 0.0, 1.0), branch)
+    right = unit_or(vec(forward.z, 0.0, -forward.x), vec(1.0, 0.0, 0.0), branch)
+    up = cross(forward, right)
+    world = vector_sum() + scale * right * vertex.x + scale * up * vertex.y + scale * forward * vertex.z
+    colour = (vec3(GREY) + TINT * forward) * (num(0.8) + 0.5 * vertex.z + 0.6 * vertex.y)
+    return transform(view_projection, total(world + vec3(positions[boid])), 1.0), colour
+
+
+def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
+    positions, velocities = scene.state["position"], scene.state["velocity"]
+    first = np.arange(len(positions)) * len(PYRAMID)
+    uniforms = camera.view_projection, scene.params.scale
+    vertices = each(place, len(first) * len(PYRAMID), 7, positions, velocities, *uniforms)
+    pyramids = triangles(raster, vertices, first[:, None] + TRIANGLES.ravel())
+    return Canvas(raster, BACKGROUND).nearest(pyramids.shaded(opaque))

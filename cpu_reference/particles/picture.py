@@ -1,0 +1,38 @@
+"""What ports/particles.py must draw: the judge of shaders/particles/."""
+
+import numpy as np
+
+from glports.cpu_reference.bounded import Branch, Num, Vec, inversesqrt, length, num, vec3
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.gltf.rig import REPEAT
+from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
+from glports.cpu_reference.pixels.canvas import Canvas
+from glports.cpu_reference.pixels.points import points
+from glports.cpu_reference.pixels.stages import Raster, each, transform, vec4
+from glports.cpu_reference.pixels.textures import texture
+from glports.cpu_reference.scene import Scene
+
+
+def vertex(
+    i: int,
+    branch: Branch,
+    positions: np.ndarray,
+    colours: np.ndarray,
+    view: np.ndarray,
+    projection: np.ndarray,
+) -> tuple[tuple[Vec, Num], Num, tuple[Vec, Num]]:
+    eye, w = transform(view, vec3(positions[i]), positions[i, 3])
+    return transform(projection, eye, w), 2.0 * inversesqrt(0.1 * length(eye)), vec4(colours[i])
+
+
+def fragment(i: int, branch: Branch, varyings: np.ndarray, glow: np.ndarray) -> tuple[Vec, Num]:
+    rgb, alpha = vec4(varyings[i])
+    texel, texel_alpha = texture(glow, (REPEAT, REPEAT), num(varyings[i, -2]), num(varyings[i, -1]))
+    return rgb * texel, alpha * texel_alpha
+
+
+def picture(scene: Scene[Params], camera: Camera, raster: Raster, drawn: bool = True) -> Canvas:
+    positions, colours = scene.state["position"], scene.state["colour"]
+    count = len(positions) if drawn else 0
+    vertices = each(vertex, count, 9, positions, colours, camera.view, camera.projection)
+    return Canvas(raster, BACKGROUND).added(points(raster, vertices).shaded(fragment, sprite()))

@@ -1,0 +1,103 @@
+"""A framebuffer of intervals: the least and the greatest that each pixel's colour and depth may be."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, ends
+
+DEPTH = -1  # the last channel
+CHANNELS = ("red", "green", "blue", "alpha")
+
+
+class Canvas:
+    """There is one method for each way that the ports set blending and the depth test."""
+
+    def __init__(self, raster: Raster, background: Sequence[float], names: Sequence[str] = CHANNELS) -> None:
+        self.raster, self.names = raster, (*names, "depth")
+        self.least = np.tile(
+            np.array([*background, 1.0], np.float32).astype(float), (raster.width * raster.height, 1)
+        )
+        self.greatest = self.least.copy()
+        self.covered = np.zeros(len(self.least), bool)  # something must be drawn here
+        self.on_edge = np.zeros(len(self.least), bool)  # something may or may not show here
+
+    def nearest(self, fragments: Fragments) -> "Canvas":
+        """Opaque, with the depth test on."""
+        near, far = ends(fragments.depth)
+        limit = self.greatest[:, DEPTH].copy()
+        np.minimum.at(limit, fragments.pixel[fragments.sure], far[fragments.sure])
+        self.forget(self.least[:, DEPTH] > limit, slice(None))
+        shown = near <= limit[fragments.pixel]
+        self.admit(fragments.where(shown))
+        np.minimum.at(self.least[:, DEPTH], fragments.pixel[shown], near[shown])
+        self.greatest[:, DEPTH] = limit
+        return self
+
+    def latest(self, fragments: Fragments) -> "Canvas":
+        """Opaque, with no depth test: each paints over those before it."""
+        order, last = np.arange(len(fragments.pixel)), np.full(len(self.least), -1)
+        np.maximum.at(last, fragments.pixel[fragments.sure], order[fragments.sure])
+        self.forget(last >= 0, slice(DEPTH))
+        self.admit(fragments.where(order >= last[fragments.pixel]))
+        return self
+
+    def added(self, fragments: Fragments) -> "Canvas":
+        """glBlendFunc(GL_SRC_ALPHA, GL_ONE) into a float target, where nothing is clamped."""
+        value, radius = fragments.values["value"], fragments.values["radius"]
+        with np.errstate(invalid="ignore"):
+            term = value * value[:, 3:]
+            doubt = radius * np.abs(value[:, 3:]) + (np.abs(value) + radius) * radius[:, 3:]
+        term, doubt = np.where(np.isfinite(doubt), term, 0), np.where(np.isfinite(doubt), doubt, np.inf)
+        sure = fragments.sure[:, None]
+        low, high = term - doubt, term + doubt
+        low, high = np.where(sure, low, np.minimum(low, 0)), np.where(sure, high, np.maximum(high, 0))
+
+        def by_pixel(weights: np.ndarray | None) -> np.ndarray:
+            return np.bincount(fragments.pixel, weights, len(self.least))
+
+        # Each blend rounds a partial sum, and none of those passes the sum of all the sizes.
+        allowance = FIXED + by_pixel(None) * 2.0**-22
+        for k in range(4):
+            rounding = allowance * (by_pixel(np.abs(term[:, k]) + doubt[:, k]) + np.abs(self.greatest[:, k]))
+            self.least[:, k] += by_pixel(low[:, k]) - rounding
+            self.greatest[:, k] += by_pixel(high[:, k]) + rounding
+        self.note(fragments)
+        return self
+
+    def forget(self, hidden: np.ndarray, channels: slice) -> None:
+        self.least[hidden, channels], self.greatest[hidden, channels] = np.inf, -np.inf
+        self.on_edge[hidden] = False
+
+    def admit(self, fragments: Fragments) -> None:
+        """Any of these may be the one that shows."""
+        least, greatest = ends(fragments.values)
+        for k in range(least.shape[1]):
+            np.minimum.at(self.least[:, k], fragments.pixel, least[:, k])
+            np.maximum.at(self.greatest[:, k], fragments.pixel, greatest[:, k])
+        self.note(fragments)
+
+    def note(self, fragments: Fragments) -> None:
+        self.covered[fragments.pixel[fragments.sure]] = True
+        self.on_edge[fragments.pixel[~fragments.sure]] = True
+
+    def outside(self, pixels: np.ndarray, slack: float = 1.0) -> np.ndarray:
+        """Which values are wrong, NaN included. `pixels` has a row a pixel: the colour, then the depth."""
+        extra = (slack - 1) * (self.greatest - self.least) / 2 if slack != 1 else 0.0
+        return ~((pixels >= self.least - extra) & (pixels <= self.greatest + extra))
+
+    def mismatch(self, pixels: np.ndarray, slack: float = 1.0) -> str | None:
+        wrong = self.outside(pixels, slack)
+        if not wrong.any():
+            return None
+        excess = np.where(wrong, np.maximum(self.least - pixels, pixels - self.greatest), -np.inf)
+        at, k = np.unravel_index(excess.argmax(), excess.shape)
+        row, column = divmod(int(at), self.raster.width)
+        where = (
+            "must be covered" if self.covered[at] else "may be covered" if self.on_edge[at] else "is empty"
+        )
+        return (
+            f"pixel ({column}, {self.raster.height - 1 - row}) from the top left, which {where}: "
+            f"{self.names[k]} is {pixels[at, k]:.7g}, expected {self.least[at, k]:.7g} to "
+            f"{self.greatest[at, k]:.7g} (wrong pixels: {np.count_nonzero(wrong.any(axis=1))})"
+        )

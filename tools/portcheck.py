@@ -1,0 +1,60 @@
+"""The check of a port: its values, its calls and its pictures. Users, pytest and `mutate` all run this."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.pixels.stages import Raster
+from glports.ports.support.driver import integer
+from glports.ports.support.protocol import Port
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.target import target
+from glports.tools.cases import Case, Checked
+from glports.tools.judge import judge
+from glports.tools.lockstep import Result, difference
+
+SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
+
+
+def check_port(
+    case: Case, overrides: Mapping[str, Path] | None = None, slack: float = 1.0, size: tuple[int, int] = SIZE
+) -> Checked:
+    checked = Checked(case, Result(case.scene.state))
+    camera, raster = Camera(case.scene.view, size), raster_of(size)
+
+    def build() -> Port:
+        port = case.entry.variant(case.variant)(case.scene, ShaderSet(overrides))
+        checked.gpu_fields = port.gpu_fields
+        return port
+
+    def look(port: Port, result: Result) -> str | None:
+        checked.drawn = drawn_by(port, camera)
+        checked.canvas = case.picture(result.before, result.after, camera, raster)
+        checked.pixels += len(checked.drawn)
+        if changed := difference(result.after, port.read()):
+            return f"draw() changed the state: {changed}"
+        return checked.canvas.mismatch(checked.drawn, slack)
+
+    repeatable = case.variant not in getattr(case.entry.port, "UNREPEATABLE", ())
+    checked.result = judge(build, case.scene.state, case.expect, case.steps, slack, repeatable, look)
+    return checked
+
+
+def raster_of(size: tuple[int, int]) -> Raster:
+    least, greatest = GL.glGetFloatv(GL.GL_POINT_SIZE_RANGE)
+    grain = GL.glGetFloatv(GL.GL_POINT_SIZE_GRANULARITY)
+    return Raster(*size, 2.0 ** -integer(GL.GL_SUBPIXEL_BITS), float(least), float(greatest), float(grain))
+
+
+def drawn_by(port: Port, camera: Camera) -> np.ndarray:
+    """A row a pixel: RGBA and depth. The target is float, so nothing is clamped or rounded to a byte."""
+    count = camera.size[0] * camera.size[1]
+    colour, depth = np.empty((count, 4), np.float32), np.empty((count, 1), np.float32)
+    with target(camera.size, GL.GL_RGBA32F):
+        port.draw(camera)
+        GL.glReadPixels(0, 0, *camera.size, GL.GL_RGBA, GL.GL_FLOAT, colour)
+        GL.glReadPixels(0, 0, *camera.size, GL.GL_DEPTH_COMPONENT, GL.GL_FLOAT, depth)
+    return np.hstack([colour, depth])
