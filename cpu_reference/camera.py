@@ -7,11 +7,14 @@ row and GL expects columns, so the ports upload them with `transpose=GL_TRUE`.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from pyglm import glm
 
 from glports.cpu_reference.scene import View
+
+Size: TypeAlias = tuple[int, int]
 
 
 def rows(matrix: glm.mat4) -> np.ndarray:
@@ -21,7 +24,7 @@ def rows(matrix: glm.mat4) -> np.ndarray:
 @dataclass(frozen=True)
 class Camera:
     place: View
-    size: tuple[int, int]  # of the framebuffer, in pixels
+    size: Size  # of the framebuffer, in pixels
 
     @cached_property
     def view(self) -> np.ndarray:

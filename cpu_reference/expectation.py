@@ -26,6 +26,7 @@ class Expectation:
     element: np.ndarray
     bounded: Mapping[str, np.ndarray]  # BOUNDED, (rows, components)
     exact: Mapping[str, np.ndarray] = field(default_factory=dict)
+    out_of: int | None = None  # how many elements there are, where `element` names only a sample
 
     def exactly(self, **fields: np.ndarray) -> "Expectation":
         """Add fields that must be equal, with no allowance: integers, and values that are only copied."""
@@ -57,6 +58,7 @@ class Verdict:
     worst: float  # the largest error ÷ bound; 1 is the limit
     undecided: int  # elements with more than one right outcome
     mismatch: Mismatch | str | None
+    sampled: int = 0  # elements judged, if not all were
 
 
 def error_ratio(actual: np.ndarray, expected: np.ndarray, bound: np.ndarray) -> np.ndarray:
@@ -71,36 +73,56 @@ def compare(expected: Expectation, actual: Mapping[str, np.ndarray], slack: floa
     """Judge named arrays. `slack` multiplies every bound; exact fields stay exact."""
     if problem := different_form(expected, actual):
         return Verdict({}, np.inf, 0, problem)
-    compared = {name: np.size(values) for name, values in actual.items()}
-    for name, wanted in expected.exact.items():
-        got, wanted = rows_of(actual[name]), rows_of(wanted)
-        if len(wrong := np.argwhere(got != wanted)):
-            i, k = wrong[0].tolist()
-            count = len(np.unique(wrong[:, 0]))
-            return Verdict(compared, np.inf, 0, Mismatch(name, i, k, got[i, k], wanted[i, k], 0.0, count))
-    if not len(expected.element):
-        return Verdict(compared, 0.0, 0, None)
+    outcomes = np.bincount(expected.element)
+    judged, undecided = int(np.count_nonzero(outcomes)), int(np.count_nonzero(outcomes > 1))
+    compared = {name: np.size(values) for name, values in expected.exact.items()}
+    compared |= {name: judged * rows.shape[1] for name, rows in expected.bounded.items()}
+    mismatch = unequal(expected.exact, actual)
+    worst, mismatch = (np.inf, mismatch) if mismatch else furthest(expected, actual, slack)
+    return Verdict(compared, worst, undecided, mismatch, judged if expected.out_of else 0)
 
+
+def unequal(exact: Mapping[str, np.ndarray], actual: Mapping[str, np.ndarray]) -> Mismatch | None:
+    for name, wanted in exact.items():
+        got, wanted = rows_of(actual[name]), rows_of(wanted)
+        if (differs := got != wanted).any():
+            i, k = np.argwhere(differs)[0].tolist()
+            return Mismatch(name, i, k, float(got[i, k]), float(wanted[i, k]), 0.0, differs.any(axis=1).sum())
+    return None
+
+
+def furthest(
+    expected: Expectation, actual: Mapping[str, np.ndarray], slack: float
+) -> tuple[float, Mismatch | None]:
+    """The largest error ÷ bound, and where it is if it is above 1."""
+    if not len(expected.element):
+        return 0.0, None
     ratios = {
         name: error_ratio(rows_of(actual[name])[expected.element], rows["value"], rows["radius"] * slack)
         for name, rows in expected.bounded.items()
     }
     # An outcome is as bad as its worst component; an element is as good as its best outcome.
     of_row = np.max([ratio.max(axis=1) for ratio in ratios.values()], axis=0)
-    of_element = np.full(expected.element.max() + 1, np.inf)
+    of_element = np.where(np.bincount(expected.element), np.inf, -1.0)
     np.minimum.at(of_element, expected.element, of_row)
-    undecided = int(np.count_nonzero(np.bincount(expected.element) > 1))
     i = int(of_element.argmax())
     if (worst := float(of_element[i])) <= 1:
-        return Verdict(compared, worst, undecided, None)
+        return worst, None
 
     row = np.flatnonzero((expected.element == i) & (of_row == worst))[0]
     name = max(ratios, key=lambda name: ratios[name][row].max())
     k = int(ratios[name][row].argmax())
     value, radius = expected.bounded[name][row, k].item()
     count = int(np.count_nonzero(of_element > 1))
-    mismatch = Mismatch(name, i, k, float(rows_of(actual[name])[i, k]), value, radius * slack, count)
-    return Verdict(compared, worst, undecided, mismatch)
+    return worst, Mismatch(name, i, k, float(rows_of(actual[name])[i, k]), value, radius * slack, count)
+
+
+def sample_of(count: int, most: int, seed: int) -> int | np.ndarray:
+    """For `outcomes`: all the elements, or where there are too many, a sample that has both ends in it."""
+    if count <= most:
+        return count
+    inner = 1 + np.random.default_rng(seed).choice(count - 2, most - 2, replace=False)
+    return np.concatenate([[0], np.sort(inner), [count - 1]])
 
 
 def rows_of(values: np.ndarray) -> np.ndarray:
@@ -110,7 +132,7 @@ def rows_of(values: np.ndarray) -> np.ndarray:
 
 def different_form(expected: Expectation, actual: Mapping[str, np.ndarray]) -> str | None:
     """Every field must be judged, and have the right size, before any value is looked at."""
-    count = int(expected.element.max(initial=-1)) + 1
+    count = expected.out_of or int(expected.element.max(initial=-1)) + 1
     shapes = {name: (count, rows.shape[1]) for name, rows in expected.bounded.items()}
     shapes |= {name: rows_of(values).shape for name, values in expected.exact.items()}
     if shapes.keys() != actual.keys():

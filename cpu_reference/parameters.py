@@ -30,7 +30,7 @@ def describe(params: Any) -> dict[str, About]:
 def with_values(params: P, values: Mapping[str, Any]) -> P:
     """Change some parameters. A value is a number, a list of numbers, or either as typed: `0,-9.8,0`."""
     abouts = describe(params)
-    changed = {}
+    changed: dict[str, Any] = {}
     for name, value in values.items():
         about, current = choose("parameter", name, abouts), getattr(params, name)
         if isinstance(current, bool):

@@ -64,7 +64,7 @@ def ticks(count: int = 0) -> np.ndarray:
     return np.array(count, np.int64)
 
 
-def require(holds: bool | np.bool_, otherwise: str) -> None:
+def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise CannotRun(otherwise)
 

@@ -106,7 +106,7 @@ class MassSpring:
         self.query = int(GL.glGenQueries(1)[0])
 
     def make_copy(self, state: State) -> Copy:
-        copy = Copy(*GL.glGenBuffers(2), GL.glGenTextures(1), *GL.glGenVertexArrays(2))
+        copy = Copy._make([*GL.glGenBuffers(2), GL.glGenTextures(1), *GL.glGenVertexArrays(2)])
         positions = np.column_stack([state["position"], state["mass"]]).astype(np.float32)
         velocities = np.pad(state["velocity"], ((0, 0), (0, 1))).astype(np.float32)
 

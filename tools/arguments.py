@@ -109,7 +109,29 @@ def parser() -> ArgumentParser:
     check = command("check", "compare the GPU with the CPU twin, step by step", json=True)
     check.add_argument("ports", nargs="*", metavar="PORT", help="all of them by default")
     check.add_argument("--pictures", type=Path, metavar="DIR", help="also leave a picture of each port there")
+    check.add_argument(
+        "--report", type=file(".html", ".htm"), metavar="F.html", help="write one page of it all"
+    )
+    what = "multiply every bound by X, to admit a less accurate formula"
+    check.add_argument("--slack", type=finite(1.0), default=1.0, metavar="X", help=what)
     add_scene_flags(check)
+
+    mutate = command("mutate", "plant bugs in the shaders, and count those that the check catches", json=True)
+    mutate.add_argument("ports", nargs="*", metavar="PORT", help="all of them by default")
+    add = mutate.add_argument
+    add("--slot", action="append", default=[], metavar="SLOT", help="only this shader")
+    add("--sample", type=whole(1), metavar="N", help="only N mutants of each shader")
+    add("--seed", type=whole(0, 2**31), default=0, metavar="N", help="of the sample, or of the first rewrite")
+    add(
+        "--harmless",
+        type=whole(1, 10**6),
+        metavar="N",
+        help="try N rewrites that must pass, in place of bugs",
+    )
+    add("--jobs", type=whole(1, 256), metavar="N", help="processes; one a core by default")
+    add_device_flags(mutate)
+
+    add_device_flags(command("doctor", "describe the driver, its faults, and what can run on it", json=True))
 
     pose = command("pose", "skin a glTF model on the GPU and write the vertices that are read back")
     pose.add_argument("model", type=Path, metavar="MODEL")

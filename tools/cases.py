@@ -1,7 +1,7 @@
 """A case is one variant of one port in one scene."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,9 +46,12 @@ class Checked:
     case: Case
     result: Result
     gpu_fields: tuple[str, ...] = ()
+    slots: set[str] = field(default_factory=set)  # of the shaders that it loaded
     pixels: int = 0  # compared, in all the pictures
     drawn: np.ndarray | None = None  # the last picture, a row a pixel,
     canvas: Canvas | None = None  # and what it was held to
+    fault: str | None = None  # a known fault of the driver's that the picture shows
+    replay: str | None = None  # the command that repeats the failure
 
     @property
     def from_gpu(self) -> int:

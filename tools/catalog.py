@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.scene import Recipe
+from glports.ports.support.glsl import slots_of
 
 if TYPE_CHECKING:
     from glports.ports.support.driver import Driver
@@ -36,6 +37,11 @@ class Entry:
         return self.reference("scenes").SCENES
 
     @property
+    def slots(self) -> list[str]:
+        """Its own shaders, and those of another port's that it loads as well."""
+        return slots_of(self.name) + list(getattr(self.port, "BORROWS", ()))
+
+    @property
     def takes_models(self) -> bool:
         return hasattr(self.reference("scenes"), "model_recipe")
 
@@ -44,6 +50,7 @@ class Entry:
 
     def obstacle(self, variant: str, driver: "Driver") -> str | None:
         """Why this driver cannot run the variant, if it cannot."""
+        self.variant(variant)
         needed = getattr(self.port, "VARIANT_GL_VERSIONS", {}).get(variant, self.port.GL_VERSION)
         if driver.version >= needed:
             return None

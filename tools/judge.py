@@ -48,6 +48,7 @@ def judge(
             result.fail(trouble())
             if result.ok and repeatable:
                 result.fail(unwatched(build, result) or trouble())
+                result.needs_all_steps = not result.ok
         except GLError as error:
             if error.err == GL.GL_OUT_OF_MEMORY:
                 raise CannotRun(describe_error(error)) from error

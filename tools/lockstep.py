@@ -27,7 +27,9 @@ class Result:
         self.compared: Counter[str] = Counter()  # values, by field
         self.history: list[float] = []  # each step's worst error ÷ bound
         self.undecided = 0  # elements with more than one right outcome, over all steps
+        self.sampled = 0  # elements judged in a step, where there were too many to judge all
         self.failure: str | None = None
+        self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
 
     @property
     def ok(self) -> bool:
@@ -79,6 +81,7 @@ def lockstep(
         result.compared.update({name: count for name, count in verdict.compared.items() if state[name].ndim})
         result.history[-1] = verdict.worst
         result.undecided += verdict.undecided
+        result.sampled = max(result.sampled, verdict.sampled)
         result.fail("; ".join(str(why) for why in (trouble(), verdict.mismatch) if why))
     if not result.compared.total():
         result.fail("nothing was compared: there are no steps or no elements")

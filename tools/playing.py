@@ -2,17 +2,21 @@
 
 import math
 from argparse import Namespace
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.scene import Recipe, Scene
+import numpy as np
+
+from glports.cpu_reference.camera import Camera, Size
+from glports.cpu_reference.scene import Recipe, Scene, State
 from glports.ports.support.context import window
 from glports.ports.support.driver import Driver, current_driver
 from glports.ports.support.protocol import Port
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import require_size, screenshot
+from glports.tools.cases import Case
 from glports.tools.catalog import Entry
 from glports.tools.choice import Choice
 from glports.tools.device import accepted, chosen_device, overrides_of, require_loaded
@@ -85,14 +89,17 @@ def in_window(entry: Entry, choice: Choice, name: str, recipe: Recipe[Any], flag
         return finished(player.port, scene, player.camera, flags.screenshot)
 
 
-def portrait(entry: Entry, driver: Driver, path: Path) -> None:
+def portrait(entry: Entry, driver: Driver, overrides: dict[str, Path]) -> np.ndarray:
     """A picture of the default scene, once there is something to see."""
     name, recipe = next(iter(entry.recipes.items()))
-    count = (
-        min(recipe.count, getattr(entry.port, "SOFTWARE_COUNT", recipe.count)) if driver.software else None
-    )
-    scene = Choice().build(entry, name, recipe, count)
-    port = started(entry, entry.port.DEFAULT_VARIANT, scene, {})
-    for _ in range(recipe.show_steps):
-        port.step()
-    finished(port, scene, Camera(scene.view, SIZE), path)
+    fewer = getattr(entry.port, "SOFTWARE_COUNT", None) if driver.software else None
+    scene = Choice().build(entry, name, recipe, fewer)
+    with closing(entry.variant(entry.port.DEFAULT_VARIANT)(scene, ShaderSet(overrides))) as port:
+        for _ in range(recipe.show_steps):
+            port.step()
+        return screenshot(port, Camera(scene.view, SIZE))
+
+
+def photograph(case: Case, state: State, overrides: dict[str, Path], path: Path, size: Size | None) -> None:
+    with closing(case.entry.variant(case.variant)(case.at(state), ShaderSet(overrides))) as port:
+        save_picture(path, screenshot(port, Camera(case.scene.view, size or SIZE)))

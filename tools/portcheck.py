@@ -1,6 +1,6 @@
 """The check of a port: its values, its calls and its pictures. Users, pytest and `mutate` all run this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +8,12 @@ from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.pixels.stages import Raster
-from glports.ports.support.driver import integer
+from glports.ports.support.driver import current_driver, integer
 from glports.ports.support.protocol import Port
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import target
 from glports.tools.cases import Case, Checked
+from glports.tools.faults import MISDRAWINGS
 from glports.tools.judge import judge
 from glports.tools.lockstep import Result, difference
 
@@ -26,21 +27,39 @@ def check_port(
     camera, raster = Camera(case.scene.view, size), raster_of(size)
 
     def build() -> Port:
-        port = case.entry.variant(case.variant)(case.scene, ShaderSet(overrides))
+        shaders = ShaderSet(overrides)
+        checked.slots = shaders.loaded
+        port = case.entry.variant(case.variant)(case.scene, shaders)
         checked.gpu_fields = port.gpu_fields
         return port
 
     def look(port: Port, result: Result) -> str | None:
         checked.drawn = drawn_by(port, camera)
-        checked.canvas = case.picture(result.before, result.after, camera, raster)
         checked.pixels += len(checked.drawn)
         if changed := difference(result.after, port.read()):
             return f"draw() changed the state: {changed}"
-        return checked.canvas.mismatch(checked.drawn, slack)
+        checked.canvas = case.picture(result.before, result.after, camera, raster)
+        wrong = checked.canvas.mismatch(checked.drawn, slack)
+        if wrong and (known := MISDRAWINGS.get(current_driver().renderer)):
+            faulty = case.picture(result.before, result.after, camera, raster._replace(**known.raster))
+            if not faulty.mismatch(checked.drawn, slack):
+                checked.canvas, checked.fault, wrong = faulty, known.what, None
+        return wrong
 
     repeatable = case.variant not in getattr(case.entry.port, "UNREPEATABLE", ())
     checked.result = judge(build, case.scene.state, case.expect, case.steps, slack, repeatable, look)
     return checked
+
+
+def shaders_of(cases: Iterable[Case], overrides: Mapping[str, Path]) -> dict[tuple[str, str], ShaderSet]:
+    """By port and variant. Each is built once, in its smallest scene, and closed."""
+    loaded = {}
+    for case in sorted(cases, key=lambda case: len(case.scene.state["position"])):
+        if (key := (case.entry.name, case.variant)) not in loaded:
+            shaders = ShaderSet(overrides)
+            case.entry.variant(case.variant)(case.scene, shaders).close()
+            loaded[key] = shaders
+    return loaded
 
 
 def raster_of(size: tuple[int, int]) -> Raster:

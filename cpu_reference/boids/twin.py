@@ -16,11 +16,12 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
-from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, ticks
 
 SOFTENING = 10.0
 AGILITY = 0.4
+MOST_PAIRS = 1 << 24  # in one step. A larger flock is sampled
 
 
 def advance(
@@ -55,5 +56,6 @@ def expect(scene: Scene[Params]) -> Expectation:
     position, velocity = scene.state["position"], scene.state["velocity"]
     fields = {"position": 3, "velocity": 3, "acceleration": 3}
     goal = goal_at(scene.params, scene.tick)
-    expected = outcomes(advance, len(position), fields, position, velocity, goal, scene.params)
+    judged = sample_of(len(position), max(MOST_PAIRS // len(position), 64), scene.tick)
+    expected = outcomes(advance, judged, fields, position, velocity, goal, scene.params)
     return expected.exactly(tick=ticks(scene.tick + 1))

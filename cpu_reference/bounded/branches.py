@@ -67,15 +67,21 @@ def compiled_loop(rule: Callable[..., Any]) -> Callable[..., np.ndarray]:
     return kernel(loop)
 
 
-def outcomes(rule: Callable[..., Any], count: int, fields: Mapping[str, int], *arguments: Any) -> Expectation:
+def outcomes(
+    rule: Callable[..., Any], count: int | np.ndarray, fields: Mapping[str, int], *arguments: Any
+) -> Expectation:
     """Compile `rule(i, branch, *arguments)` and run it for each element i below `count`.
 
     The rule returns a `Num`, a `Vec` or a tuple of them. `fields` names those components in order,
-    and says how many each field takes: `{"position": 3, "mass": 1}`.
+    and says how many each field takes: `{"position": 3, "mass": 1}`. In place of a count, it takes
+    a sample: ascending elements, ending with the last one of all.
     """
     width = sum(fields.values())
-    branches = np.zeros((count, 4), np.int64)
-    branches[:, ELEMENT] = np.arange(count)
+    chosen, out_of = (
+        (count, int(count[-1]) + 1) if isinstance(count, np.ndarray) else (np.arange(count), None)
+    )
+    branches = np.zeros((len(chosen), 4), np.int64)
+    branches[:, ELEMENT] = chosen
     elements, rows = [np.empty(0, np.int64)], [np.empty((0, width), BOUNDED)]
     while len(branches):
         results = compiled_loop(rule)(branches, arguments).view(BOUNDED)
@@ -85,9 +91,8 @@ def outcomes(rule: Callable[..., Any], count: int, fields: Mapping[str, int], *a
         rows.append(results)
         branches = untried(branches)
     columns = np.split(np.concatenate(rows), np.cumsum(list(fields.values()))[:-1], axis=1)
-    return Expectation(
-        np.concatenate(elements), dict(zip(fields, map(np.ascontiguousarray, columns), strict=True))
-    )
+    bounded = dict(zip(fields, map(np.ascontiguousarray, columns), strict=True))
+    return Expectation(np.concatenate(elements), bounded, out_of=out_of)
 
 
 def untried(taken: np.ndarray) -> np.ndarray:

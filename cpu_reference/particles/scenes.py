@@ -94,10 +94,9 @@ def effect(
 
 
 def empty_state(seed: int) -> State:
-    counters = {"seed": np.array(seed, np.uint32), "born": np.array(0, np.int64), "tick": ticks()}
-    return (
-        {name: np.zeros((0, 4), np.float32) for name in NEWBORN} | {"id": np.zeros(0, np.uint32)} | counters
-    )
+    fields: State = {name: np.zeros((0, 4), np.float32) for name in NEWBORN}
+    counters: State = {"seed": np.array(seed, np.uint32), "born": np.array(0, np.int64), "tick": ticks()}
+    return fields | counters | {"id": np.zeros(0, np.uint32)}
 
 
 def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effect:

@@ -239,7 +239,8 @@ class Simulator:
         self.seed, self.born = int(scene.state["seed"]), int(scene.state["born"])
         self.capacity, self.alive = int(scene.fixed["capacity"]), len(scene.state["id"])
         self.pool = Pool(
-            *(np.zeros((self.capacity, 4), f32) for _ in NEWBORN), np.zeros(self.capacity, np.uint32)
+            **{name: np.zeros((self.capacity, 4), f32) for name in NEWBORN},
+            id=np.zeros(self.capacity, np.uint32),
         )
         for name, field in self.living._asdict().items():
             field[:] = scene.state[name]
@@ -271,6 +272,6 @@ class Simulator:
         self.alive, self.born = end, self.born + len(born.id)
 
     def read(self) -> State:
-        counters = {"seed": np.array(self.seed, np.uint32), "born": np.array(self.born, np.int64)}
+        counters: State = {"seed": np.array(self.seed, np.uint32), "born": np.array(self.born, np.int64)}
         fields = {name: field.copy() for name, field in self.living._asdict().items()}
         return fields | counters | {"tick": ticks(self.tick)}

@@ -54,8 +54,8 @@ def rasterise(
             continue
         # GL drops a point whose centre is off screen, and yet many drivers draw the rest of it.
         kept = max(abs(x) + dx, abs(y) + dy, abs(z) + dz) < 1
-        x, dx = (x + 1) * raster.width / 2, dx * raster.width / 2 + raster.snap
-        y, dy = (y + 1) * raster.height / 2, dy * raster.height / 2 + raster.snap
+        x, dx = (x + 1) * raster.width / 2 + raster.point_shift[0], dx * raster.width / 2 + raster.snap
+        y, dy = (y + 1) * raster.height / 2 + raster.point_shift[1], dy * raster.height / 2 + raster.snap
         # The nearest size that the driver supports.
         doubt = r[SIZE] + raster.point_grain / 2 + raster.snap
         smallest = min(max(v[SIZE] - doubt, raster.point_least), raster.point_greatest)

@@ -22,6 +22,7 @@ class Raster(NamedTuple):
     point_least: float
     point_greatest: float
     point_grain: float
+    point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels: a driver's fault, see tools/faults.py
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,13 @@ def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[
     import glfw  # here, so that a headless run never loads a window system
 
     with warnings.catch_warnings(record=True, action="always") as complaints:  # how glfw reports errors
+
+        def complaint() -> str:
+            return str(complaints[-1].message).partition(" b")[2].strip("'\"")  # (65550) b'X11: ...'
+
         if not glfw.init():
-            hint = "; add --headless to run without one" if visible else ""
-            raise CannotRun(f"no window can be opened: there is no display ({complaints[-1].message}){hint}")
+            hint = "; add --headless to run without a window" if visible else ""
+            raise CannotRun(f"there is no display ({complaint()}){hint}")
         glfw.window_hint(glfw.VISIBLE, visible)
         glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
         glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, True)  # macOS insists
@@ -38,7 +42,7 @@ def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[
             glfw.terminate()
             raise CannotRun(
                 f"the driver is missing or too old: it offers no OpenGL 3.3 core context "
-                f"({complaints[-1].message}). {REMEDY}"
+                f"({complaint()}). {REMEDY}"
             )
     try:
         glfw.make_context_current(handle)

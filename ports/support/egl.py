@@ -11,6 +11,7 @@ from OpenGL.EGL.EXT.device_enumeration import eglQueryDevicesEXT
 from OpenGL.EGL.EXT.device_query import eglQueryDeviceStringEXT
 from OpenGL.EGL.EXT.platform_base import eglGetPlatformDisplayEXT
 from OpenGL.EGL.EXT.platform_device import EGL_PLATFORM_DEVICE_EXT
+from OpenGL.EGL.KHR.create_context import EGL_CONTEXT_FLAGS_KHR, EGL_CONTEXT_OPENGL_DEBUG_BIT_KHR
 from OpenGL.error import Error
 
 from glports.cpu_reference.errors import CannotRun
@@ -56,7 +57,8 @@ def create(display: Any, version: tuple[int, int]) -> Any:
         *(EGL.EGL_CONTEXT_MAJOR_VERSION, version[0]),
         *(EGL.EGL_CONTEXT_MINOR_VERSION, version[1]),
         *(EGL.EGL_CONTEXT_OPENGL_PROFILE_MASK, EGL.EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT),
-        *(EGL.EGL_CONTEXT_OPENGL_DEBUG, EGL.EGL_TRUE),
+        # The extension's way to ask for a debug context. EGL 1.4 refuses the newer one.
+        *(EGL_CONTEXT_FLAGS_KHR, EGL_CONTEXT_OPENGL_DEBUG_BIT_KHR),
         EGL.EGL_NONE,
     ]
     try:

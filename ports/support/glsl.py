@@ -15,6 +15,7 @@ COMMENT = re.compile(r"//(?:\\\n|[^\n])*|/\*.*?\*/", re.DOTALL)
 class Line(NamedTuple):
     code: str
     place: str  # file:line
+    slot: str
 
 
 def slots_of(port: str) -> list[str]:
@@ -26,7 +27,7 @@ def without_comments(text: str) -> str:
     return COMMENT.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), text)
 
 
-def lines_of(path: Path) -> list[Line]:
+def lines_of(path: Path, slot: str = "") -> list[Line]:
     """Some drivers reject a BOM, or anything but ASCII even in a comment, so neither is passed on."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -38,4 +39,4 @@ def lines_of(path: Path) -> list[Line]:
     if "\0" in text:
         raise CannotRun(f"{path} is not UTF-8 text; save it as UTF-8")
     code = without_comments(text).split("\n")
-    return [Line(line, f"{path}:{number}") for number, line in enumerate(code, 1)]
+    return [Line(line, f"{path}:{number}", slot) for number, line in enumerate(code, 1)]

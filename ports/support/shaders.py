@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from OpenGL import GL
 
-from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.errors import CannotRun, choose
 from glports.ports.support.glsl import STOCK, Line, lines_of
 
 STAGES = {
@@ -35,6 +35,7 @@ class ShaderSet:
         self.overrides = dict(overrides or {})
         self.folder = folder
         self.loaded: set[str] = set()  # so that an override which nothing uses can be reported
+        self.simulating: set[str] = set()  # those of them in a program that draws nothing
         self.stages: dict[int, tuple[str, ...]] = {}  # by program
 
     def path(self, slot: str) -> Path:
@@ -45,7 +46,7 @@ class ShaderSet:
         self.loaded.add(slot)
         within += (slot,)
         lines = []
-        for line in lines_of(self.path(slot)):
+        for line in lines_of(self.path(slot), slot):
             if not (include := INCLUDE.fullmatch(line.code)):
                 lines.append(line)
             elif include[1] in within:
@@ -58,11 +59,14 @@ class ShaderSet:
 
     def compile(self, *slots: str) -> int:
         """A program with these stages attached, not yet linked. A slot's suffix gives its stage."""
+        stages = {slot: choose("shader suffix", PurePath(slot).suffix, STAGES) for slot in slots}
         sources = {slot: self.source(slot) for slot in slots}
+        if GL.GL_FRAGMENT_SHADER not in stages.values():
+            self.simulating.update(line.slot for lines in sources.values() for line in lines)
         program = GL.glCreateProgram()
         self.stages[program] = slots
         for slot, lines in sources.items():
-            shader = GL.glCreateShader(STAGES[PurePath(slot).suffix])
+            shader = GL.glCreateShader(stages[slot])
             GL.glShaderSource(shader, "".join(f"{line.code}\n" for line in lines))
             GL.glCompileShader(shader)
             GL.glAttachShader(program, shader)

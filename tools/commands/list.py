@@ -4,7 +4,6 @@ from argparse import Namespace
 from typing import Any
 
 from glports.cpu_reference.parameters import describe
-from glports.ports.support.glsl import slots_of
 from glports.tools.catalog import Entry, entries
 from glports.tools.terminal import show, show_json
 
@@ -43,7 +42,7 @@ def listing(entry: Entry) -> dict[str, Any]:
         "parameters": {
             name: {"value": getattr(params, name), **vars(about)} for name, about in describe(params).items()
         },
-        "shaders": slots_of(entry.name),
+        "shaders": entry.slots,
     }
 
 
