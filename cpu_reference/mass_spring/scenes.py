@@ -112,6 +112,7 @@ def extremes(params: Params, count: int, seed: int) -> Scene[Params]:
         if n % 5 < 4:  # the fifth is fixed, and drifts
             links[n, n % 5] = 0 if n % 2 else (n + 1) % len(links)
     position[1:2] = position[0]
+    position[3:4] = position[0] + 0.002
     velocity[2::3] *= 900
     return scene
 
@@ -123,6 +124,7 @@ SCENES = {
     "curtain": Recipe(curtain, Params(nudge=0.5), 2_400, check_count=600, show_steps=700),
     "sample": Recipe(sample, Params(), 2_500, show_steps=1_600),
     "tattered": Recipe(tattered, UNEVEN, 63, check_steps=40, show_steps=10),
+    "patch": Recipe(tattered, UNEVEN, 4, check_steps=3, show_steps=1),
     "extremes": Recipe(extremes, UNEVEN, 20, check_steps=4, show_steps=0),
 }
 

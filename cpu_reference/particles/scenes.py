@@ -1,4 +1,4 @@
-"""The article's three effects, one more that uses every other part, and the sprite.
+"""The article's three effects, two more for the check's sake, and the sprite.
 
 To add an effect, write a function like `fountain` below and put `@effect()` on it.
 """
@@ -193,6 +193,13 @@ def burst(p: Params, t: float, count: int) -> Effect:
         ColourByPosition((-0.6, -0.4, -0.5), (0.7, 0.5, 0.45)),
     )
     return Effect([Emitter(rate(p, count), generators)], updaters)
+
+
+@effect(count=9, view=View(eye=(0.0, 0.001, 0.006), near=0.001, far=1.0), check_steps=12, show_steps=12)
+def motes(p: Params, t: float, count: int) -> Effect:
+    """A few specks right in front of the eye, each large enough to show the whole sprite."""
+    generators = BoxPosition((0.0, 0.0, 0.0), (0.003, 0.0015, 0.002)), colours(p), Life(2.0, 3.0)
+    return Effect([Emitter(rate(p, count), generators)], [Ageing(), ColourByAge()])
 
 
 def sprite() -> np.ndarray:

@@ -5,6 +5,7 @@ generator or updater, register it with `generate` or `update` here, and with the
 """
 
 import math
+from collections.abc import Iterable
 from functools import singledispatch
 from typing import NamedTuple
 
@@ -254,10 +255,13 @@ class Simulator:
         for emitter in effect.emitters:
             self.emit(emitter)
         self.living.acceleration[:] = 0
-        for updater in effect.updaters:
+        self.apply(effect.updaters)
+        self.tick += 1
+
+    def apply(self, updaters: Iterable[object]) -> None:
+        for updater in updaters:
             if (left := update(updater, self.living, f32(self.params.dt))) is not None:
                 self.alive = left
-        self.tick += 1
 
     def emit(self, emitter: effects.Emitter) -> None:
         end = min(self.alive + int(self.params.dt * emitter.rate), self.capacity - 1)

@@ -17,8 +17,9 @@ SWAPS = {
     # Keywords and built-ins
     "true": ["false"], "false": ["true"], "discard": [""], "return": [""], "continue": [""], "break": [""],
     "min": ["max"], "max": ["min"], "sin": ["cos"], "cos": ["sin"], "floor": ["ceil"], "fract": [""],
-    "sqrt": [""], "inversesqrt": ["sqrt"], "normalize": [""], "abs": [""], "transpose": [""], "cross": ["min"],
-    "atomicAdd": ["atomicMax"], "barrier": ["memoryBarrier"], "EmitVertex": ["EndPrimitive"],
+    "sqrt": [""], "inversesqrt": ["sqrt"], "normalize": [""], "abs": [""], "transpose": [""],
+    "cross": ["min"], "atomicAdd": ["atomicMax"], "barrier": ["memoryBarrier"],
+    "EmitVertex": ["EndPrimitive"],
 }  # fmt: skip
 SWIZZLE = re.compile("[xyzw]{1,4}|[rgba]{1,4}")
 NEXT_COMPONENT = str.maketrans("xyzwrgba", "yxyzgrgb")

@@ -31,7 +31,7 @@ def run_trials(
         min(flags.jobs or os.cpu_count() or 1, len(arguments)) or 1,
         initializer=worker.start,
         initargs=(flags.device, flags.hidden_window),
-        context=multiprocessing.get_context("spawn"),  # type: ignore[arg-type]
+        context=multiprocessing.get_context("spawn"),
     )
     with tempfile.TemporaryDirectory() as folder, progress() as bar:
         try:

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import pairwise
 
 from glports.tools.mutation.tokens import tokens_of
 
@@ -28,18 +29,20 @@ def rewritten(slot: str, source: str, seed: int) -> str:
     """Each place that can be rewritten is, with a chance of one half."""
     chance = random.Random(f"{slot} {seed}")
     calls = {call.partition("(")[0]: call for call in FORMULAS}
-    prefix, macros = re.sub(r"\W", "_", slot), {}
+    prefix, macros = re.sub(r"\W", "_", slot), set()
     tokens = tokens_of(source)
-    for before, token in reversed(list(zip(tokens, tokens[1:], strict=False))):
+    for before, token in reversed(list(pairwise(tokens))):
         if token.text in calls and before.text != "." and chance.random() < 0.5:
             call = calls[token.text]
             which = chance.randrange(len(FORMULAS[call]))
-            macros[f"#define {prefix}_{which}_{call} ({FORMULAS[call][which]})\n"] = None
+            macros.add(f"#define {prefix}_{which}_{call} ({FORMULAS[call][which]})\n")
             source = f"{source[: token.start]}{prefix}_{which}_{source[token.start :]}"
     source = SWAPPABLE.sub(lambda m: chance.choice([m[0], f"{m[3]} {MIRRORED[m[2]]} {m[1]}"]), source)
     source = COMPOUND.sub(lambda m: chance.choice([m[0], f"{m[1]}{m[2]} = {m[2]} {m[3]} ({m[4]});"]), source)
-    # A product with 1 is exact, so every shader has at least this to rewrite.
-    source = re.sub(r"(?<== )(?=(vec[234]|mat[34])\()", lambda m: chance.choice(["", "1.0 * "]), source)
+    # A homogeneous point is the same at twice the size.
+    source = re.sub(r"(?<=gl_Position = )(.*);", lambda m: chance.choice([m[0], f"2.0 * ({m[1]});"]), source)
+    if "void main()" in source and chance.random() < 0.5:
+        source = source.replace("void main()", "void called()") + "\nvoid main() { called(); }\n"
     version = re.match(r"(#version.*\n)?", source)
     assert version
-    return version[0] + "".join(macros) + source[version.end() :]
+    return version[0] + "".join(sorted(macros)) + source[version.end() :]

@@ -1,0 +1,98 @@
+"""Options and fixtures. `gl_context` comes from glports' own pytest plugin, as it does for any user."""
+
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from glports.ports.support.glsl import STOCK, without_comments
+from glports.tools.catalog import find
+from glports.tools.cli import main
+
+
+def pytest_addoption(parser):
+    parser.addoption("--models", type=Path, metavar="DIR", help="glTF files, with their poses in expected/")
+    golden = Path(__file__).with_name("golden")
+    parser.addoption("--golden", type=Path, default=golden, metavar="DIR", help="the originals' results")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "golden(name): run once for each name_*.npz in the --golden folder")
+    for option in ("models", "golden"):
+        if folder := config.getoption(option):
+            if not folder.is_dir():
+                raise pytest.UsageError(f"--{option}: there is no folder {folder}")
+            setattr(config.option, option, folder.resolve())  # tests change the working folder
+
+
+@pytest.fixture
+def models(request):
+    return request.config.getoption("models") or pytest.skip("needs --models DIR")
+
+
+@pytest.fixture(scope="session")
+def driver():
+    """What the default device is. With no OpenGL at all this raises, and its message gives the remedy."""
+    from glports.ports.support.libraries import require_opengl
+
+    require_opengl()
+    from glports.tools.api import headless_context
+
+    with headless_context() as found:
+        return found
+
+
+@pytest.fixture
+def needs(driver):
+    """`needs("boids")`: a port that this driver's version rules out is listed as not run."""
+
+    def check(port, variant=None):
+        entry = find(port)
+        if obstacle := entry.obstacle(variant or entry.port.DEFAULT_VARIANT, driver):
+            pytest.skip(f"not run: {port} {obstacle}")
+
+    return check
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def glports(capsys, tmp_path, monkeypatch):
+    """The command, in an empty folder. Text is split at spaces; a path stays whole."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*parts, code=0):
+        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        try:
+            got = main(words)
+        except SystemExit as stop:
+            got = stop.code
+        ran = Ran(got, *capsys.readouterr())
+        assert code in (ran.code, None), ran.out + ran.err
+        return ran
+
+    return run
+
+
+@pytest.fixture
+def edited(tmp_path):
+    """`edited(slot, old, new)` writes a stock shader with one change, and gives the flag that loads it."""
+
+    def edit(slot, old, new):
+        source = without_comments((STOCK / slot).read_text())
+        assert old in source
+        path = tmp_path / re.sub(r"\W", "_", slot)
+        path.write_text(source.replace(old, new, 1))
+        return Path(f"--shader={slot}={path}")
+
+    return edit

@@ -1,0 +1,68 @@
+"""Scenes and steppers, as tests want them."""
+
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from glports.tools.cases import CPU, Case
+from glports.tools.catalog import entries, find
+from glports.tools.choice import Choice
+
+ROOT = Path(__file__).parents[1]
+PORTS = list(entries())
+
+
+def variants():
+    """Needs the OpenGL library, though no context."""
+    return [(name, variant) for name, entry in entries().items() for variant in entry.port.VARIANTS]
+
+
+def scene_of(port, name=None, count=None, seed=0, **values):
+    entry = find(port)
+    name = name or next(iter(entry.recipes))
+    recipe = entry.recipes[name]
+    return Choice(seed=seed, values=values).build(entry, name, recipe, count or recipe.check_count)
+
+
+def case_of(port, variant=None, name=None, count=None, steps=3, **values):
+    entry = find(port)
+    return Case(entry, variant or entry.port.DEFAULT_VARIANT, scene_of(port, name, count, **values), steps)
+
+
+@contextmanager
+def running(port, scene, variant=None):
+    """A port, which needs a current context, or with the variant CPU its simulator."""
+    entry = find(port)
+    if variant == CPU:
+        yield entry.reference("simulator").Simulator(scene)
+        return
+    from glports.ports.support.shaders import ShaderSet
+
+    with closing(entry.variant(variant or entry.port.DEFAULT_VARIANT)(scene, ShaderSet())) as made:
+        yield made
+
+
+def stepped(stepper, steps):
+    for _ in range(steps):
+        stepper.step()
+    return stepper.read()
+
+
+def twin_step(port, scene):
+    """The scene after one step of the twin alone: each element's first outcome, rounded to float32."""
+    expected = find(port).reference("twin").expect(scene)
+    _, first = np.unique(expected.element, return_index=True)
+    state = {name: np.array(values) for name, values in expected.exact.items()}
+    for name, rows in expected.bounded.items():
+        state[name] = rows["value"][first].astype(np.float32).reshape(-1, *scene.state[name].shape[1:])
+    return replace(scene, state=state)
+
+
+def twin_run(port, scene, steps):
+    """Every state, the start included."""
+    scenes = [scene]
+    for _ in range(steps):
+        scenes.append(twin_step(port, scenes[-1]))
+    return [each.state for each in scenes]

@@ -1,0 +1,143 @@
+"""Whatever stops a run ends it with exit 2, and a message that names the cause."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT
+
+from glports.ports.support.glsl import STOCK
+
+MACOS = {"MESA_GL_VERSION_OVERRIDE": "4.1FC", "MESA_GLSL_VERSION_OVERRIDE": "410"}
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("run teapot", "unknown port 'teapot'; choose from: boids"),
+        ("check instancing --variant fast", "choose from: loop, instanced"),
+        ("check --variant fast", "no port has the variant 'fast'"),
+        ("run boids --scene moon", "unknown scene of boids 'moon'"),
+        ("run mass_spring --set stifness=2", "unknown parameter 'stifness'"),
+        ("run mass_spring --set stiffness=nan", "stiffness takes a number from 0"),
+        ("run mass_spring --set stiffness=-1", "stiffness takes a number from 0"),
+        ("run mass_spring --set gravity=1,2", "gravity takes 3 numbers"),
+        ("run mass_spring --set gravity", "takes a name, = and a value"),
+        ("run boids --count 0", "1 or more"),
+        ("run boids --count 99999999999", "past the limit for boids"),
+        ("run instancing --size 12", "such as 1280x720"),
+        ("run instancing --headless --size 999999x9", "GL_MAX_RENDERBUFFER_SIZE"),
+        ("run instancing --screenshot a.txt", "ends in .png"),
+        ("run instancing --cpu --screenshot a.png", "does not go with --cpu"),
+        ("run instancing --headless --device 99", "there is no device 99"),
+        ("run instancing --model a.glb", "takes no --model"),
+        ("run skinning --model a.glb", "there is no file a.glb"),
+        ("run boids --load a.npz", "cannot read a.npz"),
+        ("check instancing --steps 0", "at least one step"),
+        ("check instancing --slack 0.5", "1 or more"),
+        ("check instancing --shader instancing/a.vert=b", "unknown shader slot"),
+        ("check instancing --shader instancing/drop.frag=b", "cannot read the shader b"),
+    ],
+)
+def test_a_bad_word(command, named, glports):
+    ran = glports(command, code=2)
+    assert named in ran.err and not ran.out
+
+
+@pytest.mark.parametrize("command", ["check instancing", "run instancing --headless"])
+def test_a_shader_that_nothing_loads(command, glports):
+    flag = Path(f"--shader=boids/boid.frag={STOCK / 'boids/boid.frag'}")
+    assert "nothing here loads boids/boid.frag" in glports(command, flag, code=2).err
+
+
+@pytest.mark.parametrize(
+    ("slot", "old"),
+    [("instancing/instanced.vert", "shade(a_size)"), ("instancing/corner.glsl", "CORNERS[gl")],
+)
+def test_a_compile_error_gives_file_and_line_through_includes(slot, old, glports, edited):
+    flag = edited(slot, old, "typo + " + old)
+    path = Path(str(flag).split("=")[2])
+    line = path.read_text().partition("typo")[0].count("\n") + 1
+    assert f"{path}:{line}:" in glports("check instancing", flag, code=2).err
+
+
+def test_damaged_states(glports):
+    glports("run mass_spring --cpu --count 9 --steps 1 --save good.npz")
+    good = dict(np.load("good.npz"))
+    Path("cut.npz").write_bytes(Path("good.npz").read_bytes()[:-200])
+    assert "cut.npz is cut off" in glports("run mass_spring --cpu --load cut.npz", code=2).err
+    assert "a state of mass_spring, not of boids" in glports("run boids --cpu --load good.npz", code=2).err
+    for change, named in (
+        ({"format_version": 99}, "needs a newer glports"),
+        ({"position": good["position"].astype(float)}, "'position' must be float32"),
+        ({"velocity": good["velocity"] * np.nan}, "NaN"),
+        ({"fixed/links": good["fixed/links"] + 9}, "a link names a mass that does not exist"),
+        ({"mass": np.array([{}])}, "damaged"),
+    ):
+        np.savez("bad.npz", **good | change)
+        assert named in glports("run mass_spring --cpu --load bad.npz", code=2).err
+
+
+def test_a_flock_past_the_loop_cap_is_refused_or_right(glports, needs):
+    needs("boids")
+    if any("loops" in fault for fault in glports("doctor --json").json["faults"]):
+        ran = glports("run boids --headless --count 70000 --steps 1", code=2)
+        assert "silently ends a shader's loops" in ran.err and "the most is 65,024" in ran.err
+    else:
+        assert glports("check boids --json --scene flock --variant batched --count 70000 --steps 1").json
+
+
+def python(*words, cwd, **variables):
+    blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    return subprocess.run(
+        [sys.executable, *words], cwd=cwd, env=blind | variables, capture_output=True, text=True
+    )
+
+
+@pytest.fixture
+def mesa():
+    """Mesa's own library even beside a GPU's, since only Mesa takes these overrides."""
+    return {"__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json"}
+
+
+def test_under_the_version_of_macos_the_old_ports_run_and_the_new_say_why_not(tmp_path, mesa):
+    ran = python(
+        "-m", "glports.tools", "check", "--steps", "1", "--count", "70", cwd=tmp_path, **MACOS, **mesa
+    )
+    assert ran.returncode == 0 and "not run: boids (batched) needs OpenGL 4.3" in ran.stdout
+    assert "mass_spring  " in ran.stdout
+    ran = python(ROOT / "ports/boids.py", "--headless", cwd=tmp_path, **MACOS, **mesa)
+    assert ran.returncode == 2 and ran.stderr.count("\n") == 1 and "this driver offers 4.1" in ran.stderr
+
+
+def test_too_old_a_driver_and_none_at_all(tmp_path, mesa):
+    for variables, named in (
+        (mesa | {"MESA_GL_VERSION_OVERRIDE": "3.0"}, "too old"),
+        ({"__EGL_VENDOR_LIBRARY_FILENAMES": "none"}, "apt-get install"),
+    ):
+        ran = python("-m", "glports.tools", "check", cwd=tmp_path, **variables)
+        assert ran.returncode == 2 and named in ran.stderr and "Traceback" not in ran.stderr
+
+
+def test_a_missing_library_is_named_with_the_line_that_installs_it(glports, monkeypatch):
+    monkeypatch.setattr("glports.ports.support.libraries.loads", lambda library: False)
+    error = glports("check", code=2).err
+    assert "libGL.so.1 is missing" in error and "sudo apt-get install libgl1" in error
+
+
+def test_a_window_with_no_display_points_to_headless(tmp_path):
+    ran = python(ROOT / "ports/instancing.py", cwd=tmp_path)
+    assert ran.returncode == 2 and "add --headless" in ran.stderr
+
+
+def test_a_port_script_before_the_set_up_says_what_to_run(tmp_path):
+    ran = python("-S", ROOT / "ports/boids.py", cwd=tmp_path)
+    assert ran.returncode == 2 and "start.py run boids" in ran.stderr
+
+
+def test_headless_works_after_the_users_program_imported_opengl(tmp_path):
+    program = "import OpenGL.GL, sys, glports.tools.cli as c; sys.exit(c.main(['check', 'instancing']))"
+    assert python("-c", program, cwd=tmp_path).returncode == 0

@@ -1,0 +1,87 @@
+"""Installed outside the checkout, as a wheel and from a git URL. The dependencies are those already here."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+SHIPPED = ("cpu_reference", "ports", "shaders", "tools")
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+ALONE = ["--no-deps", "--no-build-isolation", "--no-index"]
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A copy, so that building leaves nothing in the checkout."""
+    copy = tmp_path_factory.mktemp("source")
+    for name in SHIPPED:
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "__init__.py"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+def installed(what, folder):
+    subprocess.run([*PIP, "install", *ALONE, "--target", folder, what], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([*PIP, "wheel", *ALONE, "--wheel-dir", folder, source], check=True)
+    return installed(next(folder.glob("*.whl")), folder / "site")
+
+
+def run(site, *words, cwd):
+    ran = subprocess.run(
+        words, cwd=cwd, env=os.environ | {"PYTHONPATH": str(site)}, capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran.stdout
+
+
+def files_in(root):
+    found = (path for name in SHIPPED for path in (root / name).rglob("*.*"))
+    return {path.relative_to(root) for path in found if path.suffix != ".pyc"}
+
+
+def test_the_wheel_holds_every_file(wheel, source):
+    assert files_in(wheel / "glports") == files_in(source)
+
+
+def test_check_passes_from_the_wheel(wheel, tmp_path):
+    where = run(wheel, sys.executable, "-c", "import glports.tools as t; print(t.__file__)", cwd=tmp_path)
+    assert where.startswith(str(wheel))
+    flags = ["check", "instancing", "mass_spring", "--steps", "2", "--report", "r.html"]
+    assert " agree" in run(wheel, wheel / "bin/glports", *flags, cwd=tmp_path)
+
+
+def test_a_git_url_installs_the_same_files(source, wheel, tmp_path):
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init", "-q"], ["add", *SHIPPED, "*.cfg", "*.toml", "*.md", "LICENSE", "__init__.py"]):
+        subprocess.run([*git, *words], check=True)
+    subprocess.run([*git, "rm", "-rq", "--cached", "--ignore-unmatch", "build"], check=True)
+    subprocess.run([*git, "commit", "-qm", "all"], check=True)
+    site = installed(f"git+{source.as_uri()}", tmp_path / "site")
+    assert files_in(site / "glports") == files_in(wheel / "glports")
+    assert " agree" in run(site, site / "bin/glports", "check", "instancing", "--steps", "2", cwd=tmp_path)
+
+
+def test_the_nbody_example_passes_against_the_wheel_and_catches_a_slip(wheel, tmp_path, needs):
+    needs("boids")  # compute shaders
+    example = ROOT / "examples/nbody"
+    assert sum(len(path.read_text().splitlines()) for path in example.glob("*.*")) < 60
+    shutil.copytree(example, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "test_slip.py").write_text(
+        "import pathlib, pytest, test_nbody\n"
+        "def test_slip(gl_context):\n"
+        "    shader = pathlib.Path('nbody.comp')\n"
+        "    shader.write_text(shader.read_text().replace('+ 0.1,', '+ 0.1001,'))\n"
+        "    with pytest.raises(AssertionError, match='step 1: element'):\n"
+        "        test_nbody.test_nbody(gl_context)\n"
+    )
+    assert "2 passed" in run(wheel, sys.executable, "-m", "pytest", cwd=tmp_path)

@@ -1,0 +1,64 @@
+"""`glports mutate`. CI runs a sample of every shader's mutants; these test the machinery."""
+
+import os
+import time
+from argparse import Namespace
+
+import pytest
+from helpers import PORTS
+
+from glports.ports.support.glsl import STOCK, slots_of
+from glports.tools.mutation import pool, score
+from glports.tools.mutation.mutants import mutants_of
+from glports.tools.mutation.rewrites import rewritten
+from glports.tools.mutation.survivors import listed
+
+SLOTS = [slot for port in PORTS for slot in slots_of(port)]
+
+
+def test_every_kind_of_token_is_changed_and_comments_are_not():
+    source = "uniform float a, b; // 1 + 2\nvoid main() { vec3 v; if (a < 2.0) v.x = min(b, 3) * b; }"
+    changes = [mutant.label.partition("⟦")[2].partition("⟧")[0] for mutant in mutants_of("s", source)]
+    wanted = "a → b, < → <=, < → >, 2.0 → 2.02, x → y, min → max, b → a, 3 → 4, 3 → 2, * → /, b → a"
+    assert ", ".join(changes) == wanted
+
+
+@pytest.mark.parametrize("slot", SLOTS)
+def test_listed_survivors_exist_and_rewrites_differ(slot):
+    source = (STOCK / slot).read_text()
+    assert listed(slot).keys() <= {mutant.label for mutant in mutants_of(slot, source)}
+    assert any(rewritten(slot, source, seed) != source for seed in range(20))
+
+
+def test_mutate_counts_and_reports(glports):
+    (row,) = glports("mutate instancing --slot instancing/instanced.vert --json --jobs 1").json
+    assert (row["shader"], row["kind"]) == ("instancing/instanced.vert", "drawing")
+    assert row["killed"] >= 5
+    assert row["mutants"] == row["killed"] + row["equivalent"] + row["unobservable"] + row["unexplained"]
+
+
+def test_harmless_rewrites_pass(glports):
+    rows = glports("mutate mass_spring --harmless 4 --json --jobs 1").json
+    assert all(row["rewrites"] == 4 and row["false_alarms"] == 0 for row in rows)
+
+
+def misbehave(folder, how):
+    return {"hang": lambda: time.sleep(600), "crash": os.abort, "pass": lambda: None}[how]()
+
+
+def test_a_trial_that_hangs_or_crashes_takes_no_other_down(monkeypatch, driver):
+    monkeypatch.setattr(pool, "PATIENCE", 2.0)
+    trials = [("hang",), ("crash",), ("pass",)]
+    fates = pool.run_trials(misbehave, trials, "abc", Namespace(jobs=2, device=None, hidden_window=False))
+    assert fates == [pool.HUNG, pool.CRASHED, None]
+
+
+def test_an_unexplained_survivor_or_a_low_share_falls_short():
+    def row(kind, killed, equivalent, unexplained):
+        counts = {"killed": killed, "unexplained": unexplained, "mutants": killed + equivalent + unexplained}
+        return {"shader": "s", "kind": kind} | counts
+
+    assert not score.shortfalls([row("simulation", 95, 5, 0), row("drawing", 9, 5, 1)], True)
+    assert score.shortfalls([row("simulation", 99, 0, 1)], True)
+    assert score.shortfalls([row("simulation", 94, 6, 0)], True)
+    assert score.shortfalls([row("drawing", 8, 0, 1)], False)

@@ -1,0 +1,33 @@
+"""The numba simulators, judged by the twins as the ports are. No OpenGL is needed."""
+
+import subprocess
+import sys
+
+import pytest
+from helpers import PORTS, case_of
+
+from glports.tools.cases import CPU, cases_of, check_simulator
+from glports.tools.catalog import find
+from glports.tools.choice import Choice
+
+
+@pytest.mark.parametrize(("port", "scene"), [(port, scene) for port in PORTS for scene in find(port).recipes])
+def test_simulator_agrees_with_its_twin(port, scene):
+    (case,) = cases_of(find(port), [CPU], Choice(scene=scene))
+    assert check_simulator(case).result
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_ragged_ends(port):
+    """Around every vector width and block size that a kernel might use."""
+    for count in (1, 2, 7, 15, 17, 63, 64, 65, 257, 1031):
+        assert check_simulator(case_of(port, CPU, count=count, steps=2)).result, count
+
+
+def test_cpu_flag_never_imports_opengl(tmp_path):
+    program = (
+        "import sys; sys.modules['OpenGL'] = sys.modules['glfw'] = None\n"
+        "from glports.tools.cli import main\n"
+        "sys.exit(main('run boids --cpu --count 9 --steps 2'.split()) + main('check boids --cpu'.split()))"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0

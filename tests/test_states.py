@@ -1,0 +1,55 @@
+"""--save and --load."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import PORTS
+
+from glports.cpu_reference import statefile
+from glports.cpu_reference.files import whole_file
+from glports.tools.cases import CPU, cases_of, check_simulator
+from glports.tools.catalog import find
+from glports.tools.choice import Choice
+
+RELEASED = sorted(Path(__file__).with_name("states").glob("*/*.npz"))
+
+
+def arrays(path):
+    with np.load(path) as file:
+        return dict(file)
+
+
+@pytest.mark.parametrize("where", ["--headless", "--cpu"])
+@pytest.mark.parametrize("port", PORTS)
+def test_a_resumed_run_ends_where_an_unbroken_one_does(port, where, glports, request):
+    if where != "--cpu":
+        request.getfixturevalue("needs")(port)
+    glports("run", port, where, "--count 200 --seed 5 --steps 9 --save whole.npz")
+    glports("run", port, where, "--count 200 --seed 5 --steps 4 --save half.npz")
+    glports("run", port, where, "--load half.npz --steps 5 --save resumed.npz")
+    np.testing.assert_equal(arrays("resumed.npz"), arrays("whole.npz"))
+    assert not np.array_equal(arrays("half.npz")["position"], arrays("whole.npz")["position"])
+
+
+def test_parameters_are_kept_and_can_be_changed(glports):
+    glports("run mass_spring --cpu --count 9 --steps 1 --set stiffness=3 --save a.npz")
+    glports("run mass_spring --cpu --load a.npz --steps 1 --set gravity=0,-1,0 --save a.npz")
+    parameters = statefile.load(Path("a.npz")).parameters
+    assert (parameters["stiffness"], parameters["gravity"]) == (3, [0, -1, 0])
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_state_from_every_released_format_opens_whole(path):
+    """The files in tests/states/ are never remade: they stand for what users have stored."""
+    (case,) = cases_of(find(path.stem), [CPU], Choice(load=path), steps=1)
+    assert np.array_equal(case.scene.state["position"], arrays(path)["position"])
+    assert check_simulator(case).result
+
+
+def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
+    (path := tmp_path / "state.npz").write_bytes(b"old")
+    with pytest.raises(KeyboardInterrupt), whole_file(path) as stream:
+        stream.write(b"new")
+        raise KeyboardInterrupt
+    assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("state.npz", b"old")]
