@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pyglm import glm
 
 from glports.cpu_reference.scene import View
@@ -54,6 +55,13 @@ class Camera:
         with np.errstate(all="ignore"):
             pixels = np.column_stack([1 + x / w, 1 - y / w]) * self.size / 2
         return np.where((w > 0)[:, None], pixels, np.inf)
+
+    def point_at(self, x: float, y: float, beside: ArrayLike) -> np.ndarray:
+        """The point under a pixel that is as far along the line of sight as `beside`."""
+        right, up, back = self.view[:3, :3].astype(float)
+        across = (x - self.size[0] / 2) * right + (self.size[1] / 2 - y) * up
+        depth = np.subtract(self.place.eye, beside) @ back
+        return self.place.eye + depth * (across / self.pixels_per_unit - back)
 
     def moved(self, turn: float = 0.0, rise: float = 0.0, zoom: float = 1.0) -> "Camera":
         """Orbit by two angles, in radians, and multiply the distance by `zoom`."""

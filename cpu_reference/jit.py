@@ -44,7 +44,7 @@ def sources_hash(module: str) -> str:
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. Division by zero gives inf or NaN, as on a GPU."""
-    compiled = numba.njit(error_model="numpy")(function)
+    compiled = numba.njit(error_model="numpy", nogil=True)(function)
     # The hash does not cover a user's own files, so their code is compiled afresh on every run.
     if function.__module__.startswith(HERE):
         theirs = numba.config.CACHE_DIR

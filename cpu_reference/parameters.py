@@ -41,7 +41,9 @@ def with_values(params: P, values: Mapping[str, Any]) -> P:
                 raise CannotRun(f"{name} takes {len(current)} numbers separated by commas, not {value!r}")
             changed[name] = tuple(number(name, part, about) for part in parts)
         else:
-            changed[name] = number(name, value, about)
+            changed[name] = type(current)(exact := number(name, value, about))
+            if changed[name] != exact:
+                raise CannotRun(f"{name} takes a whole number, not {value!r}")
     return params._replace(**changed)
 
 

@@ -12,7 +12,7 @@ def offset_of(record: np.dtype, field: str) -> int:
 
 def pack(record: np.dtype, fields: Mapping[str, np.ndarray]) -> np.ndarray:
     """Interleave named arrays into records, converting their types. Padding is zero."""
-    names = record.names or ()
+    names = [name for name in record.names or () if not name.startswith("pad")]
     records = np.zeros(len(fields[names[0]]), record)
     for name in names:
         records[name] = fields[name]
@@ -20,4 +20,4 @@ def pack(record: np.dtype, fields: Mapping[str, np.ndarray]) -> np.ndarray:
 
 
 def unpack(records: np.ndarray) -> dict[str, np.ndarray]:
-    return {name: records[name].copy() for name in records.dtype.names or ()}
+    return {name: records[name].copy() for name in records.dtype.names or () if not name.startswith("pad")}

@@ -4,7 +4,7 @@ After Ben Tang, "Boids Simulation", https://ben-tang.com/work/boids-simulation-c
 
 The flock never leaves the GPU. A compute shader steps it in a storage buffer, and the vertex shader
 looks each boid up there to build its model matrix. `DrawPerBoid` is the slow start, `Batched` the
-article's result. Neither is instancing.
+article's result, and `Matrices` what it leaves as future work. None of them is instancing.
 
 Shaders: shaders/boids/. Twin: cpu_reference/boids/twin.py.
 
@@ -21,6 +21,7 @@ if __name__ == "__main__":
 
     launch(__file__)
 
+from collections.abc import Callable
 from ctypes import c_void_p
 from functools import partial
 
@@ -48,6 +49,7 @@ BOID = np.dtype(
     }
 )
 BATCH_VERTEX = np.dtype([("vertex", "f4", 3), ("boid", "u4")])
+MODEL = np.dtype(("f4", 16))
 WEIGHTS = ("dt", "separation", "alignment", "seeking", "cohesion", "close_squared", "max_speed")
 
 
@@ -77,8 +79,8 @@ class DrawPerBoid:
 class Batched:
     """A pyramid for every boid in one vertex buffer, each vertex marked with its boid's number."""
 
-    def __init__(self, shaders: ShaderSet, count: int) -> None:
-        self.program = shaders.program("boids/batched.vert", "boids/boid.frag")
+    def __init__(self, shaders: ShaderSet, count: int, vertex_shader: str = "boids/batched.vert") -> None:
+        self.program = shaders.program(vertex_shader, "boids/boid.frag")
         self.at = locations(self.program, "view_projection", "scale")
 
         boids = np.arange(count, dtype=np.uint32)
@@ -109,7 +111,12 @@ class Batched:
 class Flock:
     gpu_fields = BOID.names or ()
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet, mesh: type[DrawPerBoid | Batched]) -> None:
+    def __init__(
+        self,
+        scene: Scene[Params],
+        shaders: ShaderSet,
+        mesh: Callable[[ShaderSet, int], DrawPerBoid | Batched],
+    ) -> None:
         self.params, self.tick = scene.params, scene.tick
         self.count = len(scene.state["position"])
         require_room(self.count)
@@ -181,8 +188,53 @@ def require_room(count: int) -> None:
         require_fit("boids", count, (allowed - 1) // 258 * 256, why)
 
 
+class Matrices:
+    """The same flock and batch, with each model matrix worked out once a boid, and not once a vertex."""
+
+    gpu_fields = Flock.gpu_fields
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        count = len(scene.state["position"])
+        self.flock = Flock(scene, shaders, partial(Batched, vertex_shader="boids/fetched.vert"))
+        self.params, self.read, self.status = scene.params, self.flock.read, self.flock.status
+        self.program = shaders.program("boids/matrices.comp")
+        self.at = locations(self.program, "count", "scale")
+        self.models = GL.glGenBuffers(1)
+        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.models)
+        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, np.zeros(count, MODEL), GL.GL_DYNAMIC_COPY)
+        self.work_out()
+
+    def work_out(self) -> None:
+        GL.glUseProgram(self.program)
+        GL.glUniform1ui(self.at["count"], self.flock.count)
+        GL.glUniform1f(self.at["scale"], self.params.scale)
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, self.flock.current)
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 2, self.models)
+        GL.glDispatchCompute(-(-self.flock.count // 256), 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+
+    def step(self) -> None:
+        self.flock.params = self.params
+        self.flock.step()
+        self.work_out()
+
+    def draw(self, camera: Camera) -> None:
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 2, self.models)
+        self.flock.draw(camera)
+
+    def byproducts(self) -> dict[str, State]:
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        return {"matrices": {"model": read_buffer(self.models, MODEL, self.flock.count)}}
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(1, [self.models])
+        GL.glDeleteProgram(self.program)
+        self.flock.close()
+
+
 VARIANTS = {
     "per_boid": partial(Flock, mesh=DrawPerBoid),
     "batched": partial(Flock, mesh=Batched),
+    "matrices": Matrices,
 }
 DEFAULT_VARIANT = "batched"

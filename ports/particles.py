@@ -5,6 +5,7 @@ https://www.cppstories.com/2014/07/flexible-particle-system-opengl-renderer/
 
 The system runs on the CPU and knows nothing of OpenGL. A `Renderer` takes two of its arrays, position
 and colour, to the GPU, and draws each particle as one textured point, added to the picture.
+The other ways to upload, which the article leaves for later, are in ports/parts/particle_uploads.py.
 
 Shaders: shaders/particles/. In cpu_reference/particles/: the parts of an effect (effects.py), the
 effects (scenes.py), the system (simulator.py) and its twin.
@@ -12,6 +13,7 @@ effects (scenes.py), the system (simulator.py) and its twin.
 Departures from the original:
 - It is legal in a core profile: the shader reads its declared input, and GL_TEXTURE_2D is not enabled.
 - The step is fixed, and random numbers are a hash of the particle's id, so a run can be repeated.
+- The renderer owns its texture, as the article wishes it did.
 - The vertex array is deleted, and starting again also restarts the effect's clock.
 """
 
@@ -31,7 +33,10 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
 from glports.cpu_reference.particles.simulator import Simulator
 from glports.cpu_reference.scene import Scene, State
+from glports.ports.parts.particle_uploads import DoubleRenderer, MappedRenderer, PersistentRenderer
+from glports.ports.parts.textures import create_texture
 from glports.ports.support.driver import current_driver
+from glports.ports.support.protocol import HasByproducts
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet, locations
 
@@ -77,7 +82,7 @@ class PointRenderer:
     gpu_fields = ("position", "colour")
 
     def __init__(self, system: Simulator) -> None:
-        self.system = system
+        self.system, self.texture = system, create_texture(sprite())
         self.vao = GL.glGenVertexArrays(1)
         self.buffers = dict(zip(self.gpu_fields, GL.glGenBuffers(2), strict=True))
         GL.glBindVertexArray(self.vao)
@@ -101,6 +106,7 @@ class PointRenderer:
 
     def render(self) -> None:
         if self.system.alive:
+            GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
             GL.glBindVertexArray(self.vao)
             GL.glDrawArrays(GL.GL_POINTS, 0, self.system.alive)
             GL.glBindVertexArray(0)
@@ -111,6 +117,7 @@ class PointRenderer:
     def close(self) -> None:
         GL.glDeleteBuffers(2, list(self.buffers.values()))
         GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteTextures([self.texture])
 
 
 class GpuTimer:
@@ -146,14 +153,6 @@ class Particles:
         self.params = scene.params
         self.program = shaders.program("particles/sprite.vert", "particles/sprite.frag")
         self.at = locations(self.program, "matModelview", "matProjection")
-
-        glow = sprite()
-        self.texture = GL.glGenTextures(1)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
-        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, 64, 64, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, glow)
-        # The default filter needs mipmaps, and a texture without them would read as black.
-        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
-
         self.system = Simulator(scene)
         self.renderer = renderer(self.system)
         self.gpu_fields = self.renderer.gpu_fields
@@ -170,7 +169,6 @@ class Particles:
         GL.glClearColor(*BACKGROUND)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glActiveTexture(GL.GL_TEXTURE0)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
         GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)  # or gl_PointSize is ignored, and every point is one pixel
         GL.glUseProgram(self.program)
         GL.glUniformMatrix4fv(self.at["matModelview"], 1, GL.GL_TRUE, camera.view)
@@ -187,10 +185,12 @@ class Particles:
     def read(self) -> State:
         return self.system.read() | self.renderer.read()
 
+    def byproducts(self) -> dict[str, State]:
+        return self.renderer.byproducts() if isinstance(self.renderer, HasByproducts) else {}
+
     def close(self) -> None:
         self.timer.close()
         self.renderer.close()
-        GL.glDeleteTextures([self.texture])
         GL.glDeleteProgram(self.program)
 
     def status(self) -> str:
@@ -201,6 +201,11 @@ class Particles:
 VARIANTS = {
     "subdata": partial(Particles, renderer=PointRenderer),
     "empty": partial(Particles, renderer=EmptyRenderer),
+    "mapped": partial(Particles, renderer=MappedRenderer),
+    "double": partial(Particles, renderer=DoubleRenderer),
+    "persistent": partial(Particles, renderer=PersistentRenderer),
 }
-DIFFERENCES = {"empty": {"drawn": False}}  # from the picture that all variants are held to
+VARIANT_GL_VERSIONS = {"persistent": (4, 4)}
+# From the picture that all variants are held to.
+DIFFERENCES = {"empty": {"drawn": False}, "double": {"lags": True}, "persistent": {"packed": True}}
 DEFAULT_VARIANT = "subdata"

@@ -29,6 +29,7 @@ from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
 from glports.cpu_reference.skinning.scenes import BACKGROUND, Params, joints_at
+from glports.ports.parts.textures import create_texture
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet, locations
@@ -125,22 +126,9 @@ class DisplayPass:
                 )
                 GL.glEnableVertexAttribArray(location)
 
-        self.textures = []
-        for number, (wrap_s, wrap_t) in enumerate(rig["texture_wrap"].tolist()):
-            pixels = rig[f"texture_{number}"]
-            height, width, _ = pixels.shape
-            require_fit(
-                "texels a side", max(width, height), integer(GL.GL_MAX_TEXTURE_SIZE), "GL_MAX_TEXTURE_SIZE"
-            )
-            self.textures.append(GL.glGenTextures(1))
-            GL.glBindTexture(GL.GL_TEXTURE_2D, self.textures[-1])
-            GL.glTexImage2D(
-                GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, width, height, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels
-            )
-            # The default filter needs mipmaps, and a texture without them would read as black.
-            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
-            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_S, wrap_s)
-            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_T, wrap_t)
+        self.textures = [
+            create_texture(rig[f"texture_{n}"], wrap) for n, wrap in enumerate(rig["texture_wrap"])
+        ]
 
     def draw(self, camera: Camera, light: Vec3) -> None:
         GL.glBindVertexArray(self.vao)

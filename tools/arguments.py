@@ -76,6 +76,7 @@ def add_scene_flags(command: ArgumentParser) -> None:
     add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
     add("--model", type=Path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
     add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
+    add("--atlas", type=Path, metavar="IMAGE", help="the tiles of particles_quads; see its columns and rows")
     add("--load", type=Path, metavar="F.npz", help="start from a saved state")
     add_shader_flag(add)
     add("--steps", type=whole(0), metavar="N", help="stop after N steps")

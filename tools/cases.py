@@ -34,6 +34,9 @@ class Case:
     def expect(self, state: State) -> Expectation:
         return self.entry.reference("twin").expect(self.at(state))
 
+    def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
+        return self.entry.reference("twin").BYPRODUCTS[name](self.at(before), after, got)
+
     def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
         """All variants answer to one picture, apart from what a variant declares."""
         declared = dict(getattr(self.entry.port, "DIFFERENCES", {}).get(self.variant, {}))
@@ -48,6 +51,7 @@ class Checked:
     gpu_fields: tuple[str, ...] = ()
     slots: set[str] = field(default_factory=set)  # of the shaders that it loaded
     pixels: int = 0  # compared, in all the pictures
+    undrawn: bool = False  # too many elements for a picture to be judged
     drawn: np.ndarray | None = None  # the last picture, a row a pixel,
     canvas: Canvas | None = None  # and what it was held to
     fault: str | None = None  # a known fault of the driver's that the picture shows
@@ -55,7 +59,8 @@ class Checked:
 
     @property
     def from_gpu(self) -> int:
-        return sum(self.result.compared[name] for name in self.gpu_fields)
+        """A byproduct's fields, named BYPRODUCT.FIELD, always are."""
+        return sum(n for name, n in self.result.compared.items() if name in self.gpu_fields or "." in name)
 
     @property
     def from_host(self) -> int:

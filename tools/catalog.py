@@ -56,6 +56,11 @@ class Entry:
             return None
         return "needs OpenGL {}.{}, and this driver offers {}.{}".format(*needed, *driver.version)
 
+    def require_room(self, count: int | None) -> None:
+        """Before a scene is made, which at a count far past the device's buffers would take long."""
+        if count and hasattr(self.port, "require_room"):
+            self.port.require_room(count)
+
     def require(self, variant: str, driver: "Driver") -> None:
         if obstacle := self.obstacle(variant, driver):
             raise CannotRun(f"{self.name} ({variant}) {obstacle}; use a newer driver, or --cpu")

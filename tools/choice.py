@@ -9,6 +9,7 @@ from typing import Any
 from glports.cpu_reference import statefile
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.gltf.load import load
+from glports.cpu_reference.images import read_image
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import Recipe, Scene, require, require_view
 from glports.tools.catalog import Entry
@@ -24,6 +25,7 @@ class Choice:
     model: Path | None = None
     clip: str | None = None
     load: Path | None = None
+    atlas: Path | None = None
 
     def __post_init__(self) -> None:
         for source, settles in (("load", "scene count seed model clip"), ("model", "scene count")):
@@ -35,7 +37,16 @@ class Choice:
 
     @classmethod
     def of(cls, flags: Namespace) -> "Choice":
-        return cls(flags.scene, flags.count, flags.seed, dict(flags.set), flags.model, flags.clip, flags.load)
+        return cls(
+            flags.scene,
+            flags.count,
+            flags.seed,
+            dict(flags.set),
+            flags.model,
+            flags.clip,
+            flags.load,
+            flags.atlas,
+        )
 
     def recipes(self, entry: Entry) -> dict[str, Recipe[Any]]:
         """The scenes that are left open, the default first."""
@@ -58,6 +69,9 @@ class Choice:
             raise CannotRun(f"--count {self.count:,} is past the limit for {entry.name}, {scenes.MOST:,}")
         params = with_values(recipe.params, self.values)
         scene = replace(recipe.build(params, self.count or count or recipe.count, self.seed or 0), name=name)
+        if self.atlas:
+            require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads does")
+            scene = replace(scene, fixed={**scene.fixed, "atlas": read_image(self.atlas)})
         scenes.validate(scene)
         return scene
 

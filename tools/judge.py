@@ -31,7 +31,7 @@ def judge(
     repeatable: bool = True,
     look: Callable[[T, Result], str | None] = lambda technique, result: None,
 ) -> Result:
-    """`look` judges what is drawn. It is called at the start and after the last step."""
+    """`look` judges what else there is to see. It is called at the start and after each step."""
     result = Result(start)
     with debug_errors() as errors:
         try:
@@ -42,9 +42,8 @@ def judge(
                     return "; ".join([*(f"GL debug error: {error}" for error in errors), *hazards][:3])
 
                 for _ in lockstep(technique, result, expect, steps, slack, trouble):
-                    if len(result.history) in (0, steps):
-                        wrong = look(technique, result)
-                        result.fail(trouble() or wrong)
+                    wrong = look(technique, result)
+                    result.fail(trouble() or wrong)
             result.fail(trouble())
             if result.ok and repeatable:
                 result.fail(unwatched(build, result) or trouble())

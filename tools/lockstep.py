@@ -5,12 +5,12 @@ swap would be repaired unseen.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 
 import numpy as np
 
-from glports.cpu_reference.expectation import Expectation, compare
+from glports.cpu_reference.expectation import Expectation, Verdict, compare
 from glports.cpu_reference.scene import State
 
 
@@ -45,6 +45,13 @@ class Result:
     def __repr__(self) -> str:
         return self.failure or f"{self.compared.total():,} values agree; worst error ÷ bound {self.worst:.3g}"
 
+    def add(self, verdict: Verdict, compared: Mapping[str, int]) -> None:
+        """To the step under way."""
+        self.compared.update(compared)
+        self.history[-1] = max(self.history[-1], verdict.worst)
+        self.undecided += verdict.undecided
+        self.sampled = max(self.sampled, verdict.sampled)
+
     def fail(self, why: object) -> None:
         """The first failure stands: the later ones follow from it."""
         if why and self.ok:
@@ -78,10 +85,7 @@ def lockstep(
         # Copied, in case read() hands out arrays that the next step will write to.
         result.after = state = {name: np.array(values) for name, values in stepper.read().items()}
         verdict = compare(expect(result.before), state, slack)
-        result.compared.update({name: count for name, count in verdict.compared.items() if state[name].ndim})
-        result.history[-1] = verdict.worst
-        result.undecided += verdict.undecided
-        result.sampled = max(result.sampled, verdict.sampled)
+        result.add(verdict, {name: count for name, count in verdict.compared.items() if state[name].ndim})
         result.fail("; ".join(str(why) for why in (trouble(), verdict.mismatch) if why))
     if not result.compared.total():
         result.fail("nothing was compared: there are no steps or no elements")

@@ -56,6 +56,7 @@ def headless(entry: Entry, choice: Choice, name: str, recipe: Recipe[Any], flags
     variant, overrides = flags.variant or entry.port.DEFAULT_VARIANT, overrides_of(flags.shader)
     with chosen_device(flags) as driver:
         entry.require(variant, driver)
+        entry.require_room(choice.count)
         require_size(flags.size or SIZE)
         # With --steps, what is saved must not depend on the device.
         count = lively_count(entry, choice, recipe, driver) if flags.steps is None else None

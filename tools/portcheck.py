@@ -7,9 +7,10 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.expectation import compare
 from glports.cpu_reference.pixels.stages import Raster
 from glports.ports.support.driver import current_driver, integer
-from glports.ports.support.protocol import Port
+from glports.ports.support.protocol import HasByproducts, Port
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import target
 from glports.tools.cases import Case, Checked
@@ -18,6 +19,8 @@ from glports.tools.judge import judge
 from glports.tools.lockstep import Result, difference
 
 SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
+FRAMES = 4  # drawn before the last one, so that a ring of buffers comes round while draws are under way
+MOST_DRAWN = 200_000  # elements. A picture of more would take the CPU gigabytes
 
 
 def check_port(
@@ -34,6 +37,19 @@ def check_port(
         return port
 
     def look(port: Port, result: Result) -> str | None:
+        step = len(result.history)
+        if step and isinstance(port, HasByproducts) and (wrong := byproducts(port, checked, result, slack)):
+            return wrong
+        if len(result.after["position"]) > MOST_DRAWN:
+            checked.undrawn = True
+        elif step in (0, case.steps):
+            return picture(port, result)
+        elif case.steps - step <= FRAMES:
+            with target((8, 8)):
+                port.draw(Camera(case.scene.view, (8, 8)))
+        return None
+
+    def picture(port: Port, result: Result) -> str | None:
         checked.drawn = drawn_by(port, camera)
         checked.pixels += len(checked.drawn)
         if changed := difference(result.after, port.read()):
@@ -49,6 +65,15 @@ def check_port(
     repeatable = case.variant not in getattr(case.entry.port, "UNREPEATABLE", ())
     checked.result = judge(build, case.scene.state, case.expect, case.steps, slack, repeatable, look)
     return checked
+
+
+def byproducts(port: HasByproducts, checked: Checked, result: Result, slack: float) -> str | None:
+    for name, got in port.byproducts().items():
+        verdict = compare(checked.case.expect_byproduct(name, result.before, result.after, got), got, slack)
+        result.add(verdict, {f"{name}.{field}": count for field, count in verdict.compared.items()})
+        if verdict.mismatch:
+            return f"{name}: {verdict.mismatch}"
+    return None
 
 
 def shaders_of(cases: Iterable[Case], overrides: Mapping[str, Path]) -> dict[tuple[str, str], ShaderSet]:

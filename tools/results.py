@@ -68,7 +68,11 @@ def as_json(run: Run) -> dict[str, Any]:
 def notes_of(checked: Checked) -> list[str]:
     notes = []
     if sampled := checked.result.sampled:
-        notes.append(f"sampled: each step judges {sampled:,} elements, and the picture is not judged")
+        notes.append(
+            f"sampled: a step judges {sampled:,} elements, chosen by seed, against the whole last state"
+        )
+    if checked.undrawn:
+        notes.append("there are too many elements for the picture to be judged")
     if checked.result.failure:
         notes.append(checked.result.failure)
     return notes

@@ -3,18 +3,14 @@
 import numpy as np
 
 from glports.cpu_reference.boids.scenes import BACKGROUND, PYRAMID, TRIANGLES, Params
+from glports.cpu_reference.boids.twin import axes_of
 from glports.cpu_reference.bounded import (
     Branch,
     Num,
     Vec,
-    cross,
-    dot,
     helper,
-    less,
-    normalize,
     num,
     total,
-    vec,
     vec3,
     vector_sum,
 )
@@ -28,8 +24,10 @@ GREY, TINT = (0.62, 0.58, 0.66), 0.42
 
 
 @helper
-def unit_or(v: Vec, otherwise: Vec, branch: Branch) -> Vec:
-    return normalize(v) if less(0.0, dot(v, v), branch) else otherwise
+def in_world(vertex: Vec, position: Vec, axes: tuple[Vec, Vec, Vec], scale: float) -> Vec:
+    right, up, forward = axes
+    turned = vector_sum() + scale * right * vertex.x + scale * up * vertex.y + scale * forward * vertex.z
+    return total(turned + position)
 
 
 def place(
@@ -41,12 +39,9 @@ def place(
     scale: float,
 ) -> tuple[tuple[Vec, Num], Vec]:
     boid, vertex = i // len(PYRAMID), vec3(PYRAMID[i % len(PYRAMID)])
-    forward = unit_or(vec3(velocities[boid]), vec(0.0, 0.0, 1.0), branch)
-    right = unit_or(vec(forward.z, 0.0, -forward.x), vec(1.0, 0.0, 0.0), branch)
-    up = cross(forward, right)
-    world = vector_sum() + scale * right * vertex.x + scale * up * vertex.y + scale * forward * vertex.z
-    colour = (vec3(GREY) + TINT * forward) * (num(0.8) + 0.5 * vertex.z + 0.6 * vertex.y)
-    return transform(view_projection, total(world + vec3(positions[boid])), 1.0), colour
+    axes = axes_of(vec3(velocities[boid]), branch)
+    colour = (vec3(GREY) + TINT * axes[2]) * (num(0.8) + 0.5 * vertex.z + 0.6 * vertex.y)
+    return transform(view_projection, in_world(vertex, vec3(positions[boid]), axes, scale), 1.0), colour
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:

@@ -1,70 +1,62 @@
-"""The flocking step in float32, for `--cpu`. twin.py judges it, as it does the compute shader."""
+"""The flocking step in float32, for `--cpu`. twin.py judges it, as it does the compute shader.
+
+It works as a GPU does: sixteen boids sit in the lanes, and every other boid is shown to all of them at
+once. Their sums never leave the registers, and no lane has to be added to another.
+"""
 
 import numpy as np
 
+from glports.cpu_reference import lanes
 from glports.cpu_reference.boids.scenes import Params, goal_at
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.jit import kernel
+from glports.cpu_reference.lanes import WIDTH, dot, load3, one_of, store3, vector, where, with_length
 from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.threads import in_parallel
 
-f32 = np.float32  # a bare Python number would turn the arithmetic into float64
-
-
-@helper
-def scale_to(size: float, x: np.float32, y: np.float32, z: np.float32) -> np.float32:
-    """The factor that gives (x, y, z) this length. Zero stays zero."""
-    squared = x * x + y * y + z * z
-    return f32(size) / np.sqrt(squared) if squared > 0 else f32(0)
+FIELDS = ("position", "velocity", "acceleration")
+Flock = tuple[np.ndarray, ...]  # FIELDS, each by component
 
 
 @kernel
-def accelerate(
-    position: np.ndarray, velocity: np.ndarray, goal: np.ndarray, p: Params, out: np.ndarray
-) -> None:
-    count = len(position)
-    centre = position.sum(axis=0) / f32(count)
-    for i in range(count):
-        x, y, z = position[i]
-        vx, vy, vz = velocity[i]
-        sx = sy = sz = ax = ay = az = f32(0)
+def advance(first: int, end: int, old: Flock, new: Flock, count: int, pulls: np.ndarray, p: Params) -> None:
+    positions, velocities, _ = old
+    for i in range(first * WIDTH, end * WIDTH, WIDTH):
+        position, velocity = load3(positions, i), load3(velocities, i)
+        apart = along = vector(0, 0, 0)
         for j in range(count):
-            dx, dy, dz = x - position[j, 0], y - position[j, 1], z - position[j, 2]
-            squared = dx * dx + dy * dy + dz * dz
-            if squared < f32(p.close_squared):
-                sx, sy, sz = sx + dx, sy + dy, sz + dz
-            weight = f32(1) / (squared + f32(10))
-            ax += (velocity[j, 0] - vx) * weight
-            ay += (velocity[j, 1] - vy) * weight
-            az += (velocity[j, 2] - vz) * weight
-        to_goal = goal[0] - x, goal[1] - y, goal[2] - z
-        to_centre = centre[0] - x, centre[1] - y, centre[2] - z
-        seek, gather = scale_to(p.seeking, *to_goal), scale_to(p.cohesion, *to_centre)
-        for k, (apart, along) in enumerate(((sx, ax), (sy, ay), (sz, az))):
-            steering = f32(p.separation) * apart + f32(p.alignment) * along
-            out[i, k] = steering + seek * to_goal[k] + gather * to_centre[k]
+            away = position - one_of(positions, j)
+            squared = dot(away, away)
+            apart = where(squared < p.close_squared, apart + away, apart)
+            along += (one_of(velocities, j) - velocity) * (1 / (squared + 10))  # one division, not three
 
-
-@kernel
-def move(position: np.ndarray, velocity: np.ndarray, acceleration: np.ndarray, p: Params) -> None:
-    dt = f32(p.dt)
-    for i in range(len(position)):
-        v, a = velocity[i], acceleration[i]
-        wanted = v[0] + dt * a[0], v[1] + dt * a[1], v[2] + dt * a[2]
-        brake = min(f32(1), scale_to(p.max_speed, *wanted))
-        for k in range(3):
-            position[i, k] += dt * v[k]
-            v[k] += f32(0.4) * (brake * wanted[k] - v[k])
+        seeking = with_length(one_of(pulls, 0) - position, p.seeking)
+        cohesion = with_length(one_of(pulls, 1) - position, p.cohesion)
+        acceleration = p.separation * apart + p.alignment * along + seeking + cohesion
+        wanted = velocity + p.dt * acceleration
+        wanted = where(
+            lanes.sqrt(dot(wanted, wanted)) > p.max_speed, with_length(wanted, p.max_speed), wanted
+        )
+        store3(new[0], i, position + p.dt * velocity)
+        store3(new[1], i, velocity + 0.4 * (wanted - velocity))
+        store3(new[2], i, acceleration)
 
 
 class Simulator:
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.tick = scene.params, scene.tick
-        self.flock = {name: scene.state[name].copy() for name in ("position", "velocity", "acceleration")}
+        self.params, self.tick, self.count = scene.params, scene.tick, len(scene.state["position"])
+        self.current, self.next = (
+            tuple(lanes.by_component(scene.state[name]) for name in FIELDS) for _ in "ab"
+        )
+        self.pulls = np.empty((3, 2), np.float32)  # the goal, and the centre: the same for every boid
 
     def step(self) -> None:
-        position, velocity, acceleration = self.flock.values()
-        accelerate(position, velocity, goal_at(self.params, self.tick), self.params, acceleration)
-        move(position, velocity, acceleration, self.params)
+        self.pulls[:, 0] = goal_at(self.params, self.tick)
+        self.pulls[:, 1] = self.current[0][:, : self.count].mean(axis=1)
+        inputs = self.current, self.next, self.count, self.pulls, self.params
+        in_parallel(advance, -(-self.count // WIDTH), 2 * self.count, *inputs)
+        self.current, self.next = self.next, self.current
         self.tick += 1
 
     def read(self) -> State:
-        return {name: array.copy() for name, array in self.flock.items()} | {"tick": ticks(self.tick)}
+        fields = (lanes.by_element(rows, self.count) for rows in self.current)
+        return dict(zip(FIELDS, fields, strict=True)) | {"tick": ticks(self.tick)}

@@ -5,19 +5,25 @@ import numpy as np
 from glports.cpu_reference.boids.scenes import Params, goal_at
 from glports.cpu_reference.bounded import (
     Branch,
+    Num,
     Vec,
+    cross,
     dot,
+    helper,
     length,
     less,
     mix,
+    normalize,
+    num,
     outcomes,
     total,
     unit,
+    vec,
     vec3,
     vector_sum,
 )
 from glports.cpu_reference.expectation import Expectation, sample_of
-from glports.cpu_reference.scene import Scene, ticks
+from glports.cpu_reference.scene import Scene, State, ticks
 
 SOFTENING = 10.0
 AGILITY = 0.4
@@ -59,3 +65,33 @@ def expect(scene: Scene[Params]) -> Expectation:
     judged = sample_of(len(position), max(MOST_PAIRS // len(position), 64), scene.tick)
     expected = outcomes(advance, judged, fields, position, velocity, goal, scene.params)
     return expected.exactly(tick=ticks(scene.tick + 1))
+
+
+# The judge of model.glsl
+
+
+@helper
+def unit_or(v: Vec, otherwise: Vec, branch: Branch) -> Vec:
+    return normalize(v) if less(0.0, dot(v, v), branch) else otherwise
+
+
+@helper
+def axes_of(velocity: Vec, branch: Branch) -> tuple[Vec, Vec, Vec]:
+    forward = unit_or(velocity, vec(0.0, 0.0, 1.0), branch)
+    right = unit_or(vec(forward.z, 0.0, -forward.x), vec(1.0, 0.0, 0.0), branch)
+    return right, cross(forward, right), forward
+
+
+def model_of(
+    i: int, branch: Branch, positions: np.ndarray, velocities: np.ndarray, scale: float
+) -> tuple[Vec | Num, ...]:
+    right, up, forward = axes_of(vec3(velocities[i]), branch)
+    return scale * right, num(0), scale * up, num(0), scale * forward, num(0), vec3(positions[i]), num(1)
+
+
+def matrices(before: Scene[Params], after: State, got: State) -> Expectation:
+    inputs = after["position"], after["velocity"], before.params.scale
+    return outcomes(model_of, len(after["position"]), {"model": 16}, *inputs)
+
+
+BYPRODUCTS = {"matrices": matrices}

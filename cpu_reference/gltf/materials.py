@@ -5,10 +5,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from glports.cpu_reference.gltf.document import Document
 from glports.cpu_reference.gltf.rig import REPEAT, WHITE, Texture
+from glports.cpu_reference.images import read_image
 
 
 class Look(NamedTuple):
@@ -66,7 +66,4 @@ def texture_of(document: Document, index: int) -> Texture:
             contents = (
                 document.fetch(image["uri"]) if "uri" in image else document.view(image["bufferView"])[0]
             )
-            try:
-                return Texture(np.array(Image.open(io.BytesIO(contents)).convert("RGBA")), wrap)
-            except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-                raise ValueError(f"the image is cut off, damaged or too large ({error})") from error
+            return Texture(read_image(io.BytesIO(contents)), wrap)

@@ -1,7 +1,7 @@
 """The parts that a particle effect is composed of. They only describe; they compute nothing.
 
-simulator.py gives each part its float32 code and twin.py its bounded one, so any effect put together
-from these parts runs and is checked. U(a, b) is uniform, drawn afresh for each component.
+Each part has its float32 code in generators.py or updaters.py, and its bounded one in twin.py, so any
+effect put together from them runs and is checked. U(a, b) is uniform, drawn afresh for each component.
 """
 
 from collections.abc import Sequence
@@ -111,6 +111,10 @@ class ColourByVelocity(NamedTuple):
 class Ageing(NamedTuple):
     """Counts down each life. A dead particle's slot is given to the last living one, which, as in the
     original, then neither ages nor dies in this step."""
+
+
+class AgeingAtOnce(NamedTuple):
+    """Counts down every life, and removes all the dead. The order of the rest is free."""
 
 
 class Emitter(NamedTuple):

@@ -6,6 +6,7 @@ from glports.cpu_reference.bounded import Branch, Num, Vec, inversesqrt, length,
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import REPEAT
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
+from glports.cpu_reference.particles.twin import to_bytes
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.points import points
 from glports.cpu_reference.pixels.stages import Raster, each, transform, vec4
@@ -31,8 +32,14 @@ def fragment(i: int, branch: Branch, varyings: np.ndarray, glow: np.ndarray) -> 
     return rgb * texel, alpha * texel_alpha
 
 
-def picture(scene: Scene[Params], camera: Camera, raster: Raster, drawn: bool = True) -> Canvas:
+def picture(
+    scene: Scene[Params], camera: Camera, raster: Raster, drawn: bool = True, packed: bool = False
+) -> Canvas:
     positions, colours = scene.state["position"], scene.state["colour"]
     count = len(positions) if drawn else 0
+    if packed:
+        colours = each(to_bytes, count, 4, colours)
+        colours["value"] /= 255
+        colours["radius"] /= 255
     vertices = each(vertex, count, 9, positions, colours, camera.view, camera.projection)
     return Canvas(raster, BACKGROUND).added(points(raster, vertices).shaded(fragment, sprite()))

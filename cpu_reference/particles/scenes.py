@@ -1,4 +1,4 @@
-"""The article's three effects, two more for the check's sake, and the sprite.
+"""The article's three effects, three more for the check's sake, and the sprite.
 
 To add an effect, write a function like `fountain` below and put `@effect()` on it.
 """
@@ -200,6 +200,22 @@ def motes(p: Params, t: float, count: int) -> Effect:
     """A few specks right in front of the eye, each large enough to show the whole sprite."""
     generators = BoxPosition((0.0, 0.0, 0.0), (0.003, 0.0015, 0.002)), colours(p), Life(2.0, 3.0)
     return Effect([Emitter(rate(p, count), generators)], [Ageing(), ColourByAge()])
+
+
+@effect(Params(1 / 32, gravity=-9.0, bounce=0.6), count=40, check_steps=16, show_steps=8)
+def edges(p: Params, t: float, count: int) -> Effect:
+    """Exact ties, fields that no generator sets, and a floor that acts ahead of the move."""
+    spray = BoxPosition((0.0, 0.0, 0.0), (0.3, 0.3, 0.3)), SphereVelocity(0.2, 0.9), Life(0.05, 0.3)
+    points = (0.0, 0.0, 0.0, 0.03), (0.03, -0.02, 0.04, 0.02), (0.1, -0.4, 0.2, 0.7)
+    first = [ColourByAge()] if t > 0.2 else []  # so that the age of a newborn shows
+    return Effect(
+        [
+            Emitter(3 / p.dt, spray),
+            Emitter(1 / p.dt, [BoxVelocity((0.1, 0.2, 0.3), (0.3, 0.4, 0.5))]),
+            Emitter(1 / p.dt, [colours(p), Life(0.125, 0.125)]),
+        ],
+        [*first, Attractors(points), Floor(0.0, p.bounce), Euler((0.0, p.gravity, 0.0)), Ageing()],
+    )
 
 
 def sprite() -> np.ndarray:

@@ -15,8 +15,10 @@ from glports.cpu_reference.bounded import (
     Branch,
     Num,
     Vec,
+    clamp,
     cos,
     dot,
+    helper,
     less,
     maximum,
     mix,
@@ -28,11 +30,12 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded import floor as round_down
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.expectation import Expectation, exact_bounds
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN, Params, effect_for_step
-from glports.cpu_reference.scene import Scene, ticks
+from glports.cpu_reference.scene import Scene, State, ticks
 
 Rows = np.ndarray  # BOUNDED, (rows, 4)
 
@@ -55,6 +58,13 @@ class Particles:
     def keep(self, rows: np.ndarray) -> None:
         self.fields = {name: np.take(field, rows, axis=0) for name, field in self.fields.items()}
         self.slot = self.slot[rows]
+
+    def rearrange(self, order: np.ndarray) -> None:
+        """Slot n gets the particle of slot order[n]. Those not named are gone."""
+        new_slot = np.full(len(self.ids), -1)
+        new_slot[order] = np.arange(len(order))
+        self.slot, self.ids = new_slot[self.slot], self.ids[order]
+        self.keep(np.flatnonzero(self.slot >= 0))
 
     def extend(self, born: "Particles") -> None:
         self.fields = {
@@ -252,53 +262,85 @@ def colour_by_velocity(u: effects.ColourByVelocity, living: Particles, dt: float
     living.apply(placed, {"colour": 3}, living.fields["velocity"], *constants(u))
 
 
+def older(living: Particles, dt: float) -> tuple[Rows, np.ndarray]:
+    """Each row's time after this step, and whether each slot's particle dies."""
+    result = outcomes(aged, len(living.slot), {"time": 3, "dies": 1}, living.fields["time"], dt)
+    if len(result.element) > len(living.slot):
+        # Only a newborn's life carries a radius. Its death moves others, so one row cannot fork on it.
+        raise CannotRun("a newborn's life is within rounding of dt, so it cannot be judged; try another seed")
+    dies = np.zeros(len(living.ids), bool)
+    dies[living.slot] = result.bounded["dies"]["value"][:, 0] == 1
+    return result.bounded["time"], dies
+
+
 @update.register
 def ageing(u: effects.Ageing, living: Particles, dt: float) -> None:
-    older = outcomes(aged, len(living.slot), {"time": 3, "dies": 1}, living.fields["time"], dt)
-    if len(older.element) > len(living.slot):
-        # Only a newborn's life carries a radius. Its death moves others, so one row cannot fork on it.
-        raise CannotRun(
-            "a newborn's life is within rounding of dt, so its death cannot be judged; try another seed"
-        )
-    dies = np.zeros(len(living.ids), bool)
-    dies[living.slot] = older.bounded["dies"]["value"][:, 0] == 1
-
+    time, dies = older(living, dt)
     # Walking up the slots, each death pulls in the last particle, which the walk then steps over.
     order = list(range(len(dies)))
     for slot in np.flatnonzero(dies):
         if slot < len(order):
             order[slot] = order[-1]
             order.pop()
-    new_slot = np.full(len(dies), -1)
-    new_slot[order] = np.arange(len(order))
+    stays = np.isin(living.slot, [slot for new, slot in enumerate(order) if new == slot])
+    living.fields["time"][stays, :3] = time[stays]
+    living.rearrange(np.array(order, np.int64))
 
-    stayed = new_slot[living.slot] == living.slot
-    living.fields["time"][stayed, :3] = older.bounded["time"][stayed]
-    living.slot, living.ids = new_slot[living.slot], living.ids[order]
-    living.keep(np.flatnonzero(living.slot >= 0))
+
+@update.register
+def ageing_at_once(u: effects.AgeingAtOnce, living: Particles, dt: float) -> None:
+    living.fields["time"][:, :3], dies = older(living, dt)
+    living.rearrange(np.flatnonzero(~dies))
 
 
 def particles_of(fields: Mapping[str, np.ndarray], ids: np.ndarray) -> Particles:
     return Particles({name: exact_bounds(fields[name]) for name in NEWBORN}, np.arange(len(ids)), ids)
 
 
-def expect(scene: Scene[Params]) -> Expectation:
-    dt, capacity, born = scene.params.dt, int(scene.fixed["capacity"]), int(scene.state["born"])
-    effect = effect_for_step(scene.name, scene.params, scene.tick, capacity)
-    living = particles_of(scene.state, scene.state["id"])
-
+def advance(
+    effect: effects.Effect, living: Particles, room: int, seed: np.ndarray, born: int, dt: float
+) -> int:
+    """One step, with room for so many births. Returns how many have been born by its end."""
     for emitter in effect.emitters:
-        births = max(min(math.floor(dt * emitter.rate), capacity - 1 - len(living.ids)), 0)
+        births = max(min(math.floor(dt * emitter.rate), room), 0)
         ids = np.arange(born, born + births).astype(np.uint32)
         newborn = particles_of({name: np.tile(value, (births, 1)) for name, value in NEWBORN.items()}, ids)
         for place, generator in enumerate(emitter.generators):
-            generate(generator, newborn, uniforms(scene.state["seed"], ids, place)[newborn.slot])
+            generate(generator, newborn, uniforms(seed, ids, place)[newborn.slot])
         living.extend(newborn)
-        born += births
+        born, room = born + births, room - births
 
     living.fields["acceleration"] = np.zeros_like(living.fields["acceleration"])
     for updater in effect.updaters:
         update(updater, living, dt)
+    return born
 
-    counters = {"seed": scene.state["seed"], "born": np.array(born), "tick": ticks(scene.tick + 1)}
+
+def expect(scene: Scene[Params]) -> Expectation:
+    s, capacity = scene.state, int(scene.fixed["capacity"])
+    effect, living = effect_for_step(scene.name, scene.params, scene.tick, capacity), particles_of(s, s["id"])
+    born = advance(effect, living, capacity - 1 - len(s["id"]), s["seed"], int(s["born"]), scene.params.dt)
+    counters = {"seed": s["seed"], "born": np.array(born), "tick": ticks(scene.tick + 1)}
     return Expectation(living.slot, living.fields).exactly(id=living.ids, **counters)
+
+
+def to_bytes(i: int, branch: Branch, colours: np.ndarray) -> tuple[Num, ...]:
+    return (
+        byte(colours[i, 0], branch),
+        byte(colours[i, 1], branch),
+        byte(colours[i, 2], branch),
+        byte(colours[i, 3], branch),
+    )
+
+
+@helper
+def byte(channel: float, branch: Branch) -> Num:
+    return round_down(clamp(channel, 0.0, 1.0) * 255.0 + 0.5, branch)
+
+
+def packed(before: Scene[Params], after: State, got: State) -> Expectation:
+    """The `persistent` variant's colours, a byte a channel."""
+    return outcomes(to_bytes, len(after["colour"]), {"colour": 4}, after["colour"])
+
+
+BYPRODUCTS = {"packed": packed}

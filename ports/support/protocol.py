@@ -59,3 +59,15 @@ class TakesPointer(Protocol):
 class HasStatus(Protocol):
     def status(self) -> str:
         """A few words for the window's title."""
+
+
+@runtime_checkable
+class FollowsPointer(Protocol):
+    def on_hover(self, x: float, y: float, camera: Camera) -> None:
+        """Called when the pointer moves with no button down."""
+
+
+@runtime_checkable
+class HasByproducts(Protocol):
+    def byproducts(self) -> dict[str, State]:
+        """The last step's buffers that are no part of the state, by their names in the twin's BYPRODUCTS."""

@@ -1,5 +1,5 @@
 #version 430 core
-// Run by both variants of ports/boids.py.
+// Run by ports/boids.py and ports/boids_grid.py.
 //
 // In   colour, interpolated
 // Out  that colour, opaque

@@ -70,6 +70,7 @@ def on_gpu(chosen: list[Entry], choice: Choice, flags: Namespace) -> Run:
                 entry.require(variants[0], driver)
             not_run |= {(entry.name, variant): why for variant, why in obstacles.items() if why}
             if able := [variant for variant in variants if not obstacles[variant]]:
+                entry.require_room(choice.count)
                 cases += cases_of(entry, able, choice, flags.steps)
         require(bool(cases), f"nothing can run on {driver}: " + "; ".join(sorted(set(not_run.values()))))
         if overrides:

@@ -23,6 +23,13 @@ class Feed(NamedTuple):
     buffer: int
     stored: Variable  # as the buffer is said to hold it
     as_integer: bool
+    per_instance: bool
+
+    def span(self, first: int, count: int) -> tuple[int, int]:
+        """The start and the size of the bytes that these vertices take."""
+        first, count = (0, 1) if self.per_instance else (int(first), max(int(count), 1))
+        last = self.stored.components * self.stored.scalar.itemsize
+        return self.stored.offset + first * self.stored.stride, (count - 1) * self.stored.stride + last
 
 
 STORED = {
@@ -76,9 +83,8 @@ def feed_of(location: int, name: str, separate_format: bool) -> Feed | None:
         stride = ask(GL.GL_VERTEX_ATTRIB_ARRAY_STRIDE) or components * scalar.itemsize
         offset = GL.glGetVertexAttribPointerv(location, GL.GL_VERTEX_ATTRIB_ARRAY_POINTER) or 0
     stored = Variable(name, scalar, components, int(offset), stride)
-    return Feed(
-        ask(GL.GL_VERTEX_ATTRIB_ARRAY_BUFFER_BINDING), stored, bool(ask(GL.GL_VERTEX_ATTRIB_ARRAY_INTEGER))
-    )
+    as_integer, divisor = ask(GL.GL_VERTEX_ATTRIB_ARRAY_INTEGER), ask(GL.GL_VERTEX_ATTRIB_ARRAY_DIVISOR)
+    return Feed(ask(GL.GL_VERTEX_ATTRIB_ARRAY_BUFFER_BINDING), stored, bool(as_integer), bool(divisor))
 
 
 def other_reads(call: str, program: int, interface: Interface) -> list[Use]:

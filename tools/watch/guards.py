@@ -16,7 +16,7 @@ from glports.tools.watch.bindings import Use, bound_to
 
 GUARD_WORDS = 4096
 NAN = 0x7FC0_1000  # with a payload, so that a NaN which a shader works out is not taken for it
-STORAGE = GL.GL_SHADER_STORAGE_BUFFER
+STORAGE, SOURCE = GL.GL_SHADER_STORAGE_BUFFER, GL.GL_COPY_READ_BUFFER
 
 
 class Write(NamedTuple):
@@ -27,11 +27,13 @@ class Write(NamedTuple):
 
 
 def contents(buffer: int, start: int = 0, size: int = 0) -> np.ndarray:
-    GL.glBindBuffer(STORAGE, buffer)
-    size = size or int(GL.glGetBufferParameteriv(STORAGE, GL.GL_BUFFER_SIZE))
-    raw = np.empty(size, np.uint8)
-    if size:
-        GL.glGetBufferSubData(STORAGE, start, size, raw)
+    previous = bound_to(SOURCE)
+    GL.glBindBuffer(SOURCE, buffer)
+    left = max(int(GL.glGetBufferParameteriv(SOURCE, GL.GL_BUFFER_SIZE)) - start, 0)
+    raw = np.empty(min(size or left, left), np.uint8)
+    if len(raw):
+        GL.glGetBufferSubData(SOURCE, start, len(raw), raw)
+    GL.glBindBuffer(SOURCE, previous)
     return raw
 
 
@@ -73,6 +75,7 @@ def copied_back(use: Use, copy: int, before: np.ndarray, size: int) -> Write | N
     first, end = int(changed.argmax()), len(changed) - int(changed[::-1].argmax())
     if first < size:
         previous = bound_to(GL.GL_COPY_WRITE_BUFFER)
+        GL.glBindBuffer(STORAGE, copy)
         GL.glBindBuffer(GL.GL_COPY_WRITE_BUFFER, use.buffer)
         GL.glCopyBufferSubData(
             STORAGE, GL.GL_COPY_WRITE_BUFFER, first, use.start + first, min(end, size) - first

@@ -13,6 +13,7 @@ from glports.tools.watch import layout
 from glports.tools.watch.barriers import Barriers
 from glports.tools.watch.bindings import Use, bound_at, bound_to, feed_of, other_reads
 from glports.tools.watch.calls import intercepted
+from glports.tools.watch.fences import Fences
 from glports.tools.watch.guards import guarded
 from glports.tools.watch.interface import Interface, Variable, interface_of
 from glports.tools.watch.leaks import Leaks, handles
@@ -20,13 +21,14 @@ from glports.tools.watch.leaks import Leaks, handles
 COMMAND = re.compile(r"gl(Multi)?Draw(Arrays|(Range)?Elements|TransformFeedback)\w*|glDispatchCompute\w*")
 ALLOCATES = re.compile(r"gl(Named)?Buffer(Data|Storage)")
 TRANSFERS = re.compile(r"gl(Get|Copy|Clear)?(Named)?Buffer(Sub)?Data|glMap(Named)?Buffer(Range)?")
+WAITS = ("glClientWaitSync", "glFinish", "glDeleteBuffers")
 RELINKS = ("glLinkProgram", "glDeleteProgram", "glShaderStorageBlockBinding", "glUniformBlockBinding")
 
 
 class Watcher:
     def __init__(self) -> None:
         self.problems: list[str] = []
-        self.leaks, self.barriers = Leaks(), Barriers()
+        self.leaks, self.barriers, self.fences = Leaks(), Barriers(), Fences()
         self.records: dict[int, np.dtype | None] = {}  # by buffer: what the host filled it from
         self.interfaces: dict[int, Interface] = {}
         self.capturing = False
@@ -38,12 +40,16 @@ class Watcher:
             self.problems.append(problem)
 
     def on_call(self, name: str, arguments: tuple[Any, ...], call: Callable[[], Any]) -> Any:
-        if name == self.repeatable:
+        if name == self.repeatable and not self.fences.mapped:
             return call()
         self.repeatable = ""
         if COMMAND.fullmatch(name) and (program := integer(GL.GL_CURRENT_PROGRAM)):
-            return self.command(name, program, call)
+            self.note(self.fences.overwritten())
+            return self.command(name, arguments, program, call)
+        if name in WAITS:
+            self.note(self.fences.overwritten())
         result = call()
+        self.note(self.fences.note(name, arguments, result))
         self.leaks.note(name, arguments, result)
         if ALLOCATES.fullmatch(name) or TRANSFERS.fullmatch(name):
             self.transfer(name, arguments)
@@ -70,12 +76,14 @@ class Watcher:
             if arrays and not name.startswith(("glGet", "glClear")):
                 self.records.setdefault(buffer, layout.record_of(arrays[0]))
 
-    def command(self, name: str, program: int, call: Callable[[], Any]) -> None:
+    def command(self, name: str, arguments: tuple[Any, ...], program: int, call: Callable[[], Any]) -> None:
         """A draw or a dispatch."""
         if program not in self.interfaces:
             self.interfaces[program] = interface_of(program)
         interface = self.interfaces[program]
-        reads = self.attributes(interface) + other_reads(name, program, interface)
+        reads = self.attributes(interface, arguments[1:] if name == "glDrawArrays" else ()) + other_reads(
+            name, program, interface
+        )
         storage = {}
         for block in interface.blocks:
             use = bound_at(block.target, block.binding, f"the block {block.name}")
@@ -89,6 +97,7 @@ class Watcher:
 
         for use in reads + (self.captures(name, interface, reads) if self.capturing else []):
             self.note(self.barriers.missing(name, use))
+        self.fences.reading(name, reads)
         writes = guarded(call, storage, interface.asks_length)
         for use, start, end, past_end in writes:
             self.barriers.wrote(name, use, start, end)
@@ -97,12 +106,14 @@ class Watcher:
         if not writes and "Draw" in name:
             self.repeatable = name
 
-    def attributes(self, interface: Interface) -> list[Use]:
+    def attributes(self, interface: Interface, vertices: tuple[int, ...]) -> list[Use]:
+        """`vertices` are the first and the count, where the call says so plainly."""
         uses = []
         for location, variable in interface.attributes.items():
             if feed := feed_of(location, variable.name, self.separate_format):
                 role = f"the attribute {variable.name}"
-                uses.append(Use(feed.buffer, role, GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT))
+                span = feed.span(*vertices) if vertices else ()
+                uses.append(Use(feed.buffer, role, GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT, *span))
                 if feed.as_integer != (variable.scalar.kind != "f"):
                     fed, needed = ("I", "") if feed.as_integer else ("", "I")
                     self.note(

@@ -1,0 +1,133 @@
+"""A flock that sees only its neighbours, after Craig Reynolds (1987): parameters, box, grid and predator."""
+
+import math
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glports.cpu_reference.parameters import About
+from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
+
+MOST = 65_535 * 256  # one dispatch of the smallest size that GL promises
+BACKGROUND = (0.03, 0.04, 0.09, 1.0)
+SHAPE = np.array([1.7, 0.85, 1.0])  # of the box
+PREDATOR_SCALE = 7.0  # times a boid's
+NEIGHBOURS = 30  # within a distance of 1, on average, in a box that is evenly filled
+
+
+class Params(NamedTuple):
+    dt: Annotated[float, About("time step", least=0.0, greatest=1.0)] = 1 / 30
+    view_radius: Annotated[float, About("how far a boid sees", least=0.01, greatest=1e6)] = 1.0
+    separation_radius: Annotated[float, About("how close is too close", least=0.0, greatest=1e6)] = 0.5
+    cohesion: Annotated[float, About("weight of the pull towards the neighbours' centre")] = 3.0
+    alignment: Annotated[float, About("weight of the pull towards their velocity")] = 3.5
+    separation: Annotated[float, About("weight of the push away from those too close")] = 0.12
+    min_speed: Annotated[float, About("a bird cannot hover", least=0.0)] = 1.8
+    max_speed: Annotated[float, About("the speed limit", least=0.0)] = 3.2
+    walls: Annotated[float, About("the push back into the box, for each unit outside it", least=0.0)] = 2.2
+    fear: Annotated[float, About("the push away from the predator, right beside it", least=0.0)] = 40.0
+    fear_radius: Annotated[float, About("where that push fades to nothing", least=0.01)] = 3.5
+    predator: Annotated[Vec3, About("the point that it circles; the mouse moves this")] = (0.0, 0.0, 0.0)
+    prowl: Annotated[float, About("the radius of that circle", least=0.0)] = 5.0
+    scale: Annotated[float, About("a boid's size as drawn", least=0.0)] = 0.13
+    # llvmpipe in Mesa 22 ends a shader's loops after 65,535 iterations, and a GPU's watchdog a long dispatch.
+    share: Annotated[int, About("most boids that one boid looks at in one dispatch", 9, 63_000)] = 63_000
+
+
+class Grid(NamedTuple):
+    """Cells no narrower than the view radius, so a boid's neighbours lie in the 27 around it."""
+
+    corner: np.ndarray
+    cells_per_unit: np.ndarray
+    cells: np.ndarray  # along each axis
+
+
+def most_cells(count: int) -> np.ndarray:
+    """About one for each boid. More would cost more to clear and scan than they save."""
+    return np.ceil(SHAPE * (count / SHAPE.prod()) ** (1 / 3)).astype(np.int32)
+
+
+def grid_of(box: np.ndarray, params: Params, count: int) -> Grid:
+    reach = box * np.float32(1.125)  # the walls are soft. Boids further out still count as in the edge cells
+    # A thousandth wider than need be, so that rounding cannot put two neighbours two cells apart.
+    cells = np.clip(2 * reach // (1.001 * params.view_radius), 1, most_cells(count)).astype(np.int32)
+    return Grid(-reach, (cells / (2 * reach)).astype(np.float32), cells)
+
+
+def predator_at(params: Params, tick: int) -> np.ndarray:
+    """Its position and its heading. They are inputs to the step, like any uniform."""
+    angle = 0.9 * tick * params.dt
+    position = params.predator + params.prowl * np.array([math.cos(angle), 0.6 * math.sin(angle), 0.0])
+    return np.array([position, (-math.sin(angle), 0.6 * math.cos(angle), 0.0)], np.float32)
+
+
+def box_for(count: int) -> np.ndarray:
+    """Half its sides."""
+    return SHAPE * (count * (4 / 3 * math.pi / NEIGHBOURS) / SHAPE.prod()) ** (1 / 3) / 2
+
+
+def flock_of(params: Params, position: ArrayLike, velocity: ArrayLike, box: np.ndarray) -> Scene[Params]:
+    position, velocity = np.array(position, np.float32), np.array(velocity, np.float32)
+    state = {"position": position, "velocity": velocity, "neighbours": np.zeros(len(position), np.uint32)}
+    far = float(box[2]) + 0.5
+    view = View((0.5 * far, 0.45 * far, 3.7 * far), (0.0, 0.0, 0.0), 42.0, far / 4, 40 * far)
+    return Scene(params, state | {"tick": ticks()}, {"box": box.astype(np.float32)}, view)
+
+
+def even(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Spread evenly, with thirty neighbours each at any count."""
+    random, box = np.random.default_rng(seed), box_for(count)
+    return flock_of(params, random.uniform(-box, box, (count, 3)), random.uniform(-2, 2, (count, 3)), box)
+
+
+def murmuration(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Starlings with room to wheel, and a falcon among them."""
+    random, box = np.random.default_rng(seed), 1.5 * box_for(count)
+    position = random.uniform(-box, box, (count, 3))
+    swirl = np.sin(position[:, [1, 2, 0]] * 0.35 + (0, 1, 2)) + random.normal(0, 0.5, (count, 3))
+    return flock_of(params, position, 2 * swirl, box)
+
+
+def strays(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Many beyond the walls and the grid, some too slow and some too fast."""
+    random, box = np.random.default_rng(seed), 1.4 * box_for(count)
+    return flock_of(params, random.normal(0, 0.6 * box, (count, 3)), random.normal(0, 1.5, (count, 3)), box)
+
+
+def huddle(params: Params, count: int, seed: int) -> Scene[Params]:
+    """The whole flock in one cell, so every boid is every other's neighbour."""
+    random, box = np.random.default_rng(seed), np.maximum(box_for(count), 2.0)
+    grid = grid_of(box.astype(np.float32), params, count)
+    middle = grid.corner + (grid.cells // 2 + 0.5) / grid.cells_per_unit
+    position = middle + random.uniform(-0.28, 0.28, (count, 3)) * params.view_radius
+    return flock_of(params, position, random.uniform(-2, 2, (count, 3)), box)
+
+
+def ties(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Exact cases: boids at just each radius, two in one place, two all but so, and one alone at rest."""
+    position = np.array([(0, 0, 0), (1, 0, 0), (0, 0.5, 0), (0, 0.5, 0), (1, 1 / 64, 0), (-1.5, -1, 0.5)])
+    velocity = np.array([(1, 0, 2), (0, 2, 0), (0, -3, 0), (2, 1, 0), (-1, 0, -2), (0, 0, 0)])
+    repeat, which = np.divmod(np.arange(count), len(position))
+    return flock_of(params, position[which] + 4 * repeat[:, None], velocity[which], np.array([2.0, 1.5, 1.0]))
+
+
+# No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass. The small
+# share makes a small flock take several dispatches, as a huge one does.
+UNEVEN = Params(0.04, 0.9, 0.55, 1.7, 2.3, 0.4, 1.2, 2.9, 3.1, 7.0, 1.9, (0.5, -0.3, 0.2), 0.8, 0.3, 95)
+
+SCENES = {
+    "murmuration": Recipe(murmuration, Params(), 16_384, check_count=500, check_steps=3, show_steps=240),
+    "even": Recipe(even, Params(), 16_384, check_count=300, check_steps=2, show_steps=1),
+    "strays": Recipe(strays, UNEVEN, 900, check_steps=2, show_steps=5),
+    "huddle": Recipe(huddle, UNEVEN, 130, check_steps=2, show_steps=5),
+    "ties": Recipe(ties, Params(predator=(-3.0, 9.0, 0.0), scale=0.5), 6, check_steps=2, show_steps=0),
+}
+
+
+def validate(scene: Scene[Params]) -> None:
+    schema = {"position": ("f4", "boids", 3), "velocity": ("f4", "boids", 3), "neighbours": ("u4", "boids")}
+    require_schema({**scene.state, **scene.fixed}, {**schema, "tick": ("i8",), "box": ("f4", 3)})
+    require(len(scene.state["position"]) > 0, "a flock needs at least one boid")
+    require((scene.fixed["box"] > 1e-3).all(), "the box has no room in it")
+    require(scene.params.min_speed <= scene.params.max_speed, "min_speed is above max_speed")

@@ -1,0 +1,203 @@
+"""Local flocking in float32, for `--cpu`. twin.py judges it.
+
+Sixteen boids sit in the lanes, and each candidate is shown to all of them at once. Once the boids are
+sorted by cell, sixteen that follow each other in a row of cells have nearly the same candidates: nine
+unbroken runs of the sorted arrays.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference import lanes
+from glports.cpu_reference.boids_grid.scenes import Grid, Params, grid_of, most_cells, predator_at
+from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.lanes import WIDTH, dot, load3, maximum, minimum, one_of, vector, where
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.threads import in_parallel
+
+FINER = 4  # cells are cut this much finer along a row, so that a run holds fewer boids that are out of reach
+
+
+class Flock(NamedTuple):
+    """In the order of the last sort. The boids move little, so the next sort reads memory nearly in order."""
+
+    position: np.ndarray  # by component
+    velocity: np.ndarray
+    neighbours: np.ndarray
+    id: np.ndarray
+
+
+@helper
+def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, sparse: bool, p: Params) -> Any:
+    """Add the boids from `first` to `end` to the sums of the sixteen at `position`."""
+    neighbours, together, along, apart = sums
+    view, close = (
+        lanes.spread(p.view_radius) * p.view_radius,
+        lanes.spread(p.separation_radius) * p.separation_radius,
+    )
+    close = minimum(close, view)
+    positions, velocities = flock.position, flock.velocity
+    for j in range(first, end):
+        way = one_of(positions, j) - position
+        squared = dot(way, way)
+        # Among all pairs nearly every boid is out of reach. In a grid this branch would be a coin toss.
+        if sparse and not lanes.bits_of(squared < view):
+            continue
+        seen = (squared < view) & (squared > 0)
+        neighbours = where(seen, neighbours + 1, neighbours)
+        together = where(seen, together + way, together)
+        along = where(seen, along + one_of(velocities, j), along)
+        apart = where(squared < close, apart + way * (1 / (squared + 0.01)), apart)
+    return neighbours, together, along, apart
+
+
+@helper
+def nothing() -> Any:
+    return lanes.spread(0), vector(0, 0, 0), vector(0, 0, 0), vector(0, 0, 0)
+
+
+@helper
+def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarray, p: Params) -> None:
+    """Only the first `count` lanes are ours: the rest may belong to another thread."""
+    neighbours, together, along, apart = sums
+    position, velocity, box = load3(old.position, i), load3(old.velocity, i), one_of(world, 0)
+    away = position - one_of(world, 1)
+    acceleration = p.walls * (minimum(maximum(position, 0 - box), box) - position)
+    acceleration += lanes.with_length(
+        away, p.fear * maximum(1 - lanes.sqrt(dot(away, away)) / p.fear_radius, 0)
+    )
+    share = 1 / neighbours
+    rules = p.cohesion * (together * share) + p.alignment * (along * share - velocity) - p.separation * apart
+    wanted = velocity + p.dt * where(neighbours > 0, acceleration + rules, acceleration)
+    velocity = lanes.with_length(
+        wanted, minimum(maximum(lanes.sqrt(dot(wanted, wanted)), p.min_speed), p.max_speed)
+    )
+    ours = lanes.mask_of((1 << count) - 1)
+    lanes.store3_where(new.position, i, position + p.dt * velocity, ours)
+    lanes.store3_where(new.velocity, i, velocity, ours)
+    lanes.store_where(new.neighbours, i, neighbours, ours)
+
+
+@kernel
+def all_pairs(first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params) -> None:
+    for i in range(first * WIDTH, end * WIDTH, WIDTH):
+        sums = meet(nothing(), load3(old.position, i), old, 0, len(old.id), True, p)
+        steer(sums, old, new, i, WIDTH, world, p)
+
+
+@kernel
+def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray) -> None:
+    """A counting sort. Afterwards cell c holds the boids from start[c] to start[c + 1]."""
+    cell[:] = 0
+    for axis in (2, 1, 0):
+        finer = FINER if axis == 0 else 1
+        cells, corner = np.int32(finer * grid.cells[axis]), grid.corner[axis]
+        scale, last, place = (
+            np.float32(finer) * grid.cells_per_unit[axis],
+            np.float32(cells - 1),
+            old.position[axis],
+        )
+        for i in range(len(cell)):
+            along = (place[i] - corner) * scale
+            cell[i] = cell[i] * cells + np.int32(min(along, last) if along > 0 else np.float32(0))  # NaN too
+    start[:] = 0
+    for i in range(len(cell)):
+        start[cell[i] + 2] += 1
+    for c in range(2, len(start)):
+        start[c] += start[c - 1]
+    for i in range(len(cell)):
+        slot = start[cell[i] + 1]
+        start[cell[i] + 1] += 1
+        new.id[slot] = old.id[i]
+        for axis in range(3):
+            new.position[axis, slot], new.velocity[axis, slot] = old.position[axis, i], old.velocity[axis, i]
+
+
+@kernel
+def by_rows(
+    first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, grid: Grid, start: np.ndarray
+) -> None:
+    width, height, depth = FINER * grid.cells[0], grid.cells[1], grid.cells[2]
+    for row in range(first, end):
+        z, y = divmod(row, height)
+        left, stop = 0, np.int64(start[(row + 1) * width])
+        for i in range(np.int64(start[row * width]), stop, WIDTH):
+            count = min(stop - i, WIDTH)
+            while start[row * width + left + 1] <= i:
+                left += 1
+            right = left
+            while start[row * width + right + 1] < i + count:
+                right += 1
+            sums, position = nothing(), load3(old.position, i)
+            for near_z in range(max(z - 1, 0), min(z + 2, depth)):
+                for near_y in range(max(y - 1, 0), min(y + 2, height)):
+                    near = (near_z * height + near_y) * width
+                    run = start[near + max(left - FINER, 0)], start[near + min(right + FINER + 1, width)]
+                    sums = meet(sums, position, old, np.int64(run[0]), np.int64(run[1]), False, p)
+            steer(sums, old, new, i, count, world, p)
+    first_boid, end_boid = start[first * width], start[end * width]
+    for i in range(first_boid, end_boid):
+        new.id[i] = old.id[i]
+
+
+class Simulator:
+    def __init__(self, scene: Scene[Params], use_grid: bool = True) -> None:
+        self.params, self.tick, self.box, self.use_grid = (
+            scene.params,
+            scene.tick,
+            scene.fixed["box"],
+            use_grid,
+        )
+        self.count = count = len(scene.state["position"])
+        self.current, self.other = (
+            Flock._make(
+                [
+                    *(lanes.by_component(scene.state[name]) for name in Flock._fields[:3]),
+                    np.arange(count, dtype=np.uint32),
+                ]
+            )
+            for _ in "ab"
+        )
+        self.cell = np.zeros(count, np.uint32)
+        self.start = np.zeros(FINER * most_cells(count).prod() + 2, np.uint32)
+        self.world = np.column_stack([self.box, self.box])  # the box, and the predator
+
+    def step(self) -> None:
+        self.world[:, 1] = predator_at(self.params, self.tick)[0]
+        if self.use_grid:
+            grid = grid_of(self.box, self.params, self.count)
+            start = self.start[: FINER * grid.cells.prod() + 2]
+            sort(self.current, self.other, grid, self.cell, start)
+            rows = int(grid.cells[1] * grid.cells[2])
+            in_parallel(
+                by_rows,
+                rows,
+                40 * self.count / rows,
+                self.other,
+                self.current,
+                self.world,
+                self.params,
+                grid,
+                start,
+            )
+        else:
+            in_parallel(
+                all_pairs,
+                -(-self.count // WIDTH),
+                self.count,
+                self.current,
+                self.other,
+                self.world,
+                self.params,
+            )
+            self.current, self.other = self.other, self.current
+        self.tick += 1
+
+    def read(self) -> State:
+        order = self.current.id.argsort()
+        position, velocity, neighbours = (
+            lanes.by_element(rows, self.count)[order] for rows in self.current[:3]
+        )
+        state = {"position": position, "velocity": velocity, "neighbours": neighbours[:, 0].astype(np.uint32)}
+        return state | {"tick": ticks(self.tick)}

@@ -1,0 +1,278 @@
+"""Sixteen float32 at once, for the simulators.
+
+A compiler vectorises a loop only when it can prove that safe, and silently stops when the loop
+changes. Here the vectors are explicit. LLVM maps them onto whatever the processor has: one AVX-512
+register, two of AVX2 or four of NEON. These names work only inside compiled code.
+
+A value has one part (a number in each lane) or three (a vec3 in each lane). The operators work on
+each part, and a plain number stands for itself in every lane, rounded to float32.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from glports.cpu_reference.jit import helper
+
+WIDTH = 16
+FLOATS, BITS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
+
+
+class Lanes(types.Type):
+    def __init__(self, parts: int, mask: bool = False) -> None:
+        self.parts, self.mask = parts, mask
+        super().__init__(f"Lanes({parts}, {mask})")
+
+
+ONE, THREE, MASK = Lanes(1), Lanes(3), Lanes(1, mask=True)
+register_model(Lanes)(
+    lambda manager, kind: models.PrimitiveModel(
+        manager, kind, ir.ArrayType(BITS if kind.mask else FLOATS, kind.parts)
+    )
+)
+
+
+def by_component(values: np.ndarray, margin: int = 0) -> np.ndarray:
+    """(count, k) as (k, room): a row for each component, aligned, with zeros past the end to run into."""
+    rows = values.reshape(len(values), -1).T
+    # An odd number of vectors, or rows a power of two apart would fight for the same cache lines.
+    room = ((len(values) + margin) // WIDTH + 2 | 1) * WIDTH
+    raw = np.zeros(len(rows) * room + WIDTH, np.float32)
+    aligned = raw[-raw.ctypes.data % (4 * WIDTH) // 4 :][: len(rows) * room].reshape(len(rows), room)
+    aligned[:, : len(values)] = rows
+    return aligned
+
+
+def by_element(rows: np.ndarray, count: int) -> np.ndarray:
+    return rows[:, :count].T.copy()
+
+
+# How a value becomes LLVM's vectors, and back.
+
+
+def shuffled(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order))
+
+
+def parts_of(context: Any, builder: Any, kind: Any, value: Any, count: int) -> list[Any]:
+    if isinstance(kind, Lanes):
+        return [builder.extract_value(value, part % kind.parts) for part in range(count)]
+    first = builder.insert_element(
+        FLOATS(None), context.cast(builder, value, kind, types.float32), ir.IntType(32)(0)
+    )
+    return [shuffled(builder, first, first, [0] * WIDTH)] * count
+
+
+def each_part(emit: Callable[..., Any], result: Lanes | None = None) -> Any:
+    """An operation from `emit(builder, *vectors)`, which writes its instructions for one part."""
+
+    def typed(typing_context: Any, values: Any) -> Any:
+        kind = result or Lanes(max(getattr(each, "parts", 1) for each in values))
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            given = zip(values, cgutils.unpack_tuple(builder, arguments[0]), strict=True)
+            parts = zip(*(parts_of(context, builder, *each, kind.parts) for each in given), strict=True)
+            return cgutils.pack_array(builder, [emit(builder, *vectors) for vectors in parts])
+
+        return kind(values), generate
+
+    made = intrinsic(typed)
+
+    def operation(*values: Any) -> Any:
+        raise TypeError("lanes exist only in compiled code")
+
+    overload(operation, strict=False)(lambda *values: lambda *values: made(values))
+    return operation
+
+
+def define(function: Any, operation: Any) -> None:
+    def when_lanes(a: Any, b: Any) -> Any:
+        return (lambda a, b: operation(a, b)) if isinstance(a, Lanes) or isinstance(b, Lanes) else None
+
+    overload(function, strict=False)(when_lanes)
+
+
+def square_root(builder: Any, a: Any) -> Any:
+    signature = ir.FunctionType(FLOATS, [FLOATS])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.sqrt.v16f32"), [a])
+
+
+def arithmetic(name: str) -> Any:
+    # `contract` allows a fused multiply-add, as GLSL does. Nothing else of fastmath is taken.
+    return each_part(lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"]))
+
+
+def comparison(symbol: str) -> Any:
+    return each_part(lambda builder, a, b: builder.fcmp_ordered(symbol, a, b), MASK)
+
+
+for name, instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
+    for prefix in ("", "i"):
+        define(getattr(operator, prefix + name), arithmetic(instruction))
+define(operator.lt, comparison("<"))
+define(operator.gt, comparison(">"))
+define(operator.and_, each_part(lambda builder, a, b: builder.and_(a, b), MASK))
+
+spread = each_part(lambda builder, a: a)
+sqrt = each_part(square_root)
+where = each_part(lambda builder, mask, a, b: builder.select(mask, a, b))
+minimum = each_part(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+maximum = each_part(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def vector(typing_context: Any, x: Any, y: Any, z: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        given = zip(signature.args, arguments, strict=True)
+        return cgutils.pack_array(builder, [parts_of(context, builder, *each, 1)[0] for each in given])
+
+    return THREE(x, y, z), generate
+
+
+@intrinsic
+def xyz(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = cgutils.unpack_tuple(builder, arguments[0], 3)
+        return cgutils.pack_array(builder, [cgutils.pack_array(builder, [part]) for part in parts])
+
+    return types.UniTuple(ONE, 3)(value), generate
+
+
+@intrinsic
+def mask_of(typing_context: Any, bits: Any) -> Any:
+    """Bit k of an integer for lane k."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = context.cast(builder, arguments[0], bits, types.uint16)
+        return cgutils.pack_array(builder, [builder.bitcast(word, BITS)])
+
+    return MASK(bits), generate
+
+
+@intrinsic
+def bits_of(typing_context: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(builder.extract_value(arguments[0], 0), ir.IntType(WIDTH))
+
+    return types.uint16(mask), generate
+
+
+def pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), FLOATS.as_pointer())
+
+
+@intrinsic
+def load(typing_context: Any, array: Any, start: Any) -> Any:
+    """Sixteen floats of a contiguous array, counted as if it were flat. Nothing checks the bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.pack_array(
+            builder, [builder.load(pointer(context, builder, signature, arguments), align=4)]
+        )
+
+    return ONE(array, types.int64), generate
+
+
+@intrinsic
+def store(typing_context: Any, array: Any, start: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(
+            builder.extract_value(arguments[2], 0), pointer(context, builder, signature, arguments), align=4
+        )
+
+    return types.void(array, types.int64, ONE), generate
+
+
+@intrinsic
+def store_where(typing_context: Any, array: Any, start: Any, value: Any, mask: Any) -> Any:
+    """The other lanes' memory is not touched at all, so another thread may be writing there."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values, bits = (builder.extract_value(each, 0) for each in arguments[2:])
+        given = [values, pointer(context, builder, signature, arguments), ir.IntType(32)(4), bits]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.store.v16f32.p0"), given
+        )
+
+    return types.void(array, types.int64, ONE, MASK), generate
+
+
+@intrinsic
+def transpose(typing_context: Any, square: Any) -> Any:
+    """A 16 x 16 array, in place. Interleaving each row with the one 8 below, four times over, does it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        places = [
+            pointer(context, builder, signature, [arguments[0], ir.IntType(64)(WIDTH * row)])
+            for row in range(WIDTH)
+        ]
+        rows = [builder.load(place, align=4) for place in places]
+        halves = [[half + lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)] for half in (0, 8)]
+        for _ in range(4):
+            rows = [shuffled(builder, rows[row], rows[row + 8], half) for row in range(8) for half in halves]
+        for row, place in zip(rows, places, strict=True):
+            builder.store(row, place, align=4)
+
+    return types.void(square), generate
+
+
+def of_each_four(component: int) -> Any:
+    """For lanes that hold four vec4: that component of each, in all four of its lanes."""
+    return each_part(
+        lambda builder, a: shuffled(builder, a, a, [lane // 4 * 4 + component for lane in range(WIDTH)])
+    )
+
+
+@helper
+def load3(rows: np.ndarray, start: int) -> Any:
+    """From an array made by `by_component`."""
+    room = rows.shape[1]
+    return vector(load(rows, start), load(rows, start + room), load(rows, start + 2 * room))
+
+
+@helper
+def store3(rows: np.ndarray, start: int, value: Any) -> None:
+    x, y, z = xyz(value)
+    store(rows, start, x)
+    store(rows, start + rows.shape[1], y)
+    store(rows, start + 2 * rows.shape[1], z)
+
+
+@helper
+def store3_where(rows: np.ndarray, start: int, value: Any, mask: Any) -> None:
+    for part, values in enumerate(xyz(value)):
+        store_where(rows, start + part * rows.shape[1], values, mask)
+
+
+@helper
+def one_of(rows: np.ndarray, index: int) -> Any:
+    """One element's vec3, in every lane."""
+    at = np.uint64(index)  # a signed index costs a test for being negative
+    return vector(rows[0, at], rows[1, at], rows[2, at])
+
+
+@helper
+def dot(a: Any, b: Any) -> Any:
+    (ax, ay, az), (bx, by, bz) = xyz(a), xyz(b)
+    return ax * bx + ay * by + az * bz
+
+
+@helper
+def cross(a: Any, b: Any) -> Any:
+    (ax, ay, az), (bx, by, bz) = xyz(a), xyz(b)
+    return vector(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
+
+
+@helper
+def with_length(a: Any, length: Any) -> Any:
+    """Zero stays zero."""
+    squared = dot(a, a)
+    return a * where(squared > 0, length / sqrt(squared), 0)

@@ -1,0 +1,40 @@
+"""The article's twin with every particle ageing at once: the judge of shaders/particles_gpu/.
+
+Particles are matched by id, so the order that the atomics gave them does not matter.
+"""
+
+import numpy as np
+
+from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.particles import effects
+from glports.cpu_reference.particles.scenes import Params
+from glports.cpu_reference.particles.twin import advance, particles_of
+from glports.cpu_reference.particles_gpu.scenes import WIDTHS, effect_for_step, widened
+from glports.cpu_reference.scene import Scene, ticks
+
+MOST_JUDGED = 20_000  # of those alive before a step. Beyond that they are sampled; ids never are
+
+
+def expect(scene: Scene[Params]) -> Expectation:
+    s, dt, capacity = scene.state, scene.params.dt, int(scene.fixed["capacity"])
+    effect = effect_for_step(scene.name, scene.params, scene.tick, capacity)
+    sample = sample_of(len(s["id"]), MOST_JUDGED, scene.tick)
+    judged = np.zeros(len(s["id"]), bool)
+    judged[slice(None) if isinstance(sample, int) else sample] = True
+
+    chosen = {name: s[name][judged] for name in (*WIDTHS, "id")}
+    living = particles_of(widened(chosen), chosen["id"])
+    born = advance(effect, living, capacity - 1 - len(judged), s["seed"], int(s["born"]), dt)
+
+    # The sign of a float32 difference is exact, so the deaths of the others need no bounds.
+    left = s["time"][:, 0]
+    for updater in effect.updaters:
+        left = left - np.float32(dt) if isinstance(updater, effects.AgeingAtOnce) else left
+    ids = np.sort(np.concatenate([living.ids, s["id"][~judged & (left >= 0)]]))
+
+    fields = {name: living.fields[name][:, :width] for name, width in WIDTHS.items()}
+    elements = ids.searchsorted(living.ids)[living.slot]
+    counters = {"seed": s["seed"], "born": np.array(born % 2**32), "tick": ticks(scene.tick + 1)}
+    return Expectation(elements, fields, out_of=None if judged.all() else len(ids)).exactly(
+        id=ids, **counters
+    )

@@ -1,0 +1,90 @@
+"""The effects of cpu_reference/particles/, with an angle and a tile for each particle, and the atlas."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.parameters import About
+from glports.cpu_reference.particles import scenes as particles
+from glports.cpu_reference.scene import Recipe, Scene, require, require_schema
+
+MOST = particles.MOST
+BACKGROUND = (0.05, 0.04, 0.09, 1.0)
+LOOKS = 1000  # a place among the generators that none has: its random numbers pick angle, spin and tile
+
+
+class Params(NamedTuple):
+    dt: Annotated[float, About("time step, in seconds", least=1e-6, greatest=1.0)] = 1 / 60
+    emission: Annotated[float, About("share of the count that an emitter bears each second", least=0.0)] = (
+        0.25
+    )
+    gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = 0.0
+    bounce: Annotated[float, About("share of its speed that a particle keeps at the floor", 0.0, 1.0)] = 0.5
+    size: Annotated[float, About("a quad's side", least=0.0, greatest=10.0)] = 0.02
+    spin: Annotated[float, About("the fastest turn, in radians a second", -100.0, 100.0)] = 4.0
+    columns: Annotated[int, About("tiles across the atlas", least=1, greatest=256)] = 3
+    rows: Annotated[int, About("tiles down the atlas", least=1, greatest=256)] = 2
+
+
+SHARED = ("dt", "emission", "gravity", "bounce")
+
+
+def effect_params(name: str, params: Params) -> particles.Params:
+    return particles.SCENES[name].params._replace(**{each: getattr(params, each) for each in SHARED})
+
+
+def effect_of(scene: Scene[Params]) -> Scene[particles.Params]:
+    """The same scene as the article's port would run it."""
+    return Scene(effect_params(scene.name, scene.params), scene.state, scene.fixed, scene.view, scene.name)
+
+
+def atlas() -> np.ndarray:
+    """Three tiles by two, of 64 texels: star, ring, flower, heart, crescent and spark."""
+    y, x = np.mgrid[-1:1:64j, -1:1:64j]
+    r, angle = np.hypot(x, y), np.arctan2(x, -y)
+    insides = (  # each above zero within its shape
+        0.3 - r * np.cos(1.26 - np.abs((angle + np.pi / 5) % (2 * np.pi / 5) - np.pi / 5)),
+        0.09 - np.abs(r - 0.62),
+        np.minimum(0.5 + 0.36 * np.abs(np.cos(3 * angle)) - r, r - 0.16),
+        0.62 - np.hypot(x, 1.15 * (y - 0.2) + 0.62 * np.sqrt(np.abs(x))),
+        np.minimum(0.78 - r, np.hypot(x - 0.36, y + 0.1) - 0.64),
+        0.9 - np.sqrt(np.abs(x)) - np.sqrt(np.abs(y)),
+    )
+    tints = (1, 0.85, 0.4), (0.4, 0.8, 1), (1, 0.6, 0.85), (1, 0.35, 0.4), (0.8, 0.85, 1), (0.7, 1, 0.85)
+    tiles = [
+        np.dstack([tint * (0.8 - 0.2 * y[..., None]), np.clip(0.5 + 12 * inside, 0, 1)])
+        for inside, tint in zip(insides, tints, strict=True)
+    ]
+    return (255 * np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])])).round().astype(np.uint8)
+
+
+def with_quads(name: str, count: int, **own: float) -> Recipe[Params]:
+    plain = particles.SCENES[name]
+
+    def build(params: Params, count: int, seed: int) -> Scene[Params]:
+        scene = plain.build(plain.params, count, seed)
+        state = scene.state | {"angle": np.zeros(0, np.float32), "tile": np.zeros(0, np.uint32)}
+        return Scene(params, state, {**scene.fixed, "atlas": atlas()}, scene.view, name)
+
+    build.__doc__ = plain.about
+    params = Params(**{each: getattr(plain.params, each) for each in SHARED} | own)
+    return Recipe(build, params, count, min(count, 200), min(plain.check_steps, 40), plain.show_steps)
+
+
+SCENES = {
+    "fountain": with_quads("fountain", 2_500, size=0.011),
+    "tunnel": with_quads("tunnel", 2_500, size=0.022),
+    "attractors": with_quads("attractors", 20_000, size=0.02),
+    "motes": with_quads("motes", 9, size=0.003, spin=7.0),
+}
+
+
+def validate(scene: Scene[Params]) -> None:
+    require(scene.name in SCENES, f"unknown effect {scene.name!r}")
+    particles.validate(effect_of(scene))
+    alive = len(scene.state["id"])
+    schema = {"angle": ("f4", alive), "tile": ("u4", alive), "atlas": ("u1", "height", "width", 4)}
+    require_schema({**scene.state, **scene.fixed}, schema)
+    height, width, _ = scene.fixed["atlas"].shape
+    fits = width >= scene.params.columns and height >= scene.params.rows
+    require(fits, f"an atlas of {width} x {height} has too few texels for its columns and rows")

@@ -1,0 +1,212 @@
+"""The whole particle system on the GPU: births, every updater, deaths and compaction.
+
+Bartlomiej Filipek's article (see ports/particles.py) finds that the CPU's work and the upload are the
+cost, and expects that a GPU system would be faster and less flexible. This design is ours, and keeps the
+flexibility: the same descriptions of effects become a short table that the shaders follow.
+
+The host never learns how many are alive. That count stays in a buffer, from which both the update and
+the draw take their size. A step uploads the table, some 1 KB, and reads nothing.
+
+Shaders: shaders/particles_gpu/, and the article's for drawing. Twin: cpu_reference/particles_gpu/twin.py.
+
+Unlike the article's system, no particle misses a step of ageing because another has died.
+"""
+
+if __name__ == "__main__":
+    from _launch import launch
+
+    launch(__file__)
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.particles import effects
+from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
+from glports.cpu_reference.particles_gpu.scenes import WIDTHS, effect_for_step
+from glports.cpu_reference.records import offset_of, pack, unpack
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.ports.parts.textures import create_texture
+from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet, locations
+
+GL_VERSION = (4, 3)
+SOFTWARE_COUNT = 60_000
+BORROWS = ("particles/sprite.frag", "particles/sprite.vert")
+
+STORAGE = GL.GL_SHADER_STORAGE_BUFFER
+PARTICLE = np.dtype(
+    [("position", "f4", 3), ("id", "u4"), ("velocity", "f4", 3), ("pad", "f4")]
+    + [(name, "f4", 4) for name in ("colour", "start_colour", "end_colour", "time")]
+)
+PART = np.dtype([*((name, "f4", 4) for name in "abcd"), ("kind", "u4"), ("pad", "u4", 3)])
+DRAW_COMMAND, DISPATCH_COMMAND = (
+    ("alive", "instances", "first_vertex", "first_instance"),
+    ("groups_x", "groups_y", "groups_z"),
+)
+COUNTERS = np.dtype([(name, "u4") for name in (*DRAW_COMMAND, *DISPATCH_COMMAND, "to_update", "born")])
+
+# A part's place here is its `kind` in the shader.
+GENERATORS = (
+    effects.BoxPosition, effects.RoundPosition, effects.Colours, effects.BoxVelocity,
+    effects.SphereVelocity, effects.VelocityFromPosition, effects.Life,
+)  # fmt: skip
+UPDATERS = (
+    effects.Euler, effects.Floor, effects.Attractors, effects.AgeingAtOnce,
+    effects.ColourByAge, effects.ColourByPosition, effects.ColourByVelocity,
+)  # fmt: skip
+
+
+def table_of(parts: Iterable[Any], kinds: Sequence[type]) -> np.ndarray:
+    """A row for each part, and for each point of an Attractors."""
+    rows = []
+    for part in parts:
+        if type(part) not in kinds:
+            raise CannotRun(f"{part!r} has no code in shaders/particles_gpu/")
+        for fields in [[point] for point in part.points] if isinstance(part, effects.Attractors) else [part]:
+            rows.append(row := np.zeros(1, PART))
+            row["kind"] = kinds.index(type(part))
+            for name, value in zip("abcd", fields, strict=False):
+                row[name][0, : np.size(value)] = value
+    return np.concatenate([np.zeros(0, PART), *rows])
+
+
+def require_room(count: int) -> None:
+    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // PARTICLE.itemsize
+    require_fit("particles", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
+
+
+class GpuParticles:
+    gpu_fields = (*WIDTHS, "id")
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        self.params, self.effect, self.tick, self.seed = (
+            scene.params,
+            scene.name,
+            scene.tick,
+            scene.state["seed"],
+        )
+        self.capacity = int(scene.fixed["capacity"]) - 1  # the article's last slot is never used
+        require_room(self.capacity)
+        self.emit, self.tally, self.update = (
+            shaders.program(f"particles_gpu/{name}.comp") for name in ("emit", "tally", "update")
+        )
+        self.sprites = shaders.program("particles/sprite.vert", "particles/sprite.frag")
+        self.at = {
+            self.emit: locations(
+                self.emit, "capacity", "seed", "first_part", "end_part", "first_birth", "end_birth"
+            ),
+            self.tally: locations(self.tally, "capacity", "end_birth"),
+            self.update: locations(self.update, "dt", "first_part", "end_part"),
+            self.sprites: locations(self.sprites, "matModelview", "matProjection"),
+        }
+        self.texture = create_texture(sprite())
+
+        living = pack(PARTICLE, scene.state)
+        counters = np.array([(len(living), 1, 0, 0, 0, 1, 1, 0, scene.state["born"])], COUNTERS)
+        self.buffers = self.current, self.next, self.counters, self.table = GL.glGenBuffers(4)
+        GL.glBindBuffer(STORAGE, self.counters)
+        GL.glBufferData(STORAGE, counters, GL.GL_DYNAMIC_COPY)
+        # Two pools: the survivors are packed into one while the other is still being read.
+        for buffer in (self.current, self.next):
+            GL.glBindBuffer(STORAGE, buffer)
+            GL.glBufferData(STORAGE, self.capacity * PARTICLE.itemsize, None, GL.GL_DYNAMIC_COPY)
+            GL.glBufferSubData(STORAGE, 0, living.nbytes, living)
+        self.table_room = 0
+
+        # The format is set apart from the buffer, so one vertex array serves both pools.
+        self.vao = GL.glGenVertexArrays(1)
+        GL.glBindVertexArray(self.vao)
+        for location, name in enumerate(("position", "colour")):
+            GL.glVertexAttribFormat(
+                location, WIDTHS[name], GL.GL_FLOAT, GL.GL_FALSE, offset_of(PARTICLE, name)
+            )
+            GL.glVertexAttribBinding(location, 0)
+            GL.glEnableVertexAttribArray(location)
+
+    def use(self, program: int, **unsigned: int) -> None:
+        GL.glUseProgram(program)
+        for name, value in unsigned.items():
+            GL.glUniform1ui(self.at[program][name], value)
+
+    def step(self) -> None:
+        effect = effect_for_step(self.effect, self.params, self.tick, self.capacity + 1)
+        tables = [table_of(emitter.generators, GENERATORS) for emitter in effect.emitters]
+        table = np.concatenate([*tables, table_of(effect.updaters, UPDATERS)])
+        for binding, buffer in enumerate((self.current, self.next, self.counters, self.table)):
+            GL.glBindBufferBase(STORAGE, binding, buffer)
+        if table.nbytes > self.table_room:
+            self.table_room = table.nbytes
+            GL.glBufferData(STORAGE, table.nbytes, None, GL.GL_STREAM_DRAW)
+        GL.glBufferSubData(STORAGE, 0, table.nbytes, table)
+
+        part = birth = 0
+        for emitter, rows in zip(effect.emitters, tables, strict=True):
+            wanted = min(int(self.params.dt * emitter.rate), self.capacity - birth)
+            span = {
+                "first_part": part,
+                "end_part": part + len(rows),
+                "first_birth": birth,
+                "end_birth": birth + wanted,
+            }
+            self.use(self.emit, capacity=self.capacity, seed=int(self.seed), **span)
+            GL.glDispatchCompute(-(-wanted // 256), 1, 1)
+            GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+            part, birth = part + len(rows), birth + wanted
+
+        self.use(self.tally, capacity=self.capacity, end_birth=birth)
+        GL.glDispatchCompute(1, 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_COMMAND_BARRIER_BIT)
+
+        self.use(self.update, first_part=part, end_part=len(table))
+        GL.glUniform1f(self.at[self.update]["dt"], self.params.dt)
+        GL.glBindBuffer(GL.GL_DISPATCH_INDIRECT_BUFFER, self.counters)
+        GL.glDispatchComputeIndirect(offset_of(COUNTERS, "groups_x"))
+        # The coming readers: the next step, and the draw, which takes both its count and its vertices.
+        drawing = GL.GL_COMMAND_BARRIER_BIT | GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | drawing)
+        self.current, self.next = self.next, self.current
+        self.tick += 1
+
+    def draw(self, camera: Camera) -> None:
+        GL.glClearColor(*BACKGROUND)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)
+        GL.glDisable(GL.GL_DEPTH_TEST)
+        GL.glEnable(GL.GL_BLEND)
+        GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE)  # a sum, so the slots' lack of order does not show
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
+        GL.glUseProgram(self.sprites)
+        GL.glUniformMatrix4fv(self.at[self.sprites]["matModelview"], 1, GL.GL_TRUE, camera.view)
+        GL.glUniformMatrix4fv(self.at[self.sprites]["matProjection"], 1, GL.GL_TRUE, camera.projection)
+        GL.glBindVertexArray(self.vao)
+        GL.glBindVertexBuffer(0, self.current, 0, PARTICLE.itemsize)
+        GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self.counters)
+        GL.glDrawArraysIndirect(GL.GL_POINTS, None)
+
+    def read(self) -> State:
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        (counters,) = read_buffer(self.counters, COUNTERS, 1)
+        living = read_buffer(self.current, PARTICLE, min(int(counters["alive"]), self.capacity))
+        by_id = unpack(living.take(living["id"].argsort()))
+        return by_id | {"born": np.array(counters["born"]), "seed": self.seed, "tick": ticks(self.tick)}
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(4, self.buffers)
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteTextures([self.texture])
+        for program in self.at:
+            GL.glDeleteProgram(program)
+
+    def status(self) -> str:
+        return f"room for {self.capacity:,}"
+
+
+VARIANTS = {"compute": GpuParticles}
+DEFAULT_VARIANT = "compute"

@@ -1,0 +1,110 @@
+"""Particles as quads from a geometry shader, each with its own angle and its own tile of an atlas.
+
+A point sprite cannot turn, has a largest size, and vanishes when its centre leaves the screen.
+Bartlomiej Filipek's article (see ports/particles.py) names quads and an atlas as future work; this design
+is ours. The system is the article's, and still runs on the CPU.
+
+`--atlas IMAGE --set columns=C --set rows=R` draws your own tiles.
+
+Shaders: shaders/particles_quads/. Twin: cpu_reference/particles_quads/twin.py.
+"""
+
+if __name__ == "__main__":
+    from _launch import launch
+
+    launch(__file__)
+
+import numpy as np
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.particles_quads.scenes import BACKGROUND, Params
+from glports.cpu_reference.particles_quads.simulator import Simulator
+from glports.cpu_reference.scene import Scene, State
+from glports.ports.parts.textures import create_texture
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet, locations
+
+GL_VERSION = (3, 3)
+
+# One buffer each, at locations 0 to 3.
+ATTRIBUTES = {
+    "position": np.dtype(("f4", 4)),
+    "colour": np.dtype(("f4", 4)),
+    "angle": np.dtype("f4"),
+    "tile": np.dtype("u4"),
+}
+
+
+class Quads:
+    gpu_fields = tuple(ATTRIBUTES)
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        self.params, self.simulator = scene.params, Simulator(scene)
+        self.system = self.simulator.system
+        self.program = shaders.program(
+            *(f"particles_quads/quad.{stage}" for stage in ("vert", "geom", "frag"))
+        )
+        self.at = locations(self.program, "view", "projection", "size", "tiles")
+        self.atlas = create_texture(scene.fixed["atlas"], (GL.GL_CLAMP_TO_EDGE, GL.GL_CLAMP_TO_EDGE))
+
+        self.vao, self.buffers = GL.glGenVertexArrays(1), GL.glGenBuffers(4)
+        GL.glBindVertexArray(self.vao)
+        for location, record in enumerate(ATTRIBUTES.values()):
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffers[location])
+            GL.glBufferData(
+                GL.GL_ARRAY_BUFFER, record.itemsize * self.system.capacity, None, GL.GL_STREAM_DRAW
+            )
+            GL.glEnableVertexAttribArray(location)
+            if record == np.uint32:
+                GL.glVertexAttribIPointer(location, 1, GL.GL_UNSIGNED_INT, 0, None)
+            else:
+                GL.glVertexAttribPointer(location, record.itemsize // 4, GL.GL_FLOAT, GL.GL_FALSE, 0, 0)
+        self.upload()
+
+    def upload(self) -> None:
+        living = self.system.living
+        fields = living.position, living.colour, self.simulator.angle, self.simulator.tile
+        for buffer, values in zip(self.buffers, fields, strict=True):
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+            GL.glBufferSubData(GL.GL_ARRAY_BUFFER, 0, values.nbytes, values)
+
+    def step(self) -> None:
+        self.simulator.params = self.params
+        self.simulator.step()
+        self.upload()
+
+    def draw(self, camera: Camera) -> None:
+        GL.glClearColor(*BACKGROUND)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glDisable(GL.GL_DEPTH_TEST)
+        GL.glDisable(GL.GL_CULL_FACE)
+        GL.glEnable(GL.GL_BLEND)
+        GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.atlas)  # one texture for all the shapes, so one draw
+        GL.glUseProgram(self.program)
+        GL.glUniformMatrix4fv(self.at["view"], 1, GL.GL_TRUE, camera.view)
+        GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
+        GL.glUniform1f(self.at["size"], self.params.size)
+        GL.glUniform2ui(self.at["tiles"], self.params.columns, self.params.rows)
+        GL.glBindVertexArray(self.vao)
+        GL.glDrawArrays(GL.GL_POINTS, 0, self.system.alive)  # still one vertex a particle
+
+    def read(self) -> State:
+        buffers = zip(ATTRIBUTES.items(), self.buffers, strict=True)
+        on_gpu = {name: read_buffer(buffer, record, self.system.alive) for (name, record), buffer in buffers}
+        return self.simulator.read() | on_gpu
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(4, self.buffers)
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteTextures([self.atlas])
+        GL.glDeleteProgram(self.program)
+
+    def status(self) -> str:
+        return f"{self.system.alive:,} alive"
+
+
+VARIANTS = {"geometry": Quads}
+DEFAULT_VARIANT = "geometry"
