@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -90,3 +90,9 @@ def require_schema(arrays: Mapping[str, np.ndarray], schema: Schema) -> None:
             f"{name!r} must be {np.dtype(str(dtype))} of shape {wanted}, not {array.dtype} of {array.shape}",
         )
         require(np.isfinite(array).all(), f"{name!r} holds NaN or infinity")
+
+
+def whole_step(stepper: Any) -> None:
+    """A step as `--steps` and the window count them. Stiff springs take several calls of step() for one."""
+    for _ in range(getattr(stepper, "substeps", 1)):
+        stepper.step()

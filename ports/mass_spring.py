@@ -14,6 +14,7 @@ the look and the picking are ours. Departures from the two:
 - The new copy is drawn, not the one before the step.
 - An edit starts from the GPU's value. The article's starts from a host copy that is never updated.
 - Indices grow to 32 bits past 65,536 masses, and a spring of no length pulls on nothing.
+- A step is cut into as many substeps as its stiffness needs. step() is one of those.
 """
 
 if __name__ == "__main__":
@@ -28,9 +29,9 @@ from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.mass_spring.scenes import BACKGROUND, Params
+from glports.cpu_reference.mass_spring.scenes import BACKGROUND, Params, pace_of
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.support.driver import integer, require_fit
+from glports.ports.parts.masses import require_room
 from glports.ports.support.protocol import Pointer
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet, locations
@@ -47,7 +48,7 @@ ARROWS = {"left": (0, -1), "right": (0, 1), "down": (1, -1), "up": (1, 1)}  # ax
 PICK_RADIUS = 12  # pixels
 
 VEC4 = np.dtype(("f4", 4))
-CONSTANTS = ("dt", "stiffness", "damping", "rest_length")
+CONSTANTS = ("stiffness", "damping", "rest_length")
 
 
 class Copy(NamedTuple):
@@ -76,9 +77,8 @@ class MassSpring:
         self.params, self.tick = scene.params, scene.tick
         self.count, self.columns = len(scene.state["position"]), int(scene.fixed["columns"])
         self.selected, self.write = int(scene.state["selected"]), "float"
-        require_fit(
-            "masses", self.count, integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE), "GL_MAX_TEXTURE_BUFFER_SIZE"
-        )
+        self.lightest = float(scene.state["mass"].min())
+        require_room(self.count)
 
         self.step_program = shaders.compile("mass_spring/step.vert")
         # Before linking, or it has no effect. "Separate" sends each output to a buffer of its own.
@@ -88,7 +88,7 @@ class MassSpring:
         shaders.link(self.step_program)
         self.strip_program = shaders.program("mass_spring/strip.vert", "mass_spring/strip.frag")
         self.mass_program = shaders.program("mass_spring/mass.vert", "mass_spring/mass.frag")
-        self.step_at = locations(self.step_program, "gravity", *CONSTANTS)
+        self.step_at = locations(self.step_program, "dt", "gravity", *CONSTANTS)
         self.strip_at = locations(self.strip_program, "MVP", "columns")
         self.mass_at = locations(self.mass_program, "MV", "MVP", "selected_index", "pixels_per_unit")
 
@@ -133,8 +133,13 @@ class MassSpring:
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, copy.positions)
         return copy
 
+    @property
+    def substeps(self) -> int:
+        return pace_of(self.params, self.lightest).substeps
+
     def step(self) -> None:
         GL.glUseProgram(self.step_program)
+        GL.glUniform1f(self.step_at["dt"], pace_of(self.params, self.lightest).dt)
         GL.glUniform3f(self.step_at["gravity"], *self.params.gravity)
         for name in CONSTANTS:
             GL.glUniform1f(self.step_at[name], getattr(self.params, name))

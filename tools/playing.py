@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.camera import Camera, Size
-from glports.cpu_reference.scene import Recipe, Scene, State
+from glports.cpu_reference.scene import Recipe, Scene, State, whole_step
 from glports.ports.support.context import window
 from glports.ports.support.driver import Driver, current_driver
 from glports.ports.support.protocol import Port
@@ -63,7 +63,7 @@ def headless(entry: Entry, choice: Choice, name: str, recipe: Recipe[Any], flags
         scene = choice.build(entry, name, recipe, count)
         port = started(entry, variant, scene, overrides)
         steps = recipe.show_steps if flags.steps is None else flags.steps
-        advance(port.step, steps, f"{entry.name} ({variant}, {name}) on {driver.renderer}")
+        advance(port, steps, f"{entry.name} ({variant}, {name}) on {driver.renderer}")
         return finished(port, scene, Camera(scene.view, flags.size or SIZE), flags.screenshot)
 
 
@@ -97,7 +97,7 @@ def portrait(entry: Entry, driver: Driver, overrides: dict[str, Path]) -> np.nda
     scene = Choice().build(entry, name, recipe, fewer)
     with closing(entry.variant(entry.port.DEFAULT_VARIANT)(scene, ShaderSet(overrides))) as port:
         for _ in range(recipe.show_steps):
-            port.step()
+            whole_step(port)
         return screenshot(port, Camera(scene.view, SIZE))
 
 

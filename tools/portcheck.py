@@ -20,7 +20,7 @@ from glports.tools.lockstep import Result, difference
 
 SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
 FRAMES = 4  # drawn before the last one, so that a ring of buffers comes round while draws are under way
-MOST_DRAWN = 200_000  # elements. A picture of more would take the CPU gigabytes
+MOST_DRAWN = 60_000  # elements. A picture of more would take the CPU gigabytes
 
 
 def check_port(

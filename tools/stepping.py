@@ -1,18 +1,17 @@
 """What a run without a window does alike on the GPU and on the CPU."""
 
 from argparse import Namespace
-from collections.abc import Callable
 
-from glports.cpu_reference.scene import require
+from glports.cpu_reference.scene import require, whole_step
 from glports.tools.terminal import progress, say
 
 GL_FLAGS = ("variant", "shader", "screenshot", "pictures", "device", "require_gpu", "hidden_window")
 
 
-def advance(step: Callable[[], None], steps: int, what: str) -> None:
+def advance(stepper: object, steps: int, what: str) -> None:
     with progress() as bar:
         for _ in bar.track(range(steps), description=what):
-            step()
+            whole_step(stepper)
     say(f"{what}: {steps:,} steps")
 
 

@@ -20,9 +20,9 @@ class Params(NamedTuple):
     dt: Annotated[float, About("time step", least=0.0, greatest=1.0)] = 1 / 30
     view_radius: Annotated[float, About("how far a boid sees", least=0.01, greatest=1e6)] = 1.0
     separation_radius: Annotated[float, About("how close is too close", least=0.0, greatest=1e6)] = 0.5
-    cohesion: Annotated[float, About("weight of the pull towards the neighbours' centre")] = 3.0
+    cohesion: Annotated[float, About("weight of the pull towards the neighbours' centre")] = 1.2
     alignment: Annotated[float, About("weight of the pull towards their velocity")] = 3.5
-    separation: Annotated[float, About("weight of the push away from those too close")] = 0.12
+    separation: Annotated[float, About("weight of the push away from those too close")] = 0.22
     min_speed: Annotated[float, About("a bird cannot hover", least=0.0)] = 1.8
     max_speed: Annotated[float, About("the speed limit", least=0.0)] = 3.2
     walls: Annotated[float, About("the push back into the box, for each unit outside it", least=0.0)] = 2.2
@@ -119,6 +119,7 @@ UNEVEN = Params(0.04, 0.9, 0.55, 1.7, 2.3, 0.4, 1.2, 2.9, 3.1, 7.0, 1.9, (0.5, -
 SCENES = {
     "murmuration": Recipe(murmuration, Params(), 16_384, check_count=500, check_steps=3, show_steps=240),
     "even": Recipe(even, Params(), 16_384, check_count=300, check_steps=2, show_steps=1),
+    "sparse": Recipe(even, UNEVEN._replace(view_radius=0.5, separation_radius=0.3), 512, check_steps=1),
     "strays": Recipe(strays, UNEVEN, 900, check_steps=2, show_steps=5),
     "huddle": Recipe(huddle, UNEVEN, 130, check_steps=2, show_steps=5),
     "ties": Recipe(ties, Params(predator=(-3.0, 9.0, 0.0), scale=0.5), 6, check_steps=2, show_steps=0),

@@ -11,14 +11,17 @@ from numpy.typing import ArrayLike
 
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
+from glports.cpu_reference.springs.stability import Dt, Interval, Pace, pace, require_stable
 
 MOST = 1 << 24  # the drawing shader holds a mass's column and row in floats
 BACKGROUND = (0.96, 0.95, 0.92, 1.0)
 NO_LINK = -1
+LEAST_DAMPING = 0.1  # that the stable step is worked out for
 
 
 class Params(NamedTuple):
-    dt: Annotated[float, About("time step", least=0.0, greatest=100.0)] = 0.07
+    dt: Dt = 0.0
+    interval: Interval = 0.07
     stiffness: Annotated[float, About("force for each unit of stretch", least=0.0)] = 7.1
     damping: Annotated[float, About("force for each unit of speed", least=0.0)] = 2.8
     rest_length: Annotated[float, About("of every spring", least=0.0)] = 0.88
@@ -26,10 +29,24 @@ class Params(NamedTuple):
     nudge: Annotated[float, About("how far an arrow key moves the selected mass")] = 0.1
 
 
-def nearest_grid(count: int) -> tuple[int, int]:
-    """Columns and rows: near a square, and exactly `count` masses where a shape up to 4:1 has that."""
-    side = math.isqrt(count)
-    rows = min(range(side, side // 2, -1), key=lambda rows: abs(round(count / rows) * rows - count))
+def limit_of(p: Params, lightest: float) -> float:
+    """This step gains energy, and only damping takes it out again: a mode of frequency w decays if
+    dt w^2 / 2 < damping / m < 2 / dt. With four springs, w^2 <= 8 stiffness / m.
+
+    So with no damping no step is stable. That is let through, for short runs, at the step of a little.
+    """
+    damping = p.damping or LEAST_DAMPING
+    return min(damping / max(4 * p.stiffness, 1e-30), 2 * lightest / damping)
+
+
+def pace_of(p: Params, lightest: float) -> Pace:
+    return pace(p.dt, p.interval, limit_of(p, lightest))
+
+
+def nearest_grid(count: int, wide: float = 1.0) -> tuple[int, int]:
+    """Columns and rows: near that shape, and exactly `count` masses where one not too far off has that."""
+    side = max(math.isqrt(round(count / wide)), 1)
+    rows = min(range(side, side * 3 // 4, -1), key=lambda rows: abs(round(count / rows) * rows - count))
     return round(count / rows), rows
 
 
@@ -118,7 +135,7 @@ def extremes(params: Params, count: int, seed: int) -> Scene[Params]:
 
 
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
-UNEVEN = Params(0.09, 4.3, 1.9, 1.15, (0.03, -0.21, 0.05))
+UNEVEN = Params(0.0, 0.085, 4.3, 1.9, 1.15, (0.03, -0.21, 0.05))
 
 SCENES = {
     "curtain": Recipe(curtain, Params(nudge=0.5), 2_400, check_count=600, show_steps=700),
@@ -147,3 +164,6 @@ def validate(scene: Scene[Params]) -> None:
     require(((links >= NO_LINK) & (links < len(links))).all(), "a link names a mass that does not exist")
     require(0 < columns <= len(links) and len(links) % columns == 0, "the masses do not fill whole rows")
     require(-1 <= scene.state["selected"] < len(links), "the selected mass does not exist")
+    p = scene.params
+    if p.damping or not p.dt:
+        require_stable(p.dt, p.interval, limit_of(p, float(scene.state["mass"].min())))

@@ -15,7 +15,7 @@ from glports.cpu_reference.bounded import (
     vector_sum,
 )
 from glports.cpu_reference.expectation import Expectation
-from glports.cpu_reference.mass_spring.scenes import NO_LINK, Params
+from glports.cpu_reference.mass_spring.scenes import NO_LINK, Params, pace_of
 from glports.cpu_reference.scene import Scene, ticks
 
 MAX_MOVE = 25.0
@@ -49,6 +49,7 @@ def advance(
 
 def expect(scene: Scene[Params]) -> Expectation:
     s = scene.state
-    inputs = s["position"], s["velocity"], s["mass"], scene.fixed["links"], scene.params
+    p = scene.params._replace(dt=pace_of(scene.params, float(s["mass"].min())).dt)
+    inputs = s["position"], s["velocity"], s["mass"], scene.fixed["links"], p
     expected = outcomes(advance, len(s["position"]), {"position": 3, "velocity": 3}, *inputs)
     return expected.exactly(mass=s["mass"], selected=s["selected"], tick=ticks(scene.tick + 1))

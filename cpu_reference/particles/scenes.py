@@ -1,4 +1,4 @@
-"""The article's three effects, three more for the check's sake, and the sprite.
+"""The article's three effects, four more for the check's sake, and the sprite.
 
 To add an effect, write a function like `fountain` below and put `@effect()` on it.
 """
@@ -211,11 +211,19 @@ def edges(p: Params, t: float, count: int) -> Effect:
     return Effect(
         [
             Emitter(3 / p.dt, spray),
-            Emitter(1 / p.dt, [BoxVelocity((0.1, 0.2, 0.3), (0.3, 0.4, 0.5))]),
+            Emitter(1 / p.dt, [colours(p), BoxVelocity((0.1, 0.2, 0.3), (0.3, 0.4, 0.5))]),
             Emitter(1 / p.dt, [colours(p), Life(0.125, 0.125)]),
         ],
         [*first, Attractors(points), Floor(0.0, p.bounce), Euler((0.0, p.gravity, 0.0)), Ageing()],
     )
+
+
+@effect(Params(1 / 32), count=600, check_steps=3, show_steps=20)
+def flood(p: Params, t: float, count: int) -> Effect:
+    """Births that just fill a work group, or just overflow it, and then overflow the pool."""
+    generators = colours(p), SphereVelocity(0.1, 0.6), Life(0.5, 1.5)
+    emitters = [Emitter(births / p.dt, generators) for births in (256, 257)]
+    return Effect(emitters, [Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0))])
 
 
 def sprite() -> np.ndarray:

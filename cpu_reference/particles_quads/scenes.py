@@ -1,5 +1,6 @@
 """The effects of cpu_reference/particles/, with an angle and a tile for each particle, and the atlas."""
 
+from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -58,13 +59,21 @@ def atlas() -> np.ndarray:
     return (255 * np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])])).round().astype(np.uint8)
 
 
-def with_quads(name: str, count: int, **own: float) -> Recipe[Params]:
+def ramps() -> np.ndarray:
+    """Solid right to each tile's edge, which therefore shows."""
+    v, u = np.mgrid[0:1:48j, 0:1:96j]
+    return (255 * np.dstack([0.3 + 0.7 * u, 1 - 0.8 * v, 0.3 + 0.6 * u * v, 0.9 - 0.4 * u])).astype(np.uint8)
+
+
+def with_quads(
+    name: str, count: int, tiles: Callable[[], np.ndarray] = atlas, **own: float
+) -> Recipe[Params]:
     plain = particles.SCENES[name]
 
     def build(params: Params, count: int, seed: int) -> Scene[Params]:
         scene = plain.build(plain.params, count, seed)
         state = scene.state | {"angle": np.zeros(0, np.float32), "tile": np.zeros(0, np.uint32)}
-        return Scene(params, state, {**scene.fixed, "atlas": atlas()}, scene.view, name)
+        return Scene(params, state, {**scene.fixed, "atlas": tiles()}, scene.view, name)
 
     build.__doc__ = plain.about
     params = Params(**{each: getattr(plain.params, each) for each in SHARED} | own)
@@ -75,7 +84,7 @@ SCENES = {
     "fountain": with_quads("fountain", 2_500, size=0.011),
     "tunnel": with_quads("tunnel", 2_500, size=0.022),
     "attractors": with_quads("attractors", 20_000, size=0.02),
-    "motes": with_quads("motes", 9, size=0.003, spin=7.0),
+    "motes": with_quads("motes", 9, ramps, size=0.003, spin=7.0),
 }
 
 

@@ -18,7 +18,7 @@ def main(flags: Namespace) -> int:
         scene = choice.build(entry, name, recipe)
         simulator = entry.reference("simulator").Simulator(scene)
         advance(
-            simulator.step,
+            simulator,
             recipe.show_steps if flags.steps is None else flags.steps,
             f"{entry.name} on the CPU",
         )

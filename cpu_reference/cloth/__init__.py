@@ -1,0 +1,1 @@
+"""Verlet cloth, after Movania and Lin in OpenGL Insights. The port is ports/cloth.py."""

@@ -1,0 +1,298 @@
+"""Cloth: its parameters, its springs, and where it starts.
+
+The scene `original` and the defaults are those of Movania and Lin's demo in OpenGL Insights, chapter 17.
+The ellipsoid is that of Movania's OpenCloth. The wind is ours.
+"""
+
+import math
+from dataclasses import replace
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glports.cpu_reference.mass_spring.scenes import nearest_grid
+from glports.cpu_reference.parameters import About
+from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
+from glports.cpu_reference.springs import surfaces
+from glports.cpu_reference.springs.script import NO_SCRIPT, params_at, require_script, rough_handling
+from glports.cpu_reference.springs.stability import Dt, Interval, Pace, pace, require_stable, symplectic_limit
+
+MOST = 1 << 23
+# Four springs of each kind: stretch, shear and bend.
+OFFSETS = np.array(
+    [(1, 0), (0, -1), (-1, 0), (0, 1), (1, -1), (-1, -1), (-1, 1), (1, 1), (2, 0), (0, -2), (-2, 0), (0, 2)]
+)
+
+
+class Params(NamedTuple):
+    dt: Dt = 0.0
+    interval: Interval = 1 / 60
+    stiffness: Annotated[float, About("of a stretch spring: force for each unit of stretch", least=0.0)] = (
+        50.75
+    )
+    shear: Annotated[float, About("a shear spring's stiffness, as a share of that", 0.0, 100.0)] = 1.0
+    bend: Annotated[float, About("a bend spring's, likewise", 0.0, 100.0)] = 50.95 / 50.75
+    dampers: Annotated[Vec3, About("of the three kinds: force for each unit of parting speed", least=0.0)] = (
+        0.00025,
+    ) * 3
+    damping: Annotated[float, About("force for each unit of a mass's speed", least=0.0)] = 0.0125
+    rest_length: Annotated[
+        float, About("of every spring, as a share of its length in the grid", 0.0, 100.0)
+    ] = 1.0
+    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4)] = (0.0, -0.00981, 0.0)
+    wind: Annotated[Vec3, About("the air's velocity", -1e4, 1e4)] = (0.0, 0.0, 0.0)
+    gusts: Annotated[float, About("how far the wind swings from side to side, in radians", 0.0, 3.2)] = 0.0
+    sail: Annotated[float, About("force for each unit of the air's speed through the cloth", least=0.0)] = 0.0
+    floor: Annotated[float, About("its height")] = 0.0
+    ellipsoid: Annotated[bool, About("whether it is there")] = False
+    wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
+
+
+class Inputs(NamedTuple):
+    """What one step takes besides the masses. The shader gets these as uniforms."""
+
+    dt: float
+    last_dt: float
+    stiffness: np.ndarray  # of the three kinds
+    dampers: np.ndarray
+    spacing: np.ndarray  # at rest
+    damping: float
+    gravity: Vec3
+    wind: np.ndarray
+    sail: float
+    floor: float
+    to_ball: np.ndarray  # (3, 4): takes the ellipsoid to the unit ball
+    from_ball: np.ndarray  # (3, 3): takes a push there back
+
+
+def limit_of(p: Params, lightest: float) -> float:
+    return symplectic_limit(
+        4 * p.stiffness * (1 + p.shear + p.bend), p.damping + p.sail + 8 * sum(p.dampers), lightest
+    )
+
+
+class Stepping:
+    """Works out each step's inputs, and keeps the two numbers of the state that they depend on."""
+
+    def __init__(self, scene: Scene[Params]) -> None:
+        self.fixed, self.lightest = scene.fixed, float(scene.state["mass"].min())
+        self.tick, self.last_dt, self.time = (
+            scene.tick,
+            *(float(scene.state[name]) for name in ("last_dt", "time")),
+        )
+        matrix = scene.fixed["ellipsoid"]
+        self.to_ball = np.linalg.inv(matrix)[:3].astype(np.float32)
+        # OpenCloth's push. The exact one would be the matrix itself; this lands near the surface, not on it.
+        self.from_ball = (matrix[:3, :3] / (matrix[:3, :3] ** 2).sum(axis=1, keepdims=True)).astype(
+            np.float32
+        )
+        self.nowhere = np.array([(0, 0, 0, 2)] * 3, np.float32)  # takes every point outside the ball
+
+    def pace(self, params: Params) -> Pace:
+        p = params_at(self.fixed["script"], self.tick, params)
+        return pace(p.dt, p.interval, limit_of(p, self.lightest))
+
+    def next(self, params: Params) -> Inputs:
+        p, dt = params_at(self.fixed["script"], self.tick, params), self.pace(params).dt
+        swing = p.gusts * (math.sin(1.9 * self.time) + 0.6 * math.sin(4.7 * self.time))
+        (x, y, z), c, s = p.wind, math.cos(swing), math.sin(swing)
+        inputs = Inputs(
+            dt,
+            self.last_dt or dt,
+            np.array([p.stiffness, p.stiffness * p.shear, p.stiffness * p.bend], np.float32),
+            np.array(p.dampers, np.float32),
+            (p.rest_length * self.fixed["spacing"]).astype(np.float32),
+            p.damping,
+            p.gravity,
+            np.array([c * x - s * z, y, s * x + c * z], np.float32),
+            p.sail,
+            p.floor,
+            self.to_ball if p.ellipsoid else self.nowhere,
+            self.from_ball,
+        )
+        self.tick, self.last_dt, self.time = self.tick + 1, dt, self.time + dt
+        return inputs
+
+    def read(self) -> dict[str, np.ndarray]:
+        return {"tick": ticks(self.tick), "last_dt": np.array(self.last_dt), "time": np.array(self.time)}
+
+
+def surfaces_of(scene: Scene[Params]) -> dict[str, surfaces.Surface]:
+    columns, rows = scene.fixed["shape"]
+    checks = (
+        (0.0, 5 / max(rows - 1, 1))
+        if scene.name == "flag"
+        else (8 / max(columns - 1, 1), 8 / max(rows - 1, 1))
+    )
+    paint = surfaces.Paint((0.86, 0.2, 0.22), (0.96, 0.92, 0.86), checks, 0.08)
+    return {
+        "cloth": surfaces.Surface(*surfaces.mesh_of(np.arange(rows * columns).reshape(rows, columns)), paint),
+        "floor": surfaces.floor(
+            scene.params.floor, 1.6 * float((scene.fixed["spacing"] * (columns, rows)).max())
+        ),
+        "ellipsoid": surfaces.ellipsoid(scene.fixed["ellipsoid"]),
+    }
+
+
+def tilted(centre: Vec3, angle: float, radii: ArrayLike) -> np.ndarray:
+    matrix, c, s = np.identity(4), math.cos(angle), math.sin(angle)
+    matrix[:3, :3], matrix[:3, 3] = np.array([(1, 0, 0), (0, c, -s), (0, s, c)]) * radii, centre
+    return matrix
+
+
+def cloth_of(
+    params: Params, shape: ArrayLike, spacing: ArrayLike, position: ArrayLike, pins: ArrayLike, view: View
+) -> Scene[Params]:
+    """At rest, with masses of 1. Mass n is in column n % columns."""
+    position = np.array(position, np.float32)
+    state = {
+        "position": position,
+        "previous": position.copy(),
+        "mass": np.ones(len(position), np.float32),
+        "pinned": np.isin(np.arange(len(position)), pins),
+        "tick": ticks(),
+        "last_dt": np.array(0.0),  # the time from `previous` to `position`; 0 stands for the coming step's
+        "time": np.array(0.0),
+    }
+    fixed = {"shape": np.array(shape, np.int64), "spacing": np.full(2, spacing, float), "script": NO_SCRIPT}
+    return Scene(
+        params, state, fixed | {"ellipsoid": tilted((0.0, 2.0, 0.0), math.pi / 4, (1, 1, 0.5))}, view
+    )
+
+
+def places(columns: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    row, column = np.divmod(np.arange(columns * rows), columns)
+    return column, row
+
+
+def seen_from(direction: Vec3, target: Vec3, size: float) -> View:
+    x, y, z = np.add(target, size * np.array(direction)).tolist()
+    return View((x, y, z), target, 40.0, size / 8, size * 30)
+
+
+def drape(params: Params, count: int, seed: int) -> Scene[Params]:
+    """A tablecloth that falls over the ellipsoid. A larger count makes a larger cloth of the same weave."""
+    columns, rows = nearest_grid(count)
+    (column, row), side = places(columns, rows), max(columns / 12, 4.0)
+    height = 0.52 * side + 0.002 * np.random.default_rng(seed).random(len(row))  # so that folds have a start
+    position = np.column_stack([(column - columns / 2 + 0.5) / 12, height, (rows / 2 - 0.5 - row) / 12])
+    scene = cloth_of(
+        params,
+        (columns, rows),
+        1 / 12,
+        position,
+        [],
+        seen_from((0.75, 0.42, 1.0), (0.0, 0.27 * side, 0.0), side),
+    )
+    ball = tilted((0.0, 0.31 * side, 0.0), 0.0, side * np.array([0.27, 0.2, 0.22]))
+    return replace(scene, fixed={**scene.fixed, "ellipsoid": ball})
+
+
+def flag(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Pinned along one edge, in a gusting wind."""
+    columns, rows = nearest_grid(count, wide=1.6)
+    (column, row), side = places(columns, rows), max(columns / 12, 0.5)
+    position = np.column_stack([column / 12 - side / 2, row / 12 + 0.45 * side, 0.02 * np.sin(column / 3)])
+    view = seen_from((0.25, 0.08, 1.45), (0.0, 0.68 * side, 0.0), side)
+    return cloth_of(params, (columns, rows), 1 / 12, position, np.arange(rows) * columns, view)
+
+
+def original(params: Params, count: int, seed: int) -> Scene[Params]:
+    """The demo of OpenGL Insights: a square, held at two corners, that sinks very slowly."""
+    columns, rows = nearest_grid(count)
+    (column, row), spacing = places(columns, rows), 4 / np.maximum([columns - 1, rows - 1], 1)
+    position = np.column_stack([column * spacing[0] - 2, np.full(len(row), 5), row * spacing[1]])
+    return cloth_of(
+        params,
+        (columns, rows),
+        spacing,
+        position,
+        [0, columns - 1],
+        seen_from((1.4, 0.7, 1.7), (0.0, 3.0, 1.5), 5.0),
+    )
+
+
+def rag(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Crumpled, moving and of unequal masses, partly under the floor and partly in the ellipsoid."""
+    random, (columns, rows) = np.random.default_rng(seed), nearest_grid(count)
+    (column, row), count = places(columns, rows), columns * rows
+    position = np.column_stack([0.41 * column - 1.5, 0.47 * row, 0.9 * np.sin(column + 0.5 * row)])
+    position += random.uniform(-0.1, 0.1, (count, 3))
+    view = seen_from((0.9, 0.4, 0.8), (0.0, 1.4, 0.0), 4.6)
+    scene = cloth_of(params, (columns, rows), (0.41, 0.47), position, [count - columns], view)
+    s = scene.state
+    s["position"][1:2], s["position"][2:3] = (
+        s["position"][0],
+        s["position"][0] + 0.002,
+    )  # no length, and hardly any
+    s["previous"] += random.uniform(-0.03, 0.03, (count, 3)).astype(np.float32)
+    s["mass"], s["last_dt"] = random.uniform(0.7, 3, count).astype(np.float32), np.array(0.03)
+    return replace(scene, fixed={**scene.fixed, "ellipsoid": tilted((0.3, 1.7, -0.2), 0.6, (1.2, 0.9, 0.8))})
+
+
+def handled(params: Params, count: int, seed: int) -> Scene[Params]:
+    """The rag, while a script drags it, pins it and changes its springs."""
+    scene = rag(params, count, seed)
+    return replace(scene, fixed={**scene.fixed, "script": rough_handling(scene.state["position"], 1.0)})
+
+
+COTTON = Params(
+    stiffness=6000.0, shear=0.3, bend=0.12, dampers=(2.0, 1.0, 1.0), damping=0.4, gravity=(0.0, -4.0, 0.0)
+)
+BUNTING = COTTON._replace(
+    stiffness=9000.0,
+    bend=0.6,
+    dampers=(9.0, 6.0, 9.0),
+    damping=0.05,
+    gravity=(0.0, -0.9, 0.0),
+    wind=(7.0, 0.0, 0.5),
+    gusts=0.3,
+    sail=7.0,
+)
+# No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
+UNEVEN = Params(
+    0.0,
+    0.04,
+    41.0,
+    0.7,
+    0.4,
+    (0.6, 0.3, 0.2),
+    0.9,
+    1.1,
+    (0.5, -3.0, 0.8),
+    (2.0, 0.7, -1.3),
+    0.35,
+    1.7,
+    0.15,
+    True,
+)
+
+SCENES = {
+    "drape": Recipe(
+        drape, COTTON._replace(ellipsoid=True), 3_600, check_count=400, check_steps=6, show_steps=150
+    ),
+    "flag": Recipe(flag, BUNTING, 2_560, check_count=300, check_steps=6, show_steps=260),
+    "original": Recipe(
+        original, Params(wireframe=True), 4_096, check_count=256, check_steps=6, show_steps=1_500
+    ),
+    "rag": Recipe(rag, UNEVEN, 63, check_steps=6, show_steps=1),
+    "handled": Recipe(handled, UNEVEN._replace(wireframe=True), 35, check_steps=18, show_steps=7),
+}
+
+
+def validate(scene: Scene[Params]) -> None:
+    vectors = dict.fromkeys(("position", "previous"), ("f4", "masses", 3))
+    rest = {"mass": ("f4", "masses"), "pinned": ("?", "masses"), "shape": ("i8", 2), "spacing": ("f8", 2)}
+    scalars = {"tick": ("i8",), "last_dt": ("f8",), "time": ("f8",), "ellipsoid": ("f8", 4, 4)}
+    require_schema({**scene.state, **scene.fixed}, {**vectors, **rest, **scalars})
+    mass, shape, script = scene.state["mass"], scene.fixed["shape"], scene.fixed.get("script", NO_SCRIPT)
+    require((shape > 0).all() and shape.prod(dtype=float) == len(mass), "the masses do not fill the grid")
+    require(
+        (mass > 0).all() and scene.state["last_dt"] >= 0, "a mass or the last time step is not above zero"
+    )
+    require(np.linalg.det(scene.fixed["ellipsoid"]) != 0, "the ellipsoid has no volume")
+    require_script(scene.fixed, len(mass))
+    for tick in (0, *script[:, 0]):
+        p = params_at(script, tick, scene.params)
+        require_stable(p.dt, p.interval, limit_of(p, float(mass.min())))

@@ -1,0 +1,92 @@
+"""The Verlet step in bounded numbers: the judge of shaders/cloth/verlet.glsl and of simulator.py."""
+
+import numpy as np
+
+from glports.cpu_reference.bounded import (
+    Branch,
+    Num,
+    Vec,
+    cross,
+    dot,
+    helper,
+    length,
+    less,
+    maximum,
+    num,
+    outcomes,
+    scalar_sum,
+    total,
+    unit,
+    vec,
+    vec3,
+    vector_sum,
+)
+from glports.cpu_reference.cloth.scenes import OFFSETS, Inputs, Params, Stepping
+from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.scene import Scene
+from glports.cpu_reference.springs.twin import edited, spring
+
+MOST_JUDGED = 100_000  # a larger sheet is sampled
+
+
+@helper
+def row_times(row: np.ndarray, point: Vec) -> Num:
+    return total(scalar_sum() + row[0] * point.x + row[1] * point.y + row[2] * point.z + row[3])
+
+
+@helper
+def normal_at(positions: np.ndarray, column: int, row: int) -> Vec:
+    rows, columns, _ = positions.shape
+    across = vec3(positions[row, min(column + 1, columns - 1)]) - vec3(positions[row, max(column - 1, 0)])
+    up = vec3(positions[min(row + 1, rows - 1), column]) - vec3(positions[max(row - 1, 0), column])
+    return unit(cross(across, up))
+
+
+def advance(
+    i: int,
+    branch: Branch,
+    positions: np.ndarray,
+    previous: np.ndarray,
+    masses: np.ndarray,
+    pinned: np.ndarray,
+    u: Inputs,
+) -> tuple[Vec, Vec]:
+    rows, columns, _ = positions.shape
+    row, column = divmod(i, columns)
+    position, mass = vec3(positions[row, column]), num(masses[i])
+    moved = position - vec3(previous[row, column])
+    velocity = moved / u.last_dt
+
+    normal = normal_at(positions, column, row)
+    force = vector_sum() + mass * vec3(u.gravity) + -u.damping * velocity
+    force += u.sail * dot(vec3(u.wind) - velocity, normal) * normal
+    for k, (dx, dy) in enumerate(OFFSETS):
+        if 0 <= column + dx < columns and 0 <= row + dy < rows:
+            other = vec3(positions[row + dy, column + dx])
+            parting = (other - vec3(previous[row + dy, column + dx])) / u.last_dt - velocity
+            rest = length(vec(num(u.spacing[0]) * dx, num(u.spacing[1]) * dy, 0.0))
+            force += spring(
+                other - position, parting, rest, num(u.stiffness[k // 4]), num(u.dampers[k // 4]), branch
+            )
+
+    acceleration = vec3(0.0) if pinned[i] else total(force) / mass
+    new = total(vector_sum() + position + moved * (num(u.dt) / u.last_dt) + acceleration * u.dt * u.dt)
+    new = vec(new.x, maximum(new.y, u.floor), new.z)
+
+    local = vec(row_times(u.to_ball[0], new), row_times(u.to_ball[1], new), row_times(u.to_ball[2], new))
+    if less(length(local), 1.0, branch):
+        push = (1.0 - length(local)) * unit(local)
+        new += vec(
+            dot(vec3(u.from_ball[0]), push), dot(vec3(u.from_ball[1]), push), dot(vec3(u.from_ball[2]), push)
+        )
+        return new, new
+    return new, position
+
+
+def expect(scene: Scene[Params]) -> Expectation:
+    s, stepping, (columns, rows) = edited(scene), Stepping(scene), scene.fixed["shape"]
+    grids = (s[name].reshape(rows, columns, 3) for name in ("position", "previous"))
+    inputs = *grids, s["mass"], s["pinned"], stepping.next(scene.params)
+    judged = sample_of(len(s["mass"]), MOST_JUDGED, scene.tick)
+    expected = outcomes(advance, judged, {"position": 3, "previous": 3}, *inputs)
+    return expected.exactly(mass=s["mass"], pinned=s["pinned"], **stepping.read())

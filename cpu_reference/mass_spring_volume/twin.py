@@ -1,0 +1,62 @@
+"""The lattice's step in bounded numbers: the judge of shaders/mass_spring_volume/ and of simulator.py."""
+
+import numpy as np
+
+from glports.cpu_reference.bounded import (
+    Branch,
+    Vec,
+    length,
+    less,
+    num,
+    outcomes,
+    total,
+    vec,
+    vec3,
+    vector_sum,
+)
+from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.mass_spring_volume.scenes import OFFSETS, Params, paced
+from glports.cpu_reference.scene import Scene, ticks
+from glports.cpu_reference.springs.twin import edited, spring
+
+MOST_JUDGED = 100_000  # a larger block is sampled
+
+
+def advance(
+    i: int,
+    branch: Branch,
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    masses: np.ndarray,
+    pinned: np.ndarray,
+    p: Params,
+) -> tuple[Vec, Vec]:
+    depth, height, width, _ = positions.shape
+    x, y, z = i % width, i // width % height, i // (width * height)
+    position, velocity, mass = vec3(positions[z, y, x]), vec3(velocities[z, y, x]), num(masses[i])
+    if pinned[i]:
+        return position, velocity
+
+    force = vector_sum() + mass * vec3(p.gravity) + -p.damping * velocity
+    for dx, dy, dz in OFFSETS:
+        if 0 <= x + dx < width and 0 <= y + dy < height and 0 <= z + dz < depth:
+            way = vec3(positions[z + dz, y + dy, x + dx]) - position
+            parting = vec3(velocities[z + dz, y + dy, x + dx]) - velocity
+            rest = p.rest_length * length(vec(dx, dy, dz))
+            force += spring(way, parting, rest, num(p.stiffness), num(p.damper), branch)
+
+    velocity += total(force) / mass * p.dt
+    position += velocity * p.dt
+    if less(position.y, p.floor, branch):
+        position = vec(position.x, p.floor, position.z)
+        velocity = vec(p.slip * velocity.x, p.bounce * abs(velocity.y), p.slip * velocity.z)
+    return position, velocity
+
+
+def expect(scene: Scene[Params]) -> Expectation:
+    s = edited(scene)
+    p, _ = paced(scene.fixed["script"], scene.tick, scene.params, float(s["mass"].min()))
+    blocks = (s[name].reshape(*scene.fixed["shape"][::-1], 3) for name in ("position", "velocity"))
+    judged = sample_of(len(s["mass"]), MOST_JUDGED, scene.tick)
+    expected = outcomes(advance, judged, {"position": 3, "velocity": 3}, *blocks, s["mass"], s["pinned"], p)
+    return expected.exactly(mass=s["mass"], pinned=s["pinned"], tick=ticks(scene.tick + 1))

@@ -1,0 +1,151 @@
+"""Verlet cloth, with stretch, shear and bend springs, by transform feedback or in a compute shader.
+
+After Muhammad Mobeen Movania and Lin Feng, "Real-Time Physically Based Deformation Using Transform
+Feedback", OpenGL Insights (2012), chapter 17: the cloth that the article of ports/mass_spring.py points to.
+The ellipsoid is from Movania's OpenCloth. The compute form, the wind, the lighting and the hands are ours.
+
+Shaders: shaders/cloth/. Twin: cpu_reference/cloth/twin.py. Shared with the volume, in ports/parts/:
+masses.py (the buffers), surfaces.py (drawing) and hands.py (the mouse and keys).
+
+Departures from the original:
+- Its two samplers both end up on unit 0, so no neighbour seems to move. Here each has its own unit.
+- Any mass can be pinned, not only two corners, and a spring of no length pulls on nothing.
+- A step is cut into as many substeps as its stiffness needs. step() is one of those.
+"""
+
+if __name__ == "__main__":
+    from _launch import launch
+
+    launch(__file__)
+
+from functools import partial
+
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.cloth.scenes import Inputs, Params, Stepping, surfaces_of
+from glports.cpu_reference.scene import Scene, State
+from glports.ports.parts import hands, masses
+from glports.ports.parts.masses import Masses
+from glports.ports.parts.surfaces import Surfaces
+from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.shaders import ShaderSet, locations
+
+GL_VERSION = (3, 3)
+KEYS = hands.KEYS
+require_room = masses.require_room
+
+
+class Feedback:
+    """The original's way: each mass is a vertex, and its outputs are captured."""
+
+    def __init__(self, shaders: ShaderSet, count: int, copies: list[Masses]) -> None:
+        self.count, self.program = count, shaders.compile("cloth/step.vert")
+        captured = ["out_position_mass", "out_prev_position"]
+        GL.glTransformFeedbackVaryings(self.program, 2, captured, GL.GL_SEPARATE_ATTRIBS)
+        shaders.link(self.program)
+        # After linking, which sets every uniform back to 0. That is the original's slip.
+        GL.glUseProgram(self.program)
+        GL.glUniform1i(GL.glGetUniformLocation(self.program, "previous_positions"), 1)
+
+        self.vaos = {copy.buffers[0]: GL.glGenVertexArrays(1) for copy in copies}
+        for copy in copies:
+            GL.glBindVertexArray(self.vaos[copy.buffers[0]])
+            for location, buffer in enumerate(copy.buffers):
+                GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+                GL.glVertexAttribPointer(location, 4, GL.GL_FLOAT, GL.GL_FALSE, 0, 0)
+                GL.glEnableVertexAttribArray(location)
+
+    def run(self, source: Masses, destination: Masses) -> None:
+        GL.glBindVertexArray(self.vaos[source.buffers[0]])
+        for n in range(2):
+            GL.glActiveTexture(GL.GL_TEXTURE0 + n)
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, source.textures[n])
+            GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, destination.buffers[n])
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+        GL.glBeginTransformFeedback(GL.GL_POINTS)
+        GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
+        GL.glEndTransformFeedback()
+        GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+
+    def close(self) -> None:
+        GL.glDeleteVertexArrays(2, list(self.vaos.values()))
+        GL.glDeleteProgram(self.program)
+
+
+class Compute:
+    """The same mathematics with no vertex array, texture or capture. The price is the barrier."""
+
+    def __init__(self, shaders: ShaderSet, count: int, copies: list[Masses]) -> None:
+        most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // masses.VEC4.itemsize
+        require_fit("masses", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
+        self.count, self.program = count, shaders.program("cloth/step.comp")
+
+    def run(self, source: Masses, destination: Masses) -> None:
+        for binding, buffer in enumerate(source.buffers + destination.buffers):
+            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
+        GL.glDispatchCompute(-(-self.count // 256), 1, 1)
+        # The coming readers: the next step, the draw (through a texture), and an edit or a readback.
+        others = GL.GL_TEXTURE_FETCH_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | others)
+
+    def close(self) -> None:
+        GL.glDeleteProgram(self.program)
+
+
+class Cloth:
+    gpu_fields = ("position", "previous", "mass", "pinned")
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet, solver: type[Feedback | Compute]) -> None:
+        self.params, self.stepping, self.count = scene.params, Stepping(scene), len(scene.state["mass"])
+        # Two copies: a mass must see its neighbours as they were before this step.
+        self.current, self.next = (
+            masses.upload(scene.state, "previous"),
+            masses.upload(scene.state, "previous"),
+        )
+        self.solver = solver(shaders, self.count, [self.current, self.next])
+        self.at = locations(self.solver.program, "shape", "floor_height", *Inputs._fields)
+        GL.glUseProgram(self.solver.program)
+        GL.glUniform2i(self.at["shape"], *scene.fixed["shape"])
+        self.surfaces = Surfaces(shaders, surfaces_of(scene))
+        self.controls = hands.Hands(self)
+
+    @property
+    def substeps(self) -> int:
+        return self.stepping.pace(self.params).substeps
+
+    def step(self) -> None:
+        self.controls.follow(self.stepping.fixed["script"], self.stepping.tick)
+        u = self.stepping.next(self.params)
+        GL.glUseProgram(self.solver.program)
+        for name in ("dt", "last_dt", "damping", "sail"):
+            GL.glUniform1f(self.at[name], getattr(u, name))
+        for name in ("stiffness", "dampers", "gravity", "wind"):
+            GL.glUniform3f(self.at[name], *getattr(u, name))
+        GL.glUniform1f(self.at["floor_height"], u.floor)
+        GL.glUniform2f(self.at["spacing"], *u.spacing)
+        GL.glUniformMatrix4x3fv(self.at["to_ball"], 1, GL.GL_TRUE, u.to_ball)
+        GL.glUniformMatrix3fv(self.at["from_ball"], 1, GL.GL_TRUE, u.from_ball)
+        self.solver.run(self.current, self.next)
+        self.current, self.next = self.next, self.current
+
+    def draw(self, camera: Camera) -> None:
+        shown = ("cloth", "floor", "ellipsoid") if self.params.ellipsoid else ("cloth", "floor")
+        self.surfaces.draw(camera, shown, self.current.textures[0], self.params.wireframe)
+
+    def read(self) -> State:
+        return masses.download(self.current, self.count) | self.stepping.read()
+
+    def close(self) -> None:
+        self.surfaces.close()
+        self.solver.close()
+        masses.delete(self.current)
+        masses.delete(self.next)
+
+
+VARIANTS = {
+    "feedback": partial(Cloth, solver=Feedback),
+    "compute": partial(Cloth, solver=Compute),
+}
+VARIANT_GL_VERSIONS = {"compute": (4, 3)}
+DEFAULT_VARIANT = "feedback"

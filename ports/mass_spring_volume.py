@@ -1,0 +1,101 @@
+"""A block of jelly: the mass-spring system in three dimensions, by transform feedback.
+
+The article of ports/mass_spring.py calls a volume trivial. The loop is, but two things change. Springs
+along the axes alone let a block fold flat, so each mass has twelve diagonals too. And the sheet's step
+needs heavy damping to stay stable, which would stop all wobble, so this one is symplectic.
+
+Shaders: shaders/mass_spring_volume/. Twin: cpu_reference/mass_spring_volume/twin.py. Shared with the
+cloth, in ports/parts/: masses.py (the buffers), surfaces.py (drawing) and hands.py (the mouse and keys).
+"""
+
+if __name__ == "__main__":
+    from _launch import launch
+
+    launch(__file__)
+
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.mass_spring_volume.scenes import Params, paced, surfaces_of
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.ports.parts import hands, masses
+from glports.ports.parts.surfaces import Surfaces
+from glports.ports.support.shaders import ShaderSet, locations
+
+GL_VERSION = (3, 3)
+BORROWS = ("cloth/spring.glsl", "cloth/surface.frag", "cloth/surface.vert")
+KEYS = hands.KEYS
+require_room = masses.require_room
+
+CONSTANTS = ("dt", "stiffness", "damper", "damping", "rest_length", "bounce", "slip")
+
+
+class Volume:
+    gpu_fields = ("position", "velocity", "mass", "pinned")
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        self.params, self.tick, self.script = scene.params, scene.tick, scene.fixed["script"]
+        self.count, self.lightest = len(scene.state["mass"]), float(scene.state["mass"].min())
+        # Two copies: GL forbids capturing into a buffer that is being read.
+        self.current, self.next = (
+            masses.upload(scene.state, "velocity"),
+            masses.upload(scene.state, "velocity"),
+        )
+
+        self.program = shaders.compile("mass_spring_volume/step.vert")
+        GL.glTransformFeedbackVaryings(
+            self.program, 2, ["out_position_mass", "out_velocity"], GL.GL_SEPARATE_ATTRIBS
+        )
+        shaders.link(self.program)
+        self.at = locations(self.program, "shape", "velocities", "gravity", "floor_height", *CONSTANTS)
+        GL.glUseProgram(self.program)
+        GL.glUniform3i(self.at["shape"], *scene.fixed["shape"])
+        GL.glUniform1i(self.at["velocities"], 1)
+        # A mass fetches itself as it does its neighbours, so this holds nothing. A draw needs one anyway.
+        self.vao = GL.glGenVertexArrays(1)
+
+        self.surfaces = Surfaces(shaders, surfaces_of(scene))
+        self.controls = hands.Hands(self)
+
+    @property
+    def substeps(self) -> int:
+        return paced(self.script, self.tick, self.params, self.lightest)[1].substeps
+
+    def step(self) -> None:
+        self.controls.follow(self.script, self.tick)
+        p, _ = paced(self.script, self.tick, self.params, self.lightest)
+        GL.glUseProgram(self.program)
+        GL.glUniform3f(self.at["gravity"], *p.gravity)
+        GL.glUniform1f(self.at["floor_height"], p.floor)
+        for name in CONSTANTS:
+            GL.glUniform1f(self.at[name], getattr(p, name))
+        for n, (texture, buffer) in enumerate(zip(self.current.textures, self.next.buffers, strict=True)):
+            GL.glActiveTexture(GL.GL_TEXTURE0 + n)
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
+            GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, buffer)
+
+        GL.glBindVertexArray(self.vao)
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+        GL.glBeginTransformFeedback(GL.GL_POINTS)
+        GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
+        GL.glEndTransformFeedback()
+        GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+        self.current, self.next = self.next, self.current
+        self.tick += 1
+
+    def draw(self, camera: Camera) -> None:
+        self.surfaces.draw(camera, ("jelly", "floor"), self.current.textures[0], self.params.wireframe)
+
+    def read(self) -> State:
+        return masses.download(self.current, self.count) | {"tick": ticks(self.tick)}
+
+    def close(self) -> None:
+        self.surfaces.close()
+        masses.delete(self.current)
+        masses.delete(self.next)
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteProgram(self.program)
+
+
+VARIANTS = {"feedback": Volume}
+DEFAULT_VARIANT = "feedback"

@@ -1,0 +1,34 @@
+#version 330 core
+// A chequered surface, lit on whichever side shows. Run by ports/parts/surfaces.py.
+//
+// In       normal, in the eye's space; grid: whole numbers at the masses; pinned
+// Uniform  the fields of Paint in cpu_reference/springs/surfaces.py; wireframe
+// Out      an opaque colour; with `wireframe`, only along the grid's lines
+
+in vec3 normal;
+in vec2 grid;
+in float pinned;
+
+uniform vec3 first, second;
+uniform vec2 checks;
+uniform float gloss;
+uniform bool wireframe;
+
+out vec4 fragment;
+
+const vec3 LIGHT = vec3(-0.36, 0.62, 0.7);
+const vec3 HALFWAY = vec3(-0.19, 0.34, 0.92);  // between the light and the eye
+const vec3 PIN = vec3(1.0, 0.85, 0.1);
+
+void main() {
+    vec2 from_middle = abs(fract(grid) - 0.5);
+    if (wireframe && max(from_middle.x, from_middle.y) < 0.38) {
+        discard;
+    }
+    vec3 n = normalize(gl_FrontFacing ? normal : -normal);
+    vec2 square = floor(grid * checks);
+    vec3 colour = mix(mix(first, second, mod(square.x + square.y, 2.0)), PIN, pinned);
+    float shine = gloss * pow(max(dot(n, HALFWAY), 0.5), 40.0);
+    // The light wraps round, so that folds still show on the side away from it.
+    fragment = vec4(colour * (0.56 + 0.48 * dot(n, LIGHT)) + shine, 1.0);
+}
