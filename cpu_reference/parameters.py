@@ -20,6 +20,7 @@ class About:
     meaning: str
     least: float = -1e9
     greatest: float = 1e9
+    names: tuple[str, ...] = ()  # for a whole number that stands for a choice
 
 
 def describe(params: Any) -> dict[str, About]:
@@ -35,6 +36,12 @@ def with_values(params: P, values: Mapping[str, Any]) -> P:
         about, current = choose("parameter", name, abouts), getattr(params, name)
         if isinstance(current, bool):
             changed[name] = choose(f"value for {name}", str(value).strip().lower(), SWITCH)
+        elif about.names:
+            changed[name] = choose(
+                f"value for {name}",
+                str(value),
+                {word: n for n, each in enumerate(about.names) for word in (each, str(n))},
+            )
         elif isinstance(current, tuple):
             parts = str(value).strip("()[] ").split(",")
             if len(parts) != len(current):

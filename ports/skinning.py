@@ -3,7 +3,8 @@
 After Nick Toothman, "Skinning Pipeline", https://solaire.cs.csub.edu/aestus/untitled/amp
 
 `SkinPass` runs every vertex through its joints, and transform feedback captures the result in the
-layout of an ordinary static mesh. `DisplayPass` draws that, knowing nothing of joints.
+layout of an ordinary static mesh. `DisplayPass` draws that, knowing nothing of joints. The variant
+`generated` displays it by the article's other way to manage shaders: see ports/parts/generated.py.
 
 Shaders: shaders/skinning/. Twin: cpu_reference/skinning/twin.py. glTF: cpu_reference/gltf/.
 
@@ -20,6 +21,7 @@ if __name__ == "__main__":
     launch(__file__)
 
 from ctypes import c_void_p
+from functools import partial
 
 import numpy as np
 from OpenGL import GL
@@ -29,6 +31,7 @@ from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
 from glports.cpu_reference.skinning.scenes import BACKGROUND, Params, joints_at
+from glports.ports.parts.generated import GeneratedDisplay
 from glports.ports.parts.textures import create_texture
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.readback import read_buffer
@@ -140,7 +143,7 @@ class DisplayPass:
         GL.glUniform3f(self.at["lightDirection"], *light)
         GL.glActiveTexture(GL.GL_TEXTURE0)
         for (first, end), colour, texture in self.parts:
-            GL.glUniform3f(self.at["diffuseColor"], *colour)
+            GL.glUniform3f(self.at["diffuseColor"], *colour[:3])
             GL.glBindTexture(GL.GL_TEXTURE_2D, self.textures[texture])
             GL.glDrawElements(GL.GL_TRIANGLES, 3 * (end - first), GL.GL_UNSIGNED_INT, 12 * first)  # in bytes
 
@@ -154,7 +157,9 @@ class DisplayPass:
 class Skinning:
     gpu_fields = VERTEX.names or ()
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+    def __init__(
+        self, scene: Scene[Params], shaders: ShaderSet, display: type[DisplayPass | GeneratedDisplay]
+    ) -> None:
         self.params, self.rig, self.tick = scene.params, scene.fixed, scene.tick
         self.skin = SkinPass(self.rig, shaders)
 
@@ -163,7 +168,7 @@ class Skinning:
         self.skinned = GL.glGenBuffers(1)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.skinned)
         GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices.nbytes, vertices, GL.GL_DYNAMIC_COPY)
-        self.display = DisplayPass(self.rig, shaders, self.skinned)
+        self.display = display(self.rig, shaders, self.skinned)
 
     def step(self) -> None:
         self.skin.run(joints_at(self.rig, self.params, self.tick), self.skinned)
@@ -190,5 +195,8 @@ class Skinning:
         return f"{self.skin.count:,} vertices, {len(self.rig['joint_node']):,} joints"
 
 
-VARIANTS = {"feedback": Skinning}
+VARIANTS = {
+    "feedback": partial(Skinning, display=DisplayPass),
+    "generated": partial(Skinning, display=GeneratedDisplay),
+}
 DEFAULT_VARIANT = "feedback"

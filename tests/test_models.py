@@ -23,7 +23,7 @@ def file_of(models, name):
 @pytest.mark.parametrize("where", ["", "--cpu"])
 def test_pose_matches_three_js(name, where, models, glports, request):
     if not where:
-        request.getfixturevalue("needs")("skinning")
+        request.getfixturevalue("needs")("skinning_compute")
     expected = np.load(models / "expected" / f"{name}.npz")
     tolerance = TOLERANCES.get(name, 1e-5) * expected["diagonal"]
     for sample, (clip, time) in enumerate(zip(expected["clip"], expected["time"], strict=True)):

@@ -83,8 +83,7 @@ def one_vertex(weights, **second_joint):
         nodes["node_trs"][1, rigs.PATHS.index(path), : len(value)] = value
     vertex = np.array([[0.0, 1, 0]]), np.array([[0.6, 0.8, 0]]), np.zeros((1, 2))
     part = rigs.Part(*vertex, np.empty((0, 3), int), np.array([[0, 1]]), np.array([weights]))
-    joints = {"joint_node": np.arange(2), "inverse_bind": np.tile(np.identity(4), (2, 1, 1))}
-    return nodes | joints | rigs.mesh_arrays([part]) | rigs.clip_arrays([])
+    return rigs.assemble(nodes, [part], [], rigs.every_node(nodes, np.tile(np.identity(4), (2, 1, 1))))
 
 
 def skinned(rig):

@@ -70,7 +70,7 @@ def add_shader_flag(add: Callable[..., Any]) -> None:
 def add_scene_flags(command: ArgumentParser) -> None:
     add = command.add_argument_group("what to simulate (see `glports list`)").add_argument
     add("--variant", metavar="V", help="how the port does its work")
-    add("--scene", metavar="S")
+    add("--scene", metavar="S", help="with --model, one of that file's")
     add("--count", type=whole(1), metavar="N", help="elements in all; a grid takes the nearest shape")
     add("--seed", type=whole(0, 2**32 - 1), metavar="N")
     add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
@@ -105,7 +105,8 @@ def parser() -> ArgumentParser:
     run.add_argument("port", metavar="PORT")
     add_scene_flags(run)
 
-    command("list", "list the ports with their variants, scenes, parameters and shaders", json=True)
+    listing = command("list", "list the ports with their variants, scenes, parameters and shaders", json=True)
+    listing.add_argument("--model", type=Path, metavar="FILE", help="list this file's clips instead")
 
     check = command("check", "compare the GPU with the CPU twin, step by step", json=True)
     check.add_argument("ports", nargs="*", metavar="PORT", help="all of them by default")
@@ -138,6 +139,8 @@ def parser() -> ArgumentParser:
     pose.add_argument("model", type=Path, metavar="MODEL")
     pose.add_argument("--clip", metavar="NAME|INDEX", help="without it, the nodes' own transforms")
     pose.add_argument("--time", type=finite(), default=0.0, metavar="SECONDS", help="into the clip")
+    pose.add_argument("--scene", metavar="NAME|INDEX", help="of the file; its default one otherwise")
+    pose.add_argument("--dual-quaternion", action="store_true", help="in place of glTF's linear blend")
     pose.add_argument("--cpu", action="store_true", help="skin with the numba simulator; needs no OpenGL")
     pose.add_argument("--out", type=file(".npz", ".obj", ".ply"), required=True, metavar="F.npz|.obj|.ply")
     add_device_flags(pose)

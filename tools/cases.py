@@ -37,6 +37,9 @@ class Case:
     def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
         return self.entry.reference("twin").BYPRODUCTS[name](self.at(before), after, got)
 
+    def attachments(self, state: State, camera: Camera, raster: Raster) -> Canvas:
+        return self.entry.reference("picture").attachments(self.at(state), camera, raster)
+
     def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
         """All variants answer to one picture, apart from what a variant declares."""
         declared = dict(getattr(self.entry.port, "DIFFERENCES", {}).get(self.variant, {}))

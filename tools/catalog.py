@@ -45,6 +45,10 @@ class Entry:
     def takes_models(self) -> bool:
         return hasattr(self.reference("scenes"), "model_recipe")
 
+    @property
+    def takes_crowds(self) -> bool:
+        return hasattr(self.reference("scenes"), "COUNTS_MEMBERS")
+
     def variant(self, name: str) -> Callable[..., "Port"]:
         return choose(f"variant of {self.name}", name, self.port.VARIANTS)
 

@@ -3,12 +3,13 @@
 from argparse import Namespace
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from glports.cpu_reference import statefile
 from glports.cpu_reference.errors import CannotRun, choose
-from glports.cpu_reference.gltf.load import load
+from glports.cpu_reference.gltf.load import Model, load
 from glports.cpu_reference.images import read_image
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import Recipe, Scene, require, require_view
@@ -28,11 +29,8 @@ class Choice:
     atlas: Path | None = None
 
     def __post_init__(self) -> None:
-        for source, settles in (("load", "scene count seed model clip"), ("model", "scene count")):
-            for flag in settles.split() if getattr(self, source) else ():
-                require(
-                    getattr(self, flag) is None, f"--{flag} does not go with --{source}, which settles it"
-                )
+        for flag in ("scene", "count", "seed", "model", "clip") if self.load else ():
+            require(getattr(self, flag) is None, f"--{flag} does not go with --load, which settles it")
         require(self.clip is None or self.model is not None, "--clip needs --model")
 
     @classmethod
@@ -48,16 +46,26 @@ class Choice:
             flags.atlas,
         )
 
+    @cached_property
+    def opened(self) -> Model:
+        """Once, however many ports use it."""
+        assert self.model
+        return open_model(self.model, self.clip, True, self.scene)
+
     def recipes(self, entry: Entry) -> dict[str, Recipe[Any]]:
         """The scenes that are left open, the default first."""
         if self.load:
             return saved_recipe(entry, self.load)
         if self.model:
             require(entry.takes_models, f"{entry.name} takes no --model; the skinning ports do")
-            model = load(self.model, self.clip, first_clip_by_default=True)
-            for note in model.notes:
+            scenes, model = entry.reference("scenes"), self.opened
+            require(
+                self.count is None or entry.takes_crowds,
+                f"{entry.name} makes no crowd; skinning_compute does",
+            )
+            for note in scenes.left_out(model.rig) if hasattr(scenes, "left_out") else ():
                 say(f"{self.model.name}: {note}")
-            return {self.model.name: entry.reference("scenes").model_recipe(model.rig)}
+            return {self.model.name: scenes.model_recipe(model.rig)}
         if self.scene is not None:
             return {self.scene: choose(f"scene of {entry.name}", self.scene, entry.recipes)}
         return entry.recipes
@@ -74,6 +82,13 @@ class Choice:
             scene = replace(scene, fixed={**scene.fixed, "atlas": read_image(self.atlas)})
         scenes.validate(scene)
         return scene
+
+
+def open_model(path: Path, clip: str | None, first_clip_by_default: bool, scene: str | None) -> Model:
+    model = load(path, clip, first_clip_by_default, scene)
+    for note in model.notes:
+        say(f"{path.name}: {note}")
+    return model
 
 
 def saved_recipe(entry: Entry, path: Path) -> dict[str, Recipe[Any]]:

@@ -23,7 +23,7 @@ def write_npz(stream: BinaryIO, state: State, rig: Rig) -> None:
 
 def write_obj(stream: BinaryIO, state: State, rig: Rig) -> None:
     np.savetxt(stream, state["position"], "v %.9g %.9g %.9g")
-    np.savetxt(stream, state["uv"] * (1, -1) + (0, 1), "vt %.9g %.9g")  # OBJ's v points up, glTF's down
+    np.savetxt(stream, rig["rest_uv"] * (1, -1) + (0, 1), "vt %.9g %.9g")  # OBJ's v points up, glTF's down
     np.savetxt(stream, state["normal"], "vn %.9g %.9g %.9g")
     np.savetxt(stream, rig["triangles"].repeat(3, axis=1) + 1, "f %d/%d/%d %d/%d/%d %d/%d/%d")
 

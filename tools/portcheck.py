@@ -10,7 +10,7 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import compare
 from glports.cpu_reference.pixels.stages import Raster
 from glports.ports.support.driver import current_driver, integer
-from glports.ports.support.protocol import HasByproducts, Port
+from glports.ports.support.protocol import HasAttachments, HasByproducts, Port
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import target
 from glports.tools.cases import Case, Checked
@@ -38,7 +38,7 @@ def check_port(
 
     def look(port: Port, result: Result) -> str | None:
         step = len(result.history)
-        if step and isinstance(port, HasByproducts) and (wrong := byproducts(port, checked, result, slack)):
+        if isinstance(port, HasByproducts) and (wrong := byproducts(port, checked, result, slack)):
             return wrong
         if len(result.after["position"]) > MOST_DRAWN:
             checked.undrawn = True
@@ -54,10 +54,20 @@ def check_port(
         checked.pixels += len(checked.drawn)
         if changed := difference(result.after, port.read()):
             return f"draw() changed the state: {changed}"
-        checked.canvas = case.picture(result.before, result.after, camera, raster)
+        # A later stage is judged from an earlier one's own output, which has been judged itself.
+        shown = dict(result.after)
+        for name, fields in port.byproducts().items() if isinstance(port, HasByproducts) else ():
+            shown |= {f"{name}.{field}": values for field, values in fields.items()}
+        if isinstance(port, HasAttachments):
+            pixels = np.dstack(list(port.attachments().values())).reshape(len(checked.drawn), -1)
+            checked.pixels += len(pixels)
+            if wrong := case.attachments(shown, camera, raster).mismatch(pixels, slack):
+                return f"G-buffer: {wrong}"
+            shown["attachments"] = pixels
+        checked.canvas = case.picture(result.before, shown, camera, raster)
         wrong = checked.canvas.mismatch(checked.drawn, slack)
         if wrong and (known := MISDRAWINGS.get(current_driver().renderer)):
-            faulty = case.picture(result.before, result.after, camera, raster._replace(**known.raster))
+            faulty = case.picture(result.before, shown, camera, raster._replace(**known.raster))
             if not faulty.mismatch(checked.drawn, slack):
                 checked.canvas, checked.fault, wrong = faulty, known.what, None
         return wrong
@@ -70,7 +80,8 @@ def check_port(
 def byproducts(port: HasByproducts, checked: Checked, result: Result, slack: float) -> str | None:
     for name, got in port.byproducts().items():
         verdict = compare(checked.case.expect_byproduct(name, result.before, result.after, got), got, slack)
-        result.add(verdict, {f"{name}.{field}": count for field, count in verdict.compared.items()})
+        if result.history:
+            result.add(verdict, {f"{name}.{field}": count for field, count in verdict.compared.items()})
         if verdict.mismatch:
             return f"{name}: {verdict.mismatch}"
     return None

@@ -4,6 +4,8 @@ The port and its twin both take these matrices as their input. What judges them 
 see tests/test_models.py.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
@@ -16,24 +18,35 @@ def duration(rig: Rig) -> float:
 
 def joint_matrices(rig: Rig, time: float) -> np.ndarray:
     """(joints, 4, 4) float32, each from the bind pose to the world. Outside the clip, its ends hold."""
-    trs = rig["node_trs"].copy()
-    trs[rig["channels"][:, 0], rig["channels"][:, 1]] = sample(rig, time)
+    return poses(rig, np.array([time]))[0][0].astype(np.float32, order="C")
+
+
+def poses(rig: Rig, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each time, the joints' matrices and the morph targets' weights."""
+    trs, weights = (np.repeat(rig[name][None], len(times), axis=0) for name in ("node_trs", "target_weight"))
+    driven, path = rig["channels"].T[:2]
     with np.errstate(all="ignore"):
-        matrices = (world_matrices(rig, trs)[rig["joint_node"]] @ rig["inverse_bind"]).astype(np.float32)
-    if not np.isfinite(matrices).all():
-        raise CannotRun(f"at {time:g} s a joint's transform is too large for float32")
-    return matrices
+        values, morphs = sample(rig, times[:, None]), path == PATHS.index("weights")
+        trs[:, driven[~morphs], path[~morphs]] = values[:, ~morphs]
+        weights[:, driven[morphs]] = values[:, morphs, 0]
+        matrices = world_matrices(rig, trs)[:, rig["joint_node"]] @ rig["inverse_bind"]
+    if not np.abs(matrices).max() < 1e38:
+        raise CannotRun(f"near {times[0]:g} s a joint's transform is too large for float32")
+    return matrices, weights
 
 
-def sample(rig: Rig, time: float) -> np.ndarray:
-    """Every channel's value, as (channels, 4)."""
+def sample(rig: Rig, time: np.ndarray) -> np.ndarray:
+    """Every channel's value at each of a column of times, as (times, channels, 4)."""
     _, path, interpolation, first, end = rig["channels"].T
     times, keys = rig["key_time"], rig["key_value"]
-    passed = np.concatenate([[0], np.cumsum(times <= time)])
-    before = first + np.maximum(passed[end] - passed[first] - 1, 0)
+    # A binary search of every channel at once, for the last key that is not in the future.
+    before, stride = np.tile(first, (len(time), 1)), 1 << int((end - first).max(initial=0)).bit_length()
+    while stride := stride // 2:
+        further = np.minimum(before + stride, end - 1)
+        before = np.where(times[further] <= time, further, before)
     after = np.minimum(before + 1, end - 1)
-    span = (times[after] - times[before])[:, None]
-    t = np.clip((time - times[before, None]) / np.where(span > 0, span, np.inf), 0, 1)
+    span = (times[after] - times[before])[..., None]
+    t = np.clip((time - times[before])[..., None] / np.where(span > 0, span, np.inf), 0, 1)
 
     start, finish = keys[before, 1], keys[after, 1]
     is_rotation = (path == PATHS.index("rotation"))[:, None]
@@ -49,7 +62,7 @@ def sample(rig: Rig, time: float) -> np.ndarray:
 
 
 def slerp(start: np.ndarray, finish: np.ndarray, t: np.ndarray) -> np.ndarray:
-    cosine = np.sum(start * finish, axis=1, keepdims=True)
+    cosine = np.sum(start * finish, axis=-1, keepdims=True)
     finish = np.where(cosine < 0, -finish, finish)  # q and -q are one rotation: take the short way
     turn = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi
     # sin(t a) / sin(a), written with sinc so that it tends to t as the angle a tends to 0.
@@ -57,25 +70,34 @@ def slerp(start: np.ndarray, finish: np.ndarray, t: np.ndarray) -> np.ndarray:
 
 
 def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(quaternions, axis=1, keepdims=True)
-    x, y, z, w = (quaternions / np.where(lengths > 0, lengths, 1)).T
+    lengths = np.linalg.norm(quaternions, axis=-1, keepdims=True)
+    x, y, z, w = np.moveaxis(quaternions / np.where(lengths > 0, lengths, 1), -1, 0)
     rows = [
         [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
         [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
         [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
     ]
-    return np.moveaxis(np.array(rows), -1, 0)
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
 
 
 def world_matrices(rig: Rig, trs: np.ndarray) -> np.ndarray:
-    local = np.tile(np.identity(4), (len(trs), 1, 1))
-    local[:, :3, :3] = rotation_matrices(trs[:, 1]) * trs[:, 2, None, :3]
-    local[:, :3, 3] = trs[:, 0, :3]
-    world, above = rig["node_matrix"] @ local, rig["node_parent"].copy()
-    # Each round doubles how many ancestors a node has taken in. No recursion, so any depth will do.
-    for _ in range(len(trs).bit_length() + 1):
-        if not (open_ := above >= 0).any():
-            return world
-        world[open_] = world[above[open_]] @ world[open_]
-        above[open_] = above[above[open_]]
+    """`trs` is the rig's `node_trs`, or a stack of such."""
+    local = np.tile(np.identity(4), (*trs.shape[:-2], 1, 1))
+    local[..., :3, :3] = rotation_matrices(trs[..., 1, :]) * trs[..., 2, None, :3]
+    local[..., :3, 3] = trs[..., 0, :3]
+    world = rig["node_matrix"] @ local
+    for nodes, above in doublings(rig["node_parent"]):
+        world[..., nodes, :, :] = world[..., above, :, :] @ world[..., nodes, :, :]
+    return world
+
+
+def doublings(parents: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Nodes, and for each an ancestor to take in. Each round doubles how many a node has taken in.
+    There is no recursion, so any depth will do."""
+    above = parents.copy()
+    for _ in range(len(parents).bit_length() + 1):
+        if not len(nodes := np.flatnonzero(above >= 0)):
+            return
+        yield nodes, above[nodes]
+        above[nodes] = above[above[nodes]]
     raise CannotRun(f"nodes[{above.max()}] is its own ancestor: the hierarchy has a cycle")

@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import numpy as np
+
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.gltf.compression import MESHOPT, from_meshopt
 
 MOST_BYTES = 2 << 30  # in any one file
 JSON_CHUNK, BINARY_CHUNK = b"JSON", b"BIN\0"
@@ -23,10 +26,12 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.buffers: dict[int, memoryview] = {}
+        self.unpacked: dict[int, memoryview] = {}  # compressed views
+        self.decoded: dict[int, np.ndarray] = {}  # compressed accessors
         self.notes: dict[str, None] = {}  # what was ignored, each said once
         with self.at(""):
             contents = memoryview(read_file(path))
-            if path.suffix.lower() == ".fbx":
+            if path.suffix.lower() == ".fbx" or contents[:18] == b"Kaydara FBX Binary":
                 raise ValueError("FBX is not read; import it into Blender and use File > Export > glTF 2.0")
             chunks = glb_chunks(contents) if contents[:4] == b"glTF" else {JSON_CHUNK: contents}
             self.binary = chunks.get(BINARY_CHUNK)
@@ -46,7 +51,15 @@ class Document:
             yield
         except KeyError as error:
             raise BadModel(f"{self.path}: {place or 'the file'} lacks {error}") from error
-        except (ValueError, TypeError, IndexError, AttributeError, OverflowError, CannotRun) as error:
+        except (
+            ValueError,
+            TypeError,
+            IndexError,
+            AttributeError,
+            OverflowError,
+            OSError,
+            CannotRun,
+        ) as error:
             if isinstance(error, BadModel):
                 raise
             raise BadModel(": ".join(filter(None, [str(self.path), place, str(error)]))) from error
@@ -72,18 +85,29 @@ class Document:
     def fetch(self, uri: str) -> bytes:
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])
-        if urlsplit(uri).scheme or urlsplit(uri).netloc:
-            raise ValueError(f"{uri!r} is not a relative path; put the file beside the model and name it so")
-        return read_file(self.path.parent / unquote(uri))
+        if urlsplit(uri).scheme or urlsplit(uri).netloc or unquote(uri).startswith("/"):
+            raise ValueError(
+                f"{uri!r} is not a relative path, and nothing is fetched; put it beside the model"
+            )
+        return read_file(self.path.parent / unquote(uri).replace("\\", "/"))  # some Windows exporters
 
     def view(self, index: Any) -> tuple[memoryview, int]:
         """A buffer view's bytes, and its stride (0 if its elements are packed)."""
         with self.entry("bufferViews", index) as view:
-            buffer = self.buffer(view["buffer"])
-            start, size = size_of(view, "byteOffset", 0), size_of(view, "byteLength")
-            if start + size > len(buffer):
-                raise ValueError(f"it ends at byte {start + size:,} of a buffer of {len(buffer):,}")
-            return buffer[start : start + size], size_of(view, "byteStride", 0)
+            packed = next(filter(None, map(view.get("extensions", {}).get, MESHOPT)), None)
+            if packed and index not in self.unpacked:
+                sizes = size_of(packed, "count"), size_of(packed, "byteStride")
+                self.unpacked[index] = from_meshopt(
+                    self.range_of(packed), *sizes, packed["mode"], packed.get("filter", "NONE")
+                )
+            return self.unpacked[index] if packed else self.range_of(view), size_of(view, "byteStride", 0)
+
+    def range_of(self, view: Any) -> memoryview:
+        buffer = self.buffer(view["buffer"])
+        start, size = size_of(view, "byteOffset", 0), size_of(view, "byteLength")
+        if start + size > len(buffer):
+            raise ValueError(f"it ends at byte {start + size:,} of a buffer of {len(buffer):,}")
+        return buffer[start : start + size]
 
     def buffer(self, index: Any) -> memoryview:
         with self.entry("buffers", index) as buffer:
@@ -102,6 +126,13 @@ def size_of(entry: Any, key: str, default: int | None = None) -> int:
     if not isinstance(value, int | float) or value < 0 or value != int(value):
         raise ValueError(f"{key} must be a whole number, 0 or more, not {value!r}")
     return int(value)
+
+
+def numbers(entry: Any, key: str, size: int) -> np.ndarray:
+    values = np.array(entry[key], float)
+    if values.shape != (size,) or not np.isfinite(values).all():
+        raise ValueError(f"{key} must be {size} finite numbers")
+    return values
 
 
 def read_file(path: Path) -> bytes:

@@ -1,4 +1,4 @@
-"""What the article's shader can show of a glTF material: one colour and one texture."""
+"""What is shown of a glTF material: its base colour and texture, its alpha mask, and its sides."""
 
 import io
 import math
@@ -6,35 +6,49 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.gltf.document import Document
+from glports.cpu_reference.gltf.document import Document, numbers
 from glports.cpu_reference.gltf.rig import REPEAT, WHITE, Texture
 from glports.cpu_reference.images import read_image
 
 
 class Look(NamedTuple):
-    colour: list[float]
-    texture: Texture
-    uv_set: int
-    uv_transform: np.ndarray  # (2, 3)
+    colour: list[float]  # RGBA
+    cutoff: float  # the least alpha that is drawn
+    double_sided: bool
+    texture: Texture = WHITE
+    uv_set: int = 0
+    uv_transform: np.ndarray = np.eye(2, 3)
 
 
-PLAIN = Look([0.85, 0.85, 0.85], WHITE, 0, np.eye(2, 3))
+PLAIN = Look([0.85, 0.85, 0.85, 1.0], 0.0, False)
+MAPS = {"normalTexture": "normal", "occlusionTexture": "occlusion", "emissiveTexture": "emissive"}
+
+
+def encoded(rgba: np.ndarray) -> np.ndarray:
+    """Factors and vertex colours are linear. They are multiplied into sRGB texels, so encode them alike."""
+    return rgba.clip(0, 1) ** np.array([1 / 2.2, 1 / 2.2, 1 / 2.2, 1])
 
 
 def look_of(document: Document, index: Any, textures: dict[int, Texture]) -> Look:
     """`textures` holds those already decoded."""
     with document.entry("materials", index) as material:
-        if material.get("alphaMode", "OPAQUE") != "OPAQUE":
-            document.note("transparency is ignored: everything is drawn opaque")
+        mode = material.get("alphaMode", "OPAQUE")
+        cutoff = {"MASK": float(material.get("alphaCutoff", 0.5)), "BLEND": 0.1}.get(mode, 0.0)
+        if mode == "BLEND":
+            document.note("blended materials are drawn solid, with their nearly clear parts cut out")
+        for key in filter(material.get, MAPS):
+            document.note(f"{MAPS[key]} maps are ignored")
+        if "metallicRoughnessTexture" in material.get("pbrMetallicRoughness", {}):
+            document.note("metal and roughness maps are ignored")
         if older := material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness"):
             factor, reference = older.get("diffuseFactor"), older.get("diffuseTexture")
         else:
             base = material.get("pbrMetallicRoughness", {})
             factor, reference = base.get("baseColorFactor"), base.get("baseColorTexture")
-        # The factor is linear. The shader multiplies it into sRGB texels as they are, so encode it alike.
-        red, green, blue, _ = (np.clip(np.array(factor or [1, 1, 1, 1], float), 0, 1) ** (1 / 2.2)).tolist()
+        colour = encoded(numbers({"factor": factor or [1] * 4}, "factor", 4)).tolist()
+        look = Look(colour, cutoff, bool(material.get("doubleSided")))
         if not reference:
-            return PLAIN._replace(colour=[red, green, blue])
+            return look
 
         if (number := document.index("textures", reference["index"])) not in textures:
             textures[number] = texture_of(document, number)
@@ -42,12 +56,8 @@ def look_of(document: Document, index: Any, textures: dict[int, Texture]) -> Loo
         (du, dv), (su, sv) = moved.get("offset", (0, 0)), moved.get("scale", (1, 1))
         cosine, sine = math.cos(moved.get("rotation", 0)), math.sin(moved.get("rotation", 0))
         transform = np.array([[cosine * su, sine * sv, du], [-sine * su, cosine * sv, dv]], float)
-        return Look(
-            [red, green, blue],
-            textures[number],
-            moved.get("texCoord", reference.get("texCoord", 0)),
-            transform,
-        )
+        uv_set = moved.get("texCoord", reference.get("texCoord", 0))
+        return look._replace(texture=textures[number], uv_set=uv_set, uv_transform=transform)
 
 
 def texture_of(document: Document, index: int) -> Texture:

@@ -5,18 +5,23 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.gltf.accessors import floats, indices
+from glports.cpu_reference.gltf.compression import DRACO, from_draco
 from glports.cpu_reference.gltf.document import Document
-from glports.cpu_reference.gltf.materials import Look
-from glports.cpu_reference.gltf.rig import MOST_INFLUENCES, Part
+from glports.cpu_reference.gltf.materials import Look, encoded
+from glports.cpu_reference.gltf.rig import MOST_INFLUENCES, Morph, Part
 
 TRIANGLES, STRIP, FAN = 4, 5, 6
 
 
 def part_of(
-    document: Document, primitive: Any, look: Look, morph_weights: list[float], joints: range, rigid: bool
+    document: Document, primitive: Any, look: Look, targets: range, joints: range, rigid: bool
 ) -> Part:
-    """`joints` are those of this primitive's skin, or the one that a rigid part follows."""
+    """`targets` number its morph targets. `joints` are its skin's, or the one that a rigid part follows."""
     attributes = primitive["attributes"]
+    if packed := primitive.get("extensions", {}).get(DRACO):
+        decoded, order = from_draco(document.view(packed["bufferView"])[0], packed["attributes"])
+        document.decoded |= {attributes[name]: values for name, values in decoded.items()}
+        document.decoded[primitive.get("indices", -1)] = order
     position = floats(document, attributes["POSITION"], "VEC3")
     count = len(position)
 
@@ -28,23 +33,28 @@ def part_of(
     def attribute(source: Any, name: str, kind: str) -> np.ndarray:
         return sized(floats(document, source[name], kind), name)
 
-    def morphed(values: np.ndarray, name: str) -> np.ndarray:
-        for target, weight in zip(primitive.get("targets", []), morph_weights, strict=False):
-            if weight and name in target:
-                values = values + weight * attribute(target, name, "VEC3")
-        return values
+    def morph(number: int, target: Any) -> Morph:
+        deltas = [
+            attribute(target, name, "VEC3") if name in target else 0 * position
+            for name in ("POSITION", "NORMAL")
+        ]
+        moved = np.flatnonzero(np.hstack(deltas).any(axis=1))
+        return Morph(number, moved, np.stack(deltas, axis=1)[moved])
 
-    position = morphed(position, "POSITION")
+    morphs = [morph(*each) for each in zip(targets, primitive.get("targets", []), strict=False)]
     triangles = triangles_of(document, primitive, count)
     if "NORMAL" in attributes:
-        normal = morphed(attribute(attributes, "NORMAL", "VEC3"), "NORMAL")
+        normal = attribute(attributes, "NORMAL", "VEC3")
     else:
         normal = face_normals(position, triangles)
     uv_name = f"TEXCOORD_{look.uv_set}"
     uv = attribute(attributes, uv_name, "VEC2") if uv_name in attributes else np.zeros((count, 2))
     uv = uv @ look.uv_transform[:, :2].T + look.uv_transform[:, 2]
+    colours = np.ones((count, 4))
     if "COLOR_0" in attributes:
-        document.note("vertex colours are ignored")
+        with document.entry("accessors", attributes["COLOR_0"]) as accessor:
+            width = 3 if accessor["type"] == "VEC3" else 4
+        colours[:, :width] = attribute(attributes, "COLOR_0", f"VEC{width}")
 
     if rigid:
         chosen, weights = np.zeros((count, 1), np.int64), np.ones((count, 1))
@@ -60,8 +70,9 @@ def part_of(
         )
         weights = np.hstack([attribute(attributes, f"WEIGHTS_{n}", "VEC4") for n in sets]).clip(0)
         weights[weights.sum(axis=1) == 0, 0] = 1  # otherwise the vertex would collapse to the origin
+    mesh = position, normal, uv, triangles, joints.start + chosen, weights
     return Part(
-        position, normal, uv, triangles, joints.start + chosen, weights, look.colour, look.texture, rigid
+        *mesh, look.colour, look.texture, rigid, encoded(colours), look.cutoff, look.double_sided, morphs
     )
 
 

@@ -13,31 +13,41 @@ from glports.cpu_reference.scene import Schema, require, require_schema
 
 Rig: TypeAlias = Mapping[str, np.ndarray]
 
-PATHS = ("translation", "rotation", "scale")
+PATHS = ("translation", "rotation", "scale", "weights")
 INTERPOLATIONS = ("STEP", "LINEAR", "CUBICSPLINE")
 REPEAT, CLAMP, MIRROR = 10497, 33071, 33648  # glTF takes these numbers from GL
-MOST_VERTICES = 1 << 24
-MOST_INFLUENCES = 1024  # on one vertex; far below llvmpipe's cap on a shader's loops
+MOST_VERTICES, MOST_INDICES, MOST_JOINTS = 1 << 24, 1 << 26, 1 << 20
+MOST_KEYS = 1 << 22  # in one clip
+MOST_MORPHS = 1 << 24  # vertices moved, over all targets
+MOST_INFLUENCES = 1024  # and morph targets, on one vertex: far below llvmpipe's cap on a shader's loops
 
 SCHEMA: Schema = {
     "rest_position": ("f4", "vertices", 3),
     "rest_normal": ("f4", "vertices", 3),
     "rest_uv": ("f4", "vertices", 2),
+    "rest_colour": ("f4", "vertices", 4),
     "rigid": ("?", "vertices"),
     "influence_range": ("u4", "vertices", 2),  # first, and one past the last
     "influence_joint": ("u4", "influences"),
     "influence_weight": ("f4", "influences"),
+    "morph_range": ("u4", "vertices", 2),
+    "morph_target": ("u4", "morphs"),
+    "morph_delta": ("f4", "morphs", 2, 3),  # of position, and of normal
+    "target_weight": ("f8", "targets"),  # when no channel drives it
     "triangles": ("u4", "triangles", 3),
     "part_range": ("i8", "parts", 2),  # of triangles
-    "part_colour": ("f4", "parts", 3),
+    "part_colour": ("f4", "parts", 4),
+    "part_cutoff": ("f4", "parts"),  # the least alpha that is drawn
+    "part_double_sided": ("?", "parts"),
     "part_texture": ("i8", "parts"),  # n names the further array texture_n: (height, width, 4) bytes
     "texture_wrap": ("i8", "textures", 2),
     "node_parent": ("i8", "nodes"),  # -1 for a root
     "node_matrix": ("f8", "nodes", 4, 4),  # a node's own transform is this times T R S
-    "node_trs": ("f8", "nodes", 3, 4),  # one row for each of PATHS; a quaternion is x, y, z, w
+    "node_trs": ("f8", "nodes", 3, 4),  # translation, rotation, scale; a quaternion is x, y, z, w
     "joint_node": ("i8", "joints"),
+    "joint_parent": ("i8", "joints"),  # the nearest joint above it in its skin, or -1
     "inverse_bind": ("f8", "joints", 4, 4),
-    "channels": ("i8", "channels", 5),  # node, path, interpolation, first key, one past the last
+    "channels": ("i8", "channels", 5),  # node or target, path, interpolation, first key, end key
     "key_time": ("f8", "keys"),
     "key_value": ("f8", "keys", 3, 4),  # in-tangent, value, out-tangent
 }
@@ -52,6 +62,19 @@ class Texture:
 WHITE = Texture(np.full((1, 1, 4), 255, np.uint8))
 
 
+class Morph(NamedTuple):
+    target: int
+    vertices: np.ndarray  # that it moves
+    deltas: np.ndarray  # (those vertices, 2, 3)
+
+
+class Joints(NamedTuple):
+    node: np.ndarray
+    inverse_bind: np.ndarray
+    parent: np.ndarray
+    first: int = 0  # the number of the first of them, where there are several skins
+
+
 @dataclass(frozen=True)
 class Part:
     position: np.ndarray
@@ -60,9 +83,13 @@ class Part:
     triangles: np.ndarray
     joints: np.ndarray  # (vertices, any number), into the skeleton's joints
     weights: np.ndarray  # the same shape; need not sum to 1
-    colour: Sequence[float] = (1.0, 1.0, 1.0)
+    colour: Sequence[float] = (1.0, 1.0, 1.0, 1.0)
     texture: Texture = field(default=WHITE)
     rigid: bool = False
+    colours: np.ndarray | float = 1.0  # RGBA for each vertex
+    cutoff: float = 0.0
+    double_sided: bool = True
+    morphs: Sequence[Morph] = ()
 
 
 class Channel(NamedTuple):
@@ -87,31 +114,85 @@ def ranges(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
     return np.column_stack([ends - np.asarray(sizes, np.int64), ends])
 
 
+def assemble(
+    nodes: Rig,
+    parts: Sequence[Part],
+    channels: Sequence[Channel],
+    joints: Joints,
+    target_weights: Sequence[float] = (),
+) -> dict[str, np.ndarray]:
+    skeleton = {"joint_node": joints.node, "inverse_bind": joints.inverse_bind, "joint_parent": joints.parent}
+    arrays = {
+        **nodes,
+        **skeleton,
+        **mesh_arrays(parts),
+        **clip_arrays(channels),
+        "target_weight": np.array(target_weights),
+    }
+    return {
+        name: np.ascontiguousarray(array, str(SCHEMA.get(name, ("u1",))[0])) for name, array in arrays.items()
+    }
+
+
+def every_node(nodes: Rig, inverse_bind: np.ndarray) -> Joints:
+    return Joints(np.arange(len(inverse_bind)), inverse_bind, nodes["node_parent"])
+
+
+def influences_of(part: Part) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How many each vertex has, and all their joints and weights. Only weights above zero are kept.
+
+    The strongest comes first: dual quaternions take their sign from it.
+    """
+    order = np.argsort(-part.weights, axis=1, kind="stable")
+    joints, weights = (np.take_along_axis(values, order, axis=1) for values in (part.joints, part.weights))
+    used = weights > 0
+    return used.sum(axis=1), joints[used], (weights / weights.sum(axis=1, keepdims=True))[used]
+
+
+def morph_arrays(parts: Sequence[Part], starts: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    """Sorted by vertex, so that each can add up its own."""
+    nothing = np.empty(0, int), np.empty(0, int), np.empty((0, 2, 3))
+    found = [
+        (start + morph.vertices, np.full(len(morph.vertices), morph.target), morph.deltas)
+        for part, start in zip(parts, starts, strict=True)
+        for morph in part.morphs
+    ]
+    vertex, target, delta = map(np.concatenate, zip(nothing, *found, strict=True))
+    order = vertex.argsort(kind="stable")
+    return {
+        "morph_range": ranges(np.bincount(vertex, minlength=count)),
+        "morph_target": target[order],
+        "morph_delta": delta[order],
+    }
+
+
 def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
     starts = ranges([len(part.position) for part in parts])[:, 0]
-    textures = list(dict.fromkeys(part.texture for part in parts))
-    # Only weights above zero are kept, so each vertex pays for its own influences and no more.
-    used = [(part, part.weights > 0) for part in parts]
-    arrays = {
-        "rest_position": np.concatenate([part.position for part in parts]),
-        "rest_normal": np.concatenate([part.normal for part in parts]),
-        "rest_uv": np.concatenate([part.uv for part in parts]),
+    textures = {texture: n for n, texture in enumerate(dict.fromkeys(part.texture for part in parts))}
+    counts, joints, weights = map(np.concatenate, zip(*map(influences_of, parts), strict=True))
+    return {
+        **{
+            f"rest_{name}": np.concatenate([getattr(part, name) for part in parts])
+            for name in ("position", "normal", "uv")
+        },
+        "rest_colour": np.concatenate([np.full((len(part.position), 4), part.colours) for part in parts]),
         "rigid": np.concatenate([np.full(len(part.position), part.rigid) for part in parts]),
-        "influence_range": ranges(np.concatenate([mask.sum(axis=1) for _, mask in used])),
-        "influence_joint": np.concatenate([part.joints[mask] for part, mask in used]),
-        "influence_weight": np.concatenate(
-            [(p.weights / p.weights.sum(axis=1)[:, None])[m] for p, m in used]
-        ),
+        "influence_range": ranges(counts),
+        "influence_joint": joints,
+        "influence_weight": weights,
+        **morph_arrays(parts, starts, len(counts)),
         "triangles": np.concatenate(
             [part.triangles + start for part, start in zip(parts, starts, strict=True)]
         ),
         "part_range": ranges([len(part.triangles) for part in parts]),
-        "part_colour": np.array([part.colour for part in parts]),
-        "part_texture": np.array([textures.index(part.texture) for part in parts]),
+        **{
+            f"part_{name}": np.array([getattr(part, name) for part in parts])
+            for name in ("colour", "cutoff", "double_sided")
+        },
+        "part_texture": np.array([textures[part.texture] for part in parts]),
         "texture_wrap": np.array([texture.wrap for texture in textures]),
+        **{f"texture_{number}": texture.pixels for texture, number in textures.items()},
     }
-    typed = {name: np.ascontiguousarray(array, str(SCHEMA[name][0])) for name, array in arrays.items()}
-    return typed | {f"texture_{number}": texture.pixels for number, texture in enumerate(textures)}
 
 
 def clip_arrays(channels: Sequence[Channel]) -> dict[str, np.ndarray]:
@@ -139,17 +220,22 @@ def validate(rig: Rig) -> None:
     require(all(rig[f"texture_{n}"].size for n in textures), "a texture is empty")
     require(np.isin(rig["texture_wrap"], (REPEAT, CLAMP, MIRROR)).all(), "a texture's wrap mode is unknown")
     require(len(rig["rest_position"]) > 0, "there are no vertices")
-    channels, nodes = rig["channels"], len(rig["node_parent"])
+    channels, nodes, targets = rig["channels"], len(rig["node_parent"]), len(rig["target_weight"])
     for name, values, limit in (
         ("influence_range", rig["influence_range"], len(rig["influence_joint"]) + 1),
         ("influence_range", np.diff(rig["influence_range"].astype(np.int64)) - 1, MOST_INFLUENCES),
         ("influence_joint", rig["influence_joint"], len(rig["joint_node"])),
+        ("morph_range", rig["morph_range"], len(rig["morph_target"]) + 1),
+        ("morph_range", np.diff(rig["morph_range"].astype(np.int64)), MOST_INFLUENCES + 1),
+        ("morph_target", rig["morph_target"], targets),
+        ("joint_parent", rig["joint_parent"] + 1, len(rig["joint_node"]) + 1),
         ("triangles", rig["triangles"], len(rig["rest_position"])),
         ("part_range", np.append(rig["part_range"], np.diff(rig["part_range"])), len(rig["triangles"]) + 1),
         ("part_texture", rig["part_texture"], len(textures)),
         ("node_parent", rig["node_parent"] + 1, nodes + 1),
         ("joint_node", rig["joint_node"], nodes),
-        ("channels", channels[:, :3], np.array([nodes, len(PATHS), len(INTERPOLATIONS)])),
+        ("channels", channels[:, 0], np.where(channels[:, 1] == PATHS.index("weights"), targets, nodes)),
+        ("channels", channels[:, 1:3], np.array([len(PATHS), len(INTERPOLATIONS)])),
         ("channels", np.append(channels[:, 3:], np.diff(channels[:, 3:]) - 1), len(rig["key_time"]) + 1),
     ):
         require(((values >= 0) & (values < limit)).all(), f"{name!r} holds an index that is out of range")

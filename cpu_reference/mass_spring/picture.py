@@ -35,7 +35,7 @@ def strip_vertex(
 
 def strip_fragment(i: int, branch: Branch, grid: np.ndarray) -> tuple[Vec, Num]:
     from_middle = maximum(abs(fract(grid[i, 0], branch) - 0.5), abs(fract(grid[i, 1], branch) - 0.5))
-    return mix(vec3(CLOTH), vec3(SPRING), smoothstep(0.4, 0.5, from_middle)), num(1.0)
+    return mix(vec3(CLOTH), vec3(SPRING), smoothstep(0.4, 0.48, from_middle)), num(1.0)
 
 
 def mass_vertex(

@@ -102,11 +102,12 @@ def handled(params: Params, count: int, seed: int) -> Scene[Params]:
 
 
 def resting(params: Params, count: int, seed: int) -> Scene[Params]:
-    """An exact case: sliding with its underside just on the floor, and no force at all."""
+    """An exact case: sliding with its underside just on the floor, no springs, and one very light mass."""
     scene = jelly(params, count, seed)
     shape = scene.fixed["shape"]
     scene.state["position"][:] = np.indices(shape[::-1]).reshape(3, -1)[::-1].T * params.rest_length
     scene.state["velocity"][:] = 0.3, 0, 0.1
+    scene.state["mass"][-1] = 0.005
     return scene
 
 
@@ -115,7 +116,7 @@ UNEVEN = Params(0.0, 0.03, 37.0, 0.21, 0.9, 0.45, (0.5, -3.0, 0.8), 0.15, 0.6, 0
 
 SCENES = {
     "jelly": Recipe(jelly, Params(), 1_728, check_count=216, check_steps=8, show_steps=52),
-    "lump": Recipe(lump, UNEVEN, 60, check_steps=6, show_steps=1),
+    "lump": Recipe(lump, UNEVEN, 100, check_steps=6, show_steps=1),
     "handled": Recipe(handled, UNEVEN._replace(wireframe=True), 36, check_steps=18, show_steps=7),
     "resting": Recipe(resting, Params(stiffness=0.0, damper=0.0, gravity=(0.0, 0.0, 0.0)), 27, check_steps=2),
 }

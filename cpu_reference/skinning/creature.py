@@ -10,8 +10,8 @@ from glports.cpu_reference.gltf.rig import (
     Part,
     Rig,
     Texture,
-    clip_arrays,
-    mesh_arrays,
+    assemble,
+    every_node,
     nodes_at_rest,
 )
 
@@ -151,5 +151,4 @@ def octopus(vertices: int, seed: int) -> Rig:
         *(arm_part(detail, first, at_rest[first], arm_texture) for first in firsts),
         *(eye_part(detail, side, eye) for side in (-1, 1)),
     ]
-    joints = {"joint_node": np.arange(len(at_rest), dtype=np.int64), "inverse_bind": np.linalg.inv(at_rest)}
-    return nodes | joints | mesh_arrays(parts) | clip_arrays(channels)
+    return assemble(nodes, parts, channels, every_node(nodes, np.linalg.inv(at_rest)))

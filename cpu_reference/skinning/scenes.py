@@ -36,10 +36,9 @@ def scene_of(rig: Rig, params: Params, view: View | None = None) -> Scene[Params
 
 def framing(rig: Rig) -> View:
     """From the front right, far enough back for the whole clip. For this, each vertex may as well
-    follow only one of its joints."""
+    follow only its strongest joint."""
     chosen = slice(None, None, len(rig["rest_position"]) // 20_000 + 1)
-    strongest_first = np.lexsort((-rig["influence_weight"], owners(rig)))
-    joint = rig["influence_joint"][strongest_first][rig["influence_range"][chosen, 0]]
+    joint = rig["influence_joint"][rig["influence_range"][chosen, 0]]
     rest = np.column_stack([rig["rest_position"][chosen], np.ones(len(joint))])
     points = np.concatenate(
         [
@@ -54,12 +53,6 @@ def framing(rig: Rig) -> View:
         (centre + 2.75 * radius * np.array([0.68, 0.26, 0.68])).tolist(),
     )
     return View((ex, ey, ez), (x, y, z), 38.0, radius / 4, radius * 40)
-
-
-def owners(rig: Rig) -> np.ndarray:
-    """The vertex of each influence."""
-    first, end = rig["influence_range"].T
-    return np.repeat(np.arange(len(first)), end - first)
 
 
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -90,8 +83,7 @@ def chain(params: Params, count: int, seed: int) -> Scene[Params]:
         texture=creature.textures(seed)[1],
     )
     binds = np.linalg.inv(world_matrices(nodes, nodes["node_trs"]))
-    joints = {"joint_node": np.arange(length, dtype=np.int64), "inverse_bind": binds}
-    return scene_of(nodes | joints | rigs.mesh_arrays([ribbon]) | rigs.clip_arrays(channels), params)
+    return scene_of(rigs.assemble(nodes, [ribbon], channels, rigs.every_node(nodes, binds)), params)
 
 
 def shards(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -123,14 +115,13 @@ def shards(params: Params, count: int, seed: int) -> Scene[Params]:
         triangles,
         joints,
         weights,
-        (0.9, 0.7, 0.8),
+        (0.9, 0.7, 0.8, 1.0),
         Texture(ramps, (rigs.MIRROR, rigs.CLAMP)),
     )
 
     binds = np.tile(np.identity(4), (total, 1, 1))
     binds[:, :3] += random.uniform(-0.15, 0.15, (total, 3, 4))
-    skeleton = {"joint_node": np.arange(total, dtype=np.int64), "inverse_bind": binds}
-    return scene_of(nodes | skeleton | rigs.mesh_arrays([part]) | rigs.clip_arrays(channels), params)
+    return scene_of(rigs.assemble(nodes, [part], channels, rigs.every_node(nodes, binds)), params)
 
 
 SCENES = {
@@ -141,9 +132,29 @@ SCENES = {
 
 
 def model_recipe(rig: Rig) -> Recipe[Params]:
+    """This port has no morph targets, so they are frozen at their default weights."""
+    first, end = rig["morph_range"].T
+    moved = np.zeros((len(first), 2, 3))
+    deltas = rig["morph_delta"] * rig["target_weight"][rig["morph_target"], None, None]
+    np.add.at(moved, np.repeat(np.arange(len(first)), end - first), deltas)
+    frozen = {
+        f"rest_{name}": (rig[f"rest_{name}"] + moved[:, n]).astype(np.float32)
+        for n, name in enumerate(("position", "normal"))
+    }
     return Recipe(
-        lambda params, count, seed: scene_of(rig, params), Params(), len(rig["rest_position"]), show_steps=20
+        lambda params, count, seed: scene_of({**rig, **frozen}, params), Params(), len(first), show_steps=20
     )
+
+
+def left_out(rig: Rig) -> list[str]:
+    """What a file has that the article's pipeline does not show."""
+    needs = {
+        "animated morph targets": (rig["channels"][:, 1] == rigs.PATHS.index("weights")).any(),
+        "vertex colours": (rig["rest_colour"] != 1).any(),
+        "alpha masks": rig["part_cutoff"].any(),
+    }
+    missing = ", ".join(name for name, needed in needs.items() if needed)
+    return [f"the port skinning ignores its {missing}; skinning_compute shows them"] if missing else []
 
 
 def validate(scene: Scene[Params]) -> None:

@@ -1,52 +1,114 @@
-"""Linear blend skinning in float32, for `--cpu`. twin.py judges it, as it does the vertex shader."""
+"""Linear blend skinning in float32, for `--cpu`. twin.py judges it, as it does the vertex shader.
+
+A matrix is sixteen floats, so blending one influence is one multiply-add of whole vectors. Sixteen
+vertices' blends are then transposed, and the rest is done for all sixteen at once.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.jit import kernel
-from glports.cpu_reference.scene import Scene, State
+from glports.cpu_reference import lanes
+from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.lanes import WIDTH, cross, dot, load, load3, store3, vector, where, xyz
+from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning.scenes import Params, joints_at
+from glports.cpu_reference.threads import in_parallel
 
-f32 = np.float32  # a bare Python number would turn the arithmetic into float64
-INPUTS = ("rest_position", "rest_normal", "influence_range", "influence_joint", "influence_weight")
+
+class Mesh(NamedTuple):
+    position: np.ndarray  # by component
+    normal: np.ndarray
+
+
+class Influences(NamedTuple):
+    """Each sixteen vertices have as many slots as the neediest of them. The rest are filled with weight 0,
+    so the loop over them has one length, and is never mispredicted."""
+
+    start: np.ndarray  # of each sixteen's slots, and the end of the last
+    joint: np.ndarray  # (slots, 16)
+    weight: np.ndarray
+
+
+def mesh_of(position: np.ndarray, normal: np.ndarray) -> Mesh:
+    return Mesh(lanes.by_component(position), lanes.by_component(normal))
+
+
+def in_slots(rig: Rig) -> Influences:
+    first, end = rig["influence_range"].astype(np.int64).T
+    counts = np.pad(end - first, (0, -len(first) % WIDTH))
+    start = np.concatenate([[0], counts.reshape(-1, WIDTH).max(axis=1).cumsum()])
+    vertex = np.repeat(np.arange(len(counts)), counts)
+    rank = np.arange(len(vertex)) - (counts.cumsum() - counts)[vertex]
+    # Memory is the limit, so a joint's number takes no more bytes than it must.
+    narrow = np.uint16 if len(rig["joint_node"]) <= 1 << 16 else np.uint32
+    slots = Influences(start, np.zeros((start[-1], WIDTH), narrow), np.zeros((start[-1], WIDTH), np.float32))
+    at, source = (start[vertex // WIDTH] + rank, vertex % WIDTH), first[vertex] + rank
+    slots.joint[at], slots.weight[at] = rig["influence_joint"][source], rig["influence_weight"][source]
+    return slots
+
+
+@helper
+def blend(
+    square: np.ndarray, table: np.ndarray, joint: np.ndarray, weight: np.ndarray, first: int, end: int
+) -> None:
+    """Afterwards row k of `square` holds the k-th float of the sixteen vertices' blends."""
+    for lane in range(0, WIDTH, 4):  # four at a time, so that no sum waits for the one before it
+        a = b = c = d = lanes.spread(0)
+        for slot in range(np.uint64(first), np.uint64(end)):
+            a += weight[slot, lane] * load(table, WIDTH * np.int64(joint[slot, lane]))
+            b += weight[slot, lane + 1] * load(table, WIDTH * np.int64(joint[slot, lane + 1]))
+            c += weight[slot, lane + 2] * load(table, WIDTH * np.int64(joint[slot, lane + 2]))
+            d += weight[slot, lane + 3] * load(table, WIDTH * np.int64(joint[slot, lane + 3]))
+        for k, each in enumerate((a, b, c, d)):
+            lanes.store(square, WIDTH * (lane + k), each)
+    lanes.transpose(square)
+
+
+@helper
+def three_rows(square: np.ndarray, first: int, apart: int) -> Any:
+    return vector(
+        load(square, WIDTH * first),
+        load(square, WIDTH * (first + apart)),
+        load(square, WIDTH * (first + 2 * apart)),
+    )
+
+
+@helper
+def transformed(square: np.ndarray, rest: Mesh, i: int) -> tuple[Any, Any]:
+    """By the matrices that `blend` left, which are stored row by row."""
+    x, y, z = three_rows(square, 0, 4), three_rows(square, 1, 4), three_rows(square, 2, 4)
+    (px, py, pz), (nx, ny, nz) = xyz(load3(rest.position, i)), xyz(load3(rest.normal, i))
+    normal = cross(y, z) * nx + cross(z, x) * ny + cross(x, y) * nz
+    normal = lanes.with_length(normal, where(dot(x, cross(y, z)) < 0, -1, 1))
+    return x * px + y * py + z * pz + three_rows(square, 3, 4), normal
 
 
 @kernel
-def skin(
-    inputs: tuple[np.ndarray, ...], joints: np.ndarray, position: np.ndarray, normal: np.ndarray
-) -> None:
-    rest_position, rest_normal, influence_range, influence_joint, influence_weight = inputs
-    m, cofactor = np.empty((3, 4), f32), np.empty((3, 3), f32)
-    for i in range(len(position)):
-        m[:] = 0
-        for k in range(influence_range[i, 0], influence_range[i, 1]):
-            for row in range(3):
-                for column in range(4):
-                    m[row, column] += influence_weight[k] * joints[influence_joint[k], row, column]
-
-        p, n, squared = rest_position[i], rest_normal[i], f32(0)
-        for row in range(3):
-            position[i, row] = m[row, 0] * p[0] + m[row, 1] * p[1] + m[row, 2] * p[2] + m[row, 3]
-            for column in range(3):
-                r1, r2, c1, c2 = (row + 1) % 3, (row + 2) % 3, (column + 1) % 3, (column + 2) % 3
-                cofactor[row, column] = m[r1, c1] * m[r2, c2] - m[r2, c1] * m[r1, c2]
-            normal[i, row] = cofactor[row, 0] * n[0] + cofactor[row, 1] * n[1] + cofactor[row, 2] * n[2]
-            squared += normal[i, row] * normal[i, row]
-
-        determinant = m[0, 0] * cofactor[0, 0] + m[1, 0] * cofactor[1, 0] + m[2, 0] * cofactor[2, 0]
-        length = -np.sqrt(squared) if determinant < 0 else np.sqrt(squared)
-        for row in range(3):
-            normal[i, row] = normal[i, row] / length if squared > 0 else f32(0)
+def linear(first: int, end: int, rest: Mesh, slots: Influences, joints: np.ndarray, out: Mesh) -> None:
+    square = np.empty((WIDTH, WIDTH), np.float32)
+    for block in range(first, end):
+        blend(square, joints, slots.joint, slots.weight, slots.start[block], slots.start[block + 1])
+        position, normal = transformed(square, rest, block * WIDTH)
+        store3(out.position, block * WIDTH, position)
+        store3(out.normal, block * WIDTH, normal)
 
 
 class Simulator:
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.rig = scene.params, scene.fixed
-        self.state = {name: array.copy() for name, array in scene.state.items()}
+        self.params, self.rig, self.tick = scene.params, scene.fixed, scene.tick
+        self.rest, self.slots = (
+            mesh_of(self.rig["rest_position"], self.rig["rest_normal"]),
+            in_slots(self.rig),
+        )
+        self.skinned, self.uv = mesh_of(scene.state["position"], scene.state["normal"]), scene.state["uv"]
 
     def step(self) -> None:
-        joints = joints_at(self.rig, self.params, int(self.state["tick"]))
-        skin(tuple(self.rig[name] for name in INPUTS), joints, self.state["position"], self.state["normal"])
-        self.state["tick"] += 1
+        joints = joints_at(self.rig, self.params, self.tick)
+        in_parallel(linear, len(self.slots.start) - 1, 60, self.rest, self.slots, joints, self.skinned)
+        self.tick += 1
 
     def read(self) -> State:
-        return {name: array.copy() for name, array in self.state.items()}
+        position, normal = (lanes.by_element(rows, len(self.uv)) for rows in self.skinned)
+        return {"position": position, "normal": normal, "uv": self.uv.copy(), "tick": ticks(self.tick)}

@@ -1,5 +1,7 @@
 """Linear blend skinning in bounded numbers: the judge of shaders/skinning/skin.vert and of simulator.py."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from glports.cpu_reference.bounded import (
@@ -7,6 +9,7 @@ from glports.cpu_reference.bounded import (
     Vec,
     cross,
     dot,
+    helper,
     less,
     outcomes,
     total,
@@ -14,9 +17,48 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
-from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.scene import Scene, ticks
 from glports.cpu_reference.skinning.scenes import Params, joints_at
+
+MOST_JUDGED = 100_000  # vertices. More are sampled
+Columns = tuple[Vec, Vec, Vec, Vec]
+
+
+class Influences(NamedTuple):
+    range: np.ndarray
+    joint: np.ndarray
+    weight: np.ndarray
+
+
+def influences_of(rig: Rig) -> Influences:
+    return Influences(rig["influence_range"], rig["influence_joint"], rig["influence_weight"])
+
+
+@helper
+def blended(vertex: int, influences: Influences, joints: np.ndarray) -> Columns:
+    xs, ys, zs, origins = vector_sum(), vector_sum(), vector_sum(), vector_sum()
+    for k in range(influences.range[vertex, 0], influences.range[vertex, 1]):
+        weight, joint = influences.weight[k], joints[influences.joint[k]]
+        xs += weight * vec3(joint[:, 0])
+        ys += weight * vec3(joint[:, 1])
+        zs += weight * vec3(joint[:, 2])
+        origins += weight * vec3(joint[:, 3])
+    return total(xs), total(ys), total(zs), total(origins)
+
+
+@helper
+def moved(blend: Columns, position: Vec) -> Vec:
+    x, y, z, origin = blend
+    return total(vector_sum() + x * position.x + y * position.y + z * position.z + origin)
+
+
+@helper
+def carried(blend: Columns, normal: Vec, branch: Branch) -> Vec:
+    x, y, z, _ = blend
+    turned = total(vector_sum() + cross(y, z) * normal.x + cross(z, x) * normal.y + cross(x, y) * normal.z)
+    return unit(-turned if less(dot(x, cross(y, z)), 0.0, branch) else turned)
 
 
 def skin(
@@ -24,33 +66,21 @@ def skin(
     branch: Branch,
     positions: np.ndarray,
     normals: np.ndarray,
-    influence_range: np.ndarray,
-    influence_joint: np.ndarray,
-    influence_weight: np.ndarray,
+    influences: Influences,
     joints: np.ndarray,
 ) -> tuple[Vec, Vec]:
-    position, normal = vec3(positions[i]), vec3(normals[i])
-
-    # The blended matrix, column by column.
-    xs, ys, zs, origins = vector_sum(), vector_sum(), vector_sum(), vector_sum()
-    for k in range(influence_range[i, 0], influence_range[i, 1]):
-        weight, joint = influence_weight[k], joints[influence_joint[k]]
-        xs += weight * vec3(joint[:, 0])
-        ys += weight * vec3(joint[:, 1])
-        zs += weight * vec3(joint[:, 2])
-        origins += weight * vec3(joint[:, 3])
-    x, y, z, origin = total(xs), total(ys), total(zs), total(origins)
-
-    skinned = total(vector_sum() + x * position.x + y * position.y + z * position.z + origin)
-    turned = total(vector_sum() + cross(y, z) * normal.x + cross(z, x) * normal.y + cross(x, y) * normal.z)
-    if less(dot(x, cross(y, z)), 0.0, branch):
-        turned = -turned
-    return skinned, unit(turned)
+    blend = blended(i, influences, joints)
+    return moved(blend, vec3(positions[i])), carried(blend, vec3(normals[i]), branch)
 
 
 def expect(scene: Scene[Params]) -> Expectation:
     rig = scene.fixed
-    names = "rest_position", "rest_normal", "influence_range", "influence_joint", "influence_weight"
-    inputs = *(rig[name] for name in names), joints_at(rig, scene.params, scene.tick)
-    expected = outcomes(skin, len(rig["rest_position"]), {"position": 3, "normal": 3}, *inputs)
+    inputs = (
+        rig["rest_position"],
+        rig["rest_normal"],
+        influences_of(rig),
+        joints_at(rig, scene.params, scene.tick),
+    )
+    judged = sample_of(len(rig["rest_position"]), MOST_JUDGED, scene.tick)
+    expected = outcomes(skin, judged, {"position": 3, "normal": 3}, *inputs)
     return expected.exactly(uv=rig["rest_uv"], tick=ticks(scene.tick + 1))

@@ -71,3 +71,9 @@ class FollowsPointer(Protocol):
 class HasByproducts(Protocol):
     def byproducts(self) -> dict[str, State]:
         """The last step's buffers that are no part of the state, by their names in the twin's BYPRODUCTS."""
+
+
+@runtime_checkable
+class HasAttachments(Protocol):
+    def attachments(self) -> State:
+        """What the last draw left in textures of its own, as (height, width, channels), bottom row first."""

@@ -34,6 +34,7 @@ class ShaderSet:
     def __init__(self, overrides: Mapping[str, Path] | None = None, folder: Path = STOCK) -> None:
         self.overrides = dict(overrides or {})
         self.folder = folder
+        self.generated: dict[str, str] = {}  # text made by the port, by the name that an #include gives
         self.loaded: set[str] = set()  # so that an override which nothing uses can be reported
         self.simulating: set[str] = set()  # those of them in a program that draws nothing
         self.stages: dict[int, tuple[str, ...]] = {}  # by program
@@ -49,6 +50,8 @@ class ShaderSet:
         for line in lines_of(self.path(slot), slot):
             if not (include := INCLUDE.fullmatch(line.code)):
                 lines.append(line)
+            elif include[1] in self.generated:
+                lines += [line._replace(code=code) for code in self.generated[include[1]].splitlines()]
             elif include[1] in within:
                 raise ShaderError(f"{line.place}: {include[1]} includes itself")
             elif not self.path(include[1]).is_file():

@@ -1,5 +1,5 @@
 #version 430 core
-// Run by ports/boids.py and ports/boids_grid.py.
+// A plain colour. Run by ports/boids.py, and borrowed by other ports.
 //
 // In   colour, interpolated
 // Out  that colour, opaque

@@ -55,7 +55,7 @@ void advance(int n, inout vec4 position_mass, inout vec3 previous) {
         }
     }
 
-    vec3 acceleration = force / abs(mass) * max(sign(mass), 0.0);
+    vec3 acceleration = force / mass * max(sign(mass), 0.0);  // none if it is pinned
     // With an even step this is 2 position - previous + a dt^2. The ratio keeps the speed when dt changes.
     vec3 next = position + moved * (dt / last_dt) + acceleration * dt * dt;
     next.y = max(next.y, floor_height);

@@ -13,5 +13,5 @@ const vec3 SPRING = vec3(0.11, 0.22, 0.38);
 
 void main() {
     vec2 from_middle = abs(fract(grid) - 0.5);  // of the cell: 0.5 on a spring
-    fragment = vec4(mix(CLOTH, SPRING, smoothstep(0.4, 0.5, max(from_middle.x, from_middle.y))), 1.0);
+    fragment = vec4(mix(CLOTH, SPRING, smoothstep(0.4, 0.48, max(from_middle.x, from_middle.y))), 1.0);
 }

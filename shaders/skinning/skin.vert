@@ -9,6 +9,8 @@
 //      binding 1: every vertex's joints and weights
 // Out  skinned_position; skinned_normal, of length 1, or 0 where the joints have collapsed; skinned_uv
 
+#include "skinning/normal.glsl"
+
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
 layout(location = 2) in vec2 uv;
@@ -27,26 +29,12 @@ out vec3 skinned_position;
 out vec3 skinned_normal;
 out vec2 skinned_uv;
 
-// Animators hide a part by scaling it to nothing, and normalize(vec3(0)) is undefined.
-vec3 unit(vec3 v) {
-    return dot(v, v) > 0.0 ? normalize(v) : vec3(0.0);
-}
-
 void main() {
     mat4 blend = mat4(0.0);
     for (uint k = influence_range.x; k < influence_range.y; k++) {
         blend += influences[k].weight * joints[influences[k].joint];
     }
-    vec3 x = blend[0].xyz, y = blend[1].xyz, z = blend[2].xyz;
-
     skinned_position = (blend * vec4(position, 1.0)).xyz;
-
-    // Under uneven scale a normal needs the inverse transpose. These cofactors are that matrix times
-    // the determinant, with no division. unit() removes the determinant's size, and the `if` its sign.
-    vec3 turned = mat3(cross(y, z), cross(z, x), cross(x, y)) * normal;
-    if (dot(x, cross(y, z)) < 0.0) {
-        turned = -turned;
-    }
-    skinned_normal = unit(turned);
+    skinned_normal = carried(mat3(blend), normal);
     skinned_uv = uv;
 }

@@ -40,7 +40,9 @@ def chosen_ports(flags: Namespace) -> list[Entry]:
     if flags.load:
         return [find(statefile.load(flags.load).port)]
     chosen = [entry for entry in entries().values() if entry.takes_models or not flags.model]
-    if flags.scene is not None:
+    if flags.model and flags.count:
+        chosen = [entry for entry in chosen if entry.takes_crowds]
+    if flags.scene is not None and not flags.model:
         chosen = [entry for entry in chosen if flags.scene in entry.recipes]
         require(bool(chosen), f"no port has the scene {flags.scene!r}; see `glports list`")
     if flags.variant is not None and not flags.cpu:

@@ -5,10 +5,18 @@ from typing import Any
 
 from glports.cpu_reference.parameters import describe
 from glports.tools.catalog import Entry, entries
+from glports.tools.choice import open_model
 from glports.tools.terminal import show, show_json
 
 
 def main(flags: Namespace) -> int:
+    if flags.model:
+        clips = open_model(flags.model, None, False, None).clips
+        if flags.json:
+            show_json(clips)
+        else:
+            show("\n".join(f"{index:>3}  {name}" for index, name in enumerate(clips)) or "it has no clips")
+        return 0
     listed = [listing(entry) for entry in entries().values()]
     if flags.json:
         show_json(listed)
@@ -24,7 +32,10 @@ def main(flags: Namespace) -> int:
         show(f"  parameters, as the scene {port['scenes'][0]} sets them")
         for name, parameter in port["parameters"].items():
             setting = f"{name}={typed(parameter['value'])}"
-            show(f"    {setting:<35} {parameter['meaning']}")
+            show(
+                f"    {setting:<35} {parameter['meaning']}"
+                + f": {', '.join(parameter['names'])}" * bool(parameter["names"])
+            )
         show()
     return 0
 

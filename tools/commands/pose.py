@@ -3,21 +3,21 @@
 from argparse import Namespace
 from typing import Any
 
-from glports.cpu_reference.gltf.load import load
 from glports.cpu_reference.scene import Scene, State
 from glports.tools.catalog import Entry, find
+from glports.tools.choice import open_model
 from glports.tools.meshfiles import save_mesh
 from glports.tools.stepping import require_no_gl_flags
 from glports.tools.terminal import say
 
 
 def main(flags: Namespace) -> int:
-    entry = find("skinning")
-    model = load(flags.model, flags.clip)
-    for note in model.notes:
-        say(f"{flags.model.name}: {note}")
+    entry = find("skinning_compute")
+    model = open_model(flags.model, flags.clip, False, flags.scene)
     scenes = entry.reference("scenes")
-    scene = scenes.scene_of(model.rig, scenes.Params(time=flags.time, loop=False))
+    scene = scenes.scene_of(
+        model.rig, scenes.Params(time=flags.time, loop=False, dual_quaternion=flags.dual_quaternion)
+    )
     state = on_cpu(entry, scene, flags) if flags.cpu else on_gpu(entry, scene, flags)
     save_mesh(flags.out, state, model.rig)
     say(f"{flags.out}: {len(state['position']):,} vertices")

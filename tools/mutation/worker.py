@@ -51,6 +51,14 @@ class Remembering(Case):
     def expect(self, state: State) -> Expectation:
         return self.recall(lambda: Case.expect(self, state), "step", state)
 
+    def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
+        return self.recall(
+            lambda: Case.expect_byproduct(self, name, before, after, got), name, before, after, got
+        )
+
+    def attachments(self, state: State, camera: Camera, raster: Raster) -> Canvas:
+        return self.recall(lambda: Case.attachments(self, state, camera, raster), "attachments", state)
+
     def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
         return self.recall(lambda: Case.picture(self, before, after, camera, raster), raster, before, after)
 

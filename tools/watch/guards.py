@@ -37,8 +37,8 @@ def contents(buffer: int, start: int = 0, size: int = 0) -> np.ndarray:
     return raw
 
 
-def guarded(call: Callable[[], object], bound: Mapping[int, Use], asks_length: bool) -> list[Write]:
-    """Make the call. `bound` is by binding. A shader that asks a buffer's .length() gets no guard."""
+def guarded(call: Callable[[], object], bound: Mapping[int, Use], measured: set[int]) -> list[Write]:
+    """Make the call. `bound` is by binding. A buffer whose .length() is `measured` gets no guard."""
     if not bound:
         call()
         return []
@@ -48,7 +48,7 @@ def guarded(call: Callable[[], object], bound: Mapping[int, Use], asks_length: b
     for binding, use in bound.items():
         if (key := (use.buffer, use.start, use.size)) not in copies:
             data = contents(*key)
-            words = 0 if asks_length else min(GUARD_WORDS, max(most - len(data), 0) // 4)
+            words = 0 if use.buffer in measured else min(GUARD_WORDS, max(most - len(data), 0) // 4)
             before = np.concatenate([data, np.full(words, NAN + binding, np.uint32).view(np.uint8)])
             copies[key] = use, GL.glGenBuffers(1), before, len(data)
             GL.glBindBuffer(STORAGE, copies[key][1])

@@ -22,6 +22,7 @@ class Block(NamedTuple):
     target: int
     binding: int
     variables: list[Variable]
+    measured: bool  # the shader asks the .length() of one of them
 
 
 class Interface(NamedTuple):
@@ -29,7 +30,6 @@ class Interface(NamedTuple):
     blocks: list[Block]
     buffer_samplers: dict[str, int]  # their uniforms' locations
     captured: list[list[Variable]]  # for each transform feedback binding
-    asks_length: bool
 
 
 SCALARS = {"FLOAT": "f4", "DOUBLE": "f8", "INT": "i4", "UNSIGNED_INT": "u4", "BOOL": "u4"}
@@ -63,9 +63,7 @@ def interface_of(program: int) -> Interface:
         if kind in BUFFER_SAMPLERS:
             samplers[name.decode()] = GL.glGetUniformLocation(program, name)
     blocks = blocks_of(program) if current_driver().version >= (4, 3) else []
-    sources = [GL.glGetShaderSource(shader) for shader in GL.glGetAttachedShaders(program)]
-    asks_length = not sources or any(re.search(rb"\.\s*length\s*\(", source) for source in sources)
-    return Interface(attributes, blocks, samplers, captured_by(program), asks_length)
+    return Interface(attributes, blocks, samplers, captured_by(program))
 
 
 def captured_by(program: int) -> list[list[Variable]]:
@@ -102,6 +100,8 @@ def blocks_of(program: int) -> list[Block]:
         GL.glGetProgramResourceName(program, kind, index, len(text), length, text)
         return text[: length[0]].tobytes().decode()
 
+    source = b" ".join(GL.glGetShaderSource(shader) for shader in GL.glGetAttachedShaders(program))
+    asked = set(re.findall(r"(\w+)\s*\.\s*length\s*\(", source.decode(errors="replace")))
     blocks = []
     for kind, (target, members, stride_property) in BLOCKS.items():
         count = np.zeros(1, np.int32)
@@ -112,5 +112,7 @@ def blocks_of(program: int) -> list[Block]:
             for member in ask(kind, index, GL.GL_ACTIVE_VARIABLES, count=size)[:size]:
                 glsl_type, offset, stride = ask(members, member, GL.GL_TYPE, GL.GL_OFFSET, stride_property)
                 variables.append(Variable(name_of(members, member), *TYPES[glsl_type][:2], offset, stride))
-            blocks.append(Block(name_of(kind, index), target, binding, variables))
+            names = {word for variable in variables for word in re.findall(r"\w+", variable.name)}
+            measured = not source or bool(asked & names)
+            blocks.append(Block(name_of(kind, index), target, binding, variables, measured))
     return blocks

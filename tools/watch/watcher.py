@@ -84,7 +84,7 @@ class Watcher:
         reads = self.attributes(interface, arguments[1:] if name == "glDrawArrays" else ()) + other_reads(
             name, program, interface
         )
-        storage = {}
+        storage, measured = {}, set()
         for block in interface.blocks:
             use = bound_at(block.target, block.binding, f"the block {block.name}")
             if not use.buffer:
@@ -94,11 +94,13 @@ class Watcher:
             self.compare_layout(use.role, block.variables, use.buffer)
             if block.target == GL.GL_SHADER_STORAGE_BUFFER:
                 storage[block.binding] = use
+            if block.measured:
+                measured.add(use.buffer)
 
         for use in reads + (self.captures(name, interface, reads) if self.capturing else []):
             self.note(self.barriers.missing(name, use))
         self.fences.reading(name, reads)
-        writes = guarded(call, storage, interface.asks_length)
+        writes = guarded(call, storage, measured)
         for use, start, end, past_end in writes:
             self.barriers.wrote(name, use, start, end)
             if past_end:

@@ -1,0 +1,60 @@
+"""Draco and meshopt data, through their own decoders. Those come with the extra `compressed`."""
+
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+DRACO = "KHR_draco_mesh_compression"
+MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+FILTERS = {
+    "OCTAHEDRAL": ("oct", (4, 8)),
+    "QUATERNION": ("quat", (8,)),
+    "EXPONENTIAL": ("exp", range(4, 257, 4)),
+}
+MOST_BYTES = 1 << 29  # in one view, once decoded
+BEST_RATIO = 4096  # decoded bytes for each stored one: more than meshopt can reach, even on zeros
+
+
+def decoder(module: str, extension: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise ValueError(f"{extension} needs {module}: pip install 'glports[compressed]'") from error
+
+
+def from_draco(contents: memoryview, attributes: dict[str, int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each attribute by name, and the indices."""
+    draco = decoder("DracoPy", DRACO)
+    try:
+        mesh = draco.decode(bytes(contents))
+        found = {name: mesh.get_attribute_by_unique_id(number)["data"] for name, number in attributes.items()}
+    except (draco.FileTypeException, TypeError) as error:
+        raise ValueError(f"its Draco data is damaged, or lacks an attribute ({error})") from error
+    return found, np.reshape(getattr(mesh, "faces", []), (-1, 1))
+
+
+def from_meshopt(contents: memoryview, count: int, stride: int, mode: str, filtered: str) -> memoryview:
+    meshopt = decoder("meshoptimizer", MESHOPT[0])
+    # The decoder only asserts these, and a failed assertion would end the process.
+    strides = {"ATTRIBUTES": range(4, 257, 4), "TRIANGLES": (2, 4), "INDICES": (2, 4)}.get(mode, ())
+    name, filter_strides = FILTERS.get(filtered, ("", strides if filtered == "NONE" else ()))
+    if stride not in strides or stride not in filter_strides or (mode == "TRIANGLES" and count % 3):
+        raise ValueError(
+            f"meshopt has no mode {mode!r} with filter {filtered!r}, stride {stride} and count {count}"
+        )
+    if count * stride > min(MOST_BYTES, BEST_RATIO * len(contents)):
+        raise ValueError(
+            f"{len(contents):,} bytes are said to decode to {count * stride:,}, which is past the limit"
+        )
+    try:
+        if mode == "ATTRIBUTES":
+            decoded = meshopt.decode_vertex_buffer(count, stride, contents)
+        else:
+            decode = meshopt.decode_index_buffer if mode == "TRIANGLES" else meshopt.decode_index_sequence
+            decoded = decode(count, 4, contents).astype(f"<u{stride}")
+    except RuntimeError as error:
+        raise ValueError(f"its meshopt data is damaged ({error})") from error
+    if name:
+        decoded = getattr(meshopt, f"decode_filter_{name}")(decoded, count, stride)
+    return memoryview(decoded.tobytes())

@@ -1,0 +1,110 @@
+"""A scene's primitives, with one list of joints and one of morph targets for them all."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glports.cpu_reference.gltf import rig
+from glports.cpu_reference.gltf.accessors import floats
+from glports.cpu_reference.gltf.document import Document, numbers, size_of
+from glports.cpu_reference.gltf.materials import PLAIN, look_of
+from glports.cpu_reference.gltf.meshes import part_of
+
+
+class Meshes:
+    def __init__(self, document: Document, parents: np.ndarray, at_rest: np.ndarray) -> None:
+        self.document, self.parents, self.at_rest = document, parents, at_rest
+        self.parts: list[rig.Part] = []
+        self.skeletons: list[rig.Joints] = []
+        self.joint_count = self.morphs = 0
+        self.skins: dict[int, range] = {}
+        self.textures: dict[int, rig.Texture] = {}
+        self.targets: dict[int, range] = {}  # by node
+        self.morph_weights: list[float] = []
+
+    def add_all(self, shown: list[int]) -> None:
+        document = self.document
+        holders = [index for index in shown if "mesh" in document.json["nodes"][index]]
+        self.require_room(holders)
+        for index in holders:
+            with document.entry("nodes", index) as node, document.entry("meshes", node["mesh"]) as mesh:
+                count = max((len(each.get("targets", [])) for each in mesh["primitives"]), default=0)
+                weights = [*node.get("weights", mesh.get("weights", [])), *[0] * count][:count]
+                self.targets[index] = range(len(self.morph_weights), len(self.morph_weights) + count)
+                self.morph_weights += numbers({"weights": weights}, "weights", count).tolist()
+                for primitive in mesh["primitives"]:
+                    if "POSITION" in primitive["attributes"]:  # glTF says to skip one that has none
+                        self.add(index, node, primitive)
+        if not self.parts:
+            raise ValueError("its scene has no mesh")
+
+    def require_room(self, holders: list[int]) -> None:
+        """Before anything is decoded: a small file can name one large mesh many times."""
+        document, totals = self.document, {"vertices": 0, "indices": 0}
+        for index in holders:
+            with document.entry("nodes", index) as node, document.entry("meshes", node["mesh"]) as mesh:
+                for primitive in mesh["primitives"]:
+                    sources = primitive["attributes"].get("POSITION"), primitive.get("indices")
+                    for what, source, most in zip(
+                        totals, sources, (rig.MOST_VERTICES, rig.MOST_INDICES), strict=True
+                    ):
+                        if source is not None:
+                            with document.entry("accessors", source) as accessor:
+                                totals[what] += size_of(accessor, "count")
+                                if totals[what] > most:
+                                    raise ValueError(
+                                        f"its count takes the scene past the limit of {most:,} {what}"
+                                    )
+
+    def add(self, index: int, node: Any, primitive: Any) -> None:
+        # A skinned mesh ignores its node's transform. A rigid one has that node as its only joint.
+        if rigid := "skin" not in node or "JOINTS_0" not in primitive["attributes"]:
+            joints = self.add_joints([index], np.identity(4)[None])
+        elif (joints := self.skins.get(node["skin"], range(0))) == range(0):
+            joints = self.skins[node["skin"]] = self.add_joints(*skin_of(self.document, node["skin"]))
+        look = (
+            look_of(self.document, primitive["material"], self.textures) if "material" in primitive else PLAIN
+        )
+        part = part_of(self.document, primitive, look, self.targets[index], joints, rigid)
+        self.morphs += sum(len(morph.vertices) for morph in part.morphs)
+        if self.morphs > rig.MOST_MORPHS:
+            raise ValueError(
+                f"its morph targets move more than the limit of {rig.MOST_MORPHS:,} vertices in all"
+            )
+        # A mirror turns triangles over, so glTF counts their other side as the front.
+        skeleton = next(each for each in self.skeletons[::-1] if each.first == joints.start)
+        joint = part.joints[0, part.weights[0].argmax()] - joints.start
+        mirrored = np.linalg.det(self.at_rest[skeleton.node[joint]] @ skeleton.inverse_bind[joint]) < 0
+        self.parts.append(replace(part, triangles=part.triangles[:, ::-1]) if mirrored else part)
+
+    def add_joints(self, nodes: list[int], inverse_bind: np.ndarray) -> range:
+        first, self.joint_count = self.joint_count, self.joint_count + len(nodes)
+        if self.joint_count > rig.MOST_JOINTS:
+            raise ValueError(f"it takes the scene past the limit of {rig.MOST_JOINTS:,} joints")
+        numbered = {node: first + n for n, node in enumerate(nodes)}
+        above: dict[int, int] = {-1: -1, **numbered}  # each node's nearest joint, found once
+        parents = []
+        for node in nodes if len(nodes) > 1 else ():
+            passed = [int(self.parents[node])]
+            while passed[-1] not in above:
+                passed.append(int(self.parents[passed[-1]]))
+            above |= dict.fromkeys(passed, above[passed[-1]])
+            parents.append(above[passed[0]])
+        self.skeletons.append(rig.Joints(np.array(nodes), inverse_bind, np.array(parents or [-1]), first))
+        return range(first, self.joint_count)
+
+    def joints(self) -> rig.Joints:
+        return rig.Joints._make([*map(np.concatenate, list(zip(*self.skeletons, strict=True))[:3]), 0])
+
+
+def skin_of(document: Document, index: Any) -> tuple[list[int], np.ndarray]:
+    with document.entry("skins", index) as skin:
+        if not (nodes := [document.index("nodes", joint) for joint in skin["joints"]]):
+            raise ValueError("it has no joints")
+        if "inverseBindMatrices" not in skin:
+            return nodes, np.tile(np.identity(4), (len(nodes), 1, 1))
+        matrices = floats(document, skin["inverseBindMatrices"], "MAT4").reshape(-1, 4, 4).transpose(0, 2, 1)
+        if len(matrices) < len(nodes):
+            raise ValueError(f"it has {len(nodes)} joints and only {len(matrices)} inverse bind matrices")
+        return nodes, matrices[: len(nodes)]

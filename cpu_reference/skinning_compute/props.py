@@ -1,0 +1,63 @@
+"""Two rigs made in code to show, and to test, what the article's port lacks."""
+
+import math
+
+import numpy as np
+
+from glports.cpu_reference.gltf import rig as rigs
+from glports.cpu_reference.gltf.animation import world_matrices
+from glports.cpu_reference.gltf.rig import Channel, Morph, Part, Rig
+from glports.cpu_reference.skinning import creature
+
+
+def tube(along: int, around: int) -> Rig:
+    """Its far end twists by almost half a turn, and a morph target swells it like a muscle."""
+    u, v, triangles = creature.grid(along, around)
+    outward = np.column_stack([0 * u, np.cos(math.tau * v), np.sin(math.tau * v)])
+    end = np.clip(4 * np.minimum(u, 1 - u) * along / 8, 0, 1)[:, None] ** 0.5
+    position = np.outer(4 * u - 2, (1, 0, 0)) + 0.6 * end * outward
+    normal = end * outward + (1 - end**2) ** 0.5 * np.outer(np.sign(u - 0.5), (1, 0, 0))
+    share = np.clip(2.5 * u - 0.75, 0, 1)
+    swell = np.exp(-(((u - 0.17) / 0.09) ** 2))[:, None]
+    deltas = np.stack([0.2 * swell * outward, swell * np.outer(12 * (u - 0.17), (1, 0, 0))], axis=1)
+    stripes = creature.painted(
+        creature.CREAM, (creature.CORAL, 20 * np.sin(np.mgrid[0:1:128j, 0:1:4j][0] * 6 * math.tau))
+    )
+    skin = np.tile((0, 1), (len(u), 1)), np.column_stack([1 - share, share])
+    morphs = [Morph(0, np.arange(len(u)), deltas)]
+    part = Part(position, normal, np.column_stack([u, v]), triangles, *skin, texture=stripes, morphs=morphs)
+
+    nodes, times = rigs.nodes_at_rest([-1, 0]), np.linspace(0, 4, 17)
+    nodes["node_trs"][:, 0, 0] = -2, 2
+    effort = np.sin(math.pi * times / 4) ** 2
+    channels = [
+        Channel(1, "rotation", times, creature.turn((1, 0, 0), 3.0 * effort)),
+        Channel(0, "weights", times, effort[:, None]),
+    ]
+    binds = np.linalg.inv(world_matrices(nodes, nodes["node_trs"]))
+    return rigs.assemble(nodes, [part], channels, rigs.every_node(nodes, binds), [0.0])
+
+
+def cards(shards: Rig, seed: int) -> Rig:
+    """The shards in two parts, with morph targets, vertex colours, an alpha mask and a one-sided material."""
+    random, count = np.random.default_rng(seed), len(shards["rest_position"])
+    counts, half = np.arange(count) % 4, len(shards["triangles"]) // 2
+    morphs = int(counts.sum())
+    weights = rigs.clip_arrays([Channel(1, "weights", np.array([0.0, 1.0]), np.array([[-0.4], [1.3]]))])
+    weights["channels"][:, 3:] += len(shards["key_time"])
+    changes = {
+        "rest_colour": random.uniform(0.6, 1, (count, 4)),
+        "morph_range": rigs.ranges(counts),
+        "morph_target": np.arange(morphs) % 3,
+        "morph_delta": random.uniform(-0.2, 0.2, (morphs, 2, 3)),
+        "target_weight": np.array([0.7, 0.0, -0.3]),
+        "part_range": np.array([(0, half), (half, len(shards["triangles"]))]),
+        "part_colour": np.array([(0.9, 0.7, 0.8, 0.95), (0.8, 1.0, 0.6, 0.0)]),
+        "part_cutoff": np.array([0.47, 0.0]),
+        "part_double_sided": np.array([True, False]),
+        "part_texture": np.array([0, 1]),
+        "texture_wrap": np.vstack([shards["texture_wrap"], rigs.WHITE.wrap]),
+        **{name: np.concatenate([shards[name], values]) for name, values in weights.items()},
+    }
+    typed = {name: values.astype(str(rigs.SCHEMA[name][0])) for name, values in changes.items()}
+    return {**shards, **typed, "texture_1": rigs.WHITE.pixels}

@@ -1,0 +1,107 @@
+"""Morphs and both blends in float32, for `--cpu`. The linear blend is that of cpu_reference/skinning/."""
+
+from typing import Any
+
+import numpy as np
+
+from glports.cpu_reference import lanes
+from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.lanes import WIDTH, cross, dot, load, store3
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.skinning.simulator import (
+    Influences,
+    Mesh,
+    blend,
+    in_slots,
+    linear,
+    mesh_of,
+    three_rows,
+    transformed,
+)
+from glports.cpu_reference.skinning_compute.scenes import Crowd
+from glports.cpu_reference.threads import in_parallel
+
+
+@kernel
+def morph(
+    rest: Mesh,
+    moving: np.ndarray,
+    morphs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    weights: np.ndarray,
+    out: Mesh,
+) -> None:
+    ranges, targets, deltas = morphs
+    for vertex in moving:
+        for axis in range(3):
+            position, normal = rest.position[axis, vertex], rest.normal[axis, vertex]
+            for k in range(ranges[vertex, 0], ranges[vertex, 1]):
+                position += weights[targets[k]] * deltas[k, 0, axis]
+                normal += weights[targets[k]] * deltas[k, 1, axis]
+            out.position[axis, vertex], out.normal[axis, vertex] = position, normal
+
+
+@helper
+def turned(r: Any, rw: Any, v: Any) -> Any:
+    return v + 2 * cross(r, cross(r, v) + rw * v)
+
+
+@kernel
+def dual(first: int, end: int, rest: Mesh, slots: Influences, tables: np.ndarray, out: Mesh) -> None:
+    """`tables` holds sixteen floats a joint twice over: the stretches, and the dual quaternions."""
+    square, stretches, quaternions = np.empty((WIDTH, WIDTH), np.float32), tables[0], tables[1]
+    signed = np.empty(((slots.start[1:] - slots.start[:-1]).max(), WIDTH), np.float32)
+    for block in range(first, end):
+        start, stop = slots.start[block], slots.start[block + 1]
+        joint, weight = slots.joint[start:stop], slots.weight[start:stop]
+        blend(square, stretches, joint, weight, 0, len(joint))
+        position, normal = transformed(square, rest, block * WIDTH)
+
+        for slot in range(len(joint)):
+            for lane in range(WIDTH):
+                agreement = np.float32(0)
+                for k in range(4):
+                    agreement += quaternions[joint[slot, lane], k] * quaternions[joint[0, lane], k]
+                signed[slot, lane] = -weight[slot, lane] if agreement < 0 else weight[slot, lane]
+        blend(square, quaternions, joint, signed, 0, len(joint))
+        r, rw, d, dw = (
+            three_rows(square, 0, 1),
+            load(square, 3 * WIDTH),
+            three_rows(square, 4, 1),
+            load(square, 7 * WIDTH),
+        )
+        shrink = 1 / lanes.sqrt(dot(r, r) + rw * rw)
+        r, rw, d, dw = r * shrink, rw * shrink, d * shrink, dw * shrink
+        store3(out.position, block * WIDTH, turned(r, rw, position) + 2 * (rw * d - dw * r + cross(r, d)))
+        store3(out.normal, block * WIDTH, turned(r, rw, normal))
+
+
+class Simulator:
+    def __init__(self, scene: Scene[Any]) -> None:
+        self.params, self.tick, self.crowd, rig = scene.params, scene.tick, Crowd(scene), scene.fixed
+        self.rest, self.morphed = (mesh_of(rig["rest_position"], rig["rest_normal"]) for _ in "ab")
+        self.morphs = rig["morph_range"], rig["morph_target"], rig["morph_delta"]
+        self.moving, self.slots = np.flatnonzero(np.diff(rig["morph_range"])), in_slots(rig)
+        members = (np.split(scene.state[name], self.crowd.members) for name in Mesh._fields)
+        self.skinned = [mesh_of(*each) for each in zip(*members, strict=True)]
+        self.tables = np.zeros((2, len(rig["joint_node"]), WIDTH), np.float32)
+
+    def step(self) -> None:
+        pose, blocks = self.crowd.pose(self.params, self.tick), len(self.slots.start) - 1
+        for member, out in enumerate(self.skinned):
+            morph(self.rest, self.moving, self.morphs, pose.weights[member], self.morphed)
+            if self.params.dual_quaternion:
+                floats = pose.dual[member].view(np.float32).reshape(-1, 20)
+                self.tables[0, :, :12], self.tables[1, :, :8] = floats[:, :12], floats[:, 12:]
+                in_parallel(dual, blocks, 250, self.morphed, self.slots, self.tables, out)
+            else:
+                in_parallel(linear, blocks, 60, self.morphed, self.slots, pose.matrices[member], out)
+        self.tick += 1
+
+    def read(self) -> State:
+        fields = {
+            name: np.concatenate(
+                [lanes.by_element(getattr(mesh, name), self.crowd.vertices) for mesh in self.skinned]
+            )
+            for name in Mesh._fields
+        }
+        return fields | {"tick": ticks(self.tick)}

@@ -1,0 +1,112 @@
+"""Morphs and both blends in bounded numbers: the judge of shaders/skinning_compute/ and of simulator.py."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.bounded import (
+    Branch,
+    Num,
+    Vec,
+    cross,
+    helper,
+    less,
+    num,
+    outcomes,
+    scalar_sum,
+    sqrt,
+    total,
+    vec3,
+    vector_sum,
+)
+from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.scene import Scene, ticks
+from glports.cpu_reference.skinning.twin import (
+    MOST_JUDGED,
+    Influences,
+    blended,
+    carried,
+    influences_of,
+    moved,
+)
+from glports.cpu_reference.skinning_compute.scenes import Crowd
+
+
+class Rest(NamedTuple):
+    position: np.ndarray
+    normal: np.ndarray
+    morph_range: np.ndarray
+    morph_target: np.ndarray
+    morph_delta: np.ndarray
+
+
+@helper
+def morphed(vertex: int, rest: Rest, weights: np.ndarray) -> tuple[Vec, Vec]:
+    position, normal = vector_sum() + vec3(rest.position[vertex]), vector_sum() + vec3(rest.normal[vertex])
+    for k in range(rest.morph_range[vertex, 0], rest.morph_range[vertex, 1]):
+        position += weights[rest.morph_target[k]] * vec3(rest.morph_delta[k, 0])
+        normal += weights[rest.morph_target[k]] * vec3(rest.morph_delta[k, 1])
+    return total(position), total(normal)
+
+
+def linear(
+    i: int, branch: Branch, rest: Rest, weights: np.ndarray, influences: Influences, joints: np.ndarray
+) -> tuple[Vec, Vec]:
+    member, vertex = divmod(i, len(rest.position))
+    position, normal = morphed(vertex, rest, weights[member])
+    blend = blended(vertex, influences, joints[member])
+    return moved(blend, position), carried(blend, normal, branch)
+
+
+@helper
+def dot4(a: Vec, aw: Any, b: Vec, bw: Any) -> Num:
+    return total(scalar_sum() + a.x * b.x + a.y * b.y + a.z * b.z + num(aw) * bw)
+
+
+@helper
+def turned(r: Vec, rw: Num, v: Vec) -> Vec:
+    return v + 2.0 * cross(r, cross(r, v) + rw * v)
+
+
+def dual(
+    i: int,
+    branch: Branch,
+    rest: Rest,
+    weights: np.ndarray,
+    influences: Influences,
+    stretches: np.ndarray,
+    reals: np.ndarray,
+    duals: np.ndarray,
+) -> tuple[Vec, Vec]:
+    member, vertex = divmod(i, len(rest.position))
+    position, normal = morphed(vertex, rest, weights[member])
+    stretch = blended(vertex, influences, stretches[member])
+
+    first, end = influences.range[vertex]
+    strongest = reals[member, influences.joint[first]]
+    rs, rws, ds, dws = vector_sum(), scalar_sum(), vector_sum(), scalar_sum()
+    for k in range(first, end):
+        real, dual = reals[member, influences.joint[k]], duals[member, influences.joint[k]]
+        opposed = less(dot4(vec3(real), real[3], vec3(strongest), strongest[3]), 0.0, branch)
+        weight = num(-influences.weight[k] if opposed else influences.weight[k])
+        rs, rws = rs + weight * vec3(real), rws + weight * real[3]
+        ds, dws = ds + weight * vec3(dual), dws + weight * dual[3]
+    size = sqrt(dot4(total(rs), total(rws), total(rs), total(rws)))
+    r, rw, d, dw = total(rs) / size, total(rws) / size, total(ds) / size, total(dws) / size
+
+    move = 2.0 * total(vector_sum() + rw * d + -dw * r + cross(r, d))
+    return turned(r, rw, moved(stretch, position)) + move, turned(r, rw, carried(stretch, normal, branch))
+
+
+def expect(scene: Scene[Any]) -> Expectation:
+    rig, pose = scene.fixed, Crowd(scene).pose(scene.params, scene.tick)
+    rest = Rest(
+        rig["rest_position"], rig["rest_normal"], rig["morph_range"], rig["morph_target"], rig["morph_delta"]
+    )
+    judged = sample_of(len(scene.state["position"]), MOST_JUDGED, scene.tick)
+    common = judged, {"position": 3, "normal": 3}, rest, pose.weights, influences_of(rig)
+    if scene.params.dual_quaternion:
+        expected = outcomes(dual, *common, *(pose.dual[name].copy() for name in ("stretch", "real", "dual")))
+    else:
+        expected = outcomes(linear, *common, pose.matrices)
+    return expected.exactly(tick=ticks(scene.tick + 1))

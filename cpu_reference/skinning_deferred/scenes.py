@@ -1,0 +1,113 @@
+"""The crowds of cpu_reference/skinning_compute/, with the lights and the views of the deferred display."""
+
+import math
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.parameters import About
+from glports.cpu_reference.scene import Recipe, Scene, require
+from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning_compute import props
+from glports.cpu_reference.skinning_compute import scenes as crowds
+from glports.cpu_reference.skinning_compute.scenes import Crowd
+
+MOST, COUNTS_MEMBERS = crowds.MOST, True
+BACKGROUND = (0.02, 0.03, 0.06, 1.0)
+WIRE, BONE = (0.05, 0.05, 0.1), (0.3, 1.0, 0.45)
+VIEWS = ("lit", "position", "normal", "albedo", "depth")
+LAMPS = np.array(
+    [
+        (1.5, 1.3, 1.0),
+        (0.2, 0.9, 2.0),
+        (1.9, 0.3, 1.3),
+        (0.2, 1.2, 0.8),
+        (1, 0.7, 0.2),
+        (0.4, 0.3, 1),
+        (1, 0.3, 0.2),
+        (0.5, 0.5, 0.5),
+    ],
+    np.float32,
+)
+
+
+class Params(NamedTuple):
+    dt: Annotated[float, About("seconds of the clip in one step", -100.0, 100.0)] = 1 / 60
+    time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
+    loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
+    dual_quaternion: Annotated[bool, About("whether to blend those; if not, matrices")] = False
+    level: Annotated[int, About("pieces that tessellation cuts each edge into", 1, 16)] = 3
+    roundness: Annotated[float, About("how far they bulge towards the normals", 0.0, 1.0)] = 0.75
+    lights: Annotated[int, About("how many", 1, len(LAMPS))] = 4
+    show: Annotated[int, About("the lit picture, or an attachment", 0, len(VIEWS) - 1, VIEWS)] = 0
+    wireframe: Annotated[bool, About("whether the edges are drawn")] = False
+    normals: Annotated[bool, About("whether the vertices' normals are drawn")] = False
+    skeleton: Annotated[bool, About("whether the bones are drawn")] = False
+    joint: Annotated[int, About("the one whose weights colour the mesh, or -1", -1, 1 << 20)] = -1
+    line_width: Annotated[float, About("in pixels", 0.1, 20.0)] = 1.0
+
+
+def pieces(level: int) -> int:
+    """The triangles that equal spacing cuts one into."""
+    return 3 * level**2 // 2
+
+
+def lights_at(rig: Rig, view: np.ndarray, tick: int) -> np.ndarray:
+    """In the eye's space. The first hangs by the eye, and the others circle the crowd."""
+    *middle, radius = rig["sphere"]
+    angle = 0.012 * tick + math.tau * np.arange(len(LAMPS)) * 0.382
+    ring = np.column_stack([np.sin(angle), 0.5 * np.cos(2 * angle + 1), np.cos(angle)])
+    ring[0] = -0.5, 0.8, 0.9
+    return ((view @ (*middle, 1))[:3] + 1.1 * radius * ring).astype(np.float32)
+
+
+def bones_at(crowd: Crowd, params: Params, tick: int) -> np.ndarray:
+    """A narrow triangle from each joint's parent to it, in the pose that the last step gave."""
+    pose = crowd.pose(params._replace(dual_quaternion=False), max(tick - 1, 0)).matrices
+    places = (pose[..., :3, :3] @ crowd.pivots[..., None])[..., 0] + pose[..., :3, 3]
+    children = np.flatnonzero((parent := crowd.rig["joint_parent"]) >= 0)
+    base, tip = places[:, parent[children]], places[:, children]
+    side = 0.1 * np.cross(tip - base, (0.36, 0.48, 0.8))
+    return np.stack([base + side, base - side, tip], axis=2).reshape(-1, 3).astype(np.float32)
+
+
+def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
+    """A coarse octopus, smoothed by tessellation, under circling lights."""
+    return crowds.scene_of(creature.octopus(1_000, seed), params, count)
+
+
+def anatomy(params: Params, count: int, seed: int) -> Scene[Params]:
+    """A coarse twisting tube, with its edges, its normals, its bones and one joint's weights."""
+    return crowds.scene_of(props.tube(7, 6), params, count)
+
+
+CARDS = Params(0.11, 0.03, level=2, roundness=0.6, lights=3)
+SCENES = {
+    "octopus": Recipe(octopus, Params(dual_quaternion=True), 1, check_steps=1, show_steps=40),
+    "anatomy": Recipe(
+        anatomy,
+        Params(time=1.0, level=2, wireframe=True, normals=True, skeleton=True, joint=1, line_width=1.7),
+        1,
+        check_steps=1,
+        show_steps=1,
+    ),
+    "cards": Recipe(crowds.cards, CARDS, 2, check_steps=2, show_steps=5),
+    "weights": Recipe(crowds.cards, CARDS._replace(joint=6, normals=True, line_width=3.0), 1, check_steps=1),
+    **{
+        name: Recipe(crowds.cards, CARDS._replace(show=n, level=1), 1, check_steps=1)
+        for n, name in enumerate(VIEWS)
+        if n
+    },
+}
+
+
+def model_recipe(rig: Rig) -> Recipe[Params]:
+    # A mesh that is fine already gains nothing from tessellation but the wait.
+    return crowds.recipe_for(rig, Params(level=3 if len(rig["triangles"]) < 3_000 else 1, roundness=0.6))
+
+
+def validate(scene: Scene[Params]) -> None:
+    crowds.validate(scene)
+    joints = len(scene.fixed["joint_node"])
+    require(scene.params.joint < joints, f"there is no joint {scene.params.joint}; the last is {joints - 1}")

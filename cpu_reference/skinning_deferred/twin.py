@@ -1,0 +1,116 @@
+"""The judge of the tessellation stages, shaders/skinning_deferred/smooth.*. The step is skinning_compute's.
+
+GL fixes where a triangle's new vertices lie only loosely, and their order not at all. So each captured
+vertex is judged at its own gl_TessCoord, and those must tile their triangle.
+"""
+
+import numpy as np
+
+from glports.cpu_reference.bounded import (
+    Branch,
+    Num,
+    Vec,
+    dot,
+    helper,
+    mix,
+    num,
+    outcomes,
+    total,
+    vec,
+    vec3,
+    vector_sum,
+)
+from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.scene import Scene, State
+from glports.cpu_reference.skinning.twin import MOST_JUDGED, Influences, influences_of
+from glports.cpu_reference.skinning_compute.twin import expect
+from glports.cpu_reference.skinning_deferred.scenes import Params, pieces
+
+__all__ = ["BYPRODUCTS", "expect"]
+
+COLD, HOT = (0.15, 0.25, 0.9), (1.0, 0.75, 0.1)
+
+
+@helper
+def colour_of(vertex: int, colours: np.ndarray, influences: Influences, joint: int) -> tuple[Vec, Num]:
+    if joint < 0:
+        return vec3(colours[vertex]), num(colours[vertex, 3])
+    weight = num(0.0)
+    for k in range(influences.range[vertex, 0], influences.range[vertex, 1]):
+        if influences.joint[k] == joint:
+            weight += influences.weight[k]
+    return mix(vec3(COLD), vec3(HOT), weight), num(1.0)
+
+
+@helper
+def between(coord: Vec, a: Vec, b: Vec, c: Vec) -> Vec:
+    return total(vector_sum() + coord.x * a + coord.y * b + coord.z * c)
+
+
+def smoothed(
+    i: int,
+    branch: Branch,
+    coords: np.ndarray,
+    triangles: np.ndarray,
+    positions: np.ndarray,
+    normals: np.ndarray,
+    uvs: np.ndarray,
+    colours: np.ndarray,
+    influences: Influences,
+    each_patch: int,
+    p: Params,
+) -> tuple[Vec, Vec, Num, Num, Vec, Num]:
+    member, triangle = divmod(i // each_patch, len(triangles))
+    coord, (a, b, c), first = vec3(coords[i]), triangles[triangle], member * len(uvs)
+    pa, pb, pc = vec3(positions[first + a]), vec3(positions[first + b]), vec3(positions[first + c])
+    na, nb, nc = vec3(normals[first + a]), vec3(normals[first + b]), vec3(normals[first + c])
+
+    flat = between(coord, pa, pb, pc)
+    bulge = between(coord, dot(pa - flat, na) * na, dot(pb - flat, nb) * nb, dot(pc - flat, nc) * nc)
+    (ca, aa), (cb, ab), (cc, ac) = (
+        colour_of(a, colours, influences, p.joint),
+        colour_of(b, colours, influences, p.joint),
+        colour_of(c, colours, influences, p.joint),
+    )
+    u, v = dot(coord, vec(uvs[a, 0], uvs[b, 0], uvs[c, 0])), dot(coord, vec(uvs[a, 1], uvs[b, 1], uvs[c, 1]))
+    return (
+        flat + p.roundness * bulge,
+        between(coord, na, nb, nc),
+        u,
+        v,
+        between(coord, ca, cb, cc),
+        dot(coord, vec(aa, ab, ac)),
+    )
+
+
+def tiles(coords: np.ndarray) -> np.ndarray:
+    """For each patch: whether its pieces all lie within it, all face its way, and add up to its area."""
+    areas = np.linalg.det(coords.astype(float))
+    inside = (coords >= 0).all(axis=(1, 2, 3)) & np.isclose(coords.sum(axis=3), 1, atol=2**-15).all(
+        axis=(1, 2)
+    )
+    return inside & (areas > 0).all(axis=1) & np.isclose(areas.sum(axis=1), 1, atol=2**-12)
+
+
+def smoothing(before: Scene[Params], after: State, got: State) -> Expectation:
+    rig, p = before.fixed, before.params
+    each_patch = 3 * pieces(p.level)
+    count = each_patch * len(rig["triangles"]) * len(rig["member_place"])
+    coords = np.resize(got["coord"], (count, 3))  # if there are more or fewer, the comparison will say so
+    fields = {"position": 3, "normal": 3, "uv": 2, "colour": 4}
+    mesh = (
+        rig["triangles"],
+        after["position"],
+        after["normal"],
+        rig["rest_uv"],
+        rig["rest_colour"],
+        influences_of(rig),
+    )
+    expected = outcomes(
+        smoothed, sample_of(count, MOST_JUDGED, before.tick), fields, coords, *mesh, each_patch, p
+    )
+    sound = tiles(coords.reshape(-1, pieces(p.level), 3, 3)).repeat(each_patch)
+    return expected.exactly(coord=np.where(sound[:, None], coords, np.nan))
+
+
+BYPRODUCTS = {"smoothing": smoothing}

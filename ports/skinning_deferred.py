@@ -1,0 +1,219 @@
+"""The skinned mesh smoothed by tessellation, drawn into a G-buffer, and lit in a second pass.
+
+Nick Toothman's article (see ports/skinning.py) announces geometry and tessellation stages, G-buffers and
+rendering to textures, and shows none of them. This design is ours. The passes, in order:
+
+    skin (compute)  ->  smooth (tessellation, captured)  ->  G-buffer  ->  light  ->  lines (geometry)
+
+The first two are in ports/parts/. `--set show=normal` shows an attachment, and `--attachments F.npz`
+saves them all.
+
+Shaders: shaders/skinning_deferred/. Twin: cpu_reference/skinning_deferred/.
+"""
+
+if __name__ == "__main__":
+    from _launch import launch
+
+    launch(__file__)
+
+import numpy as np
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera, Size
+from glports.cpu_reference.gltf.rig import WHITE
+from glports.cpu_reference.scene import Scene, State, Vec3, ticks
+from glports.cpu_reference.skinning_deferred.scenes import (
+    BACKGROUND,
+    BONE,
+    LAMPS,
+    VIEWS,
+    WIRE,
+    Params,
+    bones_at,
+    lights_at,
+)
+from glports.ports.parts.skin_pass import Dress, SkinPass, create_buffer
+from glports.ports.parts.smooth_pass import SmoothPass
+from glports.ports.parts.textures import create_texture
+from glports.ports.support.driver import integer
+from glports.ports.support.shaders import ShaderSet, locations
+
+GL_VERSION = (4, 5)
+BORROWS = (
+    "boids/boid.frag",
+    "skinning/normal.glsl",
+    *(
+        f"skinning_compute/{name}"
+        for name in ("dual.comp", "linear.comp", "material.glsl", "morph.glsl", "skinned.glsl")
+    ),
+)
+TOGGLES = {
+    "q": "dual_quaternion",
+    "g": "show",
+    "w": "wireframe",
+    "o": "normals",
+    "b": "skeleton",
+    "j": "joint",
+    "t": "level",
+}
+
+ATTACHMENTS = {
+    "position": (GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F),
+    "normal": (GL.GL_COLOR_ATTACHMENT1, GL.GL_RGBA16F),
+    "albedo": (GL.GL_COLOR_ATTACHMENT2, GL.GL_RGBA8),
+    "depth": (GL.GL_DEPTH_ATTACHMENT, GL.GL_DEPTH_COMPONENT32F),
+}
+
+
+class GBuffer:
+    def __init__(self, size: Size) -> None:
+        self.size, self.textures, name = size, np.zeros(4, np.uint32), np.zeros(1, np.uint32)
+        GL.glCreateFramebuffers(1, name)
+        GL.glCreateTextures(GL.GL_TEXTURE_2D, 4, self.textures)
+        self.framebuffer = int(name[0])
+        for texture, (attachment, storage) in zip(self.textures, ATTACHMENTS.values(), strict=True):
+            GL.glTextureStorage2D(texture, 1, storage, *size)
+            GL.glNamedFramebufferTexture(self.framebuffer, attachment, texture, 0)
+        # Without this, only the first of the fragment shader's outputs is kept.
+        GL.glNamedFramebufferDrawBuffers(self.framebuffer, 3, [each for each, _ in ATTACHMENTS.values()][:3])
+
+    def read(self) -> State:
+        found = {}
+        for name, texture in zip(ATTACHMENTS, self.textures, strict=True):
+            channels, layout = (1, GL.GL_DEPTH_COMPONENT) if name == "depth" else (3, GL.GL_RGB)
+            found[name] = pixels = np.empty((*self.size[::-1], channels), np.float32)
+            GL.glGetTextureImage(texture, 0, layout, GL.GL_FLOAT, pixels.nbytes, pixels)
+        return found
+
+    def close(self) -> None:
+        GL.glDeleteFramebuffers(1, [self.framebuffer])
+        GL.glDeleteTextures(self.textures)
+
+
+class SkinningDeferred:
+    gpu_fields = ("position", "normal")
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        self.params, self.tick, self.rig = scene.params, scene.tick, scene.fixed
+        self.skin, self.dress = SkinPass(scene, shaders), Dress(self.rig)
+        self.smooth = SmoothPass(shaders, self.skin, self.dress)
+        self.smooth.run(self.params)
+
+        here = "skinning_deferred/"
+        self.fill = shaders.program(here + "gbuffer.vert", here + "gbuffer.frag")
+        self.light = shaders.program(here + "light.vert", here + "light.frag")
+        self.lines = shaders.program(here + "lines.vert", here + "lines.geom", "boids/boid.frag")
+        self.fill_at = locations(self.fill, "view", "projection", "factor", "cutoff")
+        self.light_at = locations(
+            self.light, "light_count", "lights", "lamps", "radius", "distance", "near", "show"
+        )
+        self.lines_at = locations(
+            self.lines, "view", "projection", "spike", "size", "width", "edges", "normals", "tint"
+        )
+        self.gbuffer, self.white = GBuffer((1, 1)), create_texture(WHITE.pixels)
+
+        # One triangle covers the screen with no seam down the diagonal.
+        self.screen = create_buffer(np.array([(-1, -1, 0), (3, -1, 0), (-1, 3, 0)], np.float32))
+        self.bones = create_buffer(
+            bones_at(self.skin.crowd, self.params, self.tick), GL.GL_DYNAMIC_STORAGE_BIT
+        )
+        self.points = GL.glGenVertexArrays(1)  # for either of those
+        GL.glBindVertexArray(self.points)
+        GL.glVertexAttribFormat(0, 3, GL.GL_FLOAT, GL.GL_FALSE, 0)
+        GL.glEnableVertexAttribArray(0)
+
+    def step(self) -> None:
+        self.skin.run(self.params, self.tick)
+        self.smooth.run(self.params)
+        self.tick += 1
+
+    def draw(self, camera: Camera) -> None:
+        if self.gbuffer.size != camera.size:
+            self.gbuffer.close()
+            self.gbuffer = GBuffer(camera.size)
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        GL.glDepthFunc(GL.GL_LESS)
+        GL.glDisable(GL.GL_BLEND)
+        destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self.gbuffer.framebuffer)
+        self.fill_gbuffer(camera)
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
+        self.light_gbuffer(camera)
+
+        p = self.params
+        if p.wireframe or p.normals:
+            self.use_lines(camera, p.wireframe, p.normals, WIRE)
+            self.smooth.draw(0, self.smooth.triangles)
+        if p.skeleton:
+            bones = bones_at(self.skin.crowd, p, self.tick)
+            GL.glNamedBufferSubData(self.bones, 0, bones.nbytes, bones)
+            GL.glDisable(GL.GL_DEPTH_TEST)  # they are inside the mesh
+            self.use_lines(camera, True, False, BONE)
+            GL.glBindVertexArray(self.points)
+            GL.glBindVertexBuffer(0, self.bones, 0, 12)
+            GL.glDrawArrays(GL.GL_TRIANGLES, 0, len(bones))
+
+    def fill_gbuffer(self, camera: Camera) -> None:
+        GL.glClearColor(0, 0, 0, 0)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glUseProgram(self.fill)
+        GL.glUniformMatrix4fv(self.fill_at["view"], 1, GL.GL_TRUE, camera.view)
+        GL.glUniformMatrix4fv(self.fill_at["projection"], 1, GL.GL_TRUE, camera.projection)
+        for first, count in self.dress.parts(self.fill_at):
+            if self.params.joint >= 0:  # the weights' colours, and nothing over them
+                GL.glBindTextureUnit(0, self.white)
+                GL.glUniform4f(self.fill_at["factor"], 1, 1, 1, 1)
+            self.smooth.draw(first, count)
+
+    def light_gbuffer(self, camera: Camera) -> None:
+        GL.glClearColor(*BACKGROUND)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glUseProgram(self.light)
+        GL.glBindTextures(0, 4, self.gbuffer.textures)
+        GL.glUniform1i(self.light_at["light_count"], self.params.lights)
+        GL.glUniform3fv(self.light_at["lights"], len(LAMPS), lights_at(self.rig, camera.view, self.tick))
+        GL.glUniform3fv(self.light_at["lamps"], len(LAMPS), LAMPS)
+        GL.glUniform1f(self.light_at["radius"], self.rig["sphere"][3])
+        GL.glUniform1f(self.light_at["distance"], camera.distance)
+        GL.glUniform1f(self.light_at["near"], camera.place.near)
+        GL.glUniform1i(self.light_at["show"], self.params.show)
+        GL.glBindVertexArray(self.points)
+        GL.glBindVertexBuffer(0, self.screen, 0, 12)
+        GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
+        GL.glBindTextures(0, 4, None)  # the next frame draws into them
+
+    def use_lines(self, camera: Camera, edges: bool, normals: bool, tint: Vec3) -> None:
+        GL.glUseProgram(self.lines)
+        GL.glUniformMatrix4fv(self.lines_at["view"], 1, GL.GL_TRUE, camera.view)
+        GL.glUniformMatrix4fv(self.lines_at["projection"], 1, GL.GL_TRUE, camera.projection)
+        GL.glUniform1f(self.lines_at["spike"], 0.06 * self.rig["sphere"][3])
+        GL.glUniform2f(self.lines_at["size"], *camera.size)
+        GL.glUniform1f(self.lines_at["width"], self.params.line_width)
+        GL.glUniform1i(self.lines_at["edges"], edges)
+        GL.glUniform1i(self.lines_at["normals"], normals)
+        GL.glUniform3f(self.lines_at["tint"], *tint)
+
+    def read(self) -> State:
+        return self.skin.read() | {"tick": ticks(self.tick)}
+
+    def byproducts(self) -> dict[str, State]:
+        return {"smoothing": self.smooth.read()}
+
+    def attachments(self) -> State:
+        return self.gbuffer.read()
+
+    def close(self) -> None:
+        for part in (self.gbuffer, self.smooth, self.dress, self.skin):
+            part.close()
+        GL.glDeleteTextures([self.white])
+        GL.glDeleteBuffers(2, [self.screen, self.bones])
+        GL.glDeleteVertexArrays(1, [self.points])
+        for program in (self.fill, self.light, self.lines):
+            GL.glDeleteProgram(program)
+
+    def status(self) -> str:
+        return f"{self.smooth.count // 3:,} triangles | {VIEWS[self.params.show]}"
+
+
+VARIANTS = {"gbuffer": SkinningDeferred}
+DEFAULT_VARIANT = "gbuffer"

@@ -1,0 +1,48 @@
+#version 450 core
+// Morphs, then dual-quaternion skinning (Kavan and others, 2008). Run by ports/parts/skin_pass.py.
+//
+// In   those of morph.glsl; binding 4: each member's joints, from cpu_reference/skinning_compute/joints.py
+// Out  binding 5: each member's vertices, in the world
+
+#include "skinning_compute/morph.glsl"
+
+struct Joint {
+    mat4x3 stretch;   // scale, shear and mirroring, which a quaternion cannot hold
+    vec4 real, dual;  // the turn and the move. The scalar is w
+};
+
+layout(std430, row_major, binding = 4) readonly buffer Joints { Joint joints[]; };
+
+vec3 turned(vec4 r, vec3 v) {
+    return v + 2.0 * cross(r.xyz, cross(r.xyz, v) + r.w * v);
+}
+
+void main() {
+    uint vertex = gl_GlobalInvocationID.x, member = gl_GlobalInvocationID.y;
+    if (vertex >= vertices) {
+        return;
+    }
+    Rest rest = morphed(vertex, member);
+
+    vec4 strongest = joints[member * joint_count + influences[rest.influence_range.x].joint].real;
+    mat4x3 stretch = mat4x3(0.0);
+    vec4 r = vec4(0.0), d = vec4(0.0);
+    for (uint k = rest.influence_range.x; k < rest.influence_range.y; k++) {
+        Joint joint = joints[member * joint_count + influences[k].joint];
+        float weight = influences[k].weight;
+        stretch += weight * joint.stretch;
+        // q and -q are one turn. Take the one on the strongest joint's side, or the blend goes the long way.
+        if (dot(joint.real, strongest) < 0.0) {
+            weight = -weight;
+        }
+        r += weight * joint.real;
+        d += weight * joint.dual;
+    }
+    // Scaled back to length 1, the blend is again a rigid motion. So nothing shrinks.
+    d /= length(r);
+    r /= length(r);
+
+    vec3 move = 2.0 * (r.w * d.xyz - d.w * r.xyz + cross(r.xyz, d.xyz));
+    vec3 position = turned(r, stretch * vec4(rest.position, 1.0)) + move;
+    skinned[member * vertices + vertex] = Skinned(position, turned(r, carried(mat3(stretch), rest.normal)));
+}

@@ -1,0 +1,26 @@
+#version 450 core
+// The captured triangles, on their way into the G-buffer. Run by ports/skinning_deferred.py.
+//
+// In       locations 0 to 3: what smooth.tese gave
+// Uniform  view; projection
+// Out      gl_Position; eye: the position in the eye's space; the inputs of material.glsl
+
+layout(location = 0) in vec4 smooth_position;  // fed with three floats; GL fills in w = 1
+layout(location = 1) in vec3 smooth_normal;
+layout(location = 2) in vec2 smooth_uv;
+layout(location = 3) in vec4 smooth_colour;
+
+uniform mat4 view, projection;
+
+out vec3 eye;
+out vec3 normal;
+out vec2 uv;
+out vec4 colour;
+
+void main() {
+    gl_Position = projection * (view * smooth_position);
+    eye = (view * smooth_position).xyz;
+    normal = mat3(view) * smooth_normal;
+    uv = smooth_uv;
+    colour = smooth_colour;
+}
