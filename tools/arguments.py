@@ -62,12 +62,8 @@ def add_device_flags(command: ArgumentParser) -> None:
     add("--hidden-window", action="store_true", help="go through a hidden window even where there is EGL")
 
 
-def add_shader_flag(add: Callable[..., Any]) -> None:
-    what = "use FILE in place of shaders/SLOT"
-    add("--shader", type=assignment, action="append", default=[], metavar="SLOT=FILE", help=what)
-
-
-def add_scene_flags(command: ArgumentParser) -> None:
+def add_scene_flags(command: ArgumentParser) -> Callable[..., Any]:
+    """Returns the way to add more outputs."""
     add = command.add_argument_group("what to simulate (see `glports list`)").add_argument
     add("--variant", metavar="V", help="how the port does its work")
     add("--scene", metavar="S", help="with --model, one of that file's")
@@ -78,7 +74,9 @@ def add_scene_flags(command: ArgumentParser) -> None:
     add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
     add("--atlas", type=Path, metavar="IMAGE", help="the tiles of particles_quads; see its columns and rows")
     add("--load", type=Path, metavar="F.npz", help="start from a saved state")
-    add_shader_flag(add)
+    add(
+        "--shader", type=assignment, action="append", default=[], metavar="SLOT=FILE", help="for shaders/SLOT"
+    )
     add("--steps", type=whole(0), metavar="N", help="stop after N steps")
     add("--cpu", action="store_true", help="step with the numba simulator and draw nothing; needs no OpenGL")
 
@@ -88,6 +86,7 @@ def add_scene_flags(command: ArgumentParser) -> None:
     add("--screenshot", type=file(".png", ".jpg", ".jpeg"), metavar="F.png", help="the last picture")
     add("--save", type=file(".npz"), metavar="F.npz", help="the last state")
     add_device_flags(command)
+    return add
 
 
 def parser() -> ArgumentParser:
@@ -103,7 +102,9 @@ def parser() -> ArgumentParser:
 
     run = command("run", "run a port, in a window or headless")
     run.add_argument("port", metavar="PORT")
-    add_scene_flags(run)
+    add = add_scene_flags(run)
+    add("--record", type=file(".gif", ".webp", ".mp4"), metavar="F.gif|.webp|.mp4", help="every frame")
+    add("--attachments", type=file(".npz"), metavar="F.npz", help="the last G-buffer, as float arrays")
 
     listing = command("list", "list the ports with their variants, scenes, parameters and shaders", json=True)
     listing.add_argument("--model", type=Path, metavar="FILE", help="list this file's clips instead")
@@ -134,6 +135,16 @@ def parser() -> ArgumentParser:
     add_device_flags(mutate)
 
     add_device_flags(command("doctor", "describe the driver, its faults, and what can run on it", json=True))
+
+    bench = command(
+        "bench", "time the simulators against their peers, and the variants against each other", json=True
+    )
+    bench.add_argument("ids", nargs="*", metavar="ID", help="all of them by default; --list names them")
+    bench.add_argument("--list", action="store_true", help="only say what each one measures")
+    bench.add_argument(
+        "--plots", type=Path, metavar="DIR", help="also plot time against count for each technique"
+    )
+    add_device_flags(bench)
 
     pose = command("pose", "skin a glTF model on the GPU and write the vertices that are read back")
     pose.add_argument("model", type=Path, metavar="MODEL")

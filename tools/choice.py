@@ -14,7 +14,7 @@ from glports.cpu_reference.images import read_image
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import Recipe, Scene, require, require_view
 from glports.tools.catalog import Entry
-from glports.tools.terminal import say
+from glports.tools.terminal import say_once
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Choice:
     seed: int | None = None
     values: Mapping[str, Any] = field(default_factory=dict)
     model: Path | None = None
-    clip: str | None = None
+    clip: str | int | None = None
     load: Path | None = None
     atlas: Path | None = None
 
@@ -64,7 +64,7 @@ class Choice:
                 f"{entry.name} makes no crowd; skinning_compute does",
             )
             for note in scenes.left_out(model.rig) if hasattr(scenes, "left_out") else ():
-                say(f"{self.model.name}: {note}")
+                say_once(f"{self.model.name}: {note}")
             return {self.model.name: scenes.model_recipe(model.rig)}
         if self.scene is not None:
             return {self.scene: choose(f"scene of {entry.name}", self.scene, entry.recipes)}
@@ -84,10 +84,13 @@ class Choice:
         return scene
 
 
-def open_model(path: Path, clip: str | None, first_clip_by_default: bool, scene: str | None) -> Model:
+def open_model(path: Path, clip: str | int | None, first_clip_by_default: bool, scene: str | None) -> Model:
     model = load(path, clip, first_clip_by_default, scene)
+    if first_clip_by_default and clip is None and len(model.clips) > 1:
+        some = ", ".join(model.clips[:8]) + ", ... (see `glports list --model`)" * (len(model.clips) > 8)
+        say_once(f"{path.name}: playing its first clip; --clip takes any of: {some}")
     for note in model.notes:
-        say(f"{path.name}: {note}")
+        say_once(f"{path.name}: {note}")
     return model
 
 

@@ -11,10 +11,11 @@ from glports.tools.arguments import parser
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:
-        if not getattr(arguments, "cpu", False):
+        if not getattr(arguments, "cpu", False) and arguments.command != "bench":
             import_module("glports.ports.support.libraries").require_opengl()
         # Imported only now, so that --help is instant and --cpu never touches OpenGL.
-        return import_module(f"glports.tools.commands.{arguments.command}").main(arguments)
+        with import_module("glports.tools.compiling").announced():
+            return import_module(f"glports.tools.commands.{arguments.command}").main(arguments)
     except CannotRun as error:
         print(f"glports: {error}", file=sys.stderr)
     except MemoryError:

@@ -1,18 +1,31 @@
 """What a run without a window does alike on the GPU and on the CPU."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 
 from glports.cpu_reference.scene import require, whole_step
 from glports.tools.terminal import progress, say
 
-GL_FLAGS = ("variant", "shader", "screenshot", "pictures", "device", "require_gpu", "hidden_window")
+GL_FLAGS = (
+    "variant",
+    "shader",
+    "screenshot",
+    "pictures",
+    "record",
+    "attachments",
+    "device",
+    "require_gpu",
+    "hidden_window",
+)
 
 
-def advance(stepper: object, steps: int, what: str) -> None:
+def advance(stepper: object, steps: int, what: str) -> Iterator[int]:
+    """Yields after each step."""
     with progress() as bar:
-        for _ in bar.track(range(steps), description=what):
+        for step in bar.track(range(steps), description=what):
             whole_step(stepper)
-    say(f"{what}: {steps:,} steps")
+            yield step
+    say(f"{what}: {steps:,} step" + "s" * (steps != 1))
 
 
 def require_no_gl_flags(flags: Namespace) -> None:

@@ -1,6 +1,7 @@
 """Results go to standard output. Notes and progress go to standard error, so that JSON stands alone."""
 
 import json
+from functools import cache
 from typing import Any
 
 from rich import box
@@ -19,6 +20,11 @@ def console(stderr: bool = False) -> Console:
 
 def say(text: str) -> None:
     console(stderr=True).print(text, soft_wrap=True)
+
+
+@cache
+def say_once(text: str) -> None:
+    say(text)
 
 
 def show(text: str = "") -> None:

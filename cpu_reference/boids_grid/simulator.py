@@ -121,8 +121,8 @@ def by_rows(
     width, height, depth = FINER * grid.cells[0], grid.cells[1], grid.cells[2]
     for row in range(first, end):
         z, y = divmod(row, height)
-        left, stop = 0, np.int64(start[(row + 1) * width])
-        for i in range(np.int64(start[row * width]), stop, WIDTH):
+        left, stop = 0, int(start[(row + 1) * width])
+        for i in range(int(start[row * width]), stop, WIDTH):
             count = min(stop - i, WIDTH)
             while start[row * width + left + 1] <= i:
                 left += 1
@@ -134,7 +134,7 @@ def by_rows(
                 for near_y in range(max(y - 1, 0), min(y + 2, height)):
                     near = (near_z * height + near_y) * width
                     run = start[near + max(left - FINER, 0)], start[near + min(right + FINER + 1, width)]
-                    sums = meet(sums, position, old, np.int64(run[0]), np.int64(run[1]), False, p)
+                    sums = meet(sums, position, old, int(run[0]), int(run[1]), False, p)
             steer(sums, old, new, i, count, world, p)
     first_boid, end_boid = start[first * width], start[end * width]
     for i in range(first_boid, end_boid):

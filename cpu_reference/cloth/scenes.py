@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from glports.cpu_reference.mass_spring.scenes import nearest_grid
 from glports.cpu_reference.parameters import About
-from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
+from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
 from glports.cpu_reference.springs import surfaces
 from glports.cpu_reference.springs.script import NO_SCRIPT, params_at, require_script, rough_handling
 from glports.cpu_reference.springs.stability import Dt, Interval, Pace, pace, require_stable, symplectic_limit
@@ -283,7 +283,12 @@ SCENES = {
 
 def validate(scene: Scene[Params]) -> None:
     vectors = dict.fromkeys(("position", "previous"), ("f4", "masses", 3))
-    rest = {"mass": ("f4", "masses"), "pinned": ("?", "masses"), "shape": ("i8", 2), "spacing": ("f8", 2)}
+    rest: Schema = {
+        "mass": ("f4", "masses"),
+        "pinned": ("?", "masses"),
+        "shape": ("i8", 2),
+        "spacing": ("f8", 2),
+    }
     scalars = {"tick": ("i8",), "last_dt": ("f8",), "time": ("f8",), "ellipsoid": ("f8", 4, 4)}
     require_schema({**scene.state, **scene.fixed}, {**vectors, **rest, **scalars})
     mass, shape, script = scene.state["mass"], scene.fixed["shape"], scene.fixed.get("script", NO_SCRIPT)

@@ -16,11 +16,11 @@ def clip_names(document: Document) -> list[str]:
     return [str(animation.get("name", n)) for n, animation in enumerate(document.all("animations"))]
 
 
-def index_among(kind: str, wanted: str, names: list[str]) -> int:
+def index_among(kind: str, wanted: str | int, names: list[str]) -> int:
     """A name comes before a number."""
-    if wanted in names:
+    if isinstance(wanted, str) and wanted in names:
         return names.index(wanted)
-    if wanted.isdecimal() and int(wanted) < len(names):
+    if str(wanted).isdecimal() and int(wanted) < len(names):
         return int(wanted)
     listed = ", ".join(f"{name} ({index})" for index, name in enumerate(names))
     raise CannotRun(

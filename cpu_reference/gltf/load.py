@@ -28,7 +28,7 @@ class Model(NamedTuple):
 
 
 def load(
-    path: Path, clip: str | None = None, first_clip_by_default: bool = False, scene: str | None = None
+    path: Path, clip: str | int | None = None, first_clip_by_default: bool = False, scene: str | None = None
 ) -> Model:
     """`clip` and `scene` are names or indices. With no clip, the nodes keep their own transforms.
 

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from glports.cpu_reference.parameters import About
-from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
+from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
 from glports.cpu_reference.springs import surfaces
 from glports.cpu_reference.springs.script import NO_SCRIPT, params_at, require_script, rough_handling
 from glports.cpu_reference.springs.stability import Dt, Interval, Pace, pace, require_stable, symplectic_limit
@@ -62,10 +62,15 @@ def surfaces_of(scene: Scene[Params]) -> dict[str, surfaces.Surface]:
     }
 
 
+def places_in(shape: np.ndarray) -> np.ndarray:
+    """Each mass's x, y and z in the lattice."""
+    return np.indices(shape[::-1].tolist()).reshape(3, -1)[::-1].T
+
+
 def jelly(params: Params, count: int, seed: int) -> Scene[Params]:
     """A tilted block that falls, bounces and wobbles."""
     shape = np.array(nearest_block(count))
-    local = (np.indices(shape[::-1]).reshape(3, -1)[::-1].T - (shape - 1) / 2) * params.rest_length
+    local = (places_in(shape) - (shape - 1) / 2) * params.rest_length
     (c, a), (s, b) = np.cos([0.14, 0.09]), np.sin([0.14, 0.09])
     position = (
         local @ np.array([(c, s, 0), (-s, c, 0), (0, 0, 1)]) @ np.array([(1, 0, 0), (0, a, b), (0, -b, a)])
@@ -105,7 +110,7 @@ def resting(params: Params, count: int, seed: int) -> Scene[Params]:
     """An exact case: sliding with its underside just on the floor, no springs, and one very light mass."""
     scene = jelly(params, count, seed)
     shape = scene.fixed["shape"]
-    scene.state["position"][:] = np.indices(shape[::-1]).reshape(3, -1)[::-1].T * params.rest_length
+    scene.state["position"][:] = places_in(shape) * params.rest_length
     scene.state["velocity"][:] = 0.3, 0, 0.1
     scene.state["mass"][-1] = 0.005
     return scene
@@ -124,7 +129,7 @@ SCENES = {
 
 def validate(scene: Scene[Params]) -> None:
     vectors = dict.fromkeys(("position", "velocity"), ("f4", "masses", 3))
-    rest = {"mass": ("f4", "masses"), "pinned": ("?", "masses"), "shape": ("i8", 3), "tick": ("i8",)}
+    rest: Schema = {"mass": ("f4", "masses"), "pinned": ("?", "masses"), "shape": ("i8", 3), "tick": ("i8",)}
     require_schema({**scene.state, **scene.fixed}, {**vectors, **rest})
     mass, shape = scene.state["mass"], scene.fixed["shape"]
     require((shape > 0).all() and shape.prod(dtype=float) == len(mass), "the masses do not fill the block")

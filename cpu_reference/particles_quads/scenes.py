@@ -1,7 +1,7 @@
 """The effects of cpu_reference/particles/, with an angle and a tile for each particle, and the atlas."""
 
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -65,9 +65,7 @@ def ramps() -> np.ndarray:
     return (255 * np.dstack([0.3 + 0.7 * u, 1 - 0.8 * v, 0.3 + 0.6 * u * v, 0.9 - 0.4 * u])).astype(np.uint8)
 
 
-def with_quads(
-    name: str, count: int, tiles: Callable[[], np.ndarray] = atlas, **own: float
-) -> Recipe[Params]:
+def with_quads(name: str, count: int, tiles: Callable[[], np.ndarray] = atlas, **own: Any) -> Recipe[Params]:
     plain = particles.SCENES[name]
 
     def build(params: Params, count: int, seed: int) -> Scene[Params]:

@@ -23,7 +23,12 @@ def rough_handling(position: np.ndarray, reach: float) -> np.ndarray:
         (3 + n, MOVE, corner, *(position[corner] + reach * (n + 1) * np.array([0.1, 0.2, 0.15])))
         for n in range(4)
     ]
-    rest = [(2, PIN, corner, 0), (5, PIN, other, 0), (8, UNPIN, corner, 0), (15, UNPIN, other, 0)]
+    rest: list[tuple[float, ...]] = [
+        (2, PIN, corner, 0),
+        (5, PIN, other, 0),
+        (8, UNPIN, corner, 0),
+        (15, UNPIN, other, 0),
+    ]
     rest += [(10, 3, 0, 9), (12, 4, 0, 2), (14, 5, 0, 0.875)]
     return np.array(drag + [(*row, 0, 0) for row in rest], float)
 

@@ -127,7 +127,7 @@ class PersistentRenderer:
         size = RING * system.capacity * PACKED.itemsize
         GL.glBufferStorage(GL.GL_ARRAY_BUFFER, size, None, access)
         memory = (ctypes.c_byte * size).from_address(GL.glMapBufferRange(GL.GL_ARRAY_BUFFER, 0, size, access))
-        self.ring = np.frombuffer(memory, PACKED).reshape(RING, -1)
+        self.ring = np.ctypeslib.as_array(memory).view(PACKED).reshape(RING, -1)
         self.fences: list[Any] = [None] * RING  # each placed after the last draw of its part
         self.part = 0
 

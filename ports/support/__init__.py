@@ -1,1 +1,1 @@
-"""What every port needs and no article is about: a context, a window, shader files, a camera."""
+"""What every port needs and no article is about: a context, shader files, a readback."""

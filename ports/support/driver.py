@@ -122,3 +122,4 @@ def debug_errors() -> Iterator[list[str]]:
         yield errors
     finally:
         GL.glDebugMessageCallback(GL.GLDEBUGPROC(), None)
+        GL.glDisable(GL.GL_DEBUG_OUTPUT_SYNCHRONOUS)

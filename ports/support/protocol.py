@@ -13,14 +13,17 @@ class Stepper(Protocol):
     params: Any  # may be replaced between steps
 
     def step(self) -> None:
-        """Advance by exactly one fixed step."""
+        """Advance by exactly one fixed step. If there is a `substeps`, that many make one of `--steps`."""
 
     def read(self) -> State:
         """The whole state, in new arrays. What the GPU holds is fetched from its buffers."""
 
 
 class Port(Stepper, Protocol):
-    """Built as `VARIANTS[name](scene, shaders)`, once a context is current."""
+    """Built as `VARIANTS[name](scene, shaders)`, once a context is current.
+
+    The protocols below are optional. For those of input, a port may name a helper as its `controls`.
+    """
 
     @property
     def gpu_fields(self) -> tuple[str, ...]:
@@ -53,6 +56,11 @@ class TakesKeys(Protocol):
 class TakesPointer(Protocol):
     def on_pointer(self, pointer: Pointer, camera: Camera) -> bool:
         """Called every frame while a button is down. Return False to let the drag orbit the camera."""
+
+
+@runtime_checkable
+class LetsGo(Protocol):
+    def on_release(self) -> None: ...
 
 
 @runtime_checkable

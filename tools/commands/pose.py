@@ -32,7 +32,8 @@ def on_cpu(entry: Entry, scene: Scene[Any], flags: Namespace) -> State:
 
 
 def on_gpu(entry: Entry, scene: Scene[Any], flags: Namespace) -> State:
-    from glports.tools.playing import chosen_device, started  # needs OpenGL
+    from glports.tools.device import chosen_device  # these need OpenGL
+    from glports.tools.playing import started
 
     with chosen_device(flags) as driver:
         entry.require(entry.port.DEFAULT_VARIANT, driver)

@@ -67,7 +67,9 @@ class Fences:
                 self.mapped.pop(buffer, None)
         elif name in ("glBufferData", "glNamedBufferData", "glMapBufferRange", "glMapNamedBufferRange"):
             buffer = int(arguments[0]) if "Named" in name else bound_to(arguments[0])
-            return self.map(buffer, *arguments[1:]) if "Map" in name else self.forget(buffer)
+            if "Map" in name:
+                return self.map(buffer, *arguments[1:])
+            self.forget(buffer)
         return None
 
     def forget(self, buffer: int) -> None:

@@ -2,10 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from OpenGL import GL
+
+from glports.tools.watch.calls import intercepted
 
 MANY = "Buffers|VertexArrays|Textures|Framebuffers|Renderbuffers|Queries|Samplers|TransformFeedbacks"
 ONE = "Program|Shader|Sync"
@@ -42,3 +46,20 @@ def handles(given: Any) -> dict[Any, Any]:
     if hasattr(given, "address"):  # a sync object
         return {given.address: given}
     return {int(name): int(name) for name in np.ravel(getattr(given, "value", given))}
+
+
+@contextmanager
+def undone_on_failure() -> Iterator[None]:
+    """If the block raises, delete the objects that it made. A port need not tidy up after a bad shader."""
+    leaks = Leaks()
+
+    def noted(name: str, arguments: tuple[Any, ...], call: Callable[[], Any]) -> Any:
+        leaks.note(name, arguments, result := call())
+        return result
+
+    try:
+        with intercepted(noted):
+            yield
+    except Exception:
+        leaks.delete_all()
+        raise

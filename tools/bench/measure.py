@@ -1,0 +1,60 @@
+"""One benchmark, in a process of its own: a driver's and Taichi's threads can be set only at the start."""
+
+import multiprocessing
+import os
+import sys
+from argparse import Namespace
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from typing import Any
+
+import numba
+
+from glports.tools.bench.rows import ROWS, Row
+from glports.tools.bench.timing import milliseconds
+
+
+def measured(name: str, threads: int, flags: Namespace) -> dict[str, Any]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+        return child.submit(in_child, name, threads, flags).result()
+
+
+def in_child(name: str, threads: int, flags: Namespace) -> dict[str, Any]:
+    os.dup2(2, 1)  # the peers print banners, and standard output is for the results
+    os.environ["LP_NUM_THREADS"] = str(threads)
+    numba.set_num_threads(threads)
+    return measure(ROWS[name], flags) | {"threads": threads, "peak_mb": peak_megabytes()}
+
+
+def measure(row: Row, flags: Namespace) -> dict[str, Any]:
+    with ExitStack() as stack:
+        if row.gl:
+            from glports.ports.support.target import target  # these load OpenGL
+            from glports.tools.bench.gl_sides import FRAME, gpu_figures
+            from glports.tools.device import chosen_device
+
+            driver = stack.enter_context(chosen_device(flags))
+            stack.enter_context(target(FRAME))
+        ours, *others = sides = row.sides()
+        our_time, *times = milliseconds(sides)
+        other_time, other = min(zip(times, (side.name for side in others), strict=True))
+        ratio = our_time / other_time if row.cost else other_time / our_time
+        found = {
+            "ratio": ratio,
+            "ours_ms": our_time,
+            "other_ms": other_time,
+            "ours": ours.name,
+            "other": other,
+        }
+        met = (row.least or 0) <= ratio <= (row.most or ratio) if row.least or row.most else None
+        on_gpu = gpu_figures(ours) if ours.on_gpu and not driver.software else {}
+        return found | on_gpu | {"met": met, "renderer": str(driver) if row.gl else None}
+
+
+def peak_megabytes() -> float | None:
+    """Of the whole process: both sides, and the twin that checked them."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

@@ -1,0 +1,151 @@
+"""Every benchmark: what it compares, and its target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from glports.tools.bench import workloads
+from glports.tools.bench.cpu_sides import memory_copy, peers, simulator, twin_and_plain
+from glports.tools.bench.timing import Side
+from glports.tools.bench.workloads import FLOCK, MILLION, case_of
+from glports.tools.cases import Case
+
+PEERS = ("taichi", "warp")
+
+
+@dataclass(frozen=True)
+class Row:
+    about: str
+    sides: Callable[[], list[Side]]  # ours, and then the others, of which the fastest counts
+    least: float | None = None  # targets
+    most: float | None = None
+    cost: bool = False  # whether the ratio is ours ÷ the other. If not, it is a speed-up: the other ÷ ours
+    needs: tuple[str, ...] = ()  # modules
+    gl: bool = True
+    by_threads: bool = False  # measured with one thread, and with all
+
+
+def gl(case: Case, name: str, **options: Any) -> Side:
+    return import_module("glports.tools.bench.gl_sides").variant(case, name, **options)  # loads OpenGL
+
+
+def against_peers(
+    about: str, workload: str, make: Callable[[], Case], least: float | None, **options: Any
+) -> Row:
+    def sides() -> list[Side]:
+        return [simulator(case := make(), **options), *peers(workload, case)]
+
+    return Row(f"peer ÷ simulator: {about}", sides, least, needs=PEERS, gl=False, by_threads=True)
+
+
+def variants(about: str, make: Callable[[], Case], ours: str, other: str, **options: Any) -> Row:
+    return Row(
+        f"{other} ÷ {ours}: {about}",
+        lambda: [gl(case := make(), ours, **options), gl(case, other, **options)],
+    )
+
+
+def growth(
+    about: str, make: Callable[[int], Case], name: str, count: int, bytes_each: int, most: float | None
+) -> Row:
+    def sides() -> list[Side]:
+        return [gl(make(each), name, bytes_each=bytes_each) for each in (10 * count, count)]
+
+    return Row(f"a step of {10 * count:,} {about} ÷ one of {count:,}", sides, most=most, cost=True)
+
+
+def fountain_and_copy() -> list[Side]:
+    case = workloads.fountain(MILLION)
+    return [simulator(case), memory_copy(108 * len(case.scene.state["id"]))]
+
+
+def frames_of_drops() -> list[Side]:
+    return [
+        gl(drops(), "instanced", draw=True),
+        import_module("glports.tools.bench.gl_sides").through_moderngl(drops()),
+    ]
+
+
+def drops() -> Case:
+    return case_of("instancing", "rain", 10_000)
+
+
+def article_flock() -> Case:
+    return case_of("boids", "flock", FLOCK)
+
+
+def grid_and_peers(make: Callable[[], Case]) -> Callable[[], list[Side]]:
+    return lambda: [gl(case := make(), "grid"), *peers("grid", case)]
+
+
+ROWS = {
+    "cpu-boids-all-pairs": against_peers(
+        "local rules, all pairs of 16,384", "all_pairs", workloads.even_flock, 5, use_grid=False
+    ),
+    "cpu-boids-grid": against_peers("local rules in a grid, 16,384", "grid", workloads.even_flock, 5),
+    "cpu-boids-clumped": against_peers(
+        "the same, once flocks have formed", "grid", workloads.clumped_flock, None
+    ),
+    "cpu-boids-article": against_peers("the article's rules, 16,384", "article", article_flock, 3),
+    "cpu-springs": against_peers("four springs, 1024 × 1024", "springs", workloads.sheet, 2.5),
+    "cpu-skinning": against_peers("a million vertices, four influences", "skinning", workloads.cloud, 3),
+    "cpu-particles": Row(
+        "a step of a million particles ÷ a copy of 108 bytes each",
+        fountain_and_copy,
+        most=1.5,
+        cost=True,
+        gl=False,
+        by_threads=True,
+    ),
+    "gl-boids-grid": Row(
+        "peer ÷ the grid variant's step, 16,384",
+        grid_and_peers(workloads.even_flock),
+        0.7,
+        needs=PEERS,
+        by_threads=True,
+    ),
+    "gl-boids-clumped": Row(
+        "the same, once flocks have formed", grid_and_peers(workloads.clumped_flock), needs=PEERS
+    ),
+    "gl-frame": Row(
+        "the instanced frame ÷ the same through moderngl, 10,000",
+        frames_of_drops,
+        most=1.1,
+        cost=True,
+        needs=("moderngl",),
+    ),
+    "growth-boids-grid": growth("boids", workloads.even_flock, "grid", FLOCK, 256, 11),
+    "growth-springs": growth("masses", workloads.sheet, "feedback", 102_400, 80, 11),
+    "growth-cloth": growth(
+        "cloth masses", lambda count: case_of("cloth", "flag", count), "feedback", 102_400, 64, None
+    ),
+    "growth-particles": growth(
+        "particles", lambda count: workloads.fountain(count, "particles_gpu"), "compute", 100_000, 192, None
+    ),
+    "gl-instancing": variants("a frame of 10,000 drops", drops, "instanced", "loop", draw=True),
+    "gl-batching": variants(
+        "drawing 16,384 boids", article_flock, "batched", "per_boid", step=False, draw=True
+    ),
+    "gl-matrices": variants("drawing them", article_flock, "matrices", "batched", step=False, draw=True),
+    "gl-grid": variants("a step of 16,384 boids", workloads.even_flock, "grid", "all_pairs"),
+    "gl-cloth-compute": variants(
+        "a step of 512 × 512",
+        lambda: case_of("cloth", "original", 512**2),
+        "compute",
+        "feedback",
+        bytes_each=64,
+    ),
+    **{
+        f"gl-upload-{name}": variants(
+            "a frame of 50,000 particles", lambda: workloads.fountain(50_000), name, "subdata", draw=True
+        )
+        for name in ("mapped", "double", "persistent")
+    },
+    "check-cost": Row(
+        "the spring twin ÷ the same in plain float64",
+        lambda: twin_and_plain(workloads.sheet(65_536)),
+        cost=True,
+        gl=False,
+    ),
+}

@@ -1,0 +1,50 @@
+"""Two or more things, each checked against the twin and then timed in turn."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from glports.tools.cases import Case
+from glports.tools.lockstep import Result, lockstep
+
+ROUND = 0.03  # seconds, at least: a quick thing is repeated until it fills that
+ROUNDS, FEWEST_ROUNDS, PATIENCE = 21, 3, 6.0
+
+
+class Wrong(Exception):
+    """What was to be timed does not agree with the twin."""
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    run: Callable[[], object]  # returns when the work is done
+    on_gpu: bool = False
+    bytes_moved: int = 0  # the least that one run must read and write
+
+
+def vetted(name: str, stepper: Any, case: Case) -> Any:
+    result = Result(case.scene.state)
+    for _ in lockstep(stepper, result, case.expect, 1):
+        pass
+    if not result:
+        raise Wrong(f"{name}, {case}: {result}")
+    return stepper
+
+
+def seconds(run: Callable[[], object], repeats: int = 1) -> float:
+    started = time.perf_counter()
+    for _ in range(repeats):
+        run()
+    return (time.perf_counter() - started) / repeats
+
+
+def milliseconds(sides: Sequence[Side]) -> list[float]:
+    """Medians. The rounds are interleaved, so that whatever else the machine does falls on all alike."""
+    first = [min(seconds(side.run), seconds(side.run)) for side in sides]  # also past any compiling
+    repeats = [int(ROUND / each) + 1 for each in first]
+    rounds = min(max(int(PATIENCE / sum(max(each, ROUND) for each in first)), FEWEST_ROUNDS), ROUNDS)
+    times = [[seconds(side.run, n) for side, n in zip(sides, repeats, strict=True)] for _ in range(rounds)]
+    return [1000 * statistics.median(column) for column in zip(*times, strict=True)]

@@ -1,0 +1,46 @@
+"""Remakes the README's pictures, with the ports themselves: `python -m glports.tools.gallery docs/gallery`"""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.scene import whole_step
+from glports.ports.support.target import screenshot
+from glports.tools.catalog import entries
+from glports.tools.device import offscreen
+from glports.tools.playing import shown, started
+from glports.tools.recording import recording
+from glports.tools.terminal import say
+
+SIZE, DRAWN_AT = (384, 216), (960, 540)  # point sprites have a size in pixels, so draw large and then shrink
+FRAMES, STEPS_EACH = 36, 3
+
+
+def main(folder: Path) -> None:
+    with offscreen() as driver:
+        for name, entry in entries().items():
+            scene, steps = shown(entry, driver)
+            each = STEPS_EACH * getattr(entry.port, "STEPS_PER_FRAME", 1)
+            path, camera = folder / f"{name}.webp", Camera(scene.view, DRAWN_AT)
+            with (
+                closing(started(entry, entry.port.DEFAULT_VARIANT, scene, {})) as port,
+                recording(path, SIZE, 20, 55) as film,
+            ):
+                assert film
+                for frame in range(FRAMES):
+                    for _ in range(each if frame else max(steps - each * FRAMES // 2, 1)):
+                        whole_step(port)
+                    film.add(
+                        np.array(
+                            Image.fromarray(screenshot(port, camera)).resize(SIZE, Image.Resampling.LANCZOS)
+                        )
+                    )
+            say(f"{path}: {path.stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

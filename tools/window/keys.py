@@ -1,0 +1,88 @@
+"""What the keys do, alike in every port. A port adds its own through KEYS, TOGGLES and on_key()."""
+
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from glports.ports.support.protocol import TakesKeys
+from glports.ports.support.target import screenshot
+from glports.tools.pictures import save_picture
+from glports.tools.window.session import Session, after
+
+if TYPE_CHECKING:
+    from glports.tools.window.player import Player
+
+KEYS = {
+    "drag; wheel": "orbit; zoom (also up and down)",
+    "space; n": "pause; take one step",
+    "r": "start again",
+    "v; e": "next variant; next scene",
+    "u, i; z, x": "choose a parameter; lower or raise it",
+    "c": "check this step against the twin",
+    "s": "save a screenshot",
+    "tab; h": "show or hide the panel; list the keys",
+    "esc": "quit",
+}
+CLIP_KEYS = {"left, right": "scrub", "k": "next clip of a --model"}
+SCRUB = 0.05  # seconds
+
+
+def key_list(session: Session) -> dict[str, str]:
+    port = session.entry.port
+    toggles = {key: name.replace("_", " ") for key, name in getattr(port, "TOGGLES", {}).items()}
+    return KEYS | (CLIP_KEYS if session.entry.takes_models else {}) | toggles | getattr(port, "KEYS", {})
+
+
+def press(player: "Player", key: str) -> None:
+    session = player.session
+    if isinstance(controls := player.controls, TakesKeys) and session.vetted(partial(controls.on_key, key)):
+        return
+    if name := getattr(session.entry.port, "TOGGLES", {}).get(key):
+        session.nudge(name, 1, wraps=True)
+    match key:
+        case "esc":
+            player.done = True
+        case " ":
+            player.paused = not player.paused
+        case "n":
+            player.paused = True
+            session.step()
+        case "r":
+            session.restart()
+        case "v":
+            session.use_variant(after(session.variant, session.variants))
+        case "e" if len(session.recipes) > 1:
+            session.use_scene(after(session.scene.name, session.recipes))
+        case "k" if session.clips:
+            session.use_clip(after(session.choice.opened.clip, range(len(session.clips))))
+        case "left" | "right" if session.entry.takes_models:
+            player.paused = True
+            session.set("time", session.port.params.time + (SCRUB if key == "right" else -SCRUB))
+        case "up" | "down":
+            player.on_wheel(0, -1 if key == "up" else 1)
+        case "u" | "i" | "z" | "x":
+            adjust(player, key)
+        case "c":
+            player.tell("checking; the first time compiles the twin")
+            player.tell(session.check())
+        case "s":
+            path = next(
+                path for n in count(1) if not (path := Path(f"{session.entry.name}-{n}.png")).exists()
+            )
+            save_picture(path, screenshot(session.port, player.camera))
+            player.tell(f"saved {path}")
+        case "tab":
+            player.toggle_panel()
+        case "h":
+            player.list_keys()
+
+
+def adjust(player: "Player", key: str) -> None:
+    """One number at a time. The vectors are in the panel, and `--set` takes them too."""
+    session = player.session
+    names = [name for name, value in session.port.params._asdict().items() if not isinstance(value, tuple)]
+    name = player.parameter = after(player.parameter or names[0], names, {"u": -1, "i": 1}.get(key, 0))
+    if key in "zx":
+        session.nudge(name, 1 if key == "x" else -1)
+    player.tell(f"{name} = {getattr(session.port.params, name):.4g}")
