@@ -42,9 +42,9 @@ def sources_hash(module: str) -> str:
     return hashlib.sha256("".join(map(source_of, sorted(reached))).encode()).hexdigest()[:16]
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: bool) -> F:
     """Compile a function that Python calls. Division by zero gives inf or NaN, as on a GPU."""
-    compiled = numba.njit(error_model="numpy", nogil=True)(function)
+    compiled = numba.njit(error_model="numpy", nogil=True, **options)(function)
     # The hash does not cover a user's own files, so their code is compiled afresh on every run.
     if function.__module__.startswith(HERE):
         theirs = numba.config.CACHE_DIR
@@ -56,6 +56,17 @@ def kernel(function: F) -> F:
     return compiled
 
 
+def lean_kernel(function: F) -> F:
+    """A kernel that allocates nothing, and so can do without numba's reference counts. Those are atomic
+    operations, and cost more than the arithmetic wherever a helper is handed an array."""
+    return kernel(function, _nrt=False)
+
+
 def helper(function: F) -> F:
     """Let compiled code call this function. Called from Python it stays plain, and can be debugged."""
     return register_jitable(error_model="numpy")(function)
+
+
+def inlined(function: F) -> F:
+    """A helper that is always written out where it is called: in a hot loop, passing arrays is dear."""
+    return register_jitable(error_model="numpy", forceinline=True)(function)

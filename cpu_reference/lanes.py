@@ -8,8 +8,10 @@ A value has one part (a number in each lane) or three (a vec3 in each lane). The
 each part, and a plain number stands for itself in every lane, rounded to float32.
 """
 
+import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,15 +40,19 @@ register_model(Lanes)(
 )
 
 
-def by_component(values: np.ndarray, margin: int = 0) -> np.ndarray:
-    """(count, k) as (k, room): a row for each component, aligned, with zeros past the end to run into."""
-    rows = values.reshape(len(values), -1).T
+def zeros(*shape: int) -> np.ndarray:
+    """Aligned, so that no vector straddles two cache lines."""
+    raw = np.zeros(math.prod(shape) + WIDTH, np.float32)
+    return raw[-raw.ctypes.data % (4 * WIDTH) // 4 :][: math.prod(shape)].reshape(shape)
+
+
+def by_component(values: np.ndarray) -> np.ndarray:
+    """(count, k) as (k, room): a row for each component, with zeros past the end to run into."""
+    given = values.reshape(len(values), -1).T
     # An odd number of vectors, or rows a power of two apart would fight for the same cache lines.
-    room = ((len(values) + margin) // WIDTH + 2 | 1) * WIDTH
-    raw = np.zeros(len(rows) * room + WIDTH, np.float32)
-    aligned = raw[-raw.ctypes.data % (4 * WIDTH) // 4 :][: len(rows) * room].reshape(len(rows), room)
-    aligned[:, : len(values)] = rows
-    return aligned
+    rows = zeros(len(given), (len(values) // WIDTH + 2 | 1) * WIDTH)
+    rows[:, : len(values)] = given
+    return rows
 
 
 def by_element(rows: np.ndarray, count: int) -> np.ndarray:
@@ -98,9 +104,14 @@ def define(function: Any, operation: Any) -> None:
     overload(function, strict=False)(when_lanes)
 
 
-def square_root(builder: Any, a: Any) -> Any:
-    signature = ir.FunctionType(FLOATS, [FLOATS])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.sqrt.v16f32"), [a])
+def built_in(name: str) -> Any:
+    def call(builder: Any, *vectors: Any) -> Any:
+        signature = ir.FunctionType(FLOATS, [FLOATS] * len(vectors))
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v16f32"), vectors
+        )
+
+    return each_part(call)
 
 
 def arithmetic(name: str) -> Any:
@@ -120,7 +131,8 @@ define(operator.gt, comparison(">"))
 define(operator.and_, each_part(lambda builder, a, b: builder.and_(a, b), MASK))
 
 spread = each_part(lambda builder, a: a)
-sqrt = each_part(square_root)
+sqrt = built_in("sqrt")
+fma = built_in("fmuladd")  # a * b + c is fused by itself, unless the product is used twice
 where = each_part(lambda builder, mask, a, b: builder.select(mask, a, b))
 minimum = each_part(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = each_part(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
@@ -203,6 +215,21 @@ def store_where(typing_context: Any, array: Any, start: Any, value: Any, mask: A
         )
 
     return types.void(array, types.int64, ONE, MASK), generate
+
+
+@intrinsic
+def on_stack(typing_context: Any) -> Any:
+    """A 16 x 16 array that lasts as long as the function that calls this."""
+    kind = types.Array(types.float32, 2, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = builder.bitcast(cgutils.alloca_once(builder, FLOATS, WIDTH), ir.FloatType().as_pointer())
+        array, whole = context.make_array(kind)(context, builder), partial(context.get_constant, types.intp)
+        shape, strides = [whole(WIDTH)] * 2, [whole(4 * WIDTH), whole(4)]
+        context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=4, meminfo=None)
+        return array._getvalue()
+
+    return kind(), generate
 
 
 @intrinsic

@@ -1,34 +1,124 @@
 """The flocking step in float32, for `--cpu`. twin.py judges it, as it does the compute shader.
 
-It works as a GPU does: sixteen boids sit in the lanes, and every other boid is shown to all of them at
-once. Their sums never leave the registers, and no lane has to be added to another.
+What one boid does to another, the other does back with the sign reversed. So each pair is worked out
+once. Thirty-two boids sit in two vectors, and meet one other at a time.
 """
+
+from typing import Any
 
 import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.boids.scenes import Params, goal_at
-from glports.cpu_reference.jit import kernel
-from glports.cpu_reference.lanes import WIDTH, dot, load3, one_of, store3, vector, where, with_length
+from glports.cpu_reference.jit import inlined, lean_kernel
+from glports.cpu_reference.lanes import WIDTH, dot, fma, load3, one_of, store3, vector, where, with_length
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.threads import in_parallel
 
 FIELDS = ("position", "velocity", "acceleration")
-Flock = tuple[np.ndarray, ...]  # FIELDS, each by component
+# The pairs are dealt into this many parts, each with its own sums, so that no two threads write to one
+# place. It is fixed, so the result does not depend on how many threads there are.
+PARTS = 16
+TILE = 2 * WIDTH
 
 
-@kernel
-def advance(first: int, end: int, old: Flock, new: Flock, count: int, pulls: np.ndarray, p: Params) -> None:
-    positions, velocities, _ = old
-    for i in range(first * WIDTH, end * WIDTH, WIDTH):
-        position, velocity = load3(positions, i), load3(velocities, i)
+@inlined
+def clear(array: np.ndarray) -> None:
+    for start in range(0, array.size, WIDTH):
+        lanes.store(array, start, lanes.spread(0))
+
+
+@inlined
+def add_to(rows: np.ndarray, start: int, value: Any) -> None:
+    store3(rows, start, load3(rows, start) + value)
+
+
+@inlined
+def take_back(sums: np.ndarray, tile: int, back: np.ndarray) -> None:
+    """`back` holds what each of a tile's boids did to the others, still spread over the lanes."""
+    for half in range(2):
+        for axis in range(3):
+            lanes.transpose(back[axis, half * WIDTH**2 :])
+        for lane in range(WIDTH):
+            add_to(sums, tile + half * WIDTH, 0 - load3(back, (half * WIDTH + lane) * WIDTH))
+
+
+@inlined
+def softened(away: Any) -> Any:
+    x, y, z = lanes.xyz(away)
+    return fma(x, x, fma(y, y, fma(z, z, 10)))
+
+
+@inlined
+def align(
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    i: int,
+    tile: int,
+    others: int,
+    sums: np.ndarray,
+    back: np.ndarray,
+) -> Any:
+    """Between the 32 boids from `i` and those from `tile`. Returns how near any came."""
+    position_a, position_b = load3(positions, i), load3(positions, i + WIDTH)
+    velocity_a, velocity_b = load3(velocities, i), load3(velocities, i + WIDTH)
+    along_a, along_b, nearest = load3(sums, i), load3(sums, i + WIDTH), lanes.spread(np.inf)
+    for j in range(others):
+        position, velocity = one_of(positions, tile + j), one_of(velocities, tile + j)
+        a, b = softened(position_a - position), softened(position_b - position)
+        nearest = lanes.minimum(lanes.minimum(a, b), nearest)
+        both = 1 / (a * b)  # one division gives 1 / a and 1 / b
+        pull_a, pull_b, weight_a, weight_b = velocity - velocity_a, velocity - velocity_b, both * b, both * a
+        along_a, along_b = fma(pull_a, weight_a, along_a), fma(pull_b, weight_b, along_b)
+        store3(back, j * WIDTH, fma(pull_a, weight_a, fma(pull_b, weight_b, load3(back, j * WIDTH))))
+    store3(sums, i, along_a)
+    store3(sums, i + WIDTH, along_b)
+    return nearest
+
+
+@lean_kernel
+def pairs(
+    first: int,
+    end: int,
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    count: int,
+    close: float,
+    sums: np.ndarray,
+    backs: np.ndarray,
+) -> None:
+    for part in range(first, end):
+        aparts, alongs, apart_back, along_back = sums[part, 0], sums[part, 1], backs[part, 0], backs[part, 1]
+        clear(sums[part])
+        for tile in range(part * TILE, count, PARTS * TILE):
+            others = min(TILE, count - tile)
+            for i in range(tile, -1, -TILE):
+                nearest = align(positions, velocities, i, tile, others, alongs, along_back)
+                # Few are close, so that rule has a loop of its own, which many tiles skip.
+                for block in range(
+                    i, i + TILE if lanes.bits_of(nearest < 1.001 * (close + 10)) else i, WIDTH
+                ):
+                    position, apart = load3(positions, block), load3(aparts, block)
+                    for j in range(others):
+                        away = position - one_of(positions, tile + j)
+                        if lanes.bits_of(dot(away, away) < close):
+                            push = where(dot(away, away) < close, away, 0)
+                            apart += push
+                            add_to(apart_back, j * WIDTH, push)
+                    store3(aparts, block, apart)
+                if i == tile:  # which has just met itself from both sides
+                    clear(backs[part])
+            take_back(aparts, tile, apart_back)
+            take_back(alongs, tile, along_back)
+
+
+@lean_kernel
+def move(flock: tuple[np.ndarray, ...], count: int, sums: np.ndarray, pulls: np.ndarray, p: Params) -> None:
+    for i in range(0, count, WIDTH):
+        position, velocity = load3(flock[0], i), load3(flock[1], i)
         apart = along = vector(0, 0, 0)
-        for j in range(count):
-            away = position - one_of(positions, j)
-            squared = dot(away, away)
-            apart = where(squared < p.close_squared, apart + away, apart)
-            along += (one_of(velocities, j) - velocity) * (1 / (squared + 10))  # one division, not three
-
+        for part in range(PARTS):
+            apart, along = apart + load3(sums[part, 0], i), along + load3(sums[part, 1], i)
         seeking = with_length(one_of(pulls, 0) - position, p.seeking)
         cohesion = with_length(one_of(pulls, 1) - position, p.cohesion)
         acceleration = p.separation * apart + p.alignment * along + seeking + cohesion
@@ -36,27 +126,29 @@ def advance(first: int, end: int, old: Flock, new: Flock, count: int, pulls: np.
         wanted = where(
             lanes.sqrt(dot(wanted, wanted)) > p.max_speed, with_length(wanted, p.max_speed), wanted
         )
-        store3(new[0], i, position + p.dt * velocity)
-        store3(new[1], i, velocity + 0.4 * (wanted - velocity))
-        store3(new[2], i, acceleration)
+        store3(flock[0], i, position + p.dt * velocity)
+        store3(flock[1], i, velocity + 0.4 * (wanted - velocity))
+        store3(flock[2], i, acceleration)
 
 
 class Simulator:
     def __init__(self, scene: Scene[Params]) -> None:
         self.params, self.tick, self.count = scene.params, scene.tick, len(scene.state["position"])
-        self.current, self.next = (
-            tuple(lanes.by_component(scene.state[name]) for name in FIELDS) for _ in "ab"
+        self.flock = tuple(lanes.by_component(scene.state[name]) for name in FIELDS)
+        self.sums, self.backs = (
+            lanes.zeros(PARTS, 2, *self.flock[0].shape),
+            lanes.zeros(PARTS, 2, 3, TILE * WIDTH),
         )
         self.pulls = np.empty((3, 2), np.float32)  # the goal, and the centre: the same for every boid
 
     def step(self) -> None:
         self.pulls[:, 0] = goal_at(self.params, self.tick)
-        self.pulls[:, 1] = self.current[0][:, : self.count].mean(axis=1)
-        inputs = self.current, self.next, self.count, self.pulls, self.params
-        in_parallel(advance, -(-self.count // WIDTH), 2 * self.count, *inputs)
-        self.current, self.next = self.next, self.current
+        self.pulls[:, 1] = self.flock[0][:, : self.count].mean(axis=1)
+        inputs = *self.flock[:2], self.count, self.params.close_squared, self.sums, self.backs
+        in_parallel(pairs, PARTS, self.count**2 / 8 / PARTS, *inputs)
+        move(self.flock, self.count, self.sums, self.pulls, self.params)
         self.tick += 1
 
     def read(self) -> State:
-        fields = (lanes.by_element(rows, self.count) for rows in self.current)
+        fields = (lanes.by_element(rows, self.count) for rows in self.flock)
         return dict(zip(FIELDS, fields, strict=True)) | {"tick": ticks(self.tick)}

@@ -11,7 +11,7 @@ import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.boids_grid.scenes import Grid, Params, grid_of, most_cells, predator_at
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.jit import inlined, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, dot, load3, maximum, minimum, one_of, vector, where
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.threads import in_parallel
@@ -28,8 +28,8 @@ class Flock(NamedTuple):
     id: np.ndarray
 
 
-@helper
-def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, sparse: bool, p: Params) -> Any:
+@inlined
+def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, p: Params) -> Any:
     """Add the boids from `first` to `end` to the sums of the sixteen at `position`."""
     neighbours, together, along, apart = sums
     view, close = (
@@ -41,9 +41,6 @@ def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, sparse: b
     for j in range(first, end):
         way = one_of(positions, j) - position
         squared = dot(way, way)
-        # Among all pairs nearly every boid is out of reach. In a grid this branch would be a coin toss.
-        if sparse and not lanes.bits_of(squared < view):
-            continue
         seen = (squared < view) & (squared > 0)
         neighbours = where(seen, neighbours + 1, neighbours)
         together = where(seen, together + way, together)
@@ -52,12 +49,12 @@ def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, sparse: b
     return neighbours, together, along, apart
 
 
-@helper
+@inlined
 def nothing() -> Any:
     return lanes.spread(0), vector(0, 0, 0), vector(0, 0, 0), vector(0, 0, 0)
 
 
-@helper
+@inlined
 def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarray, p: Params) -> None:
     """Only the first `count` lanes are ours: the rest may belong to another thread."""
     neighbours, together, along, apart = sums
@@ -79,17 +76,36 @@ def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarr
     lanes.store_where(new.neighbours, i, neighbours, ours)
 
 
-@kernel
-def all_pairs(first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params) -> None:
+@lean_kernel
+def all_pairs(
+    first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, norms: np.ndarray
+) -> None:
+    """Nearly every boid is out of reach. So a sieve lists those that may not be, with no branch to
+    mispredict, and as p.p - 2 p.q + q.q, which is three operations in place of six. That form loses
+    accuracy, but `norms` are shrunk by more than it loses, so it only lets a few more through."""
+    listed = lanes.on_stack()
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
-        sums = meet(nothing(), load3(old.position, i), old, 0, len(old.id), True, p)
+        sums, position = nothing(), load3(old.position, i)
+        (x, y, z), limit = lanes.xyz(-2 * position), 1.001 * p.view_radius**2 - lanes.load(norms, i)
+        for start in range(0, len(old.id), listed.size):
+            found = 0
+            for j in range(min(listed.size, len(old.id) - start)):
+                qx, qy, qz = lanes.xyz(one_of(old.position, start + j))
+                near = (
+                    lanes.fma(x, qx, lanes.fma(y, qy, lanes.fma(z, qz, norms[np.uint64(start + j)]))) < limit
+                )
+                listed[0, np.uint64(found)] = j  # on into the next rows
+                found += lanes.bits_of(near) != 0
+            for n in range(found):
+                j = start + int(listed[0, np.uint64(n)])
+                sums = meet(sums, position, old, j, j + 1, p)
         steer(sums, old, new, i, WIDTH, world, p)
 
 
-@kernel
+@lean_kernel
 def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray) -> None:
     """A counting sort. Afterwards cell c holds the boids from start[c] to start[c + 1]."""
-    cell[:] = 0
+    cell.fill(0)
     for axis in (2, 1, 0):
         finer = FINER if axis == 0 else 1
         cells, corner = np.int32(finer * grid.cells[axis]), grid.corner[axis]
@@ -101,7 +117,7 @@ def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray
         for i in range(len(cell)):
             along = (place[i] - corner) * scale
             cell[i] = cell[i] * cells + np.int32(min(along, last) if along > 0 else np.float32(0))  # NaN too
-    start[:] = 0
+    start.fill(0)
     for i in range(len(cell)):
         start[cell[i] + 2] += 1
     for c in range(2, len(start)):
@@ -114,7 +130,7 @@ def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray
             new.position[axis, slot], new.velocity[axis, slot] = old.position[axis, i], old.velocity[axis, i]
 
 
-@kernel
+@lean_kernel
 def by_rows(
     first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, grid: Grid, start: np.ndarray
 ) -> None:
@@ -134,7 +150,7 @@ def by_rows(
                 for near_y in range(max(y - 1, 0), min(y + 2, height)):
                     near = (near_z * height + near_y) * width
                     run = start[near + max(left - FINER, 0)], start[near + min(right + FINER + 1, width)]
-                    sums = meet(sums, position, old, int(run[0]), int(run[1]), False, p)
+                    sums = meet(sums, position, old, int(run[0]), int(run[1]), p)
             steer(sums, old, new, i, count, world, p)
     first_boid, end_boid = start[first * width], start[end * width]
     for i in range(first_boid, end_boid):
@@ -161,6 +177,7 @@ class Simulator:
         )
         self.cell = np.zeros(count, np.uint32)
         self.start = np.zeros(FINER * most_cells(count).prod() + 2, np.uint32)
+        self.norms = lanes.zeros(self.current.position.shape[1])
         self.world = np.column_stack([self.box, self.box])  # the box, and the predator
 
     def step(self) -> None:
@@ -182,6 +199,8 @@ class Simulator:
                 start,
             )
         else:
+            np.einsum("ki,ki->i", self.current.position, self.current.position, out=self.norms)
+            self.norms *= np.float32(1 - 2**-18)
             in_parallel(
                 all_pairs,
                 -(-self.count // WIDTH),
@@ -190,6 +209,7 @@ class Simulator:
                 self.other,
                 self.world,
                 self.params,
+                self.norms,
             )
             self.current, self.other = self.other, self.current
         self.tick += 1

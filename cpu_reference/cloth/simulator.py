@@ -6,7 +6,7 @@ import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.cloth.scenes import OFFSETS, Inputs, Params, Stepping
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.jit import helper, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, dot, load3, store3, vector, where
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.springs.simulator import Copy, Lattice, pull
@@ -19,7 +19,7 @@ def times(matrix: np.ndarray, v: Any) -> Any:
     return lanes.one_of(matrix, 0) * x + lanes.one_of(matrix, 1) * y + lanes.one_of(matrix, 2) * z
 
 
-@kernel
+@lean_kernel
 def advance(
     first: int,
     end: int,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import kernel
+from glports.cpu_reference.jit import lean_kernel
 from glports.cpu_reference.lanes import WIDTH, dot, load3, mask_of, store3, vector, where
 from glports.cpu_reference.mass_spring.scenes import Params, pace_of
 from glports.cpu_reference.scene import Scene, State, ticks
@@ -36,7 +36,7 @@ def in_blocks(links: np.ndarray) -> Links:
     return Links(linked, np.where(regular, start, SCATTERED).astype(np.int32), each)
 
 
-@kernel
+@lean_kernel
 def advance(
     first: int,
     end: int,
@@ -47,7 +47,7 @@ def advance(
     links: Links,
     p: Params,
 ) -> None:
-    gathered = np.zeros((3, WIDTH), np.float32)
+    gathered = lanes.on_stack()
     for block in range(first, end):
         i = block * WIDTH
         position, velocity = load3(old, i), load3(velocities, i)

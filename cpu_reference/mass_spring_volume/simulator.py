@@ -3,7 +3,7 @@
 import numpy as np
 
 from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import kernel
+from glports.cpu_reference.jit import lean_kernel
 from glports.cpu_reference.lanes import WIDTH, load3, store3, vector, where
 from glports.cpu_reference.mass_spring_volume.scenes import OFFSETS, Params, paced
 from glports.cpu_reference.scene import Scene, State, ticks
@@ -13,7 +13,7 @@ from glports.cpu_reference.threads import in_parallel
 LENGTHS = np.linalg.norm(OFFSETS, axis=1)
 
 
-@kernel
+@lean_kernel
 def advance(
     first: int,
     end: int,

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from glports.cpu_reference import lanes
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.generators import generate, random_draws
 from glports.cpu_reference.particles.pool import Pool, f32
@@ -22,7 +23,7 @@ class Simulator:
         self.seed, self.born = int(scene.state["seed"]), int(scene.state["born"])
         self.capacity, self.alive = int(scene.fixed["capacity"]), len(scene.state["id"])
         room = self.capacity + 4  # for the updaters to run into
-        self.pool = Pool(**{name: np.zeros((room, 4), f32) for name in NEWBORN}, id=np.zeros(room, np.uint32))
+        self.pool = Pool(**{name: lanes.zeros(room, 4) for name in NEWBORN}, id=np.zeros(room, np.uint32))
         for name, field in self.living._asdict().items():
             field[:] = scene.state[name]
 

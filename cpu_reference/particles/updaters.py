@@ -11,7 +11,7 @@ import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.jit import helper, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, load, mask_of, store, where
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.pool import Pool, f32, floats
@@ -30,7 +30,7 @@ def repeated(xyz: np.ndarray) -> Any:
     return where(mask_of(X), xyz[0], where(mask_of(Y), xyz[1], where(mask_of(Z), xyz[2], 0)))
 
 
-@kernel
+@lean_kernel
 def clear_acceleration(first: int, end: int, p: Pool) -> None:
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         store(p.acceleration, i, lanes.spread(0))
@@ -47,7 +47,7 @@ def euler(u: effects.Euler, living: Pool, dt: np.float32) -> None:
     each_vector(integrate, living, dt * floats(u.gravity), dt)
 
 
-@kernel
+@lean_kernel
 def integrate(first: int, end: int, p: Pool, gravity: np.ndarray, dt: np.float32) -> None:
     pull, step = repeated(gravity), where(mask_of(W), 0, dt)
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
@@ -63,7 +63,7 @@ def floor(u: effects.Floor, living: Pool, dt: np.float32) -> None:
     each_vector(rebound, living, f32(u.height), 1 + f32(u.bounce))
 
 
-@kernel
+@lean_kernel
 def rebound(first: int, end: int, p: Pool, height: np.float32, loss: np.float32) -> None:
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         below = (load(p.position, i) < height) & mask_of(Y)
@@ -78,7 +78,7 @@ def attractors(u: effects.Attractors, living: Pool, dt: np.float32) -> None:
     each_vector(attract, living, floats(u.points).reshape(-1, 4))
 
 
-@kernel
+@lean_kernel
 def attract(first: int, end: int, p: Pool, points: np.ndarray) -> None:
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         position, acceleration = load(p.position, i), load(p.acceleration, i)
@@ -100,7 +100,7 @@ def colour_by_age(u: effects.ColourByAge, living: Pool, dt: np.float32) -> None:
     each_vector(fade, living)
 
 
-@kernel
+@lean_kernel
 def fade(first: int, end: int, p: Pool) -> None:
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         store(p.colour, i, by_age(p, i))
@@ -116,7 +116,7 @@ def colour_by_velocity(u: effects.ColourByVelocity, living: Pool, dt: np.float32
     each_vector(tint, living, living.velocity, floats(u.least), floats(u.greatest))
 
 
-@kernel
+@lean_kernel
 def tint(first: int, end: int, p: Pool, source: np.ndarray, least: np.ndarray, greatest: np.ndarray) -> None:
     low, span = repeated(least), repeated(greatest) - repeated(least)
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
@@ -133,7 +133,7 @@ def ageing_at_once(u: effects.AgeingAtOnce, living: Pool, dt: np.float32) -> int
     return age_and_kill(living, dt, False)
 
 
-@kernel
+@lean_kernel
 def age_and_kill(p: Pool, dt: np.float32, skips_the_moved: bool) -> int:
     """On one thread: which particle a death pulls in depends on all the deaths before it."""
     alive, i, step = len(p.id), 0, where(mask_of(X), dt, 0)

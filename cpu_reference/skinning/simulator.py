@@ -10,7 +10,7 @@ import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.gltf.rig import Rig
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.jit import inlined, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, cross, dot, load, load3, store3, vector, where, xyz
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning.scenes import Params, joints_at
@@ -49,7 +49,7 @@ def in_slots(rig: Rig) -> Influences:
     return slots
 
 
-@helper
+@inlined
 def blend(
     square: np.ndarray, table: np.ndarray, joint: np.ndarray, weight: np.ndarray, first: int, end: int
 ) -> None:
@@ -66,7 +66,7 @@ def blend(
     lanes.transpose(square)
 
 
-@helper
+@inlined
 def three_rows(square: np.ndarray, first: int, apart: int) -> Any:
     return vector(
         load(square, WIDTH * first),
@@ -75,7 +75,7 @@ def three_rows(square: np.ndarray, first: int, apart: int) -> Any:
     )
 
 
-@helper
+@inlined
 def transformed(square: np.ndarray, rest: Mesh, i: int) -> tuple[Any, Any]:
     """By the matrices that `blend` left, which are stored row by row."""
     x, y, z = three_rows(square, 0, 4), three_rows(square, 1, 4), three_rows(square, 2, 4)
@@ -85,9 +85,9 @@ def transformed(square: np.ndarray, rest: Mesh, i: int) -> tuple[Any, Any]:
     return x * px + y * py + z * pz + three_rows(square, 3, 4), normal
 
 
-@kernel
+@lean_kernel
 def linear(first: int, end: int, rest: Mesh, slots: Influences, joints: np.ndarray, out: Mesh) -> None:
-    square = np.empty((WIDTH, WIDTH), np.float32)
+    square = lanes.on_stack()
     for block in range(first, end):
         blend(square, joints, slots.joint, slots.weight, slots.start[block], slots.start[block + 1])
         position, normal = transformed(square, rest, block * WIDTH)
@@ -103,10 +103,11 @@ class Simulator:
             in_slots(self.rig),
         )
         self.skinned, self.uv = mesh_of(scene.state["position"], scene.state["normal"]), scene.state["uv"]
+        self.joints = lanes.zeros(len(self.rig["joint_node"]), 4, 4)
 
     def step(self) -> None:
-        joints = joints_at(self.rig, self.params, self.tick)
-        in_parallel(linear, len(self.slots.start) - 1, 60, self.rest, self.slots, joints, self.skinned)
+        self.joints[:] = joints_at(self.rig, self.params, self.tick)
+        in_parallel(linear, len(self.slots.start) - 1, 60, self.rest, self.slots, self.joints, self.skinned)
         self.tick += 1
 
     def read(self) -> State:

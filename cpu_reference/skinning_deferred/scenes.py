@@ -93,7 +93,12 @@ SCENES = {
         show_steps=1,
     ),
     "cards": Recipe(crowds.cards, CARDS, 2, check_steps=2, show_steps=5),
-    "weights": Recipe(crowds.cards, CARDS._replace(joint=6, normals=True, line_width=3.0), 1, check_steps=1),
+    "weights": Recipe(
+        crowds.cards,
+        CARDS._replace(level=1, lights=8, joint=6, wireframe=True, normals=True, line_width=3.0),
+        1,
+        check_steps=1,
+    ),
     **{
         name: Recipe(crowds.cards, CARDS._replace(show=n, level=1), 1, check_steps=1)
         for n, name in enumerate(VIEWS)

@@ -67,7 +67,7 @@ def article(scene: Scene[Any], soa: bool) -> Peer:
     @ti.kernel
     def kernel(
         ps: Field, vs: Field, new_ps: Field, new_vs: Field, accelerations: Field, goal: vec3, dt: float
-    ) -> None:
+    ):
         centre = vec3(0)
         for i in range(count):
             centre += ps[i]
@@ -122,7 +122,7 @@ def local(scene: Scene[Any], soa: bool, use_grid: bool) -> Peer:
                 sums.together += seen * way
                 sums.along += seen * vs[j]
                 sums.apart += way * ti.select(squared < p.separation_radius**2, 1 / (squared + 0.01), 0.0)
-            elif squared < p.view_radius**2:
+            elif squared < p.view_radius**2:  # noqa: SIM102 - Taichi's `and` would evaluate both sides
                 if squared > 0:
                     sums.neighbours += 1
                     sums.together += way
@@ -143,18 +143,14 @@ def local(scene: Scene[Any], soa: bool, use_grid: bool) -> Peer:
         return with_length(wanted, ti.math.clamp(wanted.norm(), p.min_speed, p.max_speed))
 
     @ti.kernel
-    def all_pairs(
-        ps: Field, vs: Field, new_ps: Field, new_vs: Field, seen: Field, predator: vec3, dt: float
-    ) -> None:
+    def all_pairs(ps: Field, vs: Field, new_ps: Field, new_vs: Field, seen: Field, predator: vec3, dt: float):
         for i in range(count):
             sums = meet(Sums(), ps[i], ps, vs, 0, count)
             velocity = steered(sums, ps[i], vs[i], predator, dt)
             new_ps[i], new_vs[i], seen[i] = ps[i] + dt * velocity, velocity, int(sums.neighbours)
 
     @ti.kernel
-    def grid(
-        ps: Field, vs: Field, new_ps: Field, new_vs: Field, seen: Field, predator: vec3, dt: float
-    ) -> None:
+    def grid(ps: Field, vs: Field, new_ps: Field, new_vs: Field, seen: Field, predator: vec3, dt: float):
         for n in start:
             start[n] = 0
         for i in range(count):
@@ -203,7 +199,7 @@ def springs(scene: Scene[Any], soa: bool) -> Peer:
     @ti.func
     def move(
         ps: Field, vs: Field, new_ps: Field, new_vs: Field, row: int, column: int, left: int, right: int
-    ) -> None:
+    ):
         position, velocity = ps[row, column], vs[row, column]
         force = pull(ps[ti.max(row - 1, 0), column] - position) + pull(
             ps[ti.min(row + 1, rows - 1), column] - position
@@ -216,12 +212,12 @@ def springs(scene: Scene[Any], soa: bool) -> Peer:
         new_vs[row, column] = velocity + gained
 
     @ti.kernel
-    def by_mass(ps: Field, vs: Field, new_ps: Field, new_vs: Field) -> None:
+    def by_mass(ps: Field, vs: Field, new_ps: Field, new_vs: Field):
         for row, column in ps:
             move(ps, vs, new_ps, new_vs, row, column, ti.max(column - 1, 0), ti.min(column + 1, columns - 1))
 
     @ti.kernel
-    def by_row(ps: Field, vs: Field, new_ps: Field, new_vs: Field) -> None:
+    def by_row(ps: Field, vs: Field, new_ps: Field, new_vs: Field):
         for row in range(rows):
             move(ps, vs, new_ps, new_vs, row, 0, 0, 1)
             for column in range(1, columns - 1):  # serial and branch-free, so that it can be vectorised
@@ -240,7 +236,7 @@ def skinning(scene: Scene[Any]) -> Peer:
     joints = ti.Matrix.field(3, 4, ti.f32, len(rig["joint_node"]))
 
     @ti.kernel
-    def kernel(new_ps: Field, new_ns: Field) -> None:
+    def kernel(new_ps: Field, new_ns: Field):
         for i in positions:
             j, w, n = which[i], weights[i], normals[i]
             m = w[0] * joints[j[0]] + w[1] * joints[j[1]] + w[2] * joints[j[2]] + w[3] * joints[j[3]]

@@ -139,9 +139,9 @@ def local(scene: Scene[Any], use_grid: bool) -> Peer:
             acceleration += cohesion * (sums.together / sums.neighbours) - separation * sums.apart
             acceleration += alignment * (sums.along / sums.neighbours - velocity)
         wanted = velocity + dt * acceleration
-        velocity = with_length(wanted, wp.clamp(wp.length(wanted), slowest, fastest))
-        new_ps[i] = position + dt * velocity
-        new_vs[i] = velocity
+        limited = with_length(wanted, wp.clamp(wp.length(wanted), slowest, fastest))
+        new_ps[i] = position + dt * limited
+        new_vs[i] = limited
         seen[i] = wp.uint32(sums.neighbours)
 
     def advance(peer: Peer, ps: Any, vs: Any, _: Any, *new: Any) -> None:
