@@ -21,7 +21,7 @@ def variants():
 
 def scene_of(port, name=None, count=None, seed=0, **values):
     entry = find(port)
-    name = name or next(iter(entry.recipes))
+    name = name or (count and light_scene(port)) or next(iter(entry.recipes))
     recipe = entry.recipes[name]
     return Choice(seed=seed, values=values).build(entry, name, recipe, count or recipe.check_count)
 
@@ -56,7 +56,9 @@ def twin_step(port, scene):
     _, first = np.unique(expected.element, return_index=True)
     state = {name: np.array(values) for name, values in expected.exact.items()}
     for name, rows in expected.bounded.items():
-        state[name] = rows["value"][first].astype(np.float32).reshape(-1, *scene.state[name].shape[1:])
+        state[name] = (
+            rows["value"][first].astype(scene.state[name].dtype).reshape(-1, *scene.state[name].shape[1:])
+        )
     return replace(scene, state=state)
 
 
@@ -66,3 +68,8 @@ def twin_run(port, scene, steps):
     for _ in range(steps):
         scenes.append(twin_step(port, scenes[-1]))
     return [each.state for each in scenes]
+
+
+def light_scene(port):
+    """Where the count is of whole models, the scene whose model is small. Otherwise the default."""
+    return "cards" if find(port).takes_crowds else None

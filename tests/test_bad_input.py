@@ -27,7 +27,13 @@ MACOS = {"MESA_GL_VERSION_OVERRIDE": "4.1FC", "MESA_GLSL_VERSION_OVERRIDE": "410
         ("run mass_spring --set gravity=1,2", "gravity takes 3 numbers"),
         ("run mass_spring --set gravity", "takes a name, = and a value"),
         ("run boids --count 0", "1 or more"),
-        ("run boids --count 99999999999", "past the limit for boids"),
+        ("run boids --cpu --count 99999999999", "past the limit for boids"),
+        ("run instancing --headless --count 99999999999", "past the limit for instancing"),
+        ("run cloth --cpu --set dt=0.5", "dt=0.5 is unstable"),
+        ("run particles_quads --cpu --set columns=1.5", "takes a whole number"),
+        ("run particles_quads --cpu --atlas a.png", "a.png is missing"),
+        ("run skinning_deferred --cpu --set show=all", "choose from: lit"),
+        ("bench fastest", "unknown benchmark"),
         ("run instancing --size 12", "such as 1280x720"),
         ("run instancing --headless --size 999999x9", "GL_MAX_RENDERBUFFER_SIZE"),
         ("run instancing --screenshot a.txt", "ends in .png"),
@@ -105,7 +111,7 @@ def mesa():
 
 def test_under_the_version_of_macos_the_old_ports_run_and_the_new_say_why_not(tmp_path, mesa):
     ran = python(
-        "-m", "glports.tools", "check", "--steps", "1", "--count", "70", cwd=tmp_path, **MACOS, **mesa
+        "-m", "glports.tools", "check", "--steps", "1", "--count", "20", cwd=tmp_path, **MACOS, **mesa
     )
     assert ran.returncode == 0 and "not run: boids (batched) needs OpenGL 4.3" in ran.stdout
     assert "mass_spring  " in ran.stdout

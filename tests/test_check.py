@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from glports.ports.support.glsl import STOCK
+from glports.tools.catalog import find
 
 SPRINGS = "check mass_spring --scene tattered"
 STEP = "mass_spring/step.vert"
@@ -38,13 +39,22 @@ def test_json_stands_alone(glports, driver):
         ("mass_spring", STEP, "0.5 * acceleration", "0.50005 * acceleration"),
         ("mass_spring", STEP, "MAX_MOVE = 25.0", "MAX_MOVE = 25.0025"),
         ("skinning", "skinning/skin.vert", "vec4(position, 1.0)", "vec4(position, 1.0001)"),
+        ("boids_grid", "boids_grid/meet.glsl", "SOFTENING = 0.01", "SOFTENING = 0.010001"),
+        ("boids_grid", "boids_grid/steer.comp", "max(1.0 -", "max(1.0001 -"),
+        ("particles_gpu", "particles_gpu/emit.comp", "16777216.0", "16778894.0"),
+        ("particles_gpu", "particles_gpu/update.comp", "(1.0 + u.b.x)", "(1.0001 + u.b.x)"),
+        ("cloth", "cloth/verlet.glsl", "vec4(next, 1.0)", "vec4(next, 1.0001)"),
+        ("mass_spring_volume", "cloth/spring.glsl", "(span - rest)", "(span - 1.0001 * rest)"),
+        ("skinning_compute", "skinning_compute/linear.comp", "position, 1.0)", "position, 1.0001)"),
+        ("skinning_compute", "skinning_compute/dual.comp", "move = 2.0", "move = 2.0002"),
     ],
 )
 def test_a_constant_that_is_off_by_a_hundredth_of_a_percent_fails(
     port, slot, old, new, glports, edited, needs
 ):
     needs(port)
-    glports("check", port, "--steps 3", edited(slot, old, new), code=1)
+    variant = find(port).port.DEFAULT_VARIANT
+    glports("check", port, "--steps 3 --variant", variant, edited(slot, old, new), code=1)
 
 
 def test_a_failure_says_where_and_its_replay_says_the_same(glports, edited):

@@ -1,5 +1,6 @@
 """Faults that a lenient driver forgives. Each is planted in a port's source, and must be named."""
 
+import re
 import sys
 from types import ModuleType
 
@@ -72,6 +73,51 @@ FAULTS = {
         "stride of 32",
     ),
     "no depth test": ("skinning", "GL.glEnable(GL.GL_DEPTH_TEST)", "GL.glDisable(GL.GL_DEPTH_TEST)", "pixel"),
+    "no wait on the fence": (
+        "particles persistent",
+        "if fence := self.fences[self.part]:",
+        "if False:",
+        "missing fence",
+    ),
+    "a ring of one part": (
+        "particles persistent",
+        "(self.part + 1) % RING\n        if fence := self.fences[self.part]",
+        "0\n        if fence := self.fences[1]",
+        "missing fence",
+    ),
+    "an unsynchronised map": (
+        "particles mapped",
+        "GL.GL_MAP_INVALIDATE_RANGE_BIT",
+        "GL.GL_MAP_UNSYNCHRONIZED_BIT",
+        "missing fence",
+    ),
+    "a colour that is not rounded": ("particles persistent", "* 255 + 0.5", "* 255", "packed: element"),
+    "no barrier before an indirect dispatch": (
+        "particles_gpu",
+        " | GL.GL_COMMAND_BARRIER_BIT)",
+        ")",
+        "GL_COMMAND_BARRIER_BIT",
+    ),
+    "no barrier before a vertex fetch": (
+        "particles_gpu",
+        " | GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT",
+        "",
+        "GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT",
+    ),
+    "no barrier before a texel fetch": (
+        "cloth compute",
+        "GL.GL_TEXTURE_FETCH_BARRIER_BIT | ",
+        "",
+        "GL_TEXTURE_FETCH_BARRIER_BIT",
+    ),
+    "the original cloth's two samplers on one unit": (
+        "cloth",
+        '"previous_positions"), 1)',
+        '"previous_positions"), 0)',
+        "element",
+    ),
+    "a prefix sum that stops short": ("boids_grid", "self.cells + 1)  #", "self.cells)  #", "element"),
+    "normals kept in bytes": ("skinning_deferred", "GL.GL_RGBA16F", "GL.GL_RGBA8", "G-buffer: pixel"),
 }
 
 
@@ -80,11 +126,15 @@ def failure_with(monkeypatch, needs, gl_context):
     def run(port, old, new):
         port, _, variant = port.partition(" ")
         needs(port, variant)
-        source = (ROOT / "ports" / f"{port}.py").read_text("utf-8")
-        assert old in source
-        module = ModuleType(f"glports.ports.{port}")
-        monkeypatch.setitem(sys.modules, module.__name__, module)
-        exec(source.replace(old, new, 1), vars(module))
+        script = ROOT / "ports" / f"{port}.py"
+        parts = [
+            ROOT / f"ports/parts/{name}.py" for name in re.findall(r"parts\.(\w+) import", script.read_text())
+        ]
+        faulty = next(path for path in (script, *parts) if old in path.read_text())
+        for path in dict.fromkeys([faulty, script]):
+            module = ModuleType(".".join(["glports", *path.relative_to(ROOT).with_suffix("").parts]))
+            monkeypatch.setitem(sys.modules, module.__name__, module)
+            exec(path.read_text().replace(old, new, path == faulty), vars(module))
         return check_port(case_of(port, variant, count=130, steps=5)).result.failure
 
     return run

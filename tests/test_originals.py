@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from glports.cpu_reference.boids import scenes as boids
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.cloth import scenes as cloth
 from glports.cpu_reference.instancing import scenes as instancing
 from glports.cpu_reference.mass_spring import scenes as mass_spring
 from glports.cpu_reference.particles import effects, simulator
@@ -218,3 +219,47 @@ def test_particle_emitter(golden, start, monkeypatch):
         states = [stepped(port, 1) for _ in golden["emit_alive"]]
     assert [len(state["id"]) for state in states] == golden["emit_alive"].tolist()
     near_all(states[-1], golden, "emit_{}_n", 1e-4)
+
+
+def cloth_from(params, shape, spacing, position, previous):
+    scene = cloth.cloth_of(params, shape, spacing, position[:, :3], [0, shape[0] - 1], View())
+    scene.state["previous"] = previous[:, :3].copy()
+    return scene
+
+
+@pytest.mark.golden("cloth")
+@pytest.mark.parametrize("variant", [CPU, "feedback", "compute"])
+def test_cloth(golden, start):
+    stretch, shear, bend = golden["ks"].tolist()
+    params = cloth.Params(golden["dt"], stiffness=stretch, shear=shear / stretch, bend=bend / stretch)
+    params = params._replace(
+        dampers=numbers(-golden["kd"]), damping=-golden["damping"], gravity=numbers(golden["gravity"])
+    )
+    scene = cloth_from(
+        params, (golden["nx"], golden["ny"]), golden["spacing"], golden["pos_0"], golden["prev_0"]
+    )
+    scene.state["mass"] = np.where(scene.state["pinned"], 1, golden["pos_0"][:, 3]).astype(np.float32)
+    # Where a step's fall is only a few float32 steps, as in the demo, rounding builds up.
+    creeps = np.abs(golden["gravity"]).max() * golden["dt"] ** 2 < 1e-5
+    tolerances = (5e-7, 3e-3) if creeps else (1e-6, 1e-4)
+    with start("cloth", scene) as port:
+        for steps, suffix, tolerance in zip((1, golden["n_steps"] - 1), "1n", tolerances, strict=True):
+            state = stepped(port, steps)
+            near(state["position"], golden[f"pos_{suffix}"][:, :3], tolerance)
+            near(state["previous"], golden[f"prev_{suffix}"][:, :3], tolerance)
+    assert_array_equal(np.where(state["pinned"], 0, state["mass"]), golden["pos_n"][:, 3])
+
+
+@pytest.mark.golden("ellipsoid")
+@pytest.mark.parametrize("variant", [CPU, "feedback", "compute"])
+def test_ellipsoid(golden, start):
+    """The data is of the collision alone, so the masses start at rest with no force on them."""
+    still = cloth.Params(1.0, stiffness=0.0, gravity=(0.0, 0.0, 0.0), floor=-1e9, ellipsoid=True)
+    scene = cloth_from(still, (len(golden["pos_0"]), 1), 1.0, golden["pos_0"], golden["pos_0"])
+    with start(
+        "cloth", replace(scene, fixed={**scene.fixed, "ellipsoid": golden["matrix"].astype(float)})
+    ) as port:
+        state = stepped(port, 1)
+    near(state["position"], golden["pos_1"], 1e-5)
+    stopped = (golden["prev_1"] != golden["prev_0"]).any(axis=1)
+    near(state["previous"], np.where(stopped[:, None], golden["prev_1"], golden["pos_0"]), 1e-5)

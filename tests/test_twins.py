@@ -9,11 +9,13 @@ from helpers import scene_of, twin_run, twin_step
 from numpy.testing import assert_allclose
 
 from glports.cpu_reference.boids import scenes as boids
+from glports.cpu_reference.boids_grid import scenes as local
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.instancing import scenes as instancing
 from glports.cpu_reference.scene import Scene, View, ticks
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning import scenes as skinning
+from glports.cpu_reference.skinning_compute import scenes as crowds
 
 
 def test_a_drop_from_rest_follows_its_closed_form():
@@ -55,6 +57,34 @@ def test_boids_settle_under_the_speed_limit_and_ignore_their_numbering():
     backwards = {name: values[::-1].copy() if values.ndim else values for name, values in scene.state.items()}
     after = twin_step("boids", replace(scene, state=backwards)).state["velocity"]
     assert_allclose(after[::-1], twin_step("boids", scene).state["velocity"], atol=1e-6)
+
+
+# The same, for the local rules: boid 1 is too close, boid 2 is in view, and boid 3 is not.
+FOUR = [(0, 0, 0), (0.3, 0, 0), (0, 0.8, 0), (0, 0, 1.2)], [(0, 0, 0), (0, 0, 2), (4, 0, 0), (9, 9, 9)]
+LOCAL = {
+    "cohesion": (0.15, 0.4, 0),
+    "alignment": (2, 0, 1),
+    "separation": (-0.3 / 0.1, 0, 0),
+    "fear": (0, -0.6 * 0.75, -0.8 * 0.75),
+}
+
+
+@pytest.mark.parametrize("rule", LOCAL)
+def test_each_local_rule_alone(rule):
+    weights = dict.fromkeys(LOCAL, 0.0) | {rule: 2.0}
+    params = local.Params(
+        0.1, **weights, min_speed=0.0, fear_radius=20.0, predator=(0.0, 3.0, 4.0), prowl=0.0
+    )
+    after = twin_step("boids_grid", local.flock_of(params, *FOUR, np.full(3, 9.0))).state
+    assert_allclose(after["velocity"][0], 0.1 * 2 * np.array(LOCAL[rule]), atol=1e-6)
+    assert after["neighbours"].tolist() == [2, 2, 2, 0]
+
+
+def test_the_walls_keep_a_flock_in_and_its_speed_stays_in_range():
+    scene = scene_of("boids_grid", "even", 60)
+    last = twin_run("boids_grid", scene, 150)[-1]
+    assert (np.abs(last["position"]) < scene.fixed["box"] + 3.5).all()
+    assert_allclose(speed := np.linalg.norm(last["velocity"], axis=1), speed.clip(1.8, 3.2), rtol=1e-6)
 
 
 def test_particles_are_born_once_die_in_time_and_never_overfill():
@@ -103,3 +133,31 @@ def test_a_linear_blend_of_a_twist_collapses_to_the_cosine():
 def test_a_normal_follows_the_inverse_transpose_under_a_mirrored_stretch():
     after = skinned(one_vertex((0.0, 1.0), scale=(-3.0, 2.0, 1.0)))
     assert_allclose(after["normal"][0], np.array([-0.2, 0.4, 0]) / 0.2**0.5, atol=1e-6)
+
+
+def dual(rig):
+    return twin_step("skinning_compute", crowds.scene_of(rig, crowds.Params(dual_quaternion=True))).state
+
+
+@pytest.mark.parametrize("angle", [2.0, -3.0, 4.0])
+def test_a_dual_quaternion_blend_of_a_twist_stays_round_and_goes_the_short_way(angle):
+    after = dual(one_vertex((0.5, 0.5), rotation=creature.turn((1, 0, 0), angle)[0]))
+    half = ((angle + np.pi) % (2 * np.pi) - np.pi) / 2
+    assert_allclose(after["position"][0], (0, np.cos(half), np.sin(half)), atol=1e-6)
+
+
+@pytest.mark.parametrize("scale", [(1, 1, 1), (2, 0.5, 3), (-1, 2, 1), (0, 0, 0)])
+def test_with_one_influence_both_blends_are_the_joints_matrix(scale):
+    rig = one_vertex(
+        (0.0, 1.0), translation=(3, -2, 5), rotation=creature.turn((0.6, 0, 0.8), 2.9)[0], scale=scale
+    )
+    for name in ("position", "normal"):
+        assert_allclose(dual(rig)[name], skinned(rig)[name], atol=3e-6)
+
+
+def test_dual_quaternions_under_a_scaled_root_only_scale():
+    """As in a Mixamo export, whose root is scaled to a hundredth."""
+    rig = creature.octopus(500, 0)
+    small = rig | {"node_matrix": rig["node_matrix"].copy()}
+    small["node_matrix"][0, :3, :3] *= 0.01
+    assert_allclose(100 * dual(small)["position"], dual(rig)["position"], atol=2e-5)

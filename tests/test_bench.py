@@ -1,0 +1,47 @@
+"""The benchmarks' machinery. No test here depends on how fast anything is."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+import pytest
+from helpers import running
+
+from glports.ports.support.driver import Driver
+from glports.tools.bench import measure, timing, workloads
+from glports.tools.bench.rows import Row, gl
+from glports.tools.cases import CPU
+
+FLAGS = Namespace(device=None, hidden_window=False, require_gpu=False)
+
+
+def test_json_has_the_ratio_of_the_two_times(glports):
+    (row,) = glports("bench check-cost --json").json
+    assert (row["id"], row["other"]) == ("check-cost", "plain float64")
+    assert row["ratio"] == pytest.approx(row["ours_ms"] / row["other_ms"])
+
+
+def test_what_disagrees_with_the_twin_is_not_timed():
+    case = workloads.sheet(100)
+    wrong = replace(case.scene, params=case.scene.params._replace(stiffness=7.2))
+    with running("mass_spring", wrong, CPU) as stepper, pytest.raises(timing.Wrong, match="element"):
+        timing.vetted("a peer", stepper, case)
+
+
+def test_the_fastest_other_counts_and_a_miss_is_a_miss(monkeypatch):
+    monkeypatch.setattr(measure, "milliseconds", lambda sides: [2.0, 9.0, 5.0])
+    row = Row("", lambda: [timing.Side(name, print) for name in "abc"], least=3, gl=False)
+    found = measure.measure(row, FLAGS)
+    assert (found["ratio"], found["other"], found["met"]) == (2.5, "c", False)
+
+
+@pytest.mark.parametrize("software", [True, False])
+def test_only_a_hardware_gpu_gets_timer_queries_and_bandwidth(software, monkeypatch, driver):
+    monkeypatch.setattr(Driver, "software", software)
+    monkeypatch.setattr(timing, "ROUND", 1e-3)
+    row = Row("", lambda: [gl(workloads.sheet(100), "feedback", bytes_each=80) for _ in "ab"])
+    assert ({"gpu_ms", "bandwidth_share"} <= measure.measure(row, FLAGS).keys()) != software
+
+
+def test_a_missing_peer_is_named(glports, monkeypatch):
+    monkeypatch.setattr("glports.tools.commands.bench.find_spec", lambda name: None)
+    assert "needs taichi and warp: pip install 'glports[bench]'" in glports("bench cpu-springs", code=2).err
