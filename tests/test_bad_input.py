@@ -139,6 +139,13 @@ def test_a_window_with_no_display_points_to_headless(tmp_path):
     assert ran.returncode == 2 and "add --headless" in ran.stderr
 
 
+def test_a_terminal_with_only_ascii(tmp_path):
+    ran = python(
+        "-m", "glports.tools", "check", "instancing", "--cpu", cwd=tmp_path, PYTHONIOENCODING="ascii"
+    )
+    assert ran.returncode == 0 and "? bound" in ran.stdout
+
+
 def test_a_port_script_before_the_set_up_says_what_to_run(tmp_path):
     ran = python("-S", ROOT / "ports/boids.py", cwd=tmp_path)
     assert ran.returncode == 2 and "start.py run boids" in ran.stderr

@@ -73,6 +73,12 @@ def test_a_failure_saves_its_state_where_asked(glports, edited):
     assert not Path("glports-failures").exists()
 
 
+def test_a_failure_is_still_a_failure_where_nothing_can_be_written(glports, edited):
+    Path("glports-failures").touch()
+    ran = glports(SPRINGS, edited(*STIFFER), code=1)
+    assert "no state is kept" in ran.err and "step 1: element" in ran.out
+
+
 def test_nan_is_a_failure_and_the_json_stays_valid(glports, edited):
     ran = glports(SPRINGS, "--json", edited(STEP, "force / mass", "force / mass * sqrt(-mass)"), code=1)
     assert ran.json["results"][0]["worst"] > 1

@@ -50,7 +50,7 @@ def test_generated_text_draws_the_same_picture_and_reports_what_is_unbound(glpor
     needs("skinning")
     for variant in ("feedback", "generated"):
         glports(
-            f"run skinning --headless --count 600 --size 160x90 --variant {variant} --screenshot {variant}.png"
+            f"run skinning --headless --count 600 --size 96x54 --variant {variant} --screenshot {variant}.png"
         )
     assert np.abs(np.array(Image.open("feedback.png"), int) - Image.open("generated.png")).max() <= 1
     extra = edited(

@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from glports.cpu_reference.errors import CannotRun
 from glports.tools.arguments import parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ÷
     arguments = parser().parse_args(argv)
     try:
         if not getattr(arguments, "cpu", False) and arguments.command != "bench":

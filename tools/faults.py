@@ -30,6 +30,8 @@ def faults_of(driver: Driver) -> list[str]:
             f"It silently ends a shader's loops after {ran:,} iterations in all (measured just now). "
             "The ports split longer work or refuse it. Mesa 26 has no such cap."
         )
+    if driver.renderer.startswith("llvmpipe") and "Mesa 22." in driver.release:
+        faults.append("It loses a write to gl_TessLevelOuter[gl_InvocationID]. Constant indices work.")
     if driver.renderer.startswith("llvmpipe"):
         faults += [
             "Its timer queries are far too short, so `glports bench` uses the wall clock.",

@@ -51,13 +51,16 @@ def check_port(
 
     def picture(port: Port, result: Result) -> str | None:
         checked.drawn = drawn_by(port, camera)
-        checked.pixels += len(checked.drawn)
         if changed := difference(result.after, port.read()):
             return f"draw() changed the state: {changed}"
         # A later stage is judged from an earlier one's own output, which has been judged itself.
         shown = dict(result.after)
         for name, fields in port.byproducts().items() if isinstance(port, HasByproducts) else ():
             shown |= {f"{name}.{field}": values for field, values in fields.items()}
+        if max(np.size(values) for values in shown.values()) > 40 * MOST_DRAWN:  # once tessellated
+            checked.undrawn = True
+            return None
+        checked.pixels += len(checked.drawn)
         if isinstance(port, HasAttachments):
             pixels = np.dstack(list(port.attachments().values())).reshape(len(checked.drawn), -1)
             checked.pixels += len(pixels)

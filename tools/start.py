@@ -40,7 +40,9 @@ def set_up() -> None:
 def main(words: list[str]) -> int:
     set_up()
     if words[:1] == ["test"]:
-        return subprocess.call([PYTHON, "-m", "pytest", *words[1:]], cwd=CHECKOUT)
+        return subprocess.call(
+            [PYTHON, "-m", "pytest", "-n", "auto", "--maxprocesses", "4", *words[1:]], cwd=CHECKOUT
+        )
     return subprocess.call([PYTHON, "-m", "glports.tools", *(words or ["check", "--pictures", "pictures"])])
 
 

@@ -29,10 +29,9 @@ class Surface(NamedTuple):
 def mesh_of(*faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each face is a 2D array of masses, in rows that go up. Diagonals alternate, as the original's do."""
     vertices, triangles, first = [], [], 0
-    row: np.ndarray
-    column: np.ndarray
     for face in faces:
-        edged, (row, column) = np.pad(face, 1, "edge"), np.indices(face.shape, np.int32)
+        edged, places = np.pad(face, 1, "edge"), np.indices(face.shape, np.int32)
+        row, column = places[0], places[1]
         around = np.dstack([edged[1:-1, :-2], edged[1:-1, 2:], edged[:-2, 1:-1], edged[2:, 1:-1]])
         fields = {
             "mass": face.ravel(),

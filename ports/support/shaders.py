@@ -1,7 +1,7 @@
 """Load, compile and link GLSL files, and turn a driver's log back into file names and lines.
 
 A shader is named by its *slot*, its path below shaders/. Any slot can be overridden by another file:
-that one mechanism serves a reader's own shader and the planted bugs of `glports mutate`.
+that one mechanism serves a reader's own shader, and the planted bugs of `glports mutate`.
 """
 
 import re

@@ -1,6 +1,7 @@
 #version 430 core
 // Each boid looks at the 27 cells around it, which are nine runs of the sorted flock. Invocations go
-// in the sorted order too, so those side by side read the same runs. Run by ports/boids_grid.py, variant `grid`.
+// in the sorted order too, so those side by side read the same runs.
+// Run by ports/boids_grid.py, variant `grid`.
 //
 // In       those of meet.glsl; `boids` is the sorted flock
 //          binding 3: where each cell starts, and the last one ends; binding 6: which boid each slot holds

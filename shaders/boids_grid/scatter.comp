@@ -1,5 +1,6 @@
 #version 430 core
-// Sorting, pass 3 of 3: each boid is copied to its cell's stretch. Run by ports/boids_grid.py, variant `grid`.
+// Sorting, pass 3 of 3: each boid is copied to its cell's stretch.
+// Run by ports/boids_grid.py, variant `grid`.
 //
 // In   binding 0: the flock; binding 3: where each cell starts; binding 4: each boid's cell and rank
 // Out  binding 1: the flock in the order of cells; binding 6: which boid each of those is

@@ -56,7 +56,8 @@ void main() {
             p.velocity = mix(g.a.xyz, g.b.xyz, u.xyz);
         } else if (g.kind == SPHERE_VELOCITY) {
             float tilt = mix(-PI, PI, u.x), turn = mix(-PI, PI, u.y);
-            p.velocity = mix(g.a.x, g.b.x, u.z) * vec3(sin(tilt) * cos(turn), sin(tilt) * sin(turn), cos(tilt));
+            p.velocity = mix(g.a.x, g.b.x, u.z)
+                       * vec3(sin(tilt) * cos(turn), sin(tilt) * sin(turn), cos(tilt));
         } else if (g.kind == VELOCITY_FROM_POSITION) {
             p.velocity = mix(g.b.x, g.c.x, u.x) * (p.position - g.a.xyz);
         } else if (g.kind == LIFE) {

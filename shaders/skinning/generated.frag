@@ -2,7 +2,7 @@
 // display.frag without its uniforms, which ports/parts/generated.py writes.
 //
 // In       v_normal, v_uv
-// Uniform  tex; diffuseColor; lightDirection. Declaring another here is an error, because nothing would bind it
+// Uniform  tex; diffuseColor; lightDirection. Declaring another here is an error: nothing would bind it
 // Out      as display.frag
 
 #include "declarations.frag"
@@ -13,5 +13,6 @@ in vec2 v_uv;
 out vec4 fragment;
 
 void main() {
-    fragment = texture(tex, v_uv) * vec4(diffuseColor * max(0.0, dot(normalize(v_normal), lightDirection)), 1.0);
+    fragment = texture(tex, v_uv)
+             * vec4(diffuseColor * max(0.0, dot(normalize(v_normal), lightDirection)), 1.0);
 }

@@ -1,5 +1,6 @@
 #version 450 core
-// Fills the G-buffer: all that a light needs to know of the nearest surface. Run by ports/skinning_deferred.py.
+// Fills the G-buffer: all that a light needs to know of the nearest surface.
+// Run by ports/skinning_deferred.py.
 //
 // In   eye; those of material.glsl
 // Out  attachments 0 to 2: position and unit normal, both in the eye's space, and albedo

@@ -31,7 +31,8 @@ vec3 lit(vec3 position, vec3 normal, vec3 albedo) {
         vec3 way = (lights[k] - position) / radius;
         vec3 direction = normalize(way);
         float shine = pow(max(dot(normal, normalize(direction - normalize(position))), 0.5), 48.0);
-        colour += lamps[k] / (1.0 + dot(way, way)) * (albedo * max(dot(normal, direction), 0.0) + 0.4 * shine);
+        colour += lamps[k] / (1.0 + dot(way, way))
+                * (albedo * max(dot(normal, direction), 0.0) + 0.4 * shine);
     }
     return colour;
 }

@@ -34,7 +34,8 @@ def against_peers(
     about: str, workload: str, make: Callable[[], Case], least: float | None, **options: Any
 ) -> Row:
     def sides() -> list[Side]:
-        return [simulator(case := make(), **options), *peers(workload, case)]
+        case = make()
+        return [simulator(case, **options), *peers(workload, case)]
 
     return Row(f"peer ÷ simulator: {about}", sides, least, needs=PEERS, gl=False, by_threads=True)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from glports.cpu_reference import statefile
+from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import require
 from glports.tools import results
 from glports.tools.cases import CPU, Case, Checked, cases_of, check_simulator
@@ -116,7 +117,11 @@ def keep_states(run: Run, flags: Namespace) -> None:
         name = f"{case.entry.name}-{case.variant}-{Path(case.scene.name).name}.npz"
         path = flags.save if flags.save and each is failed[0] else FAILURES / name
         state, steps = (case.scene.state, case.steps) if result.needs_all_steps else (result.before, 1)
-        statefile.save(path, case.entry.name, case.at(state))
+        try:
+            statefile.save(path, case.entry.name, case.at(state))
+        except CannotRun as error:  # the disagreement is still the news
+            say(f"no state is kept for a replay: {error}")
+            continue
         each.replay = shlex.join(
             [
                 "glports",

@@ -107,4 +107,11 @@ def widget(name: str, value: Any, about: About) -> tuple[bool, Any]:
         if isinstance(value, tuple)
         else (imgui.drag_float, abs(value))
     )
-    return drag(name, value, max(size, 0.02) / 100, about.least, about.greatest, "%.3g")
+    return drag(
+        name,
+        value,
+        max(size, 0.02) / 100,
+        about.least,
+        about.greatest,
+        "%.3g" if isinstance(value, tuple) else "%.6g",
+    )

@@ -1,0 +1,112 @@
+"""The manual's commands, snippets, links and names, so that it cannot rot; and the project's own shape."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from gltf_files import File
+from helpers import PORTS, ROOT
+from PIL import Image
+
+from glports.cpu_reference import bounded
+from glports.ports.support.glsl import STOCK
+from glports.tools import api
+from glports.tools.arguments import parser
+from glports.tools.bench.rows import ROWS
+from glports.tools.catalog import find
+
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+
+
+def text_of(name):
+    return PAGES[name].read_text("utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text_of(name), re.DOTALL | re.MULTILINE)
+
+
+def as_glports(words):
+    if words[:2] == ["python3", "tools/start.py"]:
+        return None if words[2:3] == ["test"] else words[2:] or ["check", "--pictures", "pictures"]
+    if words[0].endswith("python") and words[1].startswith("ports/"):
+        return ["run", Path(words[1]).stem, *words[2:]]
+    assert words[0] == "glports"
+    return words[1:]
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "sh")])
+def test_commands(name, glports, needs):
+    """Each is run for a step or two. Those that take minutes have tests of their own, and are only parsed."""
+    needs("skinning")
+    shutil.copytree(STOCK, "shaders")
+    Image.new("RGB", (64, 64), "white").save("tiles.png")
+    (model := File()).json["animations"][0]["name"] = "Run"
+    Path("Fox.glb").write_bytes(model.glb())
+    for line in "".join(blocks(name, "sh")).splitlines():
+        if (words := shlex.split(line, comments=True))[0] == "cp":
+            shutil.copy(*words[1:])
+        elif words := as_glports(words):
+            flags = parser().parse_args(words)
+            if flags.command == "bench":
+                assert set(flags.ids) <= ROWS.keys()
+            elif flags.command != "mutate" and getattr(flags, "ports", True):
+                brief = {"run": "--headless --steps 2 --size 64x48", "check": "--steps 1"}.get(
+                    flags.command, ""
+                )
+                glports(*map(Path, words), brief)
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+def test_snippets(name, tmp_path):
+    code = "\n".join(blocks(name, "python"))
+    if "@effect" in code:
+        code += "\nfrom glports.tools.cli import main"
+        code += "\nassert main('check particles --cpu --scene snow'.split()) == 0"
+    (tmp_path / "snippet.py").write_text(code)
+    assert subprocess.run([sys.executable, "snippet.py"], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_and_named_tests_exist(name):
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text_of(name)):
+        assert (PAGES[name].parent / link).exists(), link
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/test_*.py"))
+    assert [test for test in re.findall(r"`(test_\w+)`", text_of(name)) if f"def {test}(" not in tests] == []
+
+
+def test_every_public_name_flag_and_benchmark_is_described():
+    assert [
+        name for name in (*api.__all__, *bounded.__all__) if not re.search(rf"`{name}\b", text_of("api.md"))
+    ] == []
+    flags = set(re.findall(r'"(--[a-z-]+)"', (ROOT / "tools/arguments.py").read_text("utf-8"))) - {
+        "--version"
+    }
+    assert [flag for flag in flags if flag not in text_of("commands.md")] == []
+    assert [name for name in ROWS if f"`{name}`" not in text_of("speed.md")] == []
+
+
+def test_the_gallery_shows_every_port_and_stays_small():
+    pictures = list(ROOT.glob("docs/gallery/*"))
+    assert sorted(path.stem for path in pictures) == PORTS
+    assert sum(path.stat().st_size for path in pictures) < 5_000_000
+    assert all(f"docs/gallery/{path.name}" in text_of("README.md") for path in pictures)
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_a_port_has_all_its_parts_and_each_says_what_it_is(port):
+    entry = find(port)
+    for part, name in (
+        ("scenes", "validate"),
+        ("twin", "expect"),
+        ("picture", "picture"),
+        ("simulator", "Simulator"),
+    ):
+        assert entry.reference(part).__doc__ and callable(getattr(entry.reference(part), name))
+    assert f"shaders/{port}/" in entry.port.__doc__ and f"cpu_reference/{port}/" in entry.port.__doc__
+    for slot in entry.slots:
+        assert re.match(r"(#version .*\n)?(//.*\n){3}", (STOCK / slot).read_text()), slot
