@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
-from helpers import PORTS, case_of
+from helpers import PORTS, case_of, running, scene_of, stepped
 
+from glports.cpu_reference.skinning import creature
 from glports.tools.cases import CPU, cases_of, check_simulator
 from glports.tools.catalog import find
 from glports.tools.choice import Choice
@@ -22,6 +24,29 @@ def test_ragged_ends(port):
     """Around every vector width and block size that a kernel might use."""
     for count in (1, 2, 7, 15, 17, 63, 64, 65, 257, 1031):
         assert check_simulator(case_of(port, CPU, count=count, steps=2)).result, count
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_a_step_allocates_nothing_for_each_element(port):
+    """tracemalloc sees numpy's and numba's arrays. What is left is the step's few inputs, such as joints."""
+
+    def sized(count):
+        if not find(port).takes_crowds:
+            return scene_of(port, count=count)
+        recipe = find(port).reference("scenes").model_recipe(creature.octopus(count, 0))
+        return recipe.build(recipe.params._replace(dual_quaternion=True), 1, 0)
+
+    def peak(count):
+        with running(port, sized(count), CPU) as simulator:
+            stepped(simulator, 3)
+            tracemalloc.start()
+            simulator.step()
+            most = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+        return most, len(simulator.read()["position"])
+
+    (small, few), (large, many) = peak(2_000), peak(400_000 if "particles" in port else 30_000)
+    assert large - small < many - few
 
 
 def test_cpu_flag_never_imports_opengl(tmp_path):

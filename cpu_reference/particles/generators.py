@@ -1,4 +1,4 @@
-"""The simulator's code for each generator of effects.py. `draws` holds DRAWS numbers for each newborn."""
+"""The simulator's code for each generator of effects.py. Each has DRAWS random numbers for a newborn."""
 
 import math
 from functools import singledispatch
@@ -6,83 +6,127 @@ from functools import singledispatch
 import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.jit import helper, lean_kernel
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.pool import Pool, f32, floats
-from glports.cpu_reference.particles.scenes import DRAWS
+from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN
 
 
 @helper
 def scramble(x: int) -> int:
     """Chris Wellons' lowbias32 hash."""
-    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
-        x &= 0xFFFFFFFF
-        x = (x ^ x >> shift) * factor
-    return x
+    x &= 0xFFFFFFFF
+    x = (x ^ x >> 16) * 0x7FEB352D & 0xFFFFFFFF
+    x = (x ^ x >> 15) * 0x846CA68B & 0xFFFFFFFF
+    return x ^ x >> 16
 
 
-@kernel
-def random_draws(seed: int, ids: np.ndarray, first_stream: int) -> np.ndarray:
-    """From the seed and the particle's id alone, so a saved state needs no generator state."""
-    draws = np.empty((len(ids), DRAWS), f32)
-    for k in range(DRAWS):
-        stream = scramble(first_stream + k + scramble(seed))
+def first_stream(seed: int, place: int) -> int:
+    """Of the generator at that place in its emitter."""
+    return scramble(seed) + place * DRAWS
+
+
+@helper
+def uniform(least: float, greatest: float, particle: int, stream: int) -> np.float32:
+    """From the stream and the particle's id alone, so a saved state needs no generator state."""
+    share = f32(scramble(particle + scramble(stream)) >> 8) * f32(2.0**-24)
+    return f32(least) + (f32(greatest) - f32(least)) * share
+
+
+@lean_kernel
+def in_box(field: np.ndarray, ids: np.ndarray, least: np.ndarray, greatest: np.ndarray, stream: int) -> None:
+    for k in range(len(least)):
         for i in range(len(ids)):
-            draws[i, k] = f32(scramble(ids[i] + stream) >> 8) * f32(2.0**-24)
-    return draws
-
-
-def spread(least: object, greatest: object, draws: np.ndarray) -> np.ndarray:
-    return floats(least) + (floats(greatest) - floats(least)) * draws
+            field[i, k] = uniform(least[k], greatest[k], ids[i], stream + k)
 
 
 @singledispatch
-def generate(generator: object, born: Pool, draws: np.ndarray) -> None:
+def generate(generator: object, born: Pool, stream: int) -> None:
     raise CannotRun(f"{generator!r} is not a generator that the simulator knows")
 
 
 @generate.register
-def box_position(g: effects.BoxPosition, born: Pool, draws: np.ndarray) -> None:
+def box_position(g: effects.BoxPosition, born: Pool, stream: int) -> None:
     centre, offset = floats(g.centre), floats(g.offset)
-    born.position[:, :3] = spread(centre - offset, centre + offset, draws[:, :3])
+    in_box(born.position, born.id, centre - offset, centre + offset, stream)
 
 
 @generate.register
-def round_position(g: effects.RoundPosition, born: Pool, draws: np.ndarray) -> None:
-    angle = f32(math.tau) * draws[:, 0]
-    born.position[:, :3] = g.centre
-    born.position[:, 0] += f32(g.radius_x) * np.sin(angle)
-    born.position[:, 1] += f32(g.radius_y) * np.cos(angle)
+def round_position(g: effects.RoundPosition, born: Pool, stream: int) -> None:
+    on_ring(born, floats(g.centre), f32(g.radius_x), f32(g.radius_y), stream)
+
+
+@lean_kernel
+def on_ring(p: Pool, centre: np.ndarray, radius_x: np.float32, radius_y: np.float32, stream: int) -> None:
+    for i in range(len(p.id)):
+        angle = uniform(0, math.tau, p.id[i], stream)
+        p.position[i, 0] = centre[0] + radius_x * np.sin(angle)
+        p.position[i, 1] = centre[1] + radius_y * np.cos(angle)
+        p.position[i, 2] = centre[2]
 
 
 @generate.register
-def colours(g: effects.Colours, born: Pool, draws: np.ndarray) -> None:
-    born.start_colour[:] = spread(g.start_min, g.start_max, draws[:, :4])
-    born.end_colour[:] = spread(g.end_min, g.end_max, draws[:, 4:])
+def colours(g: effects.Colours, born: Pool, stream: int) -> None:
+    in_box(born.start_colour, born.id, floats(g.start_min), floats(g.start_max), stream)
+    in_box(born.end_colour, born.id, floats(g.end_min), floats(g.end_max), stream + 4)
 
 
 @generate.register
-def box_velocity(g: effects.BoxVelocity, born: Pool, draws: np.ndarray) -> None:
-    born.velocity[:, :3] = spread(g.least, g.greatest, draws[:, :3])
+def box_velocity(g: effects.BoxVelocity, born: Pool, stream: int) -> None:
+    in_box(born.velocity, born.id, floats(g.least), floats(g.greatest), stream)
 
 
 @generate.register
-def sphere_velocity(g: effects.SphereVelocity, born: Pool, draws: np.ndarray) -> None:
-    tilt, turn = spread(-math.pi, math.pi, draws[:, :2]).T
-    speed = spread(g.least, g.greatest, draws[:, 2])
-    born.velocity[:, 0] = speed * np.sin(tilt) * np.cos(turn)
-    born.velocity[:, 1] = speed * np.sin(tilt) * np.sin(turn)
-    born.velocity[:, 2] = speed * np.cos(tilt)
+def sphere_velocity(g: effects.SphereVelocity, born: Pool, stream: int) -> None:
+    any_way(born, f32(g.least), f32(g.greatest), stream)
+
+
+@lean_kernel
+def any_way(p: Pool, least: float, greatest: float, stream: int) -> None:
+    for i in range(len(p.id)):
+        tilt = uniform(-math.pi, math.pi, p.id[i], stream)
+        turn = uniform(-math.pi, math.pi, p.id[i], stream + 1)
+        speed = uniform(least, greatest, p.id[i], stream + 2)
+        p.velocity[i, 0] = speed * np.sin(tilt) * np.cos(turn)
+        p.velocity[i, 1] = speed * np.sin(tilt) * np.sin(turn)
+        p.velocity[i, 2] = speed * np.cos(tilt)
 
 
 @generate.register
-def velocity_from_position(g: effects.VelocityFromPosition, born: Pool, draws: np.ndarray) -> None:
-    born.velocity[:, :3] = spread(g.least, g.greatest, draws[:, :1]) * (
-        born.position[:, :3] - floats(g.origin)
-    )
+def velocity_from_position(g: effects.VelocityFromPosition, born: Pool, stream: int) -> None:
+    outwards(born, floats(g.origin), f32(g.least), f32(g.greatest), stream)
+
+
+@lean_kernel
+def outwards(p: Pool, origin: np.ndarray, least: float, greatest: float, stream: int) -> None:
+    for i in range(len(p.id)):
+        scale = uniform(least, greatest, p.id[i], stream)
+        for k in range(3):
+            p.velocity[i, k] = scale * (p.position[i, k] - origin[k])
 
 
 @generate.register
-def life(g: effects.Life, born: Pool, draws: np.ndarray) -> None:
-    seconds = spread(g.least, g.greatest, draws[:, 0])
-    born.time[:] = np.column_stack([seconds, seconds, np.zeros_like(seconds), 1 / seconds])
+def life(g: effects.Life, born: Pool, stream: int) -> None:
+    lifetimes(born, f32(g.least), f32(g.greatest), stream)
+
+
+@lean_kernel
+def lifetimes(p: Pool, least: float, greatest: float, stream: int) -> None:
+    for i in range(len(p.id)):
+        seconds = uniform(least, greatest, p.id[i], stream)
+        p.time[i, 0] = p.time[i, 1] = seconds
+        p.time[i, 2], p.time[i, 3] = 0, f32(1) / seconds
+
+
+BLANK = floats([NEWBORN[name] for name in Pool._fields[:-1]])
+
+
+@lean_kernel
+def bear(p: Pool, first_id: int) -> None:
+    """What a newborn holds before its generators run."""
+    for n, field in enumerate(p[:-1]):
+        for i in range(len(field)):
+            for k in range(4):
+                field[i, k] = BLANK[n, k]
+    for i in range(len(p.id)):
+        p.id[i] = first_id + i  # wraps at 2^32

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.jit import lean_kernel
+
 f32 = np.float32  # a bare Python number would turn the arithmetic into float64
 
 
@@ -23,3 +25,13 @@ class Pool(NamedTuple):
 
 def floats(values: object) -> np.ndarray:
     return np.array(values, f32)
+
+
+@lean_kernel
+def pack_into(records: np.ndarray, positions: np.ndarray, colours: np.ndarray) -> None:
+    """Colours become bytes. It writes in order and never reads, since mapped memory may be uncached."""
+    for i in range(len(positions)):
+        for k in range(3):
+            records[i].position[k] = positions[i, k]
+        for k in range(4):
+            records[i].colour[k] = int(min(max(colours[i, k], 0), 1) * 255 + 0.5)

@@ -10,9 +10,9 @@ import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.particles import effects
-from glports.cpu_reference.particles.generators import generate, random_draws
+from glports.cpu_reference.particles.generators import bear, first_stream, generate
 from glports.cpu_reference.particles.pool import Pool, f32
-from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN, Params, effect_for_step
+from glports.cpu_reference.particles.scenes import NEWBORN, Params, effect_for_step
 from glports.cpu_reference.particles.updaters import clear_acceleration, each_vector, update
 from glports.cpu_reference.scene import Scene, State, ticks
 
@@ -51,11 +51,9 @@ class Simulator:
         if end <= self.alive:
             return
         born = self.pool.slots(self.alive, end)
-        for name, value in NEWBORN.items():
-            getattr(born, name)[:] = value
-        born.id[:] = self.born + np.arange(len(born.id))  # wraps at 2^32
+        bear(born, self.born)
         for place, generator in enumerate(emitter.generators):
-            generate(generator, born, random_draws(self.seed, born.id, place * DRAWS))
+            generate(generator, born, first_stream(self.seed, place))
         self.alive, self.born = end, self.born + len(born.id)
 
     def read(self) -> State:

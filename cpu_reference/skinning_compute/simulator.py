@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.jit import helper, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, cross, dot, load, store3
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning.simulator import (
@@ -22,7 +22,7 @@ from glports.cpu_reference.skinning_compute.scenes import Crowd
 from glports.cpu_reference.threads import in_parallel
 
 
-@kernel
+@lean_kernel
 def morph(
     rest: Mesh,
     moving: np.ndarray,
@@ -45,14 +45,15 @@ def turned(r: Any, rw: Any, v: Any) -> Any:
     return v + 2 * cross(r, cross(r, v) + rw * v)
 
 
-@kernel
-def dual(first: int, end: int, rest: Mesh, slots: Influences, tables: np.ndarray, out: Mesh) -> None:
+@lean_kernel
+def dual(
+    first: int, end: int, rest: Mesh, slots: Influences, tables: np.ndarray, scratch: np.ndarray, out: Mesh
+) -> None:
     """`tables` holds sixteen floats a joint twice over: the stretches, and the dual quaternions."""
-    square, stretches, quaternions = np.empty((WIDTH, WIDTH), np.float32), tables[0], tables[1]
-    signed = np.empty(((slots.start[1:] - slots.start[:-1]).max(), WIDTH), np.float32)
+    square, stretches, quaternions = lanes.on_stack(), tables[0], tables[1]
     for block in range(first, end):
         start, stop = slots.start[block], slots.start[block + 1]
-        joint, weight = slots.joint[start:stop], slots.weight[start:stop]
+        joint, weight, signed = slots.joint[start:stop], slots.weight[start:stop], scratch[start:stop]
         blend(square, stretches, joint, weight, 0, len(joint))
         position, normal = transformed(square, rest, block * WIDTH)
 
@@ -84,6 +85,7 @@ class Simulator:
         members = (np.split(scene.state[name], self.crowd.members) for name in Mesh._fields)
         self.skinned = [mesh_of(*each) for each in zip(*members, strict=True)]
         self.tables = np.zeros((2, len(rig["joint_node"]), WIDTH), np.float32)
+        self.signed = np.empty_like(self.slots.weight)
 
     def step(self) -> None:
         pose, blocks = self.crowd.pose(self.params, self.tick), len(self.slots.start) - 1
@@ -92,7 +94,7 @@ class Simulator:
             if self.params.dual_quaternion:
                 floats = pose.dual[member].view(np.float32).reshape(-1, 20)
                 self.tables[0, :, :12], self.tables[1, :, :8] = floats[:, :12], floats[:, 12:]
-                in_parallel(dual, blocks, 250, self.morphed, self.slots, self.tables, out)
+                in_parallel(dual, blocks, 250, self.morphed, self.slots, self.tables, self.signed, out)
             else:
                 in_parallel(linear, blocks, 60, self.morphed, self.slots, pose.matrices[member], out)
         self.tick += 1

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from OpenGL import GL
 
+from glports.cpu_reference.particles.pool import pack_into
 from glports.cpu_reference.particles.scenes import sprite
 from glports.cpu_reference.particles.simulator import Simulator
 from glports.cpu_reference.records import offset_of
@@ -142,9 +143,7 @@ class PersistentRenderer:
             # FLUSH, or the fence might never reach the GPU, and this would wait for ever.
             while GL.glClientWaitSync(fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, 10**9) == GL.GL_TIMEOUT_EXPIRED:
                 pass
-        living, records = self.system.living, self.ring[self.part, : self.system.alive]
-        records["position"] = living.position[:, :3]
-        records["colour"] = living.colour.clip(0, 1) * 255 + 0.5
+        pack_into(self.ring[self.part], self.system.living.position, self.system.living.colour)
 
     def render(self) -> None:
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
