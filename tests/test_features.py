@@ -62,7 +62,7 @@ def test_generated_text_draws_the_same_picture_and_reports_what_is_unbound(glpor
         "declares what nothing binds: fog"
         in glports("run skinning --headless --variant generated", extra, code=2).err
     )
-    unused = edited("skinning/generated.frag", "texture(tex, v_uv) * ", "")
+    unused = edited("skinning/generated.frag", "texture(tex, v_uv)", "vec4(1.0)")
     glports("run skinning --headless --variant generated --count 600 --steps 1", unused)
 
 

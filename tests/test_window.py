@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,9 +91,13 @@ def opened(display, tmp_path):
     def start(port, flags="", size=SIZE):
         command = [sys.executable, ROOT / f"ports/{port}.py", "--size={}x{}".format(*size), "--save=last.npz"]
         subprocess.run(["xdotool", "mousemove", "1270", "790"], env=display)
+        # A shell's background job ignores Ctrl-C, and its children inherit that.
+        attentive = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         with (
             (tmp_path / "log").open("w") as log,
-            subprocess.Popen(command + flags.split(), cwd=tmp_path, env=display, stderr=log) as process,
+            subprocess.Popen(
+                command + flags.split(), cwd=tmp_path, env=display, stderr=log, preexec_fn=attentive
+            ) as process,
         ):
             try:
                 yield Window(process, display, tmp_path)

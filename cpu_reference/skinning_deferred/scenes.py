@@ -92,7 +92,7 @@ SCENES = {
         check_steps=1,
         show_steps=1,
     ),
-    "cards": Recipe(crowds.cards, CARDS, 2, check_steps=2, show_steps=5),
+    "cards": Recipe(crowds.cards, CARDS._replace(normals=True), 2, check_steps=2, show_steps=5),
     "weights": Recipe(
         crowds.cards,
         CARDS._replace(level=1, lights=8, joint=6, wireframe=True, normals=True, line_width=3.0),
