@@ -78,7 +78,7 @@ def box_velocity(g: effects.BoxVelocity, born: Pool, stream: int) -> None:
 
 @generate.register
 def sphere_velocity(g: effects.SphereVelocity, born: Pool, stream: int) -> None:
-    any_way(born, f32(g.least), f32(g.greatest), stream)
+    any_way(born, float(g.least), float(g.greatest), stream)
 
 
 @lean_kernel
@@ -94,7 +94,7 @@ def any_way(p: Pool, least: float, greatest: float, stream: int) -> None:
 
 @generate.register
 def velocity_from_position(g: effects.VelocityFromPosition, born: Pool, stream: int) -> None:
-    outwards(born, floats(g.origin), f32(g.least), f32(g.greatest), stream)
+    outwards(born, floats(g.origin), float(g.least), float(g.greatest), stream)
 
 
 @lean_kernel
@@ -107,7 +107,7 @@ def outwards(p: Pool, origin: np.ndarray, least: float, greatest: float, stream:
 
 @generate.register
 def life(g: effects.Life, born: Pool, stream: int) -> None:
-    lifetimes(born, f32(g.least), f32(g.greatest), stream)
+    lifetimes(born, float(g.least), float(g.greatest), stream)
 
 
 @lean_kernel
