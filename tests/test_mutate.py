@@ -39,8 +39,9 @@ def test_mutate_counts_and_reports(glports):
     assert row["mutants"] == row["killed"] + row["equivalent"] + row["unobservable"] + row["unexplained"]
 
 
-def test_harmless_rewrites_pass(glports):
-    rows = glports("mutate mass_spring --harmless 4 --json --jobs 1").json
+@pytest.mark.parametrize("port", ["mass_spring", "particles_quads"])
+def test_harmless_rewrites_pass(port, glports):
+    rows = glports(f"mutate {port} --harmless 4 --json --jobs 1").json
     assert all(row["rewrites"] == 4 and row["false_alarms"] == 0 for row in rows)
 
 

@@ -23,6 +23,8 @@ TERM = r"[\w.]+"
 # Whole operands only, so that precedence cannot change.
 SWAPPABLE = re.compile(rf"(?<=[(;=] |.\()({TERM}) (<=|>=|==|!=|<|>|\+) ({TERM})(?=[);]| \?| &&| \|\|)")
 COMPOUND = re.compile(r"^(\s*)([\w.]+) ([-+*/])= (.*);", re.MULTILINE)
+# A point in clip space is the same at twice the size. One that a later stage still works on is not.
+PROJECTED = re.compile(r"(?<=gl_Position = )((?:\w*projection|mvp|u_pm) \* .*);", re.IGNORECASE)
 
 
 def rewritten(slot: str, source: str, seed: int) -> str:
@@ -39,8 +41,7 @@ def rewritten(slot: str, source: str, seed: int) -> str:
             source = f"{source[: token.start]}{prefix}_{which}_{source[token.start :]}"
     source = SWAPPABLE.sub(lambda m: chance.choice([m[0], f"{m[3]} {MIRRORED[m[2]]} {m[1]}"]), source)
     source = COMPOUND.sub(lambda m: chance.choice([m[0], f"{m[1]}{m[2]} = {m[2]} {m[3]} ({m[4]});"]), source)
-    # A homogeneous point is the same at twice the size.
-    source = re.sub(r"(?<=gl_Position = )(.*);", lambda m: chance.choice([m[0], f"2.0 * ({m[1]});"]), source)
+    source = PROJECTED.sub(lambda m: chance.choice([m[0], f"2.0 * ({m[1]});"]), source)
     if "void main()" in source and chance.random() < 0.5:
         source = source.replace("void main()", "void called()") + "\nvoid main() { called(); }\n"
     version = re.match(r"(#version.*\n)?", source)
