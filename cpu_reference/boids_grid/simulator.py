@@ -8,6 +8,7 @@ unbroken runs of the sorted arrays.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.boids_grid.scenes import Grid, Params, grid_of, most_cells, predator_at
@@ -76,29 +77,36 @@ def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarr
     lanes.store_where(new.neighbours, i, neighbours, ours)
 
 
+@inlined
+def dot_plus(a: Any, b: Any, c: Any) -> Any:
+    (ax, ay, az), (bx, by, bz) = lanes.xyz(a), lanes.xyz(b)
+    return lanes.fma(ax, bx, lanes.fma(ay, by, lanes.fma(az, bz, c)))
+
+
 @lean_kernel
 def all_pairs(
     first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, norms: np.ndarray
 ) -> None:
-    """Nearly every boid is out of reach. So a sieve lists those that may not be, with no branch to
-    mispredict, and as p.p - 2 p.q + q.q, which is three operations in place of six. That form loses
-    accuracy, but `norms` are shrunk by more than it loses, so it only lets a few more through."""
-    listed = lanes.on_stack()
+    """Nearly every boid is out of reach. So a sieve takes thirty-two candidates at once, and keeps those that
+    any of our sixteen may see. It tests p.p - 2 p.q + q.q, which is three operations in place of six. That
+    form loses accuracy, but `norms` are shrunk by more than it loses, so it only lets a few more through."""
+    ours = lanes.on_stack()
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         sums, position = nothing(), load3(old.position, i)
-        (x, y, z), limit = lanes.xyz(-2 * position), 1.001 * p.view_radius**2 - lanes.load(norms, i)
-        for start in range(0, len(old.id), listed.size):
-            found = 0
-            for j in range(min(listed.size, len(old.id) - start)):
-                qx, qy, qz = lanes.xyz(one_of(old.position, start + j))
-                near = (
-                    lanes.fma(x, qx, lanes.fma(y, qy, lanes.fma(z, qz, norms[np.uint64(start + j)]))) < limit
-                )
-                listed[0, np.uint64(found)] = j  # on into the next rows
-                found += lanes.bits_of(near) != 0
-            for n in range(found):
-                j = start + int(listed[0, np.uint64(n)])
+        lanes.store3(ours, 0, -2 * position)
+        lanes.store(ours, 3 * WIDTH, lanes.load(norms, i) - 1.001 * p.view_radius**2)
+        for start in range(0, len(old.id), 2 * WIDTH):
+            a, b = load3(old.position, start), load3(old.position, start + WIDTH)
+            least_a = least_b = lanes.spread(np.inf)
+            for k in range(WIDTH):
+                least_a = minimum(dot_plus(a, one_of(ours, k), ours[3, k]), least_a)
+                least_b = minimum(dot_plus(b, one_of(ours, k), ours[3, k]), least_b)
+            kept = np.int64(lanes.bits_of(least_a + lanes.load(norms, start) < 0))
+            kept |= np.int64(lanes.bits_of(least_b + lanes.load(norms, start + WIDTH) < 0)) << WIDTH
+            while kept:
+                j = start + trailing_zeros(kept)
                 sums = meet(sums, position, old, j, j + 1, p)
+                kept &= kept - 1
         steer(sums, old, new, i, WIDTH, world, p)
 
 
@@ -201,6 +209,7 @@ class Simulator:
         else:
             np.einsum("ki,ki->i", self.current.position, self.current.position, out=self.norms)
             self.norms *= np.float32(1 - 2**-18)
+            self.norms[self.count :] = np.inf  # the room past the end holds no boids
             in_parallel(
                 all_pairs,
                 -(-self.count // WIDTH),
