@@ -11,6 +11,7 @@ from glports.cpu_reference.skinning import creature
 from glports.tools.cases import CPU, cases_of, check_simulator
 from glports.tools.catalog import find
 from glports.tools.choice import Choice
+from glports.tools.lockstep import Result, lockstep
 
 
 @pytest.mark.parametrize(("port", "scene"), [(port, scene) for port in PORTS for scene in find(port).recipes])
@@ -24,6 +25,20 @@ def test_ragged_ends(port):
     """Around every vector width and block size that a kernel might use."""
     for count in (1, 2, 7, 15, 17, 63, 64, 65, 257, 1031):
         assert check_simulator(case_of(port, CPU, count=count, steps=2)).result, count
+
+
+@pytest.mark.parametrize(
+    ("scene", "count"),
+    [(scene, None) for scene in find("boids_grid").recipes]
+    + [("even", n) for n in (1, 15, 31, 32, 33, 1031)],
+)
+def test_the_all_pairs_simulator(scene, count):
+    """Only the benchmarks use it."""
+    case = case_of("boids_grid", CPU, scene, count)
+    simulator = find("boids_grid").reference("simulator").Simulator(case.scene, use_grid=False)
+    result = Result(case.scene.state)
+    assert len(list(lockstep(simulator, result, case.expect, 3))) >= 3
+    assert result, result.failure
 
 
 @pytest.mark.parametrize("port", PORTS)
