@@ -91,7 +91,12 @@ FAULTS = {
         "GL.GL_MAP_UNSYNCHRONIZED_BIT",
         "missing fence",
     ),
-    "a colour that is not rounded": ("particles persistent", "* 255 + 0.5", "* 255", "packed: element"),
+    "a colour that is not rounded": (
+        "particles persistent",
+        "living.colour)\n",
+        "living.colour - 0.5 / 255)\n",
+        "packed: element",
+    ),
     "no barrier before an indirect dispatch": (
         "particles_gpu",
         " | GL.GL_COMMAND_BARRIER_BIT)",
