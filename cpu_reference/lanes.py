@@ -20,7 +20,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.jit import helper, inlined
 
 WIDTH = 16
 FLOATS, BITS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
@@ -290,6 +290,13 @@ def one_of(rows: np.ndarray, index: int) -> Any:
 def dot(a: Any, b: Any) -> Any:
     (ax, ay, az), (bx, by, bz) = xyz(a), xyz(b)
     return ax * bx + ay * by + az * bz
+
+
+@inlined
+def dot_plus(a: Any, b: Any, c: Any) -> Any:
+    """dot(a, b) + c, in three operations."""
+    (ax, ay, az), (bx, by, bz) = xyz(a), xyz(b)
+    return fma(ax, bx, fma(ay, by, fma(az, bz, c)))
 
 
 @helper

@@ -11,7 +11,18 @@ import numpy as np
 from glports.cpu_reference import lanes
 from glports.cpu_reference.boids.scenes import Params, goal_at
 from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, dot, fma, load3, one_of, store3, vector, where, with_length
+from glports.cpu_reference.lanes import (
+    WIDTH,
+    dot,
+    dot_plus,
+    fma,
+    load3,
+    one_of,
+    store3,
+    vector,
+    where,
+    with_length,
+)
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.threads import in_parallel
 
@@ -44,12 +55,6 @@ def take_back(sums: np.ndarray, tile: int, back: np.ndarray) -> None:
 
 
 @inlined
-def softened(away: Any) -> Any:
-    x, y, z = lanes.xyz(away)
-    return fma(x, x, fma(y, y, fma(z, z, 10)))
-
-
-@inlined
 def align(
     positions: np.ndarray,
     velocities: np.ndarray,
@@ -65,7 +70,8 @@ def align(
     along_a, along_b, nearest = load3(sums, i), load3(sums, i + WIDTH), lanes.spread(np.inf)
     for j in range(others):
         position, velocity = one_of(positions, tile + j), one_of(velocities, tile + j)
-        a, b = softened(position_a - position), softened(position_b - position)
+        away_a, away_b = position_a - position, position_b - position
+        a, b = dot_plus(away_a, away_a, 10), dot_plus(away_b, away_b, 10)
         nearest = lanes.minimum(lanes.minimum(a, b), nearest)
         both = 1 / (a * b)  # one division gives 1 / a and 1 / b
         pull_a, pull_b, weight_a, weight_b = velocity - velocity_a, velocity - velocity_b, both * b, both * a

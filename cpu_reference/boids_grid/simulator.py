@@ -13,7 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from glports.cpu_reference import lanes
 from glports.cpu_reference.boids_grid.scenes import Grid, Params, grid_of, most_cells, predator_at
 from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, dot, load3, maximum, minimum, one_of, vector, where
+from glports.cpu_reference.lanes import WIDTH, dot, dot_plus, load3, maximum, minimum, one_of, vector, where
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.threads import in_parallel
 
@@ -75,12 +75,6 @@ def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarr
     lanes.store3_where(new.position, i, position + p.dt * velocity, ours)
     lanes.store3_where(new.velocity, i, velocity, ours)
     lanes.store_where(new.neighbours, i, neighbours, ours)
-
-
-@inlined
-def dot_plus(a: Any, b: Any, c: Any) -> Any:
-    (ax, ay, az), (bx, by, bz) = lanes.xyz(a), lanes.xyz(b)
-    return lanes.fma(ax, bx, lanes.fma(ay, by, lanes.fma(az, bz, c)))
 
 
 @lean_kernel
