@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 from helpers import PORTS, case_of, running, scene_of, stepped
 
+from glports.cpu_reference.particles import effects
 from glports.cpu_reference.skinning import creature
 from glports.tools.cases import CPU, cases_of, check_simulator
 from glports.tools.catalog import find
@@ -62,6 +63,13 @@ def test_a_step_allocates_nothing_for_each_element(port):
 
     (small, few), (large, many) = peak(2_000), peak(400_000 if "particles" in port else 30_000)
     assert large - small < many - few
+
+
+@pytest.mark.parametrize("corner", [(0.0, 0.0), (0.0,) * 5])
+def test_a_generator_with_a_vector_of_the_wrong_length_is_refused(corner):
+    emitter = effects.Emitter(600.0, [effects.BoxVelocity(corner, corner)])
+    with running("particles", scene_of("particles"), CPU) as system, pytest.raises(ValueError, match="shape"):
+        system.emit(emitter)
 
 
 def test_cpu_flag_never_imports_opengl(tmp_path):

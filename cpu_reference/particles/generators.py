@@ -67,8 +67,8 @@ def on_ring(p: Pool, centre: np.ndarray, radius_x: np.float32, radius_y: np.floa
 
 @generate.register
 def colours(g: effects.Colours, born: Pool, stream: int) -> None:
-    in_box(born.start_colour, born.id, floats(g.start_min), floats(g.start_max), stream)
-    in_box(born.end_colour, born.id, floats(g.end_min), floats(g.end_max), stream + 4)
+    in_box(born.start_colour, born.id, floats(g.start_min, 4), floats(g.start_max, 4), stream)
+    in_box(born.end_colour, born.id, floats(g.end_min, 4), floats(g.end_max, 4), stream + 4)
 
 
 @generate.register
@@ -118,7 +118,7 @@ def lifetimes(p: Pool, least: float, greatest: float, stream: int) -> None:
         p.time[i, 2], p.time[i, 3] = 0, f32(1) / seconds
 
 
-BLANK = floats([NEWBORN[name] for name in Pool._fields[:-1]])
+BLANK = np.array([NEWBORN[name] for name in Pool._fields[:-1]], f32)
 
 
 @lean_kernel

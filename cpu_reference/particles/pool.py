@@ -23,8 +23,9 @@ class Pool(NamedTuple):
         return Pool(*(field[start:end] for field in self))
 
 
-def floats(values: object) -> np.ndarray:
-    return np.array(values, f32)
+def floats(values: object, count: int = 3) -> np.ndarray:
+    """Exactly that many, or an error: the kernels check no bounds."""
+    return np.full(count, values, f32)
 
 
 @lean_kernel

@@ -75,7 +75,7 @@ def rebound(first: int, end: int, p: Pool, height: np.float32, loss: np.float32)
 
 @update.register
 def attractors(u: effects.Attractors, living: Pool, dt: np.float32) -> None:
-    each_vector(attract, living, floats(u.points).reshape(-1, 4))
+    each_vector(attract, living, np.array(u.points, f32).reshape(-1, 4))
 
 
 @lean_kernel
