@@ -1,7 +1,6 @@
 """`glports mutate`. CI runs a sample of every shader's mutants; these test the machinery."""
 
 import os
-import re
 import time
 from argparse import Namespace
 
@@ -15,6 +14,12 @@ from glports.tools.mutation.rewrites import rewritten
 from glports.tools.mutation.survivors import listed
 
 SLOTS = [slot for port in PORTS for slot in slots_of(port)]
+NO_ARITHMETIC = {
+    "boids/flock.glsl",
+    "boids_grid/boid.glsl",
+    "particles_gpu/system.glsl",
+    "skinning_compute/skinned.glsl",
+}
 
 
 def test_every_kind_of_token_is_changed_and_comments_are_not():
@@ -28,8 +33,7 @@ def test_every_kind_of_token_is_changed_and_comments_are_not():
 def test_listed_survivors_exist_and_rewrites_differ(slot):
     source = (STOCK / slot).read_text()
     assert listed(slot).keys() <= {mutant.label for mutant in mutants_of(slot, source)}
-    if re.search(r"^void main|return .* [-+*/] ", source, re.MULTILINE):  # some only declare things
-        assert any(rewritten(slot, source, seed) != source for seed in range(20))
+    assert any(rewritten(slot, source, seed) != source for seed in range(20)) == (slot not in NO_ARITHMETIC)
 
 
 def test_mutate_counts_and_reports(glports):

@@ -24,7 +24,7 @@ TERM = r"[\w.]+"
 SWAPPABLE = re.compile(rf"(?<=[(;=] |.\()({TERM}) (<=|>=|==|!=|<|>|\+) ({TERM})(?=[);]| \?| &&| \|\|)")
 COMPOUND = re.compile(r"^(\s*)([\w.]+) ([-+*/])= (.*);", re.MULTILINE)
 # A point in clip space is the same at twice the size. One that a later stage still works on is not.
-PROJECTED = re.compile(r"(?<=gl_Position = )((?:\w*projection|mvp|u_pm) \* .*);", re.IGNORECASE)
+PROJECTED = re.compile(r"(?<=gl_Position = )((?:\w*projection|mvp|u_pm) \* .*|corner);", re.IGNORECASE)
 
 
 def rewritten(slot: str, source: str, seed: int) -> str:
