@@ -24,6 +24,8 @@ def rows(matrix: glm.mat4) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Camera:
+    """A view and a framebuffer's size, which together give the matrices."""
+
     place: View
     size: Size  # of the framebuffer, in pixels
 

@@ -35,6 +35,8 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Mismatch:
+    """The value that is furthest outside its bound."""
+
     field: str
     element: int
     component: int
@@ -54,6 +56,8 @@ class Mismatch:
 
 @dataclass(frozen=True)
 class Verdict:
+    """The outcome of comparing a state with what was expected of it."""
+
     compared: Mapping[str, int]  # values, by field
     worst: float  # the largest error ÷ bound; 1 is the limit
     undecided: int  # elements with more than one right outcome
@@ -74,7 +78,8 @@ def compare(expected: Expectation, actual: Mapping[str, np.ndarray], slack: floa
     if problem := different_form(expected, actual):
         return Verdict({}, np.inf, 0, problem)
     outcomes = np.bincount(expected.element)
-    judged, undecided = int(np.count_nonzero(outcomes)), int(np.count_nonzero(outcomes > 1))
+    judged = int(np.count_nonzero(outcomes))
+    undecided = int(np.count_nonzero(outcomes > 1))
     compared = {name: np.size(values) for name, values in expected.exact.items()}
     compared |= {name: judged * rows.shape[1] for name, rows in expected.bounded.items()}
     mismatch = unequal(expected.exact, actual)
@@ -84,7 +89,8 @@ def compare(expected: Expectation, actual: Mapping[str, np.ndarray], slack: floa
 
 def unequal(exact: Mapping[str, np.ndarray], actual: Mapping[str, np.ndarray]) -> Mismatch | None:
     for name, wanted in exact.items():
-        got, wanted = rows_of(actual[name]), rows_of(wanted)
+        got = rows_of(actual[name])
+        wanted = rows_of(wanted)
         if (differs := got != wanted).any():
             i, k = np.argwhere(differs)[0].tolist()
             return Mismatch(name, i, k, float(got[i, k]), float(wanted[i, k]), 0.0, differs.any(axis=1).sum())

@@ -23,16 +23,22 @@ from numba.extending import intrinsic, models, overload, register_model
 from glports.cpu_reference.jit import helper, inlined
 
 WIDTH = 16
-FLOATS, BITS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
+FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
 
 class Lanes(types.Type):
+    """numba's type for one or three vectors of floats, or for a mask."""
+
     def __init__(self, parts: int, mask: bool = False) -> None:
-        self.parts, self.mask = parts, mask
+        self.parts = parts
+        self.mask = mask
         super().__init__(f"Lanes({parts}, {mask})")
 
 
-ONE, THREE, MASK = Lanes(1), Lanes(3), Lanes(1, mask=True)
+ONE = Lanes(1)
+THREE = Lanes(3)
+MASK = Lanes(1, mask=True)
 register_model(Lanes)(
     lambda manager, kind: models.PrimitiveModel(
         manager, kind, ir.ArrayType(BITS if kind.mask else FLOATS, kind.parts)
@@ -224,8 +230,10 @@ def on_stack(typing_context: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = builder.bitcast(cgutils.alloca_once(builder, FLOATS, WIDTH), ir.FloatType().as_pointer())
-        array, whole = context.make_array(kind)(context, builder), partial(context.get_constant, types.intp)
-        shape, strides = [whole(WIDTH)] * 2, [whole(4 * WIDTH), whole(4)]
+        array = context.make_array(kind)(context, builder)
+        whole = partial(context.get_constant, types.intp)
+        shape = [whole(WIDTH)] * 2
+        strides = [whole(4 * WIDTH), whole(4)]
         context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=4, meminfo=None)
         return array._getvalue()
 

@@ -7,16 +7,29 @@ class Params(NamedTuple):
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, Protocol, Self, TypeVar, get_type_hints
 
 from glports.cpu_reference.errors import CannotRun, choose
 
-P = TypeVar("P", bound=Any)
 SWITCH = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
+
+class Parameters(Protocol):
+    """What any NamedTuple has. It is all that the tools know of a technique's `Params`."""
+
+    @property
+    def _fields(self) -> tuple[str, ...]: ...
+    def _asdict(self) -> dict[str, Any]: ...
+    def _replace(self, *_: Any, **values: Any) -> Self: ...
+
+
+P = TypeVar("P", bound=Any)
 
 
 @dataclass(frozen=True)
 class About:
+    """What a parameter means, and the values that it may take."""
+
     meaning: str
     least: float = -1e9
     greatest: float = 1e9
@@ -33,7 +46,8 @@ def with_values(params: P, values: Mapping[str, Any]) -> P:
     abouts = describe(params)
     changed: dict[str, Any] = {}
     for name, value in values.items():
-        about, current = choose("parameter", name, abouts), getattr(params, name)
+        about = choose("parameter", name, abouts)
+        current = getattr(params, name)
         if isinstance(current, bool):
             changed[name] = choose(f"value for {name}", str(value).strip().lower(), SWITCH)
         elif about.names:

@@ -21,3 +21,8 @@ def pack(record: np.dtype, fields: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def unpack(records: np.ndarray) -> dict[str, np.ndarray]:
     return {name: records[name].copy() for name in records.dtype.names or () if not name.startswith("pad")}
+
+
+def groups_for(count: int, group_size: int) -> int:
+    """How many groups it takes to hold `count` elements. The last one may have room to spare."""
+    return (count + group_size - 1) // group_size

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -60,11 +60,33 @@ class Recipe(Generic[P]):
         return (self.build.__doc__ or "").partition("\n")[0]
 
 
+class Stepper(Protocol[P]):
+    """A port or a simulator."""
+
+    params: P  # may be replaced between steps
+
+    def step(self) -> None:
+        """Advance by exactly one fixed step."""
+
+    def read(self) -> State:
+        """The whole state, in new arrays. What the GPU holds is fetched from its buffers."""
+
+
+@runtime_checkable
+class HasSubsteps(Protocol):
+    """Stiff springs need several calls of step() for what the window counts as one."""
+
+    @property
+    def substeps(self) -> int: ...
+
+
 def ticks(count: int = 0) -> np.ndarray:
+    """A count of steps, as a state holds it."""
     return np.array(count, np.int64)
 
 
 def require(holds: object, otherwise: str) -> None:
+    """Refuse bad input, with a message for the user."""
     if not holds:
         raise CannotRun(otherwise)
 
@@ -92,7 +114,7 @@ def require_schema(arrays: Mapping[str, np.ndarray], schema: Schema) -> None:
         require(np.isfinite(array).all(), f"{name!r} holds NaN or infinity")
 
 
-def whole_step(stepper: Any) -> None:
-    """A step as `--steps` and the window count them. Stiff springs take several calls of step() for one."""
-    for _ in range(getattr(stepper, "substeps", 1)):
+def whole_step(stepper: Stepper[P]) -> None:
+    """One step, as `--steps` and the window count them."""
+    for _ in range(stepper.substeps if isinstance(stepper, HasSubsteps) else 1):
         stepper.step()

@@ -16,28 +16,24 @@ OpenGL SuperBible, with these departures:
 - A boid's frame is right-handed and keeps its size as the boid climbs.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
 from collections.abc import Callable
 from ctypes import c_void_p
 from functools import partial
+from typing import Protocol
+
+from glports.cpu_reference.boids.inputs import goal_at
+from glports.cpu_reference.boids.scenes import BACKGROUND, PYRAMID, TRIANGLES, Params
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.records import groups_for, offset_of, pack, unpack
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.ports.support.driver import integer, loop_iterations_run, require_fit
+from glports.ports.support.programs import group_size_of, locations
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 import numpy as np
 from OpenGL import GL
-
-from glports.cpu_reference.boids.scenes import BACKGROUND, PYRAMID, TRIANGLES, Params, goal_at
-from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.records import offset_of, pack, unpack
-from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.support.driver import integer, loop_iterations_run, require_fit
-from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
-
-GL_VERSION = (4, 3)
-SOFTWARE_COUNT = 2_048  # every boid visits every other, so the full flock takes seconds a step there
 
 # std430 starts every vec3 on a multiple of 16 bytes, so each field is followed by a gap.
 BOID = np.dtype(
@@ -53,6 +49,28 @@ MODEL = np.dtype(("f4", 16))
 WEIGHTS = ("dt", "separation", "alignment", "seeking", "cohesion", "close_squared", "max_speed")
 
 
+def require_room(count: int) -> None:
+    """Past the size of a buffer, or past a loop cap, a driver gives wrong results and no error."""
+    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // BOID.itemsize
+    require_fit("boids", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
+    # A tile of flock.comp costs an iteration for each of 256 boids, one to leave that loop, and its own.
+    wanted = groups_for(count, 256) * 258 + 1
+    if (allowed := loop_iterations_run(wanted)) < wanted:
+        why = f"it silently ends a shader's loops after {allowed:,} iterations; a newer Mesa does not"
+        require_fit("boids", count, (allowed - 1) // 258 * 256, why)
+
+
+class Mesh(Protocol):
+    """What the flock is drawn with."""
+
+    program: int
+    at: dict[str, int]  # the locations of its uniforms
+    vao: int
+    buffers: np.ndarray
+
+    def draw(self) -> None: ...
+
+
 class DrawPerBoid:
     """One shared pyramid, drawn once for every boid."""
 
@@ -61,7 +79,8 @@ class DrawPerBoid:
         self.at = locations(self.program, "view_projection", "scale", "boid")
         self.count = count
 
-        self.vao, self.buffers = GL.glGenVertexArrays(1), GL.glGenBuffers(2)
+        self.vao = GL.glGenVertexArrays(1)
+        self.buffers = GL.glGenBuffers(2)
         GL.glBindVertexArray(self.vao)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffers[0])
         GL.glBufferData(GL.GL_ARRAY_BUFFER, PYRAMID.nbytes, PYRAMID, GL.GL_STATIC_DRAW)
@@ -91,7 +110,8 @@ class Batched:
         indices = TRIANGLES.ravel() + len(PYRAMID) * boids[:, None]
         self.index_count = indices.size
 
-        self.vao, self.buffers = GL.glGenVertexArrays(1), GL.glGenBuffers(2)
+        self.vao = GL.glGenVertexArrays(1)
+        self.buffers = GL.glGenBuffers(2)
         GL.glBindVertexArray(self.vao)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffers[0])
         GL.glBufferData(GL.GL_ARRAY_BUFFER, vertices.nbytes, vertices, GL.GL_STATIC_DRAW)
@@ -109,23 +129,24 @@ class Batched:
 
 
 class Flock:
+    """The boids in two storage buffers, and the compute shader that steps one into the other."""
+
     gpu_fields = BOID.names or ()
 
     def __init__(
         self,
         scene: Scene[Params],
         shaders: ShaderSet,
-        mesh: Callable[[ShaderSet, int], DrawPerBoid | Batched],
+        mesh: Callable[[ShaderSet, int], Mesh],
     ) -> None:
-        self.params, self.tick = scene.params, scene.tick
+        self.params = scene.params
+        self.tick = scene.tick
         self.count = len(scene.state["position"])
         require_room(self.count)
 
         self.program = shaders.program("boids/flock.comp")
         self.at = locations(self.program, "count", "goal", *WEIGHTS)
-        group_size = np.zeros(3, np.int32)
-        GL.glGetProgramiv(self.program, GL.GL_COMPUTE_WORK_GROUP_SIZE, group_size)
-        self.groups = -(-self.count // int(group_size[0]))  # rounded up
+        self.groups = groups_for(self.count, group_size_of(self.program))
         self.mesh = mesh(shaders, self.count)
 
         # Two copies: every boid must see the others as they were before this step.
@@ -177,17 +198,6 @@ class Flock:
         return f"{self.count:,} boids"
 
 
-def require_room(count: int) -> None:
-    """Past either limit a driver gives wrong results and no error."""
-    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // BOID.itemsize
-    require_fit("boids", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
-    # A tile of flock.comp costs an iteration for each of 256 boids, one to leave that loop, and its own.
-    wanted = -(-count // 256) * 258 + 1
-    if (allowed := loop_iterations_run(wanted)) < wanted:
-        why = f"it silently ends a shader's loops after {allowed:,} iterations; a newer Mesa does not"
-        require_fit("boids", count, (allowed - 1) // 258 * 256, why)
-
-
 class Matrices:
     """The same flock and batch, with each model matrix worked out once a boid, and not once a vertex."""
 
@@ -196,9 +206,10 @@ class Matrices:
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         count = len(scene.state["position"])
         self.flock = Flock(scene, shaders, partial(Batched, vertex_shader="boids/fetched.vert"))
-        self.params, self.read, self.status = scene.params, self.flock.read, self.flock.status
+        self.params = scene.params
         self.program = shaders.program("boids/matrices.comp")
         self.at = locations(self.program, "count", "scale")
+        self.groups = groups_for(count, group_size_of(self.program))
         self.models = GL.glGenBuffers(1)
         GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.models)
         GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, np.zeros(count, MODEL), GL.GL_DYNAMIC_COPY)
@@ -210,7 +221,7 @@ class Matrices:
         GL.glUniform1f(self.at["scale"], self.params.scale)
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, self.flock.current)
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 2, self.models)
-        GL.glDispatchCompute(-(-self.flock.count // 256), 1, 1)
+        GL.glDispatchCompute(self.groups, 1, 1)
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def step(self) -> None:
@@ -222,6 +233,9 @@ class Matrices:
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 2, self.models)
         self.flock.draw(camera)
 
+    def read(self) -> State:
+        return self.flock.read()
+
     def byproducts(self) -> dict[str, State]:
         GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
         return {"matrices": {"model": read_buffer(self.models, MODEL, self.flock.count)}}
@@ -231,10 +245,25 @@ class Matrices:
         GL.glDeleteProgram(self.program)
         self.flock.close()
 
+    def status(self) -> str:
+        return self.flock.status()
 
-VARIANTS = {
-    "per_boid": partial(Flock, mesh=DrawPerBoid),
-    "batched": partial(Flock, mesh=Batched),
-    "matrices": Matrices,
-}
-DEFAULT_VARIANT = "batched"
+
+PORT: PortSpec[Params] = PortSpec(
+    reference="boids",
+    gl_version=(4, 3),
+    variants={
+        "per_boid": Variant(partial(Flock, mesh=DrawPerBoid)),
+        "batched": Variant(partial(Flock, mesh=Batched)),
+        "matrices": Variant(Matrices),
+    },
+    default_variant="batched",
+    shaders=("boids/*",),
+    require_room=require_room,
+    software_count=2_048,  # every boid visits every other, so the full flock takes seconds a step there
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

@@ -1,37 +1,34 @@
 """Boids that see only their neighbours, found through a grid that the GPU builds in every step.
 
 This goes on from ports/boids.py, whose rules tie every boid to every other. With Craig Reynolds' local
-rules, a search for neighbours can replace the loop over all pairs. The searches are in
-ports/parts/neighbour_search.py. All of it is ours; the article only wishes for more boids.
+rules, a search for neighbours can replace the loop over all pairs. All of it is ours; the article only
+wishes for more boids.
 
-A step is a search, which fills each boid's sums, and then steer.comp, which moves it.
+A step is a search, which fills each boid's sums, and then steer.comp, which moves the boid. `AllPairs` is
+the naive search, and `GridSearch` the fast one. Both split their loops over several dispatches. That keeps
+them under a driver's loop cap (see docs/check.md), and a desktop resets a GPU whose dispatch takes seconds.
 
 Shaders: shaders/boids_grid/. Twin: cpu_reference/boids_grid/twin.py.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
+from collections.abc import Callable
 from functools import partial
+from typing import Protocol
+
+from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
+from glports.cpu_reference.boids_grid.inputs import grid_of, most_cells, predator_at
+from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.records import groups_for, offset_of, pack
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.programs import group_size_of, locations
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 import numpy as np
 from OpenGL import GL
-
-from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
-from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params, predator_at
-from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.records import offset_of, pack
-from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.parts.neighbour_search import BOID, STORAGE, AllPairs, GridSearch, groups_for
-from glports.ports.support.driver import integer, require_fit
-from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
-
-GL_VERSION = (4, 3)
-BORROWS = ("boids/boid.frag", "boids/model.glsl")
-KEYS = {"mouse": "lead the predator"}
 
 SUMS = np.dtype([("together", "f4", 3), ("neighbours", "u4"), ("along", "f4", 4), ("apart", "f4", 4)])
 WEIGHTS = (
@@ -45,6 +42,12 @@ WEIGHTS = (
     "fear",
     "fear_radius",
 )
+STORAGE = GL.GL_SHADER_STORAGE_BUFFER
+BOID = np.dtype([("position", "f4", 3), ("neighbours", "u4"), ("velocity", "f4", 3), ("pad", "f4")])
+UINT = np.dtype(np.uint32)
+PLACE = np.dtype((np.uint32, 2))
+MEET = ("count", "pass", "share", "view_radius", "separation_radius")
+CELL = ("corner", "cells_per_unit", "cells")
 
 
 def require_room(count: int) -> None:
@@ -53,15 +56,196 @@ def require_room(count: int) -> None:
     require_fit("boids", count, min(in_buffers, in_textures), "the size of its buffers")
 
 
+def set_meet_uniforms(at: dict[str, int], params: Params, count: int, share: int) -> None:
+    GL.glUniform1ui(at["count"], count)
+    GL.glUniform1ui(at["share"], share)
+    GL.glUniform1f(at["view_radius"], params.view_radius)
+    GL.glUniform1f(at["separation_radius"], params.separation_radius)
+
+
+class Search(Protocol):
+    """A way to fill each boid's sums, at binding 2, from the flock at binding 0."""
+
+    def run(self, params: Params) -> None: ...
+    def byproducts(self) -> dict[str, State]: ...
+    def close(self) -> None: ...
+
+
+class AllPairs:
+    """The naive way. Its cost grows with the square of the count."""
+
+    def __init__(self, shaders: ShaderSet, flock: int, count: int, box: np.ndarray) -> None:
+        self.count = count
+        self.program = shaders.program("boids_grid/all_pairs.comp")
+        self.at = locations(self.program, *MEET)
+        self.groups = groups_for(count, group_size_of(self.program))
+        self.texture = GL.glGenTextures(1)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
+        GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, flock)
+
+    def run(self, params: Params) -> None:
+        GL.glUseProgram(self.program)
+        set_meet_uniforms(self.at, params, self.count, params.share)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
+        for number in range(groups_for(self.count, params.share)):
+            GL.glUniform1ui(self.at["pass"], number)
+            GL.glDispatchCompute(self.groups, 1, 1)
+            GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+
+    def byproducts(self) -> dict[str, State]:
+        return {}
+
+    def close(self) -> None:
+        GL.glDeleteTextures([self.texture])
+        GL.glDeleteProgram(self.program)
+
+
+class PrefixSum:
+    """Replaces each number in a buffer by the sum of those before it.
+
+    A group can only sum its own block. The blocks' totals make a shorter list, which is summed in the
+    same way, and so on until one block holds them all. Three levels cover 16 million.
+    """
+
+    def __init__(self, shaders: ShaderSet, most: int) -> None:
+        self.scan = shaders.program("boids_grid/scan.comp")
+        self.spread = shaders.program("boids_grid/spread.comp")
+        self.count_at = {each: GL.glGetUniformLocation(each, "count") for each in (self.scan, self.spread)}
+        self.group_sizes = {each: group_size_of(each) for each in (self.scan, self.spread)}
+        self.block_size = self.group_sizes[self.scan]
+        self.totals: list[int] = []
+        while most > 1:
+            most = groups_for(most, self.block_size)
+            self.totals.append(GL.glGenBuffers(1))
+            GL.glBindBuffer(STORAGE, self.totals[-1])
+            GL.glBufferData(STORAGE, np.zeros(most, UINT), GL.GL_DYNAMIC_COPY)
+
+    def run(self, numbers: int, count: int, level: int = 0) -> None:
+        self.dispatch(self.scan, numbers, count, level)
+        if count > self.block_size:
+            self.run(self.totals[level], groups_for(count, self.block_size), level + 1)
+            self.dispatch(self.spread, numbers, count, level)
+
+    def dispatch(self, program: int, numbers: int, count: int, level: int) -> None:
+        GL.glUseProgram(program)
+        GL.glUniform1ui(self.count_at[program], count)
+        GL.glBindBufferBase(STORAGE, 3, numbers)
+        GL.glBindBufferBase(STORAGE, 5, self.totals[level])
+        GL.glDispatchCompute(groups_for(count, self.group_sizes[program]), 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(len(self.totals), self.totals)
+        GL.glDeleteProgram(self.scan)
+        GL.glDeleteProgram(self.spread)
+
+
+class GridSearch:
+    """Sort the boids by cell (count, prefix sum, scatter), then gather from nearby cells only."""
+
+    def __init__(self, shaders: ShaderSet, flock: int, count: int, box: np.ndarray) -> None:
+        self.count = count
+        self.box = box
+        self.counter = shaders.program("boids_grid/count.comp")
+        self.scatter = shaders.program("boids_grid/scatter.comp")
+        self.gather = shaders.program("boids_grid/gather.comp")
+        self.at = {each: locations(each, *MEET, *CELL) for each in (self.counter, self.scatter, self.gather)}
+        self.groups = {program: groups_for(count, group_size_of(program)) for program in self.at}
+        self.cells = 0  # in use at the last step; the view radius may change
+        room = int(most_cells(count).prod()) + 1  # one more, where the last cell ends
+        self.prefix_sum = PrefixSum(shaders, room)
+
+        self.buffers = self.sorted, self.starts, self.places, self.order, self.commands = GL.glGenBuffers(5)
+        for buffer, contents in (
+            (self.sorted, np.zeros(count, BOID)),
+            (self.starts, np.zeros(room, UINT)),
+            (self.places, np.zeros(count, PLACE)),
+            (self.order, np.zeros(count, UINT)),
+        ):
+            GL.glBindBuffer(STORAGE, buffer)
+            GL.glBufferData(STORAGE, contents, GL.GL_DYNAMIC_COPY)
+        self.idle = np.empty((0, 3), UINT)
+        self.texture = GL.glGenTextures(1)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
+        GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, self.sorted)
+
+    def run(self, params: Params) -> None:
+        grid = grid_of(self.box, params, self.count)
+        share = params.share // 9  # for each of nine runs
+        self.cells = int(grid.cells.prod())
+        for program, at in self.at.items():
+            GL.glUseProgram(program)
+            set_meet_uniforms(at, params, self.count, share)
+            GL.glUniform3f(at["corner"], *grid.corner)
+            GL.glUniform3f(at["cells_per_unit"], *grid.cells_per_unit)
+            GL.glUniform3i(at["cells"], *grid.cells)
+        for binding, buffer in ((1, self.sorted), (4, self.places), (6, self.order), (3, self.starts)):
+            GL.glBindBufferBase(STORAGE, binding, buffer)
+        # This zeroes the buffer that was bound last, which the boids are about to be counted into.
+        GL.glClearBufferData(STORAGE, GL.GL_R32UI, GL.GL_RED_INTEGER, GL.GL_UNSIGNED_INT, None)
+
+        GL.glUseProgram(self.counter)
+        GL.glDispatchCompute(self.groups[self.counter], 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+        self.prefix_sum.run(self.starts, self.cells + 1)  # the counts become starts
+        GL.glUseProgram(self.scatter)
+        GL.glDispatchCompute(self.groups[self.scatter], 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT)
+
+        # Enough passes for the whole flock in one cell. Each has no groups, and so costs next to nothing,
+        # unless the pass before it finds a run that it cannot finish.
+        GL.glBindBuffer(GL.GL_DISPATCH_INDIRECT_BUFFER, self.commands)
+        passes = groups_for(self.count, share)
+        if len(self.idle) != passes:
+            self.idle = np.array([(self.groups[self.gather], 1, 1)] + [(0, 1, 1)] * (passes - 1), UINT)
+            GL.glBufferData(GL.GL_DISPATCH_INDIRECT_BUFFER, self.idle.nbytes, None, GL.GL_DYNAMIC_DRAW)
+        GL.glBufferSubData(GL.GL_DISPATCH_INDIRECT_BUFFER, 0, self.idle.nbytes, self.idle)
+        GL.glBindBufferBase(STORAGE, 7, self.commands)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
+        GL.glUseProgram(self.gather)
+        for number in range(passes):
+            GL.glUniform1ui(self.at[self.gather]["pass"], number)
+            GL.glDispatchComputeIndirect(12 * number)  # in bytes
+            GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_COMMAND_BARRIER_BIT)
+
+    def byproducts(self) -> dict[str, State]:
+        if not self.cells:
+            return {}
+        boids = read_buffer(self.sorted, BOID, self.count)
+        sorting = {
+            "cell": read_buffer(self.places, PLACE, self.count)[:, 0],
+            "start": read_buffer(self.starts, UINT, self.cells + 1),
+            "order": read_buffer(self.order, UINT, self.count),
+        }
+        return {"sorting": sorting | {"position": boids["position"], "velocity": boids["velocity"]}}
+
+    def close(self) -> None:
+        self.prefix_sum.close()
+        GL.glDeleteTextures([self.texture])
+        GL.glDeleteBuffers(5, self.buffers)
+        for program in self.at:
+            GL.glDeleteProgram(program)
+
+
 class LocalFlock:
+    """The flock in one buffer, which is searched, steered in place, and drawn by instancing."""
+
     gpu_fields = ("position", "velocity", "neighbours")
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet, search: type[AllPairs | GridSearch]) -> None:
-        self.params, self.tick, self.box = scene.params, scene.tick, scene.fixed["box"]
+    def __init__(
+        self,
+        scene: Scene[Params],
+        shaders: ShaderSet,
+        search: Callable[[ShaderSet, int, int, np.ndarray], Search],
+    ) -> None:
+        self.params = scene.params
+        self.tick = scene.tick
+        self.box = scene.fixed["box"]
         self.count = len(scene.state["position"])
         require_room(self.count)
         self.steer = shaders.program("boids_grid/steer.comp")
         self.steer_at = locations(self.steer, "count", "box", "predator", *WEIGHTS)
+        self.groups = groups_for(self.count, group_size_of(self.steer))
         self.birds = shaders.program("boids_grid/bird.vert", "boids/boid.frag")
         self.birds_at = locations(self.birds, "view_projection", "scale", "is_predator")
 
@@ -102,7 +286,7 @@ class LocalFlock:
         GL.glUniform3f(self.steer_at["predator"], *predator_at(self.params, self.tick)[0])
         for name in WEIGHTS:
             GL.glUniform1f(self.steer_at[name], getattr(self.params, name))
-        GL.glDispatchCompute(groups_for(self.count), 1, 1)
+        GL.glDispatchCompute(self.groups, 1, 1)
         # One bit for each coming reader: a search (by buffer or texture), the draw, a clear or readback.
         searching = GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT
         GL.glMemoryBarrier(
@@ -158,9 +342,21 @@ class LocalFlock:
         return f"{self.count:,} boids"
 
 
-VARIANTS = {
-    "all_pairs": partial(LocalFlock, search=AllPairs),
-    "grid": partial(LocalFlock, search=GridSearch),
-}
-UNREPEATABLE = ("grid",)  # atomics order each cell's boids, so sums are rounded differently from run to run
-DEFAULT_VARIANT = "grid"
+PORT: PortSpec[Params] = PortSpec(
+    reference="boids_grid",
+    gl_version=(4, 3),
+    variants={
+        "all_pairs": Variant(partial(LocalFlock, search=AllPairs)),
+        # Atomics order each cell's boids, so the sums are rounded differently from run to run.
+        "grid": Variant(partial(LocalFlock, search=GridSearch), repeatable=False),
+    },
+    default_variant="grid",
+    shaders=("boids_grid/*", "boids/boid.frag", "boids/model.glsl"),
+    require_room=require_room,
+    keys={"mouse": "lead the predator"},
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

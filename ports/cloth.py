@@ -2,10 +2,10 @@
 
 After Muhammad Mobeen Movania and Lin Feng, "Real-Time Physically Based Deformation Using Transform
 Feedback", OpenGL Insights (2012), chapter 17: the cloth that the article of ports/mass_spring.py points to.
-The ellipsoid is from Movania's OpenCloth. The compute form, the wind, the lighting and the hands are ours.
+The ellipsoid is from Movania's OpenCloth. The compute form, the wind, the lighting and the controls are ours.
 
-Shaders: shaders/cloth/. Twin: cpu_reference/cloth/twin.py. Shared with the volume, in ports/parts/:
-masses.py (the buffers), surfaces.py (drawing) and hands.py (the mouse and keys).
+Shaders: shaders/cloth/. Twin: cpu_reference/cloth/twin.py. Shared with the volume, in ports/shared/:
+masses.py (the buffers), surfaces.py (drawing) and controls.py (the mouse and keys).
 
 Departures from the original:
 - Its two samplers both end up on unit 0, so no neighbour seems to move. Here each has its own unit.
@@ -13,34 +13,41 @@ Departures from the original:
 - A step is cut into as many substeps as its stiffness needs. step() is one of those.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
+from collections.abc import Callable
 from functools import partial
+from typing import Protocol
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.cloth.inputs import Inputs, Stepping
+from glports.cpu_reference.cloth.scenes import Params, surfaces_of
+from glports.cpu_reference.records import groups_for
+from glports.cpu_reference.scene import Scene, State
+from glports.ports.shared import controls, masses
+from glports.ports.shared.masses import Masses
+from glports.ports.shared.surfaces import Surfaces
+from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.programs import group_size_of, locations
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 from OpenGL import GL
 
-from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.cloth.scenes import Inputs, Params, Stepping, surfaces_of
-from glports.cpu_reference.scene import Scene, State
-from glports.ports.parts import hands, masses
-from glports.ports.parts.masses import Masses
-from glports.ports.parts.surfaces import Surfaces
-from glports.ports.support.driver import integer, require_fit
-from glports.ports.support.shaders import ShaderSet, locations
 
-GL_VERSION = (3, 3)
-KEYS = hands.KEYS
-require_room = masses.require_room
+class Solver(Protocol):
+    """A way to run verlet.glsl on every mass. Its program is in use, and its uniforms set, before run()."""
+
+    program: int
+
+    def run(self, source: Masses, destination: Masses) -> None: ...
+    def close(self) -> None: ...
 
 
 class Feedback:
     """The original's way: each mass is a vertex, and its outputs are captured."""
 
     def __init__(self, shaders: ShaderSet, count: int, copies: list[Masses]) -> None:
-        self.count, self.program = count, shaders.compile("cloth/step.vert")
+        self.count = count
+        self.program = shaders.compile("cloth/step.vert")
         captured = ["out_position_mass", "out_prev_position"]
         GL.glTransformFeedbackVaryings(self.program, 2, captured, GL.GL_SEPARATE_ATTRIBS)
         shaders.link(self.program)
@@ -79,12 +86,14 @@ class Compute:
     def __init__(self, shaders: ShaderSet, count: int, copies: list[Masses]) -> None:
         most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // masses.VEC4.itemsize
         require_fit("masses", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
-        self.count, self.program = count, shaders.program("cloth/step.comp")
+        self.count = count
+        self.program = shaders.program("cloth/step.comp")
+        self.groups = groups_for(count, group_size_of(self.program))
 
     def run(self, source: Masses, destination: Masses) -> None:
         for binding, buffer in enumerate(source.buffers + destination.buffers):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
-        GL.glDispatchCompute(-(-self.count // 256), 1, 1)
+        GL.glDispatchCompute(self.groups, 1, 1)
         # The coming readers: the next step, the draw (through a texture), and an edit or a readback.
         others = GL.GL_TEXTURE_FETCH_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | others)
@@ -94,21 +103,28 @@ class Compute:
 
 
 class Cloth:
+    """A cloth in two copies, with the solver that steps one into the other."""
+
     gpu_fields = ("position", "previous", "mass", "pinned")
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet, solver: type[Feedback | Compute]) -> None:
-        self.params, self.stepping, self.count = scene.params, Stepping(scene), len(scene.state["mass"])
+    def __init__(
+        self,
+        scene: Scene[Params],
+        shaders: ShaderSet,
+        solver: Callable[[ShaderSet, int, list[Masses]], Solver],
+    ) -> None:
+        self.params = scene.params
+        self.stepping = Stepping(scene)
+        self.count = len(scene.state["mass"])
         # Two copies: a mass must see its neighbours as they were before this step.
-        self.current, self.next = (
-            masses.upload(scene.state, "previous"),
-            masses.upload(scene.state, "previous"),
-        )
+        self.current = masses.upload(scene.state, "previous")
+        self.next = masses.upload(scene.state, "previous")
         self.solver = solver(shaders, self.count, [self.current, self.next])
         self.at = locations(self.solver.program, "shape", "floor_height", *Inputs._fields)
         GL.glUseProgram(self.solver.program)
         GL.glUniform2i(self.at["shape"], *scene.fixed["shape"])
         self.surfaces = Surfaces(shaders, surfaces_of(scene))
-        self.controls = hands.Hands(self)
+        self.controls = controls.MassControls(self)
 
     @property
     def substeps(self) -> int:
@@ -143,9 +159,20 @@ class Cloth:
         masses.delete(self.next)
 
 
-VARIANTS = {
-    "feedback": partial(Cloth, solver=Feedback),
-    "compute": partial(Cloth, solver=Compute),
-}
-VARIANT_GL_VERSIONS = {"compute": (4, 3)}
-DEFAULT_VARIANT = "feedback"
+PORT: PortSpec[Params] = PortSpec(
+    reference="cloth",
+    gl_version=(3, 3),
+    variants={
+        "feedback": Variant(partial(Cloth, solver=Feedback)),
+        "compute": Variant(partial(Cloth, solver=Compute), gl_version=(4, 3)),
+    },
+    default_variant="feedback",
+    shaders=("cloth/*",),
+    require_room=masses.require_room,
+    keys=controls.KEYS,
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

@@ -14,30 +14,40 @@ Departures from the article:
 - The colours, the mouse and the optional wrapping at the edges are ours.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
+from collections.abc import Callable
 from functools import partial
+from typing import Protocol
+
+from glports.cpu_reference.camera import Camera, rows
+from glports.cpu_reference.instancing.inputs import visible
+from glports.cpu_reference.instancing.scenes import BACKGROUND, DROP, Params, new_drops
+from glports.cpu_reference.instancing.simulator import Simulator
+from glports.cpu_reference.records import offset_of, unpack
+from glports.cpu_reference.scene import Scene, State
+from glports.ports.support.programs import locations
+from glports.ports.support.protocol import Pointer
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 import numpy as np
 from numpy.typing import ArrayLike
 from OpenGL import GL
 from pyglm import glm
 
-from glports.cpu_reference.camera import Camera, rows
-from glports.cpu_reference.instancing.scenes import BACKGROUND, DROP, Params, new_drops, visible
-from glports.cpu_reference.instancing.simulator import Simulator
-from glports.cpu_reference.records import offset_of, unpack
-from glports.cpu_reference.scene import Scene, State
-from glports.ports.support.protocol import Pointer
-from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
+REACH = 160.0  # of the right button's push, in pixels
+SHOVE = 900.0  # the force at its centre
 
-GL_VERSION = (3, 3)
-KEYS = {"left button": "add drops", "right button": "push drops away"}
-REACH, SHOVE = 160.0, 900.0  # of the right button: pixels, and the force at its centre
+
+class Renderer(Protocol):
+    """A way to take the drops to the GPU, and to draw them."""
+
+    @property
+    def gpu_fields(self) -> tuple[str, ...]: ...
+    def upload(self, drops: np.ndarray) -> None: ...
+    def draw(self, projection: np.ndarray) -> None: ...
+    def read(self) -> State: ...
+    def close(self) -> None: ...
 
 
 class DrawLoop:
@@ -82,7 +92,8 @@ class Instanced:
         self.at = locations(self.program, "u_pm")
         self.count = self.allocated = 0
 
-        self.vao, self.buffer = GL.glGenVertexArrays(1), GL.glGenBuffers(1)
+        self.vao = GL.glGenVertexArrays(1)
+        self.buffer = GL.glGenBuffers(1)
         GL.glBindVertexArray(self.vao)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffer)  # no storage yet: upload() allocates it
         # The GPU reads 12 of each record's 36 bytes. Sending the rest is cheaper than repacking.
@@ -120,13 +131,15 @@ class Instanced:
 
 
 class WaterDrops:
+    """The drops, stepped on the CPU and handed to a renderer after each step."""
+
     def __init__(
-        self, scene: Scene[Params], shaders: ShaderSet, renderer: type[DrawLoop | Instanced]
+        self, scene: Scene[Params], shaders: ShaderSet, renderer: Callable[[ShaderSet], Renderer]
     ) -> None:
         self.params = scene.params
         self.simulator = Simulator(scene)
         self.renderer = renderer(shaders)
-        self.gpu_fields = renderer.gpu_fields
+        self.gpu_fields = self.renderer.gpu_fields
         self.renderer.upload(self.simulator.drops)
 
     def step(self) -> None:
@@ -182,8 +195,19 @@ class WaterDrops:
         return f"{len(self.simulator.drops):,} drops"
 
 
-VARIANTS = {
-    "loop": partial(WaterDrops, renderer=DrawLoop),
-    "instanced": partial(WaterDrops, renderer=Instanced),
-}
-DEFAULT_VARIANT = "instanced"
+PORT: PortSpec[Params] = PortSpec(
+    reference="instancing",
+    gl_version=(3, 3),
+    variants={
+        "loop": Variant(partial(WaterDrops, renderer=DrawLoop)),
+        "instanced": Variant(partial(WaterDrops, renderer=Instanced)),
+    },
+    default_variant="instanced",
+    shaders=("instancing/*",),
+    keys={"left button": "add drops", "right button": "push drops away"},
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

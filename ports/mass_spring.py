@@ -17,33 +17,23 @@ the look and the picking are ours. Departures from the two:
 - A step is cut into as many substeps as its stiffness needs. step() is one of those.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
 from typing import NamedTuple
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.mass_spring.inputs import pace_of
+from glports.cpu_reference.mass_spring.scenes import BACKGROUND, Params
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.ports.shared.masses import require_room
+from glports.ports.support.programs import locations
+from glports.ports.support.protocol import Pointer
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 import numpy as np
 from OpenGL import GL
 
-from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.mass_spring.scenes import BACKGROUND, Params, pace_of
-from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.parts.masses import require_room
-from glports.ports.support.protocol import Pointer
-from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
-
-GL_VERSION = (3, 3)
-STEPS_PER_FRAME = 16
-KEYS = {
-    "click": "select a mass",
-    "arrows": "move it",
-    "1, 2, 3": "write the move as the whole array, one record or one float",
-    "-, +": "shorten or lengthen the springs",
-}
 ARROWS = {"left": (0, -1), "right": (0, 1), "down": (1, -1), "up": (1, 1)}  # axis and direction
 PICK_RADIUS = 12  # pixels
 
@@ -71,12 +61,17 @@ def strip_through(columns: int, rows: int) -> np.ndarray:
 
 
 class MassSpring:
+    """A sheet in two copies. Transform feedback steps one into the other."""
+
     gpu_fields = ("position", "mass", "velocity")
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        self.params, self.tick = scene.params, scene.tick
-        self.count, self.columns = len(scene.state["position"]), int(scene.fixed["columns"])
-        self.selected, self.write = int(scene.state["selected"]), "float"
+        self.params = scene.params
+        self.tick = scene.tick
+        self.count = len(scene.state["position"])
+        self.columns = int(scene.fixed["columns"])
+        self.selected = int(scene.state["selected"])
+        self.write = "float"
         self.lightest = float(scene.state["mass"].min())
         require_room(self.count)
 
@@ -93,7 +88,8 @@ class MassSpring:
         self.mass_at = locations(self.mass_program, "MV", "MVP", "selected_index", "pixels_per_unit")
 
         # Links and indices never change, so both copies share them.
-        links, strip = scene.fixed["links"], strip_through(self.columns, self.count // self.columns)
+        links = scene.fixed["links"]
+        strip = strip_through(self.columns, self.count // self.columns)
         self.index_count = len(strip)
         self.index_type = GL.GL_UNSIGNED_SHORT if strip.dtype == np.uint16 else GL.GL_UNSIGNED_INT
         self.links, self.indices = GL.glGenBuffers(2)
@@ -102,7 +98,8 @@ class MassSpring:
             GL.glBufferData(GL.GL_ARRAY_BUFFER, contents.nbytes, contents, GL.GL_STATIC_DRAW)
 
         # Two copies: GL forbids capturing into a buffer that is being read.
-        self.current, self.next = self.make_copy(scene.state), self.make_copy(scene.state)
+        self.current = self.make_copy(scene.state)
+        self.next = self.make_copy(scene.state)
         self.query = int(GL.glGenQueries(1)[0])
 
     def make_copy(self, state: State) -> Copy:
@@ -260,5 +257,25 @@ def write_float(positions: np.ndarray, mass: int, axis: int) -> None:
 
 
 WRITES = {"array": write_array, "record": write_record, "float": write_float}
-VARIANTS = {"feedback": MassSpring}
-DEFAULT_VARIANT = "feedback"
+
+
+PORT: PortSpec[Params] = PortSpec(
+    reference="mass_spring",
+    gl_version=(3, 3),
+    variants={"feedback": Variant(MassSpring)},
+    default_variant="feedback",
+    shaders=("mass_spring/*",),
+    require_room=require_room,
+    steps_per_frame=16,
+    keys={
+        "click": "select a mass",
+        "arrows": "move it",
+        "1, 2, 3": "write the move as the whole array, one record or one float",
+        "-, +": "shorten or lengthen the springs",
+    },
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

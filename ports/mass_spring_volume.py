@@ -5,42 +5,38 @@ along the axes alone let a block fold flat, so each mass has twelve diagonals to
 needs heavy damping to stay stable, which would stop all wobble, so this one is symplectic.
 
 Shaders: shaders/mass_spring_volume/. Twin: cpu_reference/mass_spring_volume/twin.py. Shared with the
-cloth, in ports/parts/: masses.py (the buffers), surfaces.py (drawing) and hands.py (the mouse and keys).
+cloth, in ports/shared/: masses.py (the buffers), surfaces.py (drawing) and controls.py (the mouse and keys).
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.mass_spring_volume.inputs import paced
+from glports.cpu_reference.mass_spring_volume.scenes import Params, surfaces_of
+from glports.cpu_reference.scene import Scene, State, ticks
+from glports.ports.shared import controls, masses
+from glports.ports.shared.surfaces import Surfaces
+from glports.ports.support.programs import locations
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 from OpenGL import GL
-
-from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.mass_spring_volume.scenes import Params, paced, surfaces_of
-from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.parts import hands, masses
-from glports.ports.parts.surfaces import Surfaces
-from glports.ports.support.shaders import ShaderSet, locations
-
-GL_VERSION = (3, 3)
-BORROWS = ("cloth/spring.glsl", "cloth/surface.frag", "cloth/surface.vert")
-KEYS = hands.KEYS
-require_room = masses.require_room
 
 CONSTANTS = ("dt", "stiffness", "damper", "damping", "rest_length", "bounce", "slip")
 
 
 class Volume:
+    """A block in two copies. Transform feedback steps one into the other."""
+
     gpu_fields = ("position", "velocity", "mass", "pinned")
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        self.params, self.tick, self.script = scene.params, scene.tick, scene.fixed["script"]
-        self.count, self.lightest = len(scene.state["mass"]), float(scene.state["mass"].min())
+        self.params = scene.params
+        self.tick = scene.tick
+        self.script = scene.fixed["script"]
+        self.count = len(scene.state["mass"])
+        self.lightest = float(scene.state["mass"].min())
         # Two copies: GL forbids capturing into a buffer that is being read.
-        self.current, self.next = (
-            masses.upload(scene.state, "velocity"),
-            masses.upload(scene.state, "velocity"),
-        )
+        self.current = masses.upload(scene.state, "velocity")
+        self.next = masses.upload(scene.state, "velocity")
 
         self.program = shaders.compile("mass_spring_volume/step.vert")
         GL.glTransformFeedbackVaryings(
@@ -55,7 +51,7 @@ class Volume:
         self.vao = GL.glGenVertexArrays(1)
 
         self.surfaces = Surfaces(shaders, surfaces_of(scene))
-        self.controls = hands.Hands(self)
+        self.controls = controls.MassControls(self)
 
     @property
     def substeps(self) -> int:
@@ -97,5 +93,17 @@ class Volume:
         GL.glDeleteProgram(self.program)
 
 
-VARIANTS = {"feedback": Volume}
-DEFAULT_VARIANT = "feedback"
+PORT: PortSpec[Params] = PortSpec(
+    reference="mass_spring_volume",
+    gl_version=(3, 3),
+    variants={"feedback": Variant(Volume)},
+    default_variant="feedback",
+    shaders=("mass_spring_volume/*", "cloth/spring.glsl", "cloth/surface.frag", "cloth/surface.vert"),
+    require_room=masses.require_room,
+    keys=controls.KEYS,
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

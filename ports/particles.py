@@ -5,43 +5,47 @@ https://www.cppstories.com/2014/07/flexible-particle-system-opengl-renderer/
 
 The system runs on the CPU and knows nothing of OpenGL. A `Renderer` takes two of its arrays, position
 and colour, to the GPU, and draws each particle as one textured point, added to the picture.
-The other ways to upload, which the article leaves for later, are in ports/parts/particle_uploads.py.
+`PointRenderer` is the article's. The three after it follow what Filipek built later. Each tries another way
+round the same stall: the CPU wants to write this frame's particles while the GPU still draws the last's.
 
-Shaders: shaders/particles/. In cpu_reference/particles/: the parts of an effect (effects.py), the
-effects (scenes.py), the system (simulator.py) and its twin.
+Shaders: shaders/particles/. In cpu_reference/particles/: the generators and updaters (effects.py),
+the effects (scenes.py), the system (simulator.py) and its twin.
 
 Departures from the original:
 - It is legal in a core profile: the shader reads its declared input, and GL_TEXTURE_2D is not enabled.
 - The step is fixed, and random numbers are a hash of the particle's id, so a run can be repeated.
 - The renderer owns its texture, as the article wishes it did.
 - The vertex array is deleted, and starting again also restarts the effect's clock.
+- Its double buffer draws last frame's data with this frame's count, and its persistent buffer has no
+  fences and lets colours overflow. Ours do neither.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
+import ctypes
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.particles.pool import pack_into
+from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
+from glports.cpu_reference.particles.simulator import Simulator
+from glports.cpu_reference.records import offset_of
+from glports.cpu_reference.scene import Scene, State
+from glports.ports.shared.textures import create_texture
+from glports.ports.support.driver import current_driver
+from glports.ports.support.programs import locations
+from glports.ports.support.protocol import HasByproducts
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 import numpy as np
 from OpenGL import GL
 
-from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
-from glports.cpu_reference.particles.simulator import Simulator
-from glports.cpu_reference.scene import Scene, State
-from glports.ports.parts.particle_uploads import DoubleRenderer, MappedRenderer, PersistentRenderer
-from glports.ports.parts.textures import create_texture
-from glports.ports.support.driver import current_driver
-from glports.ports.support.protocol import HasByproducts
-from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
-
-GL_VERSION = (3, 3)
 VEC4 = np.dtype(("f4", 4))
+FIELDS = ("position", "colour")
+PACKED = np.dtype([("position", "f4", 3), ("colour", "u1", 4)])  # 16 bytes in place of 32
+RING = 3  # one section being written, one queued and one being drawn
 
 
 class Renderer(Protocol):
@@ -82,7 +86,8 @@ class PointRenderer:
     gpu_fields = ("position", "colour")
 
     def __init__(self, system: Simulator) -> None:
-        self.system, self.texture = system, create_texture(sprite())
+        self.system = system
+        self.texture = create_texture(sprite())
         self.vao = GL.glGenVertexArrays(1)
         self.buffers = dict(zip(self.gpu_fields, GL.glGenBuffers(2), strict=True))
         GL.glBindVertexArray(self.vao)
@@ -120,6 +125,160 @@ class PointRenderer:
         GL.glDeleteTextures([self.texture])
 
 
+class Points:
+    """The article's vertex array, with a buffer for each of FIELDS, and how many they hold."""
+
+    def __init__(self, capacity: int) -> None:
+        self.vao = GL.glGenVertexArrays(1)
+        self.buffers = GL.glGenBuffers(2)
+        self.count = 0
+        GL.glBindVertexArray(self.vao)
+        for location, buffer in enumerate(self.buffers):
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+            GL.glBufferData(GL.GL_ARRAY_BUFFER, VEC4.itemsize * capacity, None, GL.GL_STREAM_DRAW)
+            GL.glVertexAttribPointer(location, 4, GL.GL_FLOAT, GL.GL_FALSE, 0, 0)
+            GL.glEnableVertexAttribArray(location)
+
+    def read(self) -> State:
+        return {
+            name: read_buffer(each, VEC4, self.count) for name, each in zip(FIELDS, self.buffers, strict=True)
+        }
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(2, self.buffers)
+        GL.glDeleteVertexArrays(1, [self.vao])
+
+
+class MappedRenderer:
+    """Copies into the driver's own memory, and tells it that the old contents are no longer wanted."""
+
+    gpu_fields = FIELDS
+
+    def __init__(self, system: Simulator) -> None:
+        self.system = system
+        self.points = Points(system.capacity)
+        self.texture = create_texture(sprite())
+
+    def update(self) -> None:
+        self.points.count = self.system.alive
+        living = self.system.living
+        if not self.points.count:  # an empty map is an error
+            return
+        for buffer, values in zip(self.points.buffers, (living.position, living.colour), strict=True):
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+            # With INVALIDATE the driver may hand out fresh memory instead of waiting for the last draw.
+            access = GL.GL_MAP_WRITE_BIT | GL.GL_MAP_INVALIDATE_RANGE_BIT
+            address = GL.glMapBufferRange(GL.GL_ARRAY_BUFFER, 0, values.nbytes, access)
+            ctypes.memmove(address, values.ctypes.data, values.nbytes)
+            GL.glUnmapBuffer(GL.GL_ARRAY_BUFFER)
+
+    def render(self) -> None:
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
+        GL.glBindVertexArray(self.points.vao)
+        GL.glDrawArrays(GL.GL_POINTS, 0, self.points.count)
+
+    def read(self) -> State:
+        return self.points.read()
+
+    def close(self) -> None:
+        self.points.close()
+        GL.glDeleteTextures([self.texture])
+
+
+class DoubleRenderer:
+    """Fills one set of buffers while the other is drawn. The price is a picture that is one step old."""
+
+    gpu_fields = FIELDS
+
+    def __init__(self, system: Simulator) -> None:
+        self.system = system
+        self.texture = create_texture(sprite())
+        self.filled = Points(system.capacity)
+        self.drawn = Points(system.capacity)
+        self.update()  # so that after the first update() both hold the start
+
+    def update(self) -> None:
+        self.filled, self.drawn = self.drawn, self.filled
+        self.filled.count = self.system.alive
+        living = self.system.living
+        for buffer, values in zip(self.filled.buffers, (living.position, living.colour), strict=True):
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+            GL.glBufferSubData(GL.GL_ARRAY_BUFFER, 0, values.nbytes, values)
+
+    def render(self) -> None:
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
+        GL.glBindVertexArray(self.drawn.vao)
+        GL.glDrawArrays(GL.GL_POINTS, 0, self.drawn.count)
+
+    def read(self) -> State:
+        return self.filled.read()
+
+    def close(self) -> None:
+        self.filled.close()
+        self.drawn.close()
+        GL.glDeleteTextures([self.texture])
+
+
+class PersistentRenderer:
+    """Maps one buffer for good, and writes its three sections in turn. Needs GL 4.4."""
+
+    gpu_fields = ("position",)
+
+    def __init__(self, system: Simulator) -> None:
+        self.system = system
+        self.texture = create_texture(sprite())
+        self.vao = GL.glGenVertexArrays(1)
+        self.buffer = GL.glGenBuffers(1)
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffer)
+        # COHERENT makes our writes visible with no flush. It does not make them safe: the fences do that.
+        access = GL.GL_MAP_WRITE_BIT | GL.GL_MAP_PERSISTENT_BIT | GL.GL_MAP_COHERENT_BIT
+        size = RING * system.capacity * PACKED.itemsize
+        GL.glBufferStorage(GL.GL_ARRAY_BUFFER, size, None, access)
+        memory = (ctypes.c_byte * size).from_address(GL.glMapBufferRange(GL.GL_ARRAY_BUFFER, 0, size, access))
+        self.ring = np.ctypeslib.as_array(memory).view(PACKED).reshape(RING, -1)
+        self.fences: list[Any] = [None] * RING  # each placed after the last draw of its section
+        self.part = 0
+
+        GL.glVertexAttribPointer(0, 3, GL.GL_FLOAT, GL.GL_FALSE, 16, offset_of(PACKED, "position"))
+        GL.glVertexAttribPointer(1, 4, GL.GL_UNSIGNED_BYTE, GL.GL_TRUE, 16, offset_of(PACKED, "colour"))
+        GL.glEnableVertexAttribArray(0)
+        GL.glEnableVertexAttribArray(1)
+
+    def update(self) -> None:
+        self.part = (self.part + 1) % RING
+        if fence := self.fences[self.part]:
+            # FLUSH, or the fence might never reach the GPU, and this would wait for ever.
+            while GL.glClientWaitSync(fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, 10**9) == GL.GL_TIMEOUT_EXPIRED:
+                pass
+        pack_into(self.ring[self.part], self.system.living.position, self.system.living.colour)
+
+    def render(self) -> None:
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
+        GL.glBindVertexArray(self.vao)
+        GL.glDrawArrays(GL.GL_POINTS, self.part * self.system.capacity, self.system.alive)
+        if self.fences[self.part]:
+            GL.glDeleteSync(self.fences[self.part])
+        self.fences[self.part] = GL.glFenceSync(GL.GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
+
+    def records(self) -> np.ndarray:
+        return read_buffer(self.buffer, PACKED, self.system.alive, self.part * self.system.capacity)
+
+    def read(self) -> State:
+        return {"position": np.pad(self.records()["position"], ((0, 0), (0, 1)), constant_values=1)}
+
+    def byproducts(self) -> dict[str, State]:
+        return {"packed": {"colour": self.records()["colour"]}}
+
+    def close(self) -> None:
+        del self.ring  # its memory goes with the buffer
+        for fence in filter(None, self.fences):
+            GL.glDeleteSync(fence)
+        GL.glDeleteBuffers(1, [self.buffer])  # which also unmaps it
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteTextures([self.texture])
+
+
 class GpuTimer:
     """Times the GL calls in a `with` block, on the GPU's own clock, without ever waiting for it."""
 
@@ -147,6 +306,8 @@ class GpuTimer:
 
 
 class Particles:
+    """The particle system on the CPU, and the renderer that it is drawn through."""
+
     def __init__(
         self, scene: Scene[Params], shaders: ShaderSet, renderer: Callable[[Simulator], Renderer]
     ) -> None:
@@ -198,14 +359,23 @@ class Particles:
         return f"{self.system.alive:,} alive | GPU timer {self.timer.milliseconds or 0:.2f} ms{doubt}"
 
 
-VARIANTS = {
-    "subdata": partial(Particles, renderer=PointRenderer),
-    "empty": partial(Particles, renderer=EmptyRenderer),
-    "mapped": partial(Particles, renderer=MappedRenderer),
-    "double": partial(Particles, renderer=DoubleRenderer),
-    "persistent": partial(Particles, renderer=PersistentRenderer),
-}
-VARIANT_GL_VERSIONS = {"persistent": (4, 4)}
-# From the picture that all variants are held to.
-DIFFERENCES = {"empty": {"drawn": False}, "double": {"lags": True}, "persistent": {"packed": True}}
-DEFAULT_VARIANT = "subdata"
+PORT: PortSpec[Params] = PortSpec(
+    reference="particles",
+    gl_version=(3, 3),
+    variants={
+        "subdata": Variant(partial(Particles, renderer=PointRenderer)),
+        "empty": Variant(partial(Particles, renderer=EmptyRenderer), picture="empty"),
+        "mapped": Variant(partial(Particles, renderer=MappedRenderer)),
+        "double": Variant(partial(Particles, renderer=DoubleRenderer), lags=True),
+        "persistent": Variant(
+            partial(Particles, renderer=PersistentRenderer), gl_version=(4, 4), picture="packed"
+        ),
+    },
+    default_variant="subdata",
+    shaders=("particles/*",),
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

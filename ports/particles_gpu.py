@@ -12,46 +12,38 @@ Shaders: shaders/particles_gpu/, and the article's for drawing. Twin: cpu_refere
 Unlike the article's system, no particle misses a step of ageing because another has died.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
 from collections.abc import Iterable, Sequence
 from typing import Any
-
-import numpy as np
-from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
-from glports.cpu_reference.particles_gpu.scenes import WIDTHS, effect_for_step
-from glports.cpu_reference.records import offset_of, pack, unpack
+from glports.cpu_reference.particles_gpu.inputs import WIDTHS, effect_for_step
+from glports.cpu_reference.records import groups_for, offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.ports.parts.textures import create_texture
+from glports.ports.shared.textures import create_texture
 from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
-GL_VERSION = (4, 3)
-SOFTWARE_COUNT = 60_000
-BORROWS = ("particles/sprite.frag", "particles/sprite.vert")
+import numpy as np
+from OpenGL import GL
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 PARTICLE = np.dtype(
     [("position", "f4", 3), ("id", "u4"), ("velocity", "f4", 3), ("pad", "f4")]
     + [(name, "f4", 4) for name in ("colour", "start_colour", "end_colour", "time")]
 )
-PART = np.dtype([*((name, "f4", 4) for name in "abcd"), ("kind", "u4"), ("pad", "u4", 3)])
-DRAW_COMMAND, DISPATCH_COMMAND = (
-    ("alive", "instances", "first_vertex", "first_instance"),
-    ("groups_x", "groups_y", "groups_z"),
-)
+# A row of the effect's table is one generator or updater, with its arguments in the order of effects.py.
+TABLE_ROW = np.dtype([("arguments", "f4", (4, 4)), ("kind", "u4"), ("pad", "u4", 3)])
+DRAW_COMMAND = ("alive", "instances", "first_vertex", "first_instance")
+DISPATCH_COMMAND = ("groups_x", "groups_y", "groups_z")
 COUNTERS = np.dtype([(name, "u4") for name in (*DRAW_COMMAND, *DISPATCH_COMMAND, "to_update", "born")])
 
-# A part's place here is its `kind` in the shader.
+# The place of a generator or an updater here is its `kind` in the shader.
 GENERATORS = (
     effects.BoxPosition, effects.RoundPosition, effects.Colours, effects.BoxVelocity,
     effects.SphereVelocity, effects.VelocityFromPosition, effects.Life,
@@ -63,17 +55,19 @@ UPDATERS = (
 
 
 def table_of(parts: Iterable[Any], kinds: Sequence[type]) -> np.ndarray:
-    """A row for each part, and for each point of an Attractors."""
-    rows = []
+    """A row for each generator or updater. An Attractors takes one for each of its points."""
+    rows = [np.zeros(0, TABLE_ROW)]
     for part in parts:
         if type(part) not in kinds:
             raise CannotRun(f"{part!r} has no code in shaders/particles_gpu/")
-        for fields in [[point] for point in part.points] if isinstance(part, effects.Attractors) else [part]:
-            rows.append(row := np.zeros(1, PART))
+        is_attractors = isinstance(part, effects.Attractors)
+        for arguments in [[point] for point in part.points] if is_attractors else [part]:
+            row = np.zeros(1, TABLE_ROW)
             row["kind"] = kinds.index(type(part))
-            for name, value in zip("abcd", fields, strict=False):
-                row[name][0, : np.size(value)] = value
-    return np.concatenate([np.zeros(0, PART), *rows])
+            for place, value in enumerate(arguments):
+                row["arguments"][0, place, : np.size(value)] = value
+            rows.append(row)
+    return np.concatenate(rows)
 
 
 def require_room(count: int) -> None:
@@ -82,20 +76,21 @@ def require_room(count: int) -> None:
 
 
 class GpuParticles:
+    """Two pools of particles, the counters, and the three passes of a step: emit, tally and update."""
+
     gpu_fields = (*WIDTHS, "id")
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        self.params, self.effect, self.tick, self.seed = (
-            scene.params,
-            scene.name,
-            scene.tick,
-            scene.state["seed"],
-        )
+        self.params = scene.params
+        self.effect = scene.name
+        self.tick = scene.tick
+        self.seed = scene.state["seed"]
         self.capacity = int(scene.fixed["capacity"]) - 1  # the article's last slot is never used
         require_room(self.capacity)
-        self.emit, self.tally, self.update = (
-            shaders.program(f"particles_gpu/{name}.comp") for name in ("emit", "tally", "update")
-        )
+        self.emit = shaders.program("particles_gpu/emit.comp")
+        self.tally = shaders.program("particles_gpu/tally.comp")
+        self.update = shaders.program("particles_gpu/update.comp")
+        self.births_per_group = group_size_of(self.emit)
         self.sprites = shaders.program("particles/sprite.vert", "particles/sprite.frag")
         self.at = {
             self.emit: locations(
@@ -155,9 +150,10 @@ class GpuParticles:
                 "end_birth": birth + wanted,
             }
             self.use(self.emit, capacity=self.capacity, seed=int(self.seed), **span)
-            GL.glDispatchCompute(-(-wanted // 256), 1, 1)
+            GL.glDispatchCompute(groups_for(wanted, self.births_per_group), 1, 1)
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
-            part, birth = part + len(rows), birth + wanted
+            part = part + len(rows)
+            birth = birth + wanted
 
         self.use(self.tally, capacity=self.capacity, end_birth=birth)
         GL.glDispatchCompute(1, 1, 1)
@@ -208,5 +204,17 @@ class GpuParticles:
         return f"room for {self.capacity:,}"
 
 
-VARIANTS = {"compute": GpuParticles}
-DEFAULT_VARIANT = "compute"
+PORT: PortSpec[Params] = PortSpec(
+    reference="particles_gpu",
+    gl_version=(4, 3),
+    variants={"compute": Variant(GpuParticles)},
+    default_variant="compute",
+    shaders=("particles_gpu/*", "particles/sprite.frag", "particles/sprite.vert"),
+    require_room=require_room,
+    software_count=60_000,
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

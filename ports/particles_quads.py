@@ -9,23 +9,18 @@ is ours. The system is the article's, and still runs on the CPU.
 Shaders: shaders/particles_quads/. Twin: cpu_reference/particles_quads/twin.py.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
-import numpy as np
-from OpenGL import GL
-
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles_quads.scenes import BACKGROUND, Params
 from glports.cpu_reference.particles_quads.simulator import Simulator
 from glports.cpu_reference.scene import Scene, State
-from glports.ports.parts.textures import create_texture
+from glports.ports.shared.textures import create_texture
+from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
-GL_VERSION = (3, 3)
+import numpy as np
+from OpenGL import GL
 
 # One buffer each, at locations 0 to 3.
 ATTRIBUTES = {
@@ -37,18 +32,22 @@ ATTRIBUTES = {
 
 
 class Quads:
+    """The particle system on the CPU, uploaded as points that a geometry shader grows into quads."""
+
     gpu_fields = tuple(ATTRIBUTES)
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        self.params, self.simulator = scene.params, Simulator(scene)
+        self.params = scene.params
+        self.simulator = Simulator(scene)
         self.system = self.simulator.system
         self.program = shaders.program(
-            *(f"particles_quads/quad.{stage}" for stage in ("vert", "geom", "frag"))
+            "particles_quads/quad.vert", "particles_quads/quad.geom", "particles_quads/quad.frag"
         )
         self.at = locations(self.program, "view", "projection", "size", "tiles")
         self.atlas = create_texture(scene.fixed["atlas"], (GL.GL_CLAMP_TO_EDGE, GL.GL_CLAMP_TO_EDGE))
 
-        self.vao, self.buffers = GL.glGenVertexArrays(1), GL.glGenBuffers(4)
+        self.vao = GL.glGenVertexArrays(1)
+        self.buffers = GL.glGenBuffers(4)
         GL.glBindVertexArray(self.vao)
         for location, record in enumerate(ATTRIBUTES.values()):
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffers[location])
@@ -106,5 +105,15 @@ class Quads:
         return f"{self.system.alive:,} alive"
 
 
-VARIANTS = {"geometry": Quads}
-DEFAULT_VARIANT = "geometry"
+PORT: PortSpec[Params] = PortSpec(
+    reference="particles_quads",
+    gl_version=(3, 3),
+    variants={"geometry": Variant(Quads)},
+    default_variant="geometry",
+    shaders=("particles_quads/*",),
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

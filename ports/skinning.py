@@ -4,7 +4,7 @@ After Nick Toothman, "Skinning Pipeline", https://solaire.cs.csub.edu/aestus/unt
 
 `SkinPass` runs every vertex through its joints, and transform feedback captures the result in the
 layout of an ordinary static mesh. `DisplayPass` draws that, knowing nothing of joints. The variant
-`generated` displays it by the article's other way to manage shaders: see ports/parts/generated.py.
+`generated` displays it by the article's other way to manage shaders, which is to generate their text.
 
 Shaders: shaders/skinning/. Twin: cpu_reference/skinning/twin.py. glTF: cpu_reference/gltf/.
 
@@ -13,41 +13,43 @@ the skin pass is ours, from the glTF specification. Departures:
 - `uv` is a vec2 and is read with `texture`; as printed, the shaders do not compile.
 - The normal is normalised after interpolation rather than before.
 - Locations are looked up once, and an attribute that the linker dropped is skipped.
+- The article hands a uniform's callback a location, and the callback uses another. Ours use the one given.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
-
+from collections.abc import Callable
 from ctypes import c_void_p
 from functools import partial
-
-import numpy as np
-from OpenGL import GL
+from typing import Protocol
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
-from glports.cpu_reference.skinning.scenes import BACKGROUND, Params, joints_at
-from glports.ports.parts.generated import GeneratedDisplay
-from glports.ports.parts.textures import create_texture
+from glports.cpu_reference.skinning.inputs import joints_at
+from glports.cpu_reference.skinning.scenes import BACKGROUND, Params
+from glports.ports.shared.textures import create_texture
 from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet, locations
+from glports.ports.support.shaders import ShaderError, ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
-GL_VERSION = (4, 5)
+import numpy as np
+from OpenGL import GL
 
 VERTEX = np.dtype([("position", "f4", 3), ("normal", "f4", 3), ("uv", "f4", 2)])  # the article's 32 bytes
 REST_VERTEX = np.dtype([*VERTEX.descr, ("influence_range", "u4", 2)])
 INFLUENCE = np.dtype([("joint", "u4"), ("weight", "f4")])
 ATTRIBUTES = {"position": 3, "normal": 3, "uv": 2}
+Callback = Callable[[int], object]  # takes the location
 
 
 class SkinPass:
+    """Runs each vertex through its joints in a vertex shader, and captures the result."""
+
     def __init__(self, rig: Rig, shaders: ShaderSet) -> None:
-        self.count, joints = len(rig["rest_position"]), len(rig["joint_node"])
+        self.count = len(rig["rest_position"])
+        joints = len(rig["joint_node"])
         limit = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
         room = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE)
         require_fit("joints", joints, room // 64, limit)
@@ -105,6 +107,13 @@ class SkinPass:
         GL.glDeleteProgram(self.program)
 
 
+class Display(Protocol):
+    """A way to draw the skinned buffer."""
+
+    def draw(self, camera: Camera, light: Vec3) -> None: ...
+    def close(self) -> None: ...
+
+
 class DisplayPass:
     """The article's static mesh, except that its vertex buffer is the one that the skin pass fills."""
 
@@ -115,7 +124,8 @@ class DisplayPass:
         self.program = shaders.program("skinning/display.vert", "skinning/display.frag")
         self.at = locations(self.program, "mvp", "normalMatrix", "diffuseColor", "lightDirection")
 
-        self.vao, self.indices = GL.glGenVertexArrays(1), GL.glGenBuffers(1)
+        self.vao = GL.glGenVertexArrays(1)
+        self.indices = GL.glGenBuffers(1)
         GL.glBindVertexArray(self.vao)
         GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, self.indices)
         GL.glBufferData(
@@ -154,13 +164,135 @@ class DisplayPass:
         GL.glDeleteProgram(self.program)
 
 
+class GeneratedProgram:
+    """The article's second way to manage shaders: generate their text.
+
+    With shader files, a uniform is written down twice, in the GLSL and in the host, and nothing keeps the
+    two in step. Here one call gives the GLSL declaration and records the callback that sets it. The files
+    generated.vert and generated.frag hold only what is left, and `#include` the declarations.
+    """
+
+    def __init__(self) -> None:
+        self.text: dict[str, str] = {}  # by stage
+        self.attributes: dict[str, Callback] = {}
+        self.uniforms: dict[str, Callback] = {}
+
+    def declare(self, stage: str, line: str) -> None:
+        self.text[stage] = self.text.get(stage, "") + line + "\n"
+
+    def attribute(self, glsl_type: str, name: str, callback: Callback) -> None:
+        self.declare("vert", f"in {glsl_type} {name};")
+        self.attributes[name] = callback
+
+    def uniform(self, stage: str, glsl_type: str, name: str, callback: Callback) -> None:
+        self.declare(stage, f"uniform {glsl_type} {name};")
+        self.uniforms[name] = callback
+
+    def link(self, shaders: ShaderSet, *slots: str) -> None:
+        """Then set up the attributes, in the vertex array that is bound."""
+        shaders.generated |= {f"declarations.{stage}": text for stage, text in self.text.items()}
+        self.program = program = shaders.program(*slots)
+        # Only the linker knows what is really used, and all of that must have a callback.
+        attributes = active(program, GL.GL_ACTIVE_ATTRIBUTES, GL.glGetActiveAttrib)
+        uniforms = active(program, GL.GL_ACTIVE_UNIFORMS, GL.glGetActiveUniform)
+        if unbound := sorted((attributes - self.attributes.keys()) | (uniforms - self.uniforms.keys())):
+            GL.glDeleteProgram(program)
+            files = " or ".join(str(shaders.path(slot)) for slot in slots)
+            raise ShaderError(f"{files} declares what nothing binds: {', '.join(unbound)}")
+        for name in attributes:
+            GL.glEnableVertexAttribArray(location := GL.glGetAttribLocation(program, name))
+            self.attributes[name](location)
+        self.setters = [(self.uniforms[name], GL.glGetUniformLocation(program, name)) for name in uniforms]
+
+    def use(self) -> None:
+        GL.glUseProgram(self.program)
+        for callback, location in self.setters:
+            callback(location)
+
+
+def active(program: int, kind: int, describe: Callable[[int, int], tuple[bytes, int, int]]) -> set[str]:
+    names = (describe(program, index)[0].decode() for index in range(GL.glGetProgramiv(program, kind)))
+    return {name for name in names if not name.startswith("gl_")}
+
+
+class GeneratedDisplay:
+    """Draws what `DisplayPass` does, through a `GeneratedProgram`."""
+
+    camera: Camera
+    light: Vec3
+    part: int
+
+    def __init__(self, rig: Rig, shaders: ShaderSet, vertices: int) -> None:
+        def floats(count: int, offset: int) -> Callback:
+            return lambda at: GL.glVertexAttribPointer(at, count, GL.GL_FLOAT, GL.GL_FALSE, 32, offset)
+
+        def texture(at: int) -> None:
+            GL.glUniform1i(at, 0)
+            GL.glBindTextureUnit(0, self.textures[rig["part_texture"][self.part]])
+
+        self.shader = shader = GeneratedProgram()
+        shader.attribute("vec3", "position", floats(3, 0))
+        shader.attribute("vec3", "normal", floats(3, 12))
+        shader.attribute("vec2", "uv", floats(2, 24))
+        shader.uniform(
+            "vert",
+            "mat4",
+            "mvp",
+            lambda at: GL.glUniformMatrix4fv(at, 1, GL.GL_TRUE, self.camera.view_projection),
+        )
+        shader.uniform(
+            "vert",
+            "mat3",
+            "normalMatrix",
+            lambda at: GL.glUniformMatrix3fv(at, 1, GL.GL_TRUE, self.camera.view[:3, :3].copy()),
+        )
+        shader.uniform("frag", "sampler2D", "tex", texture)
+        shader.uniform(
+            "frag", "vec3", "diffuseColor", lambda at: GL.glUniform3f(at, *rig["part_colour"][self.part, :3])
+        )
+        shader.uniform("frag", "vec3", "lightDirection", lambda at: GL.glUniform3f(at, *self.light))
+
+        self.vao = GL.glGenVertexArrays(1)
+        self.indices = GL.glGenBuffers(1)
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, self.indices)
+        GL.glBufferData(
+            GL.GL_ELEMENT_ARRAY_BUFFER, rig["triangles"].nbytes, rig["triangles"], GL.GL_STATIC_DRAW
+        )
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, vertices)
+        shader.link(shaders, "skinning/generated.vert", "skinning/generated.frag")
+        self.ranges = rig["part_range"].tolist()
+        self.textures = [
+            create_texture(rig[f"texture_{n}"], wrap) for n, wrap in enumerate(rig["texture_wrap"])
+        ]
+
+    def draw(self, camera: Camera, light: Vec3) -> None:
+        self.camera = camera
+        self.light = light
+        GL.glBindVertexArray(self.vao)
+        for part, (first, end) in enumerate(self.ranges):
+            self.part = part
+            self.shader.use()
+            GL.glDrawElements(GL.GL_TRIANGLES, 3 * (end - first), GL.GL_UNSIGNED_INT, 12 * first)  # in bytes
+
+    def close(self) -> None:
+        GL.glDeleteTextures(self.textures)
+        GL.glDeleteBuffers(1, [self.indices])
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteProgram(self.shader.program)
+
+
 class Skinning:
+    """The two passes, and the buffer between them."""
+
     gpu_fields = VERTEX.names or ()
 
     def __init__(
-        self, scene: Scene[Params], shaders: ShaderSet, display: type[DisplayPass | GeneratedDisplay]
+        self, scene: Scene[Params], shaders: ShaderSet, display: Callable[[Rig, ShaderSet, int], Display]
     ) -> None:
-        self.params, self.rig, self.tick = scene.params, scene.fixed, scene.tick
+        self.params = scene.params
+        self.rig = scene.fixed
+        self.tick = scene.tick
         self.skin = SkinPass(self.rig, shaders)
 
         # The one link between the two passes. COPY tells the driver that the GPU both fills and reads it.
@@ -173,6 +305,9 @@ class Skinning:
     def step(self) -> None:
         self.skin.run(joints_at(self.rig, self.params, self.tick), self.skinned)
         self.tick += 1
+
+    def refresh(self) -> None:
+        self.skin.run(joints_at(self.rig, self.params, max(self.tick - 1, 0)), self.skinned)
 
     def draw(self, camera: Camera) -> None:
         GL.glClearColor(*BACKGROUND)
@@ -195,8 +330,19 @@ class Skinning:
         return f"{self.skin.count:,} vertices, {len(self.rig['joint_node']):,} joints"
 
 
-VARIANTS = {
-    "feedback": partial(Skinning, display=DisplayPass),
-    "generated": partial(Skinning, display=GeneratedDisplay),
-}
-DEFAULT_VARIANT = "feedback"
+PORT: PortSpec[Params] = PortSpec(
+    reference="skinning",
+    gl_version=(4, 5),
+    variants={
+        "feedback": Variant(partial(Skinning, display=DisplayPass)),
+        "generated": Variant(partial(Skinning, display=GeneratedDisplay)),
+    },
+    default_variant="feedback",
+    shaders=("skinning/*",),
+    scrubs="time",
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

@@ -5,57 +5,30 @@ rendering to textures, and shows none of them. This design is ours. The passes, 
 
     skin (compute)  ->  smooth (tessellation, captured)  ->  G-buffer  ->  light  ->  lines (geometry)
 
-The first two are in ports/parts/. `--set show=normal` shows an attachment, and `--attachments F.npz`
-saves them all.
+The first is that of ports/skinning_compute.py. `--set show=normal` shows an attachment, and
+`--attachments F.npz` saves them all.
 
 Shaders: shaders/skinning_deferred/. Twin: cpu_reference/skinning_deferred/.
 """
 
-if __name__ == "__main__":
-    from _launch import launch
-
-    launch(__file__)
+from glports.cpu_reference.camera import Camera, Size
+from glports.cpu_reference.gltf.rig import WHITE
+from glports.cpu_reference.records import offset_of, unpack
+from glports.cpu_reference.scene import Scene, State, Vec3, ticks
+from glports.cpu_reference.skinning_deferred.inputs import bones_at, lights_at, pieces
+from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, LAMPS, VIEWS, WIRE, Params
+from glports.ports.shared.buffers import create_buffer
+from glports.ports.shared.materials import Materials
+from glports.ports.shared.textures import create_texture
+from glports.ports.skinning_compute import SkinPass
+from glports.ports.support.driver import integer, require_fit
+from glports.ports.support.programs import locations
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.spec import PortSpec, Variant
 
 import numpy as np
 from OpenGL import GL
-
-from glports.cpu_reference.camera import Camera, Size
-from glports.cpu_reference.gltf.rig import WHITE
-from glports.cpu_reference.scene import Scene, State, Vec3, ticks
-from glports.cpu_reference.skinning_deferred.scenes import (
-    BACKGROUND,
-    BONE,
-    LAMPS,
-    VIEWS,
-    WIRE,
-    Params,
-    bones_at,
-    lights_at,
-)
-from glports.ports.parts.skin_pass import Dress, SkinPass, create_buffer
-from glports.ports.parts.smooth_pass import SmoothPass
-from glports.ports.parts.textures import create_texture
-from glports.ports.support.driver import integer
-from glports.ports.support.shaders import ShaderSet, locations
-
-GL_VERSION = (4, 5)
-BORROWS = (
-    "boids/boid.frag",
-    "skinning/normal.glsl",
-    *(
-        f"skinning_compute/{name}"
-        for name in ("dual.comp", "linear.comp", "material.glsl", "morph.glsl", "skinned.glsl")
-    ),
-)
-TOGGLES = {
-    "q": "dual_quaternion",
-    "g": "show",
-    "w": "wireframe",
-    "o": "normals",
-    "b": "skeleton",
-    "j": "joint",
-    "t": "level",
-}
 
 ATTACHMENTS = {
     "position": (GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F),
@@ -63,11 +36,96 @@ ATTACHMENTS = {
     "albedo": (GL.GL_COLOR_ATTACHMENT2, GL.GL_RGBA8),
     "depth": (GL.GL_DEPTH_ATTACHMENT, GL.GL_DEPTH_COMPONENT32F),
 }
+SIZES = {"position": 3, "normal": 3, "uv": 2, "colour": 4, "coord": 3}
+SMOOTH = np.dtype([(name, "f4", size) for name, size in SIZES.items()])
+MOST_BYTES = 1 << 30
+
+
+class SmoothPass:
+    """Tessellates the skinned mesh, and captures the triangles.
+
+    Captured, they are smoothed once however many passes draw them, and they can be read back and judged.
+    """
+
+    def __init__(self, shaders: ShaderSet, skin: SkinPass, dress: Materials) -> None:
+        self.skin = skin
+        self.materials = dress
+        self.triangles = len(dress.rig["triangles"])
+        self.program = shaders.compile(
+            "skinning_deferred/smooth.vert", "skinning_deferred/smooth.tesc", "skinning_deferred/smooth.tese"
+        )
+        GL.glTransformFeedbackVaryings(self.program, len(SIZES), list(SIZES), GL.GL_INTERLEAVED_ATTRIBS)
+        shaders.link(self.program)
+        self.at = locations(self.program, "vertices", "joint", "level", "roundness")
+        GL.glProgramUniform1ui(self.program, self.at["vertices"], skin.crowd.vertices)
+
+        self.count = self.room = 0  # of vertices
+        self.query = int(GL.glGenQueries(1)[0])
+        self.vao = GL.glGenVertexArrays(1)
+        self.buffer = GL.glGenBuffers(1)
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffer)
+        for location, (name, size) in enumerate(SIZES.items()):
+            GL.glVertexAttribPointer(
+                location, size, GL.GL_FLOAT, GL.GL_FALSE, SMOOTH.itemsize, offset_of(SMOOTH, name)
+            )
+            GL.glEnableVertexAttribArray(location)
+
+    def run(self, params: Params) -> None:
+        members = self.skin.crowd.members
+        count = 3 * pieces(params.level) * self.triangles * members
+        require_fit(
+            "smoothed vertices", count, MOST_BYTES // SMOOTH.itemsize, "1 GiB; lower level or --count"
+        )
+        self.count = count
+        GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, 0, self.buffer)
+        if count >= self.room:
+            self.room = count + 3  # a spare triangle, so that one too many would be counted
+            GL.glBufferData(
+                GL.GL_TRANSFORM_FEEDBACK_BUFFER, self.room * SMOOTH.itemsize, None, GL.GL_DYNAMIC_COPY
+            )
+
+        GL.glUseProgram(self.program)
+        GL.glUniform1i(self.at["joint"], params.joint)
+        GL.glUniform1f(self.at["level"], params.level)
+        GL.glUniform1f(self.at["roundness"], params.roundness)
+        self.skin.bind_result()
+        GL.glBindVertexArray(self.materials.vao)
+        GL.glPatchParameteri(GL.GL_PATCH_VERTICES, 3)
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+        GL.glBeginQuery(GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, self.query)
+        GL.glBeginTransformFeedback(GL.GL_TRIANGLES)  # what the tessellator gives, not what the draw does
+        GL.glDrawElementsInstanced(GL.GL_PATCHES, 3 * self.triangles, GL.GL_UNSIGNED_INT, None, members)
+        GL.glEndTransformFeedback()
+        GL.glEndQuery(GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN)
+        GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+
+    def draw(self, first: int, count: int) -> None:
+        """The pieces of these triangles of the mesh, in every member. Patches were captured in order."""
+        members = self.skin.crowd.members
+        each = self.count // max(members * self.triangles, 1)
+        firsts = each * (first + self.triangles * np.arange(members, dtype=np.int32))
+        GL.glBindVertexArray(self.vao)
+        GL.glMultiDrawArrays(GL.GL_TRIANGLES, firsts, np.full(members, each * count, np.int32), members)
+
+    def read(self) -> State:
+        written = int(GL.glGetQueryObjectuiv(self.query, GL.GL_QUERY_RESULT))
+        return unpack(read_buffer(self.buffer, SMOOTH, 3 * written))
+
+    def close(self) -> None:
+        GL.glDeleteQueries(1, [self.query])
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteBuffers(1, [self.buffer])
+        GL.glDeleteProgram(self.program)
 
 
 class GBuffer:
+    """A framebuffer whose attachments are textures, for the light pass to read."""
+
     def __init__(self, size: Size) -> None:
-        self.size, self.textures, name = size, np.zeros(4, np.uint32), np.zeros(1, np.uint32)
+        self.size = size
+        self.textures = np.zeros(4, np.uint32)
+        name = np.zeros(1, np.uint32)
         GL.glCreateFramebuffers(1, name)
         GL.glCreateTextures(GL.GL_TEXTURE_2D, 4, self.textures)
         self.framebuffer = int(name[0])
@@ -91,12 +149,17 @@ class GBuffer:
 
 
 class SkinningDeferred:
+    """The five passes, in order."""
+
     gpu_fields = ("position", "normal")
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        self.params, self.tick, self.rig = scene.params, scene.tick, scene.fixed
-        self.skin, self.dress = SkinPass(scene, shaders), Dress(self.rig)
-        self.smooth = SmoothPass(shaders, self.skin, self.dress)
+        self.params = scene.params
+        self.tick = scene.tick
+        self.rig = scene.fixed
+        self.skin = SkinPass(scene, shaders)
+        self.materials = Materials(self.rig)
+        self.smooth = SmoothPass(shaders, self.skin, self.materials)
         self.smooth.run(self.params)
 
         here = "skinning_deferred/"
@@ -110,7 +173,8 @@ class SkinningDeferred:
         self.lines_at = locations(
             self.lines, "view", "projection", "spike", "size", "width", "edges", "normals", "tint"
         )
-        self.gbuffer, self.white = GBuffer((1, 1)), create_texture(WHITE.pixels)
+        self.gbuffer = GBuffer((1, 1))
+        self.white = create_texture(WHITE.pixels)
 
         # One triangle covers the screen with no seam down the diagonal.
         self.screen = create_buffer(np.array([(-1, -1, 0), (3, -1, 0), (-1, 3, 0)], np.float32))
@@ -126,6 +190,10 @@ class SkinningDeferred:
         self.skin.run(self.params, self.tick)
         self.smooth.run(self.params)
         self.tick += 1
+
+    def refresh(self) -> None:
+        self.skin.run(self.params, max(self.tick - 1, 0))
+        self.smooth.run(self.params)
 
     def draw(self, camera: Camera) -> None:
         if self.gbuffer.size != camera.size:
@@ -159,7 +227,7 @@ class SkinningDeferred:
         GL.glUseProgram(self.fill)
         GL.glUniformMatrix4fv(self.fill_at["view"], 1, GL.GL_TRUE, camera.view)
         GL.glUniformMatrix4fv(self.fill_at["projection"], 1, GL.GL_TRUE, camera.projection)
-        for first, count in self.dress.parts(self.fill_at):
+        for first, count in self.materials.parts(self.fill_at):
             if self.params.joint >= 0:  # the weights' colours, and nothing over them
                 GL.glBindTextureUnit(0, self.white)
                 GL.glUniform4f(self.fill_at["factor"], 1, 1, 1, 1)
@@ -203,7 +271,7 @@ class SkinningDeferred:
         return self.gbuffer.read()
 
     def close(self) -> None:
-        for part in (self.gbuffer, self.smooth, self.dress, self.skin):
+        for part in (self.gbuffer, self.smooth, self.materials, self.skin):
             part.close()
         GL.glDeleteTextures([self.white])
         GL.glDeleteBuffers(2, [self.screen, self.bones])
@@ -215,5 +283,32 @@ class SkinningDeferred:
         return f"{self.smooth.count // 3:,} triangles | {VIEWS[self.params.show]}"
 
 
-VARIANTS = {"gbuffer": SkinningDeferred}
-DEFAULT_VARIANT = "gbuffer"
+PORT: PortSpec[Params] = PortSpec(
+    reference="skinning_deferred",
+    gl_version=(4, 5),
+    variants={"gbuffer": Variant(SkinningDeferred)},
+    default_variant="gbuffer",
+    shaders=(
+        "skinning_deferred/*",
+        "boids/boid.frag",
+        "skinning/normal.glsl",
+        "skinning_compute/*.comp",
+        "skinning_compute/*.glsl",
+    ),
+    has_attachments=True,
+    toggles={
+        "q": "dual_quaternion",
+        "g": "show",
+        "w": "wireframe",
+        "o": "normals",
+        "b": "skeleton",
+        "j": "joint",
+        "t": "level",
+    },
+    scrubs="time",
+)
+
+if __name__ == "__main__":
+    from glports.tools.cli import run
+
+    run(PORT)

@@ -1,11 +1,16 @@
 """Options and fixtures. `gl_context` comes from glports' own pytest plugin, as it does for any user."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from helpers import ROOT
+from installing import ALONE, PIP, SHIPPED, installed
 
 from glports.ports.support.glsl import STOCK, without_comments
 from glports.tools.catalog import find
@@ -50,7 +55,7 @@ def needs(driver):
 
     def check(port, variant=None):
         entry = find(port)
-        if obstacle := entry.obstacle(variant or entry.port.DEFAULT_VARIANT, driver):
+        if obstacle := entry.obstacle(variant or entry.spec.default_variant, driver):
             pytest.skip(f"not run: {port} {obstacle}")
 
     return check
@@ -96,3 +101,34 @@ def edited(tmp_path):
         return Path(f"--shader={slot}={path}")
 
     return edit
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    """A copy, so that building leaves nothing in the checkout."""
+    copy = tmp_path_factory.mktemp("source")
+    for name in SHIPPED:
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "__init__.py"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([*PIP, "wheel", *ALONE, "--wheel-dir", folder, source], check=True)
+    return installed(next(folder.glob("*.whl")), folder / "site")
+
+
+@pytest.fixture(scope="session")
+def display():
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.fail("the window tests need Xvfb and xdotool: sudo apt-get install xvfb xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        name = f":{server.stdout.readline().strip()}"
+        yield {key: value for key, value in os.environ.items() if key != "WAYLAND_DISPLAY"} | {
+            "DISPLAY": name
+        }
+        server.terminate()

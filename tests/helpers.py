@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from glports.tools.cases import CPU, Case
 from glports.tools.catalog import entries, find
-from glports.tools.choice import Choice
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.cases import CPU, Case
 
 ROOT = Path(__file__).parents[1]
-PORTS = list(entries())
+PORTS = [name for name, entry in entries().items() if entry.is_stock]  # not a reader's copies
 
 
 def variants():
     """Needs the OpenGL library, though no context."""
-    return [(name, variant) for name, entry in entries().items() for variant in entry.port.VARIANTS]
+    return [(name, variant) for name in PORTS for variant in find(name).spec.variants]
 
 
 def scene_of(port, name=None, count=None, seed=0, **values):
@@ -28,7 +28,7 @@ def scene_of(port, name=None, count=None, seed=0, **values):
 
 def case_of(port, variant=None, name=None, count=None, steps=3, **values):
     entry = find(port)
-    return Case(entry, variant or entry.port.DEFAULT_VARIANT, scene_of(port, name, count, **values), steps)
+    return Case(entry, variant or entry.spec.default_variant, scene_of(port, name, count, **values), steps)
 
 
 @contextmanager
@@ -36,11 +36,11 @@ def running(port, scene, variant=None):
     """A port, which needs a current context, or with the variant CPU its simulator."""
     entry = find(port)
     if variant == CPU:
-        yield entry.reference("simulator").Simulator(scene)
+        yield entry.reference.simulator(scene)
         return
     from glports.ports.support.shaders import ShaderSet
 
-    with closing(entry.variant(variant or entry.port.DEFAULT_VARIANT)(scene, ShaderSet())) as made:
+    with closing(entry.variant(variant or entry.spec.default_variant).build(scene, ShaderSet())) as made:
         yield made
 
 
@@ -52,7 +52,7 @@ def stepped(stepper, steps):
 
 def twin_step(port, scene):
     """The scene after one step of the twin alone: each element's first outcome, rounded to float32."""
-    expected = find(port).reference("twin").expect(scene)
+    expected = find(port).twin.expect(scene)
     _, first = np.unique(expected.element, return_index=True)
     state = {name: np.array(values) for name, values in expected.exact.items()}
     for name, rows in expected.bounded.items():

@@ -1,6 +1,5 @@
 """The benchmarks' machinery. No test here depends on how fast anything is."""
 
-from argparse import Namespace
 from dataclasses import replace
 
 import pytest
@@ -9,9 +8,10 @@ from helpers import running
 from glports.ports.support.driver import Driver
 from glports.tools.bench import measure, timing, workloads
 from glports.tools.bench.rows import Row, gl
-from glports.tools.cases import CPU
+from glports.tools.check.cases import CPU
+from glports.tools.system.device import Device
 
-FLAGS = Namespace(device=None, hidden_window=False, require_gpu=False)
+FLAGS = Device()
 
 
 def test_json_has_the_ratio_of_the_two_times(glports):
@@ -43,5 +43,5 @@ def test_only_a_hardware_gpu_gets_timer_queries_and_bandwidth(software, monkeypa
 
 
 def test_a_missing_peer_is_named(glports, monkeypatch):
-    monkeypatch.setattr("glports.tools.commands.bench.find_spec", lambda name: None)
+    monkeypatch.setattr("glports.tools.cli.commands.bench.find_spec", lambda name: None)
     assert "needs taichi and warp: pip install 'glports[bench]'" in glports("bench cpu-springs", code=2).err

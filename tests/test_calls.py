@@ -40,7 +40,7 @@ def calls(monkeypatch, gl_context):
 def test_calls(port, variant, calls, needs):
     """Mesa lets a 3.3 context make newer calls, which macOS would not. So the names are compared."""
     needs(port, variant)
-    scene, module = scene_of(port, count=50), find(port).port
+    scene = scene_of(port, count=50)
     with running(port, scene, variant) as made:
         for _ in range(3):
             frame = len(calls)
@@ -48,7 +48,7 @@ def test_calls(port, variant, calls, needs):
             made.draw(Camera(scene.view, (16, 16)))
         in_a_frame = {name for name, _ in calls[frame:]} - {"glClearBufferData"}
         made.read()
-    claimed = getattr(module, "VARIANT_GL_VERSIONS", {}).get(variant, module.GL_VERSION)
+    claimed = find(port).gl_version(variant)
     assert [name for name, _ in calls if SINCE[name] > claimed] == []
     assert "glClear" in in_a_frame and list(filter(NEEDLESS.fullmatch, in_a_frame)) == []
 

@@ -53,7 +53,7 @@ def test_a_constant_that_is_off_by_a_hundredth_of_a_percent_fails(
     port, slot, old, new, glports, edited, needs
 ):
     needs(port)
-    variant = find(port).port.DEFAULT_VARIANT
+    variant = find(port).spec.default_variant
     glports("check", port, "--steps 3 --variant", variant, edited(slot, old, new), code=1)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles import scenes as particles
-from glports.tools.portcheck import check_port, drawn_by
+from glports.tools.check.portcheck import check_port, drawn_by
 
 
 def test_one_large_sprite_shows_its_texture_and_is_no_square(gl_context):

@@ -1,13 +1,12 @@
 """Faults that a lenient driver forgives. Each is planted in a port's source, and must be named."""
 
-import re
-import sys
-from types import ModuleType
+from dataclasses import replace
 
 import pytest
 from helpers import ROOT, case_of
 
-from glports.tools.portcheck import check_port
+from glports.tools.catalog import find
+from glports.tools.check.portcheck import check_port
 
 STORAGE_BARRIER = "GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)"
 
@@ -127,20 +126,20 @@ FAULTS = {
 
 
 @pytest.fixture
-def failure_with(monkeypatch, needs, gl_context):
+def failure_with(needs, gl_context, tmp_path):
+    """The fault goes into a copy of the port. For one in a texture, the copy gets its own create_texture."""
+
     def run(port, old, new):
         port, _, variant = port.partition(" ")
         needs(port, variant)
-        script = ROOT / "ports" / f"{port}.py"
-        parts = [
-            ROOT / f"ports/parts/{name}.py" for name in re.findall(r"parts\.(\w+) import", script.read_text())
-        ]
-        faulty = next(path for path in (script, *parts) if old in path.read_text())
-        for path in dict.fromkeys([faulty, script]):
-            module = ModuleType(".".join(["glports", *path.relative_to(ROOT).with_suffix("").parts]))
-            monkeypatch.setitem(sys.modules, module.__name__, module)
-            exec(path.read_text().replace(old, new, path == faulty), vars(module))
-        return check_port(case_of(port, variant, count=130, steps=5)).result.failure
+        source = (ROOT / "ports" / f"{port}.py").read_text("utf-8")
+        if old not in source:
+            textures = (ROOT / "ports/shared/textures.py").read_text("utf-8")
+            source = source.replace("from glports.ports.shared.textures import create_texture", textures)
+        assert old in source
+        (copy := tmp_path / "faulty.py").write_text(source.replace(old, new, 1), "utf-8")
+        case = replace(case_of(port, variant, count=130, steps=5), entry=find(str(copy)))
+        return check_port(case).result.failure
 
     return run
 

@@ -1,52 +1,16 @@
 """Installed outside the checkout, as a wheel and from a git URL. The dependencies are those already here."""
 
-import os
 import shutil
 import subprocess
 import sys
 
-import pytest
 from helpers import ROOT
-
-SHIPPED = ("cpu_reference", "ports", "shaders", "tools")
-PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-ALONE = ["--no-deps", "--no-build-isolation", "--no-index"]
-
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A copy, so that building leaves nothing in the checkout."""
-    copy = tmp_path_factory.mktemp("source")
-    for name in SHIPPED:
-        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "__init__.py"):
-        shutil.copy(ROOT / name, copy)
-    return copy
-
-
-def installed(what, folder):
-    subprocess.run([*PIP, "install", *ALONE, "--target", folder, what], check=True)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def wheel(source, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    subprocess.run([*PIP, "wheel", *ALONE, "--wheel-dir", folder, source], check=True)
-    return installed(next(folder.glob("*.whl")), folder / "site")
-
-
-def run(site, *words, cwd):
-    ran = subprocess.run(
-        words, cwd=cwd, env=os.environ | {"PYTHONPATH": str(site)}, capture_output=True, text=True
-    )
-    assert ran.returncode == 0, ran.stdout + ran.stderr
-    return ran.stdout
+from installing import SHIPPED, installed, run
 
 
 def files_in(root):
     found = (path for name in SHIPPED for path in (root / name).rglob("*.*"))
-    return {path.relative_to(root) for path in found if path.suffix != ".pyc"}
+    return {path.relative_to(root) for path in found if path.suffix != ".pyc" and path.name[0] != "."}
 
 
 def test_the_wheel_holds_every_file(wheel, source):

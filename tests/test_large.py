@@ -9,10 +9,10 @@ from helpers import case_of, running, scene_of
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.particles_gpu.scenes import WIDTHS
-from glports.tools.lockstep import Result, lockstep
-from glports.tools.portcheck import check_port, drawn_by
-from glports.tools.watch.guards import contents
+from glports.cpu_reference.particles_gpu.inputs import WIDTHS
+from glports.tools.check.lockstep import Result, lockstep
+from glports.tools.check.portcheck import check_port, drawn_by
+from glports.tools.check.watch.guards import contents
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,12 @@ from PIL import Image
 from glports.cpu_reference import bounded
 from glports.ports.support.glsl import STOCK
 from glports.tools import api
-from glports.tools.arguments import parser
 from glports.tools.bench.rows import ROWS
 from glports.tools.catalog import find
+from glports.tools.cli.arguments import parser
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+LESSONS = ("first-lesson.md", "adding-a-port.md")  # test_lessons.py follows these from start to finish
 
 
 def text_of(name):
@@ -39,7 +40,7 @@ def as_glports(words):
     return words[1:]
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "sh")])
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "sh") and name not in LESSONS])
 def test_commands(name, glports, needs):
     """Each is run for a step or two. Those that take minutes have tests of their own, and are only parsed."""
     needs("skinning")
@@ -50,7 +51,7 @@ def test_commands(name, glports, needs):
     for line in "".join(blocks(name, "sh")).splitlines():
         if (words := shlex.split(line, comments=True))[0] == "cp":
             shutil.copy(*words[1:])
-        elif words := as_glports(words):
+        elif words[0] not in ("cd", "pip", "python") and (words := as_glports(words)):
             flags = parser().parse_args(words)
             if flags.command == "bench":
                 assert set(flags.ids) <= ROWS.keys()
@@ -61,7 +62,7 @@ def test_commands(name, glports, needs):
                 glports(*map(Path, words), brief)
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name not in LESSONS])
 def test_snippets(name, tmp_path):
     code = "\n".join(blocks(name, "python"))
     if "@effect" in code:
@@ -83,7 +84,7 @@ def test_every_public_name_flag_and_benchmark_is_described():
     assert [
         name for name in (*api.__all__, *bounded.__all__) if not re.search(rf"`{name}\b", text_of("api.md"))
     ] == []
-    flags = set(re.findall(r'"(--[a-z-]+)"', (ROOT / "tools/arguments.py").read_text("utf-8"))) - {
+    flags = set(re.findall(r'"(--[a-z-]+)"', (ROOT / "tools/cli/arguments.py").read_text("utf-8"))) - {
         "--version"
     }
     assert [flag for flag in flags if flag not in text_of("commands.md")] == []
@@ -98,15 +99,9 @@ def test_the_gallery_shows_every_port_and_stays_small():
 
 
 @pytest.mark.parametrize("port", PORTS)
-def test_a_port_has_all_its_parts_and_each_says_what_it_is(port):
+def test_a_port_says_where_its_shaders_and_its_twin_are(port):
     entry = find(port)
-    for part, name in (
-        ("scenes", "validate"),
-        ("twin", "expect"),
-        ("picture", "picture"),
-        ("simulator", "Simulator"),
-    ):
-        assert entry.reference(part).__doc__ and callable(getattr(entry.reference(part), name))
-    assert f"shaders/{port}/" in entry.port.__doc__ and f"cpu_reference/{port}/" in entry.port.__doc__
+    assert f"shaders/{port}/" in entry.module.__doc__ and f"cpu_reference/{port}/" in entry.module.__doc__
+    assert entry.spec.reference == port
     for slot in entry.slots:
         assert re.match(r"(#version .*\n)?(//.*\n){3}", (STOCK / slot).read_text()), slot

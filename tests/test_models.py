@@ -7,12 +7,19 @@ from PIL import Image
 # As shares of a model's diagonal. They came with the poses. SimpleSkin's rotation keys are not quite of
 # unit length, and three.js leaves them so; the others are quantised.
 TOLERANCES = {"SimpleSkin": 2e-4, "Fox_quantized": 5e-5, "Fox_meshopt": 5e-5, "Fox_draco": 5e-5}
+FOXES = "8influences cubicspline draco interleaved meshnodexform meshopt morph quantized quatflip sparse step"
+USUAL = [
+    *(f"Animation_Skin_{number}" for number in ("01", "05", "09")),
+    *(f"Fox_{kind}" for kind in FOXES.split()),
+    *("Fox", "Knight", "RiggedFigure", "RiggedSimple", "RobotExpressive", "SimpleSkin"),
+]
 
 
 def pytest_generate_tests(metafunc):
     if "name" in metafunc.fixturenames:
         folder = metafunc.config.getoption("models")
-        names = sorted(file.stem for file in folder.glob("expected/*.npz")) if folder else ["any"]
+        names = sorted(file.stem for file in folder.glob("expected/*.npz")) if folder else []
+        names = names or USUAL  # so that each shows as skipped, or fails, and none just vanishes
         metafunc.parametrize("name", names)
 
 

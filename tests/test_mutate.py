@@ -2,7 +2,6 @@
 
 import os
 import time
-from argparse import Namespace
 
 import pytest
 from helpers import PORTS
@@ -12,6 +11,7 @@ from glports.tools.mutation import pool, score
 from glports.tools.mutation.mutants import mutants_of
 from glports.tools.mutation.rewrites import rewritten
 from glports.tools.mutation.survivors import listed
+from glports.tools.system.device import Device
 
 SLOTS = [slot for port in PORTS for slot in slots_of(port)]
 NO_ARITHMETIC = {
@@ -56,7 +56,7 @@ def misbehave(folder, how):
 def test_a_trial_that_hangs_or_crashes_takes_no_other_down(monkeypatch, driver):
     monkeypatch.setattr(pool, "PATIENCE", 2.0)
     trials = [("hang",), ("crash",), ("pass",)]
-    fates = pool.run_trials(misbehave, trials, "abc", Namespace(jobs=2, device=None, hidden_window=False))
+    fates = pool.Workers(Device(), jobs=2).run(misbehave, trials, "abc")
     assert fates == [pool.HUNG, pool.CRASHED, None]
 
 

@@ -19,7 +19,7 @@ from glports.cpu_reference.particles import effects, simulator
 from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.records import pack
 from glports.cpu_reference.scene import Scene, View, ticks
-from glports.tools.cases import CPU
+from glports.tools.check.cases import CPU
 
 
 def pytest_generate_tests(metafunc):

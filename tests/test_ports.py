@@ -7,11 +7,11 @@ import pytest
 from helpers import PORTS, case_of, running, stepped, variants
 
 from glports.cpu_reference.camera import Camera
-from glports.tools.cases import cases_of
 from glports.tools.catalog import find
-from glports.tools.choice import Choice
-from glports.tools.lockstep import Result, difference, lockstep
-from glports.tools.portcheck import SIZE, check_port, drawn_by, shaders_of
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.cases import cases_of
+from glports.tools.check.lockstep import Result, difference, lockstep
+from glports.tools.check.portcheck import SIZE, check_port, drawn_by, shaders_of
 
 CASES = [(port, variant, scene) for port, variant in variants() for scene in find(port).recipes]
 
@@ -23,7 +23,7 @@ def test_port_agrees_with_its_twin(port, variant, scene, needs, gl_context):
     checked = check_port(case)
     assert checked.result
     assert checked.result.worst > 0  # float32 was really at work
-    draws = getattr(case.entry.port, "DIFFERENCES", {}).get(variant, {}).get("drawn", True)
+    draws = case.entry.variant(variant).picture != "empty"
     assert checked.canvas.covered.any() == draws
 
 
@@ -63,7 +63,7 @@ def test_all_ports_take_turns_in_one_context(gl_context):
 @pytest.mark.parametrize("port", PORTS)
 def test_listed_shaders_are_the_ones_loaded(port, needs, gl_context):
     entry = find(port)
-    for variant in entry.port.VARIANTS:
+    for variant in entry.spec.variants:
         needs(port, variant)
-    loads = shaders_of([case_of(port, variant, count=8) for variant in entry.port.VARIANTS], {})
+    loads = shaders_of([case_of(port, variant, count=8) for variant in entry.spec.variants], {})
     assert {slot for each in loads.values() for slot in each.loaded} == set(entry.slots)

@@ -13,10 +13,10 @@ from PIL import Image
 from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.glsl import STOCK
 from glports.tools.catalog import find
-from glports.tools.choice import Choice
-from glports.tools.lockstep import difference
-from glports.tools.window import player
-from glports.tools.window.session import Session
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.lockstep import difference
+from glports.tools.run.window import player
+from glports.tools.run.window.session import Session
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def session_of(gl_context, needs):
         needs(port)
         entry = find(port)
         choice = Choice(**{"count": 2 if entry.takes_crowds else 60} | choice)
-        return Session(entry, choice, entry.port.DEFAULT_VARIANT, overrides or {}, gl_context)
+        return Session(entry, choice, entry.spec.default_variant, overrides or {}, gl_context)
 
     return start
 
@@ -104,6 +104,6 @@ def test_a_recording_has_every_frame(suffix, glports):
 
 def test_a_recording_that_cannot_be_made_is_refused_at_once(glports, monkeypatch):
     assert "limit is" in glports("run instancing --headless --steps 99999 --record a.gif", code=2).err
-    monkeypatch.setattr("glports.tools.recording.find_spec", lambda name: None)
+    monkeypatch.setattr("glports.tools.run.recording.find_spec", lambda name: None)
     assert "glports[video]" in glports("run instancing --headless --record a.mp4", code=2).err
     assert not list(Path().iterdir())

@@ -7,12 +7,13 @@ import tracemalloc
 import pytest
 from helpers import PORTS, case_of, running, scene_of, stepped
 
+from glports.cpu_reference.boids_grid import simulator as grid_simulator
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.skinning import creature
-from glports.tools.cases import CPU, cases_of, check_simulator
 from glports.tools.catalog import find
-from glports.tools.choice import Choice
-from glports.tools.lockstep import Result, lockstep
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.cases import CPU, cases_of, check_simulator
+from glports.tools.check.lockstep import Result, lockstep
 
 
 @pytest.mark.parametrize(("port", "scene"), [(port, scene) for port in PORTS for scene in find(port).recipes])
@@ -36,7 +37,7 @@ def test_ragged_ends(port):
 def test_the_all_pairs_simulator(scene, count):
     """Only the benchmarks use it."""
     case = case_of("boids_grid", CPU, scene, count)
-    simulator = find("boids_grid").reference("simulator").Simulator(case.scene, use_grid=False)
+    simulator = grid_simulator.Simulator(case.scene, use_grid=False)
     result = Result(case.scene.state)
     assert len(list(lockstep(simulator, result, case.expect, 3))) >= 3
     assert result, result.failure
@@ -49,7 +50,7 @@ def test_a_step_allocates_nothing_for_each_element(port):
     def sized(count):
         if not find(port).takes_crowds:
             return scene_of(port, count=count)
-        recipe = find(port).reference("scenes").model_recipe(creature.octopus(count, 0))
+        recipe = find(port).reference.models.recipe(creature.octopus(count, 0))
         return recipe.build(recipe.params._replace(dual_quaternion=True), 1, 0)
 
     def peak(count):

@@ -12,7 +12,7 @@ from glports.cpu_reference.mass_spring import scenes as sheets
 from glports.cpu_reference.mass_spring_volume import scenes as volume
 from glports.cpu_reference.scene import Scene, View, ticks, whole_step
 from glports.cpu_reference.springs.script import NO_SCRIPT
-from glports.tools.cases import CPU
+from glports.tools.check.cases import CPU
 
 SPRINGS = ["mass_spring", "cloth", "mass_spring_volume"]
 K, MASS, NOTHING = 20.0, 2.0, (0.0, 0.0, 0.0)

@@ -8,9 +8,9 @@ from helpers import PORTS
 
 from glports.cpu_reference import statefile
 from glports.cpu_reference.files import whole_file
-from glports.tools.cases import CPU, cases_of, check_simulator
 from glports.tools.catalog import find
-from glports.tools.choice import Choice
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.cases import CPU, cases_of, check_simulator
 
 RELEASED = sorted(Path(__file__).with_name("states").glob("*/*.npz"))
 

@@ -1,8 +1,6 @@
 """A real window under Xvfb, driven by xdotool as a user would drive it."""
 
-import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -22,19 +20,6 @@ from glports.ports.support.glsl import STOCK
 
 SIZE = (400, 300)
 PATIENCE = 120  # seconds. Nothing is timed: this only ends a test that would otherwise hang
-
-
-@pytest.fixture(scope="module")
-def display():
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
-        pytest.fail("the window tests need Xvfb and xdotool: sudo apt-get install xvfb xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        name = f":{server.stdout.readline().strip()}"
-        yield {key: value for key, value in os.environ.items() if key != "WAYLAND_DISPLAY"} | {
-            "DISPLAY": name
-        }
-        server.terminate()
 
 
 class Window:

@@ -1,1 +1,6 @@
-"""The `glports` command: the only code, tests aside, that sees both a port and its twin."""
+"""The `glports` command. Apart from the tests, this is the only code that sees both a port and its twin.
+
+Each package imports only those to its right:
+
+    cli -> bench, export, mutation, report -> run -> check -> catalog -> system
+"""

@@ -13,9 +13,9 @@ from glports.cpu_reference.scene import State
 from glports.ports.support.driver import Driver
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
-from glports.tools.device import offscreen
-from glports.tools.judge import Technique, judge
-from glports.tools.lockstep import Result
+from glports.tools.check.judge import Technique, judge
+from glports.tools.check.lockstep import Result
+from glports.tools.system.contexts import offscreen
 
 __all__ = ["CannotRun", "Result", "check", "headless_context", "load_program", "read_buffer"]
 

@@ -11,10 +11,10 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.scene import whole_step
 from glports.ports.support.target import screenshot
 from glports.tools.catalog import entries
-from glports.tools.device import offscreen
-from glports.tools.playing import shown, started
-from glports.tools.recording import recording
-from glports.tools.terminal import say
+from glports.tools.run.headless import shown, started
+from glports.tools.run.recording import recording
+from glports.tools.system.contexts import offscreen
+from glports.tools.system.terminal import say
 
 SIZE, DRAWN_AT = (384, 216), (960, 540)  # point sprites have a size in pixels, so draw large and then shrink
 FRAMES, STEPS_EACH = 36, 3
@@ -23,11 +23,14 @@ FRAMES, STEPS_EACH = 36, 3
 def main(folder: Path) -> None:
     with offscreen() as driver:
         for name, entry in entries().items():
+            if not entry.is_stock:
+                continue
             scene, steps = shown(entry, driver)
-            each = STEPS_EACH * getattr(entry.port, "STEPS_PER_FRAME", 1)
-            path, camera = folder / f"{name}.webp", Camera(scene.view, DRAWN_AT)
+            each = STEPS_EACH * entry.spec.steps_per_frame
+            path = folder / f"{name}.webp"
+            camera = Camera(scene.view, DRAWN_AT)
             with (
-                closing(started(entry, entry.port.DEFAULT_VARIANT, scene, {})) as port,
+                closing(started(entry, entry.spec.default_variant, scene, {})) as port,
                 recording(path, SIZE, 20, 55) as film,
             ):
                 assert film

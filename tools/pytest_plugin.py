@@ -11,7 +11,7 @@ import pytest
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Only for glports' own tests. In `pytest --models DIR`, pytest takes DIR for the tests to run, and
     so never reads the conftest.py that would tell it of the option."""
-    if Path("ports/_launch.py").is_file():
+    if Path("cpu_reference/contract.py").is_file():
         early_config.known_args_namespace.file_or_dir.append("tests")
 
 

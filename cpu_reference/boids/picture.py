@@ -20,7 +20,8 @@ from glports.cpu_reference.pixels.stages import Raster, each, opaque, transform
 from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import Scene
 
-GREY, TINT = (0.62, 0.58, 0.66), 0.42
+GREY = (0.62, 0.58, 0.66)
+TINT = 0.42
 
 
 @helper
@@ -38,14 +39,16 @@ def place(
     view_projection: np.ndarray,
     scale: float,
 ) -> tuple[tuple[Vec, Num], Vec]:
-    boid, vertex = i // len(PYRAMID), vec3(PYRAMID[i % len(PYRAMID)])
+    boid = i // len(PYRAMID)
+    vertex = vec3(PYRAMID[i % len(PYRAMID)])
     axes = axes_of(vec3(velocities[boid]), branch)
     colour = (vec3(GREY) + TINT * axes[2]) * (num(0.8) + 0.5 * vertex.z + 0.6 * vertex.y)
     return transform(view_projection, in_world(vertex, vec3(positions[boid]), axes, scale), 1.0), colour
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    positions, velocities = scene.state["position"], scene.state["velocity"]
+    positions = scene.state["position"]
+    velocities = scene.state["velocity"]
     first = np.arange(len(positions)) * len(PYRAMID)
     uniforms = camera.view_projection, scene.params.scale
     vertices = each(place, len(first) * len(PYRAMID), 7, positions, velocities, *uniforms)

@@ -3,7 +3,6 @@
 The article gives no rules. These constants are those of Graham Sellers' OpenGL SuperBible sample.
 """
 
-import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -24,6 +23,8 @@ TRIANGLES = np.array([(0, 1, 2), (0, 2, 3), (0, 3, 4), (0, 4, 1), (1, 3, 2), (1,
 
 
 class Params(NamedTuple):
+    """The weights of the flocking rules, and the goal that the flock chases."""
+
     dt: Annotated[float, About("time step", least=0.0, greatest=100.0)] = 0.4
     separation: Annotated[float, About("weight of the push away from close boids")] = 0.18
     alignment: Annotated[float, About("weight of the pull towards the others' velocities")] = 0.05
@@ -36,15 +37,9 @@ class Params(NamedTuple):
     scale: Annotated[float, About("a boid's size as drawn", least=0.0)] = 4.0
 
 
-def goal_at(params: Params, tick: int) -> np.ndarray:
-    """An input to the step, like any uniform. The sample takes one step a frame, at 60 frames a second."""
-    t = tick / 60
-    wander = (math.sin(0.34 * t), math.cos(0.29 * t), math.sin(0.12 * t) * math.cos(0.5 * t))
-    return (params.goal + np.multiply(params.goal_swing, wander)).astype(np.float32)
-
-
 def flock_of(params: Params, position: ArrayLike, velocity: ArrayLike, view: View) -> Scene[Params]:
-    position, velocity = np.array(position, np.float32), np.array(velocity, np.float32)
+    position = np.array(position, np.float32)
+    velocity = np.array(velocity, np.float32)
     state = {"position": position, "velocity": velocity, "acceleration": np.zeros_like(position)}
     return Scene(params, state | {"tick": ticks()}, view=view)
 
@@ -52,12 +47,13 @@ def flock_of(params: Params, position: ArrayLike, velocity: ArrayLike, view: Vie
 def flock(params: Params, count: int, seed: int) -> Scene[Params]:
     """The article's 16,384 boids, scattered through a cube and drawn to a wandering goal."""
     random = np.random.default_rng(seed)
-    position, velocity = random.uniform(-150, 150, (count, 3)), random.uniform(-0.5, 0.5, (count, 3))
+    position = random.uniform(-150, 150, (count, 3))
+    velocity = random.uniform(-0.5, 0.5, (count, 3))
     return flock_of(
         params,
         position,
         velocity,
-        View((0.0, 0.0, -250.0), (0.0, 15.0, 0.0), lens=60.0, near=1.0, far=3000.0),
+        View(eye=(0.0, 0.0, -250.0), target=(0.0, 15.0, 0.0), lens=60.0, near=1.0, far=3000.0),
     )
 
 
@@ -65,7 +61,7 @@ def crowd(params: Params, count: int, seed: int) -> Scene[Params]:
     """Dense and fast, seen from close by: many neighbours each, and many over the speed limit."""
     random = np.random.default_rng(seed)
     position = random.uniform(-16, 16, (count, 3)) + np.array([3.0, -2.0, 5.0])
-    view = View((21.0, 13.0, -38.0), (3.0, -2.0, 5.0), lens=55.0, near=2.0, far=150.0)
+    view = View(eye=(21.0, 13.0, -38.0), target=(3.0, -2.0, 5.0), lens=55.0, near=2.0, far=150.0)
     return flock_of(params, position, random.uniform(-7, 7, (count, 3)), view)
 
 
@@ -75,12 +71,23 @@ def ties(params: Params, count: int, seed: int) -> Scene[Params]:
     velocity = np.array([(0, 0, 0), (0.5, 0, 0), (0, 2, 0), (0, -0.5, 0), (0, 0, -1), (0.25, 0.5, -0.125)])
     # Further boids repeat the six, each set out of the others' reach.
     repeat, which = np.divmod(np.arange(count), len(position))
-    view = View((7.0, 9.0, -21.0), lens=50.0, near=2.0, far=150.0)
+    view = View(eye=(7.0, 9.0, -21.0), lens=50.0, near=2.0, far=150.0)
     return flock_of(params, position[which] + 32 * repeat[:, None], velocity[which], view)
 
 
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
-UNEVEN = Params(0.3, 0.11, 0.07, 0.23, 0.13, 37.0, 8.5, (4.0, -7.0, 2.0), (9.0, 5.0, 13.0), 2.5)
+UNEVEN = Params(
+    dt=0.3,
+    separation=0.11,
+    alignment=0.07,
+    seeking=0.23,
+    cohesion=0.13,
+    close_squared=37.0,
+    max_speed=8.5,
+    goal=(4.0, -7.0, 2.0),
+    goal_swing=(9.0, 5.0, 13.0),
+    scale=2.5,
+)
 
 SCENES = {
     "flock": Recipe(flock, Params(), 16_384, check_count=512, check_steps=4, show_steps=210),

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference import lanes
-from glports.cpu_reference.boids.scenes import Params, goal_at
+from glports.cpu_reference.boids.inputs import goal_at
+from glports.cpu_reference.boids.scenes import Params
 from glports.cpu_reference.jit import inlined, lean_kernel
 from glports.cpu_reference.lanes import (
     WIDTH,
@@ -65,17 +66,26 @@ def align(
     back: np.ndarray,
 ) -> Any:
     """Between the 32 boids from `i` and those from `tile`. Returns how near any came."""
-    position_a, position_b = load3(positions, i), load3(positions, i + WIDTH)
-    velocity_a, velocity_b = load3(velocities, i), load3(velocities, i + WIDTH)
-    along_a, along_b, nearest = load3(sums, i), load3(sums, i + WIDTH), lanes.spread(np.inf)
+    position_a = load3(positions, i)
+    position_b = load3(positions, i + WIDTH)
+    velocity_a = load3(velocities, i)
+    velocity_b = load3(velocities, i + WIDTH)
+    along_a = load3(sums, i)
+    along_b = load3(sums, i + WIDTH)
+    nearest = lanes.spread(np.inf)
     for j in range(others):
-        position, velocity = one_of(positions, tile + j), one_of(velocities, tile + j)
+        position = one_of(positions, tile + j)
+        velocity = one_of(velocities, tile + j)
         away_a, away_b = position_a - position, position_b - position
         a, b = dot_plus(away_a, away_a, 10), dot_plus(away_b, away_b, 10)
         nearest = lanes.minimum(lanes.minimum(a, b), nearest)
         both = 1 / (a * b)  # one division gives 1 / a and 1 / b
-        pull_a, pull_b, weight_a, weight_b = velocity - velocity_a, velocity - velocity_b, both * b, both * a
-        along_a, along_b = fma(pull_a, weight_a, along_a), fma(pull_b, weight_b, along_b)
+        pull_a = velocity - velocity_a
+        pull_b = velocity - velocity_b
+        weight_a = both * b
+        weight_b = both * a
+        along_a = fma(pull_a, weight_a, along_a)
+        along_b = fma(pull_b, weight_b, along_b)
         store3(back, j * WIDTH, fma(pull_a, weight_a, fma(pull_b, weight_b, load3(back, j * WIDTH))))
     store3(sums, i, along_a)
     store3(sums, i + WIDTH, along_b)
@@ -94,7 +104,10 @@ def pairs(
     backs: np.ndarray,
 ) -> None:
     for part in range(first, end):
-        aparts, alongs, apart_back, along_back = sums[part, 0], sums[part, 1], backs[part, 0], backs[part, 1]
+        aparts = sums[part, 0]
+        alongs = sums[part, 1]
+        apart_back = backs[part, 0]
+        along_back = backs[part, 1]
         clear(sums[part])
         for tile in range(part * TILE, count, PARTS * TILE):
             others = min(TILE, count - tile)
@@ -124,7 +137,8 @@ def move(flock: tuple[np.ndarray, ...], count: int, sums: np.ndarray, pulls: np.
         position, velocity = load3(flock[0], i), load3(flock[1], i)
         apart = along = vector(0, 0, 0)
         for part in range(PARTS):
-            apart, along = apart + load3(sums[part, 0], i), along + load3(sums[part, 1], i)
+            apart = apart + load3(sums[part, 0], i)
+            along = along + load3(sums[part, 1], i)
         seeking = with_length(one_of(pulls, 0) - position, p.seeking)
         cohesion = with_length(one_of(pulls, 1) - position, p.cohesion)
         acceleration = p.separation * apart + p.alignment * along + seeking + cohesion
@@ -138,13 +152,15 @@ def move(flock: tuple[np.ndarray, ...], count: int, sums: np.ndarray, pulls: np.
 
 
 class Simulator:
+    """Steps a flock in which every boid sees every other."""
+
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.tick, self.count = scene.params, scene.tick, len(scene.state["position"])
+        self.params = scene.params
+        self.tick = scene.tick
+        self.count = len(scene.state["position"])
         self.flock = tuple(lanes.by_component(scene.state[name]) for name in FIELDS)
-        self.sums, self.backs = (
-            lanes.zeros(PARTS, 2, *self.flock[0].shape),
-            lanes.zeros(PARTS, 2, 3, TILE * WIDTH),
-        )
+        self.sums = lanes.zeros(PARTS, 2, *self.flock[0].shape)
+        self.backs = lanes.zeros(PARTS, 2, 3, TILE * WIDTH)
         self.pulls = np.empty((3, 2), np.float32)  # the goal, and the centre: the same for every boid
 
     def step(self) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glports.cpu_reference.boids.scenes import Params, goal_at
+from glports.cpu_reference.boids.inputs import goal_at
+from glports.cpu_reference.boids.scenes import Params
 from glports.cpu_reference.bounded import (
     Branch,
     Num,

@@ -5,7 +5,8 @@ import numpy as np
 from glports.cpu_reference.boids.picture import in_world
 from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
 from glports.cpu_reference.boids.twin import axes_of
-from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params, predator_at
+from glports.cpu_reference.boids_grid.inputs import predator_at
+from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params
 from glports.cpu_reference.bounded import Branch, Num, Vec, mix, num, vec3
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.pixels.canvas import Canvas
@@ -13,7 +14,9 @@ from glports.cpu_reference.pixels.stages import Raster, each, opaque, transform
 from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import Scene
 
-PLUMAGE, TINT, FALCON = (0.55, 0.62, 0.78), (0.45, 0.33, -0.26), (1.0, 0.16, 0.1)
+PLUMAGE = (0.55, 0.62, 0.78)
+TINT = (0.45, 0.33, -0.26)
+FALCON = (1.0, 0.16, 0.1)
 
 
 def bird(
@@ -25,7 +28,8 @@ def bird(
     scale: float,
     is_predator: bool,
 ) -> tuple[tuple[Vec, Num], Vec]:
-    boid, vertex = i // len(PYRAMID), vec3(PYRAMID[i % len(PYRAMID)])
+    boid = i // len(PYRAMID)
+    vertex = vec3(PYRAMID[i % len(PYRAMID)])
     axes = axes_of(vec3(velocities[boid]), branch)
     colour = mix(vec3(PLUMAGE) + vec3(TINT) * axes[2], vec3(FALCON), num(is_predator))
     world = in_world(vertex, vec3(positions[boid]), axes, scale)
@@ -33,7 +37,8 @@ def bird(
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    canvas, scale = Canvas(raster, BACKGROUND), scene.params.scale
+    canvas = Canvas(raster, BACKGROUND)
+    scale = scene.params.scale
     position, heading = predator_at(scene.params, scene.tick)[:, None]
     for positions, *rest in (
         (scene.state["position"], scene.state["velocity"], camera.view_projection, scale, False),

@@ -6,17 +6,19 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glports.cpu_reference.boids_grid.inputs import SHAPE, grid_of
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
 
 MOST = 65_535 * 256  # one dispatch of the smallest size that GL promises
 BACKGROUND = (0.03, 0.04, 0.09, 1.0)
-SHAPE = np.array([1.7, 0.85, 1.0])  # of the box
 PREDATOR_SCALE = 7.0  # times a boid's
 NEIGHBOURS = 30  # within a distance of 1, on average, in a box that is evenly filled
 
 
 class Params(NamedTuple):
+    """What a boid sees, how it steers, and the predator that it flees."""
+
     dt: Annotated[float, About("time step", least=0.0, greatest=1.0)] = 1 / 30
     view_radius: Annotated[float, About("how far a boid sees", least=0.01, greatest=1e6)] = 1.0
     separation_radius: Annotated[float, About("how close is too close", least=0.0, greatest=1e6)] = 0.5
@@ -31,35 +33,8 @@ class Params(NamedTuple):
     predator: Annotated[Vec3, About("the point that it circles; the mouse moves this")] = (0.0, 0.0, 0.0)
     prowl: Annotated[float, About("the radius of that circle", least=0.0)] = 5.0
     scale: Annotated[float, About("a boid's size as drawn", least=0.0)] = 0.13
-    # llvmpipe in Mesa 22 ends a shader's loops after 65,535 iterations, and a GPU's watchdog a long dispatch.
+    # The default stays under the loop cap (see docs/check.md), and keeps a dispatch short on a GPU.
     share: Annotated[int, About("most boids that one boid looks at in one dispatch", 9, 63_000)] = 63_000
-
-
-class Grid(NamedTuple):
-    """Cells no narrower than the view radius, so a boid's neighbours lie in the 27 around it."""
-
-    corner: np.ndarray
-    cells_per_unit: np.ndarray
-    cells: np.ndarray  # along each axis
-
-
-def most_cells(count: int) -> np.ndarray:
-    """About one for each boid. More would cost more to clear and scan than they save."""
-    return np.ceil(SHAPE * (count / SHAPE.prod()) ** (1 / 3)).astype(np.int32)
-
-
-def grid_of(box: np.ndarray, params: Params, count: int) -> Grid:
-    reach = box * np.float32(1.125)  # the walls are soft. Boids further out still count as in the edge cells
-    # A thousandth wider than need be, so that rounding cannot put two neighbours two cells apart.
-    cells = np.clip(2 * reach // (1.001 * params.view_radius), 1, most_cells(count)).astype(np.int32)
-    return Grid(-reach, (cells / (2 * reach)).astype(np.float32), cells)
-
-
-def predator_at(params: Params, tick: int) -> np.ndarray:
-    """Its position and its heading. They are inputs to the step, like any uniform."""
-    angle = 0.9 * tick * params.dt
-    position = params.predator + params.prowl * np.array([math.cos(angle), 0.6 * math.sin(angle), 0.0])
-    return np.array([position, (-math.sin(angle), 0.6 * math.cos(angle), 0.0)], np.float32)
 
 
 def box_for(count: int) -> np.ndarray:
@@ -68,22 +43,27 @@ def box_for(count: int) -> np.ndarray:
 
 
 def flock_of(params: Params, position: ArrayLike, velocity: ArrayLike, box: np.ndarray) -> Scene[Params]:
-    position, velocity = np.array(position, np.float32), np.array(velocity, np.float32)
+    position = np.array(position, np.float32)
+    velocity = np.array(velocity, np.float32)
     state = {"position": position, "velocity": velocity, "neighbours": np.zeros(len(position), np.uint32)}
     far = float(box[2]) + 0.5
-    view = View((0.5 * far, 0.45 * far, 3.7 * far), (0.0, 0.0, 0.0), 42.0, far / 4, 40 * far)
+    view = View(
+        eye=(0.5 * far, 0.45 * far, 3.7 * far), target=(0.0, 0.0, 0.0), lens=42.0, near=far / 4, far=40 * far
+    )
     return Scene(params, state | {"tick": ticks()}, {"box": box.astype(np.float32)}, view)
 
 
 def even(params: Params, count: int, seed: int) -> Scene[Params]:
     """Spread evenly, with thirty neighbours each at any count."""
-    random, box = np.random.default_rng(seed), box_for(count)
+    random = np.random.default_rng(seed)
+    box = box_for(count)
     return flock_of(params, random.uniform(-box, box, (count, 3)), random.uniform(-2, 2, (count, 3)), box)
 
 
 def murmuration(params: Params, count: int, seed: int) -> Scene[Params]:
     """Starlings with room to wheel, and a falcon among them."""
-    random, box = np.random.default_rng(seed), 1.5 * box_for(count)
+    random = np.random.default_rng(seed)
+    box = 1.5 * box_for(count)
     position = random.uniform(-box, box, (count, 3))
     swirl = np.sin(position[:, [1, 2, 0]] * 0.35 + (0, 1, 2)) + random.normal(0, 0.5, (count, 3))
     return flock_of(params, position, 2 * swirl, box)
@@ -91,13 +71,15 @@ def murmuration(params: Params, count: int, seed: int) -> Scene[Params]:
 
 def strays(params: Params, count: int, seed: int) -> Scene[Params]:
     """Many beyond the walls and the grid, some too slow and some too fast."""
-    random, box = np.random.default_rng(seed), 1.4 * box_for(count)
+    random = np.random.default_rng(seed)
+    box = 1.4 * box_for(count)
     return flock_of(params, random.normal(0, 0.6 * box, (count, 3)), random.normal(0, 1.5, (count, 3)), box)
 
 
 def huddle(params: Params, count: int, seed: int) -> Scene[Params]:
     """The whole flock in one cell, so every boid is every other's neighbour."""
-    random, box = np.random.default_rng(seed), np.maximum(box_for(count), 2.0)
+    random = np.random.default_rng(seed)
+    box = np.maximum(box_for(count), 2.0)
     grid = grid_of(box.astype(np.float32), params, count)
     middle = grid.corner + (grid.cells // 2 + 0.5) / grid.cells_per_unit
     position = middle + random.uniform(-0.28, 0.28, (count, 3)) * params.view_radius
@@ -114,7 +96,23 @@ def ties(params: Params, count: int, seed: int) -> Scene[Params]:
 
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass. The small
 # share makes a small flock take several dispatches, as a huge one does.
-UNEVEN = Params(0.04, 0.9, 0.55, 1.7, 2.3, 0.4, 1.2, 2.9, 3.1, 7.0, 1.9, (0.5, -0.3, 0.2), 0.8, 0.3, 95)
+UNEVEN = Params(
+    dt=0.04,
+    view_radius=0.9,
+    separation_radius=0.55,
+    cohesion=1.7,
+    alignment=2.3,
+    separation=0.4,
+    min_speed=1.2,
+    max_speed=2.9,
+    walls=3.1,
+    fear=7.0,
+    fear_radius=1.9,
+    predator=(0.5, -0.3, 0.2),
+    prowl=0.8,
+    scale=0.3,
+    share=95,
+)
 
 SCENES = {
     "murmuration": Recipe(murmuration, Params(), 16_384, check_count=500, check_steps=3, show_steps=240),

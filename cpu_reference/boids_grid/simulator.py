@@ -11,9 +11,11 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from glports.cpu_reference import lanes
-from glports.cpu_reference.boids_grid.scenes import Grid, Params, grid_of, most_cells, predator_at
+from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, most_cells, predator_at
+from glports.cpu_reference.boids_grid.scenes import Params
 from glports.cpu_reference.jit import inlined, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, dot, dot_plus, load3, maximum, minimum, one_of, vector, where
+from glports.cpu_reference.records import groups_for
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.threads import in_parallel
 
@@ -33,10 +35,8 @@ class Flock(NamedTuple):
 def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, p: Params) -> Any:
     """Add the boids from `first` to `end` to the sums of the sixteen at `position`."""
     neighbours, together, along, apart = sums
-    view, close = (
-        lanes.spread(p.view_radius) * p.view_radius,
-        lanes.spread(p.separation_radius) * p.separation_radius,
-    )
+    view = lanes.spread(p.view_radius) * p.view_radius
+    close = lanes.spread(p.separation_radius) * p.separation_radius
     close = minimum(close, view)
     positions, velocities = flock.position, flock.velocity
     for j in range(first, end):
@@ -59,7 +59,9 @@ def nothing() -> Any:
 def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarray, p: Params) -> None:
     """Only the first `count` lanes are ours: the rest may belong to another thread."""
     neighbours, together, along, apart = sums
-    position, velocity, box = load3(old.position, i), load3(old.velocity, i), one_of(world, 0)
+    position = load3(old.position, i)
+    velocity = load3(old.velocity, i)
+    box = one_of(world, 0)
     away = position - one_of(world, 1)
     acceleration = p.walls * (minimum(maximum(position, 0 - box), box) - position)
     acceleration += lanes.with_length(
@@ -86,11 +88,13 @@ def all_pairs(
     form loses accuracy, but `norms` are shrunk by more than it loses, so it only lets a few more through."""
     ours = lanes.on_stack()
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
-        sums, position = nothing(), load3(old.position, i)
+        sums = nothing()
+        position = load3(old.position, i)
         lanes.store3(ours, 0, -2 * position)
         lanes.store(ours, 3 * WIDTH, lanes.load(norms, i) - 1.001 * p.view_radius**2)
         for start in range(0, len(old.id), 2 * WIDTH):
-            a, b = load3(old.position, start), load3(old.position, start + WIDTH)
+            a = load3(old.position, start)
+            b = load3(old.position, start + WIDTH)
             least_a = least_b = lanes.spread(np.inf)
             for k in range(WIDTH):
                 least_a = minimum(dot_plus(a, one_of(ours, k), ours[3, k]), least_a)
@@ -110,12 +114,11 @@ def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray
     cell.fill(0)
     for axis in (2, 1, 0):
         finer = FINER if axis == 0 else 1
-        cells, corner = np.int32(finer * grid.cells[axis]), grid.corner[axis]
-        scale, last, place = (
-            np.float32(finer) * grid.cells_per_unit[axis],
-            np.float32(cells - 1),
-            old.position[axis],
-        )
+        cells = np.int32(finer * grid.cells[axis])
+        corner = grid.corner[axis]
+        scale = np.float32(finer) * grid.cells_per_unit[axis]
+        last = np.float32(cells - 1)
+        place = old.position[axis]
         for i in range(len(cell)):
             along = (place[i] - corner) * scale
             cell[i] = cell[i] * cells + np.int32(min(along, last) if along > 0 else np.float32(0))  # NaN too
@@ -129,17 +132,21 @@ def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray
         start[cell[i] + 1] += 1
         new.id[slot] = old.id[i]
         for axis in range(3):
-            new.position[axis, slot], new.velocity[axis, slot] = old.position[axis, i], old.velocity[axis, i]
+            new.position[axis, slot] = old.position[axis, i]
+            new.velocity[axis, slot] = old.velocity[axis, i]
 
 
 @lean_kernel
 def by_rows(
     first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, grid: Grid, start: np.ndarray
 ) -> None:
-    width, height, depth = FINER * grid.cells[0], grid.cells[1], grid.cells[2]
+    width = FINER * grid.cells[0]
+    height = grid.cells[1]
+    depth = grid.cells[2]
     for row in range(first, end):
         z, y = divmod(row, height)
-        left, stop = 0, int(start[(row + 1) * width])
+        left = 0
+        stop = int(start[(row + 1) * width])
         for i in range(int(start[row * width]), stop, WIDTH):
             count = min(stop - i, WIDTH)
             while start[row * width + left + 1] <= i:
@@ -147,7 +154,8 @@ def by_rows(
             right = left
             while start[row * width + right + 1] < i + count:
                 right += 1
-            sums, position = nothing(), load3(old.position, i)
+            sums = nothing()
+            position = load3(old.position, i)
             for near_z in range(max(z - 1, 0), min(z + 2, depth)):
                 for near_y in range(max(y - 1, 0), min(y + 2, height)):
                     near = (near_z * height + near_y) * width
@@ -160,13 +168,13 @@ def by_rows(
 
 
 class Simulator:
+    """Steps a flock with local rules, through a grid or, without `use_grid`, by all pairs."""
+
     def __init__(self, scene: Scene[Params], use_grid: bool = True) -> None:
-        self.params, self.tick, self.box, self.use_grid = (
-            scene.params,
-            scene.tick,
-            scene.fixed["box"],
-            use_grid,
-        )
+        self.params = scene.params
+        self.tick = scene.tick
+        self.box = scene.fixed["box"]
+        self.use_grid = use_grid
         self.count = count = len(scene.state["position"])
         self.current, self.other = (
             Flock._make(
@@ -206,7 +214,7 @@ class Simulator:
             self.norms[self.count :] = np.inf  # the room past the end holds no boids
             in_parallel(
                 all_pairs,
-                -(-self.count // WIDTH),
+                groups_for(self.count, WIDTH),
                 self.count,
                 self.current,
                 self.other,

@@ -5,7 +5,8 @@ The step knows of no grid. Every boid looks at every other, so a neighbour that 
 
 import numpy as np
 
-from glports.cpu_reference.boids_grid.scenes import Grid, Params, grid_of, predator_at
+from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, predator_at
+from glports.cpu_reference.boids_grid.scenes import Params
 from glports.cpu_reference.bounded import (
     Branch,
     Num,
@@ -41,7 +42,10 @@ def advance(
 ) -> tuple[Vec, Vec, Num]:
     position, velocity = vec3(positions[i]), vec3(velocities[i])
 
-    together, along, apart, neighbours = vector_sum(), vector_sum(), vector_sum(), 0
+    together = vector_sum()
+    along = vector_sum()
+    apart = vector_sum()
+    neighbours = 0
     for j in range(len(positions)):
         if abs(positions[j, 0] - positions[i, 0]) > 2 * p.view_radius:  # far beyond any doubt
             continue

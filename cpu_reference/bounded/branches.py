@@ -63,7 +63,8 @@ def compiled_loop(rule: Callable[..., Any]) -> Callable[..., np.ndarray]:
         return results
 
     # numba files compiled code under these names, so each rule's loop needs its own.
-    loop.__module__, loop.__qualname__ = rule.__module__, f"{rule.__module__}.{rule.__name__}.loop"
+    loop.__module__ = rule.__module__
+    loop.__qualname__ = f"{rule.__module__}.{rule.__name__}.loop"
     return kernel(loop)
 
 
@@ -82,7 +83,8 @@ def outcomes(
     )
     branches = np.zeros((len(chosen), 4), np.int64)
     branches[:, ELEMENT] = chosen
-    elements, rows = [np.empty(0, np.int64)], [np.empty((0, width), BOUNDED)]
+    elements = [np.empty(0, np.int64)]
+    rows = [np.empty((0, width), BOUNDED)]
     while len(branches):
         results = compiled_loop(rule)(branches, arguments).view(BOUNDED)
         if results.shape[1] != width:

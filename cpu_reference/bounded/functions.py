@@ -47,7 +47,8 @@ def smaller(a: Num, b: Num) -> Num:
 @componentwise
 def mix(a: Num, b: Num, t: Num) -> Num:
     # The first form is the definition. Drivers also use the second, which rounds differently.
-    defined, short = a * (1.0 - t) + b * t, a + (b - a) * t
+    defined = a * (1.0 - t) + b * t
+    short = a + (b - a) * t
     return defined if defined.radius >= short.radius else short
 
 

@@ -24,6 +24,8 @@ HUGE = float(np.finfo(np.float32).max)
 @value_type
 @dataclass(frozen=True)
 class Num:
+    """An exact value, and the radius around it within which float32 arithmetic must land."""
+
     value: float
     radius: float
 

@@ -25,6 +25,8 @@ from glports.cpu_reference.jit import helper
 @value_type
 @dataclass(frozen=True)
 class ScalarSum:
+    """A sum that is still being added to. `total` gives its value and its bound."""
+
     positive: float
     negative: float
     inherited: float  # the terms' own radii
@@ -48,6 +50,8 @@ class ScalarSum:
 @value_type
 @dataclass(frozen=True)
 class VectorSum:
+    """The same for a vec3."""
+
     x: ScalarSum
     y: ScalarSum
     z: ScalarSum
@@ -75,7 +79,8 @@ def vector_sum() -> VectorSum:
 
 @helper
 def scalar_total(s: ScalarSum) -> Num:
-    value, reach = s.positive - s.negative, max(s.positive, s.negative) + s.inherited
+    value = s.positive - s.negative
+    reach = max(s.positive, s.negative) + s.inherited
     roundings = max(s.terms - 1.0, 0.0)
     if not (reach <= HUGE and roundings * ULP < 0.5):
         return unbounded()

@@ -17,6 +17,8 @@ from glports.cpu_reference.jit import helper
 @value_type
 @dataclass(frozen=True)
 class Vec:
+    """A vec3 of bounded numbers."""
+
     x: Num
     y: Num
     z: Num

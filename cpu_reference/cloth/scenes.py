@@ -11,12 +11,13 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glports.cpu_reference.cloth.inputs import limit_of
 from glports.cpu_reference.mass_spring.scenes import nearest_grid
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
 from glports.cpu_reference.springs import surfaces
-from glports.cpu_reference.springs.script import NO_SCRIPT, params_at, require_script, rough_handling
-from glports.cpu_reference.springs.stability import Dt, Interval, Pace, pace, require_stable, symplectic_limit
+from glports.cpu_reference.springs.inputs import Dt, Interval, params_at, require_stable
+from glports.cpu_reference.springs.script import NO_SCRIPT, require_script, rough_handling
 
 MOST = 1 << 23
 # Four springs of each kind: stretch, shear and bend.
@@ -26,6 +27,8 @@ OFFSETS = np.array(
 
 
 class Params(NamedTuple):
+    """The cloth's springs, and the forces and obstacles that it meets."""
+
     dt: Dt = 0.0
     interval: Interval = 1 / 60
     stiffness: Annotated[float, About("of a stretch spring: force for each unit of stretch", least=0.0)] = (
@@ -49,75 +52,6 @@ class Params(NamedTuple):
     wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
 
 
-class Inputs(NamedTuple):
-    """What one step takes besides the masses. The shader gets these as uniforms."""
-
-    dt: float
-    last_dt: float
-    stiffness: np.ndarray  # of the three kinds
-    dampers: np.ndarray
-    spacing: np.ndarray  # at rest
-    damping: float
-    gravity: Vec3
-    wind: np.ndarray
-    sail: float
-    floor: float
-    to_ball: np.ndarray  # (3, 4): takes the ellipsoid to the unit ball
-    from_ball: np.ndarray  # (3, 3): takes a push there back
-
-
-def limit_of(p: Params, lightest: float) -> float:
-    return symplectic_limit(
-        4 * p.stiffness * (1 + p.shear + p.bend), p.damping + p.sail + 8 * sum(p.dampers), lightest
-    )
-
-
-class Stepping:
-    """Works out each step's inputs, and keeps the two numbers of the state that they depend on."""
-
-    def __init__(self, scene: Scene[Params]) -> None:
-        self.fixed, self.lightest = scene.fixed, float(scene.state["mass"].min())
-        self.tick, self.last_dt, self.time = (
-            scene.tick,
-            *(float(scene.state[name]) for name in ("last_dt", "time")),
-        )
-        matrix = scene.fixed["ellipsoid"]
-        self.to_ball = np.linalg.inv(matrix)[:3].astype(np.float32)
-        # OpenCloth's push. The exact one would be the matrix itself; this lands near the surface, not on it.
-        self.from_ball = (matrix[:3, :3] / (matrix[:3, :3] ** 2).sum(axis=1, keepdims=True)).astype(
-            np.float32
-        )
-        self.nowhere = np.array([(0, 0, 0, 2)] * 3, np.float32)  # takes every point outside the ball
-
-    def pace(self, params: Params) -> Pace:
-        p = params_at(self.fixed["script"], self.tick, params)
-        return pace(p.dt, p.interval, limit_of(p, self.lightest))
-
-    def next(self, params: Params) -> Inputs:
-        p, dt = params_at(self.fixed["script"], self.tick, params), self.pace(params).dt
-        swing = p.gusts * (math.sin(1.9 * self.time) + 0.6 * math.sin(4.7 * self.time))
-        (x, y, z), c, s = p.wind, math.cos(swing), math.sin(swing)
-        inputs = Inputs(
-            dt,
-            self.last_dt or dt,
-            np.array([p.stiffness, p.stiffness * p.shear, p.stiffness * p.bend], np.float32),
-            np.array(p.dampers, np.float32),
-            (p.rest_length * self.fixed["spacing"]).astype(np.float32),
-            p.damping,
-            p.gravity,
-            np.array([c * x - s * z, y, s * x + c * z], np.float32),
-            p.sail,
-            p.floor,
-            self.to_ball if p.ellipsoid else self.nowhere,
-            self.from_ball,
-        )
-        self.tick, self.last_dt, self.time = self.tick + 1, dt, self.time + dt
-        return inputs
-
-    def read(self) -> dict[str, np.ndarray]:
-        return {"tick": ticks(self.tick), "last_dt": np.array(self.last_dt), "time": np.array(self.time)}
-
-
 def surfaces_of(scene: Scene[Params]) -> dict[str, surfaces.Surface]:
     columns, rows = scene.fixed["shape"]
     checks = (
@@ -136,8 +70,11 @@ def surfaces_of(scene: Scene[Params]) -> dict[str, surfaces.Surface]:
 
 
 def tilted(centre: Vec3, angle: float, radii: ArrayLike) -> np.ndarray:
-    matrix, c, s = np.identity(4), math.cos(angle), math.sin(angle)
-    matrix[:3, :3], matrix[:3, 3] = np.array([(1, 0, 0), (0, c, -s), (0, s, c)]) * radii, centre
+    matrix = np.identity(4)
+    c = math.cos(angle)
+    s = math.sin(angle)
+    matrix[:3, :3] = np.array([(1, 0, 0), (0, c, -s), (0, s, c)]) * radii
+    matrix[:3, 3] = centre
     return matrix
 
 
@@ -168,13 +105,14 @@ def places(columns: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def seen_from(direction: Vec3, target: Vec3, size: float) -> View:
     x, y, z = np.add(target, size * np.array(direction)).tolist()
-    return View((x, y, z), target, 40.0, size / 8, size * 30)
+    return View(eye=(x, y, z), target=target, lens=40.0, near=size / 8, far=size * 30)
 
 
 def drape(params: Params, count: int, seed: int) -> Scene[Params]:
     """A tablecloth that falls over the ellipsoid. A larger count makes a larger cloth of the same weave."""
     columns, rows = nearest_grid(count)
-    (column, row), side = places(columns, rows), max(columns / 12, 4.0)
+    column, row = places(columns, rows)
+    side = max(columns / 12, 4.0)
     height = 0.52 * side + 0.002 * np.random.default_rng(seed).random(len(row))  # so that folds have a start
     position = np.column_stack([(column - columns / 2 + 0.5) / 12, height, (rows / 2 - 0.5 - row) / 12])
     scene = cloth_of(
@@ -192,7 +130,8 @@ def drape(params: Params, count: int, seed: int) -> Scene[Params]:
 def flag(params: Params, count: int, seed: int) -> Scene[Params]:
     """Pinned along one edge, in a gusting wind."""
     columns, rows = nearest_grid(count, wide=1.6)
-    (column, row), side = places(columns, rows), max(columns / 12, 0.5)
+    column, row = places(columns, rows)
+    side = max(columns / 12, 0.5)
     position = np.column_stack([column / 12 - side / 2, row / 12 + 0.45 * side, 0.02 * np.sin(column / 3)])
     view = seen_from((0.25, 0.08, 1.45), (0.0, 0.68 * side, 0.0), side)
     return cloth_of(params, (columns, rows), 1 / 12, position, np.arange(rows) * columns, view)
@@ -201,7 +140,8 @@ def flag(params: Params, count: int, seed: int) -> Scene[Params]:
 def original(params: Params, count: int, seed: int) -> Scene[Params]:
     """The demo of OpenGL Insights: a square, held at two corners, that sinks very slowly."""
     columns, rows = nearest_grid(count)
-    (column, row), spacing = places(columns, rows), 4 / np.maximum([columns - 1, rows - 1], 1)
+    column, row = places(columns, rows)
+    spacing = 4 / np.maximum([columns - 1, rows - 1], 1)
     position = np.column_stack([column * spacing[0] - 2, np.full(len(row), 5), row * spacing[1]])
     return cloth_of(
         params,
@@ -215,19 +155,20 @@ def original(params: Params, count: int, seed: int) -> Scene[Params]:
 
 def rag(params: Params, count: int, seed: int) -> Scene[Params]:
     """Crumpled, moving and of unequal masses, partly under the floor and partly in the ellipsoid."""
-    random, (columns, rows) = np.random.default_rng(seed), nearest_grid(count)
-    (column, row), count = places(columns, rows), columns * rows
+    random = np.random.default_rng(seed)
+    columns, rows = nearest_grid(count)
+    column, row = places(columns, rows)
+    count = columns * rows
     position = np.column_stack([0.41 * column - 1.5, 0.47 * row, 0.9 * np.sin(column + 0.5 * row)])
     position += random.uniform(-0.1, 0.1, (count, 3))
     view = seen_from((0.9, 0.4, 0.8), (0.0, 1.4, 0.0), 4.6)
     scene = cloth_of(params, (columns, rows), (0.41, 0.47), position, [count - columns], view)
     s = scene.state
-    s["position"][1:2], s["position"][2:3] = (
-        s["position"][0],
-        s["position"][0] + 0.002,
-    )  # no length, and hardly any
+    s["position"][1:2] = s["position"][0]
+    s["position"][2:3] = s["position"][0] + 0.002  # no length, and hardly any
     s["previous"] += random.uniform(-0.03, 0.03, (count, 3)).astype(np.float32)
-    s["mass"], s["last_dt"] = random.uniform(0.7, 3, count).astype(np.float32), np.array(0.03)
+    s["mass"] = random.uniform(0.7, 3, count).astype(np.float32)
+    s["last_dt"] = np.array(0.03)
     return replace(scene, fixed={**scene.fixed, "ellipsoid": tilted((0.3, 1.7, -0.2), 0.6, (1.2, 0.9, 0.8))})
 
 
@@ -252,20 +193,20 @@ BUNTING = COTTON._replace(
 )
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
 UNEVEN = Params(
-    0.0,
-    0.04,
-    41.0,
-    0.7,
-    0.4,
-    (0.6, 0.3, 0.2),
-    0.9,
-    1.1,
-    (0.5, -3.0, 0.8),
-    (2.0, 0.7, -1.3),
-    0.35,
-    1.7,
-    0.15,
-    True,
+    dt=0.0,
+    interval=0.04,
+    stiffness=41.0,
+    shear=0.7,
+    bend=0.4,
+    dampers=(0.6, 0.3, 0.2),
+    damping=0.9,
+    rest_length=1.1,
+    gravity=(0.5, -3.0, 0.8),
+    wind=(2.0, 0.7, -1.3),
+    gusts=0.35,
+    sail=1.7,
+    floor=0.15,
+    ellipsoid=True,
 )
 
 SCENES = {
@@ -291,7 +232,9 @@ def validate(scene: Scene[Params]) -> None:
     }
     scalars = {"tick": ("i8",), "last_dt": ("f8",), "time": ("f8",), "ellipsoid": ("f8", 4, 4)}
     require_schema({**scene.state, **scene.fixed}, {**vectors, **rest, **scalars})
-    mass, shape, script = scene.state["mass"], scene.fixed["shape"], scene.fixed.get("script", NO_SCRIPT)
+    mass = scene.state["mass"]
+    shape = scene.fixed["shape"]
+    script = scene.fixed.get("script", NO_SCRIPT)
     require((shape > 0).all() and shape.prod(dtype=float) == len(mass), "the masses do not fill the grid")
     require(
         (mass > 0).all() and scene.state["last_dt"] >= 0, "a mass or the last time step is not above zero"

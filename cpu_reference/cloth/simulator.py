@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference import lanes
-from glports.cpu_reference.cloth.scenes import OFFSETS, Inputs, Params, Stepping
+from glports.cpu_reference.cloth.inputs import Inputs, Stepping
+from glports.cpu_reference.cloth.scenes import OFFSETS, Params
 from glports.cpu_reference.jit import helper, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, dot, load3, store3, vector, where
 from glports.cpu_reference.scene import Scene, State
@@ -35,7 +36,8 @@ def advance(
     per_second = 1 / lanes.spread(u.last_dt)
     for block in range(first, end):
         i = margin + block * WIDTH
-        position, mass = load3(old.position, i), lanes.load(masses, i)
+        position = load3(old.position, i)
+        mass = lanes.load(masses, i)
         moved = position - load3(old.motion, i)
         velocity = moved * per_second
         force = mass * vector(u.gravity[0], u.gravity[1], u.gravity[2]) - u.damping * velocity
@@ -61,8 +63,11 @@ def advance(
 
 
 class Simulator:
+    """Steps a cloth by Verlet integration."""
+
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.stepping = scene.params, Stepping(scene)
+        self.params = scene.params
+        self.stepping = Stepping(scene)
         self.lattice = Lattice(scene, "previous", scene.fixed["shape"], OFFSETS)
 
     @property

@@ -21,7 +21,8 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
-from glports.cpu_reference.cloth.scenes import OFFSETS, Inputs, Params, Stepping
+from glports.cpu_reference.cloth.inputs import Inputs, Stepping
+from glports.cpu_reference.cloth.scenes import OFFSETS, Params
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.springs.twin import edited, spring
@@ -53,7 +54,8 @@ def advance(
 ) -> tuple[Vec, Vec]:
     rows, columns, _ = positions.shape
     row, column = divmod(i, columns)
-    position, mass = vec3(positions[row, column]), num(masses[i])
+    position = vec3(positions[row, column])
+    mass = num(masses[i])
     moved = position - vec3(previous[row, column])
     velocity = moved / u.last_dt
 
@@ -84,7 +86,9 @@ def advance(
 
 
 def expect(scene: Scene[Params]) -> Expectation:
-    s, stepping, (columns, rows) = edited(scene), Stepping(scene), scene.fixed["shape"]
+    s = edited(scene)
+    stepping = Stepping(scene)
+    columns, rows = scene.fixed["shape"]
     grids = (s[name].reshape(rows, columns, 3) for name in ("position", "previous"))
     inputs = *grids, s["mass"], s["pinned"], stepping.next(scene.params)
     judged = sample_of(len(s["mass"]), MOST_JUDGED, scene.tick)

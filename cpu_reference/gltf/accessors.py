@@ -40,7 +40,8 @@ def checked(values: np.ndarray, of: str, limit: int) -> np.ndarray:
 def stored(document: Document, index: int, accessor: Any, kind: str) -> np.ndarray:
     if accessor["type"] != kind:
         raise ValueError(f"it is {accessor['type']} where {kind} is needed")
-    count, width = size_of(accessor, "count"), WIDTHS[kind]
+    count = size_of(accessor, "count")
+    width = WIDTHS[kind]
     if not 0 < count <= MOST_ELEMENTS:
         raise ValueError(f"its count must be from 1 to {MOST_ELEMENTS:,}, not {count:,}")
     dtype = component_of(accessor)
@@ -70,7 +71,8 @@ def component_of(entry: Any) -> np.dtype:
 
 def elements(document: Document, entry: Any, dtype: np.dtype, count: int, width: int) -> np.ndarray:
     contents, stride = document.view(entry["bufferView"])
-    start, size = size_of(entry, "byteOffset", 0), dtype.itemsize * width
+    start = size_of(entry, "byteOffset", 0)
+    size = dtype.itemsize * width
     if (stride := stride or size) < size:
         raise ValueError(f"its elements of {size} bytes overlap at a stride of {stride}")
     if (end := start + stride * (count - 1) + size) > len(contents):

@@ -26,7 +26,8 @@ def poses(rig: Rig, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     trs, weights = (np.repeat(rig[name][None], len(times), axis=0) for name in ("node_trs", "target_weight"))
     driven, path = rig["channels"].T[:2]
     with np.errstate(all="ignore"):
-        values, morphs = sample(rig, times[:, None]), path == PATHS.index("weights")
+        values = sample(rig, times[:, None])
+        morphs = path == PATHS.index("weights")
         trs[:, driven[~morphs], path[~morphs]] = values[:, ~morphs]
         weights[:, driven[morphs]] = values[:, morphs, 0]
         matrices = world_matrices(rig, trs)[:, rig["joint_node"]] @ rig["inverse_bind"]
@@ -40,7 +41,8 @@ def sample(rig: Rig, time: np.ndarray) -> np.ndarray:
     _, path, interpolation, first, end = rig["channels"].T
     times, keys = rig["key_time"], rig["key_value"]
     # A binary search of every channel at once, for the last key that is not in the future.
-    before, stride = np.tile(first, (len(time), 1)), 1 << int((end - first).max(initial=0)).bit_length()
+    before = np.tile(first, (len(time), 1))
+    stride = 1 << int((end - first).max(initial=0)).bit_length()
     while stride := stride // 2:
         further = np.minimum(before + stride, end - 1)
         before = np.where(times[further] <= time, further, before)

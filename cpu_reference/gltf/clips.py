@@ -30,10 +30,12 @@ def index_among(kind: str, wanted: str | int, names: list[str]) -> int:
 
 def channels_of(document: Document, index: int, targets: Mapping[int, range]) -> list[rig.Channel]:
     """`targets` are the numbers of each node's morph targets."""
-    channels, keys = [], 0
+    channels = []
+    keys = 0
     with document.entry("animations", index) as animation:
         for channel in animation["channels"]:
-            target, sampler = channel["target"], animation["samplers"][channel["sampler"]]
+            target = channel["target"]
+            sampler = animation["samplers"][channel["sampler"]]
             if (path := target["path"]) not in KINDS or "node" not in target:
                 document.note("animation of anything but transforms and morph weights is ignored")
                 continue

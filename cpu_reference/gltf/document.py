@@ -23,6 +23,8 @@ class BadModel(CannotRun):
 
 
 class Document:
+    """An open glTF file. Its buffers are read when they are first asked for."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.buffers: dict[int, memoryview] = {}
@@ -104,7 +106,8 @@ class Document:
 
     def range_of(self, view: Any) -> memoryview:
         buffer = self.buffer(view["buffer"])
-        start, size = size_of(view, "byteOffset", 0), size_of(view, "byteLength")
+        start = size_of(view, "byteOffset", 0)
+        size = size_of(view, "byteLength")
         if start + size > len(buffer):
             raise ValueError(f"it ends at byte {start + size:,} of a buffer of {len(buffer):,}")
         return buffer[start : start + size]

@@ -13,8 +13,12 @@ from glports.cpu_reference.gltf.meshes import part_of
 
 
 class Meshes:
+    """Collects a scene's primitives, and numbers their joints and morph targets as it goes."""
+
     def __init__(self, document: Document, parents: np.ndarray, at_rest: np.ndarray) -> None:
-        self.document, self.parents, self.at_rest = document, parents, at_rest
+        self.document = document
+        self.parents = parents
+        self.at_rest = at_rest
         self.parts: list[rig.Part] = []
         self.skeletons: list[rig.Joints] = []
         self.joint_count = self.morphs = 0
@@ -41,7 +45,8 @@ class Meshes:
 
     def require_room(self, holders: list[int]) -> None:
         """Before anything is decoded: a small file can name one large mesh many times."""
-        document, totals = self.document, {"vertices": 0, "indices": 0}
+        document = self.document
+        totals = {"vertices": 0, "indices": 0}
         for index in holders:
             with document.entry("nodes", index) as node, document.entry("meshes", node["mesh"]) as mesh:
                 for primitive in mesh["primitives"]:
@@ -79,7 +84,8 @@ class Meshes:
         self.parts.append(replace(part, triangles=part.triangles[:, ::-1]) if mirrored else part)
 
     def add_joints(self, nodes: list[int], inverse_bind: np.ndarray) -> range:
-        first, self.joint_count = self.joint_count, self.joint_count + len(nodes)
+        first = self.joint_count
+        self.joint_count = self.joint_count + len(nodes)
         if self.joint_count > rig.MOST_JOINTS:
             raise ValueError(f"it takes the scene past the limit of {rig.MOST_JOINTS:,} joints")
         numbered = {node: first + n for n, node in enumerate(nodes)}

@@ -21,6 +21,8 @@ ONLY_THE_LOOK = tuple(
 
 
 class Model(NamedTuple):
+    """What was read from a glTF file."""
+
     rig: rig.Rig
     clips: list[str]
     clip: int | None  # the one in the rig

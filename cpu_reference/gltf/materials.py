@@ -12,6 +12,8 @@ from glports.cpu_reference.images import read_image
 
 
 class Look(NamedTuple):
+    """The properties of a material that are drawn."""
+
     colour: list[float]  # RGBA
     cutoff: float  # the least alpha that is drawn
     double_sided: bool
@@ -41,10 +43,12 @@ def look_of(document: Document, index: Any, textures: dict[int, Texture]) -> Loo
         if "metallicRoughnessTexture" in material.get("pbrMetallicRoughness", {}):
             document.note("metal and roughness maps are ignored")
         if older := material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness"):
-            factor, reference = older.get("diffuseFactor"), older.get("diffuseTexture")
+            factor = older.get("diffuseFactor")
+            reference = older.get("diffuseTexture")
         else:
             base = material.get("pbrMetallicRoughness", {})
-            factor, reference = base.get("baseColorFactor"), base.get("baseColorTexture")
+            factor = base.get("baseColorFactor")
+            reference = base.get("baseColorTexture")
         colour = encoded(numbers({"factor": factor or [1] * 4}, "factor", 4)).tolist()
         look = Look(colour, cutoff, bool(material.get("doubleSided")))
         if not reference:
@@ -53,8 +57,10 @@ def look_of(document: Document, index: Any, textures: dict[int, Texture]) -> Loo
         if (number := document.index("textures", reference["index"])) not in textures:
             textures[number] = texture_of(document, number)
         moved = reference.get("extensions", {}).get("KHR_texture_transform", {})
-        (du, dv), (su, sv) = moved.get("offset", (0, 0)), moved.get("scale", (1, 1))
-        cosine, sine = math.cos(moved.get("rotation", 0)), math.sin(moved.get("rotation", 0))
+        du, dv = moved.get("offset", (0, 0))
+        su, sv = moved.get("scale", (1, 1))
+        cosine = math.cos(moved.get("rotation", 0))
+        sine = math.sin(moved.get("rotation", 0))
         transform = np.array([[cosine * su, sine * sv, du], [-sine * su, cosine * sv, dv]], float)
         uv_set = moved.get("texCoord", reference.get("texCoord", 0))
         return look._replace(texture=textures[number], uv_set=uv_set, uv_transform=transform)

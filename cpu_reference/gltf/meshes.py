@@ -57,7 +57,8 @@ def part_of(
         colours[:, :width] = attribute(attributes, "COLOR_0", f"VEC{width}")
 
     if rigid:
-        chosen, weights = np.zeros((count, 1), np.int64), np.ones((count, 1))
+        chosen = np.zeros((count, 1), np.int64)
+        weights = np.ones((count, 1))
     else:
         sets = range(max(sum(name.startswith("JOINTS_") for name in attributes), 1))
         if 4 * len(sets) > MOST_INFLUENCES:
@@ -81,7 +82,8 @@ def triangles_of(document: Document, primitive: Any, count: int) -> np.ndarray:
         order = indices(document, primitive["indices"], "SCALAR", "vertex", count)[:, 0]
     else:
         order = np.arange(count)
-    mode, n = primitive.get("mode", TRIANGLES), np.arange(len(order) - 2)
+    mode = primitive.get("mode", TRIANGLES)
+    n = np.arange(len(order) - 2)
     if mode == TRIANGLES:
         return order[: len(order) // 3 * 3].reshape(-1, 3)
     if mode == STRIP:  # every other triangle is turned over, so that all face one way

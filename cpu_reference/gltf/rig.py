@@ -55,6 +55,8 @@ SCHEMA: Schema = {
 
 @dataclass(frozen=True, eq=False)
 class Texture:
+    """An image, and how it repeats."""
+
     pixels: np.ndarray  # RGBA bytes; row 0 is at v = 0
     wrap: tuple[int, int] = (REPEAT, REPEAT)
 
@@ -63,12 +65,16 @@ WHITE = Texture(np.full((1, 1, 4), 255, np.uint8))
 
 
 class Morph(NamedTuple):
+    """What one morph target does to one part."""
+
     target: int
     vertices: np.ndarray  # that it moves
     deltas: np.ndarray  # (those vertices, 2, 3)
 
 
 class Joints(NamedTuple):
+    """A skeleton, with a row for each joint."""
+
     node: np.ndarray
     inverse_bind: np.ndarray
     parent: np.ndarray
@@ -77,6 +83,8 @@ class Joints(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
+    """A piece of a mesh that has one material. glTF calls it a primitive."""
+
     position: np.ndarray
     normal: np.ndarray
     uv: np.ndarray
@@ -93,6 +101,8 @@ class Part:
 
 
 class Channel(NamedTuple):
+    """The keyframes of one property of one node."""
+
     node: int
     path: str
     times: np.ndarray
@@ -197,7 +207,8 @@ def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
 
 def clip_arrays(channels: Sequence[Channel]) -> dict[str, np.ndarray]:
     keys = ranges([len(channel.times) for channel in channels])
-    table, values = np.zeros((len(channels), 5), np.int64), np.zeros((keys.max(initial=0), 3, 4))
+    table = np.zeros((len(channels), 5), np.int64)
+    values = np.zeros((keys.max(initial=0), 3, 4))
     for row, channel, (first, end) in zip(table, channels, keys, strict=True):
         row[:] = (
             channel.node,
@@ -220,7 +231,9 @@ def validate(rig: Rig) -> None:
     require(all(rig[f"texture_{n}"].size for n in textures), "a texture is empty")
     require(np.isin(rig["texture_wrap"], (REPEAT, CLAMP, MIRROR)).all(), "a texture's wrap mode is unknown")
     require(len(rig["rest_position"]) > 0, "there are no vertices")
-    channels, nodes, targets = rig["channels"], len(rig["node_parent"]), len(rig["target_weight"])
+    channels = rig["channels"]
+    nodes = len(rig["node_parent"])
+    targets = len(rig["target_weight"])
     for name, values, limit in (
         ("influence_range", rig["influence_range"], len(rig["influence_joint"]) + 1),
         ("influence_range", np.diff(rig["influence_range"].astype(np.int64)) - 1, MOST_INFLUENCES),

@@ -26,6 +26,8 @@ DROP = np.dtype(
 
 
 class Params(NamedTuple):
+    """The wind, the drag, and the field that the drops move in."""
+
     dt: Annotated[float, About("time step", least=0.0, greatest=10.0)] = 0.016
     push: Annotated[tuple[float, float], About("the force on every drop")] = (16.0, 0.0)
     drag: Annotated[float, About("the share of its velocity that a drop keeps each step", 0.0, 1.0)] = 0.99
@@ -46,12 +48,6 @@ def new_drops(position: ArrayLike, mass: ArrayLike = 1.0, size: ArrayLike = 10.0
         "inv_mass": 1 / masses,
         "size": np.full(len(position), size, np.float32),
     }
-
-
-def visible(params: Params, size: tuple[int, int]) -> tuple[float, float]:
-    """How much of the field a framebuffer shows. It is filled, and squares stay square."""
-    scale = max(size[0] / params.width, size[1] / params.height)
-    return size[0] / scale, size[1] / scale
 
 
 def scattered(params: Params, count: int, random: np.random.Generator) -> np.ndarray:
@@ -76,7 +72,8 @@ def article(params: Params, count: int, seed: int) -> Scene[Params]:
 def gusts(params: Params, count: int, seed: int) -> Scene[Params]:
     """Mixed masses, sizes, velocities and forces, crossing all four edges."""
     random = np.random.default_rng(seed)
-    mass, size = 10 ** random.uniform(-2.5, 0.7, count), random.uniform(0.5, 24, count)
+    mass = 10 ** random.uniform(-2.5, 0.7, count)
+    size = random.uniform(0.5, 24, count)
     drops = new_drops(scattered(params, count, random), mass, size)
     drops["velocity"] = random.uniform(-9, 9, (count, 2)).astype(np.float32)
     drops["forces"] = random.uniform(-40, 40, (count, 2)).astype(np.float32)
@@ -86,7 +83,12 @@ def gusts(params: Params, count: int, seed: int) -> Scene[Params]:
 SCENES = {
     "rain": Recipe(rain, Params(push=(16.0, 48.0), wrap=True), 6000, check_count=500, show_steps=30),
     "article": Recipe(article, Params(), 10),
-    "gusts": Recipe(gusts, Params(0.023, (-3.1, 1.7), 0.97, 301.0, 187.0, True), 65, check_steps=40),
+    "gusts": Recipe(
+        gusts,
+        Params(dt=0.023, push=(-3.1, 1.7), drag=0.97, width=301.0, height=187.0, wrap=True),
+        65,
+        check_steps=40,
+    ),
 }
 
 

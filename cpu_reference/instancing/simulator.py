@@ -26,8 +26,11 @@ def advance(drops: np.ndarray, p: Params) -> None:
 
 
 class Simulator:
+    """Steps the drops, in the very records that the port uploads."""
+
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.tick = scene.params, scene.tick
+        self.params = scene.params
+        self.tick = scene.tick
         self.drops = pack(DROP, scene.state)
 
     def step(self) -> None:

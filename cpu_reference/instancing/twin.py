@@ -34,7 +34,8 @@ def advance(
     vy = velocity[i, 1] + (num(forces[i, 1]) + p.push[1]) * per_force * p.dt
     x, y = position[i, 0] + vx, position[i, 1] + vy
     if p.wrap:
-        x, y = wrapped(x, p.width, num(size[i]), branch), wrapped(y, p.height, num(size[i]), branch)
+        x = wrapped(x, p.width, num(size[i]), branch)
+        y = wrapped(y, p.height, num(size[i]), branch)
     return x, y, p.drag * vx, p.drag * vy
 
 

@@ -24,7 +24,9 @@ from glports.cpu_reference.pixels.stages import Raster, each, opaque, transform
 from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import Scene
 
-CLOTH, SPRING, RED = (0.70, 0.83, 0.90), (0.11, 0.22, 0.38), (0.86, 0.16, 0.13)
+CLOTH = (0.70, 0.83, 0.90)
+SPRING = (0.11, 0.22, 0.38)
+RED = (0.86, 0.16, 0.13)
 
 
 def strip_vertex(
@@ -47,7 +49,8 @@ def mass_vertex(
     selected_index: int,
     pixels_per_unit: float,
 ) -> tuple[tuple[Vec, Num], Num, Vec]:
-    position, selected = vec3(positions[i]), i == selected_index
+    position = vec3(positions[i])
+    selected = i == selected_index
     diameter = num(1.1 if selected else 0.42)
     size = maximum(1.0, diameter * pixels_per_unit / -transform(mv, position, 1.0)[0].z)
     return transform(mvp, position, 1.0), size, 1.0 - vec3(RED) if selected else vec3(RED)
@@ -60,8 +63,10 @@ def in_disc(i: int, branch: Branch, varyings: np.ndarray) -> Num:
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    positions, columns = scene.state["position"], int(scene.fixed["columns"])
-    count, mvp = len(positions), camera.view_projection
+    positions = scene.state["position"]
+    columns = int(scene.fixed["columns"])
+    count = len(positions)
+    mvp = camera.view_projection
     # Two triangles a cell, cut from its lower left corner to its upper right one.
     corners = np.arange(count).reshape(-1, columns)[:-1, :-1].reshape(-1, 1)
     cells = corners + np.array([columns, 0, columns + 1, columns + 1, 0, 1])

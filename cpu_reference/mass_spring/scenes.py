@@ -9,17 +9,19 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glports.cpu_reference.mass_spring.inputs import limit_of
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
-from glports.cpu_reference.springs.stability import Dt, Interval, Pace, pace, require_stable
+from glports.cpu_reference.springs.inputs import Dt, Interval, require_stable
 
 MOST = 1 << 24  # the drawing shader holds a mass's column and row in floats
 BACKGROUND = (0.96, 0.95, 0.92, 1.0)
 NO_LINK = -1
-LEAST_DAMPING = 0.1  # that the stable step is worked out for
 
 
 class Params(NamedTuple):
+    """The sheet's springs, its damping and gravity."""
+
     dt: Dt = 0.0
     interval: Interval = 0.07
     stiffness: Annotated[float, About("force for each unit of stretch", least=0.0)] = 7.1
@@ -27,20 +29,6 @@ class Params(NamedTuple):
     rest_length: Annotated[float, About("of every spring", least=0.0)] = 0.88
     gravity: Annotated[Vec3, About("acceleration")] = (0.0, -0.08, 0.0)
     nudge: Annotated[float, About("how far an arrow key moves the selected mass")] = 0.1
-
-
-def limit_of(p: Params, lightest: float) -> float:
-    """This step gains energy, and only damping takes it out again: a mode of frequency w decays if
-    dt w^2 / 2 < damping / m < 2 / dt. With four springs, w^2 <= 8 stiffness / m.
-
-    So with no damping no step is stable. That is let through, for short runs, at the step of a little.
-    """
-    damping = p.damping or LEAST_DAMPING
-    return min(damping / max(4 * p.stiffness, 1e-30), 2 * lightest / damping)
-
-
-def pace_of(p: Params, lightest: float) -> Pace:
-    return pace(p.dt, p.interval, limit_of(p, lightest))
 
 
 def nearest_grid(count: int, wide: float = 1.0) -> tuple[int, int]:
@@ -71,7 +59,13 @@ def sheet(
     }
     span = max(float(np.ptp(position, axis=0).max()), 1.0)
     x, y, z = (position.mean(axis=0) - (0, 0.06 * span, 0)).tolist()
-    view = View((x + 0.55 * span, y + 0.2 * span, z + 1.45 * span), (x, y, z), 45.0, span / 10, span * 20)
+    view = View(
+        eye=(x + 0.55 * span, y + 0.2 * span, z + 1.45 * span),
+        target=(x, y, z),
+        lens=45.0,
+        near=span / 10,
+        far=span * 20,
+    )
     return Scene(
         params, state, {"links": np.array(links, np.int32), "columns": np.array(columns, np.int64)}, view
     )
@@ -123,7 +117,9 @@ def tattered(params: Params, count: int, seed: int) -> Scene[Params]:
 def extremes(params: Params, count: int, seed: int) -> Scene[Params]:
     """What a calm sheet never meets: masses that coincide, each link alone, speeds past the limit."""
     scene = tattered(params, count, seed)
-    position, velocity, links = scene.state["position"], scene.state["velocity"], scene.fixed["links"]
+    position = scene.state["position"]
+    velocity = scene.state["velocity"]
+    links = scene.fixed["links"]
     for n in range(len(links)):
         links[n] = NO_LINK
         if n % 5 < 4:  # the fifth is fixed, and drifts
@@ -135,7 +131,9 @@ def extremes(params: Params, count: int, seed: int) -> Scene[Params]:
 
 
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
-UNEVEN = Params(0.0, 0.085, 4.3, 1.9, 1.15, (0.03, -0.21, 0.05))
+UNEVEN = Params(
+    dt=0.0, interval=0.085, stiffness=4.3, damping=1.9, rest_length=1.15, gravity=(0.03, -0.21, 0.05)
+)
 
 SCENES = {
     "curtain": Recipe(curtain, Params(nudge=0.5), 2_400, check_count=600, show_steps=700),

@@ -11,7 +11,8 @@ import numpy as np
 from glports.cpu_reference import lanes
 from glports.cpu_reference.jit import lean_kernel
 from glports.cpu_reference.lanes import WIDTH, dot, load3, mask_of, store3, vector, where
-from glports.cpu_reference.mass_spring.scenes import Params, pace_of
+from glports.cpu_reference.mass_spring.inputs import pace_of
+from glports.cpu_reference.mass_spring.scenes import Params
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.threads import in_parallel
 
@@ -51,7 +52,8 @@ def advance(
     for block in range(first, end):
         i = block * WIDTH
         position, velocity = load3(old, i), load3(velocities, i)
-        force, free = -p.damping * velocity, 0
+        force = -p.damping * velocity
+        free = 0
         for k in range(4):
             start = links.start[block, k]
             if start == SCATTERED:
@@ -74,13 +76,15 @@ def advance(
 
 
 class Simulator:
+    """Steps a sheet of masses, each with up to four springs."""
+
     def __init__(self, scene: Scene[Params]) -> None:
         s = scene.state
-        self.params, self.tick, self.links = scene.params, scene.tick, in_blocks(scene.fixed["links"])
-        self.unchanging, self.lightest = (
-            {name: s[name] for name in ("mass", "selected")},
-            float(s["mass"].min()),
-        )
+        self.params = scene.params
+        self.tick = scene.tick
+        self.links = in_blocks(scene.fixed["links"])
+        self.unchanging = {name: s[name] for name in ("mass", "selected")}
+        self.lightest = float(s["mass"].min())
         self.current, self.next, self.velocity, self.mass = (
             lanes.by_component(s[name]) for name in ("position", "position", "velocity", "mass")
         )

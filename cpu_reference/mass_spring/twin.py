@@ -15,7 +15,8 @@ from glports.cpu_reference.bounded import (
     vector_sum,
 )
 from glports.cpu_reference.expectation import Expectation
-from glports.cpu_reference.mass_spring.scenes import NO_LINK, Params, pace_of
+from glports.cpu_reference.mass_spring.inputs import pace_of
+from glports.cpu_reference.mass_spring.scenes import NO_LINK, Params
 from glports.cpu_reference.scene import Scene, ticks
 
 MAX_MOVE = 25.0
@@ -30,7 +31,9 @@ def advance(
     links: np.ndarray,
     p: Params,
 ) -> tuple[Vec, Vec]:
-    position, velocity, mass = vec3(positions[i]), vec3(velocities[i]), num(masses[i])
+    position = vec3(positions[i])
+    velocity = vec3(velocities[i])
+    mass = num(masses[i])
 
     force = vector_sum() + mass * vec3(p.gravity) + -p.damping * velocity
     fixed = True

@@ -1,24 +1,24 @@
 """A lattice of masses: its parameters, its springs and where it starts. All of it is ours."""
 
-import itertools
 import math
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.mass_spring_volume.inputs import limit_of
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
 from glports.cpu_reference.springs import surfaces
-from glports.cpu_reference.springs.script import NO_SCRIPT, params_at, require_script, rough_handling
-from glports.cpu_reference.springs.stability import Dt, Interval, Pace, pace, require_stable, symplectic_limit
+from glports.cpu_reference.springs.inputs import Dt, Interval, params_at, require_stable
+from glports.cpu_reference.springs.script import NO_SCRIPT, require_script, rough_handling
 
 MOST = 1 << 23
-# Six along the axes, which alone would let the block fold flat, and twelve across the faces.
-OFFSETS = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if 1 <= np.dot(each, each) <= 2])
 
 
 class Params(NamedTuple):
+    """The block's springs, gravity, and the floor that it bounces on."""
+
     dt: Dt = 0.0
     interval: Interval = 1 / 60
     stiffness: Annotated[float, About("force for each unit of stretch", least=0.0)] = 3200.0
@@ -32,17 +32,6 @@ class Params(NamedTuple):
     )
     slip: Annotated[float, About("share of its sliding speed that it keeps", 0.0, 1.0)] = 0.85
     wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
-
-
-def limit_of(p: Params, lightest: float) -> float:
-    return symplectic_limit(len(OFFSETS) * p.stiffness, p.damping + 2 * len(OFFSETS) * p.damper, lightest)
-
-
-def paced(script: np.ndarray, tick: int, params: Params, lightest: float) -> tuple[Params, Pace]:
-    """The parameters of this tick, with dt settled."""
-    p = params_at(script, tick, params)
-    found = pace(p.dt, p.interval, limit_of(p, lightest))
-    return p._replace(dt=found.dt), found
 
 
 def nearest_block(count: int) -> tuple[int, int, int]:
@@ -85,19 +74,30 @@ def jelly(params: Params, count: int, seed: int) -> Scene[Params]:
         "tick": ticks(),
     }
     size = float(shape.max()) * 0.25 + 1.5
-    view = View((0.95 * size, 0.95 * size, 1.5 * size), (0.0, 0.38 * size, 0.0), 40.0, size / 6, 30 * size)
+    view = View(
+        eye=(0.95 * size, 0.95 * size, 1.5 * size),
+        target=(0.0, 0.38 * size, 0.0),
+        lens=40.0,
+        near=size / 6,
+        far=30 * size,
+    )
     return Scene(params, state, {"shape": shape.astype(np.int64), "script": NO_SCRIPT}, view)
 
 
 def lump(params: Params, count: int, seed: int) -> Scene[Params]:
     """Dented, moving and of unequal masses, half sunk into the floor, with one mass pinned."""
-    scene, random = jelly(params, count, seed), np.random.default_rng(seed)
-    s, count = scene.state, len(scene.state["mass"])
+    scene = jelly(params, count, seed)
+    random = np.random.default_rng(seed)
+    s = scene.state
+    count = len(scene.state["mass"])
     s["position"] += (random.uniform(-0.07, 0.07, (count, 3)) - (0, 1.5, 0)).astype(np.float32)
     s["velocity"] += random.uniform(-1, 1, (count, 3)).astype(np.float32)
     s["mass"] = random.uniform(0.7, 3, count).astype(np.float32)
-    s["pinned"][-1], s["velocity"][-1] = count > 1, 0
-    return replace(scene, view=View((2.0, 2.2, 2.9), (0.0, 0.7, 0.0), 40.0, 0.5, 30.0))
+    s["pinned"][-1] = count > 1
+    s["velocity"][-1] = 0
+    return replace(
+        scene, view=View(eye=(2.0, 2.2, 2.9), target=(0.0, 0.7, 0.0), lens=40.0, near=0.5, far=30.0)
+    )
 
 
 def handled(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -117,7 +117,18 @@ def resting(params: Params, count: int, seed: int) -> Scene[Params]:
 
 
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
-UNEVEN = Params(0.0, 0.03, 37.0, 0.21, 0.9, 0.45, (0.5, -3.0, 0.8), 0.15, 0.6, 0.7)
+UNEVEN = Params(
+    dt=0.0,
+    interval=0.03,
+    stiffness=37.0,
+    damper=0.21,
+    damping=0.9,
+    rest_length=0.45,
+    gravity=(0.5, -3.0, 0.8),
+    floor=0.15,
+    bounce=0.6,
+    slip=0.7,
+)
 
 SCENES = {
     "jelly": Recipe(jelly, Params(), 1_728, check_count=216, check_steps=8, show_steps=52),

@@ -5,7 +5,8 @@ import numpy as np
 from glports.cpu_reference import lanes
 from glports.cpu_reference.jit import lean_kernel
 from glports.cpu_reference.lanes import WIDTH, load3, store3, vector, where
-from glports.cpu_reference.mass_spring_volume.scenes import OFFSETS, Params, paced
+from glports.cpu_reference.mass_spring_volume.inputs import OFFSETS, paced
+from glports.cpu_reference.mass_spring_volume.scenes import Params
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.springs.simulator import Copy, Lattice, pull
 from glports.cpu_reference.threads import in_parallel
@@ -28,13 +29,13 @@ def advance(
 ) -> None:
     for block in range(first, end):
         i = margin + block * WIDTH
-        position, velocity, mass = load3(old.position, i), load3(old.motion, i), lanes.load(masses, i)
+        position = load3(old.position, i)
+        velocity = load3(old.motion, i)
+        mass = lanes.load(masses, i)
         force = mass * vector(p.gravity[0], p.gravity[1], p.gravity[2]) - p.damping * velocity
         for k in range(len(strides)):
-            way, parting = (
-                load3(old.position, i + strides[k]) - position,
-                load3(old.motion, i + strides[k]) - velocity,
-            )
+            way = load3(old.position, i + strides[k]) - position
+            parting = load3(old.motion, i + strides[k]) - velocity
             force += pull(way, parting, springs[k], linked[block, k])
 
         faster = velocity + force * (p.dt / mass)
@@ -46,8 +47,12 @@ def advance(
 
 
 class Simulator:
+    """Steps a block of masses by symplectic Euler integration."""
+
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.tick, self.lightest = scene.params, scene.tick, float(scene.state["mass"].min())
+        self.params = scene.params
+        self.tick = scene.tick
+        self.lightest = float(scene.state["mass"].min())
         self.lattice = Lattice(scene, "velocity", scene.fixed["shape"], OFFSETS)
         self.springs = np.empty((len(OFFSETS), 3), np.float32)
 
@@ -59,7 +64,8 @@ class Simulator:
         lattice = self.lattice
         lattice.edit(self.tick)
         p, _ = paced(lattice.script, self.tick, self.params, self.lightest)
-        self.springs[:, 0], self.springs[:, 1:] = p.rest_length * LENGTHS, (p.stiffness, p.damper)
+        self.springs[:, 0] = p.rest_length * LENGTHS
+        self.springs[:, 1:] = (p.stiffness, p.damper)
         inputs = lattice.mass, lattice.linked, lattice.strides, lattice.margin, self.springs, p
         in_parallel(advance, lattice.blocks, 200, lattice.current, lattice.next, *inputs)
         lattice.current, lattice.next = lattice.next, lattice.current

@@ -15,7 +15,8 @@ from glports.cpu_reference.bounded import (
     vector_sum,
 )
 from glports.cpu_reference.expectation import Expectation, sample_of
-from glports.cpu_reference.mass_spring_volume.scenes import OFFSETS, Params, paced
+from glports.cpu_reference.mass_spring_volume.inputs import OFFSETS, paced
+from glports.cpu_reference.mass_spring_volume.scenes import Params
 from glports.cpu_reference.scene import Scene, ticks
 from glports.cpu_reference.springs.twin import edited, spring
 
@@ -32,8 +33,12 @@ def advance(
     p: Params,
 ) -> tuple[Vec, Vec]:
     depth, height, width, _ = positions.shape
-    x, y, z = i % width, i // width % height, i // (width * height)
-    position, velocity, mass = vec3(positions[z, y, x]), vec3(velocities[z, y, x]), num(masses[i])
+    x = i % width
+    y = i // width % height
+    z = i // (width * height)
+    position = vec3(positions[z, y, x])
+    velocity = vec3(velocities[z, y, x])
+    mass = num(masses[i])
     if pinned[i]:
         return position, velocity
 

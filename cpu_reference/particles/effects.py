@@ -118,7 +118,7 @@ class AgeingAtOnce(NamedTuple):
 
 
 class Emitter(NamedTuple):
-    """Bears floor(dt * rate) particles a step. The fraction is lost, so a rate under 1 / dt bears none."""
+    """Emits floor(dt * rate) particles a step. The fraction is lost, so a rate under 1 / dt emits none."""
 
     rate: float
     generators: Sequence[object]

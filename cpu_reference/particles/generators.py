@@ -115,14 +115,15 @@ def lifetimes(p: Pool, least: float, greatest: float, stream: int) -> None:
     for i in range(len(p.id)):
         seconds = uniform(least, greatest, p.id[i], stream)
         p.time[i, 0] = p.time[i, 1] = seconds
-        p.time[i, 2], p.time[i, 3] = 0, f32(1) / seconds
+        p.time[i, 2] = 0
+        p.time[i, 3] = f32(1) / seconds
 
 
 BLANK = np.array([NEWBORN[name] for name in Pool._fields[:-1]], f32)
 
 
 @lean_kernel
-def bear(p: Pool, first_id: int) -> None:
+def set_defaults(p: Pool, first_id: int) -> None:
     """What a newborn holds before its generators run."""
     for n, field in enumerate(p[:-1]):
         for i in range(len(field)):

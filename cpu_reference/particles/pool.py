@@ -10,6 +10,8 @@ f32 = np.float32  # a bare Python number would turn the arithmetic into float64
 
 
 class Pool(NamedTuple):
+    """One array for each field, with a row for each particle."""
+
     position: np.ndarray
     velocity: np.ndarray
     acceleration: np.ndarray

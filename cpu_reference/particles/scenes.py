@@ -48,8 +48,10 @@ DRAWS = 8  # random numbers set aside for each generator of an emitter
 
 
 class Params(NamedTuple):
+    """The numbers that an effect may take from the user."""
+
     dt: Annotated[float, About("time step, in seconds", least=1e-6, greatest=1.0)] = 1 / 60
-    emission: Annotated[float, About("share of the count that an emitter bears each second", least=0.0)] = (
+    emission: Annotated[float, About("share of the count that an emitter emits each second", least=0.0)] = (
         0.25
     )
     gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = 0.0
@@ -99,13 +101,8 @@ def empty_state(seed: int) -> State:
     return fields | counters | {"id": np.zeros(0, np.uint32)}
 
 
-def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effect:
-    """The effect's clock is advanced before its step."""
-    return EFFECTS[name](params, (tick + 1) * params.dt, capacity - 1)
-
-
 def rate(p: Params, count: int) -> float:
-    """A small count still bears one particle a step."""
+    """A small count still emits one particle a step."""
     return max(p.emission * count, 1.5 / p.dt) if p.emission else 0.0
 
 
@@ -176,7 +173,14 @@ def fountain(p: Params, t: float, count: int) -> Effect:
 
 
 @effect(
-    Params(0.02, 2.9, -43.0, 0.7, start_colour_min=(0.1, 0.2, 0.3, 0.6), end_colour_max=(0.7, 0.5, 0.9, 0.3)),
+    Params(
+        dt=0.02,
+        emission=2.9,
+        gravity=-43.0,
+        bounce=0.7,
+        start_colour_min=(0.1, 0.2, 0.3, 0.6),
+        end_colour_max=(0.7, 0.5, 0.9, 0.3),
+    ),
     count=300,
     view=View(eye=(0.5, 0.4, 1.1), target=(0.05, 0.0, -0.03), near=0.3, far=3.0),
     check_steps=50,
@@ -202,7 +206,7 @@ def motes(p: Params, t: float, count: int) -> Effect:
     return Effect([Emitter(rate(p, count), generators)], [Ageing(), ColourByAge()])
 
 
-@effect(Params(1 / 32, gravity=-9.0, bounce=0.6), count=40, check_steps=16, show_steps=8)
+@effect(Params(dt=1 / 32, gravity=-9.0, bounce=0.6), count=40, check_steps=16, show_steps=8)
 def edges(p: Params, t: float, count: int) -> Effect:
     """Exact ties, fields that no generator sets, and a floor that acts ahead of the move."""
     spray = BoxPosition((0.0, 0.0, 0.0), (0.3, 0.3, 0.3)), SphereVelocity(0.2, 0.9), Life(0.05, 0.3)
@@ -218,7 +222,7 @@ def edges(p: Params, t: float, count: int) -> Effect:
     )
 
 
-@effect(Params(1 / 32), count=600, check_steps=3, show_steps=20)
+@effect(Params(dt=1 / 32), count=600, check_steps=3, show_steps=20)
 def flood(p: Params, t: float, count: int) -> Effect:
     """Births that just fill a work group, or just overflow it, and then overflow the pool."""
     generators = colours(p), SphereVelocity(0.1, 0.6), Life(0.5, 1.5)

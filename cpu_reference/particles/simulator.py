@@ -10,18 +10,25 @@ import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.particles import effects
-from glports.cpu_reference.particles.generators import bear, first_stream, generate
+from glports.cpu_reference.particles.generators import first_stream, generate, set_defaults
+from glports.cpu_reference.particles.inputs import effect_for_step
 from glports.cpu_reference.particles.pool import Pool, f32
-from glports.cpu_reference.particles.scenes import NEWBORN, Params, effect_for_step
+from glports.cpu_reference.particles.scenes import NEWBORN, Params
 from glports.cpu_reference.particles.updaters import clear_acceleration, each_vector, update
 from glports.cpu_reference.scene import Scene, State, ticks
 
 
 class Simulator:
+    """The article's particle system: a pool, and the effect that fills and updates it."""
+
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.effect, self.tick = scene.params, scene.name, scene.tick
-        self.seed, self.born = int(scene.state["seed"]), int(scene.state["born"])
-        self.capacity, self.alive = int(scene.fixed["capacity"]), len(scene.state["id"])
+        self.params = scene.params
+        self.effect = scene.name
+        self.tick = scene.tick
+        self.seed = int(scene.state["seed"])
+        self.born = int(scene.state["born"])
+        self.capacity = int(scene.fixed["capacity"])
+        self.alive = len(scene.state["id"])
         room = self.capacity + 4  # for the updaters to run into
         self.pool = Pool(**{name: lanes.zeros(room, 4) for name in NEWBORN}, id=np.zeros(room, np.uint32))
         for name, field in self.living._asdict().items():
@@ -51,10 +58,11 @@ class Simulator:
         if end <= self.alive:
             return
         born = self.pool.slots(self.alive, end)
-        bear(born, self.born)
+        set_defaults(born, self.born)
         for place, generator in enumerate(emitter.generators):
             generate(generator, born, first_stream(self.seed, place))
-        self.alive, self.born = end, self.born + len(born.id)
+        self.alive = end
+        self.born = self.born + len(born.id)
 
     def read(self) -> State:
         counters: State = {"seed": np.array(self.seed, np.uint32), "born": np.array(self.born, np.int64)}

@@ -34,7 +34,8 @@ from glports.cpu_reference.bounded import floor as round_down
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.expectation import Expectation, exact_bounds
 from glports.cpu_reference.particles import effects
-from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN, Params, effect_for_step
+from glports.cpu_reference.particles.inputs import effect_for_step
+from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN, Params
 from glports.cpu_reference.scene import Scene, State, ticks
 
 Rows = np.ndarray  # BOUNDED, (rows, 4)
@@ -63,7 +64,8 @@ class Particles:
         """Slot n gets the particle of slot order[n]. Those not named are gone."""
         new_slot = np.full(len(self.ids), -1)
         new_slot[order] = np.arange(len(order))
-        self.slot, self.ids = new_slot[self.slot], self.ids[order]
+        self.slot = new_slot[self.slot]
+        self.ids = self.ids[order]
         self.keep(np.flatnonzero(self.slot >= 0))
 
     def extend(self, born: "Particles") -> None:
@@ -112,7 +114,8 @@ def any_vector(i: int, branch: Branch, u: np.ndarray, least: np.ndarray, greates
 
 
 def any_direction(i: int, branch: Branch, u: np.ndarray, least: np.ndarray, greatest: np.ndarray) -> Vec:
-    tilt, turn = mix(-math.pi, math.pi, u[i, 0]), mix(-math.pi, math.pi, u[i, 1])
+    tilt = mix(-math.pi, math.pi, u[i, 0])
+    turn = mix(-math.pi, math.pi, u[i, 1])
     return mix(least[0], greatest[0], u[i, 2]) * vec(sin(tilt) * cos(turn), sin(tilt) * sin(turn), cos(tilt))
 
 
@@ -308,7 +311,8 @@ def advance(
         for place, generator in enumerate(emitter.generators):
             generate(generator, newborn, uniforms(seed, ids, place)[newborn.slot])
         living.extend(newborn)
-        born, room = born + births, room - births
+        born = born + births
+        room = room - births
 
     living.fields["acceleration"] = np.zeros_like(living.fields["acceleration"])
     for updater in effect.updaters:
@@ -317,8 +321,10 @@ def advance(
 
 
 def expect(scene: Scene[Params]) -> Expectation:
-    s, capacity = scene.state, int(scene.fixed["capacity"])
-    effect, living = effect_for_step(scene.name, scene.params, scene.tick, capacity), particles_of(s, s["id"])
+    s = scene.state
+    capacity = int(scene.fixed["capacity"])
+    effect = effect_for_step(scene.name, scene.params, scene.tick, capacity)
+    living = particles_of(s, s["id"])
     born = advance(effect, living, capacity - 1 - len(s["id"]), s["seed"], int(s["born"]), scene.params.dt)
     counters = {"seed": s["seed"], "born": np.array(born), "tick": ticks(scene.tick + 1)}
     return Expectation(living.slot, living.fields).exactly(id=living.ids, **counters)

@@ -15,6 +15,7 @@ from glports.cpu_reference.jit import helper, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, load, mask_of, store, where
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.pool import Pool, f32, floats
+from glports.cpu_reference.records import groups_for
 from glports.cpu_reference.threads import in_parallel
 
 X, Y, Z, W = 0x1111, 0x2222, 0x4444, 0x8888  # the lanes of each component
@@ -22,7 +23,7 @@ all_x, all_y, all_z, all_w = map(lanes.of_each_four, range(4))
 
 
 def each_vector(work: Any, living: Pool, *arguments: Any) -> None:
-    in_parallel(work, -(-len(living.id) // 4), 4, living, *arguments)
+    in_parallel(work, groups_for(len(living.id), 4), 4, living, *arguments)
 
 
 @helper
@@ -49,7 +50,8 @@ def euler(u: effects.Euler, living: Pool, dt: np.float32) -> None:
 
 @lean_kernel
 def integrate(first: int, end: int, p: Pool, gravity: np.ndarray, dt: np.float32) -> None:
-    pull, step = repeated(gravity), where(mask_of(W), 0, dt)
+    pull = repeated(gravity)
+    step = where(mask_of(W), 0, dt)
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         acceleration = load(p.acceleration, i) + pull
         velocity = load(p.velocity, i) + step * acceleration
@@ -118,7 +120,8 @@ def colour_by_velocity(u: effects.ColourByVelocity, living: Pool, dt: np.float32
 
 @lean_kernel
 def tint(first: int, end: int, p: Pool, source: np.ndarray, least: np.ndarray, greatest: np.ndarray) -> None:
-    low, span = repeated(least), repeated(greatest) - repeated(least)
+    low = repeated(least)
+    span = repeated(greatest) - repeated(least)
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         store(p.colour, i, where(mask_of(W), by_age(p, i), (load(source, i) - low) / span))
 
@@ -136,7 +139,9 @@ def ageing_at_once(u: effects.AgeingAtOnce, living: Pool, dt: np.float32) -> int
 @lean_kernel
 def age_and_kill(p: Pool, dt: np.float32, skips_the_moved: bool) -> int:
     """On one thread: which particle a death pulls in depends on all the deaths before it."""
-    alive, i, step = len(p.id), 0, where(mask_of(X), dt, 0)
+    alive = len(p.id)
+    i = 0
+    step = where(mask_of(X), dt, 0)
     while i < alive:
         time = load(p.time, 4 * i) - step
         if i + 4 <= alive and not lanes.bits_of(time < 0) & X:  # four live on, as nearly all do

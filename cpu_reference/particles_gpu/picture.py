@@ -5,7 +5,7 @@ from dataclasses import replace
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles import picture as sprites
 from glports.cpu_reference.particles.scenes import Params
-from glports.cpu_reference.particles_gpu.scenes import widened
+from glports.cpu_reference.particles_gpu.inputs import widened
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster
 from glports.cpu_reference.scene import Scene

@@ -9,14 +9,16 @@ from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.particles.twin import advance, particles_of
-from glports.cpu_reference.particles_gpu.scenes import WIDTHS, effect_for_step, widened
+from glports.cpu_reference.particles_gpu.inputs import WIDTHS, effect_for_step, widened
 from glports.cpu_reference.scene import Scene, ticks
 
 MOST_JUDGED = 20_000  # of those alive before a step. Beyond that they are sampled; ids never are
 
 
 def expect(scene: Scene[Params]) -> Expectation:
-    s, dt, capacity = scene.state, scene.params.dt, int(scene.fixed["capacity"])
+    s = scene.state
+    dt = scene.params.dt
+    capacity = int(scene.fixed["capacity"])
     effect = effect_for_step(scene.name, scene.params, scene.tick, capacity)
     sample = sample_of(len(s["id"]), MOST_JUDGED, scene.tick)
     judged = np.zeros(len(s["id"]), bool)

@@ -27,7 +27,8 @@ def corner(
     texels: tuple[int, int],
     p: Params,
 ) -> tuple[tuple[Vec, Num], tuple[Vec, Num], Num, Num]:
-    n, (x, y) = i // 4, CORNERS[i % 4]
+    n = i // 4
+    x, y = CORNERS[i % 4]
     eye, w = transform(view, vec3(positions[n]), positions[n, 3])
     c, s = cos(angles[n]), sin(angles[n])
     eye += p.size * vec(c * x - s * y, s * x + c * y, 0.0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.particles import scenes as particles
+from glports.cpu_reference.particles_quads.inputs import SHARED, effect_of
 from glports.cpu_reference.scene import Recipe, Scene, require, require_schema
 
 MOST = particles.MOST
@@ -15,8 +16,10 @@ LOOKS = 1000  # a place among the generators that none has: its random numbers p
 
 
 class Params(NamedTuple):
+    """The effect's numbers, and the size, spin and atlas of the quads."""
+
     dt: Annotated[float, About("time step, in seconds", least=1e-6, greatest=1.0)] = 1 / 60
-    emission: Annotated[float, About("share of the count that an emitter bears each second", least=0.0)] = (
+    emission: Annotated[float, About("share of the count that an emitter emits each second", least=0.0)] = (
         0.25
     )
     gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = 0.0
@@ -27,22 +30,11 @@ class Params(NamedTuple):
     rows: Annotated[int, About("tiles down the atlas", least=1, greatest=256)] = 2
 
 
-SHARED = ("dt", "emission", "gravity", "bounce")
-
-
-def effect_params(name: str, params: Params) -> particles.Params:
-    return particles.SCENES[name].params._replace(**{each: getattr(params, each) for each in SHARED})
-
-
-def effect_of(scene: Scene[Params]) -> Scene[particles.Params]:
-    """The same scene as the article's port would run it."""
-    return Scene(effect_params(scene.name, scene.params), scene.state, scene.fixed, scene.view, scene.name)
-
-
 def atlas() -> np.ndarray:
     """Three tiles by two, of 64 texels: star, ring, flower, heart, crescent and spark."""
     y, x = np.mgrid[-1:1:64j, -1:1:64j]
-    r, angle = np.hypot(x, y), np.arctan2(x, -y)
+    r = np.hypot(x, y)
+    angle = np.arctan2(x, -y)
     insides = (  # each above zero within its shape
         0.3 - r * np.cos(1.26 - np.abs((angle + np.pi / 5) % (2 * np.pi / 5) - np.pi / 5)),
         0.09 - np.abs(r - 0.62),

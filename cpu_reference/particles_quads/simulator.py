@@ -9,7 +9,8 @@ from glports.cpu_reference.jit import lean_kernel
 from glports.cpu_reference.particles import simulator as particles
 from glports.cpu_reference.particles.generators import first_stream, uniform
 from glports.cpu_reference.particles.pool import Pool
-from glports.cpu_reference.particles_quads.scenes import LOOKS, Params, effect_of, effect_params
+from glports.cpu_reference.particles_quads.inputs import effect_of, effect_params
+from glports.cpu_reference.particles_quads.scenes import LOOKS, Params
 from glports.cpu_reference.scene import Scene, State
 
 
@@ -22,8 +23,11 @@ def looks(p: Pool, stream: int, spin: float, tiles: int, angle: np.ndarray, tile
 
 
 class Simulator:
+    """Runs the article's system, and then works out each particle's angle and tile."""
+
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.system = scene.params, particles.Simulator(effect_of(scene))
+        self.params = scene.params
+        self.system = particles.Simulator(effect_of(scene))
         spare = self.system.capacity - self.system.alive
         self.angle_pool, self.tile_pool = (
             np.pad(scene.state[name], (0, spare)) for name in ("angle", "tile")

@@ -8,7 +8,8 @@ import numpy as np
 from glports.cpu_reference.bounded import Branch, Num, mix, num, outcomes
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.particles import twin as particles
-from glports.cpu_reference.particles_quads.scenes import LOOKS, Params, effect_of
+from glports.cpu_reference.particles_quads.inputs import effect_of
+from glports.cpu_reference.particles_quads.scenes import LOOKS, Params
 from glports.cpu_reference.scene import Scene
 
 
@@ -17,7 +18,8 @@ def angle(i: int, branch: Branch, u: np.ndarray, time: np.ndarray, spin: float) 
 
 
 def expect(scene: Scene[Params]) -> Expectation:
-    plain, p = particles.expect(effect_of(scene)), scene.params
+    plain = particles.expect(effect_of(scene))
+    p = scene.params
     u = particles.uniforms(scene.state["seed"], plain.exact["id"], LOOKS)
     angles = outcomes(
         angle, len(plain.element), {"angle": 1}, u[plain.element], plain.bounded["time"], p.spin

@@ -14,7 +14,8 @@ class Canvas:
     """There is one method for each way that the ports set blending and the depth test."""
 
     def __init__(self, raster: Raster, background: Sequence[float], names: Sequence[str] = CHANNELS) -> None:
-        self.raster, self.names = raster, (*names, "depth")
+        self.raster = raster
+        self.names = (*names, "depth")
         self.least = np.tile(
             np.array([*background, 1.0], np.float32).astype(float), (raster.width * raster.height, 1)
         )
@@ -36,7 +37,8 @@ class Canvas:
 
     def latest(self, fragments: Fragments) -> "Canvas":
         """Opaque, with no depth test: each paints over those before it."""
-        order, last = np.arange(len(fragments.pixel)), np.full(len(self.least), -1)
+        order = np.arange(len(fragments.pixel))
+        last = np.full(len(self.least), -1)
         np.maximum.at(last, fragments.pixel[fragments.sure], order[fragments.sure])
         self.forget(last >= 0, slice(DEPTH))
         self.admit(fragments.where(order >= last[fragments.pixel]))
@@ -48,10 +50,13 @@ class Canvas:
         with np.errstate(invalid="ignore"):
             term = value * value[:, 3:]
             doubt = radius * np.abs(value[:, 3:]) + (np.abs(value) + radius) * radius[:, 3:]
-        term, doubt = np.where(np.isfinite(doubt), term, 0), np.where(np.isfinite(doubt), doubt, np.inf)
+        term = np.where(np.isfinite(doubt), term, 0)
+        doubt = np.where(np.isfinite(doubt), doubt, np.inf)
         sure = fragments.sure[:, None]
-        low, high = term - doubt, term + doubt
-        low, high = np.where(sure, low, np.minimum(low, 0)), np.where(sure, high, np.maximum(high, 0))
+        low = term - doubt
+        high = term + doubt
+        low = np.where(sure, low, np.minimum(low, 0))
+        high = np.where(sure, high, np.maximum(high, 0))
 
         def by_pixel(weights: np.ndarray | None) -> np.ndarray:
             return np.bincount(fragments.pixel, weights, len(self.least))
@@ -66,7 +71,8 @@ class Canvas:
         return self
 
     def forget(self, hidden: np.ndarray, channels: slice) -> None:
-        self.least[hidden, channels], self.greatest[hidden, channels] = np.inf, -np.inf
+        self.least[hidden, channels] = np.inf
+        self.greatest[hidden, channels] = -np.inf
         self.on_edge[hidden] = False
 
     def admit(self, fragments: Fragments) -> None:

@@ -15,7 +15,8 @@ def points(raster: Raster, vertices: np.ndarray) -> Fragments:
 
     gl_PointCoord is added as the last two.
     """
-    value, radius = np.ascontiguousarray(vertices["value"]), np.ascontiguousarray(vertices["radius"])
+    value = np.ascontiguousarray(vertices["value"])
+    radius = np.ascontiguousarray(vertices["radius"])
     return collect(rasterise, vertices.shape[1] - 3, raster, value, radius)
 
 
@@ -49,13 +50,17 @@ def rasterise(
         v, r = value[n], radius[n]
         if not v[W] > r[W]:
             continue
-        (x, dx), (y, dy), (z, dz) = projected(v, r, X), projected(v, r, Y), projected(v, r, Z)
+        x, dx = projected(v, r, X)
+        y, dy = projected(v, r, Y)
+        z, dz = projected(v, r, Z)
         if not (abs(z) - dz <= 1 and max(abs(x), abs(y)) < 1e6):
             continue
         # GL drops a point whose centre is off screen, and yet many drivers draw the rest of it.
         kept = max(abs(x) + dx, abs(y) + dy, abs(z) + dz) < 1
-        x, dx = (x + 1) * raster.width / 2 + raster.point_shift[0], dx * raster.width / 2 + raster.snap
-        y, dy = (y + 1) * raster.height / 2 + raster.point_shift[1], dy * raster.height / 2 + raster.snap
+        x = (x + 1) * raster.width / 2 + raster.point_shift[0]
+        dx = dx * raster.width / 2 + raster.snap
+        y = (y + 1) * raster.height / 2 + raster.point_shift[1]
+        dy = dy * raster.height / 2 + raster.snap
         # The nearest size that the driver supports.
         doubt = r[SIZE] + raster.point_grain / 2 + raster.snap
         smallest = min(max(v[SIZE] - doubt, raster.point_least), raster.point_greatest)
@@ -69,13 +74,16 @@ def rasterise(
                 max(math.ceil(x - reach_x - 0.5), 0), min(math.floor(x + reach_x + 0.5), raster.width)
             ):
                 if count < len(pixel):
-                    right, down = column + 0.5 - x, y - row - 0.5
+                    right = column + 0.5 - x
+                    down = y - row - 0.5
                     pixel[count] = row * raster.width + column
                     sure[count] = kept and max(abs(right) + dx, abs(down) + dy) < smallest / 2
-                    depth[count].value, depth[count].radius = (z + 1) / 2, dz / 2
+                    depth[count].value = (z + 1) / 2
+                    depth[count].radius = dz / 2
                     out = varyings[count]
                     for k in range(SIZE + 1, len(v)):
-                        out[k - SIZE - 1].value, out[k - SIZE - 1].radius = v[k], r[k] + FIXED * abs(v[k])
+                        out[k - SIZE - 1].value = v[k]
+                        out[k - SIZE - 1].radius = r[k] + FIXED * abs(v[k])
                     out[-2].value, out[-2].radius = across(right, dx, smallest, largest)
                     out[-1].value, out[-1].radius = across(down, dy, smallest, largest)
                 count += 1

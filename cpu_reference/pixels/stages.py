@@ -22,7 +22,7 @@ class Raster(NamedTuple):
     point_least: float
     point_greatest: float
     point_grain: float
-    point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels: a driver's fault, see tools/faults.py
+    point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels: a driver's fault, see tools/check/faults.py
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class Fragments:
 def ends(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest. What the twin could not bound may be anything."""
     known = np.isfinite(bounds["value"]) & np.isfinite(bounds["radius"])
-    value, radius = np.where(known, bounds["value"], 0), np.where(known, bounds["radius"], np.inf)
+    value = np.where(known, bounds["value"], 0)
+    radius = np.where(known, bounds["radius"], np.inf)
     return value - radius, value + radius
 
 
@@ -70,7 +71,8 @@ def collect(rasterise: Callable[..., int], varyings: int, *arguments: Any) -> Fr
     """A rasteriser fills the arrays as far as they go, and returns how many fragments there are."""
     room = 1 << 16
     while True:
-        depth, values = np.empty(room, BOUNDED), np.empty((room, varyings), BOUNDED)
+        depth = np.empty(room, BOUNDED)
+        values = np.empty((room, varyings), BOUNDED)
         arrays = np.empty(room, np.int64), np.empty(room, bool), depth, values
         if (count := rasterise(*arguments, *arrays)) <= room:
             return Fragments(*(array[:count] for array in arrays))
@@ -86,7 +88,9 @@ def row_times(row: np.ndarray, point: Vec, w: Any) -> Num:
 @helper
 def transform(matrix: np.ndarray, point: Vec, w: Any) -> tuple[Vec, Num]:
     """GLSL's `matrix * vec4(point, w)`, as xyz and w."""
-    x, y, z = row_times(matrix[0], point, w), row_times(matrix[1], point, w), row_times(matrix[2], point, w)
+    x = row_times(matrix[0], point, w)
+    y = row_times(matrix[1], point, w)
+    z = row_times(matrix[2], point, w)
     return Vec(x, y, z), row_times(matrix[3], point, w)
 
 

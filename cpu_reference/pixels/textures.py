@@ -21,7 +21,8 @@ MOST_REACHED = 64  # texels along one axis. Further, a read may be any colour
 def reach(coordinate: Num, size: int) -> tuple[int, int]:
     """The first texel and one past the last, before wrapping."""
     doubt = FIXED * (1 + abs(coordinate.value))
-    least, greatest = (low(coordinate) - doubt) * size - 0.5, (high(coordinate) + doubt) * size - 0.5
+    least = (low(coordinate) - doubt) * size - 0.5
+    greatest = (high(coordinate) + doubt) * size - 0.5
     return (math.floor(least), math.floor(greatest) + 2) if greatest - least < MOST_REACHED else (0, 0)
 
 
@@ -51,5 +52,6 @@ def channel(pixels: np.ndarray, wrap: tuple[int, int], u: Num, v: Num, k: int) -
 @helper
 def texture(pixels: np.ndarray, wrap: tuple[int, int], u: Num, v: Num) -> tuple[Vec, Num]:
     """RGB and alpha, from RGBA bytes with GL_LINEAR filtering and no mipmaps."""
-    red, green = channel(pixels, wrap, u, v, 0), channel(pixels, wrap, u, v, 1)
+    red = channel(pixels, wrap, u, v, 0)
+    green = channel(pixels, wrap, u, v, 1)
     return Vec(red, green, channel(pixels, wrap, u, v, 2)), channel(pixels, wrap, u, v, 3)

@@ -20,7 +20,8 @@ BOX = ((-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0))
 
 def triangles(raster: Raster, vertices: np.ndarray, indices: np.ndarray) -> Fragments:
     """`vertices` are BOUNDED rows: gl_Position, then the varyings. gl_FrontFacing is added as a last one."""
-    value, radius = np.ascontiguousarray(vertices["value"]), np.ascontiguousarray(vertices["radius"])
+    value = np.ascontiguousarray(vertices["value"])
+    radius = np.ascontiguousarray(vertices["radius"])
     corners = np.ascontiguousarray(indices, np.int64).reshape(-1, 3)
     return collect(rasterise, vertices.shape[1] - 3, raster, value, radius, corners)
 
@@ -42,8 +43,12 @@ def extent(v: np.ndarray) -> tuple[float, float, float, float, float]:
         for t in (0.0 if da >= 0 else -1.0, da / (da - db) if (da < 0) != (db < 0) else -1.0):
             w = v[a, W] + t * (v[b, W] - v[a, W])
             if t >= 0 and w > 0:
-                x, y = (v[a, X] + t * (v[b, X] - v[a, X])) / w, (v[a, Y] + t * (v[b, Y] - v[a, Y])) / w
-                left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
+                x = (v[a, X] + t * (v[b, X] - v[a, X])) / w
+                y = (v[a, Y] + t * (v[b, Y] - v[a, Y])) / w
+                left = min(left, x)
+                right = max(right, x)
+                bottom = min(bottom, y)
+                top = max(top, y)
                 nearest = min(nearest, w)
     return left, right, bottom, top, nearest
 
@@ -51,7 +56,8 @@ def extent(v: np.ndarray) -> tuple[float, float, float, float, float]:
 @helper
 def centres(least: float, greatest: float, size: int) -> range:
     """The pixels whose centres lie between two normalised device coordinates."""
-    first, last = (min(max(least, -1.0), 1.0) + 1) * size / 2, (min(max(greatest, -1.0), 1.0) + 1) * size / 2
+    first = (min(max(least, -1.0), 1.0) + 1) * size / 2
+    last = (min(max(greatest, -1.0), 1.0) + 1) * size / 2
     return range(math.ceil(first - 0.5), math.floor(last - 0.5) + 1)
 
 
@@ -60,16 +66,21 @@ def interpolate(v: np.ndarray, r: np.ndarray, weights: np.ndarray, skew: float, 
     """A perspective-correct varying is least and greatest at corners of the box. `weights` has a row each."""
     for k in range(4, v.shape[1]):
         spread = max(v[0, k], v[1, k], v[2, k]) - min(v[0, k], v[1, k], v[2, k])
-        least, greatest = math.inf, -math.inf
+        least = math.inf
+        greatest = -math.inf
         for corner in range(4):
-            value, radius = 0.0, skew * spread
+            value = 0.0
+            radius = skew * spread
             for i in range(3):
                 value += weights[corner, i] * v[i, k]
                 radius += abs(weights[corner, i]) * (r[i, k] + FIXED * abs(v[i, k]))
             if not radius < math.inf:
-                value, radius = 0.0, math.inf
-            least, greatest = min(least, value - radius), max(greatest, value + radius)
-        out[k - 4].value, out[k - 4].radius = (least + greatest) / 2, (greatest - least) / 2
+                value = 0.0
+                radius = math.inf
+            least = min(least, value - radius)
+            greatest = max(greatest, value + radius)
+        out[k - 4].value = (least + greatest) / 2
+        out[k - 4].radius = (greatest - least) / 2
 
 
 @kernel
@@ -85,7 +96,10 @@ def rasterise(
 ) -> int:
     count = 0
     v, r = np.empty((3, value.shape[1])), np.empty((3, value.shape[1]))
-    edge, margin, doubt, weights = np.empty((3, 3)), np.empty(3), np.empty(4), np.empty((4, 3))
+    edge = np.empty((3, 3))
+    margin = np.empty(3)
+    doubt = np.empty(4)
+    weights = np.empty((4, 3))
     for triangle in corners:
         if triangle[0] == triangle[1] or triangle[1] == triangle[2] or triangle[2] == triangle[0]:
             continue
@@ -109,7 +123,8 @@ def rasterise(
         # edge[i] . (x, y, 1) is zero on the edge opposite corner i, and above zero inside.
         for i in range(3):
             a, b = v[(i + 1) % 3], v[(i + 2) % 3]
-            edge[i, 0], edge[i, 1] = a[Y] * b[W] - a[W] * b[Y], a[W] * b[X] - a[X] * b[W]
+            edge[i, 0] = a[Y] * b[W] - a[W] * b[Y]
+            edge[i, 1] = a[W] * b[X] - a[X] * b[W]
             edge[i, 2] = a[X] * b[Y] - a[Y] * b[X]
         area = edge[0, 0] * v[0, X] + edge[0, 1] * v[0, Y] + edge[0, 2] * v[0, W]
         if area < 0:
@@ -118,13 +133,15 @@ def rasterise(
         for i in range(3):
             margin[i] = abs(edge[i, 0]) * dx + abs(edge[i, 1]) * dy
             thinness += margin[i] * abs(v[i, W])
-            slope_x, slope_y = slope_x + edge[i, 0] * v[i, Z], slope_y + edge[i, 1] * v[i, Z]
+            slope_x = slope_x + edge[i, 0] * v[i, Z]
+            slope_y = slope_y + edge[i, 1] * v[i, Z]
         dz += (abs(slope_x) * dx + abs(slope_y) * dy) / abs(area)
         may_flip = thinness >= abs(area)
 
         for row in centres(bottom - dy, top + dy, raster.height):
             for column in centres(left - dx, right + dx, raster.width):
-                x, y = (2 * column + 1) / raster.width - 1, (2 * row + 1) / raster.height - 1
+                x = (2 * column + 1) / raster.width - 1
+                y = (2 * row + 1) / raster.height - 1
                 touches = inside = True
                 z = 0.0
                 for i in range(3):
@@ -137,7 +154,8 @@ def rasterise(
                 if count < len(pixel):
                     pixel[count] = row * raster.width + column
                     sure[count] = inside and (unclipped or abs(z) + dz < 1)
-                    depth[count].value, depth[count].radius = (z + 1) / 2, dz / 2
+                    depth[count].value = (z + 1) / 2
+                    depth[count].radius = dz / 2
                     for corner in range(4):
                         at_x, at_y = x + BOX[corner][0] * dx, y + BOX[corner][1] * dy
                         whole = 0.0

@@ -109,7 +109,8 @@ def arm_part(detail: int, first_joint: int, place: np.ndarray, texture: Texture)
     offset = u[:, None] * BONES - 0.5 - np.arange(BONES)
     weights = np.exp(-(offset**2)) * (np.abs(offset) < 2.5)
     joints = np.tile(first_joint + np.arange(BONES), (len(u), 1))
-    position, normal = local @ place[:3, :3].T + place[:3, 3], outward @ place[:3, :3].T
+    position = local @ place[:3, :3].T + place[:3, 3]
+    normal = outward @ place[:3, :3].T
     return Part(position, normal, np.column_stack([u, v]), triangles, joints, weights, texture=texture)
 
 

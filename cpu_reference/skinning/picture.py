@@ -40,7 +40,8 @@ def fragment(
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    rig, canvas = scene.fixed, Canvas(raster, BACKGROUND)
+    rig = scene.fixed
+    canvas = Canvas(raster, BACKGROUND)
     mesh = (scene.state[name] for name in ("position", "normal", "uv"))
     vertices = each(vertex, len(rig["rest_position"]), 9, *mesh, camera.view_projection, camera.view)
     for (first, end), colour, n in zip(

@@ -10,22 +10,19 @@ from glports.cpu_reference.gltf.rig import Channel, Part, Rig, Texture
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require_schema, ticks
 from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning.inputs import with_morphs_frozen
 
 MOST = 4_000_000
 BACKGROUND = (0.09, 0.27, 0.36, 1.0)
 
 
 class Params(NamedTuple):
+    """How the clip is played, and where the light is."""
+
     dt: Annotated[float, About("seconds of the clip in one step")] = 1 / 60
     time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
     loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
     light: Annotated[Vec3, About("the direction to the light, as seen from the eye")] = (-0.3, 0.42, 0.86)
-
-
-def joints_at(rig: Rig, params: Params, tick: int) -> np.ndarray:
-    """The input to the step that starts at `tick`."""
-    time, end = params.time + tick * params.dt, duration(rig)
-    return joint_matrices(rig, time % end if params.loop and end > 0 else time)
 
 
 def scene_of(rig: Rig, params: Params, view: View | None = None) -> Scene[Params]:
@@ -48,16 +45,14 @@ def framing(rig: Rig) -> View:
     )
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     radius = float(np.linalg.norm(points - centre, axis=1).max()) or 1.0
-    (x, y, z), (ex, ey, ez) = (
-        centre.tolist(),
-        (centre + 2.75 * radius * np.array([0.68, 0.26, 0.68])).tolist(),
-    )
-    return View((ex, ey, ez), (x, y, z), 38.0, radius / 4, radius * 40)
+    x, y, z = centre.tolist()
+    ex, ey, ez = (centre + 2.75 * radius * np.array([0.68, 0.26, 0.68])).tolist()
+    return View(eye=(ex, ey, ez), target=(x, y, z), lens=38.0, near=radius / 4, far=radius * 40)
 
 
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
     """A swimming octopus: 98 joints, up to five to a vertex, and two rigid eyes."""
-    view = View((1.7, 1.4, 8.3), (0.0, -0.25, 0.0), 38.0, 1.0, 100.0)
+    view = View(eye=(1.7, 1.4, 8.3), target=(0.0, -0.25, 0.0), lens=38.0, near=1.0, far=100.0)
     return scene_of(creature.octopus(count, seed), params, view)
 
 
@@ -104,7 +99,8 @@ def shards(params: Params, count: int, seed: int) -> Scene[Params]:
     joints = np.array([np.roll(np.arange(total), -n)[:9] for n in range(shard[-1] + 1)])[shard]
     weights = random.uniform(0.1, 1, (count, 9)) * (np.arange(9) <= np.maximum(shard - 4, 0)[:, None] % 9)
     position = random.uniform(-1, 1, (shard[-1] + 1, 3))[shard] + random.uniform(-0.9, 0.9, (count, 3))
-    normal, uv = random.normal((0.5, 0.3, 0.5), 0.6, (count, 3)), random.uniform(-0.4, 1.4, (count, 2))
+    normal = random.normal((0.5, 0.3, 0.5), 0.6, (count, 3))
+    uv = random.uniform(-0.4, 1.4, (count, 2))
     triangles = np.arange(count // 3 * 3).reshape(-1, 3)
     v, u = np.mgrid[0:1:48j, 0:1:64j]
     ramps = (255 * np.dstack([0.3 + 0.7 * u, 1 - 0.8 * v, 0.3 + 0.6 * u * v, 0.9 - 0.4 * u])).astype(np.uint8)
@@ -127,22 +123,20 @@ def shards(params: Params, count: int, seed: int) -> Scene[Params]:
 SCENES = {
     "octopus": Recipe(octopus, Params(), 12_000, check_count=2_000, check_steps=5, show_steps=40),
     "chain": Recipe(chain, Params(dt=0.05), 1_200, check_steps=5, show_steps=20),
-    "shards": Recipe(shards, Params(0.11, 0.03, True, (0.35, 0.5, 0.75)), 65, check_steps=12, show_steps=5),
+    "shards": Recipe(
+        shards,
+        Params(dt=0.11, time=0.03, loop=True, light=(0.35, 0.5, 0.75)),
+        65,
+        check_steps=12,
+        show_steps=5,
+    ),
 }
 
 
 def model_recipe(rig: Rig) -> Recipe[Params]:
-    """This port has no morph targets, so they are frozen at their default weights."""
-    first, end = rig["morph_range"].T
-    moved = np.zeros((len(first), 2, 3))
-    deltas = rig["morph_delta"] * rig["target_weight"][rig["morph_target"], None, None]
-    np.add.at(moved, np.repeat(np.arange(len(first)), end - first), deltas)
-    frozen = {
-        f"rest_{name}": (rig[f"rest_{name}"] + moved[:, n]).astype(np.float32)
-        for n, name in enumerate(("position", "normal"))
-    }
+    frozen = with_morphs_frozen(rig)
     return Recipe(
-        lambda params, count, seed: scene_of({**rig, **frozen}, params), Params(), len(first), show_steps=20
+        lambda params, count, seed: scene_of(frozen, params), Params(), len(rig["rigid"]), show_steps=20
     )
 
 

@@ -13,11 +13,14 @@ from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.jit import inlined, lean_kernel
 from glports.cpu_reference.lanes import WIDTH, cross, dot, load, load3, store3, vector, where, xyz
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.skinning.scenes import Params, joints_at
+from glports.cpu_reference.skinning.inputs import joints_at
+from glports.cpu_reference.skinning.scenes import Params
 from glports.cpu_reference.threads import in_parallel
 
 
 class Mesh(NamedTuple):
+    """Positions and normals, with a row for each component."""
+
     position: np.ndarray  # by component
     normal: np.ndarray
 
@@ -44,8 +47,10 @@ def in_slots(rig: Rig) -> Influences:
     # Memory is the limit, so a joint's number takes no more bytes than it must.
     narrow = np.uint16 if len(rig["joint_node"]) <= 1 << 16 else np.uint32
     slots = Influences(start, np.zeros((start[-1], WIDTH), narrow), np.zeros((start[-1], WIDTH), np.float32))
-    at, source = (start[vertex // WIDTH] + rank, vertex % WIDTH), first[vertex] + rank
-    slots.joint[at], slots.weight[at] = rig["influence_joint"][source], rig["influence_weight"][source]
+    at = (start[vertex // WIDTH] + rank, vertex % WIDTH)
+    source = first[vertex] + rank
+    slots.joint[at] = rig["influence_joint"][source]
+    slots.weight[at] = rig["influence_weight"][source]
     return slots
 
 
@@ -78,8 +83,11 @@ def three_rows(square: np.ndarray, first: int, apart: int) -> Any:
 @inlined
 def transformed(square: np.ndarray, rest: Mesh, i: int) -> tuple[Any, Any]:
     """By the matrices that `blend` left, which are stored row by row."""
-    x, y, z = three_rows(square, 0, 4), three_rows(square, 1, 4), three_rows(square, 2, 4)
-    (px, py, pz), (nx, ny, nz) = xyz(load3(rest.position, i)), xyz(load3(rest.normal, i))
+    x = three_rows(square, 0, 4)
+    y = three_rows(square, 1, 4)
+    z = three_rows(square, 2, 4)
+    px, py, pz = xyz(load3(rest.position, i))
+    nx, ny, nz = xyz(load3(rest.normal, i))
     normal = cross(y, z) * nx + cross(z, x) * ny + cross(x, y) * nz
     normal = lanes.with_length(normal, where(dot(x, cross(y, z)) < 0, -1, 1))
     return x * px + y * py + z * pz + three_rows(square, 3, 4), normal
@@ -96,13 +104,16 @@ def linear(first: int, end: int, rest: Mesh, slots: Influences, joints: np.ndarr
 
 
 class Simulator:
+    """Skins one mesh by the linear blend."""
+
     def __init__(self, scene: Scene[Params]) -> None:
-        self.params, self.rig, self.tick = scene.params, scene.fixed, scene.tick
-        self.rest, self.slots = (
-            mesh_of(self.rig["rest_position"], self.rig["rest_normal"]),
-            in_slots(self.rig),
-        )
-        self.skinned, self.uv = mesh_of(scene.state["position"], scene.state["normal"]), scene.state["uv"]
+        self.params = scene.params
+        self.rig = scene.fixed
+        self.tick = scene.tick
+        self.rest = mesh_of(self.rig["rest_position"], self.rig["rest_normal"])
+        self.slots = in_slots(self.rig)
+        self.skinned = mesh_of(scene.state["position"], scene.state["normal"])
+        self.uv = scene.state["uv"]
         self.joints = lanes.zeros(len(self.rig["joint_node"]), 4, 4)
 
     def step(self) -> None:

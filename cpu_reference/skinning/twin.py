@@ -20,13 +20,16 @@ from glports.cpu_reference.bounded import (
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.scene import Scene, ticks
-from glports.cpu_reference.skinning.scenes import Params, joints_at
+from glports.cpu_reference.skinning.inputs import joints_at
+from glports.cpu_reference.skinning.scenes import Params
 
 MOST_JUDGED = 100_000  # vertices. More are sampled
 Columns = tuple[Vec, Vec, Vec, Vec]
 
 
 class Influences(NamedTuple):
+    """The joints that move each vertex, and their weights."""
+
     range: np.ndarray
     joint: np.ndarray
     weight: np.ndarray
@@ -38,9 +41,13 @@ def influences_of(rig: Rig) -> Influences:
 
 @helper
 def blended(vertex: int, influences: Influences, joints: np.ndarray) -> Columns:
-    xs, ys, zs, origins = vector_sum(), vector_sum(), vector_sum(), vector_sum()
+    xs = vector_sum()
+    ys = vector_sum()
+    zs = vector_sum()
+    origins = vector_sum()
     for k in range(influences.range[vertex, 0], influences.range[vertex, 1]):
-        weight, joint = influences.weight[k], joints[influences.joint[k]]
+        weight = influences.weight[k]
+        joint = joints[influences.joint[k]]
         xs += weight * vec3(joint[:, 0])
         ys += weight * vec3(joint[:, 1])
         zs += weight * vec3(joint[:, 2])

@@ -13,13 +13,16 @@ from glports.cpu_reference.pixels.stages import Fragments, Raster, each, transfo
 from glports.cpu_reference.pixels.textures import texture
 from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import Scene
-from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, Params, placements
+from glports.cpu_reference.skinning_compute.inputs import placements
+from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, Params
 
 LIGHT = (-0.3, 0.42, 0.86)
 NORMAL, UV, COLOUR, FRONT = 0, 3, 5, -1  # where each varying starts
 
 
 class Material(NamedTuple):
+    """The uniforms of material.glsl."""
+
     texels: np.ndarray
     wrap: tuple[int, int]
     factor: np.ndarray
@@ -40,7 +43,8 @@ def materials(rig: Rig) -> Iterator[tuple[slice, Material]]:
 @helper
 def albedo(varyings: np.ndarray, material: Material) -> tuple[Vec, Num]:
     texel, texel_alpha = texture(material.texels, material.wrap, num(varyings[UV]), num(varyings[UV + 1]))
-    (colour, alpha), (factor, factor_alpha) = vec4(varyings[COLOUR:]), vec4(material.factor)
+    colour, alpha = vec4(varyings[COLOUR:])
+    factor, factor_alpha = vec4(material.factor)
     return texel * colour * factor, texel_alpha * alpha * factor_alpha
 
 
@@ -83,7 +87,8 @@ def fragment(i: int, branch: Branch, varyings: np.ndarray, material: Material) -
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    rig, canvas = scene.fixed, Canvas(raster, BACKGROUND)
+    rig = scene.fixed
+    canvas = Canvas(raster, BACKGROUND)
     mesh = scene.state["position"], scene.state["normal"], rig["rest_uv"], rig["rest_colour"]
     firsts = np.arange(0, len(mesh[0]), len(mesh[2]))[:, None, None]
     for placement in placements(rig, scene.params.passes):

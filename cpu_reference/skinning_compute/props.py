@@ -27,7 +27,8 @@ def tube(along: int, around: int) -> Rig:
     morphs = [Morph(0, np.arange(len(u)), deltas)]
     part = Part(position, normal, np.column_stack([u, v]), triangles, *skin, texture=stripes, morphs=morphs)
 
-    nodes, times = rigs.nodes_at_rest([-1, 0]), np.linspace(0, 4, 17)
+    nodes = rigs.nodes_at_rest([-1, 0])
+    times = np.linspace(0, 4, 17)
     nodes["node_trs"][:, 0, 0] = -2, 2
     effort = np.sin(math.pi * times / 4) ** 2
     channels = [
@@ -40,8 +41,10 @@ def tube(along: int, around: int) -> Rig:
 
 def cards(shards: Rig, seed: int) -> Rig:
     """The shards in two parts, with morph targets, vertex colours, an alpha mask and a one-sided material."""
-    random, count = np.random.default_rng(seed), len(shards["rest_position"])
-    counts, half = np.arange(count) % 4, len(shards["triangles"]) // 2
+    random = np.random.default_rng(seed)
+    count = len(shards["rest_position"])
+    counts = np.arange(count) % 4
+    half = len(shards["triangles"]) // 2
     morphs = int(counts.sum())
     weights = rigs.clip_arrays([Channel(1, "weights", np.array([0.0, 1.0]), np.array([[-0.4], [1.3]]))])
     weights["channels"][:, 3:] += len(shards["key_time"])

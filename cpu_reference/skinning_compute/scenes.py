@@ -1,19 +1,17 @@
 """Crowds of one rig, each member at its own time. Here the count is of members, not of vertices."""
 
 import math
-from typing import Annotated, Any, NamedTuple, Protocol, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from glports.cpu_reference.gltf import rig as rigs
-from glports.cpu_reference.gltf.animation import duration, poses
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, View, require, require_schema, ticks
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning import scenes as skinning
 from glports.cpu_reference.skinning_compute import props
-from glports.cpu_reference.skinning_compute.joints import decomposed, pivots
 
 MOST = 65_535  # members: the groups along y that GL promises
 MOST_VERTICES = 1 << 26  # in the whole crowd
@@ -23,56 +21,13 @@ P = TypeVar("P")
 
 
 class Params(NamedTuple):
+    """How the clip is played, blended and displayed."""
+
     dt: Annotated[float, About("seconds of the clip in one step", -100.0, 100.0)] = 1 / 60
     time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
     loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
     dual_quaternion: Annotated[bool, About("whether to blend those; if not, matrices")] = False
     passes: Annotated[int, About("how many times the skinned buffer is drawn, each turned", 1, 16)] = 1
-
-
-class Timing(Protocol):
-    @property
-    def dt(self) -> float: ...
-    @property
-    def time(self) -> float: ...
-    @property
-    def loop(self) -> bool: ...
-    @property
-    def dual_quaternion(self) -> bool: ...
-
-
-class Pose(NamedTuple):
-    """The input to one step. Each has a row for each member."""
-
-    matrices: np.ndarray  # of the joints, from the bind pose to the world
-    dual: np.ndarray  # the same as JOINT records, if they are needed
-    weights: np.ndarray  # of the morph targets
-
-
-class Crowd:
-    def __init__(self, scene: Scene[Any]) -> None:
-        self.rig, self.pivots = scene.fixed, pivots(scene.fixed)
-        self.vertices, self.members = len(self.rig["rest_position"]), len(self.rig["member_place"])
-        # Steps of the golden ratio spread any number of members evenly through the clip.
-        self.delays = np.arange(self.members) * (math.sqrt(5) - 1) / 2 % 1 * duration(self.rig)
-
-    def pose(self, params: Timing, tick: int) -> Pose:
-        times, end = params.time + tick * params.dt + self.delays, duration(self.rig)
-        matrices, weights = poses(self.rig, times % end if params.loop and end > 0 else times)
-        matrices[..., :3, 3] += self.rig["member_place"][:, None]
-        dual = decomposed(self.rig, matrices if params.dual_quaternion else matrices[:0], self.pivots)
-        return Pose(matrices.astype(np.float32, order="C"), dual, weights.astype(np.float32, order="C"))
-
-
-def placements(rig: Rig, passes: int) -> np.ndarray:
-    """For each display pass, a matrix that turns the crowd about its middle and sets it in a row."""
-    (*middle, radius), matrices = rig["sphere"], np.tile(np.identity(4), (passes, 1, 1))
-    for n, matrix in enumerate(matrices):
-        c, s, scale = math.cos(math.tau * n / passes), math.sin(math.tau * n / passes), min(1.45 / passes, 1)
-        matrix[:3, :3] = scale * np.array([(c, 0, s), (0, 1, 0), (-s, 0, c)])
-        along = (2 * n + 1 - passes) * scale * radius * np.array([0.7, 0, -0.7])
-        matrix[:3, 3] = middle + along - matrix[:3, :3] @ middle
-    return matrices.astype(np.float32)
 
 
 def scene_of(rig: Rig, params: P, members: int = 1) -> Scene[P]:
@@ -82,7 +37,8 @@ def scene_of(rig: Rig, params: P, members: int = 1) -> Scene[P]:
         members * vertices <= MOST_VERTICES,
         f"this model's crowd is limited to {MOST_VERTICES // vertices:,}, or {MOST_VERTICES:,} vertices",
     )
-    one, side = skinning.framing(rig), math.ceil(math.sqrt(members))
+    one = skinning.framing(rig)
+    side = math.ceil(math.sqrt(members))
     radius = 4 * one.near
     row, column = np.divmod(np.arange(members), side)
     places = 1.5 * radius * np.column_stack([column - (side - 1) / 2, 0 * row, row - row[-1] / 2])
@@ -90,7 +46,7 @@ def scene_of(rig: Rig, params: P, members: int = 1) -> Scene[P]:
     x, y, z = (
         one.target + (np.subtract(one.eye, one.target) + (0, 0.5 * radius * (side > 1), 0)) * wider
     ).tolist()
-    view = View((x, y, z), one.target, one.lens, one.near * wider, one.far * wider)
+    view = View(eye=(x, y, z), target=one.target, lens=one.lens, near=one.near * wider, far=one.far * wider)
     state = {
         "position": (rig["rest_position"] + places[:, None].astype(np.float32)).reshape(-1, 3),
         "normal": np.tile(rig["rest_normal"], (members, 1)),
@@ -110,7 +66,7 @@ def twist(params: P, count: int, seed: int) -> Scene[P]:
     return (
         scene
         if count > 1
-        else Scene(params, scene.state, scene.fixed, View((1.2, 1.6, 5.2), lens=38.0, near=1.0, far=50.0))
+        else Scene(params, scene.state, scene.fixed, View(eye=(1.2, 1.6, 5.2), lens=38.0, near=1.0, far=50.0))
     )
 
 
@@ -122,8 +78,14 @@ def cards(params: P, count: int, seed: int) -> Scene[P]:
 SCENES = {
     "octopus": Recipe(octopus, Params(dual_quaternion=True), 9, check_count=1, check_steps=2, show_steps=40),
     "twist": Recipe(twist, Params(time=1.6), 1, check_steps=2, show_steps=20),
-    "cards": Recipe(cards, Params(0.11, 0.03), 2, check_steps=8, show_steps=5),
-    "dual_cards": Recipe(cards, Params(0.11, 0.03, True, True, 2), 3, check_steps=8, show_steps=5),
+    "cards": Recipe(cards, Params(dt=0.11, time=0.03), 2, check_steps=8, show_steps=5),
+    "dual_cards": Recipe(
+        cards,
+        Params(dt=0.11, time=0.03, loop=True, dual_quaternion=True, passes=2),
+        3,
+        check_steps=8,
+        show_steps=5,
+    ),
 }
 
 

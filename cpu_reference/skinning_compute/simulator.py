@@ -18,7 +18,7 @@ from glports.cpu_reference.skinning.simulator import (
     three_rows,
     transformed,
 )
-from glports.cpu_reference.skinning_compute.scenes import Crowd
+from glports.cpu_reference.skinning_compute.inputs import Crowd
 from glports.cpu_reference.threads import in_parallel
 
 
@@ -33,7 +33,8 @@ def morph(
     ranges, targets, deltas = morphs
     for vertex in moving:
         for axis in range(3):
-            position, normal = rest.position[axis, vertex], rest.normal[axis, vertex]
+            position = rest.position[axis, vertex]
+            normal = rest.normal[axis, vertex]
             for k in range(ranges[vertex, 0], ranges[vertex, 1]):
                 position += weights[targets[k]] * deltas[k, 0, axis]
                 normal += weights[targets[k]] * deltas[k, 1, axis]
@@ -50,10 +51,15 @@ def dual(
     first: int, end: int, rest: Mesh, slots: Influences, tables: np.ndarray, scratch: np.ndarray, out: Mesh
 ) -> None:
     """`tables` holds sixteen floats a joint twice over: the stretches, and the dual quaternions."""
-    square, stretches, quaternions = lanes.on_stack(), tables[0], tables[1]
+    square = lanes.on_stack()
+    stretches = tables[0]
+    quaternions = tables[1]
     for block in range(first, end):
-        start, stop = slots.start[block], slots.start[block + 1]
-        joint, weight, signed = slots.joint[start:stop], slots.weight[start:stop], scratch[start:stop]
+        start = slots.start[block]
+        stop = slots.start[block + 1]
+        joint = slots.joint[start:stop]
+        weight = slots.weight[start:stop]
+        signed = scratch[start:stop]
         blend(square, stretches, joint, weight, 0, len(joint))
         position, normal = transformed(square, rest, block * WIDTH)
 
@@ -64,12 +70,10 @@ def dual(
                     agreement += quaternions[joint[slot, lane], k] * quaternions[joint[0, lane], k]
                 signed[slot, lane] = -weight[slot, lane] if agreement < 0 else weight[slot, lane]
         blend(square, quaternions, joint, signed, 0, len(joint))
-        r, rw, d, dw = (
-            three_rows(square, 0, 1),
-            load(square, 3 * WIDTH),
-            three_rows(square, 4, 1),
-            load(square, 7 * WIDTH),
-        )
+        r = three_rows(square, 0, 1)
+        rw = load(square, 3 * WIDTH)
+        d = three_rows(square, 4, 1)
+        dw = load(square, 7 * WIDTH)
         shrink = 1 / lanes.sqrt(dot(r, r) + rw * rw)
         r, rw, d, dw = r * shrink, rw * shrink, d * shrink, dw * shrink
         store3(out.position, block * WIDTH, turned(r, rw, position) + 2 * (rw * d - dw * r + cross(r, d)))
@@ -77,23 +81,31 @@ def dual(
 
 
 class Simulator:
+    """Morphs and skins each member of a crowd in turn."""
+
     def __init__(self, scene: Scene[Any]) -> None:
-        self.params, self.tick, self.crowd, rig = scene.params, scene.tick, Crowd(scene), scene.fixed
+        self.params = scene.params
+        self.tick = scene.tick
+        self.crowd = Crowd(scene)
+        rig = scene.fixed
         self.rest, self.morphed = (mesh_of(rig["rest_position"], rig["rest_normal"]) for _ in "ab")
         self.morphs = rig["morph_range"], rig["morph_target"], rig["morph_delta"]
-        self.moving, self.slots = np.flatnonzero(np.diff(rig["morph_range"])), in_slots(rig)
+        self.moving = np.flatnonzero(np.diff(rig["morph_range"]))
+        self.slots = in_slots(rig)
         members = (np.split(scene.state[name], self.crowd.members) for name in Mesh._fields)
         self.skinned = [mesh_of(*each) for each in zip(*members, strict=True)]
         self.tables = np.zeros((2, len(rig["joint_node"]), WIDTH), np.float32)
         self.signed = np.empty_like(self.slots.weight)
 
     def step(self) -> None:
-        pose, blocks = self.crowd.pose(self.params, self.tick), len(self.slots.start) - 1
+        pose = self.crowd.pose(self.params, self.tick)
+        blocks = len(self.slots.start) - 1
         for member, out in enumerate(self.skinned):
             morph(self.rest, self.moving, self.morphs, pose.weights[member], self.morphed)
             if self.params.dual_quaternion:
                 floats = pose.dual[member].view(np.float32).reshape(-1, 20)
-                self.tables[0, :, :12], self.tables[1, :, :8] = floats[:, :12], floats[:, 12:]
+                self.tables[0, :, :12] = floats[:, :12]
+                self.tables[1, :, :8] = floats[:, 12:]
                 in_parallel(dual, blocks, 250, self.morphed, self.slots, self.tables, self.signed, out)
             else:
                 in_parallel(linear, blocks, 60, self.morphed, self.slots, pose.matrices[member], out)

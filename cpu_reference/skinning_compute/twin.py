@@ -29,10 +29,12 @@ from glports.cpu_reference.skinning.twin import (
     influences_of,
     moved,
 )
-from glports.cpu_reference.skinning_compute.scenes import Crowd
+from glports.cpu_reference.skinning_compute.inputs import Crowd
 
 
 class Rest(NamedTuple):
+    """The mesh in its bind pose, and its morph targets."""
+
     position: np.ndarray
     normal: np.ndarray
     morph_range: np.ndarray
@@ -42,7 +44,8 @@ class Rest(NamedTuple):
 
 @helper
 def morphed(vertex: int, rest: Rest, weights: np.ndarray) -> tuple[Vec, Vec]:
-    position, normal = vector_sum() + vec3(rest.position[vertex]), vector_sum() + vec3(rest.normal[vertex])
+    position = vector_sum() + vec3(rest.position[vertex])
+    normal = vector_sum() + vec3(rest.normal[vertex])
     for k in range(rest.morph_range[vertex, 0], rest.morph_range[vertex, 1]):
         position += weights[rest.morph_target[k]] * vec3(rest.morph_delta[k, 0])
         normal += weights[rest.morph_target[k]] * vec3(rest.morph_delta[k, 1])
@@ -84,22 +87,32 @@ def dual(
 
     first, end = influences.range[vertex]
     strongest = reals[member, influences.joint[first]]
-    rs, rws, ds, dws = vector_sum(), scalar_sum(), vector_sum(), scalar_sum()
+    rs = vector_sum()
+    rws = scalar_sum()
+    ds = vector_sum()
+    dws = scalar_sum()
     for k in range(first, end):
-        real, dual = reals[member, influences.joint[k]], duals[member, influences.joint[k]]
+        real = reals[member, influences.joint[k]]
+        dual = duals[member, influences.joint[k]]
         opposed = less(dot4(vec3(real), real[3], vec3(strongest), strongest[3]), 0.0, branch)
         weight = num(-influences.weight[k] if opposed else influences.weight[k])
-        rs, rws = rs + weight * vec3(real), rws + weight * real[3]
-        ds, dws = ds + weight * vec3(dual), dws + weight * dual[3]
+        rs = rs + weight * vec3(real)
+        rws = rws + weight * real[3]
+        ds = ds + weight * vec3(dual)
+        dws = dws + weight * dual[3]
     size = sqrt(dot4(total(rs), total(rws), total(rs), total(rws)))
-    r, rw, d, dw = total(rs) / size, total(rws) / size, total(ds) / size, total(dws) / size
+    r = total(rs) / size
+    rw = total(rws) / size
+    d = total(ds) / size
+    dw = total(dws) / size
 
     move = 2.0 * total(vector_sum() + rw * d + -dw * r + cross(r, d))
     return turned(r, rw, moved(stretch, position)) + move, turned(r, rw, carried(stretch, normal, branch))
 
 
 def expect(scene: Scene[Any]) -> Expectation:
-    rig, pose = scene.fixed, Crowd(scene).pose(scene.params, scene.tick)
+    rig = scene.fixed
+    pose = Crowd(scene).pose(scene.params, scene.tick)
     rest = Rest(
         rig["rest_position"], rig["rest_normal"], rig["morph_range"], rig["morph_target"], rig["morph_delta"]
     )

@@ -28,22 +28,15 @@ from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, each, opaque, transform, vec4
 from glports.cpu_reference.pixels.triangles import strip, triangles
 from glports.cpu_reference.scene import Scene, Vec3
+from glports.cpu_reference.skinning_compute.inputs import Crowd
 from glports.cpu_reference.skinning_compute.picture import Material, albedo, facing, materials, visible
-from glports.cpu_reference.skinning_compute.scenes import Crowd
-from glports.cpu_reference.skinning_deferred.scenes import (
-    BACKGROUND,
-    BONE,
-    LAMPS,
-    WIRE,
-    Params,
-    bones_at,
-    lights_at,
-    pieces,
-)
+from glports.cpu_reference.skinning_deferred.inputs import bones_at, lights_at, pieces
+from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, LAMPS, WIRE, Params
 
 CHANNELS = [f"{name}.{part}" for name in ("position", "normal", "albedo") for part in "xyz"]
 EYE = 9  # where that varying starts, after those of a material
-AMBIENT, NORMAL_COLOUR = 0.14, (0.2, 0.9, 1.0)
+AMBIENT = 0.14
+NORMAL_COLOUR = (0.2, 0.9, 1.0)
 
 
 def vertex(
@@ -63,7 +56,8 @@ def vertex(
 
 def fill(i: int, branch: Branch, varyings: np.ndarray, material: Material) -> tuple[Vec, Vec, Vec]:
     # Storing rounds too: a half float has ten bits after the point, and a byte is a 255th.
-    half, byte = Num(0.0, 2.0**-10), Num(0.0, 1 / 255)
+    half = Num(0.0, 2.0**-10)
+    byte = Num(0.0, 1 / 255)
     return (
         vec3(varyings[i, EYE:]),
         facing(varyings[i], branch) + half,
@@ -72,7 +66,8 @@ def fill(i: int, branch: Branch, varyings: np.ndarray, material: Material) -> tu
 
 
 def attachments(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    rig, canvas = scene.fixed, Canvas(raster, [0.0] * len(CHANNELS), CHANNELS)
+    rig = scene.fixed
+    canvas = Canvas(raster, [0.0] * len(CHANNELS), CHANNELS)
     captured = [scene.state[f"smoothing.{name}"] for name in ("position", "normal", "uv", "colour")]
     vertices = each(vertex, len(captured[0]), 16, *captured, camera.view, camera.projection)
     indices = np.arange(len(vertices)).reshape(
@@ -110,7 +105,10 @@ def light(
     near: float,
     show: int,
 ) -> tuple[Vec, Num]:
-    position, normal, colour, depth = vec3(g[i]), vec3(g[i, 3:]), vec3(g[i, 6:]), num(g[i, 9])
+    position = vec3(g[i])
+    normal = vec3(g[i, 3:])
+    colour = vec3(g[i, 6:])
+    depth = num(g[i, 9])
     views = (
         lit(position, normal, colour, lights, radius),
         0.5 + (position + vec(0.0, 0.0, distance)) / radius,
@@ -172,7 +170,9 @@ def overlay(
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    p, s, canvas = scene.params, scene.state, Canvas(raster, BACKGROUND)
+    p = scene.params
+    s = scene.state
+    canvas = Canvas(raster, BACKGROUND)
     covered = np.flatnonzero(s["attachments"][:, -1] < 1)
     g = exact_bounds(s["attachments"][covered])
     depth = g[:, -1].copy()

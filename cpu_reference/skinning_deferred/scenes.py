@@ -1,6 +1,5 @@
 """The crowds of cpu_reference/skinning_compute/, with the lights and the views of the deferred display."""
 
-import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -11,9 +10,9 @@ from glports.cpu_reference.scene import Recipe, Scene, require
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import props
 from glports.cpu_reference.skinning_compute import scenes as crowds
-from glports.cpu_reference.skinning_compute.scenes import Crowd
 
-MOST, COUNTS_MEMBERS = crowds.MOST, True
+MOST = crowds.MOST
+COUNTS_MEMBERS = True
 BACKGROUND = (0.02, 0.03, 0.06, 1.0)
 WIRE, BONE = (0.05, 0.05, 0.1), (0.3, 1.0, 0.45)
 VIEWS = ("lit", "position", "normal", "albedo", "depth")
@@ -33,6 +32,8 @@ LAMPS = np.array(
 
 
 class Params(NamedTuple):
+    """How the clip is played, and how the mesh is smoothed, lit and annotated."""
+
     dt: Annotated[float, About("seconds of the clip in one step", -100.0, 100.0)] = 1 / 60
     time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
     loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
@@ -48,30 +49,6 @@ class Params(NamedTuple):
     line_width: Annotated[float, About("in pixels", 0.1, 20.0)] = 1.0
 
 
-def pieces(level: int) -> int:
-    """The triangles that equal spacing cuts one into."""
-    return 3 * level**2 // 2
-
-
-def lights_at(rig: Rig, view: np.ndarray, tick: int) -> np.ndarray:
-    """In the eye's space. The first hangs by the eye, and the others circle the crowd."""
-    *middle, radius = rig["sphere"]
-    angle = 0.012 * tick + math.tau * np.arange(len(LAMPS)) * 0.382
-    ring = np.column_stack([np.sin(angle), 0.5 * np.cos(2 * angle + 1), np.cos(angle)])
-    ring[0] = -0.5, 0.8, 0.9
-    return ((view @ (*middle, 1))[:3] + 1.1 * radius * ring).astype(np.float32)
-
-
-def bones_at(crowd: Crowd, params: Params, tick: int) -> np.ndarray:
-    """A narrow triangle from each joint's parent to it, in the pose that the last step gave."""
-    pose = crowd.pose(params._replace(dual_quaternion=False), max(tick - 1, 0)).matrices
-    places = (pose[..., :3, :3] @ crowd.pivots[..., None])[..., 0] + pose[..., :3, 3]
-    children = np.flatnonzero((parent := crowd.rig["joint_parent"]) >= 0)
-    base, tip = places[:, parent[children]], places[:, children]
-    side = 0.1 * np.cross(tip - base, (0.36, 0.48, 0.8))
-    return np.stack([base + side, base - side, tip], axis=2).reshape(-1, 3).astype(np.float32)
-
-
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
     """A coarse octopus, smoothed by tessellation, under circling lights."""
     return crowds.scene_of(creature.octopus(1_000, seed), params, count)
@@ -82,7 +59,7 @@ def anatomy(params: Params, count: int, seed: int) -> Scene[Params]:
     return crowds.scene_of(props.tube(7, 6), params, count)
 
 
-CARDS = Params(0.11, 0.03, level=2, roundness=0.6, lights=3)
+CARDS = Params(dt=0.11, time=0.03, level=2, roundness=0.6, lights=3)
 SCENES = {
     "octopus": Recipe(octopus, Params(dual_quaternion=True), 1, check_steps=1, show_steps=40),
     "anatomy": Recipe(

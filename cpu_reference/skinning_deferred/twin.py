@@ -24,7 +24,8 @@ from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.skinning.twin import MOST_JUDGED, Influences, influences_of
 from glports.cpu_reference.skinning_compute.twin import expect
-from glports.cpu_reference.skinning_deferred.scenes import Params, pieces
+from glports.cpu_reference.skinning_deferred.inputs import pieces
+from glports.cpu_reference.skinning_deferred.scenes import Params
 
 __all__ = ["BYPRODUCTS", "expect"]
 
@@ -61,18 +62,23 @@ def smoothed(
     p: Params,
 ) -> tuple[Vec, Vec, Num, Num, Vec, Num]:
     member, triangle = divmod(i // each_patch, len(triangles))
-    coord, (a, b, c), first = vec3(coords[i]), triangles[triangle], member * len(uvs)
-    pa, pb, pc = vec3(positions[first + a]), vec3(positions[first + b]), vec3(positions[first + c])
-    na, nb, nc = vec3(normals[first + a]), vec3(normals[first + b]), vec3(normals[first + c])
+    coord = vec3(coords[i])
+    a, b, c = triangles[triangle]
+    first = member * len(uvs)
+    pa = vec3(positions[first + a])
+    pb = vec3(positions[first + b])
+    pc = vec3(positions[first + c])
+    na = vec3(normals[first + a])
+    nb = vec3(normals[first + b])
+    nc = vec3(normals[first + c])
 
     flat = between(coord, pa, pb, pc)
     bulge = between(coord, dot(pa - flat, na) * na, dot(pb - flat, nb) * nb, dot(pc - flat, nc) * nc)
-    (ca, aa), (cb, ab), (cc, ac) = (
-        colour_of(a, colours, influences, p.joint),
-        colour_of(b, colours, influences, p.joint),
-        colour_of(c, colours, influences, p.joint),
-    )
-    u, v = dot(coord, vec(uvs[a, 0], uvs[b, 0], uvs[c, 0])), dot(coord, vec(uvs[a, 1], uvs[b, 1], uvs[c, 1]))
+    ca, aa = colour_of(a, colours, influences, p.joint)
+    cb, ab = colour_of(b, colours, influences, p.joint)
+    cc, ac = colour_of(c, colours, influences, p.joint)
+    u = dot(coord, vec(uvs[a, 0], uvs[b, 0], uvs[c, 0]))
+    v = dot(coord, vec(uvs[a, 1], uvs[b, 1], uvs[c, 1]))
     return (
         flat + p.roundness * bulge,
         between(coord, na, nb, nc),

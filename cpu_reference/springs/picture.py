@@ -1,4 +1,4 @@
-"""What ports/parts/surfaces.py must draw: the judge of surface.vert and surface.frag."""
+"""What ports/shared/surfaces.py must draw: the judge of surface.vert and surface.frag."""
 
 from collections.abc import Iterable
 
@@ -29,7 +29,9 @@ from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import State
 from glports.cpu_reference.springs.surfaces import BACKGROUND, Paint, Surface
 
-LIGHT, HALFWAY, PIN = (-0.36, 0.62, 0.7), (-0.19, 0.34, 0.92), (1.0, 0.85, 0.1)
+LIGHT = (-0.36, 0.62, 0.7)
+HALFWAY = (-0.19, 0.34, 0.92)
+PIN = (1.0, 0.85, 0.1)
 
 
 def vertex(
@@ -40,7 +42,8 @@ def vertex(
     view: np.ndarray,
     view_projection: np.ndarray,
 ) -> tuple[tuple[Vec, Num], Vec, Num, Num, Num]:
-    own, (left, right, below, above) = points[vertices[i].mass], vertices[i].around
+    own = points[vertices[i].mass]
+    left, right, below, above = vertices[i].around
     normal = cross(vec3(points[right]) - vec3(points[left]), vec3(points[above]) - vec3(points[below]))
     column, row = vertices[i].grid
     clip = transform(view_projection, vec3(own), 1.0)
@@ -48,18 +51,17 @@ def vertex(
 
 
 def on_a_wire(i: int, branch: Branch, varyings: np.ndarray) -> Num:
-    across, up = fract(varyings[i, 3], branch), fract(varyings[i, 4], branch)
+    across = fract(varyings[i, 3], branch)
+    up = fract(varyings[i, 4], branch)
     return num(not less(maximum(abs(across - 0.5), abs(up - 0.5)), 0.38, branch))
 
 
 def fragment(i: int, branch: Branch, varyings: np.ndarray, paint: Paint) -> tuple[Vec, Num]:
-    normal, column, row, pinned, front = (
-        vec3(varyings[i]),
-        num(varyings[i, 3]),
-        num(varyings[i, 4]),
-        varyings[i, 5],
-        varyings[i, -1],
-    )
+    normal = vec3(varyings[i])
+    column = num(varyings[i, 3])
+    row = num(varyings[i, 4])
+    pinned = varyings[i, 5]
+    front = varyings[i, -1]
     n = normalize(normal if less(0.5, front, branch) else -normal)
     check = mod(floor(column * paint.checks[0], branch) + floor(row * paint.checks[1], branch), 2.0, branch)
     colour = mix(mix(vec3(paint.first), vec3(paint.second), check), vec3(PIN), pinned)

@@ -3,22 +3,20 @@
 A script is a scene's fixed array `script`, with a row for each edit: tick, action, mass, x, y, z.
 """
 
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from glports.cpu_reference.scene import require, require_schema
+from glports.cpu_reference.springs.inputs import MOVE, PIN, UNPIN
 
-P = TypeVar("P", bound=Any)
-PIN, UNPIN, MOVE = range(3)  # each also stops the mass
-SCALES = {3: "stiffness", 4: "damping", 5: "rest_length"}  # multiplied by x, from that tick on
 NO_SCRIPT = np.empty((0, 6))
 
 
 def rough_handling(position: np.ndarray, reach: float) -> np.ndarray:
     """Grab a corner, drag it and let go; pin another; then change the springs."""
-    corner, other = len(position) - 1, len(position) // 2
+    corner = len(position) - 1
+    other = len(position) // 2
     drag = [
         (3 + n, MOVE, corner, *(position[corner] + reach * (n + 1) * np.array([0.1, 0.2, 0.15])))
         for n in range(4)
@@ -31,20 +29,6 @@ def rough_handling(position: np.ndarray, reach: float) -> np.ndarray:
     ]
     rest += [(10, 3, 0, 9), (12, 4, 0, 2), (14, 5, 0, 0.875)]
     return np.array(drag + [(*row, 0, 0) for row in rest], float)
-
-
-def edits_at(script: np.ndarray, tick: int) -> Iterator[tuple[int, int, np.ndarray]]:
-    """The action, the mass and the place of each edit to a mass that comes before this step."""
-    for when, action, mass, *place in script.tolist():
-        if when == tick and action not in SCALES:
-            yield int(action), int(mass), np.array(place, np.float32)
-
-
-def params_at(script: np.ndarray, tick: float, params: P) -> P:
-    for when, action, _, factor, *_ in script.tolist():
-        if when <= tick and (name := SCALES.get(action)):
-            params = params._replace(**{name: getattr(params, name) * factor})
-    return params
 
 
 def require_script(fixed: Any, count: int) -> None:

@@ -11,22 +11,29 @@ import numpy as np
 from glports.cpu_reference import lanes
 from glports.cpu_reference.jit import helper
 from glports.cpu_reference.lanes import WIDTH, dot, where
+from glports.cpu_reference.records import groups_for
 from glports.cpu_reference.scene import Scene, State
-from glports.cpu_reference.springs.script import MOVE, PIN, edits_at
+from glports.cpu_reference.springs.inputs import MOVE, PIN, edits_at
 
 
 class Copy(NamedTuple):
+    """One of the two copies of the state. A step reads one and writes the other."""
+
     position: np.ndarray  # by component
     motion: np.ndarray  # velocity, or previous position
 
 
 class Lattice:
+    """The masses of a cloth or a block, and which of each one's springs exist."""
+
     def __init__(self, scene: Scene[Any], motion: str, shape: np.ndarray, offsets: np.ndarray) -> None:
         """`shape` and each of `offsets` go x first."""
-        self.count, self.motion, self.script = len(scene.state["position"]), motion, scene.fixed["script"]
+        self.count = len(scene.state["position"])
+        self.motion = motion
+        self.script = scene.fixed["script"]
         self.strides = offsets @ np.cumprod([1, *shape[:-1]])
-        self.margin = -(-int(np.abs(self.strides).max()) // WIDTH) * WIDTH
-        self.blocks = -(-self.count // WIDTH)
+        self.margin = groups_for(int(np.abs(self.strides).max()), WIDTH) * WIDTH
+        self.blocks = groups_for(self.count, WIDTH)
         places = np.unravel_index(np.arange(self.count), shape[::-1])[::-1]
         linked = np.ones((len(offsets), self.blocks * WIDTH), bool)
         for place, size, along in zip(places, shape, offsets.T, strict=True):

@@ -13,6 +13,8 @@ VERTEX = np.dtype([("mass", "i4"), ("around", "i4", 4), ("grid", "f4", 2)])
 
 
 class Paint(NamedTuple):
+    """A surface's material: a chequer of two colours."""
+
     first: Vec3
     second: Vec3
     checks: tuple[float, float]  # for each cell, across and up
@@ -20,6 +22,8 @@ class Paint(NamedTuple):
 
 
 class Surface(NamedTuple):
+    """A mesh to be drawn."""
+
     vertices: np.ndarray
     triangles: np.ndarray
     paint: Paint
@@ -28,9 +32,12 @@ class Surface(NamedTuple):
 
 def mesh_of(*faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each face is a 2D array of masses, in rows that go up. Diagonals alternate, as the original's do."""
-    vertices, triangles, first = [], [], 0
+    vertices = []
+    triangles = []
+    first = 0
     for face in faces:
-        edged, places = np.pad(face, 1, "edge"), np.indices(face.shape, np.int32)
+        edged = np.pad(face, 1, "edge")
+        places = np.indices(face.shape, np.int32)
         row, column = places[0], places[1]
         around = np.dstack([edged[1:-1, :-2], edged[1:-1, 2:], edged[:-2, 1:-1], edged[2:, 1:-1]])
         fields = {

@@ -6,7 +6,7 @@ import numpy as np
 
 from glports.cpu_reference.bounded import Branch, Num, Vec, dot, helper, length, less, vec3
 from glports.cpu_reference.scene import Scene, State
-from glports.cpu_reference.springs.script import MOVE, PIN, edits_at
+from glports.cpu_reference.springs.inputs import MOVE, PIN, edits_at
 
 
 @helper

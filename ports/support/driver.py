@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from glports.cpu_reference.errors import CannotRun
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
+
 import numpy as np
 from OpenGL import GL
 from OpenGL.dispatch import use_debug_output
 from OpenGL.error import GLError
-
-from glports.cpu_reference.errors import CannotRun
-from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet
 
 SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 ERRORS = {
@@ -30,6 +30,8 @@ ERRORS = {
 
 @dataclass(frozen=True)
 class Driver:
+    """The names and the version that a context reports."""
+
     renderer: str
     vendor: str
     release: str  # GL_VERSION in full, with the driver's own version
@@ -70,8 +72,7 @@ def require_fit(what: str, count: int, limit: int, why: str) -> None:
 def loop_iterations_run(wanted: int) -> int:
     """How many of `wanted` loop iterations one compute invocation really runs. Needs GL 4.3.
 
-    llvmpipe in Mesa 22 gives all the loops of an invocation 65,535 iterations between them, then
-    leaves them early and reports nothing. No query tells of this, so count.
+    Some drivers have a loop cap (see docs/check.md). No query reports one, so this counts.
     """
     program = ShaderSet(folder=Path(__file__).parent).program("loop_probe.comp")
     buffer = GL.glGenBuffers(1)

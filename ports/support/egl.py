@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from glports.cpu_reference.errors import CannotRun
+
 from OpenGL import EGL
 from OpenGL.dispatch import use_debug_output
 from OpenGL.EGL.EXT.device_enumeration import eglQueryDevicesEXT
@@ -14,12 +16,11 @@ from OpenGL.EGL.EXT.platform_device import EGL_PLATFORM_DEVICE_EXT
 from OpenGL.EGL.KHR.create_context import EGL_CONTEXT_FLAGS_KHR, EGL_CONTEXT_OPENGL_DEBUG_BIT_KHR
 from OpenGL.error import Error
 
-from glports.cpu_reference.errors import CannotRun
-
 
 def devices() -> list[Any]:
     """Hardware first. A device's place in this list is its number for `--device`."""
-    found, count = (EGL.EGLDeviceEXT * 32)(), EGL.EGLint()
+    found = (EGL.EGLDeviceEXT * 32)()
+    count = EGL.EGLint()
     try:
         eglQueryDevicesEXT(len(found), found, ctypes.byref(count))
     except Error:  # libEGL is there, and no driver behind it

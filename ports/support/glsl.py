@@ -13,6 +13,8 @@ COMMENT = re.compile(r"//(?:\\\n|[^\n])*|/\*.*?\*/", re.DOTALL)
 
 
 class Line(NamedTuple):
+    """A line of GLSL, and where it came from."""
+
     code: str
     place: str  # file:line
     slot: str

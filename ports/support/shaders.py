@@ -8,19 +8,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 
-from OpenGL import GL
-
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.ports.support.glsl import STOCK, Line, lines_of
+from glports.ports.support.programs import STAGES
 
-STAGES = {
-    ".vert": GL.GL_VERTEX_SHADER,
-    ".tesc": GL.GL_TESS_CONTROL_SHADER,
-    ".tese": GL.GL_TESS_EVALUATION_SHADER,
-    ".geom": GL.GL_GEOMETRY_SHADER,
-    ".frag": GL.GL_FRAGMENT_SHADER,
-    ".comp": GL.GL_COMPUTE_SHADER,
-}
+from OpenGL import GL
+
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"\s*')
 # Mesa writes 0:12(5), NVIDIA 0(12), and Apple, AMD and Intel ERROR: 0:12.
 PLACE = re.compile(r"^((?:ERROR|WARNING): )?\d+(?::(\d+)(?:\(\d+\))?|\((\d+)\)) ?:", re.MULTILINE)
@@ -31,16 +24,27 @@ class ShaderError(CannotRun):
 
 
 class ShaderSet:
-    def __init__(self, overrides: Mapping[str, Path] | None = None, folder: Path = STOCK) -> None:
+    """Where a port gets its shaders from, and a record of those that it has loaded."""
+
+    def __init__(
+        self, overrides: Mapping[str, Path] | None = None, folder: Path = STOCK, beside: Path | None = None
+    ) -> None:
+        """`beside` is the folder of a user's own port. A slot that is found there is taken from there."""
         self.overrides = dict(overrides or {})
         self.folder = folder
+        self.beside = beside
         self.generated: dict[str, str] = {}  # text made by the port, by the name that an #include gives
         self.loaded: set[str] = set()  # so that an override which nothing uses can be reported
         self.simulating: set[str] = set()  # those of them in a program that draws nothing
+        self.compiled: set[str] = set()  # those of them that are whole stages, and not included
         self.stages: dict[int, tuple[str, ...]] = {}  # by program
 
     def path(self, slot: str) -> Path:
-        return self.overrides.get(slot, self.folder / slot)
+        if slot in self.overrides:
+            return self.overrides[slot]
+        if self.beside and (self.beside / slot).is_file():
+            return self.beside / slot
+        return self.folder / slot
 
     def source(self, slot: str, within: tuple[str, ...] = ()) -> list[Line]:
         """A slot's lines, with each `#include "slot"` replaced by that slot's lines."""
@@ -68,6 +72,7 @@ class ShaderSet:
             self.simulating.update(line.slot for lines in sources.values() for line in lines)
         program = GL.glCreateProgram()
         self.stages[program] = slots
+        self.compiled.update(slots)
         for slot, lines in sources.items():
             shader = GL.glCreateShader(stages[slot])
             GL.glShaderSource(shader, "".join(f"{line.code}\n" for line in lines))
@@ -102,8 +107,3 @@ def located(log: str, lines: list[Line]) -> str:
         return f"{lines[number - 1].place}:" + (f" {found[1].strip().lower()}" if found[1] else "")
 
     return PLACE.sub(place, log.strip())
-
-
-def locations(program: int, *uniforms: str) -> dict[str, int]:
-    """Looked up once. An unused uniform gets -1, which glUniform* ignores."""
-    return {name: GL.glGetUniformLocation(program, name) for name in uniforms}

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-from OpenGL import GL
-
 from glports.cpu_reference.camera import Camera
 from glports.ports.support.driver import integer, require_fit
-from glports.ports.support.protocol import Port
+from glports.ports.support.protocol import P, Port
+
+import numpy as np
+from OpenGL import GL
 
 
 def require_size(size: tuple[int, int]) -> None:
@@ -19,8 +19,10 @@ def require_size(size: tuple[int, int]) -> None:
 def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int = 0) -> Iterator[int]:
     """Bind a new framebuffer with colour and depth. With no window, even transform feedback needs one."""
     require_size(size)
-    previous, viewport = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING), GL.glGetIntegerv(GL.GL_VIEWPORT)
-    framebuffer, renderbuffers = GL.glGenFramebuffers(1), GL.glGenRenderbuffers(2)
+    previous = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+    viewport = GL.glGetIntegerv(GL.GL_VIEWPORT)
+    framebuffer = GL.glGenFramebuffers(1)
+    renderbuffers = GL.glGenRenderbuffers(2)
     try:
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
         formats = {GL.GL_COLOR_ATTACHMENT0: colour_format, GL.GL_DEPTH_ATTACHMENT: GL.GL_DEPTH_COMPONENT32F}
@@ -37,7 +39,7 @@ def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int
         GL.glDeleteRenderbuffers(2, renderbuffers)
 
 
-def screenshot(port: Port, camera: Camera) -> np.ndarray:
+def screenshot(port: Port[P], camera: Camera) -> np.ndarray:
     """The port's picture with smoothed edges, as (height, width, RGB) bytes, top row first."""
     width, height = camera.size
     with target(camera.size) as resolved:

@@ -1,5 +1,5 @@
 #version 330 core
-// A chequered surface, lit on whichever side shows. Run by ports/parts/surfaces.py.
+// A chequered surface, lit on whichever side shows. Run by ports/shared/surfaces.py.
 //
 // In       normal, in the eye's space; grid: whole numbers at the masses; pinned
 // Uniform  the fields of Paint in cpu_reference/springs/surfaces.py; wireframe

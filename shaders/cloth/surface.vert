@@ -1,5 +1,5 @@
 #version 330 core
-// A vertex of a surface of masses, with a normal from its neighbours. Run by ports/parts/surfaces.py.
+// A vertex of a surface of masses, with a normal from its neighbours. Run by ports/shared/surfaces.py.
 //
 // In       location 0: its mass; location 1: those left, right, below and above; location 2: column and row
 //          points, a buffer texture on unit 0: each mass's position, with w below zero if it is pinned

@@ -41,27 +41,37 @@ void main() {
     Particle p = Particle(vec3(0.0), born + birth, vec3(0.0), white, white, white, vec4(1.0, 1.0, 0.0, 1.0));
 
     for (uint n = first_part; n < end_part; n++) {
-        Part g = parts[n];
+        Part row = parts[n];
         uint first_draw = (n - first_part) * DRAWS;
         vec4 u = uniforms(p.id, first_draw);
-        if (g.kind == BOX_POSITION) {
-            p.position = mix(g.a.xyz - g.b.xyz, g.a.xyz + g.b.xyz, u.xyz);
-        } else if (g.kind == ROUND_POSITION) {
+        if (row.kind == BOX_POSITION) {
+            vec3 centre = row.a.xyz, reach = row.b.xyz;
+            p.position = mix(centre - reach, centre + reach, u.xyz);
+        } else if (row.kind == ROUND_POSITION) {
+            vec3 centre = row.a.xyz;
+            float radius_x = row.b.x, radius_y = row.c.x;
             float angle = 2.0 * PI * u.x;
-            p.position = g.a.xyz + vec3(g.b.x * sin(angle), g.c.x * cos(angle), 0.0);
-        } else if (g.kind == COLOURS) {
-            p.start_colour = mix(g.a, g.b, u);
-            p.end_colour = mix(g.c, g.d, uniforms(p.id, first_draw + 4u));
-        } else if (g.kind == BOX_VELOCITY) {
-            p.velocity = mix(g.a.xyz, g.b.xyz, u.xyz);
-        } else if (g.kind == SPHERE_VELOCITY) {
+            p.position = centre + vec3(radius_x * sin(angle), radius_y * cos(angle), 0.0);
+        } else if (row.kind == COLOURS) {
+            vec4 start_least = row.a, start_greatest = row.b;
+            vec4 end_least = row.c, end_greatest = row.d;
+            p.start_colour = mix(start_least, start_greatest, u);
+            p.end_colour = mix(end_least, end_greatest, uniforms(p.id, first_draw + 4u));
+        } else if (row.kind == BOX_VELOCITY) {
+            vec3 least = row.a.xyz, greatest = row.b.xyz;
+            p.velocity = mix(least, greatest, u.xyz);
+        } else if (row.kind == SPHERE_VELOCITY) {
+            float slowest = row.a.x, fastest = row.b.x;
             float tilt = mix(-PI, PI, u.x), turn = mix(-PI, PI, u.y);
-            p.velocity = mix(g.a.x, g.b.x, u.z)
+            p.velocity = mix(slowest, fastest, u.z)
                        * vec3(sin(tilt) * cos(turn), sin(tilt) * sin(turn), cos(tilt));
-        } else if (g.kind == VELOCITY_FROM_POSITION) {
-            p.velocity = mix(g.b.x, g.c.x, u.x) * (p.position - g.a.xyz);
-        } else if (g.kind == LIFE) {
-            float life = mix(g.a.x, g.b.x, u.x);
+        } else if (row.kind == VELOCITY_FROM_POSITION) {
+            vec3 origin = row.a.xyz;
+            float least_scale = row.b.x, greatest_scale = row.c.x;
+            p.velocity = mix(least_scale, greatest_scale, u.x) * (p.position - origin);
+        } else if (row.kind == LIFE) {
+            float shortest = row.a.x, longest = row.b.x;
+            float life = mix(shortest, longest, u.x);
             p.time = vec4(life, life, 0.0, 1.0 / life);
         }
     }

@@ -10,7 +10,8 @@ struct Particle {
     vec4 time;  // life left, full life, age from 0 to 1, 1 / full life
 };
 
-// One part of an effect. a to d are its fields in cpu_reference/particles/effects.py, in order.
+// A generator or an updater. What a to d mean depends on its kind: they are its fields in
+// cpu_reference/particles/effects.py, in order, and the code for each kind names them.
 struct Part {
     vec4 a, b, c, d;
     uint kind;

@@ -27,22 +27,26 @@ void main() {
     vec3 acceleration = vec3(0.0);
 
     for (uint n = first_part; n < end_part; n++) {
-        Part u = parts[n];
-        if (u.kind == EULER) {
-            acceleration += dt * u.a.xyz;
+        Part row = parts[n];
+        if (row.kind == EULER) {
+            vec3 gravity = row.a.xyz;
+            acceleration += dt * gravity;
             p.velocity += dt * acceleration;
             p.position += dt * p.velocity;
-        } else if (u.kind == FLOOR) {
-            if (p.position.y < u.a.x) {
+        } else if (row.kind == FLOOR) {
+            float height = row.a.x, bounce = row.b.x;
+            if (p.position.y < height) {
                 acceleration.y = max(acceleration.y, 0.0);
-                p.velocity.y -= (1.0 + u.b.x) * p.velocity.y;
+                p.velocity.y -= (1.0 + bounce) * p.velocity.y;
             }
-        } else if (u.kind == ATTRACTOR) {
-            vec3 way = u.a.xyz - p.position;
+        } else if (row.kind == ATTRACTOR) {
+            vec3 centre = row.a.xyz;
+            float strength = row.a.w;
+            vec3 way = centre - p.position;
             if (dot(way, way) > 0.0) {
-                acceleration += way * (u.a.w / dot(way, way));
+                acceleration += way * (strength / dot(way, way));
             }
-        } else if (u.kind == AGEING) {
+        } else if (row.kind == AGEING) {
             p.time.x -= dt;
             p.time.z = 1.0 - p.time.x * p.time.w;
             if (p.time.x < 0.0) {
@@ -50,9 +54,10 @@ void main() {
             }
         } else {
             p.colour = mix(p.start_colour, p.end_colour, p.time.z);
-            if (u.kind != COLOUR_BY_AGE) {
-                vec3 source = u.kind == COLOUR_BY_POSITION ? p.position : p.velocity;
-                p.colour.rgb = (source - u.a.xyz) / (u.b.xyz - u.a.xyz);
+            if (row.kind != COLOUR_BY_AGE) {
+                vec3 source = row.kind == COLOUR_BY_POSITION ? p.position : p.velocity;
+                vec3 least = row.a.xyz, greatest = row.b.xyz;
+                p.colour.rgb = (source - least) / (greatest - least);
             }
         }
     }

@@ -1,5 +1,5 @@
 #version 450 core
-// display.frag without its uniforms, which ports/parts/generated.py writes.
+// display.frag without its uniforms, which ports/skinning.py writes.
 //
 // In       v_normal, v_uv
 // Uniform  tex; diffuseColor; lightDirection. Declaring another here is an error: nothing would bind it

@@ -1,5 +1,5 @@
 #version 450 core
-// display.vert without its declarations, which ports/parts/generated.py writes.
+// display.vert without its declarations, which ports/skinning.py writes.
 //
 // In       position, normal and uv
 // Uniform  mvp; normalMatrix. Declaring another here is an error, because nothing would bind it

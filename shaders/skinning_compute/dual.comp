@@ -1,7 +1,7 @@
 #version 450 core
-// Morphs, then dual-quaternion skinning (Kavan and others, 2008). Run by ports/parts/skin_pass.py.
+// Morphs, then dual-quaternion skinning (Kavan and others, 2008). Run by ports/skinning_compute.py.
 //
-// In   those of morph.glsl; binding 4: each member's joints, from cpu_reference/skinning_compute/joints.py
+// In   those of morph.glsl; binding 4: each member's joints, from cpu_reference/skinning_compute/inputs.py
 // Out  binding 5: each member's vertices, in the world
 
 #include "skinning_compute/morph.glsl"

@@ -1,5 +1,5 @@
 #version 450 core
-// Morphs, then linear blend skinning. Run by ports/parts/skin_pass.py.
+// Morphs, then linear blend skinning. Run by ports/skinning_compute.py.
 //
 // In   those of morph.glsl; binding 4: each member's joints, as row-major matrices
 // Out  binding 5: each member's vertices, in the world

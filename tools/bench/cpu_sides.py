@@ -1,24 +1,26 @@
 """What is timed on the CPU: the simulators, their peers, and two yardsticks."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from glports.cpu_reference.jit import kernel
-from glports.cpu_reference.mass_spring.scenes import Params, pace_of
+from glports.cpu_reference.mass_spring.inputs import pace_of
+from glports.cpu_reference.mass_spring.scenes import Params
 from glports.cpu_reference.threads import in_parallel
 from glports.tools.bench.timing import Side, vetted
 from glports.tools.bench.workloads import hold_still
-from glports.tools.cases import Case
+from glports.tools.check.cases import Case
 
 
 def ready(name: str, stepper: Any, case: Case) -> Side:
     return Side(name, hold_still(vetted(name, stepper, case), case).step)
 
 
-def simulator(case: Case, **options: Any) -> Side:
-    return ready("the simulator", case.entry.reference("simulator").Simulator(case.scene, **options), case)
+def simulator(case: Case, build: Callable[[Any], Any] | None = None) -> Side:
+    return ready("the simulator", (build or case.entry.reference.simulator)(case.scene), case)
 
 
 def peers(workload: str, case: Case) -> list[Side]:
@@ -44,14 +46,16 @@ def memory_copy(size: int) -> Side:
 def plain_springs(
     old: np.ndarray, velocity: np.ndarray, mass: np.ndarray, links: np.ndarray, p: Params
 ) -> np.ndarray:
-    new, force = np.empty_like(old), np.empty(3)
+    new = np.empty_like(old)
+    force = np.empty(3)
     for i in range(len(old)):
         free = False
         for k in range(3):
             force[k] = mass[i] * p.gravity[k] - p.damping * velocity[i, k]
         for j in links[i]:
             if j >= 0:
-                free, spring = True, (old[j, 0] - old[i, 0], old[j, 1] - old[i, 1], old[j, 2] - old[i, 2])
+                free = True
+                spring = (old[j, 0] - old[i, 0], old[j, 1] - old[i, 1], old[j, 2] - old[i, 2])
                 span = np.sqrt(spring[0] ** 2 + spring[1] ** 2 + spring[2] ** 2)
                 for k in range(3 * (span > 0)):
                     force[k] += p.stiffness * (span - p.rest_length) * (spring[k] / span)
@@ -69,7 +73,8 @@ class PlainSprings:
         self.state = {
             name: values.astype(np.result_type(values, np.int64)) for name, values in case.scene.state.items()
         }
-        self.links, params = case.scene.fixed["links"], case.scene.params
+        self.links = case.scene.fixed["links"]
+        params = Params(**case.scene.params._asdict())
         self.params = params._replace(dt=pace_of(params, self.state["mass"].min()).dt)
 
     def step(self) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.instancing.scenes import BACKGROUND, visible
+from glports.cpu_reference.instancing.inputs import visible
+from glports.cpu_reference.instancing.scenes import BACKGROUND
 from glports.cpu_reference.instancing.simulator import Simulator
 from glports.cpu_reference.records import unpack
 from glports.cpu_reference.scene import Scene, State
@@ -16,14 +17,15 @@ from glports.ports.support.driver import current_driver
 from glports.ports.support.shaders import ShaderSet
 from glports.tools.bench.timing import Side, Wrong, vetted
 from glports.tools.bench.workloads import hold_still
-from glports.tools.cases import Case
-from glports.tools.portcheck import MOST_DRAWN, SIZE, drawn_by, raster_of
+from glports.tools.check.cases import Case
+from glports.tools.check.portcheck import MOST_DRAWN, SIZE, drawn_by, raster_of
 
 FRAME = (1280, 720)
 
 
 def timed(name: str, port: Any, case: Case, step: bool, draw: bool, bytes_each: int = 0) -> Side:
-    camera, count = Camera(case.scene.view, FRAME), len(case.scene.state["position"])
+    camera = Camera(case.scene.view, FRAME)
+    count = len(case.scene.state["position"])
     hold_still(vetted(name, port, case), case)
     if draw and count <= MOST_DRAWN:
         small = Camera(case.scene.view, SIZE)
@@ -43,7 +45,7 @@ def timed(name: str, port: Any, case: Case, step: bool, draw: bool, bytes_each: 
 
 def variant(case: Case, name: str, step: bool = True, draw: bool = False, bytes_each: int = 0) -> Side:
     case.entry.require(name, current_driver())
-    port = case.entry.variant(name)(case.scene, ShaderSet())
+    port = case.entry.variant(name).build(case.scene, ShaderSet())
     label = f"{name} at {len(case.scene.state['position']):,}"
     return timed(label, port, replace(case, variant=name), step, draw, bytes_each)
 
@@ -55,13 +57,13 @@ class Moderngl:
         import moderngl
 
         moderngl.init_context()
-        self.context, self.params, self.simulator = moderngl.get_context(), scene.params, Simulator(scene)
+        self.context = moderngl.get_context()
+        self.params = scene.params
+        self.simulator = Simulator(scene)
         stages = (ShaderSet().source(f"instancing/{name}") for name in ("instanced.vert", "drop.frag"))
         program = self.context.program(*("\n".join(line.code for line in lines) for lines in stages))
-        self.buffer, self.projection = (
-            self.context.buffer(self.simulator.drops.tobytes(), dynamic=True),
-            program["u_pm"],
-        )
+        self.buffer = self.context.buffer(self.simulator.drops.tobytes(), dynamic=True)
+        self.projection = program["u_pm"]
         self.vao = self.context.vertex_array(
             program, [(self.buffer, "2f 24x f/i", "a_pos", "a_size")], mode=moderngl.TRIANGLE_STRIP
         )
@@ -87,7 +89,8 @@ def through_moderngl(case: Case) -> Side:
 
 def gpu_milliseconds(run: Callable[[], object]) -> float:
     """Timestamps, because a port may have an elapsed-time query of its own under way."""
-    queries, times = GL.glGenQueries(2), []
+    queries = GL.glGenQueries(2)
+    times = []
     for _ in range(9):
         GL.glQueryCounter(queries[0], GL.GL_TIMESTAMP)
         run()
@@ -102,7 +105,8 @@ def gpu_figures(side: Side) -> dict[str, float]:
     """The bandwidth that it is a share of is measured too: that of a copy between two buffers."""
     figures = {"gpu_ms": gpu_milliseconds(side.run)}
     if side.bytes_moved:
-        buffers, size = GL.glGenBuffers(2), 1 << 27
+        buffers = GL.glGenBuffers(2)
+        size = 1 << 27
         for target, buffer in zip((GL.GL_COPY_READ_BUFFER, GL.GL_COPY_WRITE_BUFFER), buffers, strict=True):
             GL.glBindBuffer(target, buffer)
             GL.glBufferData(target, size, None, GL.GL_STATIC_COPY)

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import sys
-from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from typing import Any
@@ -12,28 +11,29 @@ import numba
 
 from glports.tools.bench.rows import ROWS, Row
 from glports.tools.bench.timing import milliseconds
+from glports.tools.system.device import Device
 
 
-def measured(name: str, threads: int, flags: Namespace) -> dict[str, Any]:
+def measured(name: str, threads: int, device: Device) -> dict[str, Any]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-        return child.submit(in_child, name, threads, flags).result()
+        return child.submit(in_child, name, threads, device).result()
 
 
-def in_child(name: str, threads: int, flags: Namespace) -> dict[str, Any]:
+def in_child(name: str, threads: int, device: Device) -> dict[str, Any]:
     os.dup2(2, 1)  # the peers print banners, and standard output is for the results
     os.environ["LP_NUM_THREADS"] = str(threads)
     numba.set_num_threads(threads)
-    return measure(ROWS[name], flags) | {"threads": threads, "peak_mb": peak_megabytes()}
+    return measure(ROWS[name], device) | {"threads": threads, "peak_mb": peak_megabytes()}
 
 
-def measure(row: Row, flags: Namespace) -> dict[str, Any]:
+def measure(row: Row, device: Device) -> dict[str, Any]:
     with ExitStack() as stack:
         if row.gl:
             from glports.ports.support.target import target  # these load OpenGL
             from glports.tools.bench.gl_sides import FRAME, gpu_figures
-            from glports.tools.device import chosen_device
+            from glports.tools.system.contexts import chosen_device
 
-            driver = stack.enter_context(chosen_device(flags))
+            driver = stack.enter_context(chosen_device(device))
             stack.enter_context(target(FRAME))
         ours, *others = sides = row.sides()
         our_time, *times = milliseconds(sides)

@@ -9,17 +9,18 @@ from typing import Any
 import numba
 import numpy as np
 
-from glports.cpu_reference.boids.scenes import goal_at
-from glports.cpu_reference.boids_grid.scenes import grid_of, predator_at
-from glports.cpu_reference.mass_spring.scenes import pace_of
+from glports.cpu_reference.boids.inputs import goal_at
+from glports.cpu_reference.boids_grid.inputs import grid_of, predator_at
+from glports.cpu_reference.mass_spring.inputs import pace_of
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.skinning.scenes import joints_at
+from glports.cpu_reference.skinning.inputs import joints_at
 
 os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # or importing it contacts its makers
 import taichi as ti
 
 ti.init(arch=ti.cpu, cpu_max_num_threads=numba.get_num_threads(), offline_cache=False, log_level=ti.ERROR)
-vec3, Field = ti.math.vec3, ti.template()
+vec3 = ti.math.vec3
+Field = ti.template()
 
 
 def field(values: np.ndarray, soa: bool = False) -> Any:
@@ -40,7 +41,10 @@ class Peer:
     def __init__(
         self, scene: Scene[Any], moving: dict[str, np.ndarray], soa: bool, advance: Callable[..., None]
     ) -> None:
-        self.params, self.tick, self.start, self.advance = scene.params, scene.tick, scene.state, advance
+        self.params = scene.params
+        self.tick = scene.tick
+        self.start = scene.state
+        self.advance = advance
         self.current, self.next = (
             {name: field(values, soa) for name, values in moving.items()} for _ in "ab"
         )
@@ -62,7 +66,8 @@ def with_length(v: vec3, length: float) -> vec3:
 
 
 def article(scene: Scene[Any], soa: bool) -> Peer:
-    p, count = scene.params, len(scene.state["position"])
+    p = scene.params
+    count = len(scene.state["position"])
 
     @ti.kernel
     def kernel(
@@ -72,7 +77,10 @@ def article(scene: Scene[Any], soa: bool) -> Peer:
         for i in range(count):
             centre += ps[i]
         for i in range(count):
-            position, velocity, apart, along = ps[i], vs[i], vec3(0), vec3(0)
+            position = ps[i]
+            velocity = vs[i]
+            apart = vec3(0)
+            along = vec3(0)
             for j in range(count):
                 away = position - ps[j]
                 squared = away.dot(away)
@@ -85,11 +93,9 @@ def article(scene: Scene[Any], soa: bool) -> Peer:
             wanted = velocity + dt * acceleration
             if wanted.norm() > p.max_speed:
                 wanted = with_length(wanted, p.max_speed)
-            new_ps[i], new_vs[i], accelerations[i] = (
-                position + dt * velocity,
-                velocity + 0.4 * (wanted - velocity),
-                acceleration,
-            )
+            new_ps[i] = position + dt * velocity
+            new_vs[i] = velocity + 0.4 * (wanted - velocity)
+            accelerations[i] = acceleration
 
     def advance(peer: Peer, ps: Any, vs: Any, _: Any, *new: Any) -> None:
         kernel(ps, vs, *new, vec3(goal_at(p, peer.tick)), peer.params.dt)
@@ -100,7 +106,9 @@ def article(scene: Scene[Any], soa: bool) -> Peer:
 
 
 def local(scene: Scene[Any], soa: bool, use_grid: bool) -> Peer:
-    p, count, box = scene.params, len(scene.state["position"]), scene.fixed["box"].tolist()
+    p = scene.params
+    count = len(scene.state["position"])
+    box = scene.fixed["box"].tolist()
     corner, per_unit, (nx, ny, nz) = (each.tolist() for each in grid_of(scene.fixed["box"], p, count))
     sorted_ps, sorted_vs = (field(scene.state["position"], soa) for _ in "pv")
     cells, ranks, order, start = (ti.field(ti.i32, size) for size in (count, count, count, nx * ny * nz + 1))
@@ -147,7 +155,9 @@ def local(scene: Scene[Any], soa: bool, use_grid: bool) -> Peer:
         for i in range(count):
             sums = meet(Sums(), ps[i], ps, vs, 0, count)
             velocity = steered(sums, ps[i], vs[i], predator, dt)
-            new_ps[i], new_vs[i], seen[i] = ps[i] + dt * velocity, velocity, int(sums.neighbours)
+            new_ps[i] = ps[i] + dt * velocity
+            new_vs[i] = velocity
+            seen[i] = int(sums.neighbours)
 
     @ti.kernel
     def grid(ps: Field, vs: Field, new_ps: Field, new_vs: Field, seen: Field, predator: vec3, dt: float):
@@ -162,19 +172,23 @@ def local(scene: Scene[Any], soa: bool, use_grid: bool) -> Peer:
             start[n + 1] = start[n + 1] + start[n]
         for i in range(count):
             slot = start[cells[i]] + ranks[i]
-            sorted_ps[slot], sorted_vs[slot], order[slot] = ps[i], vs[i], i
+            sorted_ps[slot] = ps[i]
+            sorted_vs[slot] = vs[i]
+            order[slot] = i
         for slot in range(count):
-            position, sums = sorted_ps[slot], Sums()
-            low, high = (
-                ti.max(cell_of(position) - 1, 0),
-                ti.min(cell_of(position) + 2, ti.math.ivec3(nx, ny, nz)),
-            )
+            position = sorted_ps[slot]
+            sums = Sums()
+            low = ti.max(cell_of(position) - 1, 0)
+            high = ti.min(cell_of(position) + 2, ti.math.ivec3(nx, ny, nz))
             for z in range(low.z, high.z):
                 for y in range(low.y, high.y):
                     row = (z * ny + y) * nx
                     sums = meet(sums, position, sorted_ps, sorted_vs, start[row + low.x], start[row + high.x])
-            velocity, i = steered(sums, position, sorted_vs[slot], predator, dt), order[slot]
-            new_ps[i], new_vs[i], seen[i] = position + dt * velocity, velocity, int(sums.neighbours)
+            velocity = steered(sums, position, sorted_vs[slot], predator, dt)
+            i = order[slot]
+            new_ps[i] = position + dt * velocity
+            new_vs[i] = velocity
+            seen[i] = int(sums.neighbours)
 
     def advance(peer: Peer, ps: Any, vs: Any, _: Any, *new: Any) -> None:
         (grid if use_grid else all_pairs)(
@@ -187,8 +201,10 @@ def local(scene: Scene[Any], soa: bool, use_grid: bool) -> Peer:
 
 def springs(scene: Scene[Any], soa: bool) -> Peer:
     """It may take for granted what the simulator has to find out: a full grid, hung from its top row."""
-    p, columns = scene.params, int(scene.fixed["columns"])
-    rows, dt = len(scene.state["mass"]) // columns, pace_of(p, float(scene.state["mass"].min())).dt
+    p = scene.params
+    columns = int(scene.fixed["columns"])
+    rows = len(scene.state["mass"]) // columns
+    dt = pace_of(p, float(scene.state["mass"].min())).dt
     masses = field(scene.state["mass"])
 
     @ti.func
@@ -231,7 +247,8 @@ def springs(scene: Scene[Any], soa: bool) -> Peer:
 def skinning(scene: Scene[Any]) -> Peer:
     """It may take for granted that every vertex has four influences."""
     rig = scene.fixed
-    positions, normals = field(rig["rest_position"]), field(rig["rest_normal"])
+    positions = field(rig["rest_position"])
+    normals = field(rig["rest_normal"])
     which, weights = (field(rig[name].reshape(-1, 4)) for name in ("influence_joint", "influence_weight"))
     joints = ti.Matrix.field(3, 4, ti.f32, len(rig["joint_node"]))
 

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from glports.cpu_reference.boids.scenes import goal_at
-from glports.cpu_reference.boids_grid.scenes import grid_of, predator_at
-from glports.cpu_reference.mass_spring.scenes import pace_of
+from glports.cpu_reference.boids.inputs import goal_at
+from glports.cpu_reference.boids_grid.inputs import grid_of, predator_at
+from glports.cpu_reference.mass_spring.inputs import pace_of
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.skinning.scenes import joints_at
+from glports.cpu_reference.skinning.inputs import joints_at
 
 wp.config.log_level = wp.LOG_WARNING
 wp.set_module_options({"enable_backward": False, "fast_math": True, "optimization_level": 3})
 wp.set_device("cpu")
-Vectors, Floats, Counts = wp.array(dtype=wp.vec3), wp.array(dtype=float), wp.array(dtype=wp.uint32)
+Vectors = wp.array(dtype=wp.vec3)
+Floats = wp.array(dtype=float)
+Counts = wp.array(dtype=wp.uint32)
 Affine = wp.types.matrix((3, 4), wp.float32)
 
 
@@ -24,7 +26,10 @@ class Peer:
     """Two copies of the fields that move. `advance(self, old, new)` launches the kernels."""
 
     def __init__(self, scene: Scene[Any], moving: tuple[str, ...], advance: Callable[..., None]) -> None:
-        self.params, self.tick, self.start, self.advance = scene.params, scene.tick, scene.state, advance
+        self.params = scene.params
+        self.tick = scene.tick
+        self.start = scene.state
+        self.advance = advance
         kinds = {name: wp.vec3 if scene.state[name].ndim > 1 else wp.uint32 for name in moving}
         self.current, self.next = (
             {name: wp.array(scene.state[name], kind) for name, kind in kinds.items()} for _ in "ab"
@@ -48,10 +53,8 @@ def with_length(v: wp.vec3, length: float) -> wp.vec3:
 
 
 def article(scene: Scene[Any]) -> Peer:
-    count, (_, separation, alignment, seeking, cohesion, close, fastest, *_) = (
-        len(scene.state["position"]),
-        scene.params,
-    )
+    count = len(scene.state["position"])
+    _, separation, alignment, seeking, cohesion, close, fastest, *_ = scene.params
 
     @wp.kernel
     def kernel(
@@ -65,7 +68,10 @@ def article(scene: Scene[Any]) -> Peer:
         dt: float,
     ):
         i = wp.tid()
-        position, velocity, apart, along = ps[i], vs[i], wp.vec3(), wp.vec3()
+        position = ps[i]
+        velocity = vs[i]
+        apart = wp.vec3()
+        along = wp.vec3()
         for j in range(count):
             away = position - ps[j]
             squared = wp.dot(away, away)
@@ -96,7 +102,8 @@ class Sums:
 
 
 def local(scene: Scene[Any], use_grid: bool) -> Peer:
-    count, box = len(scene.state["position"]), wp.vec3(scene.fixed["box"])
+    count = len(scene.state["position"])
+    box = wp.vec3(scene.fixed["box"])
     _, view, close, cohesion, alignment, separation, slowest, fastest, walls, fear, reach, *_ = scene.params
     hashed = wp.HashGrid(*grid_of(scene.fixed["box"], scene.params, count).cells.tolist())
 
@@ -122,7 +129,8 @@ def local(scene: Scene[Any], use_grid: bool) -> Peer:
         predator: wp.vec3,
         dt: float,
     ):
-        i, sums = wp.tid(), Sums()
+        i = wp.tid()
+        sums = Sums()
         if wp.static(use_grid):
             i = wp.hash_grid_point_id(grid, i)
         position, velocity = ps[i], vs[i]
@@ -158,9 +166,15 @@ def local(scene: Scene[Any], use_grid: bool) -> Peer:
 
 def springs(scene: Scene[Any]) -> Peer:
     """It may take for granted what the simulator has to find out: a full grid, hung from its top row."""
-    p, columns, masses = scene.params, int(scene.fixed["columns"]), wp.array(scene.state["mass"], float)
-    rows, dt = len(masses) // columns, pace_of(p, float(scene.state["mass"].min())).dt
-    stiffness, rest, damping, gravity = p.stiffness, p.rest_length, p.damping, wp.vec3(p.gravity)
+    p = scene.params
+    columns = int(scene.fixed["columns"])
+    masses = wp.array(scene.state["mass"], float)
+    rows = len(masses) // columns
+    dt = pace_of(p, float(scene.state["mass"].min())).dt
+    stiffness = p.stiffness
+    rest = p.rest_length
+    damping = p.damping
+    gravity = wp.vec3(p.gravity)
 
     @wp.func
     def pull(spring: wp.vec3) -> wp.vec3:
@@ -171,7 +185,9 @@ def springs(scene: Scene[Any]) -> Peer:
     def kernel(masses: Floats, ps: Vectors, vs: Vectors, new_ps: Vectors, new_vs: Vectors):
         row, column = wp.tid()
         i = row * columns + column
-        position, velocity, gained = ps[i], vs[i], wp.vec3()
+        position = ps[i]
+        velocity = vs[i]
+        gained = wp.vec3()
         if row < rows - 1:
             force = pull(ps[i + columns] - position) - damping * velocity
             if row > 0:

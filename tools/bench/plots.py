@@ -1,6 +1,5 @@
 """Time against count, for each technique's variants."""
 
-from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,9 +15,10 @@ from glports.tools.bench.cpu_sides import simulator
 from glports.tools.bench.gl_sides import FRAME, variant
 from glports.tools.bench.timing import seconds
 from glports.tools.bench.workloads import case_of
-from glports.tools.cases import Case
-from glports.tools.device import chosen_device
-from glports.tools.terminal import say
+from glports.tools.check.cases import Case
+from glports.tools.system.contexts import chosen_device
+from glports.tools.system.device import Device
+from glports.tools.system.terminal import say
 
 LONGEST = 0.25  # seconds. A line ends once it passes this
 
@@ -45,7 +45,7 @@ def lines_of(plot: Plot) -> dict[str, list[tuple[int, float]]]:
     lines: dict[str, list[tuple[int, float]]] = {}
     for count in (plot.most >> shift for shift in (8, 6, 4, 2, 0)):
         case = plot.make(count)
-        for name in [*case.entry.port.VARIANTS, *["CPU simulator"] * (not plot.draw)]:
+        for name in [*case.entry.spec.variants, *["CPU simulator"] * (not plot.draw)]:
             if name in lines and lines[name][-1][1] > 1000 * LONGEST:
                 continue
             try:
@@ -59,10 +59,10 @@ def lines_of(plot: Plot) -> dict[str, list[tuple[int, float]]]:
     return lines
 
 
-def write_plots(folder: Path, flags: Namespace) -> None:
+def write_plots(folder: Path, device: Device) -> None:
     for port, plot in PLOTS.items():
         # A context each, so that its end frees all that the ports made.
-        with chosen_device(flags) as driver, target(FRAME):
+        with chosen_device(device) as driver, target(FRAME):
             lines = lines_of(plot)
         figure = Figure((5, 3.4), layout="constrained")
         axes = figure.subplots()

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
+from glports.cpu_reference.boids_grid.simulator import Simulator as GridSimulator
 from glports.tools.bench import workloads
 from glports.tools.bench.cpu_sides import memory_copy, peers, simulator, twin_and_plain
 from glports.tools.bench.timing import Side
 from glports.tools.bench.workloads import FLOCK, MILLION, case_of
-from glports.tools.cases import Case
+from glports.tools.check.cases import Case
 
 PEERS = ("taichi", "warp")
 
@@ -82,7 +84,11 @@ def grid_and_peers(make: Callable[[], Case]) -> Callable[[], list[Side]]:
 
 ROWS = {
     "cpu-boids-all-pairs": against_peers(
-        "local rules, all pairs of 16,384", "all_pairs", workloads.even_flock, 5, use_grid=False
+        "local rules, all pairs of 16,384",
+        "all_pairs",
+        workloads.even_flock,
+        5,
+        build=partial(GridSimulator, use_grid=False),
     ),
     "cpu-boids-grid": against_peers("local rules in a grid, 16,384", "grid", workloads.even_flock, 5),
     "cpu-boids-clumped": against_peers(

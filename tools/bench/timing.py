@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from glports.tools.cases import Case
-from glports.tools.lockstep import Result, lockstep
+from glports.tools.check.cases import Case
+from glports.tools.check.lockstep import Result, lockstep
 
 ROUND = 0.03  # seconds, at least: a quick thing is repeated until it fills that
 ROUNDS, FEWEST_ROUNDS, PATIENCE = 21, 3, 6.0

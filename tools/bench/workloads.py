@@ -8,9 +8,9 @@ import numpy as np
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.skinning import scenes as skinning
-from glports.tools.cases import Case
 from glports.tools.catalog import find
-from glports.tools.choice import Choice
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.cases import Case
 
 FLOCK, MILLION = 16_384, 1_000_000
 
@@ -21,7 +21,7 @@ def case_of(port: str, name: str, count: int, **values: Any) -> Case:
 
 
 def evolved(case: Case, steps: int) -> Case:
-    simulator = case.entry.reference("simulator").Simulator(case.scene)
+    simulator = case.entry.reference.simulator(case.scene)
     for _ in range(steps):
         simulator.step()
     return replace(case, scene=case.at(simulator.read()))
@@ -46,7 +46,8 @@ def fountain(alive: int, port: str = "particles") -> Case:
 
 def cloud(count: int = MILLION) -> Case:
     """Vertices with normals, each on four of 64 joints chosen at random."""
-    random, joints = np.random.default_rng(0), 64
+    random = np.random.default_rng(0)
+    joints = 64
     binds = np.tile(np.identity(4), (joints, 1, 1))
     binds[:, :3] += random.uniform(-0.3, 0.3, (joints, 3, 4))
     mesh = (

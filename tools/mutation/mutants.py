@@ -27,6 +27,8 @@ NEXT_COMPONENT = str.maketrans("xyzwrgba", "yxyzgrgb")
 
 @dataclass(frozen=True)
 class Mutant:
+    """A shader with one change."""
+
     slot: str
     line: int
     label: str  # the line, with the change marked. survivors.toml names a mutant by this
@@ -37,7 +39,8 @@ def changes(token: Token, before: str) -> Iterator[str]:
     if token.kind == "float":
         yield repr(float(f"{float(token.text) * 1.01:.6g}") or 0.01)
     elif token.kind == "integer":
-        value, suffix = int(token.text.rstrip("u"), 0), "u" * token.text.endswith("u")
+        value = int(token.text.rstrip("u"), 0)
+        suffix = "u" * token.text.endswith("u")
         yield from (f"{other}{suffix}" for other in (value + 1, value - 1) if other >= 0)
     elif before == "." and SWIZZLE.fullmatch(token.text):
         yield token.text[1:] + token.text[0] if len(token.text) > 1 else token.text.translate(NEXT_COMPONENT)
@@ -51,7 +54,8 @@ def mutants_of(slot: str, source: str) -> list[Mutant]:
     others = lookalikes(tokens)
     mutants = []
     for n, token in enumerate(tokens):
-        head, tail = code[: token.start].rpartition("\n")[2], code[token.end :].partition("\n")[0]
+        head = code[: token.start].rpartition("\n")[2]
+        tail = code[token.end :].partition("\n")[0]
         for new in [others[n]] if n in others else changes(token, tokens[n - 1].text):
             label = " ".join(f"{head}⟦{token.text} → {new or 'nothing'}⟧{tail}".split())
             mutated = f"{source[: token.start]}{new}{source[token.end :]}"

@@ -31,7 +31,8 @@ def rewritten(slot: str, source: str, seed: int) -> str:
     """Each place that can be rewritten is, with a chance of one half."""
     chance = random.Random(f"{slot} {seed}")
     calls = {call.partition("(")[0]: call for call in FORMULAS}
-    prefix, macros = re.sub(r"\W", "_", slot), set()
+    prefix = re.sub(r"\W", "_", slot)
+    macros = set()
     tokens = tokens_of(source)
     for before, token in reversed(list(pairwise(tokens))):
         if token.text in calls and before.text != "." and chance.random() < 0.5:

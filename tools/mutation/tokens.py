@@ -16,6 +16,8 @@ TYPE = re.compile(r"float|u?int|bool|[biu]?vec[234]|mat[234](x[234])?|[iu]?sampl
 
 
 class Token(NamedTuple):
+    """A word, a number or an operator, and where it starts in the source."""
+
     kind: str
     text: str
     start: int
@@ -37,10 +39,13 @@ def lookalikes(tokens: list[Token]) -> dict[int, str]:
     """
     scopes: list[dict[str, str]] = [{}]  # name -> type, in order of declaration
     members: dict[str, str] = {}
-    holds_members, awaiting_body, listed = [False], False, ""
+    holds_members = [False]
+    awaiting_body = False
+    listed = ""
     found = {}
     for n, (kind, text, _) in enumerate(tokens[:-1]):
-        before, after = tokens[n - 1].text, tokens[n + 1].text
+        before = tokens[n - 1].text
+        after = tokens[n + 1].text
         declared = before if TYPE.fullmatch(before) else listed if before == "," and after in ",;=" else ""
         if text == "(" and (before == "for" or before == "main" or TYPE.fullmatch(tokens[n - 2].text)):
             scopes.append({})  # of a loop or a function: its body's brace opens no other

@@ -17,11 +17,11 @@ from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster
 from glports.cpu_reference.scene import State
 from glports.ports.support.shaders import ShaderError
-from glports.tools.cases import Case, cases_of
 from glports.tools.catalog import find
-from glports.tools.choice import Choice
-from glports.tools.device import offscreen
-from glports.tools.portcheck import check_port
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.cases import Case, cases_of
+from glports.tools.check.portcheck import check_port
+from glports.tools.system.contexts import offscreen
 
 Names = tuple[str, str, str]  # of a case: port, variant, scene
 INVALID = "does not compile"

@@ -1,0 +1,111 @@
+"""Keep compiled code on disk, so that only the first run waits.
+
+numba's own cache will not do. It misses an edit to a function that a kernel calls in another file, it is
+tied to the folder that glports is in, and a damaged file stops every later run. Here a kernel is filed
+under a hash of all the source that it can reach, and a file that cannot be read or written is done without.
+"""
+
+import ast
+import hashlib
+import itertools
+import pickle
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import bytecode, caching, compiler, serialize
+from platformdirs import user_cache_path
+
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.files import whole_file
+
+PACKAGE = "glports.cpu_reference"
+CHECKSUM_SIZE = hashlib.sha256().digest_size
+
+# numba tells functions of one name apart by a serial number, which starts at 1 in every process. Code that
+# two processes have cached could then use one symbol for two functions.
+bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+
+
+def file_of(module: str) -> Path | None:
+    """None if the name is not that of one of our modules."""
+    if not module.startswith(f"{PACKAGE}."):
+        return None
+    path = Path(__file__).parent.joinpath(*module.split(".")[2:])
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return path if path.is_file() else None
+
+
+def imports_in(source: bytes, package: str) -> Iterator[str]:
+    """Every name that may be that of a module which the source imports, in any form and at any depth."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield module
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+@cache
+def source_and_imports(module: str) -> tuple[bytes, tuple[str, ...]]:
+    if not (path := file_of(module)):
+        return b"", ()
+    source = path.read_bytes()
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    return source, tuple(imports_in(source, package))
+
+
+@cache
+def hash_of_sources(module: str) -> str:
+    """Of a module, and of all of ours that it imports, directly or not."""
+    reached: dict[str, bytes] = {}
+    waiting = [module]
+    while waiting:
+        if (name := waiting.pop()) not in reached:
+            reached[name], imported = source_and_imports(name)
+            waiting += imported
+    return hashlib.sha256(b"".join(reached[name] for name in sorted(reached))).hexdigest()[:16]
+
+
+class CompileCache(caching.NullCache):
+    """One file for each kernel and signature. There is no index, so processes can share the folder."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def path_of(self, signature: Any, codegen: Any) -> Path:
+        function = self.function
+        machine = codegen.magic_tuple(), numba.__version__, sys.version_info[:2]
+        key = repr((function.__module__, function.__qualname__, signature, machine))
+        folder = Path(numba.config.CACHE_DIR or user_cache_path("glports"))
+        name = hashlib.sha256(key.encode()).hexdigest()[:24]
+        return folder / hash_of_sources(function.__module__) / f"{name}.kernel"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            contents = self.path_of(signature, context.codegen()).read_bytes()
+        except OSError:
+            return None
+        checksum, pickled = contents[:CHECKSUM_SIZE], contents[CHECKSUM_SIZE:]
+        if hashlib.sha256(pickled).digest() != checksum:
+            return None
+        try:
+            saved_signature, code = pickle.loads(pickled)
+        except (ImportError, AttributeError):  # it was compiled for a type from some other program
+            return None
+        return compiler.CompileResult._rebuild(context, *code) if saved_signature == signature else None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # it holds addresses that are good in this process only
+            return
+        pickled = serialize.dumps((signature, compiled._reduce()))
+        with suppress(CannotRun), whole_file(self.path_of(signature, compiled.codegen)) as stream:
+            stream.write(hashlib.sha256(pickled).digest() + pickled)

@@ -1,0 +1,59 @@
+"""What the tools ask of a technique's CPU side: one `REFERENCE`, in cpu_reference/NAME/reference.py."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.scene import Recipe, Scene, State, Stepper
+
+if TYPE_CHECKING:  # these need numba, which only a check should wait for
+    from glports.cpu_reference.pixels.canvas import Canvas
+    from glports.cpu_reference.pixels.stages import Raster
+
+P = TypeVar("P")
+
+# What may be drawn of a scene.
+Picture: TypeAlias = Callable[[Scene[P], Camera, "Raster"], "Canvas"]
+
+# What a buffer that is no part of the state must hold. It is given the scene before the step, the state
+# after it, and what the buffer does hold.
+Byproduct: TypeAlias = Callable[[Scene[P], State, State], Expectation]
+
+
+@dataclass(frozen=True)
+class Twin(Generic[P]):
+    """The judge of a technique."""
+
+    expect: Callable[[Scene[P]], Expectation]  # what one step must give
+    picture: Picture[P]
+    other_pictures: Mapping[str, Picture[P]] = field(default_factory=dict)  # for a variant that names one
+    byproducts: Mapping[str, Byproduct[P]] = field(default_factory=dict)
+    attachments: Picture[P] | None = None  # what a G-buffer may hold
+
+
+@dataclass(frozen=True)
+class Models(Generic[P]):
+    """How a technique plays a user's glTF file."""
+
+    recipe: Callable[[Rig], Recipe[P]]
+    crowds: bool = False  # whether the count is of whole models
+    left_out: Callable[[Rig], list[str]] = lambda rig: []  # notes on what the port does not show
+
+
+@dataclass(frozen=True)
+class Reference(Generic[P]):
+    """A technique's scenes, its twin and its simulator.
+
+    The last two are functions that import what they return. numba is slow to import, and a port that
+    runs on the GPU needs none of it.
+    """
+
+    scenes: Mapping[str, Recipe[P]]  # the first is the default
+    validate: Callable[[Scene[P]], None]  # raises CannotRun for a scene that would not be safe to step
+    most: int  # the limit of --count
+    twin: Callable[[], Twin[P]]
+    simulator: Callable[[Scene[P]], Stepper[P]]
+    models: Models[P] | None = None

@@ -1,0 +1,43 @@
+"""An effect and a state, converted between the article's system and the one on the GPU.
+
+The port, the simulator and the twin all take these values as given, so the check cannot judge them.
+tests/inputs/test_particles_gpu.py does.
+"""
+
+import numpy as np
+
+from glports.cpu_reference.particles import effects
+from glports.cpu_reference.particles import inputs as plain
+from glports.cpu_reference.particles import scenes as particles
+from glports.cpu_reference.particles.effects import Effect
+from glports.cpu_reference.particles.scenes import Params
+from glports.cpu_reference.scene import State
+
+WIDTHS = {"position": 3, "velocity": 3, "colour": 4, "start_colour": 4, "end_colour": 4, "time": 4}
+
+
+def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effect:
+    """The article's Ageing depends on the order of the slots, so here all age at once."""
+    effect = plain.effect_for_step(name, params, tick, capacity)
+    updaters = [
+        effects.AgeingAtOnce() if isinstance(each, effects.Ageing) else each for each in effect.updaters
+    ]
+    return effect._replace(updaters=updaters)
+
+
+def narrowed(state: State) -> State:
+    """From the article's form of a state to ours."""
+    order = state["id"].argsort()
+    fields = {name: np.ascontiguousarray(state[name][order, :width]) for name, width in WIDTHS.items()}
+    born = np.array(int(state["born"]) % 2**32, np.uint32)
+    return fields | {"id": state["id"][order], "born": born, "seed": state["seed"], "tick": state["tick"]}
+
+
+def widened(state: State) -> State:
+    fields = {
+        name: np.tile(np.array(row, np.float32), (len(state["id"]), 1))
+        for name, row in particles.NEWBORN.items()
+    }
+    for name, width in WIDTHS.items():
+        fields[name][:, :width] = state[name]
+    return state | fields

@@ -1,0 +1,32 @@
+"""The joints' matrices for one step, and a mesh with its morph targets frozen.
+
+The port, the simulator and the twin all take these values as given, so the check cannot judge them.
+tests/inputs/test_skinning.py does.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glports.cpu_reference.gltf.animation import duration, joint_matrices
+from glports.cpu_reference.gltf.rig import Rig
+
+if TYPE_CHECKING:  # scenes.py imports this file
+    from glports.cpu_reference.skinning.scenes import Params
+
+
+def joints_at(rig: Rig, params: "Params", tick: int) -> np.ndarray:
+    """The input to the step that starts at `tick`."""
+    time = params.time + tick * params.dt
+    end = duration(rig)
+    return joint_matrices(rig, time % end if params.loop and end else time)
+
+
+def with_morphs_frozen(rig: Rig) -> Rig:
+    """The article's pipeline has no morph targets, so they are applied once, at their default weights."""
+    first, end = rig["morph_range"].T
+    moved = np.stack([rig["rest_position"], rig["rest_normal"]], axis=1)
+    deltas = rig["morph_delta"] * rig["target_weight"][rig["morph_target"], None, None]
+    np.add.at(moved, np.repeat(np.arange(len(first)), end - first), deltas)
+    position, normal = moved.swapaxes(0, 1).copy()
+    return {**rig, "rest_position": position, "rest_normal": normal}

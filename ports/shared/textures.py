@@ -1,0 +1,23 @@
+"""An RGBA image as a texture."""
+
+from collections.abc import Sequence
+
+from glports.ports.support.driver import integer, require_fit
+
+import numpy as np
+from OpenGL import GL
+
+
+def create_texture(pixels: np.ndarray, wrap: Sequence[int] = (GL.GL_REPEAT, GL.GL_REPEAT)) -> int:
+    height, width, _ = pixels.shape
+    require_fit("texels a side", max(width, height), integer(GL.GL_MAX_TEXTURE_SIZE), "GL_MAX_TEXTURE_SIZE")
+    texture = GL.glGenTextures(1)
+    GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
+    GL.glTexImage2D(
+        GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, width, height, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels
+    )
+    # The default filter needs mipmaps, and a texture without them would read as black.
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_S, int(wrap[0]))
+    GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_WRAP_T, int(wrap[1]))
+    return texture

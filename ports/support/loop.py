@@ -1,0 +1,67 @@
+"""A plain window and a plain loop: input, step, draw, swap. `glports export` copies this into main.py.
+
+`glports run` has a larger one, in tools/run/window/, with a panel and live reloading.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from glports.cpu_reference.camera import Camera, Size
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.scene import whole_step
+from glports.ports.support.protocol import (
+    P,
+    Port,
+)
+
+import glfw
+from OpenGL import GL
+
+
+def open_window(size: Size, title: str, gl_version: tuple[int, int]) -> Any:
+    """A window whose core context is current. Call glfw.init() first."""
+    glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, gl_version[0])
+    glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, gl_version[1])
+    glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
+    glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, True)  # macOS insists
+    glfw.window_hint(glfw.SAMPLES, 4)
+    if not (window := glfw.create_window(*size, title, None, None)):
+        raise CannotRun("this driver offers no OpenGL {}.{} core context".format(*gl_version))
+    glfw.make_context_current(window)
+    glfw.swap_interval(1)
+    return window
+
+
+def play(
+    window: Any,
+    port: Port[P],
+    camera: Camera,
+    steps: float,
+    steps_per_frame: int,
+    takes_mouse: Callable[[Camera], bool],
+) -> None:
+    """Run until the window is closed, or for so many steps. The mouse orbits, unless the port takes it."""
+    wheel: list[float] = []
+    glfw.set_scroll_callback(window, lambda _, sideways, forward: wheel.append(forward))
+    x, y = glfw.get_cursor_pos(window)
+    while steps > 0 and not (glfw.window_should_close(window) or glfw.get_key(window, glfw.KEY_ESCAPE)):
+        started = time.perf_counter()
+        glfw.poll_events()
+        (last_x, last_y), (x, y) = (x, y), glfw.get_cursor_pos(window)
+        if not takes_mouse(camera) and glfw.get_mouse_button(window, glfw.MOUSE_BUTTON_LEFT):
+            camera = camera.moved(turn=0.006 * (last_x - x), rise=0.006 * (y - last_y))
+        while wheel:
+            camera = camera.moved(zoom=0.9 ** wheel.pop())
+
+        for _ in range(int(min(steps_per_frame, steps))):
+            whole_step(port)
+            steps -= 1
+
+        if all(size := glfw.get_framebuffer_size(window)):  # a minimised window has no pixels
+            camera = Camera(camera.place, size)
+            GL.glViewport(0, 0, *size)
+            port.draw(camera)
+            glfw.swap_buffers(window)
+        # A step has a fixed length, so a faster display must not mean more of them.
+        time.sleep(max(started + 1 / 60 - time.perf_counter(), 0))

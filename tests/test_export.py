@@ -1,0 +1,99 @@
+"""`glports export`: each port as a program that needs no glports."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gltf_files import File
+from helpers import PORTS, ROOT
+from PIL import Image
+
+from glports.tools.catalog import find
+
+# A None in sys.modules makes that import fail, as if the package were not installed.
+WITHOUT = (
+    "import runpy, sys; sys.modules.update(dict.fromkeys({})); runpy.run_path('main.py', run_name='__main__')"
+)
+OURS = {"glports", "numba", "rich", "jinja2", "pebble", "platformdirs"}
+
+
+def run_alone(folder, *flags, environment=None, code=0):
+    required = Path(folder, "requirements.txt").read_text().lower()
+    program = WITHOUT.format([name for name in OURS if name not in required])
+    blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    command = [sys.executable, "-B", "-c", program, *flags]
+    ran = subprocess.run(command, cwd=folder, env=environment or blind, capture_output=True, text=True)
+    assert ran.returncode == code, ran.stderr
+    return ran.stderr
+
+
+def assert_same_picture(glports, port, choice, environment=None):
+    glports("export", port, "out", choice)
+    flags = "--steps 5 --size 160x100 --screenshot a.png"
+    run_alone("out", *flags.split(), environment=environment)
+    glports("run", port, choice, "--headless", flags)
+    exported, original = (np.array(Image.open(path), int) for path in ("out/a.png", "a.png"))
+    assert original.std(axis=(0, 1)).max() > 1
+    assert np.abs(exported - original).max() <= 1  # atomics may reorder a sum
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_an_exported_port_draws_what_the_port_does(port, glports, needs):
+    needs(port)
+    assert_same_picture(glports, port, f"--count {2 if find(port).takes_crowds else 900}")
+    code = "".join(path.read_text("utf-8") for path in Path("out").rglob("*.py"))
+    assert "from glports" not in code and "import glports" not in code
+    assert not any('#include "' in path.read_text() for path in Path("out/shaders").rglob("*.*"))
+
+
+@pytest.mark.parametrize(
+    ("port", "variant", "choice"),
+    [
+        ("boids", "matrices", "--scene crowd --set scale=5"),
+        ("cloth", "compute", "--scene rag"),
+        ("skinning", "generated", "--model model.glb"),
+    ],
+)
+def test_a_variant_a_scene_and_a_model_are_exported(port, variant, choice, glports, needs):
+    needs(port, variant)
+    Path("model.glb").write_bytes(File().glb())
+    assert_same_picture(glports, port, f"--variant {variant} {choice}")
+
+
+def test_an_edited_copy_is_what_is_exported_and_runs_in_a_window(glports, display):
+    source = (ROOT / "ports/mass_spring.py").read_text("utf-8").replace("(*BACKGROUND)", "(0, 0, 1, 1)")
+    Path("mine.py").write_text(source, "utf-8")
+    assert_same_picture(glports, "mine.py", "--count 100", display)
+    assert Image.open("out/a.png").getpixel((0, 0)) == (0, 0, 255)
+    assert "--steps N runs without one" in run_alone("out", code=2)
+
+
+def test_a_copy_that_uses_old_names_is_exported(glports):
+    source = (ROOT / "ports/mass_spring.py").read_text("utf-8")
+    source = source.replace("ports.shared", "ports.parts").replace("spring.inputs", "spring.scenes")
+    Path("mine.py").write_text(source, "utf-8")
+    assert_same_picture(glports, "mine.py", "--count 100")
+
+
+def test_exported_boids_is_short_and_needs_no_numba(glports, needs):
+    needs("boids")
+    glports("export boids out")
+    texts = [path.read_text("utf-8") for path in Path("out").rglob("*.*") if path.suffix != ".npz"]
+    assert sum(text.count("\n") for text in texts) < 900
+    assert not any("numba" in text or "class Matrices" in text for text in texts)
+    assert "glfw.swap_buffers" in Path("out/main.py").read_text("utf-8")
+
+
+def test_export_never_writes_over_anything(glports):
+    Path("full").mkdir()
+    Path("full/.notes").write_text("mine")
+    for taken in ("full", "full/.notes", "full/.notes/below"):
+        assert taken in glports("export instancing", Path(taken), code=2).err
+    assert [path.name for path in Path("full").iterdir()] == [".notes"]
+    glports("export instancing out --scene none", code=2)
+    assert not Path("out").exists()
+    Path("empty").mkdir()
+    glports("export instancing empty")

@@ -1,0 +1,54 @@
+"""What people's copies of ports import keeps working."""
+
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from helpers import PORTS, scene_of
+
+from glports.cpu_reference.old_names import OLD_NAMES
+from glports.ports.support.shaders import ShaderSet
+
+LINES = Path(__file__).with_name("released_names.txt").read_text().splitlines()[1:]
+RELEASED = {module: names.split() for module, _, names in (line.partition(":") for line in LINES)}
+
+
+@pytest.mark.parametrize("module", RELEASED)
+def test_every_released_name_imports(module):
+    for name in RELEASED[module]:
+        exec(f"from glports.{module} import {name}", {})
+    exec(f"from glports.{module} import *", found := {})
+    assert module not in OLD_NAMES or set(RELEASED[module]) <= found.keys()
+    with pytest.raises(ImportError):
+        exec(f"from glports.{module} import no_such_name", {})
+
+
+def test_old_names_keep_their_values():
+    from glports.ports import boids_grid, cloth, particles, skinning_deferred
+    from glports.ports.parts import hands, neighbour_search
+    from glports.ports.shared.controls import MassControls
+
+    assert hands.Hands is MassControls and cloth.KEYS == hands.KEYS
+    assert (cloth.GL_VERSION, cloth.VARIANT_GL_VERSIONS) == ((3, 3), {"compute": (4, 3)})
+    assert particles.DIFFERENCES == {
+        "empty": {"drawn": False},
+        "double": {"lags": True},
+        "persistent": {"packed": True},
+    }
+    assert (boids_grid.UNREPEATABLE, boids_grid.BORROWS) == (
+        ("grid",),
+        ("boids/boid.frag", "boids/model.glsl"),
+    )
+    assert len(skinning_deferred.BORROWS) == 7
+    assert [neighbour_search.groups_for(count) for count in (0, 256, 257)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_a_program_can_still_build_a_port_from_its_variants(port, needs, gl_context):
+    needs(port)
+    module = import_module(f"glports.ports.{port}")
+    with closing(module.VARIANTS[module.DEFAULT_VARIANT](scene_of(port, count=4), ShaderSet())) as made:
+        made.step()
+        assert made.read()["tick"] == 1
+        assert not port.startswith("skinning_") or made.dress is made.materials

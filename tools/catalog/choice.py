@@ -1,0 +1,103 @@
+"""From the flags that say what to simulate, to a scene that is known to be sound."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from glports.cpu_reference import statefile
+from glports.cpu_reference.errors import CannotRun, choose
+from glports.cpu_reference.gltf.load import Model, load
+from glports.cpu_reference.images import read_image
+from glports.cpu_reference.parameters import Parameters, with_values
+from glports.cpu_reference.scene import Recipe, Scene, require, require_view
+from glports.tools.catalog.entry import Entry
+from glports.tools.system.terminal import say_once
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the user has asked to simulate. Whatever is None is left to the scene."""
+
+    scene: str | None = None
+    count: int | None = None
+    seed: int | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+    model: Path | None = None
+    clip: str | int | None = None
+    load: Path | None = None
+    atlas: Path | None = None
+
+    def __post_init__(self) -> None:
+        for flag in ("scene", "count", "seed", "model", "clip") if self.load else ():
+            require(getattr(self, flag) is None, f"--{flag} does not go with --load, which settles it")
+        require(self.clip is None or self.model is not None, "--clip needs --model")
+
+    @cached_property
+    def opened(self) -> Model:
+        """Once, however many ports use it."""
+        assert self.model
+        return open_model(self.model, self.clip, True, self.scene)
+
+    def recipes(self, entry: Entry) -> Mapping[str, Recipe[Parameters]]:
+        """The scenes that are left open, the default first."""
+        if self.load:
+            return saved_recipe(entry, self.load)
+        if self.model:
+            if not (models := entry.reference.models):
+                raise CannotRun(f"{entry.name} takes no --model; the skinning ports do")
+            require(
+                self.count is None or models.crowds, f"{entry.name} makes no crowd; skinning_compute does"
+            )
+            for note in models.left_out(self.opened.rig):
+                say_once(f"{self.model.name}: {note}")
+            return {self.model.name: models.recipe(self.opened.rig)}
+        if self.scene is not None:
+            return {self.scene: choose(f"scene of {entry.name}", self.scene, entry.recipes)}
+        return entry.recipes
+
+    def first_recipe(self, entry: Entry) -> tuple[str, Recipe[Parameters]]:
+        return next(iter(self.recipes(entry).items()))
+
+    def build(
+        self, entry: Entry, name: str, recipe: Recipe[Parameters], count: int | None = None
+    ) -> Scene[Parameters]:
+        """`count` stands in for the recipe's own, unless the user gave one."""
+        most = entry.reference.most
+        if self.count and self.count > most:
+            raise CannotRun(f"--count {self.count:,} is past the limit for {entry.name}, {most:,}")
+        params = with_values(recipe.params, self.values)
+        scene = replace(recipe.build(params, self.count or count or recipe.count, self.seed or 0), name=name)
+        if self.atlas:
+            require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads does")
+            scene = replace(scene, fixed={**scene.fixed, "atlas": read_image(self.atlas)})
+        entry.reference.validate(scene)
+        return scene
+
+
+def open_model(path: Path, clip: str | int | None, first_clip_by_default: bool, scene: str | None) -> Model:
+    model = load(path, clip, first_clip_by_default, scene)
+    if first_clip_by_default and clip is None and len(model.clips) > 1:
+        some = ", ".join(model.clips[:8]) + ", ... (see `glports list --model`)" * (len(model.clips) > 8)
+        say_once(f"{path.name}: playing its first clip; --clip takes any of: {some}")
+    for note in model.notes:
+        say_once(f"{path.name}: {note}")
+    return model
+
+
+def saved_recipe(entry: Entry, path: Path) -> dict[str, Recipe[Parameters]]:
+    saved = statefile.load(path)
+    require(saved.port == entry.reference_name, f"{path} is a state of {saved.port}, not of {entry.name}")
+    usual = entry.recipes.get(saved.scene) or next(iter(entry.recipes.values()))
+    try:
+        # A parameter that is newer than the file keeps its default.
+        params = with_values(type(usual.params)(), saved.parameters)
+        scene = Scene(params, saved.state, saved.fixed, saved.view, saved.scene)
+        entry.reference.validate(scene)
+        require_view(scene.view)
+        require(scene.tick >= 0, "'tick' is negative")
+    except CannotRun as error:
+        raise CannotRun(f"{path}: {error}") from error
+    resumed = replace(usual, build=lambda params, count, seed: replace(scene, params=params), params=params)
+    return {saved.scene: resumed}

@@ -1,0 +1,1 @@
+"""Judging a port by its twin. Start with lockstep.py, and then portcheck.py."""

@@ -1,0 +1,103 @@
+"""A case is one variant of one port in one scene."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.errors import CannotRun, choose
+from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.parameters import Parameters
+from glports.cpu_reference.pixels.canvas import Canvas
+from glports.cpu_reference.pixels.stages import Raster
+from glports.cpu_reference.scene import Scene, State
+from glports.tools.catalog import Entry
+from glports.tools.catalog.choice import Choice
+from glports.tools.check.lockstep import Result, lockstep
+
+if TYPE_CHECKING:  # the second loads OpenGL
+    from glports.ports.support.protocol import Port
+    from glports.ports.support.shaders import ShaderSet
+
+CPU = "cpu"  # stands for the simulator, among the variants
+
+
+@dataclass(frozen=True)
+class Case:
+    """What to check, and for how many steps."""
+
+    entry: Entry
+    variant: str
+    scene: Scene[Parameters]
+    steps: int
+
+    def __str__(self) -> str:
+        return f"{self.entry.name} ({self.variant}, {self.scene.name})"
+
+    def at(self, state: State) -> Scene[Parameters]:
+        return replace(self.scene, state=state)
+
+    def expect(self, state: State) -> Expectation:
+        return self.entry.twin.expect(self.at(state))
+
+    def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
+        return self.entry.twin.byproducts[name](self.at(before), after, got)
+
+    def attachments(self, state: State, camera: Camera, raster: Raster) -> Canvas:
+        if not (attachments := self.entry.twin.attachments):
+            raise CannotRun(f"{self} has attachments, and its twin does not judge any")
+        return attachments(self.at(state), camera, raster)
+
+    def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
+        """All variants answer to one picture, apart from what a variant declares."""
+        variant = self.entry.variant(self.variant)
+        twin = self.entry.twin
+        picture = choose("picture", variant.picture, twin.other_pictures) if variant.picture else twin.picture
+        return picture(self.at(before if variant.lags else after), camera, raster)
+
+    def build(self, shaders: "ShaderSet") -> "Port[Parameters]":
+        return self.entry.variant(self.variant).build(self.scene, shaders)
+
+
+@dataclass
+class Checked:
+    """A case, and all that its check found."""
+
+    case: Case
+    result: Result
+    gpu_fields: tuple[str, ...] = ()
+    slots: set[str] = field(default_factory=set)  # of the shaders that it loaded
+    pixels: int = 0  # compared, in all the pictures
+    undrawn: bool = False  # too many elements for a picture to be judged
+    drawn: np.ndarray | None = None  # the last picture, a row a pixel,
+    canvas: Canvas | None = None  # and what it was held to
+    fault: str | None = None  # a known fault of the driver's that the picture shows
+    replay: str | None = None  # the command that repeats the failure
+
+    @property
+    def from_gpu(self) -> int:
+        """A byproduct's fields, named BYPRODUCT.FIELD, always are."""
+        return sum(n for name, n in self.result.compared.items() if name in self.gpu_fields or "." in name)
+
+    @property
+    def from_host(self) -> int:
+        return self.result.compared.total() - self.from_gpu
+
+
+def cases_of(
+    entry: Entry, variants: Iterable[str], choice: Choice, steps: int | None = None
+) -> Iterator[Case]:
+    for name, recipe in choice.recipes(entry).items():
+        scene = choice.build(entry, name, recipe, recipe.check_count)
+        for variant in variants:
+            yield Case(entry, variant, scene, recipe.check_steps if steps is None else steps)
+
+
+def check_simulator(case: Case, slack: float = 1.0) -> Checked:
+    result = Result(case.scene.state)
+    simulator = case.entry.reference.simulator(case.scene)
+    for _ in lockstep(simulator, result, case.expect, case.steps, slack):
+        pass
+    return Checked(case, result)

@@ -1,0 +1,93 @@
+"""The heart of the check: step once, read back, and compare with one twin step from the last readback.
+
+Errors cannot pile up, so chaos does no harm. Nothing is uploaded between steps, or a broken buffer
+swap would be repaired unseen.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Protocol
+
+import numpy as np
+
+from glports.cpu_reference.expectation import Expectation, Verdict, compare
+from glports.cpu_reference.scene import State
+
+
+class Steps(Protocol):
+    """Anything that can be stepped and read back."""
+
+    def step(self) -> None: ...
+    def read(self) -> State: ...
+
+
+class Result:
+    """What a check found. It is true if all agreed, and prints as the first disagreement if not."""
+
+    def __init__(self, start: State) -> None:
+        self.before = self.after = start  # of the last step taken. `before` is all that a replay needs
+        self.compared: Counter[str] = Counter()  # values, by field
+        self.history: list[float] = []  # each step's worst error ÷ bound
+        self.undecided = 0  # elements with more than one right outcome, over all steps
+        self.sampled = 0  # elements judged in a step, where there were too many to judge all
+        self.failure: str | None = None
+        self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
+
+    @property
+    def ok(self) -> bool:
+        return self.failure is None
+
+    @property
+    def worst(self) -> float:
+        return max(self.history, default=0.0)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return self.failure or f"{self.compared.total():,} values agree; worst error ÷ bound {self.worst:.3g}"
+
+    def add(self, verdict: Verdict, compared: Mapping[str, int]) -> None:
+        """To the step under way."""
+        self.compared.update(compared)
+        self.history[-1] = max(self.history[-1], verdict.worst)
+        self.undecided += verdict.undecided
+        self.sampled = max(self.sampled, verdict.sampled)
+
+    def fail(self, why: object) -> None:
+        """The first failure stands: the later ones follow from it."""
+        if why and self.ok:
+            self.failure = f"step {len(self.history)}: {why}" if self.history else f"at the start: {why}"
+
+
+def difference(wanted: State, got: State) -> str | None:
+    """How two states differ, where they should be equal."""
+    mismatch = compare(Expectation(np.empty(0, np.int64), {}, wanted), got).mismatch
+    return str(mismatch) if mismatch else None
+
+
+def lockstep(
+    stepper: Steps,
+    result: Result,
+    expect: Callable[[State], Expectation],
+    steps: int,
+    slack: float = 1.0,
+    trouble: Callable[[], str | None] = lambda: None,
+) -> Iterator[None]:
+    """Go on from `result.after`, and yield at the start and after each step for as long as all is well."""
+    problem = difference(result.after, stepper.read())
+    result.fail(trouble() or (problem and f"the first readback is not what was uploaded: {problem}"))
+    while result.ok:
+        yield
+        if not result.ok or len(result.history) == steps:
+            break
+        result.before = result.after
+        result.history.append(0.0)
+        stepper.step()
+        # Copied, in case read() hands out arrays that the next step will write to.
+        result.after = state = {name: np.array(values) for name, values in stepper.read().items()}
+        verdict = compare(expect(result.before), state, slack)
+        result.add(verdict, {name: count for name, count in verdict.compared.items() if state[name].ndim})
+        result.fail("; ".join(str(why) for why in (trouble(), verdict.mismatch) if why))
+    if not result.compared.total():
+        result.fail("nothing was compared: there are no steps or no elements")

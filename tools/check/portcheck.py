@@ -1,0 +1,123 @@
+"""The check of a port: its values, its calls and its pictures. Users, pytest and `mutate` all run this."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.expectation import compare
+from glports.cpu_reference.parameters import Parameters
+from glports.cpu_reference.pixels.stages import Raster
+from glports.ports.support.driver import current_driver, integer
+from glports.ports.support.protocol import HasAttachments, HasByproducts, Port
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.target import target
+from glports.tools.check.cases import Case, Checked
+from glports.tools.check.faults import MISDRAWINGS
+from glports.tools.check.judge import judge
+from glports.tools.check.lockstep import Result, difference
+
+SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
+FRAMES = 4  # drawn before the last one, so that a ring of buffers comes round while draws are under way
+MOST_DRAWN = 60_000  # elements. A picture of more would take the CPU gigabytes
+
+
+def check_port(
+    case: Case, overrides: Mapping[str, Path] | None = None, slack: float = 1.0, size: tuple[int, int] = SIZE
+) -> Checked:
+    checked = Checked(case, Result(case.scene.state))
+    camera = Camera(case.scene.view, size)
+    raster = raster_of(size)
+
+    def build() -> Port[Parameters]:
+        shaders = case.entry.shader_set(overrides)
+        checked.slots = shaders.loaded
+        port = case.build(shaders)
+        checked.gpu_fields = port.gpu_fields
+        return port
+
+    def look(port: Port[Parameters], result: Result) -> str | None:
+        step = len(result.history)
+        if isinstance(port, HasByproducts) and (wrong := byproducts(port, checked, result, slack)):
+            return wrong
+        if len(result.after["position"]) > MOST_DRAWN:
+            checked.undrawn = True
+        elif step in (0, case.steps):
+            return picture(port, result)
+        elif case.steps - step <= FRAMES:
+            with target((8, 8)):
+                port.draw(Camera(case.scene.view, (8, 8)))
+        return None
+
+    def picture(port: Port[Parameters], result: Result) -> str | None:
+        checked.drawn = drawn_by(port, camera)
+        if changed := difference(result.after, port.read()):
+            return f"draw() changed the state: {changed}"
+        # A later stage is judged from an earlier one's own output, which has been judged itself.
+        shown = dict(result.after)
+        for name, fields in port.byproducts().items() if isinstance(port, HasByproducts) else ():
+            shown |= {f"{name}.{field}": values for field, values in fields.items()}
+        if max(np.size(values) for values in shown.values()) > 40 * MOST_DRAWN:  # once tessellated
+            checked.undrawn = True
+            return None
+        checked.pixels += len(checked.drawn)
+        if isinstance(port, HasAttachments):
+            pixels = np.dstack(list(port.attachments().values())).reshape(len(checked.drawn), -1)
+            checked.pixels += len(pixels)
+            if wrong := case.attachments(shown, camera, raster).mismatch(pixels, slack):
+                return f"G-buffer: {wrong}"
+            shown["attachments"] = pixels
+        checked.canvas = case.picture(result.before, shown, camera, raster)
+        wrong = checked.canvas.mismatch(checked.drawn, slack)
+        if wrong and (known := MISDRAWINGS.get(current_driver().renderer)):
+            faulty = case.picture(result.before, shown, camera, raster._replace(**known.raster))
+            if not faulty.mismatch(checked.drawn, slack):
+                checked.canvas = faulty
+                checked.fault = known.what
+                wrong = None
+        return wrong
+
+    repeatable = case.entry.variant(case.variant).repeatable
+    checked.result = judge(build, case.scene.state, case.expect, case.steps, slack, repeatable, look)
+    return checked
+
+
+def byproducts(port: HasByproducts, checked: Checked, result: Result, slack: float) -> str | None:
+    for name, got in port.byproducts().items():
+        verdict = compare(checked.case.expect_byproduct(name, result.before, result.after, got), got, slack)
+        if result.history:
+            result.add(verdict, {f"{name}.{field}": count for field, count in verdict.compared.items()})
+        if verdict.mismatch:
+            return f"{name}: {verdict.mismatch}"
+    return None
+
+
+def shaders_of(cases: Iterable[Case], overrides: Mapping[str, Path]) -> dict[tuple[str, str], ShaderSet]:
+    """By port and variant. Each is built once, in its smallest scene, and closed."""
+    loaded = {}
+    for case in sorted(cases, key=lambda case: len(case.scene.state["position"])):
+        if (key := (case.entry.name, case.variant)) not in loaded:
+            shaders = case.entry.shader_set(overrides)
+            case.build(shaders).close()
+            loaded[key] = shaders
+    return loaded
+
+
+def raster_of(size: tuple[int, int]) -> Raster:
+    least, greatest = GL.glGetFloatv(GL.GL_POINT_SIZE_RANGE)
+    grain = GL.glGetFloatv(GL.GL_POINT_SIZE_GRANULARITY)
+    return Raster(*size, 2.0 ** -integer(GL.GL_SUBPIXEL_BITS), float(least), float(greatest), float(grain))
+
+
+def drawn_by(port: Port[Parameters], camera: Camera) -> np.ndarray:
+    """A row a pixel: RGBA and depth. The target is float, so nothing is clamped or rounded to a byte."""
+    count = camera.size[0] * camera.size[1]
+    colour = np.empty((count, 4), np.float32)
+    depth = np.empty((count, 1), np.float32)
+    with target(camera.size, GL.GL_RGBA32F):
+        port.draw(camera)
+        GL.glReadPixels(0, 0, *camera.size, GL.GL_RGBA, GL.GL_FLOAT, colour)
+        GL.glReadPixels(0, 0, *camera.size, GL.GL_DEPTH_COMPONENT, GL.GL_FLOAT, depth)
+    return np.hstack([colour, depth])

@@ -1,0 +1,8 @@
+"""The `glports` command. It exits with 0 when done, 1 when GPU and CPU disagree, and 2 when it cannot run.
+
+Flags are parsed here, and go no further than this package: the rest of the tools take typed values.
+"""
+
+from glports.tools.cli.program import main, run
+
+__all__ = ["main", "run"]

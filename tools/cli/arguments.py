@@ -1,0 +1,138 @@
+"""Every command's flags. docs/commands.md describes them."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from glports.tools.cli.values import assignment, file, finite, size, whole
+
+A_PORT = "a name from `glports list`, or the path of a port's .py file"
+
+
+def add_device_flags(command: ArgumentParser) -> None:
+    add = command.add_argument_group("where to run").add_argument
+    add("--device", type=whole(0), metavar="N", help="the EGL device, without a window; hardware comes first")
+    add("--require-gpu", action="store_true", help="refuse a software renderer")
+    add("--hidden-window", action="store_true", help="go through a hidden window even where there is EGL")
+
+
+def add_scene_flags(command: ArgumentParser) -> Callable[..., Any]:
+    """Returns the way to add more flags to their group."""
+    add = command.add_argument_group("what to simulate (see `glports list`)").add_argument
+    add("--variant", metavar="V", help="how the port does its work")
+    add("--scene", metavar="S", help="with --model, one of that file's")
+    add("--count", type=whole(1), metavar="N", help="elements in all; a grid takes the nearest shape")
+    add("--seed", type=whole(0, 2**32 - 1), metavar="N")
+    add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
+    add("--model", type=Path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
+    add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
+    add("--atlas", type=Path, metavar="IMAGE", help="the tiles of particles_quads; see its columns and rows")
+    add("--load", type=Path, metavar="F.npz", help="start from a saved state")
+    add(
+        "--shader", type=assignment, action="append", default=[], metavar="SLOT=FILE", help="for shaders/SLOT"
+    )
+    return add
+
+
+def add_stepping_flags(command: ArgumentParser) -> Callable[..., Any]:
+    """Those that `run` and `check` share. Returns the way to add more outputs."""
+    add = add_scene_flags(command)
+    add("--steps", type=whole(0), metavar="N", help="stop after N steps")
+    add("--cpu", action="store_true", help="step with the numba simulator and draw nothing; needs no OpenGL")
+
+    add = command.add_argument_group("what to show and keep").add_argument
+    add("--headless", action="store_true", help="open no window")
+    add("--size", type=size, metavar="WxH", help="of the picture, in pixels")
+    add("--screenshot", type=file(".png", ".jpg", ".jpeg"), metavar="F.png", help="the last picture")
+    add("--save", type=file(".npz"), metavar="F.npz", help="the last state")
+    add_device_flags(command)
+    return add
+
+
+def add_run_flags(command: ArgumentParser) -> None:
+    add = add_stepping_flags(command)
+    add("--record", type=file(".gif", ".webp", ".mp4"), metavar="F.gif|.webp|.mp4", help="every frame")
+    add("--attachments", type=file(".npz"), metavar="F.npz", help="the last G-buffer, as float arrays")
+
+
+def script_parser(about: str) -> ArgumentParser:
+    """For `python PORT.py`."""
+    made = ArgumentParser(description=about.replace("%", "%%"), allow_abbrev=False)
+    add_run_flags(made)
+    return made
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser("glports", description="Classic OpenGL techniques, each checked against a CPU twin.")
+    top.add_argument("--version", action="version", version=f"glports {version('glports')}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str, json: bool = False) -> ArgumentParser:
+        made = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
+        made.set_defaults(cpu=False, needs_gl=name != "bench")
+        if json:
+            made.add_argument("--json", action="store_true", help="print JSON in place of the table")
+        return made
+
+    run = command("run", "run a port, in a window or headless")
+    run.add_argument("port", metavar="PORT", help=A_PORT)
+    add_run_flags(run)
+
+    export = command("export", "write a port as a stand-alone program, which runs without glports")
+    export.add_argument("port", metavar="PORT", help=A_PORT)
+    export.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    add_scene_flags(export)
+    add_device_flags(export)
+
+    listing = command("list", "list the ports with their variants, scenes, parameters and shaders", json=True)
+    listing.add_argument("--model", type=Path, metavar="FILE", help="list this file's clips instead")
+
+    check = command("check", "compare the GPU with the CPU twin, step by step", json=True)
+    check.add_argument("ports", nargs="*", metavar="PORT", help=f"{A_PORT}; all by default")
+    check.add_argument("--pictures", type=Path, metavar="DIR", help="also leave a picture of each port there")
+    check.add_argument(
+        "--report", type=file(".html", ".htm"), metavar="F.html", help="write one page of it all"
+    )
+    what = "multiply every bound by X, to admit a less accurate formula"
+    check.add_argument("--slack", type=finite(1.0), default=1.0, metavar="X", help=what)
+    add_stepping_flags(check)
+
+    mutate = command("mutate", "plant bugs in the shaders, and count those that the check catches", json=True)
+    mutate.add_argument("ports", nargs="*", metavar="PORT", help="all of them by default")
+    add = mutate.add_argument
+    add("--slot", action="append", default=[], metavar="SLOT", help="only this shader")
+    add("--sample", type=whole(1), metavar="N", help="only N mutants of each shader")
+    add("--seed", type=whole(0, 2**31), default=0, metavar="N", help="of the sample, or of the first rewrite")
+    add(
+        "--harmless",
+        type=whole(1, 10**6),
+        metavar="N",
+        help="try N rewrites that must pass, in place of bugs",
+    )
+    add("--jobs", type=whole(1, 256), metavar="N", help="processes; one a core by default")
+    add_device_flags(mutate)
+
+    add_device_flags(command("doctor", "describe the driver, its faults, and what can run on it", json=True))
+
+    bench = command(
+        "bench", "time the simulators against their peers, and the variants against each other", json=True
+    )
+    bench.add_argument("ids", nargs="*", metavar="ID", help="all of them by default; --list names them")
+    bench.add_argument("--list", action="store_true", help="only say what each one measures")
+    bench.add_argument(
+        "--plots", type=Path, metavar="DIR", help="also plot time against count for each technique"
+    )
+    add_device_flags(bench)
+
+    pose = command("pose", "skin a glTF model on the GPU and write the vertices that are read back")
+    pose.add_argument("model", type=Path, metavar="MODEL")
+    pose.add_argument("--clip", metavar="NAME|INDEX", help="without it, the nodes' own transforms")
+    pose.add_argument("--time", type=finite(), default=0.0, metavar="SECONDS", help="into the clip")
+    pose.add_argument("--scene", metavar="NAME|INDEX", help="of the file; its default one otherwise")
+    pose.add_argument("--dual-quaternion", action="store_true", help="in place of glTF's linear blend")
+    pose.add_argument("--cpu", action="store_true", help="skin with the numba simulator; needs no OpenGL")
+    pose.add_argument("--out", type=file(".npz", ".obj", ".ply"), required=True, metavar="F.npz|.obj|.ply")
+    add_device_flags(pose)
+    return top

@@ -1,0 +1,56 @@
+"""`glports run`, which is also what `python PORT.py` does."""
+
+from argparse import Namespace
+
+from glports.cpu_reference import statefile
+from glports.cpu_reference.parameters import Parameters
+from glports.cpu_reference.scene import Scene, require
+from glports.tools.catalog import Entry, find
+from glports.tools.catalog.choice import Choice
+from glports.tools.catalog.overrides import overrides_of
+from glports.tools.cli.typed import choice_of, device_of, require_no_gl_flags
+from glports.tools.run.options import RunOptions
+from glports.tools.run.stepping import run_on_cpu
+
+
+def main(flags: Namespace) -> int:
+    return run_entry(find(flags.port), flags)
+
+
+def run_entry(entry: Entry, flags: Namespace) -> int:
+    choice = choice_of(flags)
+    if flags.cpu:
+        require_no_gl_flags(flags)
+        last = run_on_cpu(entry, choice, flags.steps)
+    else:
+        last = run_on_gpu(entry, choice, flags)
+    if flags.save:
+        statefile.save(flags.save, entry.reference_name, last)
+    return 0
+
+
+def run_on_gpu(entry: Entry, choice: Choice, flags: Namespace) -> Scene[Parameters]:
+    """The imports are here because they load OpenGL and the window system."""
+    require(
+        entry.spec.has_attachments or not flags.attachments,
+        f"{entry.name} has no --attachments; skinning_deferred has",
+    )
+    options = RunOptions(
+        variant=flags.variant,
+        overrides=overrides_of(flags.shader, [entry]),
+        steps=flags.steps,
+        size=flags.size,
+        device=device_of(flags),
+        screenshot=flags.screenshot,
+        attachments=flags.attachments,
+        record=flags.record,
+        save=flags.save,
+    )
+    if flags.headless or flags.hidden_window:
+        from glports.tools.run.headless import run_headless
+
+        return run_headless(entry, choice, options)
+    require(flags.device is None, "--device needs --headless: a window is on its display's device")
+    from glports.tools.run.window.running import run_in_window
+
+    return run_in_window(entry, choice, options)

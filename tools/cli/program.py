@@ -1,0 +1,58 @@
+"""The two ways in: the `glports` command, and a port that is run as a script."""
+
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from io import TextIOWrapper
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from glports.cpu_reference.errors import CannotRun
+from glports.ports.support.libraries import require_opengl
+from glports.tools.cli.arguments import parser, script_parser
+from glports.tools.system.blame import port_errors
+
+if TYPE_CHECKING:  # it loads OpenGL
+    from glports.ports.support.spec import PortSpec
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    flags = parser().parse_args(argv)
+
+    def command() -> int:
+        if flags.needs_gl and not flags.cpu:
+            require_opengl()
+        # Imported only now, so that --help is instant and --cpu never touches OpenGL.
+        return import_module(f"glports.tools.cli.commands.{flags.command}").main(flags)
+
+    return exit_code_of(command)
+
+
+def run(port: "PortSpec[Any]") -> NoReturn:
+    """The last line of a port. It runs the port with the flags of `glports run`, and ends the process."""
+    script = sys.modules["__main__"]
+    flags = script_parser((script.__doc__ or "").partition("\n")[0]).parse_args()
+
+    def command() -> int:
+        from glports.tools.catalog import Entry
+        from glports.tools.cli.commands.run import run_entry
+
+        return run_entry(Entry.of_script(script, port), flags)
+
+    sys.exit(exit_code_of(command))
+
+
+def exit_code_of(command: Callable[[], int]) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has ÷
+    try:
+        from glports.tools.system.compiling import announced
+
+        with port_errors(), announced():
+            return command()
+    except CannotRun as error:
+        print(f"glports: {error}", file=sys.stderr)
+    except MemoryError:
+        print("glports: there is not enough memory; try a smaller --count or --size", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2

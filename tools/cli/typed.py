@@ -1,0 +1,43 @@
+"""From the flags that several commands share, to typed values."""
+
+from argparse import Namespace
+
+from glports.cpu_reference.scene import require
+from glports.tools.catalog.choice import Choice
+from glports.tools.system.device import Device
+
+GL_FLAGS = (
+    "variant",
+    "shader",
+    "screenshot",
+    "pictures",
+    "record",
+    "attachments",
+    "device",
+    "require_gpu",
+    "hidden_window",
+)
+
+
+def device_of(flags: Namespace) -> Device:
+    return Device(flags.device, flags.require_gpu, flags.hidden_window)
+
+
+def choice_of(flags: Namespace) -> Choice:
+    return Choice(
+        scene=flags.scene,
+        count=flags.count,
+        seed=flags.seed,
+        values=dict(flags.set),
+        model=flags.model,
+        clip=flags.clip,
+        load=flags.load,
+        atlas=flags.atlas,
+    )
+
+
+def require_no_gl_flags(flags: Namespace) -> None:
+    for name, value in vars(flags).items():
+        unset = value is None or value is False or value == []
+        flag = "--" + name.replace("_", "-")
+        require(name not in GL_FLAGS or unset, f"{flag} does not go with --cpu, which uses no OpenGL")

@@ -1,1 +1,0 @@
-"""One module for each `glports` command. Its `main(flags)` returns the exit code."""

@@ -1,0 +1,1 @@
+"""Running a port: in a window, without one, or on the CPU."""

@@ -1,0 +1,167 @@
+"""The port that is running, and all that can be done to it. Nothing here knows of keys or of a window.
+
+Every change builds the new port first, and closes the old one only if that worked.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.parameters import Parameters, describe, with_values
+from glports.cpu_reference.scene import Scene, whole_step
+from glports.ports.support.driver import Driver
+from glports.ports.support.protocol import Port, Refreshes
+from glports.ports.support.shaders import ShaderSet
+from glports.tools.catalog import Entry
+from glports.tools.catalog.choice import Choice
+from glports.tools.catalog.overrides import require_loaded
+from glports.tools.check.cases import Case
+from glports.tools.check.portcheck import check_port
+from glports.tools.check.watch.leaks import undone_on_failure
+from glports.tools.run.headless import software_count
+
+
+def after(current: Any, among: Iterable[Any], by: int = 1) -> Any:
+    listed = list(among)
+    return listed[(listed.index(current) + by) % len(listed)]
+
+
+def stamps(paths: Iterable[Path]) -> dict[Path, object]:
+    """Many editors save by replacing the file, so for a moment it may not be there."""
+    found: dict[Path, object] = {}
+    for path in paths:
+        try:
+            found[path] = path.stat().st_mtime_ns, path.stat().st_size
+        except OSError:
+            found[path] = None
+    return found
+
+
+class Session:
+    """A running port, with the scene and the variant that it has now."""
+
+    port: Port[Parameters]
+
+    def __init__(
+        self, entry: Entry, choice: Choice, variant: str, overrides: Mapping[str, Path], driver: Driver
+    ) -> None:
+        self.entry = entry
+        self.choice = choice
+        self.variant = variant
+        self.overrides = overrides
+        self.driver = driver
+        self.recipes = choice.recipes(entry)
+        self.scene = self.made(next(iter(self.recipes)))
+        self.steps = 0
+        if not (choice.model or choice.load):
+            self.recipes = entry.recipes
+        self.watched: dict[Path, object] = {}
+        self.port, shaders = self.built(variant, self.scene)
+        require_loaded(overrides, shaders.loaded)
+        self.accepted = self.port.params
+
+    def made(self, name: str) -> Scene[Parameters]:
+        self.fewer = software_count(self.entry, self.choice, self.recipes[name], self.driver)
+        return self.choice.build(self.entry, name, self.recipes[name], self.fewer)
+
+    def built(self, variant: str, scene: Scene[Parameters]) -> tuple[Port[Parameters], ShaderSet]:
+        self.entry.require(variant, self.driver)
+        shaders = self.entry.shader_set(self.overrides)
+        try:
+            with undone_on_failure():
+                return self.entry.variant(variant).build(scene, shaders), shaders
+        finally:  # a file that only the failed build includes is watched too
+            self.watched |= stamps(
+                path for path in map(shaders.path, shaders.loaded) if path not in self.watched
+            )
+
+    def become(self, variant: str, scene: Scene[Parameters]) -> None:
+        port, _ = self.built(variant, scene)
+        self.port.close()
+        self.port = port
+        self.variant = variant
+        self.accepted = port.params
+
+    @property
+    def now(self) -> Scene[Parameters]:
+        return replace(self.scene, params=self.port.params, state=self.port.read())
+
+    def step(self) -> None:
+        whole_step(self.port)
+        self.steps += 1
+
+    def restart(self, scene: Scene[Parameters] | None = None) -> None:
+        scene = scene or replace(self.scene, params=self.port.params)
+        self.become(self.variant, scene)
+        self.scene = scene
+        self.steps = 0
+        self.refresh()
+
+    @property
+    def variants(self) -> list[str]:
+        return [each for each in self.entry.spec.variants if not self.entry.obstacle(each, self.driver)]
+
+    def use_variant(self, variant: str) -> None:
+        self.become(variant, self.now)
+
+    def use_scene(self, name: str) -> None:
+        self.restart(self.made(name))
+
+    @property
+    def clips(self) -> list[str]:
+        return self.choice.opened.clips if self.choice.model else []
+
+    def use_clip(self, index: int) -> None:
+        choice = replace(self.choice, clip=index)
+        name, recipe = choice.first_recipe(self.entry)
+        self.restart(replace(choice.build(self.entry, name, recipe), params=self.port.params))
+        self.choice = choice
+
+    def reload(self) -> bool:
+        """If a shader's file has changed, go on from the same state with the new text."""
+        if (found := stamps(self.watched)) == self.watched:
+            return False
+        self.watched = found
+        self.become(self.variant, self.now)
+        return True
+
+    def set(self, name: str, value: Any) -> None:
+        self.vetted(lambda: setattr(self.port, "params", with_values(self.port.params, {name: value})))
+
+    def nudge(self, name: str, direction: int, wraps: bool = False) -> None:
+        value = self.port.params._asdict()[name]
+        about = describe(self.port.params)[name]
+        if isinstance(value, bool):
+            self.set(name, not value)
+        elif isinstance(value, int):
+            try:
+                self.set(name, value + direction)
+            except CannotRun:  # it is past its last value, which may depend on the scene
+                if not wraps:
+                    raise
+                self.set(name, about.least)
+        else:
+            self.set(
+                name, min(max(value + direction * max(0.1 * abs(value), 0.001), about.least), about.greatest)
+            )
+
+    def vetted(self, act: Callable[[], Any]) -> Any:
+        """Do something that may change the parameters. If they are then unsound, change them back."""
+        result = act()
+        if (params := self.port.params) is not self.accepted:
+            self.port.params = self.accepted
+            self.entry.reference.validate(replace(self.scene, params=with_values(params, params._asdict())))
+            self.port.params = self.accepted = params
+            self.refresh()
+        return result
+
+    def refresh(self) -> None:
+        if isinstance(self.port, Refreshes):
+            self.port.refresh()
+
+    def check(self) -> str:
+        """The ordinary check, of one step from here, with the shader files as they are now."""
+        result = check_port(Case(self.entry, self.variant, self.now, 1), self.overrides).result
+        return f"check: {'ok' if result else 'FAIL'}, {result}"
