@@ -1,0 +1,66 @@
+"""The two lessons of the manual, followed from their own text."""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from helpers import ROOT
+from installing import run
+from PIL import Image
+
+
+def blocks_of(page):
+    """The language of each block of code, the file that it is headed with, if any, and its text."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    found = re.findall(r"^(?:`(\S+)`\n\n)?```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return [(language, name, code) for name, language, code in found]
+
+
+def without_figures(text):
+    return re.sub(r"-?\d[\d.e+-]*", "0", " ".join(text.split()))
+
+
+def test_the_first_lesson(glports, wheel):
+    shutil.copytree(ROOT / "ports", "ports")
+    mine, printed, shown = Path("mine.py"), "", 0
+    for language, _, code in blocks_of("first-lesson.md"):
+        lines = code.splitlines()
+        if language == "diff":
+            for old, new in zip(lines[::2], lines[1::2], strict=True):
+                assert old[2:] in mine.read_text("utf-8")
+                mine.write_text(mine.read_text("utf-8").replace(old[2:], new[2:]), "utf-8")
+        elif language == "text":
+            assert without_figures(code) in without_figures(printed)
+            shown += 1
+        else:
+            for program, *words in map(shlex.split, lines):
+                if program == "cp":
+                    shutil.copy(*words)
+                elif program == "python":
+                    run(wheel, sys.executable, *words, "--headless", "--steps", "1", cwd=".")
+                else:
+                    printed = glports(*map(Path, words), code=None).out
+    assert shown == 3 and Path("my-sheet/main.py").exists()
+
+
+def test_adding_a_port(wheel, tmp_path, needs):
+    needs("boids")
+    site = shutil.copytree(wheel, tmp_path / "site")
+    commands = []
+    for language, name, code in blocks_of("adding-a-port.md"):
+        if language == "sh":
+            commands += map(shlex.split, code.splitlines())
+        else:
+            (path := site / "glports" / name).parent.mkdir(exist_ok=True)
+            path.write_text(code, "utf-8")
+    for program, *words in commands:
+        run(site, site / "bin" / program, *words, cwd=tmp_path)
+    assert np.array(Image.open(tmp_path / "comets.png")).any()
+    assert (tmp_path / "comets-alone/main.py").exists()
+
+    shader = site / "glports/shaders/comets/fall.comp"
+    shader.write_text(shader.read_text().replace("0.25", "0.2501"))
+    assert "velocity" in run(site, site / "bin/glports", "check", "comets", cwd=tmp_path, code=1)
