@@ -84,10 +84,9 @@ def test_every_public_name_flag_and_benchmark_is_described():
     assert [
         name for name in (*api.__all__, *bounded.__all__) if not re.search(rf"`{name}\b", text_of("api.md"))
     ] == []
-    flags = set(re.findall(r'"(--[a-z-]+)"', (ROOT / "tools/cli/arguments.py").read_text("utf-8"))) - {
-        "--version"
-    }
-    assert [flag for flag in flags if flag not in text_of("commands.md")] == []
+    parsers = "".join(path.read_text("utf-8") for path in ROOT.glob("tools/cli/*.py"))
+    flags = set(re.findall(r'"(--[a-z-]+)"', parsers)) - {"--version"}
+    assert [flag for flag in flags if not any(flag in text_of(name) for name in PAGES)] == []
     assert [name for name in ROWS if f"`{name}`" not in text_of("speed.md")] == []
 
 

@@ -1,12 +1,13 @@
 """Every command's flags. docs/commands.md describes them."""
 
-from argparse import ArgumentParser
+from argparse import REMAINDER, ArgumentParser
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from glports.tools.cli.values import assignment, file, finite, size, whole
+from glports.tools.cli.model_flags import add_list_flags, add_model_flags, add_pose_flags
+from glports.tools.cli.values import assignment, file, finite, invocation, size, whole
 
 A_PORT = "a name from `glports list`, or the path of a port's .py file"
 
@@ -26,8 +27,7 @@ def add_scene_flags(command: ArgumentParser) -> Callable[..., Any]:
     add("--count", type=whole(1), metavar="N", help="elements in all; a grid takes the nearest shape")
     add("--seed", type=whole(0, 2**32 - 1), metavar="N")
     add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
-    add("--model", type=Path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
-    add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
+    add_model_flags(add)
     add("--atlas", type=Path, metavar="IMAGE", help="the tiles of particles_quads; see its columns and rows")
     add("--load", type=Path, metavar="F.npz", help="start from a saved state")
     add(
@@ -71,7 +71,7 @@ def parser() -> ArgumentParser:
 
     def command(name: str, does: str, json: bool = False) -> ArgumentParser:
         made = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
-        made.set_defaults(cpu=False, needs_gl=name != "bench")
+        made.set_defaults(cpu=False, needs_gl=name not in ("bench", "setup"))
         if json:
             made.add_argument("--json", action="store_true", help="print JSON in place of the table")
         return made
@@ -87,7 +87,7 @@ def parser() -> ArgumentParser:
     add_device_flags(export)
 
     listing = command("list", "list the ports with their variants, scenes, parameters and shaders", json=True)
-    listing.add_argument("--model", type=Path, metavar="FILE", help="list this file's clips instead")
+    add_list_flags(listing)
 
     check = command("check", "compare the GPU with the CPU twin, step by step", json=True)
     check.add_argument("ports", nargs="*", metavar="PORT", help=f"{A_PORT}; all by default")
@@ -114,6 +114,17 @@ def parser() -> ArgumentParser:
     add("--jobs", type=whole(1, 256), metavar="N", help="processes; one a core by default")
     add_device_flags(mutate)
 
+    sanitize = command(
+        "sanitize", "run any OpenGL program, and name the shader lines that are only right by luck", json=True
+    )
+    add = sanitize.add_argument
+    add("--commands", type=whole(1), metavar="N", help="stop the program after N dispatches and draws")
+    add("--trace", type=invocation, metavar="X,Y,Z", help="print this invocation's lines and values")
+    add("-m", dest="module", nargs=REMAINDER, metavar="MODULE", help="run a module, as python -m does")
+    add("script", nargs=REMAINDER, metavar="SCRIPT.py", help="the program, followed by its own arguments")
+
+    command("setup", "fetch glslang, which the sanitizer needs, from conda-forge; needs no root")
+
     add_device_flags(command("doctor", "describe the driver, its faults, and what can run on it", json=True))
 
     bench = command(
@@ -127,12 +138,6 @@ def parser() -> ArgumentParser:
     add_device_flags(bench)
 
     pose = command("pose", "skin a glTF model on the GPU and write the vertices that are read back")
-    pose.add_argument("model", type=Path, metavar="MODEL")
-    pose.add_argument("--clip", metavar="NAME|INDEX", help="without it, the nodes' own transforms")
-    pose.add_argument("--time", type=finite(), default=0.0, metavar="SECONDS", help="into the clip")
-    pose.add_argument("--scene", metavar="NAME|INDEX", help="of the file; its default one otherwise")
-    pose.add_argument("--dual-quaternion", action="store_true", help="in place of glTF's linear blend")
-    pose.add_argument("--cpu", action="store_true", help="skin with the numba simulator; needs no OpenGL")
-    pose.add_argument("--out", type=file(".npz", ".obj", ".ply"), required=True, metavar="F.npz|.obj|.ply")
+    add_pose_flags(pose)
     add_device_flags(pose)
     return top

@@ -51,3 +51,11 @@ def file(*suffixes: str) -> Callable[[str], Path]:
         return path
 
     return parse
+
+
+def invocation(text: str) -> tuple[int, int, int]:
+    """X, X,Y or X,Y,Z. What is left out is 0."""
+    if not re.fullmatch(r"\d+(,\d+){0,2}", text):
+        raise ArgumentTypeError(f"{text!r} is not an invocation, such as 5,0,0")
+    x, y, z, *_ = *map(int, text.split(",")), 0, 0
+    return x, y, z
