@@ -33,6 +33,11 @@ class Expectation:
         return replace(self, exact={**self.exact, **fields})
 
 
+def figure(number: float) -> str:
+    """An integer in full, and anything else with the nine digits that tell any two float32 apart."""
+    return f"{number:.0f}" if abs(number) < 2**63 and number == int(number) else f"{number:.9g}"
+
+
 @dataclass(frozen=True)
 class Mismatch:
     """The value that is furthest outside its bound."""
@@ -48,8 +53,8 @@ class Mismatch:
     def __str__(self) -> str:
         why = ", as the twin met an overflow or an undefined operation" if self.bound == np.inf else ""
         return (
-            f"element {self.element}, field {self.field}[{self.component}]: got {self.actual:.9g}, "
-            f"expected {self.expected:.9g}, error {abs(self.actual - self.expected):.3g}, "
+            f"element {self.element}, field {self.field}[{self.component}]: got {figure(self.actual)}, "
+            f"expected {figure(self.expected)}, error {abs(self.actual - self.expected):.3g}, "
             f"bound {self.bound:.3g}{why} (wrong elements: {self.elements})"
         )
 
@@ -103,8 +108,9 @@ def furthest(
     """The largest error ÷ bound, and where it is if it is above 1."""
     if not len(expected.element):
         return 0.0, None
+    bounds = {name: bounds_for(actual[name], rows, slack) for name, rows in expected.bounded.items()}
     ratios = {
-        name: error_ratio(rows_of(actual[name])[expected.element], rows["value"], rows["radius"] * slack)
+        name: error_ratio(rows_of(actual[name])[expected.element], rows["value"], bounds[name])
         for name, rows in expected.bounded.items()
     }
     # An outcome is as bad as its worst component; an element is as good as its best outcome.
@@ -118,9 +124,16 @@ def furthest(
     row = np.flatnonzero((expected.element == i) & (of_row == worst))[0]
     name = max(ratios, key=lambda name: ratios[name][row].max())
     k = int(ratios[name][row].argmax())
-    value, radius = expected.bounded[name][row, k].item()
+    value = float(expected.bounded[name]["value"][row, k])
     count = int(np.count_nonzero(of_element > 1))
-    return worst, Mismatch(name, i, k, float(rows_of(actual[name])[i, k]), value, radius * slack, count)
+    return worst, Mismatch(name, i, k, float(rows_of(actual[name])[i, k]), value, bounds[name][row, k], count)
+
+
+def bounds_for(actual: np.ndarray, rows: np.ndarray, slack: float) -> np.ndarray:
+    """An array of integers holds a whole number exactly, however large it is."""
+    if np.asarray(actual).dtype.kind in "iu":
+        return np.where((rows["value"] % 1 == 0) & np.isfinite(rows["radius"]), 0, rows["radius"] * slack)
+    return rows["radius"] * slack
 
 
 def sample_of(count: int, most: int, seed: int) -> int | np.ndarray:

@@ -37,3 +37,8 @@ def helper(function: F) -> F:
 def inlined(function: F) -> F:
     """A helper that is always written out where it is called: in a hot loop, passing arrays is dear."""
     return register_jitable(error_model="numpy", forceinline=True)(function)
+
+
+def lean_helper(function: F) -> F:
+    """A helper of a lean kernel that is too large to be written out at each call."""
+    return register_jitable(error_model="numpy", _nrt=False)(function)

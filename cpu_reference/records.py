@@ -1,6 +1,6 @@
 """A numpy record type is a buffer's layout: it supplies the stride and every offset."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -26,3 +26,12 @@ def unpack(records: np.ndarray) -> dict[str, np.ndarray]:
 def groups_for(count: int, group_size: int) -> int:
     """How many groups it takes to hold `count` elements. The last one may have room to spare."""
     return (count + group_size - 1) // group_size
+
+
+def leaves(array: np.ndarray, name: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    """The plain arrays in one of records, without the padding, each with its dotted name."""
+    if not array.dtype.names:
+        yield name, array
+    for field in array.dtype.names or ():
+        if field.strip("_") and not field.lstrip("_").startswith("pad"):
+            yield from leaves(array[field], f"{name}.{field}".removeprefix("."))

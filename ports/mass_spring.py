@@ -152,6 +152,8 @@ class MassSpring:
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndQuery(GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN)
         GL.glEndTransformFeedback()
+        for index in range(2):  # a buffer's values are undefined to all else for as long as it is bound here
+            GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, index, 0)
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
         # A full buffer drops the rest without an error; only this count tells. Asking waits for the GPU.
         if (written := GL.glGetQueryObjectuiv(self.query, GL.GL_QUERY_RESULT)) != self.count:

@@ -47,7 +47,6 @@ class Volume:
         GL.glUseProgram(self.program)
         GL.glUniform3i(self.at["shape"], *scene.fixed["shape"])
         GL.glUniform1i(self.at["velocities"], 1)
-        # A mass fetches itself as it does its neighbours, so this holds nothing. A draw needs one anyway.
         self.vao = GL.glGenVertexArrays(1)
 
         self.surfaces = Surfaces(shaders, surfaces_of(scene))
@@ -70,11 +69,18 @@ class Volume:
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
             GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, buffer)
 
+        # A mass could fetch itself as it does its neighbours. But with no attribute enabled, a capture is
+        # reported to give zeros on macOS.
         GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.current.buffers[0])
+        GL.glVertexAttribPointer(0, 4, GL.GL_FLOAT, GL.GL_FALSE, 0, None)
+        GL.glEnableVertexAttribArray(0)
         GL.glEnable(GL.GL_RASTERIZER_DISCARD)
         GL.glBeginTransformFeedback(GL.GL_POINTS)
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndTransformFeedback()
+        for index in range(2):  # a buffer's values are undefined to all else for as long as it is bound here
+            GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, index, 0)
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
         self.current, self.next = self.next, self.current
         self.tick += 1

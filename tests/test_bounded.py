@@ -157,3 +157,85 @@ def test_too_many_doubts_are_refused():
 
     with pytest.raises(CannotRun, match="13 of its comparisons"):
         b.outcomes(doubtful, 1, {"count": 1})
+
+
+def of_every_shape(i, branch, matrices, points):
+    m4, m3, m2 = b.mat4(matrices[i]), b.mat3(matrices[i]), b.mat2(matrices[i])
+    p4, p2 = b.vec4(points[i]), b.vec2(points[i])
+    wide = (2.0 * m4 - b.transpose(m4)) * p4 + b.vec4(b.vec3(p4) * (m3 * m3), 1.0) / 2.0
+    narrow = b.normalize(b.maximum(1.0 - m2 * p2, b.vec2(0.5, 0.25)))
+    x = b.num(points[i, 0])
+    return wide, narrow, b.dot(p4, -abs(p4)), b.tan(x), b.asin(x), b.acos(x), b.atan(x), b.atan(p2.y, p2.x)
+
+
+def test_vectors_matrices_and_inverse_functions_compiled_and_not():
+    random = np.random.default_rng(1)
+    matrices, points = (random.uniform(-1, 1, shape).astype("f4") for shape in ((50, 4, 4), (50, 4)))
+    m, p, x = matrices.astype(float), points.astype(float), points[:, 0].astype(float)
+    row = np.einsum("ni,nij->nj", p[:, :3], m[:, :3, :3] @ m[:, :3, :3])
+    wide = np.matvec(2 * m - m.mT, p) + np.column_stack([row, np.ones(50)]) / 2
+    narrow = np.maximum(1 - np.matvec(m[:, :2, :2], p[:, :2]), (0.5, 0.25))
+    angles = np.tan(x), np.arcsin(x), np.arccos(x), np.arctan(x), np.arctan2(p[:, 1], x)
+    plain = np.column_stack([wide, narrow / np.hypot(*narrow.T)[:, None], -(p * abs(p)).sum(1), *angles])
+    rows = b.outcomes(of_every_shape, 50, {"all": 12}, matrices, points).bounded["all"]
+    np.testing.assert_allclose(rows["value"], plain, atol=1e-12)
+    assert (rows["radius"] > 0).all() and rows["radius"][:, :7].max() < 1e-5 and rows["radius"].max() < 4e-3
+    assert of_every_shape(3, None, matrices, points)[0].w == b.Num(*rows[3, 3].item())
+
+
+def rounding(i, branch, numbers):
+    return b.ceil(numbers[i], branch), b.round(numbers[i], branch)
+
+
+def test_a_half_may_round_either_way():
+    found = b.outcomes(rounding, 4, {"all": 2}, np.array([2.0, -1.25, 2.5, 2.75]))
+    rows = zip(found.element.tolist(), *found.bounded["all"]["value"].T.tolist(), strict=True)
+    assert sorted(rows) == [(0, 2, 2), (1, -1, -1), (2, 3, 2), (2, 3, 3), (3, 3, 3)]
+
+
+def copying(i, branch, numbers):
+    return b.num(numbers[i])
+
+
+def test_a_large_integer_is_neither_rounded_nor_printed_as_a_float():
+    numbers = np.array([4_000_000_001], "u4")
+    expected = b.outcomes(copying, 1, {"n": 1}, numbers)
+    assert not compare(expected, {"n": numbers}).mismatch
+    assert not compare(expected, {"n": numbers.astype("f4")}).mismatch
+    assert "got 4000000000, expected 4000000001" in str(compare(expected, {"n": numbers - 1}).mismatch)
+
+
+def undecorated(x):
+    return x
+
+
+def misspelt(i, branch, rows):
+    return b.vec3(rows[i]).q
+
+
+def calls_plain_python(i, branch, rows):
+    return undecorated(b.vec3(rows[i]))
+
+
+def mixes_sizes(i, branch, rows):
+    return b.vec2(rows[i]) + b.vec4(1.0)
+
+
+def changes_its_kind(i, branch, rows):
+    return b.vec3(rows[i]) if i else b.num(1.0)
+
+
+@pytest.mark.parametrize(
+    ("rule", "named"),
+    [
+        (misspelt, "'q'"),
+        (calls_plain_python, "@helper"),
+        (mixes_sizes, "2 and of 4"),
+        (changes_its_kind, "unify"),
+    ],
+)
+def test_a_mistake_in_a_twin_is_a_short_message_that_names_its_line(rule, named):
+    with pytest.raises(CannotRun) as raised:
+        b.outcomes(rule, 1, {"x": 3}, np.ones((1, 3)))
+    first, source = str(raised.value).splitlines()
+    assert "test_bounded.py:" in first and named in first and "rows[i]" in source

@@ -1,23 +1,42 @@
-"""Check a technique of your own. docs/api.md describes every name, and examples/nbody uses them."""
+"""Check a technique of your own. docs/api.md describes every name, and examples/ uses them."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from OpenGL import GL
 
-from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.expectation import Expectation
-from glports.cpu_reference.scene import State
+from glports.cpu_reference.scene import State, require
 from glports.ports.support.driver import Driver
+from glports.ports.support.programs import STAGES
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
-from glports.tools.check.judge import Technique, judge
+from glports.tools.check.arrays import EitherKind
+from glports.tools.check.judge import Technique, judge, sanitizer_for
 from glports.tools.check.lockstep import Result
+from glports.tools.check.sanitize.matches import require_tolerances
+from glports.tools.check.sanitize.session import note_opened_files, sanitize
+from glports.tools.check.sanitize.simulation import WITH_BOUNDS
+from glports.tools.check.sanitize.textures import name_of, read_level
+from glports.tools.check.watch.calls import keep_sources
 from glports.tools.system.contexts import offscreen
 
-__all__ = ["CannotRun", "Result", "check", "headless_context", "load_program", "read_buffer"]
+__all__ = [
+    "CannotRun", "Result", "check", "headless_context", "load_program", "read_buffer", "read_texture", "sanitize",
+]  # fmt: skip
+
+SUFFIXES = {
+    "vertex": ".vert", "tess_control": ".tesc", "tess_evaluation": ".tese", "geometry": ".geom", "fragment": ".frag",
+    "compute": ".comp",
+}  # fmt: skip
+
+# A program is usually linked, and its shaders detached, long before a block that sanitizes it.
+keep_sources()
+note_opened_files()
 
 
 def headless_context(device: int | None = None) -> AbstractContextManager[Driver]:
@@ -25,27 +44,53 @@ def headless_context(device: int | None = None) -> AbstractContextManager[Driver
     return offscreen(device)
 
 
-def load_program(*files: str | Path, captured: tuple[str, ...] = ()) -> int:
-    """Compile and link. A file's suffix gives its stage, and `#include` is relative to the first file.
+def load_program(
+    *files: str | Path, captured: tuple[str, ...] = (), stage: str | None = None, **stages: str | Path
+) -> int:
+    """Compile and link. Each shader is a file, or GLSL text. `#include` is relative to the first file.
 
+    A file's suffix gives its stage. Otherwise name it: `stage="compute"`, or `vertex=..., fragment=...`.
     `captured` names the outputs for transform feedback, which are interleaved in one buffer.
     """
-    paths = [Path(file).absolute() for file in files]
-    shaders = ShaderSet(folder=paths[0].parent)
-    program = shaders.compile(*map(str, paths))
+    given = [*((stage, each) for each in files), *stages.items()]
+    require(given, "load_program needs a shader")
+    shaders = ShaderSet()
+    for number, (name, shader) in enumerate(given):
+        is_text = isinstance(shader, str) and ("\n" in shader or "#version" in shader)
+        path = Path(f"<{name} shader>") if is_text else Path(shader).expanduser().absolute()
+        suffixes = SUFFIXES | {suffix[1:]: suffix for suffix in STAGES}
+        suffix = choose("stage", name, suffixes) if name else path.suffix
+        require(
+            suffix in STAGES, f'name the stage of {"GLSL text" if is_text else path}, as in stage="compute"'
+        )
+        shaders.overrides[slot := f"{number}{suffix}"] = path
+        if is_text:
+            shaders.texts[slot] = str(shader).removeprefix("\ufeff")
+    shaders.folder = next((path.parent for path in shaders.overrides.values() if path.is_absolute()), Path())
+    program = shaders.compile(*shaders.overrides)
     if captured:
         GL.glTransformFeedbackVaryings(program, len(captured), list(captured), GL.GL_INTERLEAVED_ATTRIBS)
     shaders.link(program)
     return program
 
 
+def read_texture(texture: object, level: int = 0) -> np.ndarray:
+    """(height, width[, channels]), bottom row first, in the texture's own type. It takes moderngl's too.
+
+    After a shader's own writes, the caller issues the barrier.
+    """
+    return read_level(name_of(texture), level)[0]
+
+
 def check(
     technique: Callable[[State], Technique],
     start: Mapping[str, np.ndarray],
-    expect: Callable[[State], Expectation],
+    expect: Callable[[State], Expectation | Mapping[str, ArrayLike]],
     steps: int = 20,
     slack: float = 1.0,
     repeatable: bool = True,
+    rtol: float = 0.0,
+    atol: float = 0.0,
 ) -> Result:
     """Judge `technique(start)` by `expect(state)`, as `glports check` judges a port's values and calls.
 
@@ -53,10 +98,13 @@ def check(
     """
     if not (steps >= 1 and 1 <= slack < np.inf):
         raise ValueError(f"steps and slack must each be 1 or more, not {steps} and {slack}")
+    require_tolerances(rtol, atol)
     state = {name: np.array(values, order="C") for name, values in start.items()}
     state |= {name: values.astype(np.float32) for name, values in state.items() if values.dtype.kind == "f"}
 
     def build() -> Technique:
         return technique({name: values.copy() for name, values in state.items()})
 
-    return judge(build, state, expect, steps, slack, repeatable)
+    sanitizer = sanitizer_for(WITH_BOUNDS)
+    either = EitherKind(expect, sanitizer, rtol, atol)
+    return judge(build, state, either, steps, slack, repeatable, sanitizer=sanitizer, counted=True)

@@ -1,10 +1,12 @@
-"""Installed with glports, so that any project's tests can ask for `gl_context`."""
+"""Installed with glports, so that any project's tests can ask for `gl_context`, and be run with --sanitize."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
+
+from glports.cpu_reference.errors import CannotRun
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -26,3 +28,82 @@ def gl_context() -> Iterator[Any]:
 
     with headless_context() as driver:
         yield driver
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--sanitize", action="store_true", help="fail a test whose shaders are only right by luck"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "unsanitized: leave this test out of --sanitize")
+    if config.getoption("sanitize"):
+        try:
+            config.pluginmanager.register(Sanitizing())
+        except CannotRun as error:
+            raise pytest.UsageError(f"--sanitize: {error}") from error
+
+
+class Sanitizing:
+    """Watches each test, with its fixtures' set-up. Totals go through the reports, and so survive xdist."""
+
+    def __init__(self) -> None:
+        from glports.ports.support.libraries import require_opengl
+        from glports.tools.system import glslang
+
+        require_opengl()
+        glslang.require()
+        from glports.tools.check.sanitize.session import note_opened_files
+        from glports.tools.check.watch.calls import keep_sources
+
+        keep_sources()
+        note_opened_files()
+        self.report: Any = None  # of the test under way
+        self.commands = 0
+        self.remarks: dict[str, None] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        from glports.tools.check.sanitize.session import sanitizing
+        from glports.tools.check.sanitize.simulation import Settings
+
+        self.report = None
+        if item.get_closest_marker("unsanitized"):
+            return (yield)
+        with sanitizing(Settings()) as sanitizer:
+            self.report = sanitizer.report
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
+        try:
+            result = yield
+        finally:
+            if report := self.report:
+                remarks = [
+                    *map(repr, report.warnings),
+                    *(f"not judged: {what}" for what in report.not_judged),
+                ]
+                item.user_properties.append(("sanitized", (report.commands, remarks)))
+                item.add_report_section("call", "sanitizer", "\n\n".join(map(repr, report.errors)))
+        if report and report.errors:
+            pytest.fail("\n\n".join(map(repr, report.errors)), pytrace=False)
+        return result
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            commands, remarks = dict[str, Any](report.user_properties).get("sanitized", (0, []))
+            self.commands += commands
+            self.remarks |= dict.fromkeys(remarks)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not (self.commands or session.exitstatus or session.config.getoption("collectonly")):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        terminalreporter.section("sanitizer")
+        for remark in self.remarks:
+            terminalreporter.line(remark)
+        nothing = ". Nothing was judged: only PyOpenGL and moderngl are watched" * (not self.commands)
+        terminalreporter.line(f"commands run on the CPU: {self.commands:,}{nothing}")

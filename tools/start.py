@@ -34,6 +34,8 @@ def set_up() -> None:
     install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", ".[test]"]
     if subprocess.call([PYTHON, *install], cwd=CHECKOUT, stdout=sys.stderr):
         stop("pip could not install the dependencies; its reason is above")
+    # Without glslang all but the sanitizer works, and `setup` has said what went wrong.
+    subprocess.call([PYTHON, "-m", "glports.tools", "setup"], stdout=sys.stderr)
     stamp.write_text(wanted)
 
 

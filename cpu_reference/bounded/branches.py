@@ -10,8 +10,10 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
+from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
+from glports.cpu_reference.bounded.mistakes import mistake_in
 from glports.cpu_reference.bounded.numbers import high, low, num
 from glports.cpu_reference.bounded.valuetype import floats_of
 from glports.cpu_reference.errors import CannotRun
@@ -86,7 +88,10 @@ def outcomes(
     elements = [np.empty(0, np.int64)]
     rows = [np.empty((0, width), BOUNDED)]
     while len(branches):
-        results = compiled_loop(rule)(branches, arguments).view(BOUNDED)
+        try:
+            results = compiled_loop(rule)(branches, arguments).view(BOUNDED)
+        except (NumbaError, TypeError) as error:
+            raise mistake_in(rule, branches[0].copy(), arguments, error) from None
         if results.shape[1] != width:
             raise ValueError(f"{rule.__name__} returns {results.shape[1]} components; {fields} names {width}")
         elements.append(branches[:, ELEMENT])

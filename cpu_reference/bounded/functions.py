@@ -20,7 +20,7 @@ from glports.cpu_reference.bounded.numbers import (
     spanning,
     unbounded,
 )
-from glports.cpu_reference.bounded.vectors import componentwise
+from glports.cpu_reference.bounded.vectors import by_kinds, componentwise
 from glports.cpu_reference.jit import helper
 
 
@@ -144,6 +144,53 @@ def cos(x: Num) -> Num:
     return wave(math.cos(x.value), x)
 
 
+@componentwise
+def tan(x: Num) -> Num:
+    return sin(x) / cos(x)
+
+
+@helper
+def angle(exact: Num) -> Num:
+    """GLSL promises nothing for the inverses either. Vulkan allows atan 4096 ULP. Drivers use a polynomial,
+    whose error does not shrink with the angle, so we assume 2^-15 more."""
+    return Num(exact.value, rounded(exact, 4096.0).radius + 2.0**-15)
+
+
+@helper
+def arctangent(y: Num, x: Num) -> Num:
+    """Unbounded where the point may be the origin. Across the negative x axis, it is either end."""
+    doubt = math.hypot(x.radius, y.radius)
+    distance = math.hypot(x.value, y.value)
+    if not doubt < distance < math.inf:
+        return unbounded()
+    if x.value < 0.0 and abs(y.value) <= y.radius:
+        return angle(Num(0.0, math.pi))
+    return angle(Num(math.atan2(y.value, x.value), math.asin(doubt / distance)))
+
+
+of_a_point = componentwise(lambda y, x: arctangent(y, x))
+
+
+@by_kinds
+def atan(*kinds: Any) -> Any:
+    """atan(y_over_x), or atan(y, x)."""
+    return (lambda *a: of_a_point(a[0], a[1])) if len(kinds) == 2 else (lambda *a: of_a_point(a[0], 1.0))
+
+
+@componentwise
+def asin(x: Num) -> Num:
+    """We assume 2^-10, which is what Vulkan's allowance for atan comes to at its widest."""
+    if not abs(x.value) <= 1.0:
+        return unbounded()
+    exact = spanning(math.asin(x.value), math.asin(max(low(x), -1.0)), math.asin(min(high(x), 1.0)))
+    return Num(exact.value, exact.radius + 2.0**-10)
+
+
+@componentwise
+def acos(x: Num) -> Num:
+    return Num(math.pi / 2, 0.0) - asin(x)
+
+
 @helper
 def step(edge: Any, x: Any, branch: Branch) -> Num:
     return num(0.0 if less(x, edge, branch) else 1.0)
@@ -163,6 +210,18 @@ def floor(x: Any, branch: Branch) -> Num:
         return Num(a.value - 0.5, a.radius + 0.5)
     whole = high(a) // 1.0
     return Num(whole - 1.0 if less(a, Num(whole, 0.0), branch) else whole, 0.0)
+
+
+@helper
+def ceil(x: Any, branch: Branch) -> Num:
+    return -floor(-num(x), branch)
+
+
+@helper
+def round(x: Any, branch: Branch) -> Num:
+    """A half may go either way."""
+    a = num(x)
+    return floor(Num(a.value + 0.5, a.radius + 2.0**-50 * (1.0 + abs(a.value))), branch)
 
 
 @helper

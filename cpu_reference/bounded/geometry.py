@@ -1,16 +1,34 @@
 """GLSL's geometric functions. Each inherits its bound from the formula that defines it."""
 
+from typing import Any
+
 from glports.cpu_reference.bounded.functions import sqrt
 from glports.cpu_reference.bounded.numbers import TINY, ULP, Num, is_zero, low
 from glports.cpu_reference.bounded.sums import scalar_sum, total
-from glports.cpu_reference.bounded.vectors import Vec
+from glports.cpu_reference.bounded.vectors import SIZES, Vec, Vec2, Vec4, by_kinds
 from glports.cpu_reference.jit import helper
 
 
+@by_kinds
+def dot(first: Any, second: Any) -> Any:
+    """Drivers differ in the order of the additions."""
+    if first is not second or first not in SIZES:
+        raise TypeError("dot() takes two vectors of one size; wrap an array in vec2(), vec3() or vec4()")
+    if first is Vec:
+        return lambda *a: dot3(a[0], a[1])
+    if first is Vec2:
+        return lambda *a: a[0].x * a[1].x + a[0].y * a[1].y
+    return lambda *a: dot4(a[0], a[1])
+
+
 @helper
-def dot(a: Vec, b: Vec) -> Num:
-    # Drivers differ in the order of the two additions.
+def dot3(a: Vec, b: Vec) -> Num:
     return total(scalar_sum() + a.x * b.x + a.y * b.y + a.z * b.z)
+
+
+@helper
+def dot4(a: Vec4, b: Vec4) -> Num:
+    return total(scalar_sum() + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w)
 
 
 @helper

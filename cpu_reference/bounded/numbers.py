@@ -63,10 +63,13 @@ class Num:
 def num(x: Any) -> Num:
     """A plain number becomes the float32 nearest to it, as a literal or a uniform does in a shader.
 
-    A `Num` passes through, and so does one stored in an array (see `expectation.BOUNDED`).
+    An integer keeps its value. A `Num` passes through, and so does one stored in an array (see
+    `expectation.BOUNDED`).
     """
     if isinstance(x, Num):
         return x
+    if isinstance(x, int | np.integer):
+        return converted(float(x))
     return Num(float(x["value"]), float(x["radius"])) if isinstance(x, np.void) else nearest(x)
 
 
@@ -76,6 +79,8 @@ def compiled_num(x: Any) -> Any:
         return lambda x: x
     if isinstance(x, types.Record):
         return lambda x: Num(x.value, x.radius)
+    if isinstance(x, types.Integer):
+        return lambda x: converted(np.float64(x))
     return (lambda x: nearest(np.float64(x))) if isinstance(x, types.Number | types.Boolean) else None
 
 
@@ -83,6 +88,12 @@ def compiled_num(x: Any) -> Any:
 def nearest(x: float) -> Num:
     value = float(np.float64(np.float32(x)))
     return Num(value, abs(value) if abs(value) < TINY else 0.0)
+
+
+@helper
+def converted(x: float) -> Num:
+    """GLSL's float() of an integer or a double, which may round either way."""
+    return Num(x, 0.0) if is_float32(x) else rounded(Num(x, 0.0), 1.0)
 
 
 @helper

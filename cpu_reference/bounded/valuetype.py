@@ -71,7 +71,7 @@ def value_type(kind: C) -> C:
         lambda context, builder, signature, parts: cgutils.make_anonymous_struct(builder, parts)
     )
     for name in BINARY:
-        if method := vars(kind).get(f"__{name}__"):
+        if method := getattr(kind, f"__{name}__", None):
             setattr(kind, f"__{name}__", deferring(kind, method))
     return kind
 

@@ -36,6 +36,10 @@ def lines_of(path: Path, slot: str = "") -> list[Line]:
             text = file.read(MOST_CHARACTERS + 1)
     except OSError as error:
         raise CannotRun(f"cannot read the shader {path}: {error.strerror}") from error
+    return lines_in(text, path, slot)
+
+
+def lines_in(text: str, path: Path, slot: str) -> list[Line]:
     if len(text) > MOST_CHARACTERS:
         raise CannotRun(f"{path} is longer than the limit for a shader, {MOST_CHARACTERS:,} characters")
     if "\0" in text:

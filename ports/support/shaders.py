@@ -5,11 +5,12 @@ that one mechanism serves a reader's own shader, and the planted bugs of `glport
 """
 
 import re
+from collections import deque
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 
 from glports.cpu_reference.errors import CannotRun, choose
-from glports.ports.support.glsl import STOCK, Line, lines_of
+from glports.ports.support.glsl import STOCK, Line, lines_in, lines_of
 from glports.ports.support.programs import STAGES
 
 from OpenGL import GL
@@ -17,6 +18,9 @@ from OpenGL import GL
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"\s*')
 # Mesa writes 0:12(5), NVIDIA 0(12), and Apple, AMD and Intel ERROR: 0:12.
 PLACE = re.compile(r"^((?:ERROR|WARNING): )?\d+(?::(\d+)(?:\(\d+\))?|\((\d+)\)) ?:", re.MULTILINE)
+
+# The lines behind each text that was lately given to the driver, so that the sanitizer can name their files.
+FLATTENED: deque[tuple[str, list[Line]]] = deque(maxlen=200)
 
 
 class ShaderError(CannotRun):
@@ -34,6 +38,7 @@ class ShaderSet:
         self.folder = folder
         self.beside = beside
         self.generated: dict[str, str] = {}  # text made by the port, by the name that an #include gives
+        self.texts: dict[str, str] = {}  # by slot, for a shader that has no file
         self.loaded: set[str] = set()  # so that an override which nothing uses can be reported
         self.simulating: set[str] = set()  # those of them in a program that draws nothing
         self.compiled: set[str] = set()  # those of them that are whole stages, and not included
@@ -51,7 +56,8 @@ class ShaderSet:
         self.loaded.add(slot)
         within += (slot,)
         lines = []
-        for line in lines_of(self.path(slot), slot):
+        path = self.path(slot)
+        for line in lines_in(self.texts[slot], path, slot) if slot in self.texts else lines_of(path, slot):
             if not (include := INCLUDE.fullmatch(line.code)):
                 lines.append(line)
             elif include[1] in self.generated:
@@ -75,7 +81,9 @@ class ShaderSet:
         self.compiled.update(slots)
         for slot, lines in sources.items():
             shader = GL.glCreateShader(stages[slot])
-            GL.glShaderSource(shader, "".join(f"{line.code}\n" for line in lines))
+            text = "".join(f"{line.code}\n" for line in lines)
+            FLATTENED.appendleft((text, lines))
+            GL.glShaderSource(shader, text)
             GL.glCompileShader(shader)
             GL.glAttachShader(program, shader)
             GL.glDeleteShader(shader)  # it lives on for as long as the program holds it

@@ -3,10 +3,13 @@
 // Its twin, with the same names in the same order, is cpu_reference/mass_spring_volume/twin.py.
 //
 // In       positions and velocities, buffer textures. A position's w is the mass, below zero if it is pinned
+//          location 0: this mass's own position
 // Uniform  shape: masses along x, y and z; the scene's parameters by name, with `floor` as floor_height
 // Out      out_position_mass and out_velocity, each a vec4; the velocity's w is padding
 
 #include "cloth/spring.glsl"
+
+layout(location = 0) in vec4 position_mass;
 
 uniform samplerBuffer positions, velocities;
 uniform ivec3 shape;
@@ -21,7 +24,7 @@ ivec3 place_in(ivec3 block, int n) {
 }
 
 void main() {
-    out_position_mass = texelFetch(positions, gl_VertexID);
+    out_position_mass = position_mass;
     out_velocity = texelFetch(velocities, gl_VertexID);
     vec3 position = out_position_mass.xyz;
     vec3 velocity = out_velocity.xyz;

@@ -6,12 +6,17 @@ swap would be repaired unseen.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from glports.cpu_reference.expectation import Expectation, Verdict, compare
+from glports.cpu_reference.expectation import Expectation, Mismatch, Verdict, compare
+from glports.cpu_reference.records import leaves
 from glports.cpu_reference.scene import State
+from glports.tools.check.findings import Finding
+
+# What one step from a state must give; or else a function that judges the state after it, given the slack.
+Expect: TypeAlias = Callable[[State], Expectation | Callable[[State, float], Verdict]]
 
 
 class Steps(Protocol):
@@ -32,6 +37,10 @@ class Result:
         self.sampled = 0  # elements judged in a step, where there were too many to judge all
         self.failure: str | None = None
         self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
+        self.findings: list[Finding] = []  # the errors of the sanitizer, and those in the GL calls
+        self.sanitized = 0  # commands
+        self.not_judged: list[str] = []  # by the sanitizer
+        self.explained: Callable[[Mismatch], str] = str
 
     @property
     def ok(self) -> bool:
@@ -45,7 +54,16 @@ class Result:
         return self.ok
 
     def __repr__(self) -> str:
-        return self.failure or f"{self.compared.total():,} values agree; worst error ÷ bound {self.worst:.3g}"
+        agreed = f"{self.compared.total():,} values agree; worst error ÷ bound {self.worst:.3g}"
+        return self.failure or "; ".join([agreed, *self.unsanitized])
+
+    @property
+    def unsanitized(self) -> list[str]:
+        """Why nothing was sanitized, if nothing was."""
+        return [] if self.sanitized else self.not_judged
+
+    def wording(self, mismatch: Mismatch | str | None) -> str | None:
+        return self.explained(mismatch) if isinstance(mismatch, Mismatch) else mismatch
 
     def add(self, verdict: Verdict, compared: Mapping[str, int]) -> None:
         """To the step under way."""
@@ -62,6 +80,10 @@ class Result:
 
 def difference(wanted: State, got: State) -> str | None:
     """How two states differ, where they should be equal."""
+    wanted, got = (
+        {name: leaf for field, array in each.items() for name, leaf in leaves(np.asarray(array), field)}
+        for each in (wanted, got)
+    )
     mismatch = compare(Expectation(np.empty(0, np.int64), {}, wanted), got).mismatch
     return str(mismatch) if mismatch else None
 
@@ -69,7 +91,7 @@ def difference(wanted: State, got: State) -> str | None:
 def lockstep(
     stepper: Steps,
     result: Result,
-    expect: Callable[[State], Expectation],
+    expect: Expect,
     steps: int,
     slack: float = 1.0,
     trouble: Callable[[], str | None] = lambda: None,
@@ -86,8 +108,11 @@ def lockstep(
         stepper.step()
         # Copied, in case read() hands out arrays that the next step will write to.
         result.after = state = {name: np.array(values) for name, values in stepper.read().items()}
-        verdict = compare(expect(result.before), state, slack)
+        expected = expect(result.before)
+        verdict = (
+            compare(expected, state, slack) if isinstance(expected, Expectation) else expected(state, slack)
+        )
         result.add(verdict, {name: count for name, count in verdict.compared.items() if state[name].ndim})
-        result.fail("; ".join(str(why) for why in (trouble(), verdict.mismatch) if why))
+        result.fail("; ".join(filter(None, (trouble(), result.wording(verdict.mismatch)))))
     if not result.compared.total():
         result.fail("nothing was compared: there are no steps or no elements")

@@ -16,8 +16,9 @@ from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import target
 from glports.tools.check.cases import Case, Checked
 from glports.tools.check.faults import MISDRAWINGS
-from glports.tools.check.judge import judge
+from glports.tools.check.judge import IN_A_CHECK, judge, sanitizer_for
 from glports.tools.check.lockstep import Result, difference
+from glports.tools.check.sanitize.simulation import Settings
 
 SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
 FRAMES = 4  # drawn before the last one, so that a ring of buffers comes round while draws are under way
@@ -25,7 +26,11 @@ MOST_DRAWN = 60_000  # elements. A picture of more would take the CPU gigabytes
 
 
 def check_port(
-    case: Case, overrides: Mapping[str, Path] | None = None, slack: float = 1.0, size: tuple[int, int] = SIZE
+    case: Case,
+    overrides: Mapping[str, Path] | None = None,
+    slack: float = 1.0,
+    size: tuple[int, int] = SIZE,
+    sanitizing: Settings | None = IN_A_CHECK,
 ) -> Checked:
     checked = Checked(case, Result(case.scene.state))
     camera = Camera(case.scene.view, size)
@@ -80,7 +85,9 @@ def check_port(
         return wrong
 
     repeatable = case.entry.variant(case.variant).repeatable
-    checked.result = judge(build, case.scene.state, case.expect, case.steps, slack, repeatable, look)
+    checked.result = judge(
+        build, case.scene.state, case.expect, case.steps, slack, repeatable, look, sanitizer_for(sanitizing)
+    )
     return checked
 
 
@@ -90,7 +97,7 @@ def byproducts(port: HasByproducts, checked: Checked, result: Result, slack: flo
         if result.history:
             result.add(verdict, {f"{name}.{field}": count for field, count in verdict.compared.items()})
         if verdict.mismatch:
-            return f"{name}: {verdict.mismatch}"
+            return f"{name}: {result.wording(verdict.mismatch)}"
     return None
 
 

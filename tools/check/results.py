@@ -51,6 +51,9 @@ def row_of(checked: Checked) -> dict[str, Any]:
         "pixels": checked.pixels,
         "undecided": result.undecided,
         "sampled": result.sampled,
+        "sanitized": result.sanitized,
+        "findings": [each.as_json() for each in result.findings],
+        "not_judged": result.not_judged,
         "failure": result.failure,
         "driver_fault": checked.fault,
         "replay": checked.replay,
@@ -77,17 +80,29 @@ def notes_of(checked: Checked) -> list[str]:
         notes.append("there are too many elements for the picture to be judged")
     if checked.result.failure:
         notes.append(checked.result.failure)
+    notes += [
+        line for each in checked.result.findings if each.kind != "host" for line in repr(each).splitlines()
+    ]
     return notes
+
+
+def unsanitized(checked: Checked) -> list[str]:
+    """Whole shaders that the sanitizer should have run. The rest of what it leaves out is in the JSON."""
+    whole = ("not sanitized", "the compute shader", "the vertex shader")
+    found = [why for why in checked.result.not_judged if why.startswith(whole)]
+    return [why if why.startswith(whole[0]) else f"not sanitized: {why}" for why in found]
 
 
 def show_results(run: Run, stderr: bool) -> None:
     """With `stderr`, standard output is taken by JSON, and only what needs attention is said."""
     out = console(stderr)
     if not stderr:
-        numbers = ["GPU\nvalues", "host\nvalues", "pixels", "worst error\n÷ bound"]
+        numbers = ["GPU\nvalues", "host\nvalues", "pixels", "commands\nsanitized", "worst error\n÷ bound"]
         rows = table(["port", "variant", "scene"], numbers)
         for each in run.checked:
-            counts = (f"{count:,}" for count in (each.from_gpu, each.from_host, each.pixels))
+            counts = (
+                f"{count:,}" for count in (each.from_gpu, each.from_host, each.pixels, each.result.sanitized)
+            )
             names = each.case.entry.name, each.case.variant, each.case.scene.name
             verdict, style = (
                 ("ok" + ", driver fault" * bool(each.fault), None) if each.result.ok else ("FAIL", "red")
@@ -97,6 +112,8 @@ def show_results(run: Run, stderr: bool) -> None:
         out.print(rows)
     for (port, variant), why in run.not_run.items():
         out.print(f"not run: {port} ({variant}) {why}", soft_wrap=True)
+    for why in dict.fromkeys(why for each in run.checked for why in unsanitized(each)):
+        out.print(why, soft_wrap=True)
     for fault in sorted({each.fault for each in run.checked if each.fault}):
         out.print(FAULT.format(fault), soft_wrap=True)
     for each in run.checked:

@@ -1,4 +1,4 @@
-"""Every way in which one token of a shader is changed."""
+"""Every way in which a shader is broken: one token is changed, or one statement is deleted."""
 
 import re
 from collections.abc import Iterator
@@ -60,4 +60,26 @@ def mutants_of(slot: str, source: str) -> list[Mutant]:
             label = " ".join(f"{head}⟦{token.text} → {new or 'nothing'}⟧{tail}".split())
             mutated = f"{source[: token.start]}{new}{source[token.end :]}"
             mutants.append(Mutant(slot, source.count("\n", 0, token.start) + 1, label, mutated))
+    for first, last in statements(tokens):
+        label = " ".join(f"⟦{code[first.start : last.end]} → nothing⟧".split())
+        blank = re.sub(r"[^\n]", " ", source[first.start : last.start])
+        mutated = f"{source[: first.start]}{blank}{source[last.start :]}"
+        mutants.append(Mutant(slot, source.count("\n", 0, first.start) + 1, label, mutated))
     return mutants
+
+
+def statements(tokens: list[Token]) -> Iterator[tuple[Token, Token]]:
+    """The first token and the semicolon of each assignment and call.
+
+    A declaration is left alone, since the shader would not compile without it. SWAPS deletes the jumps.
+    """
+    braces = brackets = first = 0
+    for n, token in enumerate(tokens):
+        braces += (token.text == "{") - (token.text == "}")
+        brackets += (token.text == "(") - (token.text == ")")
+        if token.text == ";" and braces and not brackets and n > first + 1:
+            declares = tokens[first].kind == "name" and tokens[first + 1].kind == "name"
+            if not declares and tokens[first].text not in ("return", "layout", "if", "for", "while", "else"):
+                yield tokens[first], token
+        if token.text in "{};" and not brackets:
+            first = n + 1

@@ -1,46 +1,74 @@
-"""A shader's writes to a storage buffer are not ordered with later GL commands until a barrier says so.
+"""A shader's writes to a buffer or an image are not ordered with later GL commands until a barrier says so.
 
 The barrier's bit names the *reader*. llvmpipe finishes every dispatch before it returns, so there a
 missing one never shows in the values.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from glports.tools.check.watch.bindings import Use
+import numpy as np
+
+from glports.tools.check.watch.bindings import Key, Use
 
 
-@dataclass
-class Unordered:
+class Unordered(NamedTuple):
+    """Writes that the same barriers have followed."""
+
     writer: str
-    buffer: int
-    start: int
-    end: int
-    bits: int = 0  # of the barriers since
+    words: np.ndarray | None  # which were written, from the start of the object. None if any may have been
+
+
+def overlap(written: np.ndarray | None, use: Use, touched: np.ndarray | None) -> bool:
+    if written is None:
+        return True
+    if touched is not None:
+        return bool((written[: len(touched)] & touched[: len(written)]).any())
+    return bool(written[use.start // 4 : (use.start + use.size + 3) // 4 if use.size else None].any())
+
+
+def merged(earlier: Unordered | None, later: Unordered) -> Unordered:
+    if earlier is None:
+        return later
+    if earlier.words is None or later.words is None:
+        return later._replace(words=None)
+    shorter, longer = sorted((earlier.words, later.words), key=len)
+    words = longer.copy()
+    words[: len(shorter)] |= shorter
+    return later._replace(words=words)
 
 
 class Barriers:
-    def __init__(self) -> None:
-        self.writes: dict[tuple[int, int, int], Unordered] = {}
+    """The writes that some barrier has yet to follow."""
 
-    def wrote(self, writer: str, use: Use, start: int, end: int) -> None:
-        key = use.buffer, use.start, use.size
-        if earlier := self.writes.get(key):
-            start, end = min(start, earlier.start), max(end, earlier.end)
-        self.writes[key] = Unordered(f"{writer} wrote it through {use.role}", use.buffer, start, end)
+    def __init__(self) -> None:
+        self.writes: dict[Key, dict[int, Unordered]] = {}  # then by the bits of the barriers since
+
+    @property
+    def has_textures(self) -> bool:
+        return any(key.is_texture for key in self.writes)
+
+    def wrote(self, writer: str, use: Use, words: np.ndarray | None) -> None:
+        writes = self.writes.setdefault(use.key, {})
+        writes[0] = merged(writes.get(0), Unordered(f"{writer} wrote it through {use.role}", words))
 
     def passed(self, bits: int) -> None:
-        for write in self.writes.values():
-            write.bits |= bits
+        for key, writes in self.writes.items():
+            self.writes[key] = {}
+            for since, write in writes.items():
+                self.writes[key][since | bits] = merged(self.writes[key].get(since | bits), write)
 
-    def forget(self, buffer: int) -> None:
-        self.writes = {key: write for key, write in self.writes.items() if write.buffer != buffer}
+    def forget(self, name: int, is_texture: bool = False) -> None:
+        self.writes = {key: writes for key, writes in self.writes.items() if key[:2] != (name, is_texture)}
 
-    def missing(self, reader: str, use: Use) -> str | None:
-        for write in self.writes.values():
-            apart = use.size and (write.end <= use.start or use.start + use.size <= write.start)
-            if write.buffer == use.buffer and not apart and not write.bits & use.bit:
-                return (
-                    f"missing barrier: {reader} uses a buffer as {use.role}, {write.writer}, "
-                    f"and no glMemoryBarrier({getattr(use.bit, 'name', use.bit)}) lies between the two"
-                )
+    def missing(self, reader: str, use: Use, touched: np.ndarray | None = None) -> str | None:
+        """`touched` says which words the reader came to, where that is known."""
+        for key, writes in self.writes.items():
+            if key[:2] == use.key[:2] and use.level in (None, key.level):
+                for since, write in writes.items():
+                    if not since & use.bit and overlap(write.words, use, touched):
+                        return (
+                            f"missing barrier: {reader} uses a {'texture' if key.is_texture else 'buffer'} as "
+                            f"{use.role}, {write.writer}, and no "
+                            f"glMemoryBarrier({getattr(use.bit, 'name', use.bit)}) lies between the two"
+                        )
         return None

@@ -6,15 +6,32 @@ import numpy as np
 from OpenGL import GL
 
 from glports.ports.support.driver import integer
+from glports.tools.check.watch import units
 from glports.tools.check.watch.interface import Interface, Variable
 
 
+class Key(NamedTuple):
+    """A buffer, or one level of a texture."""
+
+    name: int
+    is_texture: bool = False
+    level: int = 0
+
+
 class Use(NamedTuple):
-    buffer: int
+    """One way in which a call uses a buffer or a texture."""
+
+    buffer: int  # or the texture
     role: str
     bit: int  # the barrier bit that must come between a shader's write and this use
     start: int = 0
     size: int = 0  # 0 is the whole buffer
+    is_texture: bool = False
+    level: int | None = None  # None is all of them
+
+    @property
+    def key(self) -> Key:
+        return Key(self.buffer, self.is_texture, self.level or 0)
 
 
 class Feed(NamedTuple):
@@ -23,11 +40,14 @@ class Feed(NamedTuple):
     buffer: int
     stored: Variable  # as the buffer is said to hold it
     as_integer: bool
-    per_instance: bool
+    divisor: int
+    normalised: bool
+    is_bgra: bool
+    gl_type: int
 
     def span(self, first: int, count: int) -> tuple[int, int]:
         """The start and the size of the bytes that these vertices take."""
-        first, count = (0, 1) if self.per_instance else (int(first), max(int(count), 1))
+        first, count = (0, 1) if self.divisor else (int(first), max(int(count), 1))
         last = self.stored.components * self.stored.scalar.itemsize
         return self.stored.offset + first * self.stored.stride, (count - 1) * self.stored.stride + last
 
@@ -38,6 +58,7 @@ STORED = {
 }  # fmt: skip
 BITS = {
     GL.GL_SHADER_STORAGE_BUFFER: GL.GL_SHADER_STORAGE_BARRIER_BIT,
+    GL.GL_ATOMIC_COUNTER_BUFFER: GL.GL_ATOMIC_COUNTER_BARRIER_BIT,
     GL.GL_UNIFORM_BUFFER: GL.GL_UNIFORM_BARRIER_BIT,
     GL.GL_TRANSFORM_FEEDBACK_BUFFER: GL.GL_TRANSFORM_FEEDBACK_BARRIER_BIT,
 }
@@ -49,6 +70,9 @@ TARGETS = {
 
 
 def bound_to(target: int) -> int:
+    # Before OpenGL 4.2 the two copy targets had no other name for their bindings.
+    if target in (GL.GL_COPY_READ_BUFFER, GL.GL_COPY_WRITE_BUFFER):
+        return integer(target)
     return integer(getattr(GL, f"{TARGETS[target]}_BINDING"))
 
 
@@ -73,8 +97,10 @@ def feed_of(location: int, name: str, separate_format: bool) -> Feed | None:
 
     if not ask(GL.GL_VERTEX_ATTRIB_ARRAY_ENABLED):
         return None
-    scalar = np.dtype(STORED.get(ask(GL.GL_VERTEX_ATTRIB_ARRAY_TYPE), "V4"))  # V4: a packed format
-    components = min(ask(GL.GL_VERTEX_ATTRIB_ARRAY_SIZE), 4)  # GL_BGRA is a size too
+    gl_type = ask(GL.GL_VERTEX_ATTRIB_ARRAY_TYPE)
+    scalar = np.dtype(STORED.get(gl_type, "V4"))  # V4: a packed format
+    size = ask(GL.GL_VERTEX_ATTRIB_ARRAY_SIZE)  # GL_BGRA is a size too
+    components = min(size, 4) if gl_type in STORED else 1
     if separate_format:
         binding = ask(GL.GL_VERTEX_ATTRIB_BINDING)
         stride = indexed(GL.GL_VERTEX_BINDING_STRIDE, binding)
@@ -85,24 +111,41 @@ def feed_of(location: int, name: str, separate_format: bool) -> Feed | None:
     stored = Variable(name, scalar, components, int(offset), stride)
     as_integer = ask(GL.GL_VERTEX_ATTRIB_ARRAY_INTEGER)
     divisor = ask(GL.GL_VERTEX_ATTRIB_ARRAY_DIVISOR)
-    return Feed(ask(GL.GL_VERTEX_ATTRIB_ARRAY_BUFFER_BINDING), stored, bool(as_integer), bool(divisor))
+    normalised = ask(GL.GL_VERTEX_ATTRIB_ARRAY_NORMALIZED)
+    if separate_format:
+        divisor = indexed(GL.GL_VERTEX_BINDING_DIVISOR, binding)
+    buffer = ask(GL.GL_VERTEX_ATTRIB_ARRAY_BUFFER_BINDING)
+    return Feed(buffer, stored, bool(as_integer), divisor, bool(normalised), size == GL.GL_BGRA, gl_type)
 
 
-def other_reads(call: str, program: int, interface: Interface) -> list[Use]:
-    """Indices, indirect commands and buffer textures."""
+def other_reads(call: str) -> list[Use]:
+    """Indices and indirect commands."""
     uses = []
     if "Elements" in call:
         uses.append(Use(bound_to(GL.GL_ELEMENT_ARRAY_BUFFER), "its indices", GL.GL_ELEMENT_ARRAY_BARRIER_BIT))
     if "Indirect" in call:
         target = GL.GL_DISPATCH_INDIRECT_BUFFER if "Dispatch" in call else GL.GL_DRAW_INDIRECT_BUFFER
         uses.append(Use(bound_to(target), "its command", GL.GL_COMMAND_BARRIER_BIT))
-    for name, location in interface.buffer_samplers.items():
-        unit = np.zeros(1, np.int32)
-        buffer = np.zeros(1, np.int32)
-        active = integer(GL.GL_ACTIVE_TEXTURE)
-        GL.glGetUniformiv(program, location, unit)
-        GL.glActiveTexture(GL.GL_TEXTURE0 + int(unit[0]))
-        GL.glGetTexLevelParameteriv(GL.GL_TEXTURE_BUFFER, 0, GL.GL_TEXTURE_BUFFER_DATA_STORE_BINDING, buffer)
-        GL.glActiveTexture(active)
-        uses.append(Use(int(buffer[0]), f"the buffer texture {name}", GL.GL_TEXTURE_FETCH_BARRIER_BIT))
+    return uses
+
+
+def texture_uses(program: int, interface: Interface, all_samplers: bool) -> list[tuple[Use, bool]]:
+    """The images and the buffer textures, and the other samplers if asked. With each, whether it may be written."""
+    uses = []
+    for name, location, target, is_image, is_stored_to in interface.textures:
+        is_buffer = target == GL.GL_TEXTURE_BUFFER
+        if is_image:
+            unit = units.image_unit(units.unit_of(program, location))
+            use = Use(
+                unit.name, f"the image {name}", GL.GL_SHADER_IMAGE_ACCESS_BARRIER_BIT, 0, 0, True, unit.level
+            )
+            if is_buffer and unit.name:
+                with units.bound(target, unit.name):
+                    use = use._replace(buffer=units.buffer_of_texture(), is_texture=False, level=None)
+            uses.append((use, is_stored_to and unit.access != GL.GL_READ_ONLY))
+        elif is_buffer or all_samplers:
+            with units.at_unit(units.unit_of(program, location)):
+                read = units.buffer_of_texture() if is_buffer else units.texture_at(target)
+            role = f"the {'buffer texture' if is_buffer else 'sampler'} {name}"
+            uses.append((Use(read, role, GL.GL_TEXTURE_FETCH_BARRIER_BIT, is_texture=not is_buffer), False))
     return uses

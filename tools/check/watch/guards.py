@@ -5,7 +5,8 @@ one command, each buffer is swapped for a longer copy whose tail holds a marker.
 write destroys it, and a read spoils the result.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -20,20 +21,35 @@ STORAGE, SOURCE = GL.GL_SHADER_STORAGE_BUFFER, GL.GL_COPY_READ_BUFFER
 
 
 class Write(NamedTuple):
+    """What a command changed in one storage buffer."""
+
     use: Use
-    start: int  # of the bytes that changed, in the buffer
-    end: int
+    words: np.ndarray  # whether each changed, from the start of the buffer
     past_end: int  # how many bytes beyond the end the furthest write reached
 
 
-def contents(buffer: int, start: int = 0, size: int = 0) -> np.ndarray:
+@contextmanager
+def as_source(buffer: int) -> Iterator[int]:
+    """Bind a buffer to be read, and yield its size."""
     previous = bound_to(SOURCE)
     GL.glBindBuffer(SOURCE, buffer)
-    left = max(int(GL.glGetBufferParameteriv(SOURCE, GL.GL_BUFFER_SIZE)) - start, 0)
-    raw = np.empty(min(size or left, left), np.uint8)
-    if len(raw):
-        GL.glGetBufferSubData(SOURCE, start, len(raw), raw)
-    GL.glBindBuffer(SOURCE, previous)
+    try:
+        yield int(GL.glGetBufferParameteriv(SOURCE, GL.GL_BUFFER_SIZE))
+    finally:
+        GL.glBindBuffer(SOURCE, previous)
+
+
+def size_of(buffer: int) -> int:
+    with as_source(buffer) as size:
+        return size
+
+
+def contents(buffer: int, start: int = 0, size: int = 0) -> np.ndarray:
+    with as_source(buffer) as whole:
+        left = max(whole - start, 0)
+        raw = np.empty(min(size or left, left), np.uint8)
+        if len(raw):
+            GL.glGetBufferSubData(SOURCE, start, len(raw), raw)
     return raw
 
 
@@ -83,4 +99,26 @@ def copied_back(use: Use, copy: int, before: np.ndarray, size: int) -> Write | N
             STORAGE, GL.GL_COPY_WRITE_BUFFER, first, use.start + first, min(end, size) - first
         )
         GL.glBindBuffer(GL.GL_COPY_WRITE_BUFFER, previous)
-    return Write(use, use.start + first, use.start + end, max(end - size, 0))
+    return Write(use, words_of(use, changed[:size]), max(end - size, 0))
+
+
+def words_of(use: Use, changed: np.ndarray) -> np.ndarray:
+    """From whether each byte of the bound range changed."""
+    padded = np.concatenate(
+        [np.zeros(use.start, bool), changed, np.zeros(-(use.start + len(changed)) % 4, bool)]
+    )
+    return padded.view(np.uint32) != 0
+
+
+def changes(call: Callable[[], object], bound: Mapping[int, Use]) -> list[Write]:
+    """Make the call as it stands, with no guard, and see what it wrote."""
+
+    def snapshots() -> list[np.ndarray]:
+        if bound:
+            GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        return [contents(use.buffer, use.start, use.size) for use in bound.values()]
+
+    before = snapshots()
+    call()
+    differences = zip(bound.values(), map(np.not_equal, before, snapshots()), strict=True)
+    return [Write(use, words_of(use, changed), 0) for use, changed in differences if changed.any()]

@@ -1,0 +1,420 @@
+"""Run a program, one work group at a time, with each instruction across all the group's lanes.
+
+Lanes that branch apart each wait at an instruction, and those at the earliest go next. The code is in
+structured order, so they meet again wherever GLSL says that they do.
+"""
+
+import numpy as np
+
+from glports.cpu_reference.bounded.numbers import Num
+from glports.cpu_reference.jit import inlined, lean_helper, lean_kernel
+from glports.cpu_reference.machine import arithmetic, memory
+from glports.cpu_reference.machine.arithmetic import copy, copy_where, greater_taint
+from glports.cpu_reference.machine.code import (
+    CLEAN,
+    GROUP_COUNT,
+    GROUP_ID,
+    HOW,
+    LOCAL_ID,
+    LOCAL_INDEX,
+    OP,
+    ORDERED,
+    SITE,
+    TO,
+    UNSURE,
+    A,
+    B,
+    C,
+    Kind,
+    M,
+    N,
+    Op,
+    Property,
+)
+from glports.cpu_reference.machine.sampling import sample
+from glports.cpu_reference.machine.state import (
+    END_OF_VIEWS,
+    FIRST_VARIABLE,
+    FIRST_VIEW,
+    HAS_BARRIER,
+    REJOIN,
+    Fault,
+    Machine,
+    Stop,
+    note,
+)
+
+DONE = np.iinfo(np.int32).max  # where a lane waits once it has ended
+OVERHEAD = 16  # the work of an instruction, apart from its lanes
+ENDLESS = 1 << 18  # a group that runs out of patience after so many iterations is in an endless loop
+SPINNING = 1 << 16  # iterations of a loop that waits on an atomic
+
+
+@inlined
+def compute(m: Machine, pc: int, start: int, end: int) -> None:
+    """An instruction that has no effect but its result."""
+    op, how = m.code[pc, OP], m.code[pc, HOW]
+    to, a, b, c = m.code[pc, TO], m.code[pc, A], m.code[pc, B], m.code[pc, C]
+    if op == Op.FUNCTION:
+        registers = np.uintp(to), np.uintp(a), np.uintp(b), np.uintp(c)
+        lenient = m.run[0].lenient != 0
+        arithmetic.function_all(
+            how, m.code[pc, N], lenient, m.value, m.radius, m.taint, m.active, registers, start, end
+        )
+        return
+    value, radius, taint = m.value[to, start:end], m.radius[to, start:end], m.taint[to, start:end]
+    x, x_radius, x_taint = m.value[a, start:end], m.radius[a, start:end], m.taint[a, start:end]
+    y, y_radius, y_taint = m.value[b, start:end], m.radius[b, start:end], m.taint[b, start:end]
+    greater_taint(taint, x_taint, y_taint)
+    if op == Op.ADD:
+        arithmetic.add_all(value, radius, x, x_radius, y, y_radius)
+    elif op == Op.MULTIPLY:
+        arithmetic.multiply_all(value, radius, x, x_radius, y, y_radius)
+    elif op == Op.SUBTRACT:
+        arithmetic.subtract_all(value, radius, x, x_radius, y, y_radius)
+        if m.run[0].carried:
+            arithmetic.cancel_twins(radius, x, x_radius, y, y_radius)
+    elif op == Op.DIVIDE:
+        arithmetic.divide_all(value, radius, x, x_radius, y, y_radius)
+    elif op == Op.MOVE or op == Op.UNDEFINED_IF:
+        copy(value, x)
+        copy(radius, x_radius)
+        for lane in range(len(value) if op == Op.UNDEFINED_IF else 0):
+            taint[lane] = m.code[pc, SITE] if y[lane] != 0.0 and taint[lane] <= ORDERED else taint[lane]
+    elif op <= Op.WHOLE_MULTIPLY:
+        arithmetic.whole_all(op, how == Kind.INT, value, radius, x, y)
+    elif op <= Op.AND:
+        if op == Op.AND:
+            arithmetic.and_all(float(how), value, taint, x, x_taint, y, y_taint)
+        else:
+            arithmetic.compare_all(
+                op, how != 0, m.run[0].carried != 0, value, taint, x, x_radius, y, y_radius
+            )
+        for lane in range(len(value)):
+            radius[lane] = 0.0
+    elif op == Op.SELECT:
+        z, z_radius, z_taint = m.value[c, start:end], m.radius[c, start:end], m.taint[c, start:end]
+        for lane in range(len(value)):
+            first, second = Num(y[lane], y_radius[lane]), Num(z[lane], z_radius[lane])
+            result, tainted = arithmetic.chosen(
+                how, x[lane] != 0.0, x_taint[lane], first, y_taint[lane], second, z_taint[lane]
+            )
+            value[lane], radius[lane], taint[lane] = result.value, result.radius, tainted
+    else:
+        for lane in range(len(value)):
+            view = m.views[np.int64(x[lane]) if m.active[start + lane] else 0]
+            value[lane] = view.size if how == Property.WORDS else view.levels
+            if Property.WIDTH <= how <= Property.DEPTH:
+                value[lane] = view.extent[how - Property.WIDTH.value]
+            radius[lane] = 0.0
+            taint[lane] = max(taint[lane], CLEAN if view.known else UNSURE)
+
+
+@inlined
+def used(m: Machine, taint: int, lane: int, site: int) -> int:
+    """A value is taken as an index or a condition. If it is unset or undefined, that is the fault."""
+    if taint > UNSURE:
+        note(m.faults, Fault.USED.value, site, taint, lane, m.run[0].first + lane, 0, 0, 0)
+    return min(taint, UNSURE)
+
+
+@lean_helper
+def locate(m: Machine, pc: int, start: int, end: int) -> None:
+    """INDEX, LEVEL and TEXEL. After a fault the address is unsure, so nothing is read or written."""
+    op, to, site = m.code[pc, OP], m.code[pc, TO], np.int64(m.code[pc, SITE])
+    a, b, c = m.code[pc, A], m.code[pc, B], m.code[pc, C]
+    for lane in range(start, end):
+        k = np.uintp(lane)
+        if not m.active[k]:
+            continue
+        taint = max(m.taint[a, k], m.taint[b, k], m.taint[c, k], m.taint[m.code[pc, C + 1], k])
+        taint = used(m, np.int64(taint), lane, site)
+        index, length, address = m.value[a, k], m.value[b, k], 0.0
+        if op == Op.INDEX:
+            address = m.value[c, k] + m.code[pc, N] * index
+        else:
+            view = m.views[np.int64(m.value[a, k])]
+            taint = max(taint, CLEAN if view.known else UNSURE)
+            if op == Op.LEVEL:
+                index, length = m.value[b, k], float(view.levels)
+                address = view.mipmaps + index - 1 if 0 < index < length and taint < UNSURE else m.value[a, k]
+            else:
+                for axis in (2, 1, 0):
+                    index, length = m.value[m.code[pc, B + axis], k], float(view.extent[axis])
+                    address = address * length + index
+                    if not 0 <= index < length:
+                        break
+                address *= view.channels
+        if taint < UNSURE and not 0 <= index < length:
+            if op == Op.TEXEL and not m.code[pc, HOW]:
+                address = -1.0
+            else:
+                who = m.run[0].first + lane
+                note(
+                    m.faults,
+                    Fault.OUT_OF_RANGE.value,
+                    site,
+                    0,
+                    lane,
+                    who,
+                    0,
+                    np.int64(index),
+                    np.int64(length),
+                )
+                taint = UNSURE
+        # The number of a view is followed even when it is unsure, so it must stay a real one.
+        if taint == UNSURE and op != Op.LEVEL:
+            address = m.value[c, k] if op == Op.INDEX else 0.0
+        m.value[to, k], m.radius[to, k], m.taint[to, k] = address, 0.0, taint
+
+
+@lean_helper
+def with_variables(m: Machine, pc: int, start: int, end: int) -> None:
+    """FORGET, GET_AT and SET_AT."""
+    op, to, a, b = m.code[pc, OP], m.code[pc, TO], m.code[pc, A], m.code[pc, B]
+    for lane in range(start, end):
+        if not m.active[lane]:
+            continue
+        if op == Op.FORGET:
+            for register in range(to, to + m.code[pc, N]):
+                m.value[register, lane], m.radius[register, lane] = 0.0, 0.0
+                m.taint[register, lane] = m.code[pc, SITE]
+            continue
+        doubt = m.taint[a, lane]
+        there = m.code[pc, N] + np.int64(m.value[a, lane])
+        source, target = (there, to) if op == Op.GET_AT else (b, there)
+        m.value[target, lane] = m.value[source, lane]
+        m.radius[target, lane] = m.radius[source, lane]
+        m.taint[target, lane] = m.taint[source, lane]
+        for register in range(to, to + (1 if op == Op.GET_AT else m.code[pc, M]) * (doubt != CLEAN)):
+            m.taint[register, lane] = memory.under_doubt(m.taint[register, lane], doubt)
+
+
+@inlined
+def taint_variables(m: Machine, region: int, lane: int, doubt: int) -> None:
+    for entry in range(m.regions[region, FIRST_VARIABLE], m.regions[region, FIRST_VIEW]):
+        register = m.assigned[entry]
+        m.taint[register, lane] = memory.under_doubt(m.taint[register, lane], doubt)
+
+
+@lean_helper
+def branch_in_doubt(m: Machine, pc: int, start: int, end: int) -> None:
+    """The driver may take the other arm, so all that either arm writes is in doubt.
+
+    After an ORDERED condition ours is still a legal run, and a fault on it is real. After an UNSURE one it
+    may not be, so the lane leaves out both arms.
+    """
+    region = m.code[pc, HOW]
+    for lane in range(start, end):
+        if not m.active[lane]:
+            continue
+        doubt = used(m, np.int64(m.taint[m.code[pc, A], lane]), lane, np.int64(m.code[pc, SITE]))
+        if doubt == CLEAN or (doubt == ORDERED and m.lane[lane].inside):
+            continue
+        for entry in range(m.regions[region, FIRST_VIEW], m.regions[region, END_OF_VIEWS]):
+            memory.raise_doubt(m, m.views[m.assigned[entry]].store, lane, doubt)
+        if doubt == ORDERED:
+            m.lane[lane].inside = region + 1
+            m.lane[lane].acquired = 1
+        else:
+            taint_variables(m, region, lane, UNSURE)
+            m.next[lane] = m.regions[region, REJOIN]
+            if m.regions[region, HAS_BARRIER]:
+                m.run[0].abandoned = Stop.UNSURE_BARRIER.value
+
+
+@lean_helper
+def rejoin(m: Machine, pc: int) -> bool:
+    """Let the lanes at this instruction leave their ORDERED regions. Returns whether any is still in one."""
+    any_inside = False
+    for lane in range(m.run[0].lanes):
+        region = m.lane[lane].inside
+        if region:
+            if m.active[lane] and m.regions[region - 1, REJOIN] == pc:
+                taint_variables(m, region - 1, lane, ORDERED)
+                m.lane[lane].inside = 0
+            else:
+                any_inside = True
+    return any_inside
+
+
+@lean_helper
+def schedule(waits_at: np.ndarray, active: np.ndarray) -> tuple[int, int, int, int, int]:
+    """The earliest instruction that any lane waits at, the next, and the range and count of its lanes."""
+    pc = later = np.int32(DONE)
+    for lane in range(len(active)):
+        pc = min(pc, waits_at[lane])
+    count = 0
+    for lane in range(len(active)):
+        active[lane] = waits_at[lane] == pc
+        count += waits_at[lane] == pc
+        later = min(later, np.int32(DONE) if waits_at[lane] == pc else waits_at[lane])
+    start, end = 0, len(active)
+    while not active[start]:
+        start += 1
+    while not active[end - 1]:
+        end -= 1
+    return np.int64(pc), np.int64(later), start, end, count  # type: ignore[return-value]
+
+
+@lean_helper
+def tally(condition: np.ndarray, taint: np.ndarray, active: np.ndarray) -> tuple[int, int]:
+    """How many lanes find it true, and how many find it tainted."""
+    true, tainted = 0, 0
+    for lane in range(len(active)):
+        true += active[lane] & (condition[lane] != 0.0)
+        tainted += active[lane] & (taint[lane] != CLEAN)
+    return true, tainted
+
+
+@lean_helper
+def send(
+    waits_at: np.ndarray, active: np.ndarray, condition: np.ndarray, if_true: int, if_false: int
+) -> None:
+    for lane in range(len(active)):
+        target = if_true if condition[lane] != 0.0 else if_false
+        waits_at[lane] = target if active[lane] else waits_at[lane]
+
+
+@lean_helper
+def begin_group(m: Machine, group: int) -> None:
+    run = m.run[0]
+    size = run.group_size[0] * run.group_size[1] * run.group_size[2]
+    run.first = group * size + 1
+    run.lanes = min(size, run.invocations - group * size)
+    run.clock = 1
+    run.last_barrier = 0
+    for axis in range(3):
+        for lane in range(run.lanes):
+            m.value[GROUP_ID + axis, lane] = group % run.group_count[axis]
+            m.value[GROUP_COUNT + axis, lane] = run.group_count[axis]
+        group //= run.group_count[axis]
+    for lane in range(run.lanes):
+        m.next[lane] = 0
+        m.lane[lane].inside = 0
+        m.lane[lane].acquired = 0
+        for space in range(4):
+            m.lane[lane].fenced[space] = 0
+            m.lane[lane].visible[space] = 0
+
+
+@lean_helper
+def synchronise(m: Machine, pc: int, start: int, end: int, count: int) -> None:
+    """BARRIER, FENCE and TRACE."""
+    run = m.run[0]
+    op, site = m.code[pc, OP], np.int64(m.code[pc, SITE])
+    traced = run.traced - run.first
+    if op == Op.FENCE:
+        run.clock += 1
+        for lane in range(start, end):
+            for space in range(4):
+                if m.active[lane] and m.code[pc, HOW] >> space & 1:
+                    m.lane[lane].fenced[space] = run.clock
+    elif op == Op.BARRIER:
+        for lane in range(run.lanes if count < run.lanes else 0):
+            if not m.active[lane]:
+                note(
+                    m.faults,
+                    Fault.DIVERGED.value,
+                    site,
+                    0,
+                    lane,
+                    run.first + lane,
+                    run.first + start,
+                    count,
+                    run.lanes,
+                )
+        memory.pass_barrier(m)
+    elif start <= traced < end and m.active[traced] and run.trace_size < len(m.trace):
+        a = m.code[pc, A]
+        m.trace[run.trace_size, 0] = site
+        m.trace[run.trace_size, 1] = m.value[a, traced]
+        m.trace[run.trace_size, 2] = m.radius[a, traced]
+        m.trace[run.trace_size, 3] = m.taint[a, traced]
+        for index in range(4):
+            m.trace[run.trace_size, 4 + index] = m.value[m.code[pc, B + index], traced]
+        run.trace_size += 1
+
+
+@lean_helper
+def run_group(m: Machine) -> None:
+    run = m.run[0]
+    waits_at, active = m.next[: run.lanes], m.active[: run.lanes]
+    pc, later, start, end, count = schedule(waits_at, active)
+    work, iterations, spins = 0, 0, 0
+    any_inside = False
+    while pc != DONE and not run.abandoned:
+        op = m.code[pc, OP]
+        work += end - start + OVERHEAD
+        if op <= Op.PROPERTY:
+            compute(m, pc, start, end)
+        elif op == Op.SET:
+            to, a, busy = m.code[pc, TO], m.code[pc, A], active[start:end]
+            copy_where(m.value[to, start:end], m.value[a, start:end], busy)
+            copy_where(m.radius[to, start:end], m.radius[a, start:end], busy)
+            copy_where(m.taint[to, start:end], m.taint[a, start:end], busy)
+        elif op <= Op.SET_AT:
+            with_variables(m, pc, start, end)
+        elif op <= Op.TEXEL:
+            locate(m, pc, start, end)
+        elif op == Op.LOAD:
+            memory.load(m, pc, start, end)
+        elif op == Op.STORE:
+            memory.store(m, pc, start, end)
+        elif op == Op.ATOMIC:
+            memory.atomic(m, pc, start, end)
+        elif op == Op.SAMPLE:
+            sample(m, pc, start, end)
+            work += 50 * count
+        elif op <= Op.TRACE:
+            synchronise(m, pc, start, end, count)
+        if op < Op.JUMP:
+            pc += 1
+            continue
+
+        here = pc
+        condition = m.value[m.code[pc, A], start:end]
+        if_true, if_false = (DONE, DONE) if op == Op.END else (m.code[pc, N], m.code[pc, M])
+        true, tainted = count, 0
+        if op == Op.BRANCH:
+            true, tainted = tally(condition, m.taint[m.code[pc, A], start:end], active[start:end])
+        pc = if_true if true else if_false
+        if tainted or 0 < true < count or pc >= later:  # or else the same lanes simply go on
+            send(waits_at[start:end], active[start:end], condition, if_true, if_false)
+            if tainted:
+                branch_in_doubt(m, here, start, end)
+                any_inside = True
+            pc, later, start, end, count = schedule(waits_at, active)
+        if any_inside:
+            any_inside = rejoin(m, pc)
+        if pc <= here:
+            iterations += 1
+            spins += any_inside and m.lane[start].inside != 0
+            if spins > SPINNING:
+                run.abandoned = Stop.WAITING.value
+            elif work > run.patience and iterations < ENDLESS:
+                run.abandoned = Stop.TOO_LONG.value if work > 8 * run.patience else 0
+            elif work > run.patience:
+                site = np.int64(m.code[here, SITE])
+                note(m.faults, Fault.ENDLESS.value, site, 0, start, run.first + start, 0, iterations, 0)
+                run.abandoned = Stop.FAULT.value
+    run.work += work
+    run.longest_loop = max(run.longest_loop, iterations)
+
+
+@lean_kernel
+def run_groups(m: Machine, groups: np.ndarray) -> int:
+    """Returns how many of them were run, which is fewer if the budget ran out or one was abandoned."""
+    run = m.run[0]
+    for lane in range(len(m.active)):
+        m.value[LOCAL_INDEX, lane] = lane
+        m.value[LOCAL_ID, lane] = lane % run.group_size[0]
+        m.value[LOCAL_ID + 1, lane] = lane // run.group_size[0] % run.group_size[1]
+        m.value[LOCAL_ID + 2, lane] = lane // (run.group_size[0] * run.group_size[1])
+    for done in range(len(groups)):
+        if run.work > run.budget or run.abandoned:
+            return done
+        begin_group(m, groups[done])
+        run_group(m)
+        memory.end_group(m)
+    return len(groups)

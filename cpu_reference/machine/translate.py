@@ -1,0 +1,317 @@
+"""From SPIR-V to the machine's instructions. Every call is written out, since GLSL has no recursion."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glports.cpu_reference.machine import builtins
+from glports.cpu_reference.machine.assemble import assembled
+from glports.cpu_reference.machine.builder import Block, Builder, Scalar
+from glports.cpu_reference.machine.builtins import Value
+from glports.cpu_reference.machine.code import Atomic, Function, Kind, Op, Property, Space
+from glports.cpu_reference.machine.images import Handle, options_of
+from glports.cpu_reference.machine.pointers import InMemory, InRegisters, Pointer
+from glports.cpu_reference.machine.program import Member, Program
+from glports.cpu_reference.machine.spirv import GLSL_FUNCTIONS, Instruction, Module, Type, Unsupported
+from glports.cpu_reference.machine.variables import Variables
+
+NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+FENCES = {0x40: Space.BUFFER, 0x800: Space.IMAGE, 0x400: Space.COUNTER, 0x100: Space.SHARED}
+ATOMICS = builtins.by_name(
+    {
+        "Load": Atomic.READ,
+        "IAdd ISub IIncrement IDecrement": Atomic.ADD,
+        "SMin UMin": Atomic.MIN,
+        "SMax UMax": Atomic.MAX,
+        "And": Atomic.AND,
+        "Or": Atomic.OR,
+        "Xor": Atomic.XOR,
+        "Exchange": Atomic.EXCHANGE,
+        "CompareExchange": Atomic.COMPARE_EXCHANGE,
+    }
+)
+UNDEFINED: Value = []  # what glslang returns from a function that runs off its end
+TEMPORARIES = ("param", "indexable")  # the names of glslang's own variables
+
+
+def translate(
+    module: Module,
+    source: str,
+    layout: Mapping[str, Member],
+    required: Collection[str] = (),
+    traced: bool = False,
+) -> Program:
+    """`source` has no comments. `required` names the outputs that a vertex shader must set."""
+    translator = Translator(module, source, layout, traced)
+    translator.call(module.main, [], None)
+    variables = translator.variables
+    variables.store_outputs(required)
+    translator.builder.emit(Op.END, 0)
+    for block in translator.builder.blocks:
+        for view in (view for step in block.steps for view in step.writes):
+            variables.resources[view].written = True
+    return Program(
+        *assembled(translator.builder),
+        sites={number: site for site, number in translator.builder.sites.items()},
+        group_size=module.group_size,
+        resources=variables.resources,
+        shared_words=variables.shared_words,
+        uniforms=variables.uniforms,
+        inputs=variables.inputs,
+        outputs=variables.outputs,
+        captures=variables.captures,
+        left_out=sorted(translator.left_out),
+    )
+
+
+class Translator:
+    def __init__(self, module: Module, source: str, layout: Mapping[str, Member], traced: bool) -> None:
+        self.module = module
+        self.traced = traced
+        self.builder = Builder()
+        self.variables = Variables(self.builder, module, source, layout)
+        self.results: dict[int, Any] = {}  # by id: a Value, a Pointer or a Handle
+        self.types: dict[int, Type] = {key: of for key, (of, _) in module.constants.items()}
+        self.left_out: set[str] = set()
+        with np.errstate(over="ignore"):
+            self.literals = {float(np.float32(text)) for text in NUMBER.findall(source)}
+        self.asks_for_nan = any(
+            each.name == "IsNan" for function in module.functions.values() for each in function.body
+        )
+
+    def __getitem__(self, key: int) -> Any:
+        if key in self.module.constants:
+            return self.variables.constant(key, self.literals)
+        return self.variables[key] if key in self.module.variables else self.results[key]
+
+    # Control flow
+
+    def call(self, key: int, arguments: list[Any], returns: Type | None) -> Value:
+        builder, function = self.builder, self.module.functions[key]
+        line = builder.line
+        name = self.module.names.get(key, "").partition("(")[0]
+        for parameter, argument in zip(function.parameters, arguments, strict=True):
+            self.results[parameter] = self.passed(argument, self.module.names.get(parameter, ""), name)
+        result = None
+        if returns and returns.size:
+            result = self.variables.in_registers(
+                returns, "", f"{name}() ended without returning a value", line
+            )
+        blocks = {each.words[0]: Block() for each in function.body if each.name == "Label"}
+        after = Block()
+        first_uses: dict[int, int] = {}
+        for each in function.body:
+            for word in each.words if each.name in ("Load", "Store", "AccessChain", "ExtInst") else ():
+                first_uses.setdefault(word, each.line)
+
+        # A Phi becomes a variable, which each block that leads to it sets.
+        phis = [each for each in function.body if each.name == "Phi"]
+        merged = {
+            each.words[1]: self.variables.in_registers(self.module.types[each.words[0]], "", "", 0)
+            for each in phis
+        }
+        builder.jump(next(iter(blocks.values())))
+        label = 0
+        for each in function.body:
+            builder.line, words = each.line, each.words
+            if each.name.startswith(("Branch", "Switch")):
+                for phi in phis:
+                    if label in (sources := phi.words[3::2]):
+                        merged[phi.words[1]].store(self[phi.words[2::2][sources.index(label)]])
+                self.branch(each, blocks)
+            elif each.name == "Label":
+                label = words[0]
+                builder.blocks.append(blocks[label])
+            elif each.name == "LoopMerge":
+                blocks[label].loop_site = builder.site()
+            elif each.name in ("Return", "ReturnValue", "Unreachable"):
+                if result and words and self.results.get(words[0]) is not UNDEFINED:
+                    result.store(self[words[0]])
+                builder.jump(after)
+            elif each.name == "Phi":
+                self.results[words[1]] = merged[words[1]].load()
+                self.types[words[1]] = self.module.types[words[0]]
+            elif each.name == "Variable":
+                self.results[words[1]] = self.local(words, first_uses.get(words[1], each.line))
+            elif each.name != "SelectionMerge":
+                self.statement(each)
+        builder.blocks.append(after)
+        builder.line = line
+        return result.load() if result else []
+
+    def passed(self, argument: Any, name: str, function: str) -> Any:
+        """glslang passes a variable of its own for each parameter, and has set it unless that is `out`."""
+        if not isinstance(argument, InRegisters) or argument.name != "param":
+            return argument
+        if not argument.variable.assigned:
+            what = f"{function}() had not set its out parameter {{}}"
+            origin = self.builder.site(name, "uninitialised", what, self.variables.declared(function))
+            self.builder.emit(Op.FORGET, argument.variable.first, site=origin, n=argument.variable.size)
+        return replace(argument, name=name)
+
+    def local(self, words: list[int], first_use: int) -> InRegisters:
+        of, name = self.module.types[words[0]].parts[0], self.module.names.get(words[1], "")
+        if name == "indexable":
+            return self.variables.in_registers(of, name, "", 0, forgotten=False)
+        pointer = self.variables.in_registers(
+            of, name, "{} was never set", self.variables.declared(name, first_use)
+        )
+        if len(words) > 3:
+            pointer.store(self[words[3]])
+        return pointer
+
+    def branch(self, instruction: Instruction, blocks: dict[int, Block]) -> None:
+        builder, words = self.builder, instruction.words
+        if instruction.name == "Branch":
+            builder.jump(blocks[words[0]])
+            return
+        [condition] = self[words[0]]
+        self.trace("the condition", [condition])
+        if instruction.name == "BranchConditional":
+            builder.branch(condition, blocks[words[1]], blocks[words[2]])
+            return
+        for case, label in zip(words[2::2], words[3::2], strict=True):
+            otherwise = Block()
+            builder.branch(condition.as_kind(Kind.UINT).equals(case), blocks[label], otherwise)
+            builder.blocks.append(otherwise)
+        builder.jump(blocks[words[1]])
+
+    # The rest
+
+    def statement(self, instruction: Instruction) -> None:
+        name, words = instruction.name, instruction.words
+        if name == "Store":
+            self.store(self[words[0]], self[words[1]])
+        elif name == "ImageWrite":
+            self.store(self[words[0]].texel(self[words[1]], self.types[words[2]]), self[words[2]])
+        elif name == "ControlBarrier":
+            self.builder.emit(Op.BARRIER, 0, site=self.builder.site())
+        elif name == "MemoryBarrier":
+            semantics = int(self.module.constants[words[1]][1][0])
+            self.builder.emit(
+                Op.FENCE, 0, how=sum(1 << space for bit, space in FENCES.items() if semantics & bit)
+            )
+        else:
+            of = self.types[words[1]] = self.module.types[words[0]]
+            self.results[words[1]] = self.expression(name, of, words[2:])
+
+    def store(self, pointer: Pointer, value: Value) -> None:
+        pointer.store(value)
+        if self.traced and pointer.name.partition(".")[0] not in TEMPORARIES and pointer.name:
+            for (suffix, _), scalar in zip(pointer.type.scalars, value, strict=True):
+                self.trace((pointer.name + suffix).removeprefix("."), [scalar, *pointer.indices[:4]])
+
+    def trace(self, name: str, operands: list[Scalar]) -> None:
+        if self.traced:
+            self.builder.emit(
+                Op.TRACE, 0, *operands, site=self.builder.site(name, what=operands[0].kind.name)
+            )
+
+    def expression(self, name: str, of: Type, words: list[int]) -> Any:
+        if name == "Load":
+            pointer = self[words[0]]
+            return Handle(pointer, pointer.load()[0]) if of.image else pointer.load()
+        if name == "AccessChain":
+            pointer = self[words[0]]
+            for index in words[1:]:
+                pointer = pointer.part(*self[index])
+            return pointer
+        if name == "ArrayLength":
+            return [self[words[0]].part(self.builder.constant(words[1])).length().as_kind(of.kind)]
+        if name == "FunctionCall":
+            for parameter, argument in zip(
+                self.module.functions[words[0]].parameters, words[1:], strict=True
+            ):
+                self.types[parameter] = self.types.get(argument, of)
+            return self.call(words[0], [self[each] for each in words[1:]], of)
+        if name == "Undef":
+            return UNDEFINED
+        if name.startswith("Atomic"):
+            return [self.atomic(name.removeprefix("Atomic"), of.kind, words)]
+        if name.startswith("Image"):
+            return self.of_image(name.removeprefix("Image"), of, words)
+        if name.startswith(("CompositeE", "CompositeI", "VectorS", "VectorE", "VectorI")):
+            return self.rearranged(name, of, words)
+        if name == "Transpose":
+            return [each for row in range(of.length) for each in self[words[0]][row :: of.length]]
+        if name == "MatrixTimesMatrix":
+            return builtins.product(self[words[0]], self[words[1]], self.types[words[0]].length)
+        if name == "ExtInst":
+            name, words = GLSL_FUNCTIONS.get(words[1], ""), words[2:]
+        if name in ("Modf", "Frexp"):  # the second result goes through a pointer
+            both = builtins.evaluate(name, [], [self[words[0]]])
+            self.store(self[words[1]], both[of.size :])
+            return both[: of.size]
+        if name == "FDiv" and self.asks_for_nan:
+            name = "IeeeDiv"
+        if name.startswith("Subgroup"):
+            self.left_out.add("what depends on a vote among invocations")
+        if not any(name in table for table in (builtins.WHOLE, builtins.COMPONENTWISE, builtins.CONVERSIONS)):
+            raise Unsupported(f"it uses an extension ({name or 'a built-in function'})")
+        return builtins.evaluate(name, [each.kind for _, each in of.scalars], [self[each] for each in words])
+
+    def rearranged(self, name: str, of: Type, words: list[int]) -> Value:
+        if name == "VectorShuffle":
+            both = self[words[0]] + self[words[1]]
+            return [both[index] for index in words[2:]]
+        if name.endswith("Dynamic"):
+            vector = self.variables.in_registers(self.types[words[0]], "a vector", "", 0, forgotten=False)
+            vector.store(self[words[0]])
+            component = vector.part(*self[words[-1]])
+            if name == "VectorExtractDynamic":
+                return component.load()
+            component.store(self[words[1]])
+            return vector.load()
+        whole, *indices = words[name == "CompositeInsert" :]
+        start, part = 0, self.types[whole]
+        for index in indices:
+            start, part = start + part.start_of(index), part.part(index)
+        if name == "CompositeExtract":
+            return self[whole][start : start + part.size]
+        return self[whole][:start] + self[words[0]] + self[whole][start + part.size :]
+
+    def atomic(self, name: str, kind: Kind, words: list[int]) -> Scalar:
+        pointer: InMemory = self[words[0]]
+        operand = comparand = self.builder.constant({"IIncrement": 1, "IDecrement": -1}.get(name, 0), kind)
+        if name == "CompareExchange":
+            [operand], [comparand] = self[words[4]], self[words[5]]
+        elif len(words) > 3:
+            [operand] = self[words[3]]
+        result = pointer.atomic(ATOMICS[name], kind, -operand if name == "ISub" else operand, comparand)
+        self.trace(f"{pointer.name} before the atomic", [result, *pointer.indices[:4]])
+        return result
+
+    def note_loaded(self, handle: Handle) -> None:
+        for view in handle.uniform.views:
+            self.variables.resources[view].loaded = True
+
+    def of_image(self, name: str, of: Type, words: list[int]) -> Any:
+        if name == "TexelPointer":
+            handle = Handle(self[words[0]], self[words[0]].load()[0])
+            self.note_loaded(handle)
+            return handle.texel(self[words[1]], of.parts[0])
+        handle = self[words[0]]
+        if name == "":
+            return handle
+        if name == "QueryLevels":
+            return [handle.ask(Property.LEVELS)]
+        if name.startswith("QuerySize"):
+            return (handle.at_level(*self[words[1]]) if name.endswith("Lod") else handle).size()
+        if "Dref" in name or name == "QuerySamples":
+            self.left_out.add("what a shadow sampler or a multisampled texture gives")
+            return [handle.view.apply(Function.UNKNOWN, kind=of.kind)] * of.size
+
+        at = self[words[1]]
+        gathers = name == "Gather"
+        mask, *given = words[2 + gathers :] or [0]
+        options = options_of(mask, [self[each] for each in given])
+        if name in ("Fetch", "Read"):
+            self.note_loaded(handle)
+            return handle.fetch(at, of, options)
+        if "Proj" in name:
+            at = [each / at[handle.axes] for each in at[: handle.axes]]
+        channels = [int(self.module.constants[words[2]][1][0])] * 4 if gathers else list(range(of.size))
+        return handle.sample(at, options, channels, gathers)

@@ -1,0 +1,139 @@
+"""Each fault of faults.glsl is named by its kind and its lines. Its mended form, and each right shader, passes."""
+
+import re
+from pathlib import Path
+
+import pytest
+from OpenGL import GL
+
+from glports.tools.check.sanitize.session import sanitizing
+from glports.tools.check.sanitize.simulation import Settings
+from glports.tools.system import glslang
+from sanitizer.rig import HEAD, bind_all, compute, report_of, shader_with
+
+_, *PARTS = re.split(
+    r"^== (.*)\n", Path(__file__).with_name("faults.glsl").read_text("utf-8"), flags=re.MULTILINE
+)
+CASES = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
+WRONG = [name for name in CASES if not name.startswith("right")]
+
+
+def form_of(name, mended):
+    return shader_with(re.sub(r"«(.*?)\|(.*?)»", r"\2" if mended else r"\1", CASES[name]))
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_fault_is_named_by_its_kind_and_its_lines(name):
+    text = form_of(name, mended=False)
+    marked = {number for number, line in enumerate(text.splitlines(), 1) if "// <-" in line}
+    errors = report_of(text).errors
+    own = [each for each in errors if each.kind == name.partition(":")[0]]
+    assert own, errors
+    assert {line for each in own for line in (each.line, each.other_line) if line} == marked, own
+    assert all(each.invocation and each.count and each.cure for each in own)
+    assert "disagrees" not in {each.kind for each in errors}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_no_false_alarm(name):
+    report = report_of(form_of(name, mended=True))
+    assert report.errors == [] and report.commands == 1, report.not_judged
+    assert report.compared or name.startswith("right"), report.not_judged
+
+
+def test_two_writes_of_one_value_are_a_warning():
+    [warning] = report_of(form_of("right: all raise the same flag", True)).warnings
+    assert warning.kind == "race" and "same value" in warning.message
+
+
+def test_a_total_is_judged_though_the_slots_are_not():
+    report = report_of(form_of("right: slots in any order", True))
+    assert report.compared == 1 and "order of atomics" in report.not_judged[0]
+
+
+def test_one_finding_counts_all_its_invocations():
+    [finding] = report_of(shader_with("for (int k = 0; k < 3; k++) result[i] += value[i + 250u];")).errors
+    assert (finding.invocation, finding.count) == ((6, 0, 0), 250)
+
+
+@pytest.mark.parametrize("loop", ["for (uint k = n; k >= 0u; k--) y += 1.0;", "while (x < 2.0) y += 1.0;"])
+def test_an_endless_loop_is_a_finding_and_never_reaches_the_driver(loop):
+    report = report_of(shader_with(f"float y = 0.0;\n{loop}\nresult[i] = y;"), patience=10**8)
+    [finding] = report.errors
+    assert (finding.kind, finding.place.text, report.compared) == ("endless_loop", loop, 0)
+
+
+def test_the_loop_cap_is_the_drivers_fault():
+    from glports.ports.support.driver import loop_iterations_run
+
+    body = "uint hash = 0u;\nfor (uint k = 0u; k < 69999u + min(n, 1u); k++) hash = hash * 3u + k;\ntally[i] = hash;"
+    report = report_of(shader_with(body), groups=1)
+    expected = ["disagrees"] * (loop_iterations_run(70_000) < 70_000)
+    assert [each.kind for each in report.errors] == expected and report.compared == 64
+    assert all("driver is at fault" in each.message and "65,535" in each.message for each in report.errors)
+
+
+def test_a_driver_that_is_slightly_wrong_is_caught(monkeypatch):
+    """The machine is given another constant than the driver is."""
+    real = glslang.spirv_of
+    monkeypatch.setattr(
+        glslang, "spirv_of", lambda stage, texts: real(stage, [texts[0].replace("1.25", "1.25012")])
+    )
+    text = shader_with("result[i] = 1.25 * x + 0.0 * 1.25012;")
+    [finding] = report_of(text).errors
+    assert (finding.kind, finding.line) == ("disagrees", len(text.splitlines()) - 1)
+
+
+def test_a_large_dispatch_is_sampled_with_both_ends_and_says_so():
+    text = shader_with("result[i] = 1.0; if (i == 63999u) tally[i + 1u] = 1u;")
+    report = report_of(text, groups=1000, results=64_000, budget=20_000)
+    assert [each.invocation for each in report.errors] == [(63999, 0, 0)] and "sample" in report.not_judged[0]
+
+
+def test_memory_does_not_grow_with_the_dispatch():
+    import tracemalloc
+
+    def peak(groups):
+        text = shader_with("tile[lane] = 1.0; barrier(); if (i < 9u) result[i] = tile[63u - lane];")
+        tracemalloc.start()
+        assert report_of(text, groups).compared == 9
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)
+    assert peak(20_000) < peak(4) + 200_000
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        (
+            "subroutine float Way(); subroutine(Way) float one() { return 1.0; } subroutine uniform Way way;",
+            "subroutine",
+        ),
+        ("uint64_t way() { return uint64_t(n) << 40; }", "extension"),
+    ],
+)
+def test_what_it_cannot_run_is_not_judged(text, named):
+    source = shader_with(f"{text}\n---\nresult[i] = float(way());")
+    report = report_of(source.replace("core\n", "core\n#extension GL_ARB_gpu_shader_int64 : enable\n", 1))
+    assert (report.commands, report.errors) == (0, []) and named in report.not_judged[0]
+
+
+def test_lines_count_in_the_text_as_given():
+    body = "/* one\ntwo */\n#line 900\nresult[i] = sqrt(x);"
+    [finding] = report_of(shader_with(body).replace("\n", "\r\n")).errors
+    assert finding.line == HEAD.count("\n") + 6
+
+
+def test_the_trace_of_one_invocation():
+    body = "vec2 v = vec2(n, 0.5);\nfloat y;\nif (lane == 6u) tile[lane + 1u] = y;"
+    with sanitizing(Settings(traced=(70, 0, 0))) as sanitizer:
+        bind_all()
+        compute(shader_with(body))
+        GL.glDispatchCompute(4, 1, 1)
+    values = [line.strip() for line in sanitizer.report.trace if line.startswith(" ")]
+    assert values[1:3] == ["v.y = 0.5", "the condition = true"] and values[3].startswith(
+        "tile[7] = uninitialised"
+    )
