@@ -12,7 +12,6 @@ import pickle
 import secrets
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -20,13 +19,10 @@ from typing import Any
 
 import numba
 from numba.core import bytecode, caching, compiler, serialize
-from platformdirs import user_cache_path
 
-from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.cache_files import keep, path_in_cache, recalled
 
 PACKAGE = "glports.cpu_reference"
-CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 # numba tells functions of one name apart by a serial number, which starts at 1 in every process. Code that
 # two processes have cached could then use one symbol for two functions.
@@ -55,7 +51,7 @@ def imports_in(source: bytes, package: str) -> Iterator[str]:
 
 @cache
 def source_and_imports(module: str) -> tuple[bytes, tuple[str, ...]]:
-    if not (path := file_of(module)):
+    if module == __name__ or not (path := file_of(module)):  # none of the cache's own code is compiled
         return b"", ()
     source = path.read_bytes()
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
@@ -83,19 +79,12 @@ class CompileCache(caching.NullCache):
     def path_of(self, signature: Any, codegen: Any) -> Path:
         function = self.function
         machine = codegen.magic_tuple(), numba.__version__, sys.version_info[:2]
-        key = repr((function.__module__, function.__qualname__, signature, machine))
-        folder = Path(numba.config.CACHE_DIR or user_cache_path("glports"))
-        name = hashlib.sha256(key.encode()).hexdigest()[:24]
-        return folder / hash_of_sources(function.__module__) / f"{name}.kernel"
+        key = function.__module__, function.__qualname__, signature, machine
+        return path_in_cache(hash_of_sources(function.__module__), key, ".kernel")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        try:
-            contents = self.path_of(signature, context.codegen()).read_bytes()
-        except OSError:
-            return None
-        checksum, pickled = contents[:CHECKSUM_SIZE], contents[CHECKSUM_SIZE:]
-        if hashlib.sha256(pickled).digest() != checksum:
+        if not (pickled := recalled(self.path_of(signature, context.codegen()))):
             return None
         try:
             saved_signature, code = pickle.loads(pickled)
@@ -107,5 +96,4 @@ class CompileCache(caching.NullCache):
         if compiled.library.has_dynamic_globals:  # it holds addresses that are good in this process only
             return
         pickled = serialize.dumps((signature, compiled._reduce()))
-        with suppress(CannotRun), whole_file(self.path_of(signature, compiled.codegen)) as stream:
-            stream.write(hashlib.sha256(pickled).digest() + pickled)
+        keep(self.path_of(signature, compiled.codegen), pickled)

@@ -26,13 +26,24 @@ from glports.tools.check.watch.calls import keep_sources
 from glports.tools.system.contexts import offscreen
 
 __all__ = [
-    "CannotRun", "Result", "check", "headless_context", "load_program", "read_buffer", "read_texture", "sanitize",
-]  # fmt: skip
+    "CannotRun",
+    "Result",
+    "check",
+    "headless_context",
+    "load_program",
+    "read_buffer",
+    "read_texture",
+    "sanitize",
+]
 
 SUFFIXES = {
-    "vertex": ".vert", "tess_control": ".tesc", "tess_evaluation": ".tese", "geometry": ".geom", "fragment": ".frag",
+    "vertex": ".vert",
+    "tess_control": ".tesc",
+    "tess_evaluation": ".tese",
+    "geometry": ".geom",
+    "fragment": ".frag",
     "compute": ".comp",
-}  # fmt: skip
+}
 
 # A program is usually linked, and its shaders detached, long before a block that sanitizes it.
 keep_sources()

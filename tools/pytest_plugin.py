@@ -1,4 +1,4 @@
-"""Installed with glports, so that any project's tests can ask for `gl_context`, and be run with --sanitize."""
+"""Installed with glports, so that any project's tests can use `gl_context` and --sanitize."""
 
 from collections.abc import Generator, Iterator
 from pathlib import Path

@@ -77,7 +77,9 @@ def sqrt(x: Num) -> Num:
 def inversesqrt(x: Num) -> Num:
     if not low(x) >= TINY:
         return unbounded()
-    return rounded(spanning(x.value**-0.5, high(x) ** -0.5, low(x) ** -0.5), 2.0)
+    # It falls ever more slowly, so it strays furthest at the low end.
+    value = 1.0 / math.sqrt(x.value)
+    return rounded(Num(value, 1.0 / math.sqrt(low(x)) - value), 2.0)
 
 
 @helper

@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import overload
 
 from glports.cpu_reference.bounded.valuetype import kind_of, value_type
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.jit import helper, inlined
 
 ULP = 2.0**-23  # a whole unit in the last place, not half: GLSL leaves the rounding direction open
 TINY = 2.0**-126  # anything smaller may be flushed to zero
@@ -125,39 +125,46 @@ def spanning(value: float, least: float, greatest: float) -> Num:
     return Num(value, max(value - least, greatest - value))
 
 
-@helper
+# Sums and products have no branches, only choices between values, so that a loop over it can use vectors.
+
+
+@inlined
 def is_zero(a: Num) -> bool:
-    return a.value == 0.0 and a.radius == 0.0
+    return (a.value == 0.0) & (a.radius == 0.0)
 
 
-@helper
+@inlined
+def either(holds: bool, a: Num, b: Num) -> Num:
+    return Num(a.value if holds else b.value, a.radius if holds else b.radius)
+
+
+@inlined
 def rounded(a: Num, ulps: float) -> Num:
     """Add an operation's own allowance to the radius that it inherited."""
     reach = abs(a.value) + a.radius
-    if not reach * (1.0 + ulps * ULP) <= HUGE:  # written so that NaN lands here too
-        return unbounded()
-    return Num(a.value, a.radius + ulps * ULP * reach + TINY)
+    fits = reach * (1.0 + ulps * ULP) <= HUGE  # written so that NaN does not
+    return either(fits, Num(a.value, a.radius + ulps * ULP * reach + TINY), unbounded())
 
 
-@helper
+@inlined
 def is_float32(x: float) -> bool:
-    return x == 0.0 or (TINY <= abs(x) <= HUGE and float(np.float32(x)) == x)
+    size = abs(x)
+    return (size == 0.0) | ((size >= TINY) & (float(np.float32(min(size, HUGE))) == size))
 
 
-@helper
+@inlined
 def add(a: Num, b: Num) -> Num:
-    if is_zero(a) or is_zero(b):
-        return b if is_zero(a) else a
     s = Num(a.value + b.value, a.radius + b.radius)
     # Taking each term back out shows whether float64 itself lost the smaller one.
-    whole = s.value - a.value == b.value and s.value - b.value == a.value
-    return s if s.radius == 0.0 and whole and is_float32(s.value) else rounded(s, 1.0)
+    whole = (s.value - a.value == b.value) & (s.value - b.value == a.value)
+    exact = is_zero(a) | is_zero(b) | ((s.radius == 0.0) & whole & is_float32(s.value))
+    return either(exact, s, rounded(s, 1.0))
 
 
-@helper
+@inlined
 def multiply(a: Num, b: Num) -> Num:
     p = Num(a.value * b.value, abs(a.value) * b.radius + abs(b.value) * a.radius + a.radius * b.radius)
-    return p if p.radius == 0.0 and is_float32(p.value) else rounded(p, 1.0)
+    return either((p.radius == 0.0) & is_float32(p.value), p, rounded(p, 1.0))
 
 
 @helper

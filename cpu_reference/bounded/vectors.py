@@ -138,7 +138,7 @@ def component(source: Any, k: int) -> Num:
     """Of a vector, an array or a tuple. A scalar stands for all."""
     if type(source) in SIZES:
         return getattr(source, "xyzw"[k])
-    return num(source[k] if isinstance(source, SEQUENCES) else source)  # type: ignore[index]
+    return num(source[k] if isinstance(source, SEQUENCES) else source)
 
 
 @overload(component, strict=False)

@@ -23,7 +23,7 @@ from glports.cpu_reference.bounded.numbers import (
     unbounded,
 )
 from glports.cpu_reference.jit import helper, inlined, lean_helper
-from glports.cpu_reference.machine.code import CLEAN, ORDERED, UNSURE, Function, Kind, Op
+from glports.cpu_reference.machine.code import CLEAN, ORDERED, UNSURE, Function, Kind, Op, int64, unsigned
 
 Row = np.ndarray  # one register's values, radii or taints, in a range of lanes
 DOUBLE_ULP = 2.0**-52
@@ -48,6 +48,8 @@ add_all = in_every_lane(add)
 subtract_all = in_every_lane(subtract)
 multiply_all = in_every_lane(multiply)
 divide_all = in_every_lane(divide)
+sqrt_all = in_every_lane(inlined(lambda a, b: glsl.sqrt(a)))
+inversesqrt_all = in_every_lane(inlined(lambda a, b: glsl.inversesqrt(a)))
 
 
 @lean_helper
@@ -74,6 +76,24 @@ def copy(to: Row, source: Row) -> None:
 def copy_where(to: Row, source: Row, active: Row) -> None:
     for lane in range(len(to)):
         to[lane] = source[lane] if active[lane] else to[lane]
+
+
+@lean_helper
+def taint_where(taint: Row, condition: Row, site: int) -> None:
+    for lane in range(len(taint)):
+        taint[lane] = site if (condition[lane] != 0.0) & (taint[lane] <= ORDERED) else taint[lane]
+
+
+@lean_helper
+def index_all(
+    address: Row, taint: Row, active: Row, index: Row, length: float, base: Row, stride: int
+) -> int:
+    """Returns how many lanes need a closer look."""
+    odd = 0
+    for lane in range(len(address)):
+        address[lane] = base[lane] + stride * index[lane]
+        odd += active[lane] & ((taint[lane] != CLEAN) | (index[lane] < 0.0) | (index[lane] >= length))
+    return odd
 
 
 @inlined
@@ -197,10 +217,6 @@ def of_floats(function: int, kind: int, a: Num, b: Num, c: Num) -> Num:
         if a.radius == 0.0 and b.radius == 0.0:  # infinity included
             return Num(min(a.value, b.value) if function == Function.MIN else max(a.value, b.value), 0.0)
         return glsl.smaller(a, b) if function == Function.MIN else -glsl.smaller(-a, -b)
-    if function == Function.SQRT:
-        return glsl.sqrt(a)
-    if function == Function.INVERSE_SQRT:
-        return glsl.inversesqrt(a)
     if function == Function.MIX:
         return glsl.mix(a, b, c)
     if function <= Function.TRUNC:
@@ -264,7 +280,7 @@ def of_bits(function: int, a: Num, b: Num, lenient: bool) -> tuple[float, float,
     if function == Function.DOUBLE_BITS:
         both = np.float64(a.value).view(np.int64)
         return float((both >> 32 if b.value else both) & 0xFFFFFFFF), 0.0, plain
-    word = np.int64(a.value) & 0xFFFFFFFF
+    word = int64(a.value) & 0xFFFFFFFF
     if function == Function.FROM_BITS:
         return np.float64(np.uint32(word).view(np.float32)), 0.0, True
     if function == Function.FROM_HALF_BITS:
@@ -319,7 +335,7 @@ def function_all(
     end: int,
 ) -> None:
     to, a, b, c = registers
-    for lane in range(np.uintp(start), np.uintp(end)):
+    for lane in range(unsigned(start), unsigned(end)):
         if not active[lane]:
             continue
         x = Num(value[a, lane], radius[a, lane])
@@ -334,7 +350,7 @@ def function_all(
             result = Num(wrapped(number, kind == Kind.INT) if kind >= Kind.INT else number, reach)
             tainted = max(tainted, CLEAN if certain else UNSURE)
         else:
-            whole = of_integers(function, np.int64(x.value), np.int64(y.value)) & 0xFFFFFFFF
+            whole = of_integers(function, int64(x.value), int64(y.value)) & 0xFFFFFFFF
             result = Num(wrapped(float(whole), kind == Kind.INT), 0.0)
         value[to, lane] = result.value
         radius[to, lane] = result.radius

@@ -175,7 +175,7 @@ def regions_of(blocks: list[Block], starts: dict[Block, int]) -> tuple[np.ndarra
     variables = {block: {each for step in block.steps for each in variables_set_by(step)} for block in blocks}
     views = {block: {each for step in block.steps for each in step.writes} for block in blocks}
     barriers = {block for block in blocks if any(step.op == Op.BARRIER for step in block.steps)}
-    regions = []
+    regions: list[list[int]] = []
     assigned: list[int] = []
     for block in blocks:
         if block.steps[-1].op == Op.BRANCH:

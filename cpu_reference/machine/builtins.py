@@ -379,7 +379,9 @@ def by_name(table: dict[str, Any]) -> dict[str, Any]:
     return {name: rule for names, rule in table.items() for name in names.split()}
 
 
-CONVERSIONS, COMPONENTWISE, WHOLE = map(by_name, (CONVERSIONS, COMPONENTWISE, WHOLE))
+CONVERSIONS = by_name(CONVERSIONS)
+COMPONENTWISE = by_name(COMPONENTWISE)
+WHOLE = by_name(WHOLE)
 # A shader that asks isnan() counts on IEEE arithmetic, where 0.0 / 0.0 has a result.
 COMPONENTWISE["IeeeDiv"] = operator.truediv
 

@@ -4,7 +4,15 @@ A register holds a value, a radius and a taint for each invocation, which is cal
 as the float64 that equals it, and a bool as 0 or 1.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+# Conversions for compiled code. An unsigned index spares it the test for a negative one.
+int64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+unsigned: Callable[[Any], int] = np.uintp  # type: ignore[assignment]
 
 # The columns of an instruction. N and M are plain numbers, and A onwards name registers.
 OP, TO, HOW, SITE, N, M, A, B, C, D, E = range(11)

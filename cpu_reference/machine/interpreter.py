@@ -25,11 +25,14 @@ from glports.cpu_reference.machine.code import (
     A,
     B,
     C,
+    Function,
     Kind,
     M,
     N,
     Op,
     Property,
+    int64,
+    unsigned,
 )
 from glports.cpu_reference.machine.sampling import sample
 from glports.cpu_reference.machine.state import (
@@ -55,8 +58,9 @@ def compute(m: Machine, pc: int, start: int, end: int) -> None:
     """An instruction that has no effect but its result."""
     op, how = m.code[pc, OP], m.code[pc, HOW]
     to, a, b, c = m.code[pc, TO], m.code[pc, A], m.code[pc, B], m.code[pc, C]
-    if op == Op.FUNCTION:
-        registers = np.uintp(to), np.uintp(a), np.uintp(b), np.uintp(c)
+    is_root = op == Op.FUNCTION and Function.SQRT <= how <= Function.INVERSE_SQRT
+    if op == Op.FUNCTION and not is_root:
+        registers = unsigned(to), unsigned(a), unsigned(b), unsigned(c)
         lenient = m.run[0].lenient != 0
         arithmetic.function_all(
             how, m.code[pc, N], lenient, m.value, m.radius, m.taint, m.active, registers, start, end
@@ -76,11 +80,15 @@ def compute(m: Machine, pc: int, start: int, end: int) -> None:
             arithmetic.cancel_twins(radius, x, x_radius, y, y_radius)
     elif op == Op.DIVIDE:
         arithmetic.divide_all(value, radius, x, x_radius, y, y_radius)
+    elif is_root and how == Function.SQRT:
+        arithmetic.sqrt_all(value, radius, x, x_radius, y, y_radius)
+    elif is_root:
+        arithmetic.inversesqrt_all(value, radius, x, x_radius, y, y_radius)
     elif op == Op.MOVE or op == Op.UNDEFINED_IF:
         copy(value, x)
         copy(radius, x_radius)
-        for lane in range(len(value) if op == Op.UNDEFINED_IF else 0):
-            taint[lane] = m.code[pc, SITE] if y[lane] != 0.0 and taint[lane] <= ORDERED else taint[lane]
+        if op == Op.UNDEFINED_IF:
+            arithmetic.taint_where(taint, y, m.code[pc, SITE])
     elif op <= Op.WHOLE_MULTIPLY:
         arithmetic.whole_all(op, how == Kind.INT, value, radius, x, y)
     elif op <= Op.AND:
@@ -102,7 +110,7 @@ def compute(m: Machine, pc: int, start: int, end: int) -> None:
             value[lane], radius[lane], taint[lane] = result.value, result.radius, tainted
     else:
         for lane in range(len(value)):
-            view = m.views[np.int64(x[lane]) if m.active[start + lane] else 0]
+            view = m.views[int64(x[lane]) if m.active[start + lane] else 0]
             value[lane] = view.size if how == Property.WORDS else view.levels
             if Property.WIDTH <= how <= Property.DEPTH:
                 value[lane] = view.extent[how - Property.WIDTH.value]
@@ -118,22 +126,35 @@ def used(m: Machine, taint: int, lane: int, site: int) -> int:
     return min(taint, UNSURE)
 
 
+@inlined
+def indexed_plainly(m: Machine, pc: int, start: int, end: int) -> bool:
+    """An INDEX, if no lane's is tainted or out of range."""
+    to, a, b, c = m.code[pc, TO], m.code[pc, A], m.code[pc, B], m.code[pc, C]
+    taint = m.taint[to, start:end]
+    greater_taint(taint, m.taint[a, start:end], m.taint[c, start:end])
+    index, length, base = m.value[a, start:end], m.value[b, start], m.value[c, start:end]
+    address, active = m.value[to, start:end], m.active[start:end]
+    return not m.taint[b, start] and not arithmetic.index_all(
+        address, taint, active, index, length, base, m.code[pc, N]
+    )
+
+
 @lean_helper
 def locate(m: Machine, pc: int, start: int, end: int) -> None:
     """INDEX, LEVEL and TEXEL. After a fault the address is unsure, so nothing is read or written."""
-    op, to, site = m.code[pc, OP], m.code[pc, TO], np.int64(m.code[pc, SITE])
+    op, to, site = m.code[pc, OP], m.code[pc, TO], int64(m.code[pc, SITE])
     a, b, c = m.code[pc, A], m.code[pc, B], m.code[pc, C]
     for lane in range(start, end):
-        k = np.uintp(lane)
+        k = unsigned(lane)
         if not m.active[k]:
             continue
         taint = max(m.taint[a, k], m.taint[b, k], m.taint[c, k], m.taint[m.code[pc, C + 1], k])
-        taint = used(m, np.int64(taint), lane, site)
+        taint = used(m, int64(taint), lane, site)
         index, length, address = m.value[a, k], m.value[b, k], 0.0
         if op == Op.INDEX:
             address = m.value[c, k] + m.code[pc, N] * index
         else:
-            view = m.views[np.int64(m.value[a, k])]
+            view = m.views[int64(m.value[a, k])]
             taint = max(taint, CLEAN if view.known else UNSURE)
             if op == Op.LEVEL:
                 index, length = m.value[b, k], float(view.levels)
@@ -158,14 +179,14 @@ def locate(m: Machine, pc: int, start: int, end: int) -> None:
                     lane,
                     who,
                     0,
-                    np.int64(index),
-                    np.int64(length),
+                    int64(index),
+                    int64(length),
                 )
                 taint = UNSURE
         # The number of a view is followed even when it is unsure, so it must stay a real one.
         if taint == UNSURE and op != Op.LEVEL:
             address = m.value[c, k] if op == Op.INDEX else 0.0
-        m.value[to, k], m.radius[to, k], m.taint[to, k] = address, 0.0, taint
+        m.value[to, k], m.taint[to, k] = address, taint
 
 
 @lean_helper
@@ -181,7 +202,7 @@ def with_variables(m: Machine, pc: int, start: int, end: int) -> None:
                 m.taint[register, lane] = m.code[pc, SITE]
             continue
         doubt = m.taint[a, lane]
-        there = m.code[pc, N] + np.int64(m.value[a, lane])
+        there = m.code[pc, N] + int64(m.value[a, lane])
         source, target = (there, to) if op == Op.GET_AT else (b, there)
         m.value[target, lane] = m.value[source, lane]
         m.radius[target, lane] = m.radius[source, lane]
@@ -208,7 +229,7 @@ def branch_in_doubt(m: Machine, pc: int, start: int, end: int) -> None:
     for lane in range(start, end):
         if not m.active[lane]:
             continue
-        doubt = used(m, np.int64(m.taint[m.code[pc, A], lane]), lane, np.int64(m.code[pc, SITE]))
+        doubt = used(m, int64(m.taint[m.code[pc, A], lane]), lane, int64(m.code[pc, SITE]))
         if doubt == CLEAN or (doubt == ORDERED and m.lane[lane].inside):
             continue
         for entry in range(m.regions[region, FIRST_VIEW], m.regions[region, END_OF_VIEWS]):
@@ -254,7 +275,7 @@ def schedule(waits_at: np.ndarray, active: np.ndarray) -> tuple[int, int, int, i
         start += 1
     while not active[end - 1]:
         end -= 1
-    return np.int64(pc), np.int64(later), start, end, count  # type: ignore[return-value]
+    return int64(pc), int64(later), start, end, count
 
 
 @lean_helper
@@ -302,7 +323,7 @@ def begin_group(m: Machine, group: int) -> None:
 def synchronise(m: Machine, pc: int, start: int, end: int, count: int) -> None:
     """BARRIER, FENCE and TRACE."""
     run = m.run[0]
-    op, site = m.code[pc, OP], np.int64(m.code[pc, SITE])
+    op, site = m.code[pc, OP], int64(m.code[pc, SITE])
     traced = run.traced - run.first
     if op == Op.FENCE:
         run.clock += 1
@@ -356,7 +377,8 @@ def run_group(m: Machine) -> None:
         elif op <= Op.SET_AT:
             with_variables(m, pc, start, end)
         elif op <= Op.TEXEL:
-            locate(m, pc, start, end)
+            if not (op == Op.INDEX and indexed_plainly(m, pc, start, end)):
+                locate(m, pc, start, end)
         elif op == Op.LOAD:
             memory.load(m, pc, start, end)
         elif op == Op.STORE:
@@ -395,7 +417,7 @@ def run_group(m: Machine) -> None:
             elif work > run.patience and iterations < ENDLESS:
                 run.abandoned = Stop.TOO_LONG.value if work > 8 * run.patience else 0
             elif work > run.patience:
-                site = np.int64(m.code[here, SITE])
+                site = int64(m.code[here, SITE])
                 note(m.faults, Fault.ENDLESS.value, site, 0, start, run.first + start, 0, iterations, 0)
                 run.abandoned = Stop.FAULT.value
     run.work += work

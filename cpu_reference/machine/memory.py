@@ -31,6 +31,8 @@ from glports.cpu_reference.machine.code import (
     M,
     N,
     Space,
+    int64,
+    unsigned,
 )
 from glports.cpu_reference.machine.state import (
     ATOMICS,
@@ -38,6 +40,7 @@ from glports.cpu_reference.machine.state import (
     WAS_ATOMIC,
     WAS_READ,
     WAS_WRITTEN,
+    WHAT,
     WRITES,
     Cause,
     Fault,
@@ -75,10 +78,10 @@ def decoded(words: np.ndarray, at: int, kind: int, blur: float) -> Num:
 @inlined
 def encoded(value: float, kind: int) -> int:
     if kind == Kind.FLOAT:
-        return np.int64(np.float32(value).view(np.uint32))  # type: ignore[return-value]
+        return int64(np.float32(value).view(np.uint32))
     if kind == Kind.DOUBLE:
-        return np.float64(value).view(np.int64)  # type: ignore[return-value]
-    return np.int64(value) & 0xFFFFFFFF  # type: ignore[return-value]
+        return np.float64(value).view(np.int64)
+    return int64(value) & 0xFFFFFFFF
 
 
 @inlined
@@ -166,23 +169,23 @@ def watch_read(m: Machine, at: int, space: int, coherent: bool, lane: int, site:
 @inlined
 def current(m: Machine, view: Record, address: int, kind: int, lane: int, origin: int) -> tuple[Num, int]:
     """What a word holds now, and its taint."""
-    word = np.uintp(view.start + address)
+    word = unsigned(view.start + address)
     number = decoded(m.words, view.start + address, kind, m.run[0].blur)
-    taint = np.int64(m.marks[word])
+    taint = int64(m.marks[word])
     if m.touched[word] & WAS_WRITTEN:
-        cell = m.cells[np.uintp(view.cells + address)]
-        taint = np.int64(cell.taint)
+        cell = m.cells[unsigned(view.cells + address)]
+        taint = int64(cell.taint)
         if cell.kind == kind and kind <= Kind.DOUBLE:
             number = Num(cell.value, cell.radius)
         elif cell.radius > 0.0:
             taint = max(taint, UNSURE)
     elif taint == UNSET:
-        taint = np.int64(origin)
+        taint = int64(origin)
     elif kind <= Kind.DOUBLE:
         number = Num(number.value, number.radius + m.radii[word])
     elif m.radii[word] > 0.0:
         taint = UNSURE
-    return number, under_doubt(taint, np.int64(m.doubt[view.store, lane]))
+    return number, under_doubt(taint, int64(m.doubt[view.store, lane]))
 
 
 @inlined
@@ -201,43 +204,61 @@ def inside(m: Machine, view: Record, address: int, kind: int, lane: int, site: i
 
 
 @lean_helper
+def is_uniform(value: np.ndarray, taint: np.ndarray) -> bool:
+    first = value[0]
+    odd = 0
+    for lane in range(len(value)):
+        odd += (value[lane] != first) | (taint[lane] != CLEAN)
+    return odd == 0
+
+
+@lean_helper
+def spread(row: np.ndarray) -> None:
+    first = row[0]
+    for lane in range(len(row)):
+        row[lane] = first
+
+
+@lean_helper
 def load(m: Machine, pc: int, start: int, end: int) -> None:
-    to, how, site = m.code[pc, TO], m.code[pc, HOW], np.int64(m.code[pc, SITE])
+    to, how, site = m.code[pc, TO], m.code[pc, HOW], int64(m.code[pc, SITE])
     of_view, of_address, offset = m.code[pc, A], m.code[pc, B], m.code[pc, N]
     kind = how & KIND_MASK
-    number, taint = Num(0.0, 0.0), UNSURE
-    last_view, last_address, repeats = -1.0, -1.0, 0
+    one_word = is_uniform(m.value[of_address, start:end], m.taint[of_address, start:end])
+    one_word = one_word and is_uniform(m.value[of_view, start:end], m.taint[of_view, start:end])
+    readers = 0
     for lane in range(start, end):
-        k = np.uintp(lane)
+        k = unsigned(lane)
         if not m.active[k]:
             continue
         doubt = max(m.taint[of_view, k], m.taint[of_address, k])
-        # Often all lanes read one word. The shadow keeps two readers, so the rest need only the value.
-        same = m.value[of_view, k] == last_view and m.value[of_address, k] == last_address and not doubt
-        repeats = repeats + 1 if same else 0
-        if repeats < 2:
-            last_view, last_address = m.value[of_view, k], m.value[of_address, k]
-            number, taint = Num(0.0, 0.0), UNSURE
-            view = m.views[np.uintp(last_view if doubt < UNSURE else 0.0)]
-            address = np.int64(last_address) + offset
-            if doubt >= UNSURE or not view.known:
-                pass
-            elif how & OF_TEXEL and (last_address < 0 or offset >= view.channels):
-                # Outside an image all is zero, though drivers differ on an alpha that the format lacks.
-                lacks_alpha = offset == 3 and view.channels < 4
-                number = Num(1.0 if lacks_alpha else 0.0, 0.0)
-                taint = UNSURE if lacks_alpha and last_address < 0 else np.int64(doubt)
-            elif inside(m, view, address, kind, lane, site):
-                number, taint = current(m, view, address, kind, lane, m.code[pc, M])
-                taint = max(taint, doubt)
-                m.touched[np.uintp(view.start + address)] |= WAS_READ
-                if view.cells >= 0:
-                    watch_read(m, view.cells + address, view.space, how & COHERENT != 0, lane, site)
-            if taint or m.doubted[view.store] or m.faults[0, 0]:  # then lanes differ, or must be counted
-                last_view = -1.0
+        number, taint = Num(0.0, 0.0), UNSURE
+        view = m.views[unsigned(m.value[of_view, k] if doubt < UNSURE else 0.0)]
+        address = int64(m.value[of_address, k]) + offset
+        if doubt >= UNSURE or not view.known:
+            pass
+        elif how & OF_TEXEL and (address < offset or offset >= view.channels):
+            # Outside an image all is zero, though drivers differ on an alpha that the format lacks.
+            lacks_alpha = offset == 3 and view.channels < 4
+            number = Num(1.0 if lacks_alpha else 0.0, 0.0)
+            taint = UNSURE if lacks_alpha and address < offset else int64(doubt)
+        elif inside(m, view, address, kind, lane, site):
+            number, taint = current(m, view, address, kind, lane, m.code[pc, M])
+            taint = max(taint, doubt)
+            m.touched[unsigned(view.start + address)] |= WAS_READ
+            if view.cells >= 0:
+                watch_read(m, view.cells + address, view.space, how & COHERENT != 0, lane, site)
         m.value[to, k] = number.value
         m.radius[to, k] = number.radius
         m.taint[to, k] = taint
+        readers += 1
+        # Often all lanes read one word. The shadow keeps two readers, so the rest need only the value,
+        # unless they differ in their doubt, or there are faults to be counted.
+        if one_word and readers == 2 and not (m.doubted[view.store] or m.faults[0, WHAT]):
+            spread(m.value[to, lane:end])
+            spread(m.radius[to, lane:end])
+            spread(m.taint[to, lane:end])
+            return
 
 
 @inlined
@@ -290,22 +311,22 @@ def store(m: Machine, pc: int, start: int, end: int) -> None:
     of_view, of_address, source = m.code[pc, A], m.code[pc, B], m.code[pc, C]
     kind = how & KIND_MASK
     for lane in range(start, end):
-        k = np.uintp(lane)
+        k = unsigned(lane)
         if not m.active[k]:
             continue
         who = run.first + lane
-        site = np.int64(m.value[m.code[pc, D], k] if m.value[m.code[pc, D], k] else m.code[pc, SITE])
-        view = m.views[np.uintp(m.value[of_view, k])]
+        site = int64(m.value[m.code[pc, D], k] if m.value[m.code[pc, D], k] else m.code[pc, SITE])
+        view = m.views[unsigned(m.value[of_view, k])]
         if not view.known or (how & OF_TEXEL and offset >= view.channels):
             continue
         doubt = max(m.taint[of_view, k], m.taint[of_address, k])
         if doubt:
             raise_doubt(m, view.store, lane, min(doubt, UNSURE))
-        address = np.int64(m.value[of_address, k]) + offset
+        address = int64(m.value[of_address, k]) + offset
         if doubt >= UNSURE or (how & OF_TEXEL and address < offset):
             continue
         number = Num(m.value[source, k], m.radius[source, k])
-        taint = np.int64(m.taint[source, k])
+        taint = int64(m.taint[source, k])
         if taint > UNSURE and not how & COPIES:
             if taint != m.code[pc, M]:
                 note(m.faults, Fault.USED.value, site, taint, lane, who, 0, 0, 0)
@@ -356,18 +377,18 @@ def combined(atomic: int, old: float, operand: float, comparand: float) -> float
     if atomic == Atomic.MAX:
         return max(old, operand)
     if atomic == Atomic.AND:
-        return float(np.int64(old) & np.int64(operand))
+        return float(int64(old) & int64(operand))
     if atomic == Atomic.OR:
-        return float(np.int64(old) | np.int64(operand))
+        return float(int64(old) | int64(operand))
     if atomic == Atomic.XOR:
-        return float(np.int64(old) ^ np.int64(operand))
+        return float(int64(old) ^ int64(operand))
     return operand if atomic == Atomic.EXCHANGE or old == comparand else old
 
 
 @lean_helper
 def atomic(m: Machine, pc: int, start: int, end: int) -> None:
     run = m.run[0]
-    to, how, site, which = m.code[pc, TO], m.code[pc, HOW], np.int64(m.code[pc, SITE]), m.code[pc, M]
+    to, how, site, which = m.code[pc, TO], m.code[pc, HOW], int64(m.code[pc, SITE]), m.code[pc, M]
     of_view, of_address, operand, comparand = m.code[pc, A], m.code[pc, B], m.code[pc, C], m.code[pc, D]
     kind = how & KIND_MASK
     for lane in range(start, end):
@@ -375,17 +396,17 @@ def atomic(m: Machine, pc: int, start: int, end: int) -> None:
             continue
         who = run.first + lane
         m.value[to, lane], m.radius[to, lane], m.taint[to, lane] = 0.0, 0.0, UNSURE
-        view = m.views[np.int64(m.value[of_view, lane])]
+        view = m.views[int64(m.value[of_view, lane])]
         doubt = max(m.taint[of_view, lane], m.taint[of_address, lane])
         if doubt and view.known:
             raise_doubt(m, view.store, lane, min(doubt, UNSURE))
-        address = np.int64(m.value[of_address, lane]) + m.code[pc, N]
+        address = int64(m.value[of_address, lane]) + m.code[pc, N]
         if doubt >= UNSURE or not view.known or (how & OF_TEXEL and address < 0):
             continue
         if not inside(m, view, address, kind, lane, site):
             continue
         at = view.cells + address
-        old, old_taint = current(m, view, address, kind, lane, np.int64(m.value[m.code[pc, D + 1], lane]))
+        old, old_taint = current(m, view, address, kind, lane, int64(m.value[m.code[pc, D + 1], lane]))
         for plain in (WRITES, READS):
             if may_race(m.accesses[at, plain], run, view.space) and not (
                 plain == READS and which == Atomic.READ

@@ -13,7 +13,20 @@ import numpy as np
 
 from glports.cpu_reference.bounded.numbers import ULP, Num
 from glports.cpu_reference.jit import inlined, lean_helper
-from glports.cpu_reference.machine.code import CLEAN, HOW, SITE, TO, UNSURE, A, B, E, Kind, M, N
+from glports.cpu_reference.machine.code import (
+    CLEAN,
+    HOW,
+    SITE,
+    TO,
+    UNSURE,
+    A,
+    B,
+    E,
+    Kind,
+    M,
+    N,
+    int64,
+)
 from glports.cpu_reference.machine.memory import Record, current, watch_read
 from glports.cpu_reference.machine.state import WAS_READ, Fault, Machine, note
 
@@ -64,7 +77,7 @@ def filtered(
         texel, its_taint = current(m, view, address, kind, lane, UNSURE)
         m.touched[view.start + address] |= WAS_READ
         if watched and view.cells >= 0 and weight > SUBTEXEL:
-            watch_read(m, view.cells + address, view.space, False, lane, np.int64(m.code[pc, SITE]))
+            watch_read(m, view.cells + address, view.space, False, lane, int64(m.code[pc, SITE]))
         value += weight * texel.value
         radius += weight * (texel.radius + (8 * ULP * abs(texel.value) if linear else 0.0))
         taint = max(taint, its_taint)
@@ -121,9 +134,9 @@ def sample(m: Machine, pc: int, start: int, end: int) -> None:
         for column in range(A, m.code.shape[1]):
             taint = max(taint, m.taint[m.code[pc, column], lane])
         if taint > UNSURE:
-            site = np.int64(m.code[pc, SITE])
+            site = int64(m.code[pc, SITE])
             note(m.faults, Fault.USED.value, site, taint, lane, m.run[0].first + lane, 0, 0, 0)
-        base = m.views[np.int64(m.value[m.code[pc, A], lane])]
+        base = m.views[int64(m.value[m.code[pc, A], lane])]
         lod = min(max(m.value[m.code[pc, E + 1], lane] + base.lod[0], base.lod[1]), base.lod[2])
         doubt = m.radius[m.code[pc, E + 1], lane]
         changes_filter = doubt > 0.0 and abs(lod) <= doubt + 0.5 and base.linear[0] != base.linear[1]
@@ -135,7 +148,7 @@ def sample(m: Machine, pc: int, start: int, end: int) -> None:
             last = base.levels - 1 if base.mipmapped and not m.code[pc, M] else 0
             finest = math.floor(min(max(lod - doubt, 0.0), last))
             coarsest = math.ceil(min(max(lod + doubt, 0.0), last))
-            layer = np.int64(m.value[m.code[pc, E], lane])
+            layer = int64(m.value[m.code[pc, E], lane])
             linear = base.linear[1 if lod > 0.0 else 0] != 0
             least, greatest = math.inf, -math.inf
             for level in range(finest, coarsest + 1):

@@ -114,6 +114,9 @@ class Generator:
             return f"{{ uint {k} = {end}; do {body} while ({k}-- > 0u); }}"
         if form == "switch":
             labels = self.random.sample(["case 0u:", "case 1u:", "case 3u:", "default:"], 3)
+            exits = [
+                each for each in exits if each != "continue;" or depth == 1
+            ]  # see NESTED in test_faults.py
             arms = [
                 f"{label} {self.block(depth - 1, exits)} {self.random.choice(['break;', ''])}"
                 for label in labels

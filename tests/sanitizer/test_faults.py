@@ -3,13 +3,15 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from OpenGL import GL
 
+from glports.tools.api import read_buffer
 from glports.tools.check.sanitize.session import sanitizing
 from glports.tools.check.sanitize.simulation import Settings
 from glports.tools.system import glslang
-from sanitizer.rig import HEAD, bind_all, compute, report_of, shader_with
+from sanitizer.rig import COUNTS, HEAD, bind_all, compute, report_of, shader_with
 
 _, *PARTS = re.split(
     r"^== (.*)\n", Path(__file__).with_name("faults.glsl").read_text("utf-8"), flags=re.MULTILINE
@@ -38,7 +40,7 @@ def test_a_fault_is_named_by_its_kind_and_its_lines(name):
 def test_no_false_alarm(name):
     report = report_of(form_of(name, mended=True))
     assert report.errors == [] and report.commands == 1, report.not_judged
-    assert report.compared or name.startswith("right"), report.not_judged
+    assert report.compared or "order of atomics" in report.not_judged[0], report.not_judged
 
 
 def test_two_writes_of_one_value_are_a_warning():
@@ -137,3 +139,21 @@ def test_the_trace_of_one_invocation():
     assert values[1:3] == ["v.y = 0.5", "the condition = true"] and values[3].startswith(
         "tile[7] = uninitialised"
     )
+
+
+NESTED = """uint done = 0u;
+for (uint k = 0u; k < n; k++) {
+    switch (lane % 2u) { case 0u: switch (k % 2u) { case 0u: continue; default: break; } break; }
+    done++;
+}
+tally[i] = done;"""
+
+
+def test_continue_in_a_switch_within_a_switch_is_blamed_on_a_driver_only_if_it_gets_it_wrong():
+    """Mesa 22 does. The generator found that."""
+    report = report_of(shader_with(NESTED))
+    GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+    got = read_buffer(GL.glGetIntegeri_v(GL.GL_SHADER_STORAGE_BUFFER_BINDING, 3)[0], np.dtype("u4"), 256)
+    is_wrong = (got != COUNTS // np.tile([2, 1], 128)).any()
+    print(is_wrong)
+    assert [each.kind for each in report.errors] == ["disagrees"] * int(is_wrong)

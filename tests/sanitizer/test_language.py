@@ -42,7 +42,7 @@ INTEGERS = """s + t; s - t; s * t; u * v; u - v; -s; s / (t >> 20 | 1); u / (v >
 min(s, t); max(u, v); min(u, v); max(s, t); clamp(s, -999, 9999); clamp(u, 99u, 0xA0000000u); mix(s, t, lessThan(s, t));
 lessThan(u, v); lessThanEqual(s, t); lessThanEqual(u, v); greaterThan(s, t); greaterThan(u, v); greaterThanEqual(u, v);
 greaterThanEqual(s, t); equal(s & 1, t & 1); notEqual(u & 1u, v & 1u); equal(lessThan(s, t), lessThan(u, v));
-s.x < 0 && t.x < 0; s.x < 0 || t.x < 0; !(s.x < 0); bitfieldExtract(s, k, k); bitfieldExtract(u, k, 16);
+s.x < 0 && t.x < 0; s.x < 0 || t.x < 0; k < 9 && k > 2; k < 2 || k > 9; !(s.x < 0); bitfieldExtract(s, k, k); bitfieldExtract(u, k, 16);
 bitfieldInsert(s, t, k, k); bitfieldInsert(u, v, 0, 32); bitfieldReverse(s); bitCount(s); findLSB(u << k);
 findMSB(s >> k); findMSB(u >> k); findMSB(u & 0u); floatBitsToUint(f); floatBitsToInt(f); carry_of(u, v); borrow_of(u, v);
 high_of(u, v); high_of(s, t); packUnorm4x8(f); packSnorm4x8(f); packUnorm2x16(floor(f.xy * 9.0) / 8.0 + 0.01);

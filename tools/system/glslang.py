@@ -9,6 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from glports.cpu_reference.cache_files import keep, path_in_cache, recalled
 from glports.cpu_reference.errors import CannotRun
 
 NAMES = ("glslang", "glslangValidator")
@@ -59,11 +60,19 @@ def file_name(number: int, stage: str) -> str:
 
 def spirv_of(stage: str, sources: Sequence[str]) -> bytes:
     """With line numbers and names, and with no optimisation. `stage` is comp or vert."""
+    program = require()
+    path = path_in_cache("spirv", (program, Path(program).stat().st_mtime, stage, tuple(sources)), ".spv")
+    if not (binary := recalled(path)):
+        keep(path, binary := compiled(program, stage, sources))
+    return binary
+
+
+def compiled(program: str, stage: str, sources: Sequence[str]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         files = [file_name(number, stage) for number in range(len(sources))]
         for file, source in zip(files, sources, strict=True):
             Path(folder, file).write_text(source, "utf-8")
-        command = [require(), "-G", "--aml", "--amb", "-g", "-o", "out.spv", *files]
+        command = [program, "-G", "--aml", "--amb", "-g", "-o", "out.spv", *files]
         ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE)
         if ran.returncode:
             errors = [line for line in (ran.stdout + ran.stderr).splitlines() if line.startswith("ERROR")]

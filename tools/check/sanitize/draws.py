@@ -24,7 +24,7 @@ CALL = re.compile(r"gl(Multi)?Draw(Range)?(Arrays|Elements|TransformFeedback)(St
 class Batch(NamedTuple):
     """One plain draw. A call may make several."""
 
-    count: int
+    size: int  # in vertices
     instances: int = 1
     first: int = 0  # vertex, or index
     base_vertex: int = 0
@@ -137,16 +137,16 @@ def vertices_of(memory: Memory, captured: dict[int, int | None], most: int) -> V
     batches, index_type = batches_of(memory, captured)
     mode = number(memory.command.arguments[0])
     corners = {GL.GL_POINTS: 1, GL.GL_LINES: 2, GL.GL_TRIANGLES: 3}.get(mode)
-    is_whole = bool(corners) and all(batch.count % (corners or 1) == 0 for batch in batches)
+    is_whole = bool(corners) and all(batch.size % (corners or 1) == 0 for batch in batches)
     columns = [np.zeros((6, 0), np.int64)]
     total = 0
     sampled = False
     for draw, batch in enumerate(batches):
-        ids = batch.first + np.arange(batch.count)
+        ids = batch.first + np.arange(batch.size)
         if index_type:
             size = np.dtype(STORED[index_type]).itemsize
             raw = bytes_at(
-                memory, GL.GL_ELEMENT_ARRAY_BUFFER, batch.first * size, batch.count * size, "its indices"
+                memory, GL.GL_ELEMENT_ARRAY_BUFFER, batch.first * size, batch.size * size, "its indices"
             )
             ids = raw.view(STORED[index_type]).astype(np.int64)
             if (restart := restart_index(memory, index_type)) is not None and (ids == restart).any():
@@ -164,7 +164,7 @@ def vertices_of(memory: Memory, captured: dict[int, int | None], most: int) -> V
                 )
             )
         )
-        total += batch.count * batch.instances
+        total += batch.size * batch.instances
     *inputs, position = np.hstack(columns)
     names = "gl_VertexID", "gl_InstanceID", "gl_BaseVertex", "gl_BaseInstance", "gl_DrawID"
     return Vertices(dict(zip(names, inputs, strict=True)), position, total, mode, is_whole, sampled)
@@ -187,6 +187,8 @@ def converted(raw: np.ndarray, feed: Feed, kind: Kind) -> tuple[np.ndarray, np.n
     if feed.normalised and values.dtype.kind != "f":
         exact = np.maximum(exact / greatest, -1)
     radii = np.where(exact == exact.astype(np.float32), 0, 3 * ULP * np.abs(exact))
+    if feed.normalised and values.dtype.itemsize == 4:  # a driver need keep no more digits than 1.0 has
+        radii += ULP
     if feed.normalised and values.dtype.kind == "i":  # OpenGL 4.2 changed this conversion by half a step
         radii += 1 / greatest
     return exact, radii

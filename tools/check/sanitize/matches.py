@@ -1,6 +1,6 @@
 """Compare what shaders stored with a plain numpy array. The tolerance is the shaders' own bound."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,15 +79,17 @@ def matched(
         at = np.unravel_index(np.where(wrong, np.where(bound > 0, ratio, np.inf), -1).argmax(), got.shape)
         index = str(tuple(map(int, at))) if got.ndim > 1 else int(at[0])
         return Match(
-            f"{prefix}{wrong.sum():,} of {got.size:,} values differ. At index {index}: got {figure(got[at])}, "
-            f"expected {figure(expected[at])}, bound {bound[at]:.3g}; {origin_of(known[at], ledger)}",
+            f"{prefix}{wrong.sum():,} of {got.size:,} values differ. At index {index}: "
+            f"got {figure(got[at])}, expected {figure(expected[at])}, bound {bound[at]:.3g}; "
+            f"{origin_of(known[at], ledger)}",
             float(ratio[at]),
         )
     if weak.sum() > MOST_WEAK * got.size:
         return Match(
-            f"{prefix}a pass would mean little: {weak.sum():,} of {got.size:,} values differ and were not judged, "
-            "or have a bound that is too wide. That comes of a sampled command, the order of atomics, undecided "
-            "comparisons, or errors that grow from pass to pass. Check fewer passes, or give rtol or atol",
+            f"{prefix}a pass would mean little: {weak.sum():,} of {got.size:,} values differ, and were not "
+            "judged or have too wide a bound. That comes of a sampled command, the order of atomics, "
+            "undecided comparisons, or errors that grow from pass to pass. Check fewer passes, or give "
+            "rtol or atol",
             np.inf,
         )
     return Match(None, float(ratio[~weak].max(initial=0)), int(weak.sum()), int(got.size - weak.sum()))
@@ -134,8 +136,8 @@ def laid_out(words: np.ndarray, known: np.ndarray, expected: np.ndarray) -> np.n
     needed = int(np.prod(shape)) * dtype.itemsize
     if needed > words.nbytes or stored[(needed + 3) // 4 :].any():
         raise AssertionError(
-            f"the sizes differ: expected has the shape {expected.shape}, which is {needed:,} bytes as {dtype}, and the "
-            f"buffer has {words.nbytes:,}"
+            f"the sizes differ: expected has the shape {expected.shape}, which is {needed:,} bytes as "
+            f"{dtype}, and the buffer has {words.nbytes:,}"
         )
     got = words.view(np.uint8)[:needed].view(dtype).reshape(shape)
     return got[..., :3] if shape != expected.shape else got
@@ -144,15 +146,13 @@ def laid_out(words: np.ndarray, known: np.ndarray, expected: np.ndarray) -> np.n
 def bounds_at(leaf: np.ndarray, words: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The BOUND of each value of an array that is a view of `words`."""
     start = leaf.ctypes.data - words.ctypes.data
-    offsets = start + sum(
-        index * stride
-        for index, stride in zip(np.indices(leaf.shape, sparse=True), leaf.strides, strict=True)
-    )
+    indices: Any = np.indices(leaf.shape, sparse=True)
+    offsets = start + sum(index * stride for index, stride in zip(indices, leaf.strides, strict=True))
     return known[np.broadcast_to(offsets, leaf.shape) // 4]
 
 
 def by_value(got: np.ndarray, ledger: Ledger) -> np.ndarray:
-    """For an array whose buffer is not known: the widest BOUND of the stored words that have the same value."""
+    """For an array whose buffer is not known: the widest BOUND of the stored words with its value."""
     known = np.concatenate(
         [np.zeros(1, BOUND), *(each[each["place"] > 0] for each in ledger.bounds.values())]
     )

@@ -292,7 +292,9 @@ class Memory:
             has_layers = resource.image.arrayed or resource.image.dimension in ("3D", "Cube")
             fault = None
             if resource.image.format not in (None, seen_as.name):
-                fault = f"image format: {about} is {resource.image.format} in the shader, and is bound as {seen_as.name}"
+                fault = (
+                    f"image format: {about} is declared {resource.image.format}, and bound as {seen_as.name}"
+                )
             elif seen_as.is_integer != (resource.kind != Kind.FLOAT):
                 fault = f"image format: {about} is of a type that does not suit {seen_as.name}"
             elif own.size != seen_as.size and target != GL.GL_TEXTURE_BUFFER:
@@ -306,7 +308,7 @@ class Memory:
                 view = self.buffer_texture(seen_as)
             else:
                 view = self.level(target, unit.name, unit.level, seen_as)
-        width, height, depth = view.about["extent"]  # type: ignore[misc]
+        width, height, depth = view.about["extent"]
         if depth > 1 and not has_layers:
             view.size = width * height * seen_as.channels
             view.start = unit.layer * view.size

@@ -162,7 +162,7 @@ class Sanitizer:
         return None
 
     def stored_by(self, mismatch: Mismatch) -> Place | None:
-        """The line that lately stored a wrong value. Of several, the one whose variable and invocation fit best."""
+        """The line that lately stored a wrong value. Of several, that whose name and invocation fit best."""
         best, place = (False, False), None
         for simulation in self.recent:
             for written, words in simulation.stored:

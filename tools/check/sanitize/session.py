@@ -36,9 +36,9 @@ def note_opened_files() -> None:
     """From now on. A finding can then name the file that a shader's text came from."""
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], str) and arguments[1] in ("r", "rb"):
-            if not arguments[0].endswith(NOT_SHADERS) and len(OPENED) < 100_000:
-                OPENED[arguments[0]] = None
+        is_read = event == "open" and isinstance(arguments[0], str) and arguments[1] in ("r", "rb")
+        if is_read and not arguments[0].endswith(NOT_SHADERS) and len(OPENED) < 100_000:
+            OPENED[arguments[0]] = None
 
     sys.addaudithook(on_event)
 

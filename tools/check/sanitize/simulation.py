@@ -231,7 +231,7 @@ class Simulation:
         return masks
 
     def judge(self, n: int, written: Written, words: np.ndarray) -> None:
-        """A value is the driver's fault only if it is wrong by a lenient run too, which allows for regrouping."""
+        """The driver is blamed only if a lenient run, which allows for regrouping, finds it wrong too."""
         sure = written.sure
         if (wrong := written.wrong_in(words)).any():
             launch = self.outcome.launch._replace(lenient=True, traced=None)
@@ -242,8 +242,8 @@ class Simulation:
         self.report.compared += int(sure.sum())
         if not sure.all():
             self.report.leave_out(
-                f"some values of {self.name}: they depend on the order of atomics, on a comparison that rounding "
-                "leaves undecided, or on an infinity"
+                f"some values of {self.name}: they depend on the order of atomics, on a comparison that "
+                "rounding leaves undecided, or on an infinity"
             )
         if wrong.any():
             self.report.add(self.wording.disagreement(written, wrong, words, self.outcome))

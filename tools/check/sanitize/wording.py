@@ -79,7 +79,7 @@ class Wording:
                 kind, message = other_site.kind, self.use(site, other_site)
             elif what == Fault.ENDLESS:
                 kind = "endless_loop"
-                message = f"this loop has not ended after {detail:,} iterations, so the driver was not given the command"
+                message = f"this loop has not ended after {detail:,} iterations, so the command was not sent"
             elif limit < 0:
                 kind = "out_of_range"
                 message = f"{whole_name(site)} is at byte {detail:,} of a bound range of {-1 - limit:,} bytes"
@@ -93,8 +93,8 @@ class Wording:
     ) -> tuple[str, str]:
         this, that = (ACCESSES.get(each.what, "changed atomically") for each in (site, self.site(other_at)))
         message = (
-            f"{whole_name(site)} is {this} here by invocation {self.invocation_of(who - 1)}, and {that} on line "
-            f"{self.place(other_at).line} by {self.invocation_of(other - 1)}"
+            f"{whole_name(site)} is {this} here by invocation {self.invocation_of(who - 1)}, and {that} "
+            f"on line {self.place(other_at).line} by {self.invocation_of(other - 1)}"
         )
         if not self.shader.program.group_size:
             return (
@@ -129,12 +129,14 @@ class Wording:
         cells = written.cells[wrong]
         cell, got = cells[0], written.values_in(words)[wrong][0]
         message = (
-            f"the driver is at fault: it stored {figure(got)} to {whole_name(self.site(cell['site']))}, where the "
-            f"shader gives {figure(cell['value'])} ± {cell['radius']:.3g} (wrong values: {len(cells):,})"
+            f"the driver is at fault: it stored {figure(got)} to {whole_name(self.site(cell['site']))}, "
+            f"where the shader gives {figure(cell['value'])} ± {cell['radius']:.3g} "
+            f"(wrong values: {len(cells):,})"
         )
         cure = CURES["disagrees"]
         if outcome.longest_loop >= LOOP_CAP // 2:
-            message += f". Its loops run {outcome.longest_loop:,} times, and some drivers end them after {LOOP_CAP:,}"
+            message += f". Its loops run {outcome.longest_loop:,} times"
+            message += f", and some drivers end them after {LOOP_CAP:,}"
             cure = "spread the loop over several dispatches, or use a newer driver"
         elif not outcome.complete:
             message += ". Or else it races with a work group that was not in the sample"

@@ -67,8 +67,8 @@ class Barriers:
                 for since, write in writes.items():
                     if not since & use.bit and overlap(write.words, use, touched):
                         return (
-                            f"missing barrier: {reader} uses a {'texture' if key.is_texture else 'buffer'} as "
-                            f"{use.role}, {write.writer}, and no "
+                            f"missing barrier: {reader} uses a {'texture' if key.is_texture else 'buffer'} "
+                            f"as {use.role}, {write.writer}, and no "
                             f"glMemoryBarrier({getattr(use.bit, 'name', use.bit)}) lies between the two"
                         )
         return None

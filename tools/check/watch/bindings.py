@@ -130,7 +130,7 @@ def other_reads(call: str) -> list[Use]:
 
 
 def texture_uses(program: int, interface: Interface, all_samplers: bool) -> list[tuple[Use, bool]]:
-    """The images and the buffer textures, and the other samplers if asked. With each, whether it may be written."""
+    """Images and buffer textures, and the other samplers if asked. With each, whether it may be written."""
     uses = []
     for name, location, target, is_image, is_stored_to in interface.textures:
         is_buffer = target == GL.GL_TEXTURE_BUFFER

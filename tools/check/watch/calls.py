@@ -65,7 +65,7 @@ STAND_INS = {name: StandIn(name) for name in FUNCTIONS}
 
 
 def put_in_place(names: Collection[str]) -> list[tuple[dict[str, Any], str]]:
-    """`from OpenGL.GL import *` copies the functions into the user's module, so they are replaced there too."""
+    """`from OpenGL.GL import *` copies the functions into the user's module, so those are replaced too."""
     spaces = [
         space
         for name, module in sys.modules.copy().items()

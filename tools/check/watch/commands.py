@@ -47,9 +47,9 @@ class Command:
 def in_pipeline(stage: int, version: tuple[int, int]) -> int:
     """The program for one stage, where a pipeline is in use and no whole program is."""
     program = np.zeros(1, np.int32)
-    if version >= (4, 1) and not integer(GL.GL_CURRENT_PROGRAM):
-        if pipeline := integer(GL.GL_PROGRAM_PIPELINE_BINDING):
-            GL.glGetProgramPipelineiv(pipeline, stage, program)
+    has_pipelines = version >= (4, 1) and not integer(GL.GL_CURRENT_PROGRAM)
+    if has_pipelines and (pipeline := integer(GL.GL_PROGRAM_PIPELINE_BINDING)):
+        GL.glGetProgramPipelineiv(pipeline, stage, program)
     return int(program[0])
 
 

@@ -27,9 +27,9 @@ class Counters:
     def __init__(self) -> None:
         self.context = GetCurrentContext()
         self.targets = []
-        if self.context and current_driver().version >= (4, 3):
-            if has_extension("GL_ARB_pipeline_statistics_query"):
-                self.targets = [GL.GL_COMPUTE_SHADER_INVOCATIONS, GL.GL_VERTICES_SUBMITTED]
+        has_compute = self.context and current_driver().version >= (4, 3)
+        if has_compute and has_extension("GL_ARB_pipeline_statistics_query"):
+            self.targets = [GL.GL_COMPUTE_SHADER_INVOCATIONS, GL.GL_VERTICES_SUBMITTED]
         self.queries: list[int] = []
         self.counted = False
 

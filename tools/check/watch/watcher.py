@@ -237,8 +237,9 @@ class Watcher:
                     )
                 else:
                     self.doubt(
-                        f"still bound for capture: {command.name} uses a buffer as {read.role}, which leaves its "
-                        f"values undefined until glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, {index}, 0)"
+                        f"still bound for capture: {command.name} uses a buffer as {read.role}, which "
+                        "leaves its values undefined until "
+                        f"glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, {index}, 0)"
                     )
         return uses
 

@@ -32,9 +32,9 @@ def main(flags: Namespace) -> int:
         if flags.commands and report.seen >= flags.commands:
             raise Enough
 
-    with sanitizing(Settings(traced=flags.trace), stop_in_time) as sanitizer:
-        with output_to_stderr() if flags.json else nullcontext():
-            failure = run_program(words, is_module=flags.module is not None)
+    output = output_to_stderr() if flags.json else nullcontext()
+    with sanitizing(Settings(traced=flags.trace), stop_in_time) as sanitizer, output:
+        failure = run_program(words, is_module=flags.module is not None)
     report = sanitizer.report
     if not report.seen:
         report.leave_out(NOTHING)
@@ -54,7 +54,7 @@ def run_program(words: list[str], is_module: bool) -> str | None:
     """As Python would run it. Returns how it failed, if it did."""
     arguments, path = sys.argv, sys.path.copy()
     sys.argv = words
-    sys.path.insert(0, os.getcwd() if is_module else str(Path(words[0]).resolve().parent))
+    sys.path.insert(0, str(Path.cwd() if is_module else Path(words[0]).resolve().parent))
     try:
         if is_module:
             require(find_spec(words[0].partition(".")[0]), f"there is no module {words[0]}")
