@@ -13,14 +13,14 @@ Shaders: shaders/boids_grid/. Twin: cpu_reference/boids_grid/twin.py.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
 from glports.cpu_reference.boids_grid.inputs import grid_of, most_cells, predator_at
 from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.records import groups_for, offset_of, pack
-from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.records import groups_for, offset_of, pack, unpack
+from glports.cpu_reference.scene import Scene, State, require, ticks
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
@@ -71,6 +71,9 @@ class Search(Protocol):
     def close(self) -> None: ...
 
 
+MakeSearch = Callable[[ShaderSet, int, int, np.ndarray], Search]  # from the flock's buffer, count and box
+
+
 class AllPairs:
     """The naive way. Its cost grows with the square of the count."""
 
@@ -113,6 +116,12 @@ class PrefixSum:
         self.count_at = {each: GL.glGetUniformLocation(each, "count") for each in (self.scan, self.spread)}
         self.group_sizes = {each: group_size_of(each) for each in (self.scan, self.spread)}
         self.block_size = self.group_sizes[self.scan]
+        require(
+            self.block_size > 1, "scan.comp's groups need at least two invocations, or no list gets shorter"
+        )
+        GL.glProgramUniform1ui(
+            self.spread, GL.glGetUniformLocation(self.spread, "block_size"), self.block_size
+        )
         self.totals: list[int] = []
         while most > 1:
             most = groups_for(most, self.block_size)
@@ -227,38 +236,71 @@ class GridSearch:
             GL.glDeleteProgram(program)
 
 
-class LocalFlock:
-    """The flock in one buffer, which is searched, steered in place, and drawn by instancing."""
+class FlockPass:
+    """The flock in one buffer, which is searched and then steered in place. ports/herd.py uses it too."""
 
-    gpu_fields = ("position", "velocity", "neighbours")
-
-    def __init__(
-        self,
-        scene: Scene[Params],
-        shaders: ShaderSet,
-        search: Callable[[ShaderSet, int, int, np.ndarray], Search],
-    ) -> None:
-        self.params = scene.params
-        self.tick = scene.tick
+    def __init__(self, scene: Scene[Any], shaders: ShaderSet, search: MakeSearch) -> None:
         self.box = scene.fixed["box"]
         self.count = len(scene.state["position"])
         require_room(self.count)
         self.steer = shaders.program("boids_grid/steer.comp")
         self.steer_at = locations(self.steer, "count", "box", "predator", *WEIGHTS)
         self.groups = groups_for(self.count, group_size_of(self.steer))
+
+        self.buffers = self.flock, self.sums = GL.glGenBuffers(2)
+        for buffer, contents in (
+            (self.flock, pack(BOID, scene.state)),
+            (self.sums, np.zeros(self.count, SUMS)),
+        ):
+            GL.glBindBuffer(STORAGE, buffer)
+            GL.glBufferData(STORAGE, contents, GL.GL_DYNAMIC_COPY)
+        self.search = search(shaders, self.flock, self.count, self.box)
+
+    def run(self, params: Params, tick: int) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glBindBufferBase(STORAGE, 0, self.flock)
+        GL.glBindBufferBase(STORAGE, 2, self.sums)
+        self.search.run(params)
+
+        GL.glUseProgram(self.steer)
+        GL.glUniform1ui(self.steer_at["count"], self.count)
+        GL.glUniform3f(self.steer_at["box"], *self.box)
+        GL.glUniform3f(self.steer_at["predator"], *predator_at(params, tick)[0])
+        for name in WEIGHTS:
+            GL.glUniform1f(self.steer_at[name], getattr(params, name))
+        GL.glDispatchCompute(self.groups, 1, 1)
+        # One bit for each coming reader: a search (by buffer or texture), the draw, a clear or readback.
+        searching = GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT
+        GL.glMemoryBarrier(
+            searching | GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT
+        )
+
+    def read(self) -> State:
+        return unpack(read_buffer(self.flock, BOID, self.count))
+
+    def close(self) -> None:
+        self.search.close()
+        GL.glDeleteBuffers(2, self.buffers)
+        GL.glDeleteProgram(self.steer)
+
+
+class LocalFlock:
+    """The flock, drawn by instancing straight from its buffer."""
+
+    gpu_fields = ("position", "velocity", "neighbours")
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet, search: MakeSearch) -> None:
+        self.params = scene.params
+        self.tick = scene.tick
+        self.boids = FlockPass(scene, shaders, search)
+        self.count = self.boids.count
         self.birds = shaders.program("boids_grid/bird.vert", "boids/boid.frag")
         self.birds_at = locations(self.birds, "view_projection", "scale", "is_predator")
 
-        self.buffers = self.flock, self.sums, self.pyramid, self.indices = GL.glGenBuffers(4)
-        for buffer, contents, usage in (
-            (self.flock, pack(BOID, scene.state), GL.GL_DYNAMIC_COPY),
-            (self.sums, np.zeros(self.count, SUMS), GL.GL_DYNAMIC_COPY),
-            (self.pyramid, PYRAMID, GL.GL_STATIC_DRAW),
-            (self.indices, TRIANGLES, GL.GL_STATIC_DRAW),
-        ):
+        self.buffers = self.pyramid, self.indices = GL.glGenBuffers(2)
+        for buffer, contents in ((self.pyramid, PYRAMID), (self.indices, TRIANGLES)):
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
-            GL.glBufferData(GL.GL_ARRAY_BUFFER, contents, usage)
-        self.search = search(shaders, self.flock, self.count, self.box)
+            GL.glBufferData(GL.GL_ARRAY_BUFFER, contents, GL.GL_STATIC_DRAW)
 
         # Instanced, unlike the article's batch, which at a million boids would be larger than the flock.
         self.vao = GL.glGenVertexArrays(1)
@@ -267,7 +309,7 @@ class LocalFlock:
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.pyramid)
         GL.glVertexAttribPointer(0, 3, GL.GL_FLOAT, GL.GL_FALSE, 0, 0)
         GL.glEnableVertexAttribArray(0)
-        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.flock)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.boids.flock)
         for location, name in ((1, "position"), (2, "velocity")):
             GL.glVertexAttribPointer(
                 location, 3, GL.GL_FLOAT, GL.GL_FALSE, BOID.itemsize, offset_of(BOID, name)
@@ -275,23 +317,7 @@ class LocalFlock:
             GL.glVertexAttribDivisor(location, 1)
 
     def step(self) -> None:
-        GL.glActiveTexture(GL.GL_TEXTURE0)
-        GL.glBindBufferBase(STORAGE, 0, self.flock)
-        GL.glBindBufferBase(STORAGE, 2, self.sums)
-        self.search.run(self.params)
-
-        GL.glUseProgram(self.steer)
-        GL.glUniform1ui(self.steer_at["count"], self.count)
-        GL.glUniform3f(self.steer_at["box"], *self.box)
-        GL.glUniform3f(self.steer_at["predator"], *predator_at(self.params, self.tick)[0])
-        for name in WEIGHTS:
-            GL.glUniform1f(self.steer_at[name], getattr(self.params, name))
-        GL.glDispatchCompute(self.groups, 1, 1)
-        # One bit for each coming reader: a search (by buffer or texture), the draw, a clear or readback.
-        searching = GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT
-        GL.glMemoryBarrier(
-            searching | GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT
-        )
+        self.boids.run(self.params, self.tick)
         self.tick += 1
 
     def draw(self, camera: Camera) -> None:
@@ -321,18 +347,16 @@ class LocalFlock:
         GL.glDisable(GL.GL_CULL_FACE)
 
     def read(self) -> State:
-        boids = read_buffer(self.flock, BOID, self.count)
-        return {name: boids[name].copy() for name in self.gpu_fields} | {"tick": ticks(self.tick)}
+        return self.boids.read() | {"tick": ticks(self.tick)}
 
     def byproducts(self) -> dict[str, State]:
-        return self.search.byproducts()
+        return self.boids.search.byproducts()
 
     def close(self) -> None:
-        self.search.close()
+        self.boids.close()
         GL.glDeleteVertexArrays(1, [self.vao])
-        GL.glDeleteBuffers(4, self.buffers)
+        GL.glDeleteBuffers(2, self.buffers)
         GL.glDeleteProgram(self.birds)
-        GL.glDeleteProgram(self.steer)
 
     def on_hover(self, x: float, y: float, camera: Camera) -> None:
         lure = camera.point_at(x, y, camera.place.target)

@@ -15,7 +15,7 @@ Departures from the original:
 
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cloth.inputs import Inputs, Stepping
@@ -40,6 +40,9 @@ class Solver(Protocol):
 
     def run(self, source: Masses, destination: Masses) -> None: ...
     def close(self) -> None: ...
+
+
+MakeSolver = Callable[[ShaderSet, int, list[Masses]], Solver]  # from the count and the two copies
 
 
 class Feedback:
@@ -74,6 +77,9 @@ class Feedback:
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndTransformFeedback()
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+        # What is read from a buffer that is still bound for capture is undefined, and the draw reads these.
+        for n in range(2):
+            GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, 0)
 
     def close(self) -> None:
         GL.glDeleteVertexArrays(2, list(self.vaos.values()))
@@ -102,19 +108,10 @@ class Compute:
         GL.glDeleteProgram(self.program)
 
 
-class Cloth:
-    """A cloth in two copies, with the solver that steps one into the other."""
+class ClothPass:
+    """A cloth in two copies, with the solver that steps one into the other. ports/cape.py uses it too."""
 
-    gpu_fields = ("position", "previous", "mass", "pinned")
-
-    def __init__(
-        self,
-        scene: Scene[Params],
-        shaders: ShaderSet,
-        solver: Callable[[ShaderSet, int, list[Masses]], Solver],
-    ) -> None:
-        self.params = scene.params
-        self.stepping = Stepping(scene)
+    def __init__(self, scene: Scene[Any], shaders: ShaderSet, solver: MakeSolver) -> None:
         self.count = len(scene.state["mass"])
         # Two copies: a mass must see its neighbours as they were before this step.
         self.current = masses.upload(scene.state, "previous")
@@ -123,16 +120,8 @@ class Cloth:
         self.at = locations(self.solver.program, "shape", "floor_height", *Inputs._fields)
         GL.glUseProgram(self.solver.program)
         GL.glUniform2i(self.at["shape"], *scene.fixed["shape"])
-        self.surfaces = Surfaces(shaders, surfaces_of(scene))
-        self.controls = controls.MassControls(self)
 
-    @property
-    def substeps(self) -> int:
-        return self.stepping.pace(self.params).substeps
-
-    def step(self) -> None:
-        self.controls.follow(self.stepping.fixed["script"], self.stepping.tick)
-        u = self.stepping.next(self.params)
+    def run(self, u: Inputs) -> None:
         GL.glUseProgram(self.solver.program)
         for name in ("dt", "last_dt", "damping", "sail"):
             GL.glUniform1f(self.at[name], getattr(u, name))
@@ -145,18 +134,50 @@ class Cloth:
         self.solver.run(self.current, self.next)
         self.current, self.next = self.next, self.current
 
+    def read(self) -> State:
+        return masses.download(self.current, self.count)
+
+    def close(self) -> None:
+        self.solver.close()
+        masses.delete(self.current)
+        masses.delete(self.next)
+
+
+class Cloth:
+    """The cloth, with its scenery and its controls."""
+
+    gpu_fields = ("position", "previous", "mass", "pinned")
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet, solver: MakeSolver) -> None:
+        self.params = scene.params
+        self.stepping = Stepping(scene)
+        self.sheet = ClothPass(scene, shaders, solver)
+        self.count = self.sheet.count
+        self.surfaces = Surfaces(shaders, surfaces_of(scene))
+        self.controls = controls.MassControls(self)
+
+    @property
+    def current(self) -> Masses:
+        return self.sheet.current
+
+    @property
+    def substeps(self) -> int:
+        return self.stepping.pace(self.params).substeps
+
+    def step(self) -> None:
+        self.controls.follow(self.stepping.fixed["script"], self.stepping.tick)
+        self.sheet.run(self.stepping.next(self.params))
+
     def draw(self, camera: Camera) -> None:
         shown = ("cloth", "floor", "ellipsoid") if self.params.ellipsoid else ("cloth", "floor")
         self.surfaces.draw(camera, shown, self.current.textures[0], self.params.wireframe)
 
     def read(self) -> State:
-        return masses.download(self.current, self.count) | self.stepping.read()
+        return self.sheet.read() | self.stepping.read()
 
     def close(self) -> None:
         self.surfaces.close()
-        self.solver.close()
-        masses.delete(self.current)
-        masses.delete(self.next)
+        self.sheet.close()
 
 
 PORT: PortSpec[Params] = PortSpec(

@@ -12,7 +12,7 @@ Shaders: shaders/particles_gpu/, and the article's for drawing. Twin: cpu_refere
 Unlike the article's system, no particle misses a step of ageing because another has died.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from glports.cpu_reference.camera import Camera
@@ -42,6 +42,8 @@ TABLE_ROW = np.dtype([("arguments", "f4", (4, 4)), ("kind", "u4"), ("pad", "u4",
 DRAW_COMMAND = ("alive", "instances", "first_vertex", "first_instance")
 DISPATCH_COMMAND = ("groups_x", "groups_y", "groups_z")
 COUNTERS = np.dtype([(name, "u4") for name in (*DRAW_COMMAND, *DISPATCH_COMMAND, "to_update", "born")])
+
+Span = dict[str, int]  # one emitter's rows of the table and its births, by the names of their uniforms
 
 # The place of a generator or an updater here is its `kind` in the shader.
 GENERATORS = (
@@ -91,12 +93,13 @@ class GpuParticles:
         self.tally = shaders.program("particles_gpu/tally.comp")
         self.update = shaders.program("particles_gpu/update.comp")
         self.births_per_group = group_size_of(self.emit)
+        self.updates_per_group = group_size_of(self.update)
         self.sprites = shaders.program("particles/sprite.vert", "particles/sprite.frag")
         self.at = {
             self.emit: locations(
                 self.emit, "capacity", "seed", "first_part", "end_part", "first_birth", "end_birth"
             ),
-            self.tally: locations(self.tally, "capacity", "end_birth"),
+            self.tally: locations(self.tally, "capacity", "end_birth", "group_size"),
             self.update: locations(self.update, "dt", "first_part", "end_part"),
             self.sprites: locations(self.sprites, "matModelview", "matProjection"),
         }
@@ -130,7 +133,10 @@ class GpuParticles:
             GL.glUniform1ui(self.at[program][name], value)
 
     def step(self) -> None:
-        effect = effect_for_step(self.effect, self.params, self.tick, self.capacity + 1)
+        self.run(effect_for_step(self.effect, self.params, self.tick, self.capacity + 1))
+
+    def run(self, effect: effects.Effect, on_births: Callable[[Span], None] = lambda span: None) -> None:
+        """`on_births` follows each emitter, with the buffers still bound. ports/sparks.py uses it."""
         tables = [table_of(emitter.generators, GENERATORS) for emitter in effect.emitters]
         table = np.concatenate([*tables, table_of(effect.updaters, UPDATERS)])
         for binding, buffer in enumerate((self.current, self.next, self.counters, self.table)):
@@ -152,10 +158,11 @@ class GpuParticles:
             self.use(self.emit, capacity=self.capacity, seed=int(self.seed), **span)
             GL.glDispatchCompute(groups_for(wanted, self.births_per_group), 1, 1)
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+            on_births(span)
             part = part + len(rows)
             birth = birth + wanted
 
-        self.use(self.tally, capacity=self.capacity, end_birth=birth)
+        self.use(self.tally, capacity=self.capacity, end_birth=birth, group_size=self.updates_per_group)
         GL.glDispatchCompute(1, 1, 1)
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_COMMAND_BARRIER_BIT)
 
@@ -172,8 +179,11 @@ class GpuParticles:
     def draw(self, camera: Camera) -> None:
         GL.glClearColor(*BACKGROUND)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)
         GL.glDisable(GL.GL_DEPTH_TEST)
+        self.draw_sprites(camera)
+
+    def draw_sprites(self, camera: Camera) -> None:
+        GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)
         GL.glEnable(GL.GL_BLEND)
         GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE)  # a sum, so the slots' lack of order does not show
         GL.glActiveTexture(GL.GL_TEXTURE0)

@@ -167,9 +167,18 @@ def rag(params: Params, count: int, seed: int) -> Scene[Params]:
     s["position"][1:2] = s["position"][0]
     s["position"][2:3] = s["position"][0] + 0.002  # no length, and hardly any
     s["previous"] += random.uniform(-0.03, 0.03, (count, 3)).astype(np.float32)
+    s["previous"][s["pinned"]] = s["position"][s["pinned"]]  # a shader may leave a pinned mass alone
     s["mass"] = random.uniform(0.7, 3, count).astype(np.float32)
     s["last_dt"] = np.array(0.03)
     return replace(scene, fixed={**scene.fixed, "ellipsoid": tilted((0.3, 1.7, -0.2), 0.6, (1.2, 0.9, 0.8))})
+
+
+def speck(params: Params, count: int, seed: int) -> Scene[Params]:
+    """The rag, very small and near the origin, where a position's rounding cannot hide a wrong force."""
+    scene = rag(params, count, seed)
+    state = scene.state | {name: scene.state[name] / 64 for name in ("position", "previous")}
+    fixed = {**scene.fixed, "spacing": scene.fixed["spacing"] / 64}
+    return Scene(params, state, fixed, seen_from((0.9, 0.4, 0.8), (0.0, 0.01, 0.0), 0.08))
 
 
 def handled(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -218,6 +227,7 @@ SCENES = {
         original, Params(wireframe=True), 4_096, check_count=256, check_steps=6, show_steps=1_500
     ),
     "rag": Recipe(rag, UNEVEN, 63, check_steps=6, show_steps=1),
+    "speck": Recipe(speck, UNEVEN._replace(floor=-0.03, ellipsoid=False), 12, check_steps=2, show_steps=1),
     "handled": Recipe(handled, UNEVEN._replace(wireframe=True), 35, check_steps=18, show_steps=7),
 }
 

@@ -21,11 +21,12 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.numbers import ULP
 from glports.cpu_reference.cloth.inputs import Inputs, Stepping
 from glports.cpu_reference.cloth.scenes import OFFSETS, Params
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene
-from glports.cpu_reference.springs.twin import edited, spring
+from glports.cpu_reference.springs.twin import edited, either, spring
 
 MOST_JUDGED = 100_000  # a larger sheet is sampled
 
@@ -41,6 +42,21 @@ def normal_at(positions: np.ndarray, column: int, row: int) -> Vec:
     across = vec3(positions[row, min(column + 1, columns - 1)]) - vec3(positions[row, max(column - 1, 0)])
     up = vec3(positions[min(row + 1, rows - 1), column]) - vec3(positions[max(row - 1, 0), column])
     return unit(cross(across, up))
+
+
+@helper
+def verlet(position: Vec, previous: Vec, acceleration: Vec, dt: Num, last_dt: Num) -> Vec:
+    """Some books add the last move to the position. Others write 2 position - previous, or for uneven steps
+    (1 + ratio) position - ratio previous, whose terms are larger and so round more coarsely."""
+    ratio = dt / last_dt
+    moved = position - previous
+    pushed = acceleration * dt * dt
+    by_the_move = total(vector_sum() + position + moved * ratio + pushed)
+    # The ratio's own error is the same in both its terms, so it acts only on their difference.
+    exact, error = Num(ratio.value, 0.0), Num(0.0, ratio.radius)
+    one_more = Num(1.0 + ratio.value, ULP * (1.0 + ratio.value + ratio.radius))
+    by_the_places = total(vector_sum() + one_more * position + -exact * previous + (pushed + error * moved))
+    return either(by_the_move, by_the_places)
 
 
 def advance(
@@ -72,7 +88,7 @@ def advance(
             )
 
     acceleration = vec3(0.0) if pinned[i] else total(force) / mass
-    new = total(vector_sum() + position + moved * (num(u.dt) / u.last_dt) + acceleration * u.dt * u.dt)
+    new = verlet(position, vec3(previous[row, column]), acceleration, num(u.dt), num(u.last_dt))
     new = vec(new.x, maximum(new.y, u.floor), new.z)
 
     local = vec(row_times(u.to_ball[0], new), row_times(u.to_ball[1], new), row_times(u.to_ball[2], new))

@@ -3,6 +3,8 @@
 Particles are matched by id, so the order that the atomics gave them does not matter.
 """
 
+from typing import Any
+
 import numpy as np
 
 from glports.cpu_reference.expectation import Expectation, sample_of
@@ -16,10 +18,14 @@ MOST_JUDGED = 20_000  # of those alive before a step. Beyond that they are sampl
 
 
 def expect(scene: Scene[Params]) -> Expectation:
+    capacity = int(scene.fixed["capacity"])
+    return expect_of(effect_for_step(scene.name, scene.params, scene.tick, capacity), scene)
+
+
+def expect_of(effect: effects.Effect, scene: Scene[Any]) -> Expectation:
     s = scene.state
     dt = scene.params.dt
     capacity = int(scene.fixed["capacity"])
-    effect = effect_for_step(scene.name, scene.params, scene.tick, capacity)
     sample = sample_of(len(s["id"]), MOST_JUDGED, scene.tick)
     judged = np.zeros(len(s["id"]), bool)
     judged[slice(None) if isinstance(sample, int) else sample] = True

@@ -10,12 +10,27 @@ from glports.cpu_reference.springs.inputs import MOVE, PIN, edits_at
 
 
 @helper
+def wider(a: Num, b: Num) -> Num:
+    return a if a.radius >= b.radius else b
+
+
+@helper
+def either(a: Vec, b: Vec) -> Vec:
+    """One value, worked out in two ways that round differently. The bound allows both."""
+    return Vec(wider(a.x, b.x), wider(a.y, b.y), wider(a.z, b.z))
+
+
+@helper
 def spring(way: Vec, parting: Vec, rest: Num, stiffness: Num, damper: Num, branch: Branch) -> Vec:
     span = length(way)
     if not less(0.0, span, branch):
         return vec3(0.0)
     direction = way / span
-    return (stiffness * (span - rest) + damper * dot(parting, direction)) * direction
+    drag = damper * dot(parting, direction)
+    # Books also multiply Hooke's law out, and put the division by the span elsewhere.
+    multiplied_out = stiffness * way - stiffness * rest * direction + drag * direction
+    by_the_way = (stiffness * (1.0 - rest / span) + drag / span) * way
+    return either((stiffness * (span - rest) + drag) * direction, either(multiplied_out, by_the_way))
 
 
 def edited(scene: Scene[Any]) -> State:

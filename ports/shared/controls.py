@@ -37,7 +37,9 @@ class HasMasses(Protocol):
 
     params: Any
     count: int
-    current: Masses
+
+    @property
+    def current(self) -> Masses: ...
 
 
 class MassControls:

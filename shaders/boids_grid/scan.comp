@@ -1,5 +1,5 @@
 #version 430 core
-// Sorting, pass 2 of 3: a prefix sum within each block of 256 (Hillis and Steele, 1986). The blocks'
+// Sorting, pass 2 of 3: a prefix sum within each group's block (Hillis and Steele, 1986). The blocks'
 // totals are then summed by this same shader, and spread.comp adds them back.
 // Run by ports/boids_grid.py, variant `grid`.
 //

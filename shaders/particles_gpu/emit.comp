@@ -6,31 +6,18 @@
 // Uniform  seed; first_birth, end_birth: this emitter's, among all that this step wants
 // Out      binding 0: the newborn. A birth that finds the pool full is dropped
 
+#include "particles_gpu/random.glsl"
 #include "particles_gpu/system.glsl"
 
 layout(local_size_x = 256) in;
 
 layout(std430, binding = 0) writeonly buffer Pool { Particle pool[]; };
 
-uniform uint seed, first_birth, end_birth;
+uniform uint first_birth, end_birth;
 
 const uint BOX_POSITION = 0u, ROUND_POSITION = 1u, COLOURS = 2u, BOX_VELOCITY = 3u;
 const uint SPHERE_VELOCITY = 4u, VELOCITY_FROM_POSITION = 5u, LIFE = 6u;
-const uint DRAWS = 8u;  // set aside for each generator
 const float PI = 3.14159265;
-
-// Chris Wellons' lowbias32 hash.
-uvec4 hashed(uvec4 x) {
-    x = (x ^ x >> 16) * 0x7FEB352Du;
-    x = (x ^ x >> 15) * 0x846CA68Bu;
-    return x ^ x >> 16;
-}
-
-// Four numbers from [0, 1). They depend on the id and never on the slot, which is a matter of chance.
-vec4 uniforms(uint id, uint first_draw) {
-    uvec4 streams = hashed(hashed(uvec4(seed)) + first_draw + uvec4(0, 1, 2, 3));
-    return vec4(hashed(id + streams) >> 8) / 16777216.0;
-}
 
 void main() {
     uint birth = first_birth + gl_GlobalInvocationID.x;
