@@ -7,7 +7,7 @@ row and GL expects columns, so the ports upload them with `transpose=GL_TRUE`.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,25 @@ from pyglm import glm
 from glports.cpu_reference.scene import View
 
 Size: TypeAlias = tuple[int, int]
+
+
+class Orbit(NamedTuple):
+    """Where a user asks the camera to be, about the scene's target."""
+
+    azimuth: float  # in degrees: 0 is on the +z side, and 90 on the +x side
+    elevation: float  # in degrees above the horizon
+    zoom: float = 1.0  # the scene's own distance is divided by this
+
+
+def seen_from(view: View, orbit: Orbit) -> View:
+    bearing = math.radians(orbit.azimuth)
+    height = math.radians(min(max(orbit.elevation, -89.9), 89.9))  # at a pole, "up" would have no meaning
+    outwards = (math.cos(height) * math.sin(bearing), math.sin(height), math.cos(height) * math.cos(bearing))
+    distance = math.dist(view.eye, view.target) / orbit.zoom
+    x, y, z = (view.target + distance * np.array(outwards)).tolist()
+    near = view.near / max(orbit.zoom, 1)
+    far = view.far / min(orbit.zoom, 1)
+    return view._replace(eye=(x, y, z), near=near, far=far)
 
 
 def rows(matrix: glm.mat4) -> np.ndarray:

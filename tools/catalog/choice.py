@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from glports.cpu_reference import statefile
+from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.gltf.load import Model, load
 from glports.cpu_reference.images import read_image
@@ -28,6 +29,8 @@ class Choice:
     clip: str | int | None = None
     load: Path | None = None
     atlas: Path | None = None
+    camera: Orbit | None = None
+    plain: bool = False  # no ground, shadow or antialiasing
 
     def __post_init__(self) -> None:
         for flag in ("scene", "count", "seed", "model", "clip") if self.load else ():
@@ -72,6 +75,8 @@ class Choice:
         if self.atlas:
             require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads does")
             scene = replace(scene, fixed={**scene.fixed, "atlas": read_image(self.atlas)})
+        if self.camera:
+            scene = replace(scene, view=seen_from(scene.view, self.camera))
         entry.reference.validate(scene)
         return scene
 

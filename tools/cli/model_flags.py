@@ -1,17 +1,38 @@
 """The flags that choose a glTF model, its clips and its look, and the commands that are about a model."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from glports.cpu_reference.camera import Orbit
 from glports.tools.cli.values import file, finite
+
+
+def orbit(text: str) -> Orbit:
+    try:
+        asked = Orbit(*map(finite(), text.split(",")))
+    except (ArgumentTypeError, TypeError, ValueError):
+        wanted = "two angles in degrees and perhaps a zoom, such as 30,15 or 30,15,2"
+        raise ArgumentTypeError(f"takes {wanted}, not {text!r}") from None
+    if abs(asked.elevation) > 90:
+        raise ArgumentTypeError(f"the elevation must be from -90 to 90 degrees, not {asked.elevation:g}")
+    if not 0.001 <= asked.zoom <= 1000:
+        raise ArgumentTypeError(f"the zoom must be from 0.001 to 1000, not {asked.zoom:g}")
+    return asked
 
 
 def add_model_flags(add: Callable[..., Any]) -> None:
     """For `run`, `check` and `export`."""
     add("--model", type=Path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
     add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
+    add(
+        "--camera",
+        type=orbit,
+        metavar="AZIMUTH,ELEVATION[,ZOOM]",
+        help="the view, in degrees: 0,0 is from the front, and a zoom of 2 halves the distance",
+    )
+    add("--plain", action="store_true", help="no ground, shadow or antialiasing")
 
 
 def add_list_flags(listing: ArgumentParser) -> None:

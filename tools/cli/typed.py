@@ -33,6 +33,8 @@ def choice_of(flags: Namespace) -> Choice:
         clip=flags.clip,
         load=flags.load,
         atlas=flags.atlas,
+        camera=flags.camera,
+        plain=flags.plain,
     )
 
 
