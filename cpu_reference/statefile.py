@@ -11,6 +11,7 @@ import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.names import printable
 from glports.cpu_reference.scene import Scene, State, View
 
 FORMAT_VERSION = 1
@@ -53,7 +54,8 @@ def load(path: Path) -> Saved:
             arrays = {name: np.asarray(file[name], order="C") for name in file}
         if (version := int(arrays.pop("format_version"))) != FORMAT_VERSION:
             raise CannotRun(f"{path} has format version {version}, which needs a newer glports")
-        port, scene = str(arrays.pop("port")), str(arrays.pop("scene"))
+        port = printable(str(arrays.pop("port")))
+        scene = printable(str(arrays.pop("scene")))
         parameters = dict(json.loads(str(arrays.pop("parameters"))))
         ex, ey, ez, tx, ty, tz, lens, near, far = map(float, arrays.pop("view"))
     except OSError as error:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from glports.tools.cli import main
 
 def pytest_addoption(parser):
     parser.addoption("--models", type=Path, metavar="DIR", help="glTF files, with their poses in expected/")
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
     golden = Path(__file__).with_name("golden")
     parser.addoption("--golden", type=Path, default=golden, metavar="DIR", help="the originals' results")
 
@@ -30,6 +32,23 @@ def pytest_configure(config):
             if not folder.is_dir():
                 raise pytest.UsageError(f"--{option}: there is no folder {folder}")
             setattr(config.option, option, folder.resolve())  # tests change the working folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return without_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return without_skip((yield), collector.config)
+
+
+def without_skip(report, config):
+    if report.skipped and config.getoption("no_skips") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"--no-skips: {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture
@@ -94,10 +113,10 @@ def edited(tmp_path):
     """`edited(slot, old, new)` writes a stock shader with one change, and gives the flag that loads it."""
 
     def edit(slot, old, new):
-        source = without_comments((STOCK / slot).read_text())
+        source = without_comments((STOCK / slot).read_text("utf-8"))
         assert old in source
         path = tmp_path / re.sub(r"\W", "_", slot)
-        path.write_text(source.replace(old, new, 1))
+        path.write_text(source.replace(old, new, 1), "utf-8")
         return Path(f"--shader={slot}={path}")
 
     return edit
@@ -121,14 +140,39 @@ def wheel(source, tmp_path_factory):
     return installed(next(folder.glob("*.whl")), folder / "site")
 
 
+@pytest.fixture
+def extra():
+    """`extra("av")` gives the module of an optional dependency."""
+    extras = {"av": "video", "slimgui": "panel", "DracoPy": "compressed"}
+
+    def module(name):
+        return pytest.importorskip(name, reason=f"needs {name}: pip install 'glports[{extras[name]}]'")
+
+    return module
+
+
+@pytest.fixture
+def linux():
+    """For a test that takes the display or the driver away, which only Linux can do to one process."""
+    if sys.platform != "linux":
+        pytest.skip("needs Linux")
+
+
+@pytest.fixture
+def mesa(linux):
+    """Mesa's own library even beside a GPU's, since only Mesa takes overrides of its version."""
+    if not (found := sorted(Path("/usr/share/glvnd/egl_vendor.d").glob("*mesa.json"))):
+        pytest.skip("needs Mesa's EGL: sudo apt-get install libegl-mesa0")
+    return {"__EGL_VENDOR_LIBRARY_FILENAMES": str(found[0])}
+
+
 @pytest.fixture(scope="session")
 def display():
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
-        pytest.fail("the window tests need Xvfb and xdotool: sudo apt-get install xvfb xdotool")
+    if not (sys.platform == "linux" and shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Linux with Xvfb and xdotool: sudo apt-get install xvfb xdotool")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         name = f":{server.stdout.readline().strip()}"
-        yield {key: value for key, value in os.environ.items() if key != "WAYLAND_DISPLAY"} | {
-            "DISPLAY": name
-        }
+        kept = {key: value for key, value in os.environ.items() if key != "WAYLAND_DISPLAY"}
+        yield kept | {"DISPLAY": name, "XDG_SESSION_TYPE": "x11"}  # glfw picks its library by that
         server.terminate()

@@ -19,7 +19,7 @@ def installed(what, folder):
 
 
 def run(site, *words, cwd, code=0):
-    environment = os.environ | {"PYTHONPATH": str(site)}
-    ran = subprocess.run(words, cwd=cwd, env=environment, capture_output=True, text=True)
+    environment = os.environ | {"PYTHONPATH": str(site), "PYTHONIOENCODING": "utf-8"}
+    ran = subprocess.run(words, cwd=cwd, env=environment, capture_output=True, encoding="utf-8")
     assert ran.returncode == code, ran.stdout + ran.stderr
     return ran.stdout

@@ -36,6 +36,12 @@ MACOS = {"MESA_GL_VERSION_OVERRIDE": "4.1FC", "MESA_GLSL_VERSION_OVERRIDE": "410
         ("bench fastest", "unknown benchmark"),
         ("run instancing --size 12", "such as 1280x720"),
         ("run instancing --headless --size 999999x9", "GL_MAX_RENDERBUFFER_SIZE"),
+        ("run instancing --headless --size 16384x16384", "the limit is 134,217,728 pixels"),
+        ("run instancing --headless --size 16384x8 --record s.webp", "16,383 pixels a side"),
+        ("run instancing --size 16384x8 --record s.webp", "16,383 pixels a side"),
+        ("run instancing --size 99999x9", "a window's limit"),
+        ("run instancing --headless --steps 0 --record s.gif", "no frame to record"),
+        ("check instancing --size 8192x8192", "the limit for a check"),
         ("run instancing --screenshot a.txt", "ends in .png"),
         ("run instancing --cpu --screenshot a.png", "does not go with --cpu"),
         ("run instancing --headless --device 99", "there is no device 99"),
@@ -66,7 +72,7 @@ def test_a_shader_that_nothing_loads(command, glports):
 def test_a_compile_error_gives_file_and_line_through_includes(slot, old, glports, edited):
     flag = edited(slot, old, "typo + " + old)
     path = Path(str(flag).split("=")[2])
-    line = path.read_text().partition("typo")[0].count("\n") + 1
+    line = path.read_text("utf-8").partition("typo")[0].count("\n") + 1
     assert f"{path}:{line}:" in glports("check instancing", flag, code=2).err
 
 
@@ -103,12 +109,6 @@ def python(*words, cwd, **variables):
     )
 
 
-@pytest.fixture
-def mesa():
-    """Mesa's own library even beside a GPU's, since only Mesa takes these overrides."""
-    return {"__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json"}
-
-
 def test_under_the_version_of_macos_the_old_ports_run_and_the_new_say_why_not(tmp_path, mesa):
     ran = python(
         "-m", "glports.tools", "check", "--steps", "1", "--count", "20", cwd=tmp_path, **MACOS, **mesa
@@ -128,13 +128,13 @@ def test_too_old_a_driver_and_none_at_all(tmp_path, mesa):
         assert ran.returncode == 2 and named in ran.stderr and "Traceback" not in ran.stderr
 
 
-def test_a_missing_library_is_named_with_the_line_that_installs_it(glports, monkeypatch):
+def test_a_missing_library_is_named_with_the_line_that_installs_it(glports, monkeypatch, linux):
     monkeypatch.setattr("glports.ports.support.libraries.loads", lambda library: False)
     error = glports("check", code=2).err
     assert "libGL.so.1 is missing" in error and "sudo apt-get install libgl1" in error
 
 
-def test_a_window_with_no_display_points_to_headless(tmp_path):
+def test_a_window_with_no_display_points_to_headless(tmp_path, linux):
     ran = python(ROOT / "ports/instancing.py", cwd=tmp_path)
     assert ran.returncode == 2 and "add --headless" in ran.stderr
 

@@ -83,11 +83,12 @@ def test_a_copy_as_windows_saves_it(glports):
 
 
 def test_a_copy_finds_its_own_shaders_and_modules_beside_it(glports):
-    source = (ROOT / "shaders/mass_spring/step.vert").read_text()
+    source = (ROOT / "shaders/mass_spring/step.vert").read_text("utf-8")
     Path("mine.vert").write_text(source.replace("0.5 * acc", "0.6 * acc"))
     Path("my_names.py").write_text('STEP = "mine.vert"\n')
     path = copy_of("mass_spring", "mine.py", '"mass_spring/step.vert"', "STEP")
-    path.write_text(path.read_text().replace("import numpy", "from my_names import STEP\nimport numpy"))
+    source = path.read_text("utf-8")
+    path.write_text(source.replace("import numpy", "from my_names import STEP\nimport numpy"), "utf-8")
     glports("check mine.py --scene patch", code=1)
     glports("export mine.py out")
     assert "0.6 * acc" in Path("out/shaders/mine.vert").read_text()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from effect_files import SNOW
 from gltf_files import File
 from helpers import PORTS, ROOT
 from PIL import Image
@@ -46,7 +47,7 @@ def test_an_exported_port_draws_what_the_port_does(port, glports, needs):
     assert_same_picture(glports, port, f"--count {2 if find(port).takes_crowds else 900}")
     code = "".join(path.read_text("utf-8") for path in Path("out").rglob("*.py"))
     assert "from glports" not in code and "import glports" not in code
-    assert not any('#include "' in path.read_text() for path in Path("out/shaders").rglob("*.*"))
+    assert not any('#include "' in path.read_text("utf-8") for path in Path("out/shaders").rglob("*.*"))
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,17 @@ def test_an_edited_copy_is_what_is_exported_and_runs_in_a_window(glports, displa
     assert_same_picture(glports, "mine.py", "--count 100", display)
     assert Image.open("out/a.png").getpixel((0, 0)) == (0, 0, 255)
     assert "--steps N runs without one" in run_alone("out", code=2)
+
+
+@pytest.mark.parametrize("port", ["cloth", "skinning_deferred"])
+def test_a_plain_export_is_not_antialiased(port, glports, needs):
+    needs(port)
+    assert_same_picture(glports, port, f"--plain --count {1 if find(port).takes_crowds else 100}")
+
+
+def test_a_users_effect_is_exported(glports):
+    Path("mine.py").write_text(SNOW)
+    assert_same_picture(glports, "particles_quads", "--effect mine.py")
 
 
 def test_a_copy_that_uses_old_names_is_exported(glports):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
 from installing import SHIPPED, installed, run
 
@@ -25,7 +26,10 @@ def test_check_passes_from_the_wheel(wheel, tmp_path):
 
 
 def test_a_git_url_installs_the_same_files(source, wheel, tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    git += ["-c", "commit.gpgsign=false"]
     for words in (["init", "-q"], ["add", *SHIPPED, "*.cfg", "*.toml", "*.md", "LICENSE", "__init__.py"]):
         subprocess.run([*git, *words], check=True)
     subprocess.run([*git, "rm", "-rq", "--cached", "--ignore-unmatch", "build"], check=True)
@@ -38,7 +42,7 @@ def test_a_git_url_installs_the_same_files(source, wheel, tmp_path):
 def test_the_nbody_example_passes_against_the_wheel_and_catches_a_slip(wheel, tmp_path, needs):
     needs("boids")  # compute shaders
     example = ROOT / "examples/nbody"
-    assert sum(len(path.read_text().splitlines()) for path in example.glob("*.*")) < 60
+    assert sum(len(path.read_text("utf-8").splitlines()) for path in example.glob("*.*")) < 60
     shutil.copytree(example, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "test_slip.py").write_text(
         "import pathlib, pytest, test_nbody\n"

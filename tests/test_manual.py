@@ -45,6 +45,7 @@ def test_commands(name, glports, needs):
     """Each is run for a step or two. Those that take minutes have tests of their own, and are only parsed."""
     needs("skinning")
     shutil.copytree(STOCK, "shaders")
+    Path("snow.py").write_text(blocks("particles.md", "python")[0], "utf-8")
     Image.new("RGB", (64, 64), "white").save("tiles.png")
     (model := File()).json["animations"][0]["name"] = "Run"
     Path("Fox.glb").write_bytes(model.glb())
@@ -65,10 +66,7 @@ def test_commands(name, glports, needs):
 @pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name not in LESSONS])
 def test_snippets(name, tmp_path):
     code = "\n".join(blocks(name, "python"))
-    if "@effect" in code:
-        code += "\nfrom glports.tools.cli import main"
-        code += "\nassert main('check particles --cpu --scene snow'.split()) == 0"
-    (tmp_path / "snippet.py").write_text(code)
+    (tmp_path / "snippet.py").write_text(code, "utf-8")
     assert subprocess.run([sys.executable, "snippet.py"], cwd=tmp_path).returncode == 0
 
 
@@ -103,4 +101,4 @@ def test_a_port_says_where_its_shaders_and_its_twin_are(port):
     assert f"shaders/{port}/" in entry.module.__doc__ and f"cpu_reference/{port}/" in entry.module.__doc__
     assert entry.spec.reference == port
     for slot in entry.slots:
-        assert re.match(r"(#version .*\n)?(//.*\n){3}", (STOCK / slot).read_text()), slot
+        assert re.match(r"(#version .*\n)?(//.*\n){3}", (STOCK / slot).read_text("utf-8")), slot

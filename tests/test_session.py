@@ -3,19 +3,21 @@
 from pathlib import Path
 from unittest.mock import MagicMock
 
-import av
 import numpy as np
 import pytest
 from helpers import PORTS
 from OpenGL import GL
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.parameters import describe
 from glports.ports.support.glsl import STOCK
+from glports.ports.support.target import screenshot, target
 from glports.tools.catalog import find
 from glports.tools.catalog.choice import Choice
 from glports.tools.check.lockstep import difference
 from glports.tools.run.window import player
+from glports.tools.run.window.overlay import AMBER, RED, Banner, boxes
 from glports.tools.run.window.session import Session
 
 
@@ -38,7 +40,7 @@ def live_buffers():
 def test_reloading_and_switching_keep_the_state(port, session_of, tmp_path):
     files = {slot: tmp_path / slot.replace("/", "-") for slot in find(port).slots}
     for slot, path in files.items():
-        path.write_text((STOCK / slot).read_text())
+        path.write_bytes((STOCK / slot).read_bytes())
     session = session_of(port)
     session.overrides, session.watched = files, {}
     session.restart()
@@ -46,17 +48,17 @@ def test_reloading_and_switching_keep_the_state(port, session_of, tmp_path):
     state, buffers, path = session.port.read(), live_buffers(), max(session.watched)
     assert not session.reload()
 
-    good = path.read_text()
-    path.write_text(good + "\n#error typo\n")
+    good = path.read_text("utf-8")
+    path.write_text(good + "\n#error typo\n", "utf-8")
     with pytest.raises(CannotRun, match=f"{path.name}:{good.count(chr(10)) + 2}:"):
         session.reload()
     assert live_buffers() == buffers
-    path.write_text(good)
+    path.write_text(good, "utf-8")
     assert session.reload()
     for variant in session.variants:
         session.use_variant(variant)
         assert difference(state, session.port.read()) is None
-    assert "check: ok" in session.check()
+    assert session.check().result
 
 
 def test_a_change_that_would_explode_is_refused_and_undone(session_of):
@@ -66,11 +68,105 @@ def test_a_change_that_would_explode_is_refused_and_undone(session_of):
     assert session.port.params.stiffness == 50.75
 
 
-def test_a_hidpi_screen_and_a_minimised_window(session_of, monkeypatch):
+@pytest.fixture
+def glfw(monkeypatch, gl_context):
+    """A HiDPI window that is only a framebuffer."""
     glfw = MagicMock(PRESS=player.glfw.PRESS)
     glfw.get_window_size.return_value, glfw.get_framebuffer_size.return_value = (200, 150), (400, 300)
     monkeypatch.setattr(player, "glfw", glfw)
     monkeypatch.setattr(player, "find_spec", lambda name: None)  # and no slimgui
+    with target((400, 300)):
+        yield glfw
+
+
+@pytest.fixture
+def playing_of(session_of, glfw):
+    return lambda *arguments, **choice: player.Player(None, session_of(*arguments, **choice))
+
+
+def on_show(playing):
+    playing.draw()
+    pixels = np.empty((300, 400, 4), np.uint8)
+    GL.glReadPixels(0, 0, 400, 300, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
+    return pixels[::-1, :, :3]
+
+
+def shows(playing, colour):
+    return (on_show(playing) == colour).all(axis=2).mean() > 0.05
+
+
+def save(playing, path, text):
+    path.write_text(text, "utf-8")
+    playing.reload("the shaders", playing.session.reload)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_the_window_shows_what_a_screenshot_does(plain, playing_of):
+    playing = playing_of("instancing", scene="gusts", plain=plain)
+    playing.messages.noticed_at = -np.inf
+    assert (on_show(playing) == screenshot(playing.session.port, playing.camera, plain)).all()
+    assert (on_show(playing) != screenshot(playing.session.port, playing.camera, not plain)).any()
+
+
+def test_a_failure_and_an_error_stay_on_show_until_they_are_mended(playing_of, tmp_path):
+    slot, path = "instancing/drop.frag", tmp_path / "drop.frag"
+    path.write_text(good := (STOCK / slot).read_text("utf-8"), "utf-8")
+    playing = playing_of("instancing", {slot: path}, scene="gusts")
+    save(playing, path, good.replace("colour, 1.0", "0.9 * colour, 1.0"))
+    assert not shows(playing, RED)
+    playing.on_key("c")
+    for key in "nxv":  # later messages do not take its place
+        playing.on_key(key)
+    playing.messages.noticed_at = -np.inf
+    assert shows(playing, RED) and (on_show(playing)[0] == RED).all()
+
+    save(playing, path, good + "typo;")
+    playing.on_key("x")
+    assert shows(playing, RED) and shows(playing, AMBER)
+    save(playing, path, good.replace("colour, 1.0", "0.95 * colour, 1.0"))
+    assert shows(playing, RED) and not shows(playing, AMBER)
+    save(playing, path, good)
+    assert not shows(playing, RED) and playing.messages.notice.startswith("check: ok")
+
+
+def test_a_check_that_leaves_the_picture_out_is_not_called_ok(playing_of, tmp_path, monkeypatch):
+    slot, path = "instancing/drop.frag", tmp_path / "drop.frag"
+    path.write_text((STOCK / slot).read_text("utf-8").replace("colour, 1.0", "0.9 * colour, 1.0"), "utf-8")
+    playing = playing_of("instancing", {slot: path}, scene="gusts")
+    playing.on_key("c")
+    monkeypatch.setattr("glports.tools.check.portcheck.MOST_DRAWN", 10)
+    playing.on_key("c")
+    assert "NOT judged" in playing.messages.notice and "check: ok" not in playing.messages.notice
+    assert "too many elements" in playing.messages.notice and shows(playing, RED)
+
+
+def test_the_keys_show_in_the_window(playing_of):
+    playing = playing_of("instancing", scene="gusts")
+    before = on_show(playing)[:100]
+    playing.on_key("h")
+    assert (on_show(playing)[:100] != before).mean() > 0.5
+    playing.on_key("h")
+    assert (on_show(playing)[:100] == before).all()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (90, 400), (1280, 720)])
+def test_any_text_fits_a_banner(size):
+    ((_, _, strip),) = boxes(size, 1.0, [Banner("\x1b\0\udcff 力 " + "path/" * 5000 + "\n" * 99, AMBER)], {})
+    assert strip.width == size[0] and strip.height <= max(size[1] / 4, 40) + 20
+
+
+def test_only_colours_get_a_colour_picker(extra):
+    extra("slimgui")
+    from glports.tools.run.window.panel import is_colour
+
+    params = find("particles").recipes["tunnel"].params
+    picked = [
+        name for name, about in describe(params).items() if is_colour(name, getattr(params, name), about)
+    ]
+    assert picked == ["start_colour_min", "start_colour_max", "end_colour_min", "end_colour_max"]
+
+
+def test_a_hidpi_screen_and_a_minimised_window(session_of, glfw):
     session = session_of("mass_spring", scene="sample", count=25)
     playing = player.Player(None, session)
     playing.draw()
@@ -83,23 +179,42 @@ def test_a_hidpi_screen_and_a_minimised_window(session_of, monkeypatch):
     playing.draw()
     assert glfw.swap_buffers.call_count == 1 and playing.camera.size == (400, 300)
     playing.on_key("tab")
-    assert "glports[panel]" in playing.notice
+    assert "glports[panel]" in playing.messages.notice
 
 
-@pytest.mark.parametrize("suffix", ["gif", "webp", "mp4"])
-def test_a_recording_has_every_frame(suffix, glports):
+def film_of(path, extra):
+    """The frames, and the seconds that they take to play."""
+    if path.endswith("mp4"):
+        with extra("av").open(path) as file:
+            frames = [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+            return frames, file.duration / 1e6
+    frames, milliseconds = [], []
+    with Image.open(path) as file:
+        for frame in ImageSequence.Iterator(file):
+            frames.append(np.array(frame.convert("RGB")))
+            milliseconds.append(frame.info["duration"])
+    assert min(milliseconds) >= (20 if path.endswith("gif") else 16)  # or players slow it down
+    return frames, sum(milliseconds) / 1000
+
+
+@pytest.mark.parametrize(("suffix", "count"), [("gif", 25), ("webp", 30), ("mp4", 30)])
+def test_a_recording_plays_at_the_true_speed_and_ends_on_the_last_picture(suffix, count, glports, extra):
+    if suffix == "mp4":
+        extra("av")
     glports(
-        "run instancing --headless --scene gusts --size 101x67 --steps 12",
+        "run instancing --headless --scene gusts --size 101x67 --steps 30",
         f"--record a.{suffix} --screenshot a.png",
     )
-    if suffix == "mp4":
-        with av.open("a.mp4") as file:
-            frames = [frame.to_ndarray(format="rgb24")[:67, :101] for frame in file.decode(video=0)]
-    else:
-        with Image.open(f"a.{suffix}") as file:
-            frames = [file.seek(n) or np.array(file.convert("RGB")) for n in range(file.n_frames)]
-    errors = [np.abs(np.array(Image.open("a.png"), int) - frame).mean() for frame in frames]
-    assert len(frames) == 12 and errors[-1] == min(errors) < 10
+    frames, seconds = film_of(f"a.{suffix}", extra)
+    errors = [np.abs(np.array(Image.open("a.png"), int) - frame[:67, :101]).mean() for frame in frames]
+    assert len(frames) == count and errors[-1] == min(errors) < 10
+    assert seconds == pytest.approx(30 / 60)
+
+
+def test_a_port_with_many_steps_to_a_frame_is_recorded_as_the_window_shows_it(glports, extra):
+    steps = 6 * find("mass_spring").spec.steps_per_frame
+    glports(f"run mass_spring --headless --count 25 --size 64x48 --steps {steps} --record a.webp")
+    assert film_of("a.webp", extra)[1] == pytest.approx(6 / 60)
 
 
 def test_a_recording_that_cannot_be_made_is_refused_at_once(glports, monkeypatch):

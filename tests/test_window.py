@@ -17,6 +17,7 @@ from PIL import Image, ImageGrab
 from glports.cpu_reference import statefile
 from glports.cpu_reference.camera import Camera
 from glports.ports.support.glsl import STOCK
+from glports.tools.run.window.overlay import AMBER, RED
 
 SIZE = (400, 300)
 PATIENCE = 120  # seconds. Nothing is timed: this only ends a test that would otherwise hang
@@ -147,7 +148,7 @@ def test_orbit_zoom_variants_scenes_resizing_and_the_predator(opened, needs):
         window.hold_still()
         first = window.screenshot()
         assert first.shape == (300, 400, 3)
-        window.until(lambda: np.abs(window.screen() - first).mean() < 2)  # the window really shows it
+        window.until(lambda: np.abs(window.screen() - first)[:250].mean() < 0.5)  # the window really shows it
         window.keys("n n v", r"\(all_pairs, murmuration\) \| step 2 .* ms a frame")
         window.keys("e", r"\(all_pairs, even\) \| step 0")
         window.keys("i x", "view_radius = 1.1")
@@ -166,7 +167,7 @@ def test_orbit_zoom_variants_scenes_resizing_and_the_predator(opened, needs):
 
 def test_editing_a_shader_while_it_runs(opened, tmp_path):
     """An include, at that: used, unused, broken and then used again."""
-    stock, mine = (STOCK / "instancing/corner.glsl").read_text(), tmp_path / "mine.glsl"
+    stock, mine = (STOCK / "instancing/corner.glsl").read_text("utf-8"), tmp_path / "mine.glsl"
     mine.write_text(stock)
     with opened("instancing", "--scene gusts --shader instancing/corner.glsl=mine.glsl") as window:
         window.keys("space r n n", r"step 2 \(paused\)")
@@ -177,21 +178,25 @@ def test_editing_a_shader_while_it_runs(opened, tmp_path):
         window.shows("reloaded")
         changed = window.screenshot()
         assert (changed != before).any()
-        window.keys("c", "check: FAIL.* pixel")
+        window.keys("c", "CHECK FAILED.*check: FAIL.* pixel")
+        window.until(lambda: (window.screen()[0] == RED).all())
 
         mine.write_text(stock + "typo\n;")
         window.shows("does not compile")
+        window.until(lambda: (window.screen() == AMBER).all(axis=2).any())
         assert re.search(rf"mine.glsl:({stock.count(chr(10)) + 1}|{stock.count(chr(10)) + 2}):", window.log)
         assert (window.screenshot() == changed).all()
 
         (tmp_path / "new").write_text(stock)
         (tmp_path / "new").replace(mine)  # as many editors save
-        window.shows("reloaded")
+        window.shows(r"gusts\) \| step .*check: ok")  # it is checked again, with no key pressed
+        window.until(lambda: not (window.screen()[0] == RED).all())
         assert (window.screenshot() == before).all()
         assert window.quit().state["tick"] == 2
 
 
-def test_the_panel_changes_things_and_keeps_its_clicks_to_itself(opened):
+def test_the_panel_changes_things_and_keeps_its_clicks_to_itself(opened, extra):
+    extra("slimgui")
     with opened("instancing", "--scene article", size=(900, 400)) as window:
         window.mouse(35, 44, "sleep", 0.2, "click", 1)
         window.shows("paused")
@@ -219,6 +224,23 @@ def test_the_panel_changes_things_and_keeps_its_clicks_to_itself(opened):
     assert saved.parameters["dt"] > 0.016 and len(saved.state["position"]) == 10
 
 
+def test_a_colour_is_picked(opened, extra):
+    extra("slimgui")
+    with opened("particles", "--scene motes --plain", size=(900, 500)) as window:
+        window.keys("space", "paused")
+        before = window.screen((900, 500))
+        swatches = (before[:, 20] == (255, 255, 255)).all(axis=1)  # start_colour_max is the white one
+        y = np.flatnonzero(np.convolve(swatches, np.ones(12), "same") == 12)[0]
+        window.mouse(20, y, "sleep", 0.3, "click", 1)
+        window.until(
+            lambda: (window.screen((900, 500))[y + 30 :, :200] != before[y + 30 :, :200]).mean() > 0.2
+        )
+        window.mouse(150, y + 90, "sleep", 0.3, "click", 1)
+        window.until(lambda: (window.screen((900, 500))[y, 20] != 255).any())
+        red, green, blue, alpha = window.quit().parameters["start_colour_max"]
+    assert red > green == blue and alpha == 1
+
+
 def test_clips_are_switched_and_scrubbed(opened, models, needs):
     needs("skinning_deferred")
     with opened("skinning_deferred", f"--model {models / 'Fox.glb'}") as window:
@@ -233,7 +255,8 @@ def test_clips_are_switched_and_scrubbed(opened, models, needs):
         assert window.quit().parameters["dual_quaternion"] is True
 
 
-def test_the_window_records_and_ctrl_c_leaves_no_file(opened, tmp_path):
+def test_the_window_records_and_ctrl_c_leaves_no_file(opened, tmp_path, extra):
+    extra("av")
     with opened("instancing", "--count 50 --record kept.webp") as window:
         window.shows(r"step \d\d")
         window.quit()

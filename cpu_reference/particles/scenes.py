@@ -1,6 +1,7 @@
 """The article's three effects, four more for the check's sake, and the sprite.
 
-To add an effect, write a function like `fountain` below and put `@effect()` on it.
+To add an effect, write a function like `fountain` below and put `@effect()` on it. It can stand here, or
+in a file of your own, for `--effect`.
 """
 
 from collections.abc import Callable
@@ -9,7 +10,6 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.errors import choose
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.particles.effects import (
     Ageing,
@@ -241,8 +241,14 @@ def sprite() -> np.ndarray:
     return np.dstack([grey, grey, grey, np.full_like(grey, 255)]).astype(np.uint8)
 
 
+def require_effect(name: str) -> None:
+    """A saved state holds only its effect's name, so that loading one never runs code."""
+    known = ", ".join(EFFECTS)
+    require(name in EFFECTS, f"unknown effect {name!r}; name its file with --effect, or choose from: {known}")
+
+
 def validate(scene: Scene[Params]) -> None:
-    choose("effect", scene.name, EFFECTS)
+    require_effect(scene.name)
     schema = {"id": ("u4", "alive"), "seed": ("u4",), "born": ("i8",), "tick": ("i8",), "capacity": ("i8",)}
     require_schema({**scene.state, **scene.fixed}, {**dict.fromkeys(NEWBORN, ("f4", "alive", 4)), **schema})
     alive, capacity = len(scene.state["id"]), int(scene.fixed["capacity"])

@@ -27,7 +27,7 @@ SCENES = {name: on_gpu(PLAIN[name]) for name in dict.fromkeys(["attractors", *PL
 
 
 def validate(scene: Scene[Params]) -> None:
-    require(scene.name in particles.EFFECTS, f"unknown effect {scene.name!r}")
+    particles.require_effect(scene.name)
     schema = {"id": ("u4", "alive"), "seed": ("u4",), "born": ("u4",), "tick": ("i8",), "capacity": ("i8",)}
     fields = {name: ("f4", "alive", width) for name, width in WIDTHS.items()}
     require_schema({**scene.state, **scene.fixed}, {**fields, **schema})

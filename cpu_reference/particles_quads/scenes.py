@@ -79,7 +79,7 @@ SCENES = {
 
 
 def validate(scene: Scene[Params]) -> None:
-    require(scene.name in SCENES, f"unknown effect {scene.name!r}")
+    particles.require_effect(scene.name)
     particles.validate(effect_of(scene))
     alive = len(scene.state["id"])
     schema = {"angle": ("f4", alive), "tile": ("u4", alive), "atlas": ("u1", "height", "width", 4)}

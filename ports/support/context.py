@@ -14,12 +14,16 @@ from OpenGL.dispatch import use_debug_output
 
 # Some drivers give exactly the version asked for, so ask for the newest first.
 VERSIONS = ((4, 6), (4, 5), (4, 4), (4, 3), (4, 1), (3, 3))
+MOST_SIDE = 16_384
 
 
 @contextmanager
 def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[Any]:
     """A glfw window whose context is current."""
     import glfw  # here, so that a headless run never loads a window system
+
+    if max(size) > MOST_SIDE:  # the window system would end the process
+        raise CannotRun(f"a window's limit is {MOST_SIDE:,} pixels a side; try a smaller --size")
 
     with warnings.catch_warnings(record=True, action="always") as complaints:  # how glfw reports errors
 

@@ -10,22 +10,19 @@ from typing import Any
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import whole_step
-from glports.ports.support.protocol import (
-    P,
-    Port,
-)
+from glports.ports.support.protocol import P, Port
 
 import glfw
 from OpenGL import GL
 
 
-def open_window(size: Size, title: str, gl_version: tuple[int, int]) -> Any:
+def open_window(size: Size, title: str, gl_version: tuple[int, int], samples: int) -> Any:
     """A window whose core context is current. Call glfw.init() first."""
     glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, gl_version[0])
     glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, gl_version[1])
     glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
     glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, True)  # macOS insists
-    glfw.window_hint(glfw.SAMPLES, 4)
+    glfw.window_hint(glfw.SAMPLES, samples)
     if not (window := glfw.create_window(*size, title, None, None)):
         raise CannotRun("this driver offers no OpenGL {}.{} core context".format(*gl_version))
     glfw.make_context_current(window)
@@ -40,6 +37,7 @@ def play(
     steps: float,
     steps_per_frame: int,
     takes_mouse: Callable[[Camera], bool],
+    draw: Callable[[Port[P], Camera], None],
 ) -> None:
     """Run until the window is closed, or for so many steps. The mouse orbits, unless the port takes it."""
     wheel: list[float] = []
@@ -61,7 +59,7 @@ def play(
         if all(size := glfw.get_framebuffer_size(window)):  # a minimised window has no pixels
             camera = Camera(camera.place, size)
             GL.glViewport(0, 0, *size)
-            port.draw(camera)
+            draw(port, camera)
             glfw.swap_buffers(window)
         # A step has a fixed length, so a faster display must not mean more of them.
         time.sleep(max(started + 1 / 60 - time.perf_counter(), 0))

@@ -1,14 +1,19 @@
-"""An off-screen framebuffer, and pictures taken through one."""
+"""An off-screen framebuffer, and pictures taken through one, with smooth edges or without."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.camera import Camera, Size
+from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.driver import integer, require_fit
-from glports.ports.support.protocol import P, Port
+from glports.ports.support.protocol import HasAttachments, P, Port
 
 import numpy as np
 from OpenGL import GL
+
+SAMPLES = 4
+MOST_SUPERSAMPLED = 3840 * 2160  # pixels. A G-buffer of four times as many takes gigabytes
 
 
 def require_size(size: tuple[int, int]) -> None:
@@ -30,6 +35,10 @@ def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int
             GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, renderbuffer)
             GL.glRenderbufferStorageMultisample(GL.GL_RENDERBUFFER, samples, storage, *size)
             GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, attachment, GL.GL_RENDERBUFFER, renderbuffer)
+        if GL.glCheckFramebufferStatus(GL.GL_FRAMEBUFFER) != GL.GL_FRAMEBUFFER_COMPLETE:
+            raise CannotRun(
+                "this device has no room for a picture of {}x{}; try a smaller --size".format(*size)
+            )
         GL.glViewport(0, 0, *size)
         yield framebuffer
     finally:
@@ -39,15 +48,77 @@ def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int
         GL.glDeleteRenderbuffers(2, renderbuffers)
 
 
-def screenshot(port: Port[P], camera: Camera) -> np.ndarray:
-    """The port's picture with smoothed edges, as (height, width, RGB) bytes, top row first."""
+def copy_into(framebuffer: int, size: Size, source_size: Size) -> None:
+    """From the bound framebuffer. A pixel's samples are averaged, and so are pixels that shrink to one."""
+    GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, framebuffer)
+    blend = GL.GL_NEAREST if size == source_size else GL.GL_LINEAR
+    GL.glBlitFramebuffer(0, 0, *source_size, 0, 0, *size, GL.GL_COLOR_BUFFER_BIT, blend)
+
+
+@contextmanager
+def every_sample_shaded() -> Iterator[None]:
+    """Without this only the edges of triangles are smoothed, and not those that a fragment shader paints."""
+    if GL.glGetIntegerv(GL.GL_MAJOR_VERSION) < 4:
+        yield
+        return
+    GL.glEnable(GL.GL_SAMPLE_SHADING)
+    GL.glMinSampleShading(1.0)
+    try:
+        yield
+    finally:
+        GL.glDisable(GL.GL_SAMPLE_SHADING)
+
+
+def draw_multisampled(port: Port[P], camera: Camera) -> None:
+    """The mean of four places in each pixel. Points and lines keep their widths in pixels."""
+    destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+    with target(camera.size, samples=min(SAMPLES, integer(GL.GL_MAX_SAMPLES))), every_sample_shaded():
+        port.draw(camera)
+        copy_into(destination, camera.size, camera.size)
+
+
+def draw_supersampled(port: Port[P], camera: Camera) -> None:
+    """The ordinary picture at twice the size, with each two by two pixels averaged.
+
+    A G-buffer holds one sample a pixel, whatever the framebuffer has, so multisampling would not smooth it.
+    """
     width, height = camera.size
-    with target(camera.size) as resolved:
-        with target(camera.size, samples=min(4, integer(GL.GL_MAX_SAMPLES))):
+    if width * height > MOST_SUPERSAMPLED or 2 * max(camera.size) > integer(GL.GL_MAX_RENDERBUFFER_SIZE):
+        port.draw(camera)
+        return
+    destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+    doubled = Camera(camera.place, (2 * width, 2 * height))
+    with target(doubled.size), lines_doubled(port):
+        port.draw(doubled)
+        copy_into(destination, camera.size, doubled.size)
+
+
+@contextmanager
+def lines_doubled(port: Port[Any]) -> Iterator[None]:
+    """A parameter named `line_width` is in pixels, so it must grow with the picture."""
+    params = port.params
+    if "line_width" in params._fields:
+        port.params = params._replace(line_width=2 * params.line_width)
+    try:
+        yield
+    finally:
+        port.params = params
+
+
+def draw_smooth(port: Port[P], camera: Camera) -> None:
+    """Into the bound framebuffer, which must be RGBA8: samples resolve only to their own format."""
+    draw = draw_supersampled if isinstance(port, HasAttachments) else draw_multisampled
+    draw(port, camera)
+
+
+def screenshot(port: Port[P], camera: Camera, plain: bool = False) -> np.ndarray:
+    """The port's picture as (height, width, RGB) bytes, top row first, with smooth edges unless `plain`."""
+    width, height = camera.size
+    pixels = np.empty((height, width, 4), np.uint8)
+    with target(camera.size):
+        if plain:
             port.draw(camera)
-            GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, resolved)
-            whole = (0, 0, width, height)
-            GL.glBlitFramebuffer(*whole, *whole, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
-        pixels = np.empty((height, width, 4), np.uint8)
+        else:
+            draw_smooth(port, camera)
         GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
     return pixels[::-1, :, :3]

@@ -3,13 +3,20 @@
 from argparse import REMAINDER, ArgumentParser
 from collections.abc import Callable
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from glports.cpu_reference.names import printable
 from glports.tools.cli.model_flags import add_list_flags, add_model_flags, add_pose_flags
-from glports.tools.cli.values import assignment, file, finite, invocation, size, whole
+from glports.tools.cli.values import assignment, file, finite, invocation, path, size, whole
 
 A_PORT = "a name from `glports list`, or the path of a port's .py file"
+
+
+class Parser(ArgumentParser):
+    """argparse repeats a word that it does not know, control characters and all."""
+
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
 
 
 def add_device_flags(command: ArgumentParser) -> None:
@@ -28,8 +35,9 @@ def add_scene_flags(command: ArgumentParser) -> Callable[..., Any]:
     add("--seed", type=whole(0, 2**32 - 1), metavar="N")
     add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
     add_model_flags(add)
-    add("--atlas", type=Path, metavar="IMAGE", help="the tiles of particles_quads; see its columns and rows")
-    add("--load", type=Path, metavar="F.npz", help="start from a saved state")
+    add("--atlas", type=path, metavar="IMAGE", help="the tiles of particles_quads; see its columns and rows")
+    add("--effect", type=path, metavar="FILE.py", help="your own @effect functions, for a particle port")
+    add("--load", type=path, metavar="F.npz", help="start from a saved state")
     add(
         "--shader", type=assignment, action="append", default=[], metavar="SLOT=FILE", help="for shaders/SLOT"
     )
@@ -53,19 +61,24 @@ def add_stepping_flags(command: ArgumentParser) -> Callable[..., Any]:
 
 def add_run_flags(command: ArgumentParser) -> None:
     add = add_stepping_flags(command)
-    add("--record", type=file(".gif", ".webp", ".mp4"), metavar="F.gif|.webp|.mp4", help="every frame")
+    add(
+        "--record",
+        type=file(".gif", ".webp", ".mp4"),
+        metavar="F.gif|.webp|.mp4",
+        help="the run, at its true speed",
+    )
     add("--attachments", type=file(".npz"), metavar="F.npz", help="the last G-buffer, as float arrays")
 
 
 def script_parser(about: str) -> ArgumentParser:
     """For `python PORT.py`."""
-    made = ArgumentParser(description=about.replace("%", "%%"), allow_abbrev=False)
+    made = Parser(description=about.replace("%", "%%"), allow_abbrev=False)
     add_run_flags(made)
     return made
 
 
 def parser() -> ArgumentParser:
-    top = ArgumentParser("glports", description="Classic OpenGL techniques, each checked against a CPU twin.")
+    top = Parser("glports", description="Classic OpenGL techniques, each checked against a CPU twin.")
     top.add_argument("--version", action="version", version=f"glports {version('glports')}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -82,7 +95,7 @@ def parser() -> ArgumentParser:
 
     export = command("export", "write a port as a stand-alone program, which runs without glports")
     export.add_argument("port", metavar="PORT", help=A_PORT)
-    export.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    export.add_argument("folder", type=path, metavar="DIR", help="a new or empty folder")
     add_scene_flags(export)
     add_device_flags(export)
 
@@ -91,7 +104,7 @@ def parser() -> ArgumentParser:
 
     check = command("check", "compare the GPU with the CPU twin, step by step", json=True)
     check.add_argument("ports", nargs="*", metavar="PORT", help=f"{A_PORT}; all by default")
-    check.add_argument("--pictures", type=Path, metavar="DIR", help="also leave a picture of each port there")
+    check.add_argument("--pictures", type=path, metavar="DIR", help="also leave a picture of each port there")
     check.add_argument(
         "--report", type=file(".html", ".htm"), metavar="F.html", help="write one page of it all"
     )
@@ -133,7 +146,7 @@ def parser() -> ArgumentParser:
     bench.add_argument("ids", nargs="*", metavar="ID", help="all of them by default; --list names them")
     bench.add_argument("--list", action="store_true", help="only say what each one measures")
     bench.add_argument(
-        "--plots", type=Path, metavar="DIR", help="also plot time against count for each technique"
+        "--plots", type=path, metavar="DIR", help="also plot time against count for each technique"
     )
     add_device_flags(bench)
 

@@ -7,8 +7,10 @@ from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.names import printable
 from glports.ports.support.libraries import require_opengl
 from glports.tools.cli.arguments import parser, script_parser
+from glports.tools.cli.outputs import try_outputs
 from glports.tools.system.blame import port_errors
 
 if TYPE_CHECKING:  # it loads OpenGL
@@ -19,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags = parser().parse_args(argv)
 
     def command() -> int:
+        try_outputs(flags)
         if flags.needs_gl and not flags.cpu:
             require_opengl()
         # Imported only now, so that --help is instant and --cpu never touches OpenGL.
@@ -36,6 +39,7 @@ def run(port: "PortSpec[Any]") -> NoReturn:
         from glports.tools.catalog import Entry
         from glports.tools.cli.commands.run import run_entry
 
+        try_outputs(flags)
         return run_entry(Entry.of_script(script, port), flags)
 
     sys.exit(exit_code_of(command))
@@ -44,15 +48,21 @@ def run(port: "PortSpec[Any]") -> NoReturn:
 def exit_code_of(command: Callable[[], int]) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ÷
-    try:
-        from glports.tools.system.compiling import announced
+    from glports.tools.system.signals import Stopped, stoppable  # here, so that --help is instant
+    from glports.tools.system.terminal import LAYOUT
 
-        with port_errors(), announced():
-            return command()
+    try:
+        with stoppable():
+            from glports.tools.system.compiling import announced
+
+            with port_errors(), announced():
+                return command()
     except CannotRun as error:
-        print(f"glports: {error}", file=sys.stderr)
+        print(printable(f"glports: {error}", keep=LAYOUT), file=sys.stderr)
     except MemoryError:
         print("glports: there is not enough memory; try a smaller --count or --size", file=sys.stderr)
+    except Stopped as stop:
+        return stop.exit_code
     except KeyboardInterrupt:
         return 130
     return 2

@@ -1,10 +1,13 @@
 """The kinds of value that a flag can take. Each refuses bad text with a message that says what it wants."""
 
 import math
+import os
 import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
+
+MOST_PIXELS = 1 << 27  # in one picture
 
 
 def whole(least: int, greatest: int = 2**62) -> Callable[[str], int]:
@@ -31,7 +34,12 @@ def finite(least: float = -math.inf) -> Callable[[str], float]:
 def size(text: str) -> tuple[int, int]:
     if not (found := re.fullmatch(r"([1-9]\d{0,5})[xX×]([1-9]\d{0,5})", text)):
         raise ArgumentTypeError(f"takes a width and a height in pixels, such as 1280x720, not {text!r}")
-    return int(found[1]), int(found[2])
+    width, height = int(found[1]), int(found[2])
+    if width * height > MOST_PIXELS:
+        raise ArgumentTypeError(
+            f"the limit is {MOST_PIXELS:,} pixels, such as 16384x8192, and {text} has more"
+        )
+    return width, height
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -41,14 +49,18 @@ def assignment(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
+def path(text: str) -> Path:
+    """A shell leaves `~` alone in `--flag=~/file`, and Windows' shells always do."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises for a file named ~draft
+
+
 def file(*suffixes: str) -> Callable[[str], Path]:
-    """For an output. It is refused now, not after the work, if it plainly cannot be written."""
+    """For an output, whose suffix gives its format."""
 
     def parse(text: str) -> Path:
-        path = Path(text).expanduser()
-        if path.suffix.lower() not in suffixes or path.is_dir():
+        if path(text).suffix.lower() not in suffixes:
             raise ArgumentTypeError(f"takes a file name that ends in {' or '.join(suffixes)}, not {text!r}")
-        return path
+        return path(text)
 
     return parse
 

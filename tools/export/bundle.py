@@ -70,6 +70,8 @@ class Bundle:
         if name and (submodule := self.unit_of(f"{module}.{name}")):
             return submodule, None
         unit = self.unit_of(module)
+        if unit and name == "*":
+            return unit, name
         if unit and (unit.has(name) if name else "." not in module or imported.alias != module.split(".")[0]):
             return unit, name
         if name and (place := new_place(module, name)):
@@ -116,9 +118,9 @@ class Bundle:
             return
         unit, name = target
         self.use(unit)
-        if name or attribute:
+        if (name or attribute) and name != "*":
             self.need(unit, name or attribute or "", attribute if name else None)
-        else:  # the module itself is passed around, so any of it may be wanted
+        else:  # the module is passed around or imported whole, so any of it may be wanted
             for statement in unit.source.statements:
                 self.keep(unit, statement)
 

@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from importlib.metadata import packages_distributions, requires
+from pathlib import Path
 
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.parameters import Parameters
@@ -19,9 +20,11 @@ It was exported from the glports port {name}, with only the variant `{variant}`.
 """
 
 
-def program_files(entry: Entry, variant: str, scene: Scene[Parameters], has_input: bool) -> dict[str, bytes]:
+def program_files(
+    entry: Entry, variant: str, scene: Scene[Parameters], has_input: bool, is_plain: bool, effect: Path | None
+) -> dict[str, bytes]:
     """By their paths in the exported folder."""
-    bundle = Bundle(None if entry.is_stock else entry.path.parent)
+    bundle = Bundle((effect and effect.parent) if entry.is_stock else entry.path.parent)
     port = bundle.add(entry.path, "main")
     loop = bundle.add(PORTS / "support" / "loop.py", "main")
     foot = bundle.add(STANDALONE / "main.py", "main")
@@ -31,18 +34,33 @@ def program_files(entry: Entry, variant: str, scene: Scene[Parameters], has_inpu
     bundle.need_all(foot, ast.parse("main, load_arrays"))
     named_last = [(kind.__module__, kind.__name__) for kind in (type(scene.params), type(scene.view))]
     named_last += [("glports.tools.export.standalone.port_input", "PortInput")] * has_input
+    settings = [f"gl_version={entry.gl_version(variant)}", f"steps_per_frame={entry.spec.steps_per_frame}"]
+    drawing = "glports.tools.export.standalone.offscreen"
+    if is_plain:
+        samples, draw = 0, (drawing, "draw_plain")
+    elif entry.spec.has_attachments:
+        samples, draw = 0, ("glports.ports.support.target", "draw_supersampled")
+    else:
+        samples, draw = 4, (drawing, "draw_every_sample")
+    named_last.append(draw)
+    settings += [f"samples={samples}", f"draw={draw[1]}"]
+    settings += ["port_input=PortInput"] * has_input
     for module, name in named_last:
         imported = Imported(module, name, name)
         bundle.follow(imported, None)
         foot.imports.add(imported)
+    imports = bundle.imports_of([port, loop, foot])
+    if effect:  # importing it is what makes its effects known
+        bundle.use(bundle.add(effect, "my_effects"))
+        imports.add(Imported("support", "my_effects", "my_effects"))
     require_no_clash(entry, bundle, port, [loop, foot])
 
     note = NOTE.format(name=entry.path.name, variant=variant)
     docstring = (port.source.docstring or "").rstrip().replace("\\", "\\\\").replace('"""', "'''")
-    main = f'"""{docstring}\n{note}"""\n\n' + import_blocks(bundle.imports_of([port, loop, foot]))
+    main = f'"""{docstring}\n{note}"""\n\n' + import_blocks(imports)
     main += bundle.code_of(port)
     main += "\n\n# The window and the loop\n" + bundle.code_of(loop) + bundle.code_of(foot)
-    main += last_lines(entry, variant, builder, scene, has_input)
+    main += last_lines(builder, scene, settings)
 
     files = {"main.py": main.encode(), "support/__init__.py": b'"""What main.py uses of glports."""\n'}
     for unit in bundle.units.values():
@@ -93,10 +111,9 @@ def import_blocks(imports: set[Imported]) -> str:
     return "\n\n".join("\n".join(import_lines(block)) for block in blocks.values() if block) + "\n"
 
 
-def last_lines(entry: Entry, variant: str, builder: str, scene: Scene[Parameters], has_input: bool) -> str:
+def last_lines(builder: str, scene: Scene[Parameters], settings: list[str]) -> str:
     """The scene's parameters are written out, for the reader to change."""
     values = "".join(f"        {name}={value!r},\n" for name, value in scene.params._asdict().items())
-    settings = f"gl_version={entry.gl_version(variant)}, steps_per_frame={entry.spec.steps_per_frame}"
     view = ", ".join(f"{name}={plain(value)!r}" for name, value in scene.view._asdict().items())
     return f"""
 
@@ -105,7 +122,7 @@ if __name__ == "__main__":
 {values}    )
     view = View({view})
     scene = Scene(params, load_arrays("state.npz"), load_arrays("fixed.npz"), view, {scene.name!r})
-    main({builder}, scene, {settings}{", port_input=PortInput" * has_input})
+    main({builder}, scene, {", ".join(settings)})
 """
 
 

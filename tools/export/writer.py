@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.files import require_writable
 from glports.cpu_reference.scene import require
 from glports.ports.support.glsl import lines_of
 from glports.ports.support.protocol import FollowsPointer, TakesKeys, TakesPointer, controls_of
@@ -23,10 +24,17 @@ from glports.tools.system.device import Device
 
 
 def export(
-    entry: Entry, choice: Choice, variant: str, overrides: Mapping[str, Path], device: Device, folder: Path
+    entry: Entry,
+    choice: Choice,
+    variant: str,
+    overrides: Mapping[str, Path],
+    effect: Path | None,
+    device: Device,
+    folder: Path,
 ) -> list[str]:
     """Returns the paths of the files, within the folder."""
     require_empty(folder)
+    require_writable(folder / "main.py")
     shaders = entry.shader_set(overrides)
     # The port is built once. That shows which shaders this variant loads, and that they compile.
     with chosen_device(device) as driver:
@@ -37,7 +45,7 @@ def export(
             has_input = isinstance(controls_of(port), TakesKeys | TakesPointer | FollowsPointer)
     require_loaded(overrides, shaders.loaded)
 
-    files = program_files(entry, variant, scene, has_input)
+    files = program_files(entry, variant, scene, has_input, choice.plain, effect)
     for slot in shaders.compiled:
         outside = PurePosixPath(slot).is_absolute() or ".." in PurePosixPath(slot).parts
         require(not outside, f"the shader {slot} must lie beside the port, or in a folder beside it")

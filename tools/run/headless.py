@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from glports.cpu_reference import statefile
 from glports.cpu_reference.camera import Camera, Size
+from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files import whole_file
 from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import Recipe, Scene, State, require, whole_step
@@ -20,10 +22,11 @@ from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.overrides import require_loaded
 from glports.tools.check.cases import Case
 from glports.tools.run.options import RunOptions
+from glports.tools.run.outputs import Outputs
 from glports.tools.run.pictures import SIZE, save_picture
 from glports.tools.run.recording import recording
 from glports.tools.run.stepping import advance
-from glports.tools.system.contexts import chosen_device
+from glports.tools.system.contexts import chosen_device, gl_errors
 from glports.tools.system.terminal import say
 
 FILM_SIZE = (640, 360)
@@ -50,30 +53,40 @@ def started(
     return port
 
 
-def finished(
-    port: Port[Parameters], scene: Scene[Parameters], camera: Camera, options: RunOptions
-) -> Scene[Parameters]:
-    """Take the last pictures, close the port, and give the scene as it was left."""
+def finish(
+    entry: Entry,
+    port: Port[Parameters],
+    scene: Scene[Parameters],
+    camera: Camera,
+    plain: bool,
+    options: RunOptions,
+    outputs: Outputs,
+) -> None:
+    """Write what was asked for, and close the port. The state is first: all else can be made from it."""
+    if options.save:
+        with outputs.apart(), gl_errors():
+            last = replace(scene, params=port.params, state=port.read(), view=camera.place)
+            statefile.save(options.save, entry.reference_name, last)
     if options.screenshot:
-        save_picture(options.screenshot, screenshot(port, camera))
+        with outputs.apart(), gl_errors():
+            save_picture(options.screenshot, screenshot(port, camera, plain))
     if options.attachments and isinstance(port, HasAttachments):
-        screenshot(port, camera)
-        upright: dict[str, Any] = {name: pixels[::-1] for name, pixels in port.attachments().items()}
-        with whole_file(options.attachments) as stream:
-            np.savez_compressed(stream, **upright)
-    last = replace(scene, params=port.params, state=port.read() if options.save else {}, view=camera.place)
+        with outputs.apart(), gl_errors():
+            screenshot(port, camera, plain=True)  # or the G-buffer would be twice the size
+            upright: dict[str, Any] = {name: pixels[::-1] for name, pixels in port.attachments().items()}
+            with whole_file(options.attachments) as stream:
+                np.savez_compressed(stream, **upright)
     port.close()
-    return last
 
 
-def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> Scene[Parameters]:
+def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> None:
     variant = options.variant or entry.spec.default_variant
-    overrides = options.overrides
     name, recipe = choice.first_recipe(entry)
     size = options.size or (FILM_SIZE if options.record else SIZE)
     steps = recipe.show_steps if options.steps is None else options.steps
-    # As the window would show it, unless that would leave a short run with hardly a frame.
-    every = max(min(entry.spec.steps_per_frame, steps // 30), 1)
+    every = entry.spec.steps_per_frame  # as the window shows it
+    require(steps or not options.record, "there is no frame to record; --steps must be 1 or more")
+    outputs = Outputs()
     with chosen_device(options.device) as driver:
         entry.require(variant, driver)
         entry.require_room(choice.count)
@@ -81,39 +94,41 @@ def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> Scene[Par
         # With --steps, what is saved must not depend on the device.
         count = software_count(entry, choice, recipe, driver) if options.steps is None else None
         scene = choice.build(entry, name, recipe, count)
-        port = started(entry, variant, scene, overrides)
+        port = started(entry, variant, scene, options.overrides)
         camera = Camera(scene.view, size)
-        with recording(options.record, size) as film:
-            if film:
-                require(
-                    steps // every <= film.most,
-                    f"at this size the limit is {film.most:,} frames; an .mp4 has none",
-                )
+        if options.screenshot or options.record or options.attachments:
+            screenshot(
+                port, camera, choice.plain
+            )  # a size that the device cannot draw is found before the run
+        with outputs.apart(), recording(options.record, size) as film:
+            if film and steps > every * film.most:
+                raise CannotRun(f"at this size the limit is {film.most:,} frames; an .mp4 has none")
             for step in advance(port, steps, f"{entry.name} ({variant}, {name}) on {driver.renderer}"):
-                if film and step % every == 0:
-                    film.add(screenshot(port, camera))
-        return finished(port, scene, camera, options)
+                if film and ((step + 1) % every == 0 or step + 1 == steps):
+                    film.add(screenshot(port, camera, choice.plain))
+            finish(entry, port, scene, camera, choice.plain, options, outputs)
+    outputs.require_all()
 
 
-def shown(entry: Entry, driver: Driver) -> tuple[Scene[Parameters], int]:
+def shown(entry: Entry, driver: Driver, plain: bool = False) -> tuple[Scene[Parameters], int]:
     """The default scene, and the steps after which there is something to see."""
     name, recipe = next(iter(entry.recipes.items()))
     fewer = entry.spec.software_count if driver.software else None
-    return Choice().build(entry, name, recipe, fewer), recipe.show_steps
+    return Choice(plain=plain).build(entry, name, recipe, fewer), recipe.show_steps
 
 
-def portrait(entry: Entry, driver: Driver, overrides: Mapping[str, Path]) -> np.ndarray:
-    scene, steps = shown(entry, driver)
+def portrait(entry: Entry, driver: Driver, overrides: Mapping[str, Path], plain: bool = False) -> np.ndarray:
+    scene, steps = shown(entry, driver, plain)
     with closing(entry.variant(entry.spec.default_variant).build(scene, entry.shader_set(overrides))) as port:
         for _ in range(steps):
             whole_step(port)
-        return screenshot(port, Camera(scene.view, SIZE))
+        return screenshot(port, Camera(scene.view, SIZE), plain)
 
 
 def photograph(
-    case: Case, state: State, overrides: Mapping[str, Path], path: Path, size: Size | None
+    case: Case, state: State, overrides: Mapping[str, Path], path: Path, size: Size | None, plain: bool
 ) -> None:
     with closing(
         case.entry.variant(case.variant).build(case.at(state), case.entry.shader_set(overrides))
     ) as port:
-        save_picture(path, screenshot(port, Camera(case.scene.view, size or SIZE)))
+        save_picture(path, screenshot(port, Camera(case.scene.view, size or SIZE), plain))

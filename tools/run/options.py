@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from glports.cpu_reference.camera import Size
+from glports.tools.catalog.effects import EffectFile
 from glports.tools.system.device import Device
 
 
@@ -14,6 +15,7 @@ class RunOptions:
 
     variant: str | None = None
     overrides: Mapping[str, Path] = field(default_factory=dict)
+    effects: EffectFile | None = None
     steps: int | None = None
     size: Size | None = None
     device: Device = field(default_factory=Device)

@@ -13,12 +13,13 @@ class BrokenPort(CannotRun):
     """A port's file cannot be loaded, or its code has raised an exception."""
 
 
-def place_in_port(error: BaseException) -> str:
-    """The last line of a port that the error passed through, as a prefix. Empty if there is none."""
-    if isinstance(error, SyntaxError) and error.filename in PORT_FILES:
+def place_in_port(error: BaseException, only: str | None = None) -> str:
+    """The error's last line in a port, or in the file `only`, as a prefix. Empty if there is none."""
+    files = {only} if only else PORT_FILES
+    if isinstance(error, SyntaxError) and error.filename in files:
         return f"{error.filename}:{error.lineno}: "
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename in PORT_FILES]
+    own = [frame for frame in frames if frame.filename in files]
     return f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
 
 

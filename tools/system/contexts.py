@@ -31,6 +31,12 @@ def accepted(driver: Driver, device: Device) -> Iterator[None]:
     """Refuse a driver that the user has ruled out. Within the block, a GL error becomes a short message."""
     if device.require_gpu and driver.software:
         raise CannotRun(f"--require-gpu: {driver.renderer} is a software renderer; install the GPU's driver")
+    with gl_errors():
+        yield
+
+
+@contextmanager
+def gl_errors() -> Iterator[None]:
     try:
         yield
     except GLError as error:

@@ -1,4 +1,7 @@
-"""Results go to standard output. Notes and progress go to standard error, so that JSON stands alone."""
+"""Results go to standard output. Notes and progress go to standard error, so that JSON stands alone.
+
+Names from users' files pass through here, so control characters are spelt out and never reach the terminal.
+"""
 
 import json
 from functools import cache
@@ -6,13 +9,32 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, Task, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
+from rich.text import Text
+
+from glports.cpu_reference.names import printable
+
+LAYOUT = "\n\t"  # the control characters that a message of several lines may use
+
+
+class PlainConsole(Console):
+    """Every string that is printed, in a table or not, is made into text here."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text, keep=LAYOUT), **options)
+
+
+class Description(TextColumn):
+    """A progress bar makes its own text."""
+
+    def render(self, task: Task) -> Text:
+        return Text(printable(task.description))
 
 
 def console(stderr: bool = False) -> Console:
     """No markup, so a file named [red].glb stays text. Piped output is not squeezed to 80 columns."""
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    made = PlainConsole(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not made.is_terminal:
         made.width = 200
     return made
@@ -24,7 +46,8 @@ def say(text: str) -> None:
 
 @cache
 def say_once(text: str) -> None:
-    say(text)
+    """A note of one line."""
+    say(printable(text))
 
 
 def show(text: str = "") -> None:
@@ -44,7 +67,7 @@ def table(words: list[str], numbers: list[str], after: str = "") -> Table:
 def progress() -> Progress:
     """Shown only on a terminal, and gone when the work is done."""
     errors = console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    columns = Description(""), BarColumn(), MofNCompleteColumn()
     return Progress(
         *columns, TimeElapsedColumn(), console=errors, transient=True, disable=not errors.is_terminal
     )

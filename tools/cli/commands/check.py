@@ -1,11 +1,14 @@
 """`glports check`"""
 
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from glports.cpu_reference import statefile
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.files import require_writable
 from glports.cpu_reference.scene import require
 from glports.tools.catalog import Entry, find, working
-from glports.tools.catalog.choice import Choice
+from glports.tools.catalog.effects import effect_file, takes_effects
 from glports.tools.catalog.overrides import overrides_of
 from glports.tools.check import results
 from glports.tools.check.options import CheckOptions
@@ -13,11 +16,19 @@ from glports.tools.check.replay import keep_states
 from glports.tools.check.results import Run
 from glports.tools.check.runner import check_on_cpu, check_on_gpu
 from glports.tools.cli.typed import choice_of, device_of, require_no_gl_flags
+from glports.tools.run.outputs import Outputs
 from glports.tools.system.terminal import say, show_json
+
+if TYPE_CHECKING:  # it loads OpenGL
+    from glports.ports.support.driver import Driver
+
+MOST_JUDGED = 4096 * 4096  # pixels. The twin holds bounds for each, which takes gigabytes
 
 
 def main(flags: Namespace) -> int:
     require(flags.steps != 0, "a check needs at least one step")
+    if flags.size and flags.size[0] * flags.size[1] > MOST_JUDGED:
+        raise CannotRun(f"--size: the limit for a check is {MOST_JUDGED:,} pixels, such as 4096x4096")
     if flags.cpu:
         require_no_gl_flags(flags)
     chosen = chosen_ports(flags)
@@ -33,18 +44,41 @@ def main(flags: Namespace) -> int:
         device=device_of(flags),
         save=flags.save,
     )
-    run = (
-        check_on_cpu(chosen, choice, options) if flags.cpu else with_pictures(chosen, choice, options, flags)
-    )
-    keep_states(run, options)
-    if flags.report:
-        from glports.tools.report import write_report  # slow to import
+    for entry in chosen if flags.pictures else ():
+        require_writable(flags.pictures / f"{entry.name}.png")
 
-        write_report(flags.report, run)
-    if flags.json:
-        show_json(results.as_json(run))
-    results.show_results(run, stderr=flags.json)
-    return 0 if run.ok else 1
+    with effect_file(flags.effect, chosen, choice):
+        if flags.cpu:
+            return conclude(check_on_cpu(chosen, choice, options), None, options, flags)
+        from glports.tools.system.contexts import chosen_device  # it loads OpenGL
+
+        with chosen_device(options.device) as driver:
+            return conclude(check_on_gpu(chosen, choice, options, driver), driver, options, flags)
+
+
+def conclude(run: Run, driver: "Driver | None", options: CheckOptions, flags: Namespace) -> int:
+    """Write the outputs and give the verdict. Whatever happens to them, the verdict is not lost."""
+    outputs = Outputs()
+    try:
+        with outputs.apart():
+            keep_states(run, options, flags.effect)
+        if flags.report:
+            from glports.tools.report import write_report  # slow to import
+
+            with outputs.apart():
+                write_report(flags.report, run)
+        if driver:
+            take_pictures(run, driver, options, flags, outputs)
+    finally:
+        if flags.json:
+            show_json(results.as_json(run))
+        results.show_results(run, stderr=flags.json)
+    if run.ok:
+        outputs.require_all()
+        return 0
+    for failure in outputs.failures:  # the disagreement is the news, and decides the exit code
+        say(f"glports: {failure}")
+    return 1
 
 
 def chosen_ports(flags: Namespace) -> list[Entry]:
@@ -56,7 +90,9 @@ def chosen_ports(flags: Namespace) -> list[Entry]:
     chosen = [entry for entry in working(gl=not flags.cpu) if entry.takes_models or not flags.model]
     if flags.model and flags.count:
         chosen = [entry for entry in chosen if entry.takes_crowds]
-    if flags.scene is not None and not flags.model:
+    if flags.effect:
+        chosen = [entry for entry in chosen if takes_effects(entry)]
+    elif flags.scene is not None and not flags.model:
         chosen = [entry for entry in chosen if flags.scene in entry.recipes]
         require(chosen, f"no port has the scene {flags.scene!r}; see `glports list`")
     if flags.variant is not None:
@@ -65,19 +101,20 @@ def chosen_ports(flags: Namespace) -> list[Entry]:
     return chosen
 
 
-def with_pictures(chosen: list[Entry], choice: Choice, options: CheckOptions, flags: Namespace) -> Run:
-    """The check on the GPU, and then the pictures that were asked for."""
+def take_pictures(
+    run: Run, driver: "Driver", options: CheckOptions, flags: Namespace, outputs: Outputs
+) -> None:
     from glports.tools.run.headless import photograph, portrait  # these load OpenGL
     from glports.tools.run.pictures import save_picture
-    from glports.tools.system.contexts import chosen_device
+    from glports.tools.system.contexts import gl_errors
 
-    with chosen_device(options.device) as driver:
-        run = check_on_gpu(chosen, choice, options, driver)
-        if flags.screenshot:
-            shown = next((each for each in run.checked if not each.result.ok), run.checked[-1])
-            photograph(shown.case, shown.result.after, options.overrides, flags.screenshot, options.size)
-        for entry in dict.fromkeys(each.case.entry for each in run.checked) if flags.pictures else ():
-            path = flags.pictures / f"{entry.name}.png"
-            save_picture(path, portrait(entry, driver, options.overrides))
+    if flags.screenshot and run.checked:
+        shown = next((each for each in run.checked if not each.result.ok), run.checked[-1])
+        with outputs.apart(), gl_errors():
+            state = shown.result.after
+            photograph(shown.case, state, options.overrides, flags.screenshot, options.size, flags.plain)
+    for entry in dict.fromkeys(each.case.entry for each in run.checked) if flags.pictures else ():
+        path = flags.pictures / f"{entry.name}.png"
+        with outputs.apart(), gl_errors():
+            save_picture(path, portrait(entry, driver, options.overrides, flags.plain))
             say(f"a picture: {path}")
-    return run

@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from glports.cpu_reference import statefile
-from glports.cpu_reference.parameters import Parameters
-from glports.cpu_reference.scene import Scene, require
+from glports.cpu_reference.scene import require
 from glports.tools.catalog import Entry, find
 from glports.tools.catalog.choice import Choice
+from glports.tools.catalog.effects import EffectFile, effect_file
 from glports.tools.catalog.overrides import overrides_of
 from glports.tools.cli.typed import choice_of, device_of, require_no_gl_flags
 from glports.tools.run.options import RunOptions
@@ -19,17 +19,18 @@ def main(flags: Namespace) -> int:
 
 def run_entry(entry: Entry, flags: Namespace) -> int:
     choice = choice_of(flags)
-    if flags.cpu:
-        require_no_gl_flags(flags)
-        last = run_on_cpu(entry, choice, flags.steps)
-    else:
-        last = run_on_gpu(entry, choice, flags)
-    if flags.save:
-        statefile.save(flags.save, entry.reference_name, last)
+    with effect_file(flags.effect, [entry], choice) as effects:
+        if flags.cpu:
+            require_no_gl_flags(flags)
+            last = run_on_cpu(entry, choice, flags.steps)
+            if flags.save:
+                statefile.save(flags.save, entry.reference_name, last)
+        else:
+            run_on_gpu(entry, choice, effects, flags)
     return 0
 
 
-def run_on_gpu(entry: Entry, choice: Choice, flags: Namespace) -> Scene[Parameters]:
+def run_on_gpu(entry: Entry, choice: Choice, effects: EffectFile | None, flags: Namespace) -> None:
     """The imports are here because they load OpenGL and the window system."""
     require(
         entry.spec.has_attachments or not flags.attachments,
@@ -38,6 +39,7 @@ def run_on_gpu(entry: Entry, choice: Choice, flags: Namespace) -> Scene[Paramete
     options = RunOptions(
         variant=flags.variant,
         overrides=overrides_of(flags.shader, [entry]),
+        effects=effects,
         steps=flags.steps,
         size=flags.size,
         device=device_of(flags),
@@ -49,8 +51,9 @@ def run_on_gpu(entry: Entry, choice: Choice, flags: Namespace) -> Scene[Paramete
     if flags.headless or flags.hidden_window:
         from glports.tools.run.headless import run_headless
 
-        return run_headless(entry, choice, options)
-    require(flags.device is None, "--device needs --headless: a window is on its display's device")
-    from glports.tools.run.window.running import run_in_window
+        run_headless(entry, choice, options)
+    else:
+        require(flags.device is None, "--device needs --headless: a window is on its display's device")
+        from glports.tools.run.window.running import run_in_window
 
-    return run_in_window(entry, choice, options)
+        run_in_window(entry, choice, options)

@@ -33,6 +33,8 @@ def main(
     scene: Scene[P],
     gl_version: tuple[int, int],
     steps_per_frame: int,
+    samples: int,
+    draw: Callable[[Port[P], Camera], None],
     port_input: Callable[[Any, object], Callable[[Camera], bool]] = lambda window, port: lambda camera: False,
 ) -> None:
     parser = argparse.ArgumentParser(description="Drag to orbit, scroll to zoom, and press escape to quit.")
@@ -44,10 +46,10 @@ def main(
     glfw.ERROR_REPORTING = "ignore"  # its failures are told below
     try:
         if glfw.init():
-            window = open_window(flags.size, scene.name, gl_version)
+            window = open_window(flags.size, scene.name, gl_version, samples)
             port = build(scene, ShaderSet())
             steps = math.inf if flags.steps is None else flags.steps
-            play(window, port, camera, steps, steps_per_frame, port_input(window, port))
+            play(window, port, camera, steps, steps_per_frame, port_input(window, port), draw)
         elif flags.steps is not None:
             open_context(gl_version)
             port = build(scene, ShaderSet())
@@ -56,7 +58,9 @@ def main(
         else:
             raise CannotRun("there is no display; --steps N runs without one")
         if flags.screenshot:
-            Image.fromarray(last_picture(port, camera)).save(flags.screenshot)
+            Image.fromarray(last_picture(lambda: draw(port, camera), camera.size, samples)).save(
+                flags.screenshot
+            )
         port.close()
     except (CannotRun, OSError) as error:
         parser.exit(2, f"{error}\n")

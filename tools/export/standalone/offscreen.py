@@ -1,6 +1,7 @@
-"""Drawing with no window: a context from EGL, and a picture through a framebuffer."""
+"""A context from EGL where there is no window, the ways to draw, and a picture through a framebuffer."""
 
 import ctypes
+from collections.abc import Callable
 
 import numpy as np
 from OpenGL import GL
@@ -38,15 +39,26 @@ def bind_framebuffer(target: int, size: Size, samples: int = 0) -> None:
         GL.glFramebufferRenderbuffer(target, attachment, GL.GL_RENDERBUFFER, renderbuffer)
 
 
-def last_picture(port: Port[P], camera: Camera) -> np.ndarray:
-    """With smoothed edges, top row first. It leaves its framebuffers bound."""
-    whole = (0, 0, *camera.size)
-    bind_framebuffer(GL.GL_FRAMEBUFFER, camera.size, min(4, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES))))
-    GL.glViewport(*whole)
+def draw_plain(port: Port[P], camera: Camera) -> None:
     port.draw(camera)
-    bind_framebuffer(GL.GL_DRAW_FRAMEBUFFER, camera.size)
+
+
+def draw_every_sample(port: Port[P], camera: Camera) -> None:
+    if GL.glGetIntegerv(GL.GL_MAJOR_VERSION) >= 4:  # this also smooths the edges that a shader paints
+        GL.glEnable(GL.GL_SAMPLE_SHADING)
+        GL.glMinSampleShading(1.0)
+    port.draw(camera)
+
+
+def last_picture(draw: Callable[[], None], size: Size, samples: int) -> np.ndarray:
+    """Top row first. It leaves its framebuffers bound."""
+    whole = (0, 0, *size)
+    bind_framebuffer(GL.GL_FRAMEBUFFER, size, min(samples, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES))))
+    GL.glViewport(*whole)
+    draw()
+    bind_framebuffer(GL.GL_DRAW_FRAMEBUFFER, size)
     GL.glBlitFramebuffer(*whole, *whole, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
     GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, GL.glGetIntegerv(GL.GL_DRAW_FRAMEBUFFER_BINDING))
-    pixels = np.empty((camera.size[1], camera.size[0], 4), np.uint8)
+    pixels = np.empty((size[1], size[0], 4), np.uint8)
     GL.glReadPixels(*whole, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
     return pixels[::-1, :, :3]

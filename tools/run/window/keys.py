@@ -19,7 +19,7 @@ KEYS = {
     "u, i; z, x": "choose a parameter; lower or raise it",
     "c": "check this step against the twin",
     "s": "save a screenshot",
-    "tab; h": "show or hide the panel; list the keys",
+    "tab; h": "show or hide the panel; these keys",
     "esc": "quit",
 }
 SCRUB = 0.05  # seconds
@@ -37,7 +37,8 @@ class Keyed(Protocol):
     def tell(self, notice: str) -> None: ...
     def zoom(self, notches: float) -> None: ...
     def toggle_panel(self) -> None: ...
-    def list_keys(self) -> None: ...
+    def check(self) -> None: ...
+    def toggle_keys(self) -> None: ...
 
 
 def key_list(session: Session) -> dict[str, str]:
@@ -81,18 +82,17 @@ def press(player: Keyed, key: str) -> None:
         case "u" | "i" | "z" | "x":
             adjust(player, key)
         case "c":
-            player.tell("checking; the first time compiles the twin")
-            player.tell(session.check())
+            player.check()
         case "s":
             path = next(
                 path for n in count(1) if not (path := Path(f"{session.entry.name}-{n}.png")).exists()
             )
-            save_picture(path, screenshot(session.port, player.camera))
+            save_picture(path, screenshot(session.port, player.camera, session.choice.plain))
             player.tell(f"saved {path}")
         case "tab":
             player.toggle_panel()
         case "h":
-            player.list_keys()
+            player.toggle_keys()
 
 
 def adjust(player: Keyed, key: str) -> None:

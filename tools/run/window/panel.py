@@ -7,18 +7,21 @@ import glfw
 from slimgui import imgui
 from slimgui.integrations.glfw import GlfwRenderer
 
+from glports.cpu_reference.names import printable
 from glports.cpu_reference.parameters import About, describe
 from glports.tools.run.window.keys import Keyed, key_list, press
 
 WIDTH = 290
 BUTTONS = {"pause": " ", "step": "n", "restart": "r", "check": "c", "picture": "s"}
 DRAGS: dict[int, Any] = {2: imgui.drag_float2, 3: imgui.drag_float3, 4: imgui.drag_float4}
+PICKERS: dict[int, Any] = {3: imgui.color_edit3, 4: imgui.color_edit4}
+# A swatch that opens the picker, which has the numbers.
+PICKER_LOOK = imgui.ColorEditFlags.NO_INPUTS | imgui.ColorEditFlags.ALPHA_BAR | imgui.ColorEditFlags.FLOAT
 
 
 class Host(Keyed, Protocol):
     """What the panel shows and acts on: the player."""
 
-    notice: str
     events: list[tuple[Callable[..., None], tuple[Any, ...]]]
 
     @property
@@ -80,11 +83,18 @@ class Panel:
             ("variant", session.variants, session.variant, session.use_variant),
             ("scene", list(session.recipes), session.scene.name, session.use_scene),
         ):
-            if len(names) > 1 and (picked := imgui.combo(label, names.index(current), names))[0]:
+            if (
+                len(names) > 1
+                and (picked := imgui.combo(label, names.index(current), [*map(printable, names)]))[0]
+            ):
                 self.later(use, names[picked[1]])
         if (
             session.clips
-            and (picked := imgui.combo("clip", session.choice.opened.clip or 0, session.clips))[0]
+            and (
+                picked := imgui.combo(
+                    "clip", session.choice.opened.clip or 0, [*map(printable, session.clips)]
+                )
+            )[0]
         ):
             self.later(session.use_clip, picked[1])
 
@@ -95,7 +105,7 @@ class Panel:
             if changed:
                 self.later(session.set, name, value)
         imgui.separator()
-        imgui.text_wrapped("\n".join([*player.status.split(" | "), player.notice]).strip())
+        imgui.text_wrapped(printable(player.status).replace(" | ", "\n"))
         if imgui.collapsing_header("keys")[0]:
             imgui.text_wrapped("\n".join(f"{key}: {does}" for key, does in key_list(session).items()))
         imgui.pop_item_width()
@@ -105,6 +115,12 @@ class Panel:
         imgui.destroy_context(self.context)
 
 
+def is_colour(name: str, value: Any, about: About) -> bool:
+    is_named_so = "colour" in name or "color" in name
+    has_channels = isinstance(value, tuple) and len(value) in PICKERS
+    return is_named_so and has_channels and (about.least, about.greatest) == (0, 1)
+
+
 def widget(name: str, value: Any, about: About) -> tuple[bool, Any]:
     if isinstance(value, bool):
         return imgui.checkbox(name, value)
@@ -112,6 +128,8 @@ def widget(name: str, value: Any, about: About) -> tuple[bool, Any]:
         return imgui.combo(name, value, about.names)
     if isinstance(value, int):
         return imgui.drag_int(name, value, 0.05, int(about.least), int(about.greatest))
+    if is_colour(name, value, about):
+        return PICKERS[len(value)](name, value, PICKER_LOOK)
     drag, size = (
         (DRAGS[len(value)], max(map(abs, value)))
         if isinstance(value, tuple)

@@ -12,7 +12,8 @@ from OpenGL.error import GLError
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
-from glports.ports.support.driver import describe_error
+from glports.cpu_reference.names import printable
+from glports.ports.support.driver import describe_error, integer
 from glports.ports.support.protocol import (
     FollowsPointer,
     HasStatus,
@@ -21,7 +22,12 @@ from glports.ports.support.protocol import (
     TakesRelease,
     controls_of,
 )
+from glports.ports.support.target import copy_into, draw_smooth, target
+from glports.tools.check.cases import Case
+from glports.tools.run.recording import RATE
 from glports.tools.run.window.keys import key_list, press
+from glports.tools.run.window.messages import Messages, verdict_of
+from glports.tools.run.window.overlay import Overlay
 from glports.tools.run.window.session import Session
 from glports.tools.system.terminal import say
 
@@ -34,7 +40,7 @@ BUTTONS = {
     glfw.MOUSE_BUTTON_RIGHT: "right",
     glfw.MOUSE_BUTTON_MIDDLE: "middle",
 }
-FRAME = 1 / 60  # steps are fixed, so a faster display must not mean more frames
+FRAME = 1 / RATE  # steps are fixed, so a faster display must not mean more frames
 CHORES = 0.2  # seconds between looks at the shader files, and new titles
 TURN = 0.006  # radians for each unit that the pointer moves
 
@@ -48,7 +54,9 @@ class Player:
         self.home = session.scene.view
         self.camera = Camera(self.home, glfw.get_framebuffer_size(window))
         self.paused = self.done = self.orbiting = False
-        self.notice = ""
+        self.messages = Messages()
+        self.overlay = Overlay()
+        self.shows_keys = False
         self.parameter = ""
         self.frame_time = 0.0
         self.cursor = glfw.get_cursor_pos(window)
@@ -68,7 +76,8 @@ class Player:
             from glports.tools.run.window.panel import Panel
 
             self.panel = Panel(window, self)
-        self.list_keys()
+        say("\n".join(f"  {key:<18}{does}" for key, does in key_list(session).items()))
+        self.messages.notify("h shows the keys")
 
     @property
     def controls(self) -> object:
@@ -88,7 +97,7 @@ class Player:
                 self.attempt(self.offer_pointer, False)
             started = time.perf_counter()
             if not self.paused:
-                self.attempt(self.advance, int(min(steps_per_frame, last_step - session.steps)))
+                self.advance(int(min(steps_per_frame, last_step - session.steps)))
                 after_steps()
             self.draw()
             self.frame_time += (time.perf_counter() - started - self.frame_time) * (
@@ -96,30 +105,62 @@ class Player:
             )
             if started - chores_done > CHORES:
                 chores_done = started
-                self.attempt(self.reload)
+                self.reload("the shaders", session.reload)
+                self.reload("the effects", session.reload_effects)
                 self.show_title()
             time.sleep(max(0.0, started + FRAME - time.perf_counter()))
+        self.overlay.close()
         if self.panel:
             self.panel.close()
 
     def advance(self, steps: int) -> None:
-        self.paused = True  # and it stays so if a step fails, rather than fail in every frame
         for _ in range(steps):
-            self.session.step()
-        self.paused = False
+            if error := self.attempt(self.session.step):
+                self.messages.errors["a step"] = error
+                self.paused = True  # rather than fail in every frame
+                return
+        self.messages.errors.pop("a step", None)
 
-    def reload(self) -> None:
-        if self.session.reload():
-            self.tell("reloaded the shaders")
+    def reload(self, what: str, reload: Callable[[], bool]) -> None:
+        """An error in a saved file stays on show until a later save mends it."""
 
-    def attempt(self, act: Callable[..., object], *arguments: Any) -> None:
-        """A typo in a shader or a refused value is told, and the port goes on as it was."""
+        def act() -> None:
+            if reload():
+                self.messages.errors.pop(what, None)
+                self.tell(f"reloaded {what}")
+                self.after_edit()
+
+        if error := self.attempt(act):
+            self.messages.errors[what] = error
+
+    def after_edit(self) -> None:
+        """What went wrong before may now be mended, so it is tried again."""
+        if self.messages.errors.pop("a step", None):
+            self.paused = False
+        if self.session.failed:
+            self.attempt(self.check, self.session.failed)
+        else:
+            self.messages.failure = ""
+
+    def check(self, case: Case | None = None) -> None:
+        self.tell("checking; the first time compiles the twin")
+        self.draw()  # the window stands still until the check is done
+        checked = self.session.check(case)
+        verdict = verdict_of(checked)
+        if not checked.result.ok:
+            self.messages.failure = verdict
+        elif not self.session.failed:
+            self.messages.failure = ""
+        self.tell(verdict)
+
+    def attempt(self, act: Callable[..., object], *arguments: Any) -> str | None:
+        """A typo in a shader or a refused value is told and returned, and the port goes on as it was."""
         try:
             act(*arguments)
-        except CannotRun as error:
-            self.tell(str(error))
-        except GLError as error:
-            self.tell(describe_error(error))
+        except (CannotRun, GLError) as error:
+            self.tell(told := describe_error(error) if isinstance(error, GLError) else str(error))
+            return told
+        return None
 
     def draw(self) -> None:
         if self.session.scene.view != self.home:  # another scene
@@ -131,13 +172,21 @@ class Player:
         if size != self.camera.size:
             self.camera = replace(self.camera, size=size)
         GL.glViewport(0, 0, *size)
-        self.session.port.draw(self.camera)
+        if self.session.choice.plain:
+            self.session.port.draw(self.camera)
+        else:
+            window = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+            with target(size):
+                draw_smooth(self.session.port, self.camera)
+                copy_into(window, size, size)
         if self.panel:
             self.panel.draw()
+        keys = key_list(self.session) if self.shows_keys else {}
+        self.overlay.draw(size, self.scale, self.messages.banners, keys)
         glfw.swap_buffers(self.window)
 
     def tell(self, notice: str) -> None:
-        self.notice = notice
+        self.messages.notify(notice)
         say(notice)
         self.show_title()
 
@@ -154,11 +203,13 @@ class Player:
 
     def show_title(self) -> None:
         name = f"glports: {self.session.entry.name} ({self.session.variant}, {self.session.scene.name})"
-        title = " | ".join(filter(None, [name, self.status, " ".join(self.notice.split())[:160]]))
-        glfw.set_window_title(self.window, title.encode(errors="replace").decode())
+        alarm = "CHECK FAILED" if self.messages.failure else ""
+        notice = " ".join(self.messages.notice.split())[:160]
+        title = " | ".join(filter(None, [name, alarm, self.status, notice]))
+        glfw.set_window_title(self.window, printable(title))
 
-    def list_keys(self) -> None:
-        say("\n".join(f"  {key:<18}{does}" for key, does in key_list(self.session).items()))
+    def toggle_keys(self) -> None:
+        self.shows_keys = not self.shows_keys
 
     def toggle_panel(self) -> None:
         if self.panel:
@@ -208,10 +259,13 @@ class Player:
         self.camera = self.camera.moved(zoom=0.9**notches)
 
     @property
+    def scale(self) -> float:
+        """The pixels in a window unit: more than one on HiDPI."""
+        return self.camera.size[0] / max(glfw.get_window_size(self.window)[0], 1)
+
+    @property
     def pixel(self) -> tuple[float, float]:
-        """The cursor is in window units, which on HiDPI are larger than pixels."""
-        scale = self.camera.size[0] / max(glfw.get_window_size(self.window)[0], 1)
-        return self.cursor[0] * scale, self.cursor[1] * scale
+        return self.cursor[0] * self.scale, self.cursor[1] * self.scale
 
     def offer_pointer(self, just_pressed: bool) -> bool:
         if not (self.held and isinstance(self.controls, TakesPointer)):

@@ -16,8 +16,9 @@ from glports.ports.support.protocol import Port, Refreshes
 from glports.ports.support.shaders import ShaderSet
 from glports.tools.catalog import Entry
 from glports.tools.catalog.choice import Choice
+from glports.tools.catalog.effects import EffectFile
 from glports.tools.catalog.overrides import require_loaded
-from glports.tools.check.cases import Case
+from glports.tools.check.cases import Case, Checked
 from glports.tools.check.portcheck import check_port
 from glports.tools.check.watch.leaks import undone_on_failure
 from glports.tools.run.headless import software_count
@@ -45,13 +46,22 @@ class Session:
     port: Port[Parameters]
 
     def __init__(
-        self, entry: Entry, choice: Choice, variant: str, overrides: Mapping[str, Path], driver: Driver
+        self,
+        entry: Entry,
+        choice: Choice,
+        variant: str,
+        overrides: Mapping[str, Path],
+        driver: Driver,
+        effects: EffectFile | None = None,
     ) -> None:
         self.entry = entry
         self.choice = choice
         self.variant = variant
         self.overrides = overrides
         self.driver = driver
+        self.effects = effects
+        self.effects_stamp = stamps([effects.path] if effects else [])
+        self.failed: Case | None = None  # the case of the last check, for as long as it is not mended
         self.recipes = choice.recipes(entry)
         self.scene = self.made(next(iter(self.recipes)))
         self.steps = 0
@@ -127,6 +137,29 @@ class Session:
         self.become(self.variant, self.now)
         return True
 
+    def reload_effects(self) -> bool:
+        """If the file of effects has changed, go on from the same state with the new code."""
+        if not self.effects or (found := stamps(self.effects_stamp)) == self.effects_stamp:
+            return False
+        self.effects_stamp = found
+        name = self.scene.name
+        before = self.entry.recipes.get(name)
+        self.effects.load()
+        if not self.choice.load:
+            self.recipes = self.entry.recipes
+        if not (before and (now := self.entry.recipes.get(name))):  # it has been renamed or removed
+            self.recipes = self.entry.recipes
+            self.failed = None
+            self.use_scene(next(iter(self.recipes)))
+            return True
+        if now.count != before.count and not (self.choice.count or self.choice.load):
+            self.restart(replace(self.made(name), params=self.port.params))
+        # What was edited in @effect(Params(...)) takes effect. What was changed in the window stays.
+        for parameter, value in now.params._asdict().items():
+            if value != before.params._asdict()[parameter]:
+                self.set(parameter, value)
+        return True
+
     def set(self, name: str, value: Any) -> None:
         self.vetted(lambda: setattr(self.port, "params", with_values(self.port.params, {name: value})))
 
@@ -161,7 +194,12 @@ class Session:
         if isinstance(self.port, Refreshes):
             self.port.refresh()
 
-    def check(self) -> str:
-        """The ordinary check, of one step from here, with the shader files as they are now."""
-        result = check_port(Case(self.entry, self.variant, self.now, 1), self.overrides).result
-        return f"check: {'ok' if result else 'FAIL'}, {result}"
+    def check(self, case: Case | None = None) -> Checked:
+        """The ordinary check, with the files as they are now. By default it is of one step from here."""
+        case = case or Case(self.entry, self.variant, self.now, 1)
+        checked = check_port(case, self.overrides)
+        if not checked.result.ok:
+            self.failed = case
+        elif case is self.failed or not checked.undrawn:  # one that looked at less mends nothing
+            self.failed = None
+        return checked

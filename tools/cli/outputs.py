@@ -1,0 +1,23 @@
+"""Every output is tried before the work, so that a mistyped path costs no run."""
+
+import os
+from argparse import Namespace
+
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.files import require_writable
+
+FILES = ("save", "screenshot", "record", "attachments", "report", "out")
+FOLDERS = ("pictures", "plots")
+
+
+def try_outputs(flags: Namespace) -> None:
+    taken: dict[str, str] = {}
+    for flag in (*FILES, *FOLDERS):
+        if not (path := vars(flags).get(flag)):
+            continue
+        if (other := taken.setdefault(os.path.realpath(path), flag)) != flag:
+            raise CannotRun(f"--{other} and --{flag} both name {path}; one would be lost")
+        try:
+            require_writable(path / "any.png" if flag in FOLDERS else path)
+        except CannotRun as error:
+            raise CannotRun(f"--{flag}: {error}") from error

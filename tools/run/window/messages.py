@@ -1,0 +1,41 @@
+"""What the window has to say, and for how long."""
+
+import time
+
+from glports.tools.check.cases import Checked
+from glports.tools.check.results import notes_of
+from glports.tools.run.window.overlay import AMBER, RED, Banner
+
+LINGER = 4.0  # seconds that a notice shows for
+
+
+class Messages:
+    """A failed check and an error stay until they are mended. A notice goes by itself."""
+
+    def __init__(self) -> None:
+        self.failure = ""
+        self.errors: dict[str, str] = {}  # by what they are errors of
+        self.notice = ""
+        self.noticed_at = 0.0
+
+    def notify(self, notice: str) -> None:
+        self.notice = notice
+        self.noticed_at = time.monotonic()
+
+    @property
+    def banners(self) -> list[Banner]:
+        """From the bottom up."""
+        banners = [Banner(self.failure, RED)] if self.failure else []
+        banners += [Banner(error, AMBER) for error in self.errors.values()]
+        is_fresh = time.monotonic() - self.noticed_at < LINGER
+        if is_fresh and self.notice not in [banner.text for banner in banners]:
+            banners.append(Banner(self.notice))
+        return banners
+
+
+def verdict_of(checked: Checked) -> str:
+    """Only a check that judged everything is called ok."""
+    result = checked.result
+    word = "FAIL" if not result.ok else "the picture was NOT judged" if checked.undrawn else "ok"
+    notes = [note for note in notes_of(checked) if note != result.failure]
+    return "\n".join([f"check: {word}, {result}", *notes] + [f"in {checked.case}"] * (not result.ok))
