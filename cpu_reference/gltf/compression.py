@@ -1,4 +1,4 @@
-"""Draco and meshopt data, through their own decoders. Those come with the extra `compressed`."""
+"""Draco and meshopt data. Draco's decoder comes with the extra `compressed`."""
 
 from importlib import import_module
 from typing import Any
@@ -7,10 +7,11 @@ import numpy as np
 
 DRACO = "KHR_draco_mesh_compression"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
-FILTERS = {
+FILTERS = {  # meshoptimizer's name for each, and the strides that it takes
     "OCTAHEDRAL": ("oct", (4, 8)),
     "QUATERNION": ("quat", (8,)),
     "EXPONENTIAL": ("exp", range(4, 257, 4)),
+    "COLOR": ("color", (4, 8)),
 }
 MOST_BYTES = 1 << 29  # in one view, once decoded
 BEST_RATIO = 4096  # decoded bytes for each stored one: more than meshopt can reach, even on zeros
@@ -35,11 +36,15 @@ def from_draco(contents: memoryview, attributes: dict[str, int]) -> tuple[dict[s
 
 
 def from_meshopt(contents: memoryview, count: int, stride: int, mode: str, filtered: str) -> memoryview:
-    meshopt = decoder("meshoptimizer", MESHOPT[0])
-    # The decoder only asserts these, and a failed assertion would end the process.
+    from glports.cpu_reference.gltf.meshopt import decoded  # only a compressed file should wait for numba
+
     strides = {"ATTRIBUTES": range(4, 257, 4), "TRIANGLES": (2, 4), "INDICES": (2, 4)}.get(mode, ())
-    name, filter_strides = FILTERS.get(filtered, ("", strides if filtered == "NONE" else ()))
-    if stride not in strides or stride not in filter_strides or (mode == "TRIANGLES" and count % 3):
+    takes_filter = mode == "ATTRIBUTES" and filtered in FILTERS and stride in FILTERS[filtered][1]
+    if (
+        stride not in strides
+        or not (filtered == "NONE" or takes_filter)
+        or (mode == "TRIANGLES" and count % 3)
+    ):
         raise ValueError(
             f"meshopt has no mode {mode!r} with filter {filtered!r}, stride {stride} and count {count}"
         )
@@ -47,14 +52,4 @@ def from_meshopt(contents: memoryview, count: int, stride: int, mode: str, filte
         raise ValueError(
             f"{len(contents):,} bytes are said to decode to {count * stride:,}, which is past the limit"
         )
-    try:
-        if mode == "ATTRIBUTES":
-            decoded = meshopt.decode_vertex_buffer(count, stride, contents)
-        else:
-            decode = meshopt.decode_index_buffer if mode == "TRIANGLES" else meshopt.decode_index_sequence
-            decoded = decode(count, 4, contents).astype(f"<u{stride}")
-    except RuntimeError as error:
-        raise ValueError(f"its meshopt data is damaged ({error})") from error
-    if name:
-        decoded = getattr(meshopt, f"decode_filter_{name}")(decoded, count, stride)
-    return memoryview(decoded.tobytes())
+    return memoryview(decoded(contents, count, stride, mode, filtered).tobytes())
