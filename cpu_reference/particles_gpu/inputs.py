@@ -17,8 +17,11 @@ WIDTHS = {"position": 3, "velocity": 3, "colour": 4, "start_colour": 4, "end_col
 
 
 def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effect:
+    return all_at_once(plain.effect_for_step(name, params, tick, capacity))
+
+
+def all_at_once(effect: Effect) -> Effect:
     """The article's Ageing depends on the order of the slots, so here all age at once."""
-    effect = plain.effect_for_step(name, params, tick, capacity)
     updaters = [
         effects.AgeingAtOnce() if isinstance(each, effects.Ageing) else each for each in effect.updaters
     ]

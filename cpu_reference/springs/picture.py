@@ -72,19 +72,14 @@ def fragment(i: int, branch: Branch, varyings: np.ndarray, paint: Paint) -> tupl
 def painted(
     surfaces: Iterable[Surface], state: State, wireframe: bool, camera: Camera, raster: Raster
 ) -> Canvas:
-    return painted_over(Canvas(raster, BACKGROUND), surfaces, state, wireframe, camera)
-
-
-def painted_over(
-    canvas: Canvas, surfaces: Iterable[Surface], state: State, wireframe: bool, camera: Camera
-) -> Canvas:
+    canvas = Canvas(raster, BACKGROUND)
     masses = np.column_stack([state["position"], np.where(state["pinned"], -1, 1)]).astype(np.float32)
     for surface in surfaces:
         points = masses if surface.points is None else surface.points
         corners = each(
             vertex, len(surface.vertices), 10, surface.vertices, points, camera.view, camera.view_projection
         )
-        fragments = triangles(canvas.raster, corners, surface.triangles)
+        fragments = triangles(raster, corners, surface.triangles)
         if wireframe and surface.points is None:
             fragments = fragments.kept(on_a_wire)
         canvas.nearest(fragments.shaded(fragment, surface.paint))

@@ -108,7 +108,7 @@ class MassControls:
         if key in FACTORS:
             name, factor = FACTORS[key]
             self.port.params = params._replace(**{name: max(getattr(params, name), 1e-3) * factor})
-        elif key == "w":
+        elif key == "w" and "wireframe" in params._fields:
             self.port.params = params._replace(wireframe=not params.wireframe)
         elif key == "p" and self.picked is not None:
             self.stays_pinned = not self.stays_pinned

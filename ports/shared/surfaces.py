@@ -62,10 +62,6 @@ class Surfaces:
         """`positions` is the buffer texture of the masses."""
         GL.glClearColor(*BACKGROUND)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        self.draw_over(camera, names, positions, wireframe)
-
-    def draw_over(self, camera: Camera, names: Iterable[str], positions: int, wireframe: bool) -> None:
-        """Into a picture that has been begun."""
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LESS)
         GL.glDisable(GL.GL_BLEND)

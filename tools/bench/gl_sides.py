@@ -14,6 +14,7 @@ from glports.cpu_reference.instancing.simulator import Simulator
 from glports.cpu_reference.records import unpack
 from glports.cpu_reference.scene import Scene, State
 from glports.ports.support.driver import current_driver
+from glports.ports.support.protocol import HasByproducts
 from glports.ports.support.shaders import ShaderSet
 from glports.tools.bench.timing import Side, Wrong, vetted
 from glports.tools.bench.workloads import hold_still
@@ -29,7 +30,10 @@ def timed(name: str, port: Any, case: Case, step: bool, draw: bool, bytes_each: 
     hold_still(vetted(name, port, case), case)
     if draw and count <= MOST_DRAWN:
         small = Camera(case.scene.view, SIZE)
-        canvas = case.picture(case.scene.state, port.read(), small, raster_of(SIZE))
+        shown = port.read()
+        for stage, fields in port.byproducts().items() if isinstance(port, HasByproducts) else ():
+            shown |= {f"{stage}.{field}": values for field, values in fields.items()}
+        canvas = case.picture(case.scene.state, shown, small, raster_of(SIZE))
         if wrong := canvas.mismatch(drawn_by(port, small)):
             raise Wrong(f"{name}, {case}: {wrong}")
 

@@ -50,12 +50,19 @@ def variants(about: str, make: Callable[[], Case], ours: str, other: str, **opti
 
 
 def growth(
-    about: str, make: Callable[[int], Case], name: str, count: int, bytes_each: int, most: float | None
+    about: str,
+    make: Callable[[int], Case],
+    name: str,
+    count: int,
+    bytes_each: int,
+    most: float | None,
+    draw: bool = False,
 ) -> Row:
     def sides() -> list[Side]:
-        return [gl(make(each), name, bytes_each=bytes_each) for each in (10 * count, count)]
+        return [gl(make(each), name, draw=draw, bytes_each=bytes_each) for each in (10 * count, count)]
 
-    return Row(f"a step of {10 * count:,} {about} ÷ one of {count:,}", sides, most=most, cost=True)
+    work = "frame" if draw else "step"
+    return Row(f"a {work} of {10 * count:,} {about} ÷ one of {count:,}", sides, most=most, cost=True)
 
 
 def fountain_and_copy() -> list[Side]:
@@ -130,6 +137,8 @@ ROWS = {
     "growth-particles": growth(
         "particles", lambda count: workloads.fountain(count, "particles_gpu"), "compute", 100_000, 192, None
     ),
+    "growth-herd": growth("members", partial(case_of, "herd", "shoal"), "grid", 50, 0, 11, draw=True),
+    "growth-sparks": growth("sparks", workloads.embers, "compute", 100_000, 192, 11),
     "gl-instancing": variants("a frame of 10,000 drops", drops, "instanced", "loop", draw=True),
     "gl-batching": variants(
         "drawing 16,384 boids", article_flock, "batched", "per_boid", step=False, draw=True

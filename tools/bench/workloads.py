@@ -44,6 +44,11 @@ def fountain(alive: int, port: str = "particles") -> Case:
     return evolved(case_of(port, "fountain", round(1.1 * alive), emission=1 / (1.1 * 3.5)), 260)
 
 
+def embers(alive: int) -> Case:
+    """In their steady state too. A life is 0.925 s on average."""
+    return evolved(case_of("sparks", "embers", round(1.1 * alive), emission=1 / (1.1 * 0.925)), 110)
+
+
 def cloud(count: int = MILLION) -> Case:
     """Vertices with normals, each on four of 64 joints chosen at random."""
     random = np.random.default_rng(0)
@@ -66,6 +71,6 @@ def cloud(count: int = MILLION) -> Case:
 
 def hold_still(stepper: Any, case: Case) -> Any:
     """A flock's cost depends on its shape. With a step of no length it does the same work and keeps that."""
-    if case.entry.name.startswith("boids"):
+    if case.entry.name.startswith(("boids", "herd")):
         stepper.params = stepper.params._replace(dt=0.0)
     return stepper

@@ -1,0 +1,1 @@
+"""Cloth on a moving body. The port is ports/cape.py."""

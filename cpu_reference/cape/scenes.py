@@ -1,0 +1,158 @@
+"""A cape on a body: its parameters, and how it starts. Lengths are in the model's own size."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.camera import Orbit
+from glports.cpu_reference.cape.inputs import USUAL_COUNT, cloth_params
+from glports.cpu_reference.cape.tailor import MOST_CAPSULES, Figure, capsules_for, pattern_for
+from glports.cpu_reference.cloth import scenes as cloth
+from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.joins import body
+from glports.cpu_reference.joins.body import Facing, Ground, Shadow
+from glports.cpu_reference.mass_spring.scenes import nearest_grid
+from glports.cpu_reference.parameters import About
+from glports.cpu_reference.scene import Recipe, Scene, Vec3, require, require_schema
+from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning_compute import scenes as skinning
+from glports.cpu_reference.springs.inputs import Interval
+
+MOST = 1 << 16
+SETTLED = ("joint", "facing", "length", "width")
+
+
+class Params(NamedTuple):
+    """Where the cape hangs, how it is held, and its cloth. The last are those of the port cloth."""
+
+    interval: Interval = 1 / 60
+    joint: Annotated[int, About("the number of the node that it hangs from; -1 finds the chest", -1)] = -1
+    facing: Facing = 0
+    ground: Ground = True
+    shadow: Shadow = True
+    length: Annotated[float, About("as a share of what suits the body", 0.05, 10.0)] = 1.0
+    width: Annotated[float, About("likewise", 0.05, 10.0)] = 1.0
+    thickness: Annotated[float, About("how far it stays off the body", 0.0, 1.0)] = 0.012
+    slack: Annotated[float, About("how far it may stretch from the collar, as a share", 1.0, 100.0)] = 1.06
+    top_speed: Annotated[float, About("of any mass", 0.0, 1e4)] = 12.0
+    wind: Annotated[Vec3, About("the air's velocity", -1e4, 1e4)] = (0.0, 0.5, -2.9)
+    gusts: Annotated[float, About("how far the wind swings from side to side, in radians", 0.0, 3.2)] = 0.15
+    sail: Annotated[float, About("force for each unit of the air's speed through the cloth", least=0.0)] = 6.0
+    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4)] = (0.0, -5.0, 0.0)
+    stiffness: Annotated[float, About("of a stretch spring, in a weave of 720 masses", least=0.0)] = 20_000.0
+    shear: Annotated[float, About("a shear spring's stiffness, as a share of that", 0.0, 100.0)] = 0.3
+    bend: Annotated[float, About("a bend spring's, likewise", 0.0, 100.0)] = 0.5
+    damper: Annotated[float, About("of every spring: force for each unit of parting speed", least=0.0)] = 6.0
+    damping: Annotated[float, About("force for each unit of a mass's speed", least=0.0)] = 0.8
+    rest_length: Annotated[float, About("of every spring, as a share of its length as cut", 0.0, 100.0)] = 1.0
+    floor: Annotated[float, About("the height that the cloth stays above")] = 0.006
+
+
+def caped(model: Rig, params: Params, count: int) -> Scene[Params]:
+    """Row 0 is the collar. The other rows start spread out behind the body, and fall onto it."""
+    rig = body.fitted(model, params.facing)
+    nodes = len(rig["node_parent"])
+    require(params.joint < nodes, f"there is no joint {params.joint}: the model's nodes end at {nodes - 1}")
+    figure = Figure(rig)
+    columns, rows = nearest_grid(count)
+    pattern = pattern_for(figure, params.joint, columns)
+    spacing = params.width * pattern.width / columns, params.length * pattern.length / rows
+
+    # The pattern is for the figure at rest, and the clip may start in any pose.
+    first = body.joints_at(rig, 0.0)
+    turn = (first[pattern.anchor] @ np.linalg.pinv(figure.joints[pattern.anchor]))[:3, :3]
+    column, row = cloth.places(columns, rows)
+    collar = pattern.collar.on(body.posed(rig, first))
+    position = collar[column] + (spacing[1] * row)[:, None] * (pattern.falls @ turn.T)[column]
+    position[columns:, 1] = np.maximum(position[columns:, 1], params.floor)
+
+    seen = np.vstack([*body.through_the_clip(rig), position])
+    view, sphere = body.framed(seen, Orbit(78.0, 14.0, 1.15))
+    sheet = cloth.cloth_of(cloth.Params(), (columns, rows), spacing, position, np.arange(columns), view)
+    fixed = {
+        "anchor": np.array(pattern.anchor, np.int64),
+        "pin_corners": pattern.collar.corners,
+        "pin_weights": pattern.collar.weights.astype(np.float32),
+        **capsules_for(figure),
+        **body.settled(params, *SETTLED),
+    }
+    return Scene(params, sheet.state, {**rig, **sheet.fixed, **fixed, **sphere}, view)
+
+
+def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
+    """The octopus, caped, in a current."""
+    return caped(creature.octopus(3_000, seed), params, count)
+
+
+def cards(params: Params, count: int, seed: int) -> Scene[Params]:
+    """A crumpled cape with one mass held, on loose triangles whose clip jumps as it starts again."""
+    scene = caped(skinning.cards(skinning.Params(), 1, seed).fixed, params, count)
+    state = scene.state
+    random = np.random.default_rng(seed)
+    state["position"] += random.uniform(-0.05, 0.05, state["position"].shape).astype(np.float32)
+    state["pinned"][-1] = True
+    state["last_dt"] = np.array(0.03)
+    state["time"] = np.array(0.8)
+    return scene
+
+
+# No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
+UNEVEN = Params(
+    interval=0.11,
+    length=1.3,
+    thickness=0.03,
+    slack=1.02,
+    top_speed=1.9,
+    wind=(0.7, 0.4, -1.3),
+    sail=1.7,
+    stiffness=3_000.0,
+    damper=2.3,
+    rest_length=0.9,
+    floor=0.05,
+    ground=False,
+    shadow=False,
+)
+
+SCENES = {
+    "octopus": Recipe(octopus, Params(), USUAL_COUNT, check_count=100, check_steps=2, show_steps=120),
+    "cards": Recipe(cards, UNEVEN, 35, check_steps=8, show_steps=2),
+}
+
+
+def model_recipe(rig: Rig) -> Recipe[Params]:
+    def build(params: Params, count: int, seed: int) -> Scene[Params]:
+        return caped(rig, params, count)
+
+    return Recipe(build, Params(), USUAL_COUNT, check_count=200, check_steps=10, show_steps=120)
+
+
+def cloth_of(scene: Scene[Params]) -> Scene[cloth.Params]:
+    """The cape as a scene of the port cloth."""
+    return Scene(cloth_params(scene.params, len(scene.state["mass"])), scene.state, scene.fixed)
+
+
+def validate(scene: Scene[Params]) -> None:
+    body.validate(scene, *SETTLED)
+    require_schema(scene.state, {"mass": ("f4", "masses")})
+    cloth.validate(cloth_of(scene))
+    fixed = scene.fixed
+    columns = int(fixed["shape"][0])
+    pins = {"anchor": ("i8",), "pin_corners": ("u4", columns, 3), "pin_weights": ("f4", columns, 3)}
+    require_schema(fixed, pins)
+    require_schema(
+        fixed,
+        {
+            "capsule_joint": ("i8", "capsules"),
+            "capsule_ends": ("f8", "capsules", 2, 4),
+            "capsule_radius": ("f8", "capsules"),
+        },
+    )
+    joints = np.append(fixed["capsule_joint"], fixed["anchor"])
+    require(
+        ((joints >= 0) & (joints < len(fixed["joint_node"]))).all(),
+        "the cape names a joint that is not there",
+    )
+    require(len(joints) <= MOST_CAPSULES + 1, f"there are more than {MOST_CAPSULES} capsules")
+    require(
+        (fixed["pin_corners"] < len(fixed["rest_position"])).all(), "a pin names a vertex that is not there"
+    )

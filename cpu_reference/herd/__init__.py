@@ -1,0 +1,1 @@
+"""Boids drawn as animated models. The port is ports/herd.py."""

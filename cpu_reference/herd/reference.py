@@ -1,0 +1,23 @@
+"""The CPU side of ports/herd.py, as the tools see it."""
+
+from glports.cpu_reference.contract import Models, Reference, Twin
+from glports.cpu_reference.herd.scenes import MOST, SCENES, Params, left_out, model_recipe, validate
+from glports.cpu_reference.joins.body import EXTRAS
+from glports.cpu_reference.scene import Scene, Stepper
+
+
+def twin() -> Twin[Params]:
+    from glports.cpu_reference.herd.picture import picture
+    from glports.cpu_reference.herd.twin import BYPRODUCTS, expect
+
+    return Twin(expect, picture, byproducts=BYPRODUCTS)
+
+
+def simulator(scene: Scene[Params]) -> Stepper[Params]:
+    from glports.cpu_reference.herd.simulator import Simulator
+
+    return Simulator(scene)
+
+
+MODELS = Models(model_recipe, crowds=True, left_out=left_out)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS, EXTRAS)

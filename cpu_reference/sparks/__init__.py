@@ -1,0 +1,1 @@
+"""Particles born on a moving body. The port is ports/sparks.py."""

@@ -1,0 +1,72 @@
+"""The effects that can drive the sparks: their own, the article's, and a user's."""
+
+from typing import NamedTuple
+
+from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.particles.effects import (
+    Ageing,
+    BoxVelocity,
+    ColourByAge,
+    Effect,
+    Emitter,
+    Euler,
+    Floor,
+    Life,
+)
+from glports.cpu_reference.particles.scenes import (
+    EFFECTS,
+    Choreography,
+    Params,
+    colours,
+    rate,
+    require_effect,
+)
+
+CHOICES = ("own", "fountain", "attractors", "tunnel")  # the first stands for the scene's
+STOCK = frozenset(EFFECTS)  # a user's are added to that table later
+
+
+def embers(p: Params, t: float, count: int) -> Effect:
+    """Blown back and up off the body, to fall and bounce."""
+    generators = colours(p), BoxVelocity((-0.1, 0.0, -0.9), (0.1, 0.45, -0.2)), Life(0.15, 1.7)
+    updaters = Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0)), Floor(0.0, p.bounce)
+    return Effect([Emitter(rate(p, count), generators)], updaters)
+
+
+def uneven(p: Params, t: float, count: int) -> Effect:
+    """Two emitters with different generators. No updater sets a colour, so the one given at birth shows."""
+    first = Emitter(65 / p.dt, [colours(p), BoxVelocity((-0.3, 0.1, -0.2), (0.2, 0.5, 0.4)), Life(0.3, 0.5)])
+    return Effect([first, Emitter(37 / p.dt, [])], [Ageing(), Euler((0.0, p.gravity, 0.0))])
+
+
+OWN: dict[str, Choreography] = {"sparks.embers": embers, "sparks.uneven": uneven}
+
+
+def choreography_of(fixed: Rig, choice: int) -> Choreography:
+    """A scene holds only its effect's name, so that loading one never runs code."""
+    name = CHOICES[choice] if choice else fixed["effect"].tobytes().decode(errors="replace")
+    if name not in OWN:
+        require_effect(name)
+    return OWN.get(name) or EFFECTS[name]
+
+
+class OnSurface(NamedTuple):
+    """A generator that follows an emitter's own. It moves each newborn to a point on the skin.
+
+    velocity += inherit * the skin's velocity + push * its normal
+    start_colour goes `tint` of the way to its colour
+    """
+
+    rig: Rig
+    times: tuple[float, float]
+    lapse: float
+    inherit: float
+    push: float
+    tint: float
+
+
+def ending_with(last: object, effect: Effect) -> Effect:
+    """With one more generator for each emitter."""
+    return effect._replace(
+        emitters=[Emitter(each.rate, [*each.generators, last]) for each in effect.emitters]
+    )
