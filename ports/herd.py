@@ -42,7 +42,7 @@ PHASES_UNIT = 2  # the materials have units 0 and 1
 
 
 class StridePass:
-    """Each member's place in the clip. It has a buffer of its own, so the flock needs to know nothing of it."""
+    """Each member's place in the clip. It has a buffer of its own, so the flock knows nothing of it."""
 
     def __init__(self, strides: np.ndarray, shaders: ShaderSet) -> None:
         self.count = len(strides)

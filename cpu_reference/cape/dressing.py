@@ -1,4 +1,4 @@
-"""The cape as one more part of the model, so that whatever draws the model draws, lights and shades it too."""
+"""The cape as one more part of the model, so that it is drawn, lit and shaded with the rest."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ TRIM = Texture(
 
 
 def dressed(fixed: Rig) -> Rig:
-    """Its vertices come last, one for each mass. The skin pass puts them anywhere, and the cloth then moves them."""
+    """Its vertices come last, one for each mass. Wherever the skin pass puts them, the cloth moves them."""
     columns, rows = fixed["shape"]
     count = rows * columns
     _, triangles = mesh_of(np.arange(count).reshape(rows, columns))
