@@ -55,7 +55,10 @@ class Camera:
     @cached_property
     def projection(self) -> np.ndarray:
         aspect = self.size[0] / self.size[1]
-        return rows(glm.perspective(math.radians(self.place.lens), aspect, self.place.near, self.place.far))
+        lens = math.radians(self.place.lens)
+        # The lens spans the shorter side, so what fits in a wide window fits in a tall one too.
+        vertical = 2 * math.atan(math.tan(lens / 2) / aspect) if aspect < 1 else lens
+        return rows(glm.perspective(vertical, aspect, self.place.near, self.place.far))
 
     @cached_property
     def view_projection(self) -> np.ndarray:

@@ -41,6 +41,8 @@ class Models(Generic[P]):
     recipe: Callable[[Rig], Recipe[P]]
     crowds: bool = False  # whether the count is of whole models
     left_out: Callable[[Rig], list[str]] = lambda rig: []  # notes on what the port does not show
+    # From the scene as it is now, and one of the same model in another clip, to the scene to go on with.
+    cross_fade: Callable[[Scene[P], Scene[P]], Scene[P]] = lambda before, after: after
 
 
 @dataclass(frozen=True)
@@ -57,3 +59,4 @@ class Reference(Generic[P]):
     twin: Callable[[], Twin[P]]
     simulator: Callable[[Scene[P]], Stepper[P]]
     models: Models[P] | None = None
+    extras: tuple[str, ...] = ()  # the switches among its parameters that --plain turns off

@@ -72,6 +72,7 @@ OLD_NAMES: dict[str, dict[str, Place]] = {
     "cpu_reference.boids.scenes": {REST: "cpu_reference.boids.inputs"},
     "cpu_reference.boids_grid.scenes": {REST: "cpu_reference.boids_grid.inputs"},
     "cpu_reference.cloth.scenes": {REST: "cpu_reference.cloth.inputs"},
+    "cpu_reference.gltf.meshes": {"face_normals": "cpu_reference.gltf.normals"},
     "cpu_reference.instancing.scenes": {REST: "cpu_reference.instancing.inputs"},
     "cpu_reference.jit": {
         "IMPORT": lambda jit: re.compile(rf"^from {jit.HERE}?([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE),
@@ -87,7 +88,9 @@ OLD_NAMES: dict[str, dict[str, Place]] = {
     "cpu_reference.particles_quads.scenes": {REST: "cpu_reference.particles_quads.inputs"},
     "cpu_reference.skinning.scenes": {REST: "cpu_reference.skinning.inputs"},
     "cpu_reference.skinning_compute.joints": {REST: "cpu_reference.skinning_compute.inputs"},
+    "cpu_reference.skinning_compute.picture": {"LIGHT": lambda _: (-0.3, 0.42, 0.86)},
     "cpu_reference.skinning_compute.scenes": {REST: "cpu_reference.skinning_compute.inputs"},
+    "cpu_reference.skinning_deferred.picture": {"AMBIENT": "cpu_reference.skinning_compute.shading"},
     "cpu_reference.skinning_deferred.scenes": {REST: "cpu_reference.skinning_deferred.inputs"},
     "cpu_reference.springs.script": {REST: "cpu_reference.springs.inputs"},
     "cpu_reference.springs.stability": {REST: "cpu_reference.springs.inputs"},
@@ -130,6 +133,12 @@ OLD_NAMES: dict[str, dict[str, Place]] = {
     "ports.skinning_deferred": {
         **OF_EVERY_PORT,
         "Dress": MATERIALS,
+        "BORROWS": lambda _: (
+            "boids/boid.frag",
+            "skinning/normal.glsl",
+            *(f"skinning_compute/{name}.comp" for name in ("dual", "linear")),
+            *(f"skinning_compute/{name}.glsl" for name in ("material", "morph", "skinned")),
+        ),
         "SkinningDeferred.dress": "materials",
         "SmoothPass.dress": "materials",
     },

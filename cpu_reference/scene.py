@@ -24,7 +24,7 @@ class View(NamedTuple):
 
     eye: Vec3 = (0.0, 0.0, 1.0)
     target: Vec3 = (0.0, 0.0, 0.0)
-    lens: float = 45.0  # vertical field of view, in degrees
+    lens: float = 45.0  # the field of view across the shorter side, in degrees
     near: float = 0.1
     far: float = 1000.0
 

@@ -5,6 +5,7 @@ After Nick Toothman, "Skinning Pipeline", https://solaire.cs.csub.edu/aestus/unt
 `SkinPass` runs every vertex through its joints, and transform feedback captures the result in the
 layout of an ordinary static mesh. `DisplayPass` draws that, knowing nothing of joints. The variant
 `generated` displays it by the article's other way to manage shaders, which is to generate their text.
+The variant `buffer_textures` skins with OpenGL 3.3 alone, and is the default where there is no 4.5.
 
 Shaders: shaders/skinning/. Twin: cpu_reference/skinning/twin.py. glTF: cpu_reference/gltf/.
 
@@ -14,6 +15,9 @@ the skin pass is ours, from the glTF specification. Departures:
 - The normal is normalised after interpolation rather than before.
 - Locations are looked up once, and an attribute that the linker dropped is skipped.
 - The article hands a uniform's callback a location, and the callback uses another. Ours use the one given.
+
+The article's shader has one texture and one light. So this port leaves out vertex colours, emission, alpha,
+animated morph targets, the ground and the shadow, and says so of a model. ports/skinning_compute.py has them.
 """
 
 from collections.abc import Callable
@@ -22,12 +26,12 @@ from functools import partial
 from typing import Protocol
 
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.gltf.rig import Rig, textures_of
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
 from glports.cpu_reference.skinning.inputs import joints_at
 from glports.cpu_reference.skinning.scenes import BACKGROUND, Params
-from glports.ports.shared.textures import create_texture
+from glports.ports.shared.textures import create_model_texture
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
@@ -44,25 +48,19 @@ ATTRIBUTES = {"position": 3, "normal": 3, "uv": 2}
 Callback = Callable[[int], object]  # takes the location
 
 
-class SkinPass:
-    """Runs each vertex through its joints in a vertex shader, and captures the result."""
+class Capture:
+    """Sends each vertex of the rest mesh through a vertex shader, and captures what comes out."""
 
-    def __init__(self, rig: Rig, shaders: ShaderSet) -> None:
+    def __init__(self, rig: Rig, shaders: ShaderSet, slot: str) -> None:
         self.count = len(rig["rest_position"])
-        joints = len(rig["joint_node"])
-        limit = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
-        room = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE)
-        require_fit("joints", joints, room // 64, limit)
-        require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, limit)
-
-        self.program = shaders.compile("skinning/skin.vert")
+        self.program = shaders.compile(slot)
         # Interleaved, in this order, the outputs form exactly a VERTEX.
         captured = [f"skinned_{name}" for name in ATTRIBUTES]
         GL.glTransformFeedbackVaryings(self.program, len(captured), captured, GL.GL_INTERLEAVED_ATTRIBS)
         shaders.link(self.program)
 
         self.vao = GL.glGenVertexArrays(1)
-        self.rest, self.influences, self.joints = GL.glGenBuffers(3)
+        self.rest = GL.glGenBuffers(1)
         rest = pack(REST_VERTEX, {**rig, **{name: rig[f"rest_{name}"] for name in ATTRIBUTES}})
         GL.glBindVertexArray(self.vao)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.rest)
@@ -79,17 +77,7 @@ class SkinPass:
         )
         GL.glEnableVertexAttribArray(3)
 
-        influences = pack(INFLUENCE, {"joint": rig["influence_joint"], "weight": rig["influence_weight"]})
-        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.influences)
-        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, influences.nbytes, influences, GL.GL_STATIC_DRAW)
-        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.joints)
-        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, 64 * joints, None, GL.GL_STREAM_DRAW)
-
-    def run(self, joints: np.ndarray, destination: int) -> None:
-        by_column = np.ascontiguousarray(joints.transpose(0, 2, 1))
-        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, self.joints)
-        GL.glBufferSubData(GL.GL_SHADER_STORAGE_BUFFER, 0, by_column.nbytes, by_column)
-        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 1, self.influences)
+    def run(self, destination: int) -> None:
         GL.glUseProgram(self.program)
         GL.glBindVertexArray(self.vao)
         GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, 0, destination)
@@ -100,11 +88,103 @@ class SkinPass:
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndTransformFeedback()
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+        # While a buffer is still bound for capture, any other use of it is undefined.
+        GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, 0, 0)
 
     def close(self) -> None:
-        GL.glDeleteBuffers(3, [self.rest, self.influences, self.joints])
+        GL.glDeleteBuffers(1, [self.rest])
         GL.glDeleteVertexArrays(1, [self.vao])
         GL.glDeleteProgram(self.program)
+
+
+def by_column(joints: np.ndarray) -> np.ndarray:
+    """As GLSL stores a matrix."""
+    return np.ascontiguousarray(joints.transpose(0, 2, 1))
+
+
+class Skin(Protocol):
+    """A way to get the joints and the weights to the vertex shader."""
+
+    count: int  # of vertices
+
+    def run(self, joints: np.ndarray, destination: int) -> None: ...
+    def close(self) -> None: ...
+
+
+class SkinPass:
+    """Runs each vertex through its joints, which the shader reads from storage buffers."""
+
+    def __init__(self, rig: Rig, shaders: ShaderSet) -> None:
+        # GL 4.5 promises storage blocks to compute shaders, but none to a vertex shader.
+        why = "GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS; --variant buffer_textures needs none"
+        require_fit(
+            "storage blocks in a vertex shader", 2, integer(GL.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS), why
+        )
+        joints = len(rig["joint_node"])
+        limit = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
+        room = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE)
+        require_fit("joints", joints, room // 64, limit)
+        require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, limit)
+        self.capture = Capture(rig, shaders, "skinning/skin.vert")
+        self.count = self.capture.count
+
+        self.influences, self.joints = GL.glGenBuffers(2)
+        influences = pack(INFLUENCE, {"joint": rig["influence_joint"], "weight": rig["influence_weight"]})
+        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.influences)
+        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, influences.nbytes, influences, GL.GL_STATIC_DRAW)
+        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.joints)
+        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, 64 * joints, None, GL.GL_STREAM_DRAW)
+
+    def run(self, joints: np.ndarray, destination: int) -> None:
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, self.joints)
+        GL.glBufferSubData(GL.GL_SHADER_STORAGE_BUFFER, 0, joints.nbytes, by_column(joints))
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 1, self.influences)
+        self.capture.run(destination)
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(2, [self.influences, self.joints])
+        self.capture.close()
+
+
+class BufferTextureSkinPass:
+    """The same in OpenGL 3.3, where a vertex shader can read a buffer only through a texture."""
+
+    def __init__(self, rig: Rig, shaders: ShaderSet) -> None:
+        joints = len(rig["joint_node"])
+        texels = integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE)
+        require_fit("joints", joints, texels // 4, "GL_MAX_TEXTURE_BUFFER_SIZE")
+        require_fit("influences", len(rig["influence_joint"]), texels, "GL_MAX_TEXTURE_BUFFER_SIZE")
+        self.capture = Capture(rig, shaders, "skinning/fetched.vert")
+        self.count = self.capture.count
+
+        samplers = {
+            "joints": (np.zeros((joints, 4, 4), np.float32), GL.GL_RGBA32F, GL.GL_STREAM_DRAW),
+            "influence_joints": (rig["influence_joint"], GL.GL_R32UI, GL.GL_STATIC_DRAW),
+            "influence_weights": (rig["influence_weight"], GL.GL_R32F, GL.GL_STATIC_DRAW),
+        }
+        self.buffers = GL.glGenBuffers(3)
+        self.textures = GL.glGenTextures(3)
+        GL.glUseProgram(self.capture.program)
+        for unit, (name, (contents, texel, usage)) in enumerate(samplers.items()):
+            GL.glBindBuffer(GL.GL_TEXTURE_BUFFER, self.buffers[unit])
+            GL.glBufferData(GL.GL_TEXTURE_BUFFER, contents.nbytes, contents, usage)
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.textures[unit])
+            GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, texel, self.buffers[unit])
+            GL.glUniform1i(GL.glGetUniformLocation(self.capture.program, name), unit)
+
+    def run(self, joints: np.ndarray, destination: int) -> None:
+        GL.glBindBuffer(GL.GL_TEXTURE_BUFFER, self.buffers[0])
+        GL.glBufferSubData(GL.GL_TEXTURE_BUFFER, 0, joints.nbytes, by_column(joints))
+        for unit, texture in enumerate(self.textures):
+            GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        self.capture.run(destination)
+
+    def close(self) -> None:
+        GL.glDeleteTextures(self.textures)
+        GL.glDeleteBuffers(3, self.buffers)
+        self.capture.close()
 
 
 class Display(Protocol):
@@ -139,9 +219,7 @@ class DisplayPass:
                 )
                 GL.glEnableVertexAttribArray(location)
 
-        self.textures = [
-            create_texture(rig[f"texture_{n}"], wrap) for n, wrap in enumerate(rig["texture_wrap"])
-        ]
+        self.textures = [create_model_texture(texture) for texture in textures_of(rig)]
 
     def draw(self, camera: Camera, light: Vec3) -> None:
         GL.glBindVertexArray(self.vao)
@@ -262,9 +340,7 @@ class GeneratedDisplay:
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, vertices)
         shader.link(shaders, "skinning/generated.vert", "skinning/generated.frag")
         self.ranges = rig["part_range"].tolist()
-        self.textures = [
-            create_texture(rig[f"texture_{n}"], wrap) for n, wrap in enumerate(rig["texture_wrap"])
-        ]
+        self.textures = [create_model_texture(texture) for texture in textures_of(rig)]
 
     def draw(self, camera: Camera, light: Vec3) -> None:
         self.camera = camera
@@ -288,12 +364,16 @@ class Skinning:
     gpu_fields = VERTEX.names or ()
 
     def __init__(
-        self, scene: Scene[Params], shaders: ShaderSet, display: Callable[[Rig, ShaderSet, int], Display]
+        self,
+        scene: Scene[Params],
+        shaders: ShaderSet,
+        display: Callable[[Rig, ShaderSet, int], Display],
+        skin: Callable[[Rig, ShaderSet], Skin] = SkinPass,
     ) -> None:
         self.params = scene.params
         self.rig = scene.fixed
         self.tick = scene.tick
-        self.skin = SkinPass(self.rig, shaders)
+        self.skin = skin(self.rig, shaders)
 
         # The one link between the two passes. COPY tells the driver that the GPU both fills and reads it.
         vertices = pack(VERTEX, scene.state)
@@ -336,6 +416,9 @@ PORT: PortSpec[Params] = PortSpec(
     variants={
         "feedback": Variant(partial(Skinning, display=DisplayPass)),
         "generated": Variant(partial(Skinning, display=GeneratedDisplay)),
+        "buffer_textures": Variant(
+            partial(Skinning, display=DisplayPass, skin=BufferTextureSkinPass), gl_version=(3, 3)
+        ),
     },
     default_variant="feedback",
     shaders=("skinning/*",),

@@ -2,23 +2,37 @@
 
 Nick Toothman's article (see ports/skinning.py) announces storage buffers, and skinning apart from
 display. This builds those. One dispatch morphs and skins every vertex of every member into a buffer,
-and any number of display passes then draw that.
+and any number of passes then draw that:
+
+    skin (compute)  ->  shadow map  ->  ground  ->  solid parts  ->  blended parts, from far to near
 
 `--count N` makes a crowd. `--scene twist` shows the pinch that dual quaternions cure: press q.
 
 Shaders: shaders/skinning_compute/. Twin: cpu_reference/skinning_compute/twin.py.
 """
 
+from collections.abc import Iterable
 from ctypes import c_void_p
 from typing import Any
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.gltf.rig import completed
 from glports.cpu_reference.records import groups_for, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.skinning_compute.inputs import JOINT, Crowd, Timing, placements
+from glports.cpu_reference.skinning_compute.inputs import (
+    JOINT,
+    Batch,
+    Batches,
+    Crowd,
+    Timing,
+    ground_of,
+    placements,
+    sun_of,
+)
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, Params
 from glports.ports.shared.buffers import create_buffer
-from glports.ports.shared.materials import Materials
+from glports.ports.shared.daylight import DAYLIGHT, Ground, ShadowMap
+from glports.ports.shared.materials import MATERIAL, Materials, blending
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
@@ -33,15 +47,18 @@ SKINNED = np.dtype([("position", "f4", 3), ("pad", "f4"), ("normal", "f4", 3), (
 REST = np.dtype([*SKINNED.descr, ("influence_range", "u4", 2), ("morph_range", "u4", 2)])
 INFLUENCE = np.dtype([("joint", "u4"), ("weight", "f4")])
 MORPH = np.dtype([("position", "f4", 3), ("target", "u4"), ("normal", "f4", 3), ("pad", "f4")])
+PAINT_MORPH = np.dtype([("colour", "f4", 4), ("uv", "f4", 2), ("target", "u4"), ("pad", "f4")])
+MOST_GROUPS = 65_535  # along one axis: what GL promises
 
 
 def require_room(crowd: Crowd) -> None:
     rig = crowd.rig
     room = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE)
     why = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
-    require_fit("vertices", crowd.vertices, min(room // REST.itemsize, 65_535 * 64), why)
+    require_fit("vertices", crowd.vertices, room // REST.itemsize, why)
     require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, why)
-    require_fit("morphed vertices", len(rig["morph_target"]), room // MORPH.itemsize, why)
+    morphs = max(len(rig["morph_target"]), len(rig.get("paint_target", ())))
+    require_fit("morphed vertices", morphs, room // MORPH.itemsize, why)
     each = max(
         crowd.vertices * SKINNED.itemsize,
         len(rig["joint_node"]) * JOINT.itemsize,
@@ -55,7 +72,7 @@ class SkinPass:
 
     def __init__(self, scene: Scene[Any], shaders: ShaderSet) -> None:
         self.crowd = Crowd(scene)
-        rig = scene.fixed
+        rig = completed(scene.fixed)
         require_room(self.crowd)
         self.linear = shaders.program("skinning_compute/linear.comp")
         self.dual = shaders.program("skinning_compute/dual.comp")
@@ -63,6 +80,8 @@ class SkinPass:
             program: groups_for(self.crowd.vertices, group_size_of(program))
             for program in (self.linear, self.dual)
         }
+        why = "GL_MAX_COMPUTE_WORK_GROUP_COUNT; make local_size_x larger"
+        require_fit("work groups", max(self.groups.values()), MOST_GROUPS, why)
         counts = {
             "vertices": self.crowd.vertices,
             "joint_count": len(rig["joint_node"]),
@@ -75,7 +94,9 @@ class SkinPass:
         position, normal = rig["morph_delta"].swapaxes(0, 1)
         members = self.crowd.members
         writable = GL.GL_DYNAMIC_STORAGE_BIT
-        self.weights = create_buffer(np.zeros(members * counts["target_count"], np.float32), writable)
+        # The display passes ask which parts are mirrored, and they read the weights too.
+        self.pose = self.crowd.pose(scene.params, max(scene.tick - 1, 0))
+        self.weights = create_buffer(self.pose.weights.ravel(), writable)
         self.matrices = create_buffer(np.zeros((members * counts["joint_count"], 16), np.float32), writable)
         self.quaternions = create_buffer(np.zeros(members * counts["joint_count"], JOINT), writable)
         self.rest = create_buffer(
@@ -87,10 +108,14 @@ class SkinPass:
         self.morphs = create_buffer(
             pack(MORPH, {"position": position, "target": rig["morph_target"], "normal": normal})
         )
+        uv, colour = np.split(rig["paint_delta"], [2], axis=1)
+        self.paint_morphs = create_buffer(
+            pack(PAINT_MORPH, {"colour": colour, "uv": uv, "target": rig["paint_target"]})
+        )
         self.skinned = create_buffer(pack(SKINNED, scene.state))
 
     def run(self, params: Timing, tick: int) -> None:
-        pose = self.crowd.pose(params, tick)
+        self.pose = pose = self.crowd.pose(params, tick)
         program, joints, values = (
             (self.dual, self.quaternions, pose.dual)
             if params.dual_quaternion
@@ -108,7 +133,9 @@ class SkinPass:
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def bind_result(self) -> None:
-        for binding, buffer in ((0, self.rest), (1, self.influences), (5, self.skinned)):
+        """For a vertex shader that includes skinned.glsl and paint.glsl."""
+        buffers = {0: self.rest, 1: self.influences, 3: self.weights, 5: self.skinned, 6: self.paint_morphs}
+        for binding, buffer in buffers.items():
             GL.glBindBufferBase(STORAGE, binding, buffer)
 
     def read(self) -> State:
@@ -123,6 +150,7 @@ class SkinPass:
             self.rest,
             self.influences,
             self.morphs,
+            self.paint_morphs,
             self.skinned,
         ]
         GL.glDeleteBuffers(len(buffers), buffers)
@@ -138,11 +166,29 @@ class SkinningCompute:
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
         self.tick = scene.tick
+        self.rig = scene.fixed
+        self.materials = Materials(self.rig)
         self.skin = SkinPass(scene, shaders)
-        self.materials = Materials(scene.fixed)
+        self.batches = Batches(self.rig)
+        self.shadow_map = ShadowMap()
+        self.ground = Ground(shaders)
+
         self.program = shaders.program("skinning_compute/display.vert", "skinning_compute/display.frag")
-        self.at = locations(self.program, "vertices", "model_view", "projection", "factor", "cutoff")
-        GL.glProgramUniform1ui(self.program, self.at["vertices"], self.skin.crowd.vertices)
+        self.shadow = shaders.program("skinning_compute/display.vert", "skinning_compute/shadow.frag")
+        uniforms = (
+            "vertices",
+            "target_count",
+            "first_member",
+            "model_view",
+            "projection",
+            *MATERIAL,
+            *DAYLIGHT,
+        )
+        self.at = locations(self.program, *uniforms)
+        self.shadow_at = locations(self.shadow, *uniforms)
+        for program, at in ((self.program, self.at), (self.shadow, self.shadow_at)):
+            GL.glProgramUniform1ui(program, at["vertices"], self.skin.crowd.vertices)
+            GL.glProgramUniform1ui(program, at["target_count"], len(self.rig["target_weight"]))
 
     def step(self) -> None:
         self.skin.run(self.params, self.tick)
@@ -157,26 +203,49 @@ class SkinningCompute:
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LESS)
         GL.glDisable(GL.GL_BLEND)
+        self.skin.bind_result()
+        joints = self.skin.pose.matrices
+        passes = placements(self.rig, self.params.passes)
+        sun = sun_of(self.rig, camera, self.params.shadow)
+
+        # No pass skins anything: each is as cheap as drawing a static mesh.
+        if sun.shadows:
+            with self.shadow_map.drawing(sun):
+                GL.glUseProgram(self.shadow)
+                GL.glUniformMatrix4fv(self.shadow_at["projection"], 1, GL.GL_TRUE, sun.projection)
+                for placement in passes:
+                    self.draw_pass(self.shadow_at, sun.view @ placement, self.batches.casting(len(joints)))
+        if self.params.ground:
+            self.ground.draw(camera, ground_of(self.rig, len(passes)), self.shadow_map, sun)
+
         GL.glUseProgram(self.program)
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
+        self.shadow_map.use(self.at, sun)
+        model_views = [camera.view @ placement for placement in passes]
+        for model_view in model_views:
+            self.draw_pass(self.at, model_view, self.batches.solid(joints))
+        with blending():
+            for model_view in model_views:
+                self.draw_pass(self.at, model_view, self.batches.blended(joints, model_view))
+
+    def draw_pass(self, at: dict[str, int], model_view: np.ndarray, batches: Iterable[Batch]) -> None:
+        GL.glUniformMatrix4fv(at["model_view"], 1, GL.GL_TRUE, model_view)
         GL.glBindVertexArray(self.materials.vao)
-        self.skin.bind_result()
-        # No pass skins anything: each is as cheap as drawing a static mesh.
-        for placement in placements(self.materials.rig, self.params.passes):
-            GL.glUniformMatrix4fv(self.at["model_view"], 1, GL.GL_TRUE, camera.view @ placement)
-            for first, count in self.materials.parts(self.at):
-                offset = c_void_p(12 * first)  # in bytes
-                GL.glDrawElementsInstanced(
-                    GL.GL_TRIANGLES, 3 * count, GL.GL_UNSIGNED_INT, offset, self.skin.crowd.members
-                )
+        for batch in self.materials.each(batches, at):
+            GL.glUniform1ui(at["first_member"], batch.members.start)  # gl_InstanceID always starts at 0
+            offset = c_void_p(12 * batch.first)  # in bytes
+            GL.glDrawElementsInstanced(
+                GL.GL_TRIANGLES, 3 * batch.triangles, GL.GL_UNSIGNED_INT, offset, len(batch.members)
+            )
 
     def read(self) -> State:
         return self.skin.read() | {"tick": ticks(self.tick)}
 
     def close(self) -> None:
-        self.skin.close()
-        self.materials.close()
+        for part in (self.skin, self.materials, self.shadow_map, self.ground):
+            part.close()
         GL.glDeleteProgram(self.program)
+        GL.glDeleteProgram(self.shadow)
 
     def status(self) -> str:
         blend = "dual quaternions" if self.params.dual_quaternion else "linear blend"

@@ -3,23 +3,27 @@
 Nick Toothman's article (see ports/skinning.py) announces geometry and tessellation stages, G-buffers and
 rendering to textures, and shows none of them. This design is ours. The passes, in order:
 
-    skin (compute)  ->  smooth (tessellation, captured)  ->  G-buffer  ->  light  ->  lines (geometry)
+    skin (compute)  ->  smooth (tessellation, captured)  ->  shadow map  ->  G-buffer
+    ->  ground  ->  light  ->  blended parts  ->  lines (geometry)
 
-The first is that of ports/skinning_compute.py. `--set show=normal` shows an attachment, and
+The first is that of ports/skinning_compute.py. A G-buffer holds one surface a pixel, so the parts that can be
+seen through are drawn afterwards, as that port draws them. `--set show=normal` shows an attachment, and
 `--attachments F.npz` saves them all.
 
 Shaders: shaders/skinning_deferred/. Twin: cpu_reference/skinning_deferred/.
 """
 
+from collections.abc import Iterable
+
 from glports.cpu_reference.camera import Camera, Size
-from glports.cpu_reference.gltf.rig import WHITE
 from glports.cpu_reference.records import offset_of, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
-from glports.cpu_reference.skinning_deferred.inputs import bones_at, lights_at, pieces
+from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Sun, ground_of, sun_of
+from glports.cpu_reference.skinning_deferred.inputs import bones_at, lamp_colours, lights_at, pieces
 from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, LAMPS, VIEWS, WIRE, Params
 from glports.ports.shared.buffers import create_buffer
-from glports.ports.shared.materials import Materials
-from glports.ports.shared.textures import create_texture
+from glports.ports.shared.daylight import DAYLIGHT, Ground, ShadowMap
+from glports.ports.shared.materials import MATERIAL, Materials, blending
 from glports.ports.skinning_compute import SkinPass
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import locations
@@ -34,8 +38,11 @@ ATTACHMENTS = {
     "position": (GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F),
     "normal": (GL.GL_COLOR_ATTACHMENT1, GL.GL_RGBA16F),
     "albedo": (GL.GL_COLOR_ATTACHMENT2, GL.GL_RGBA8),
+    "emission": (GL.GL_COLOR_ATTACHMENT3, GL.GL_RGBA8),
     "depth": (GL.GL_DEPTH_ATTACHMENT, GL.GL_DEPTH_COMPONENT32F),
 }
+UNITS = {"position": 0, "normal": 1, "albedo": 2, "depth": 3, "emission": 4}  # where light.frag reads them
+LAYOUTS = {"emission": (4, GL.GL_RGBA), "depth": (1, GL.GL_DEPTH_COMPONENT)}  # the others are read as RGB
 SIZES = {"position": 3, "normal": 3, "uv": 2, "colour": 4, "coord": 3}
 SMOOTH = np.dtype([(name, "f4", size) for name, size in SIZES.items()])
 MOST_BYTES = 1 << 30
@@ -56,8 +63,9 @@ class SmoothPass:
         )
         GL.glTransformFeedbackVaryings(self.program, len(SIZES), list(SIZES), GL.GL_INTERLEAVED_ATTRIBS)
         shaders.link(self.program)
-        self.at = locations(self.program, "vertices", "joint", "level", "roundness")
+        self.at = locations(self.program, "vertices", "target_count", "joint", "level", "roundness")
         GL.glProgramUniform1ui(self.program, self.at["vertices"], skin.crowd.vertices)
+        GL.glProgramUniform1ui(self.program, self.at["target_count"], len(dress.rig["target_weight"]))
 
         self.count = self.room = 0  # of vertices
         self.query = int(GL.glGenQueries(1)[0])
@@ -99,14 +107,16 @@ class SmoothPass:
         GL.glEndTransformFeedback()
         GL.glEndQuery(GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN)
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+        # While a buffer is still bound for capture, any other use of it is undefined.
+        GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, 0, 0)
 
-    def draw(self, first: int, count: int) -> None:
-        """The pieces of these triangles of the mesh, in every member. Patches were captured in order."""
-        members = self.skin.crowd.members
-        each = self.count // max(members * self.triangles, 1)
-        firsts = each * (first + self.triangles * np.arange(members, dtype=np.int32))
+    def draw(self, first: int, count: int, members: range | None = None) -> None:
+        """The pieces of these triangles of the mesh, in some members or all. They were captured in order."""
+        everyone = self.skin.crowd.members
+        each = self.count // max(everyone * self.triangles, 1)
+        firsts = each * (first + self.triangles * np.array(members or range(everyone), np.int32))
         GL.glBindVertexArray(self.vao)
-        GL.glMultiDrawArrays(GL.GL_TRIANGLES, firsts, np.full(members, each * count, np.int32), members)
+        GL.glMultiDrawArrays(GL.GL_TRIANGLES, firsts, np.full_like(firsts, each * count), len(firsts))
 
     def read(self) -> State:
         written = int(GL.glGetQueryObjectuiv(self.query, GL.GL_QUERY_RESULT))
@@ -124,21 +134,21 @@ class GBuffer:
 
     def __init__(self, size: Size) -> None:
         self.size = size
-        self.textures = np.zeros(4, np.uint32)
+        self.textures = np.zeros(len(ATTACHMENTS), np.uint32)
         name = np.zeros(1, np.uint32)
         GL.glCreateFramebuffers(1, name)
-        GL.glCreateTextures(GL.GL_TEXTURE_2D, 4, self.textures)
+        GL.glCreateTextures(GL.GL_TEXTURE_2D, len(ATTACHMENTS), self.textures)
         self.framebuffer = int(name[0])
         for texture, (attachment, storage) in zip(self.textures, ATTACHMENTS.values(), strict=True):
             GL.glTextureStorage2D(texture, 1, storage, *size)
             GL.glNamedFramebufferTexture(self.framebuffer, attachment, texture, 0)
         # Without this, only the first of the fragment shader's outputs is kept.
-        GL.glNamedFramebufferDrawBuffers(self.framebuffer, 3, [each for each, _ in ATTACHMENTS.values()][:3])
+        GL.glNamedFramebufferDrawBuffers(self.framebuffer, 4, [each for each, _ in ATTACHMENTS.values()][:4])
 
     def read(self) -> State:
         found = {}
         for name, texture in zip(ATTACHMENTS, self.textures, strict=True):
-            channels, layout = (1, GL.GL_DEPTH_COMPONENT) if name == "depth" else (3, GL.GL_RGB)
+            channels, layout = LAYOUTS.get(name, (3, GL.GL_RGB))
             found[name] = pixels = np.empty((*self.size[::-1], channels), np.float32)
             GL.glGetTextureImage(texture, 0, layout, GL.GL_FLOAT, pixels.nbytes, pixels)
         return found
@@ -149,7 +159,7 @@ class GBuffer:
 
 
 class SkinningDeferred:
-    """The five passes, in order."""
+    """The passes, in order."""
 
     gpu_fields = ("position", "normal")
 
@@ -157,24 +167,30 @@ class SkinningDeferred:
         self.params = scene.params
         self.tick = scene.tick
         self.rig = scene.fixed
-        self.skin = SkinPass(scene, shaders)
         self.materials = Materials(self.rig)
+        self.skin = SkinPass(scene, shaders)
+        self.batches = Batches(self.rig)
+        self.shadow_map = ShadowMap()
+        self.ground = Ground(shaders)
         self.smooth = SmoothPass(shaders, self.skin, self.materials)
         self.smooth.run(self.params)
 
         here = "skinning_deferred/"
         self.fill = shaders.program(here + "gbuffer.vert", here + "gbuffer.frag")
+        self.shadow = shaders.program(here + "gbuffer.vert", "skinning_compute/shadow.frag")
+        self.forward = shaders.program(here + "gbuffer.vert", "skinning_compute/display.frag")
         self.light = shaders.program(here + "light.vert", here + "light.frag")
         self.lines = shaders.program(here + "lines.vert", here + "lines.geom", "boids/boid.frag")
-        self.fill_at = locations(self.fill, "view", "projection", "factor", "cutoff")
+        self.fill_at = locations(self.fill, "view", "projection", *MATERIAL)
+        self.shadow_at = locations(self.shadow, "view", "projection", *MATERIAL)
+        self.forward_at = locations(self.forward, "view", "projection", *MATERIAL, *DAYLIGHT)
         self.light_at = locations(
-            self.light, "light_count", "lights", "lamps", "radius", "distance", "near", "show"
+            self.light, "light_count", "lights", "lamps", "radius", "distance", "near", "show", *DAYLIGHT
         )
         self.lines_at = locations(
             self.lines, "view", "projection", "spike", "size", "width", "edges", "normals", "tint"
         )
         self.gbuffer = GBuffer((1, 1))
-        self.white = create_texture(WHITE.pixels)
 
         # One triangle covers the screen with no seam down the diagonal.
         self.screen = create_buffer(np.array([(-1, -1, 0), (3, -1, 0), (-1, 3, 0)], np.float32))
@@ -202,13 +218,32 @@ class SkinningDeferred:
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LESS)
         GL.glDisable(GL.GL_BLEND)
+        p = self.params
+        joints = self.skin.pose.matrices
+        sun = sun_of(self.rig, camera, p.shadow)
+        if sun.shadows:
+            with self.shadow_map.drawing(sun):
+                GL.glUseProgram(self.shadow)
+                self.draw_mesh(self.shadow_at, sun.view, sun.projection, self.batches.casting(len(joints)))
+
         destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self.gbuffer.framebuffer)
         self.fill_gbuffer(camera)
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
-        self.light_gbuffer(camera)
 
-        p = self.params
+        GL.glClearColor(*BACKGROUND)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        is_lit = VIEWS[p.show] == "lit"  # an attachment is shown alone
+        if is_lit and p.ground:
+            self.ground.draw(camera, ground_of(self.rig), self.shadow_map, sun)
+        self.light_gbuffer(camera, sun)
+        if is_lit:
+            with blending():
+                GL.glUseProgram(self.forward)
+                self.shadow_map.use(self.forward_at, sun)
+                batches = self.batches.blended(joints, camera.view)
+                self.draw_mesh(self.forward_at, camera.view, camera.projection, batches)
+
         if p.wireframe or p.normals:
             self.use_lines(camera, p.wireframe, p.normals, WIRE)
             self.smooth.draw(0, self.smooth.triangles)
@@ -221,26 +256,33 @@ class SkinningDeferred:
             GL.glBindVertexBuffer(0, self.bones, 0, 12)
             GL.glDrawArrays(GL.GL_TRIANGLES, 0, len(bones))
 
+    def draw_mesh(
+        self, at: dict[str, int], view: np.ndarray, projection: np.ndarray, batches: Iterable[Batch]
+    ) -> None:
+        GL.glUniformMatrix4fv(at["view"], 1, GL.GL_TRUE, view)
+        GL.glUniformMatrix4fv(at["projection"], 1, GL.GL_TRUE, projection)
+        for batch in self.materials.each(batches, at):
+            if self.params.joint >= 0:  # the weights' colours, and nothing over them
+                GL.glBindTextureUnit(0, self.materials.white)
+                GL.glUniform4f(at["factor"], 1, 1, 1, 1)
+            self.smooth.draw(batch.first, batch.triangles, batch.members)
+
     def fill_gbuffer(self, camera: Camera) -> None:
         GL.glClearColor(0, 0, 0, 0)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glUseProgram(self.fill)
-        GL.glUniformMatrix4fv(self.fill_at["view"], 1, GL.GL_TRUE, camera.view)
-        GL.glUniformMatrix4fv(self.fill_at["projection"], 1, GL.GL_TRUE, camera.projection)
-        for first, count in self.materials.parts(self.fill_at):
-            if self.params.joint >= 0:  # the weights' colours, and nothing over them
-                GL.glBindTextureUnit(0, self.white)
-                GL.glUniform4f(self.fill_at["factor"], 1, 1, 1, 1)
-            self.smooth.draw(first, count)
+        self.draw_mesh(
+            self.fill_at, camera.view, camera.projection, self.batches.solid(self.skin.pose.matrices)
+        )
 
-    def light_gbuffer(self, camera: Camera) -> None:
-        GL.glClearColor(*BACKGROUND)
-        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+    def light_gbuffer(self, camera: Camera, sun: Sun) -> None:
         GL.glUseProgram(self.light)
-        GL.glBindTextures(0, 4, self.gbuffer.textures)
+        for name, texture in zip(ATTACHMENTS, self.gbuffer.textures, strict=True):
+            GL.glBindTextureUnit(UNITS[name], texture)
+        self.shadow_map.use(self.light_at, sun)
         GL.glUniform1i(self.light_at["light_count"], self.params.lights)
         GL.glUniform3fv(self.light_at["lights"], len(LAMPS), lights_at(self.rig, camera.view, self.tick))
-        GL.glUniform3fv(self.light_at["lamps"], len(LAMPS), LAMPS)
+        GL.glUniform3fv(self.light_at["lamps"], len(LAMPS), lamp_colours(self.params))
         GL.glUniform1f(self.light_at["radius"], self.rig["sphere"][3])
         GL.glUniform1f(self.light_at["distance"], camera.distance)
         GL.glUniform1f(self.light_at["near"], camera.place.near)
@@ -248,7 +290,7 @@ class SkinningDeferred:
         GL.glBindVertexArray(self.points)
         GL.glBindVertexBuffer(0, self.screen, 0, 12)
         GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
-        GL.glBindTextures(0, 4, None)  # the next frame draws into them
+        GL.glBindTextures(0, len(UNITS), None)  # the next frame draws into them
 
     def use_lines(self, camera: Camera, edges: bool, normals: bool, tint: Vec3) -> None:
         GL.glUseProgram(self.lines)
@@ -271,12 +313,11 @@ class SkinningDeferred:
         return self.gbuffer.read()
 
     def close(self) -> None:
-        for part in (self.gbuffer, self.smooth, self.materials, self.skin):
+        for part in (self.gbuffer, self.smooth, self.materials, self.skin, self.shadow_map, self.ground):
             part.close()
-        GL.glDeleteTextures([self.white])
         GL.glDeleteBuffers(2, [self.screen, self.bones])
         GL.glDeleteVertexArrays(1, [self.points])
-        for program in (self.fill, self.light, self.lines):
+        for program in (self.fill, self.shadow, self.forward, self.light, self.lines):
             GL.glDeleteProgram(program)
 
     def status(self) -> str:
@@ -294,6 +335,8 @@ PORT: PortSpec[Params] = PortSpec(
         "skinning/normal.glsl",
         "skinning_compute/*.comp",
         "skinning_compute/*.glsl",
+        "skinning_compute/*.frag",
+        "skinning_compute/ground.vert",
     ),
     has_attachments=True,
     toggles={

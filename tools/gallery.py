@@ -1,4 +1,7 @@
-"""Remakes the README's pictures, with the ports themselves: `python -m glports.tools.gallery docs/gallery`"""
+"""Remakes the README's pictures, with the ports themselves: `python -m glports.tools.gallery docs/gallery`
+
+Names of ports may follow the folder. Then only theirs are remade.
+"""
 
 import sys
 from contextlib import closing
@@ -20,17 +23,17 @@ SIZE, DRAWN_AT = (384, 216), (960, 540)  # point sprites have a size in pixels, 
 FRAMES, STEPS_EACH = 36, 3
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, *ports: str) -> None:
     with offscreen() as driver:
         for name, entry in entries().items():
-            if not entry.is_stock:
+            if not entry.is_stock or name not in (ports or [name]):
                 continue
             scene, steps = shown(entry, driver)
             each = STEPS_EACH * entry.spec.steps_per_frame
             path = folder / f"{name}.webp"
             camera = Camera(scene.view, DRAWN_AT)
             with (
-                closing(started(entry, entry.spec.default_variant, scene, {})) as port,
+                closing(started(entry, entry.default_variant_on(driver), scene, {})) as port,
                 recording(path, SIZE, 20, 55) as film,
             ):
                 assert film
@@ -46,4 +49,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -12,11 +12,11 @@ MOST_ELEMENTS = 1 << 26
 MOST_ZEROS = 1 << 24  # numbers in an accessor that has no data behind it
 
 
-def floats(document: Document, index: Any, kind: str) -> np.ndarray:
+def floats(document: Document, index: Any, kind: str, finite: bool = True) -> np.ndarray:
     """(count, width) float64. Normalised integers are scaled to [0, 1] or [-1, 1]."""
     with document.entry("accessors", index) as accessor:
         values = stored(document, index, accessor, kind)
-        if not np.isfinite(values).all():
+        if finite and not np.isfinite(values).all():
             raise ValueError("it holds NaN or infinity")
         if accessor.get("normalized") and values.dtype.kind != "f":
             return np.maximum(values / np.iinfo(values.dtype).max, -1.0)

@@ -5,11 +5,14 @@ see tests/test_models.py.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.gltf.rig import INTERPOLATIONS, PATHS, Rig
+from glports.cpu_reference.gltf.rig import INTERPOLATIONS, PATHS, Rig, other_clip
+
+FADE_STEPS = 18  # that a change of clip takes
 
 
 def duration(rig: Rig) -> float:
@@ -21,19 +24,58 @@ def joint_matrices(rig: Rig, time: float) -> np.ndarray:
     return poses(rig, np.array([time]))[0][0].astype(np.float32, order="C")
 
 
-def poses(rig: Rig, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each time, the joints' matrices and the morph targets' weights."""
-    trs, weights = (np.repeat(rig[name][None], len(times), axis=0) for name in ("node_trs", "target_weight"))
-    driven, path = rig["channels"].T[:2]
+class Locals(NamedTuple):
+    """What a clip sets, with a row for each time."""
+
+    trs: np.ndarray  # as `node_trs`
+    weights: np.ndarray  # of the morph targets
+
+
+def poses(
+    rig: Rig, times: np.ndarray, loop: bool = False, tick: int = FADE_STEPS, phases: np.ndarray | float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each time, the joints' matrices and the morph targets' weights.
+
+    Clips that are mixed all run at their own speed, and each loops at its own end. `tick` counts the steps
+    since the clip was changed. `phases` say how much of each time is a head start, as a share of the clip.
+    """
     with np.errstate(all="ignore"):
-        values = sample(rig, times[:, None])
-        morphs = path == PATHS.index("weights")
-        trs[:, driven[~morphs], path[~morphs]] = values[:, ~morphs]
-        weights[:, driven[morphs]] = values[:, morphs, 0]
-        matrices = world_matrices(rig, trs)[:, rig["joint_node"]] @ rig["inverse_bind"]
+        pose = locals_at(rig, times, loop)
+        if "fade_lead" in rig and tick < FADE_STEPS:
+            leaving = other_clip(rig, "fade_")
+            lead = rig["fade_lead"] + phases * (duration(leaving) - duration(rig))
+            pose = mixed(locals_at(leaving, times + lead, loop), pose, tick / FADE_STEPS)
+        if "blend_share" in rig:
+            pose = mixed(pose, locals_at(other_clip(rig, "blend_"), times, loop), float(rig["blend_share"]))
+        matrices = world_matrices(rig, pose.trs)[:, rig["joint_node"]] @ rig["inverse_bind"]
     if not np.abs(matrices).max() < 1e38:
         raise CannotRun(f"near {times[0]:g} s a joint's transform is too large for float32")
-    return matrices, weights
+    return matrices, pose.weights
+
+
+def locals_at(rig: Rig, times: np.ndarray, loop: bool) -> Locals:
+    """What the clip does not drive stays as the nodes have it."""
+    trs, weights = (np.repeat(rig[name][None], len(times), axis=0) for name in ("node_trs", "target_weight"))
+    driven, path = rig["channels"].T[:2]
+    end = duration(rig)
+    values = sample(rig, (times % end if loop and end > 0 else times)[:, None])
+    morphs = path == PATHS.index("weights")
+    trs[:, driven[~morphs], path[~morphs]] = values[:, ~morphs]
+    weights[:, driven[morphs]] = values[:, morphs, 0]
+    return Locals(trs, weights)
+
+
+def mixed(first: Locals, second: Locals, share: float) -> Locals:
+    """Node by node, before the hierarchy is applied. A mix of whole matrices would shrink the limbs."""
+    trs, weights = ((1 - share) * a + share * b for a, b in zip(first, second, strict=True))
+    start, finish = (normalised(pose.trs[..., 1, :]) for pose in (first, second))
+    trs[..., 1, :] = slerp(start, finish, np.array(share))
+    return Locals(trs, weights)
+
+
+def normalised(quaternions: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(quaternions, axis=-1, keepdims=True)
+    return quaternions / np.where(lengths > 0, lengths, 1)
 
 
 def sample(rig: Rig, time: np.ndarray) -> np.ndarray:
@@ -72,14 +114,19 @@ def slerp(start: np.ndarray, finish: np.ndarray, t: np.ndarray) -> np.ndarray:
 
 
 def rotation_matrices(quaternions: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(quaternions, axis=-1, keepdims=True)
-    x, y, z, w = np.moveaxis(quaternions / np.where(lengths > 0, lengths, 1), -1, 0)
+    x, y, z, w = np.moveaxis(normalised(quaternions), -1, 0)
     rows = [
         [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
         [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
         [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
     ]
     return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+
+
+def is_mirror(matrices: np.ndarray) -> np.ndarray:
+    """One that flattens what it carries is not, whichever sign rounding leaves on its determinant."""
+    linear = matrices[..., :3, :3].astype(float)
+    return np.linalg.det(linear) < -1e-5 * np.linalg.norm(linear, axis=-2).prod(axis=-1)
 
 
 def world_matrices(rig: Rig, trs: np.ndarray) -> np.ndarray:

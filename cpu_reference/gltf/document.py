@@ -2,12 +2,13 @@
 
 import base64
 import json
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal, TypeAlias
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -15,7 +16,12 @@ from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.gltf.compression import MESHOPT, from_meshopt
 
 MOST_BYTES = 2 << 30  # in any one file
+BUDGET = 2 << 30  # bytes, for all that a file unpacks to. budget.py says how they are counted
+ABSOLUTE = re.compile(r"/|[a-zA-Z][a-zA-Z0-9+.-]*:")  # how a path from the root, a drive or a URL starts
 JSON_CHUNK, BINARY_CHUNK = b"JSON", b"BIN\0"
+
+# A texture that cannot be read is an error; is left out, with a note; or is never looked for.
+Textures: TypeAlias = Literal["needed", "wanted", "unused"]
 
 
 class BadModel(CannotRun):
@@ -25,8 +31,11 @@ class BadModel(CannotRun):
 class Document:
     """An open glTF file. Its buffers are read when they are first asked for."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, textures: Textures = "needed") -> None:
         self.path = path
+        self.textures = textures
+        self.spent = 0  # of the budget
+        self.files: dict[Path, bytes] = {}  # those beside it that have been read
         self.buffers: dict[int, memoryview] = {}
         self.unpacked: dict[int, memoryview] = {}  # compressed views
         self.decoded: dict[int, np.ndarray] = {}  # compressed accessors
@@ -38,12 +47,12 @@ class Document:
             chunks = glb_chunks(contents) if contents[:4] == b"glTF" else {JSON_CHUNK: contents}
             self.binary = chunks.get(BINARY_CHUNK)
             try:
-                self.json = json.loads(bytes(chunks[JSON_CHUNK]))
+                self.json = json.loads(bytes(chunks[JSON_CHUNK]), parse_float=json_number)
             except (ValueError, RecursionError) as error:
                 raise ValueError(
                     f"it is cut off or is not glTF: its JSON does not parse ({error})"
                 ) from error
-            if not str(version := self.json["asset"]["version"]).startswith("2."):
+            if str(version := self.json["asset"]["version"]).partition(".")[0] != "2":
                 raise ValueError(f"it is glTF {version}, and only 2.x is read")
 
     @contextmanager
@@ -84,14 +93,26 @@ class Document:
     def note(self, text: str) -> None:
         self.notes[text] = None
 
+    def spend(self, size: int) -> None:
+        """Call this before so many bytes are allocated."""
+        self.spent += size
+        if self.spent > BUDGET:
+            raise ValueError(f"it takes what the file unpacks to past the limit of {BUDGET >> 30} GiB")
+
     def fetch(self, uri: str) -> bytes:
         if uri.startswith("data:"):
             return base64.b64decode(uri.partition(",")[2])
-        if urlsplit(uri).scheme or urlsplit(uri).netloc or unquote(uri).startswith("/"):
-            raise ValueError(
-                f"{uri!r} is not a relative path, and nothing is fetched; put it beside the model"
-            )
-        return read_file(self.path.parent / unquote(uri).replace("\\", "/"))  # some Windows exporters
+        relative = unquote(uri).replace("\\", "/")  # some Windows exporters
+        if ABSOLUTE.match(relative):  # it is a place on the author's machine, and is never followed
+            relative = PurePosixPath(relative).name
+            if ABSOLUTE.match(relative) or not (self.path.parent / relative).is_file():
+                raise ValueError(f"{uri} is not a relative path; put a copy of {relative} beside the model")
+            self.note(f"{uri} is not a relative path, so the {relative} beside the model is used")
+        path = self.path.parent / relative
+        if (key := path.resolve()) not in self.files:
+            self.spend(path.stat().st_size if path.is_file() else 0)
+            self.files[key] = read_file(path)
+        return self.files[key]
 
     def view(self, index: Any) -> tuple[memoryview, int]:
         """A buffer view's bytes, and its stride (0 if its elements are packed)."""
@@ -122,6 +143,12 @@ class Document:
                     raise ValueError(f"it is cut off: {len(contents):,} of {buffer['byteLength']:,} bytes")
                 self.buffers[index] = contents
             return self.buffers[index]
+
+
+def json_number(text: str) -> float:
+    """JSON has one kind of number, so 0.0 is as good an index as 0."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def size_of(entry: Any, key: str, default: int | None = None) -> int:

@@ -1,13 +1,15 @@
 """A scene's primitives, with one list of joints and one of morph targets for them all."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from glports.cpu_reference.gltf import rig
 from glports.cpu_reference.gltf.accessors import floats
-from glports.cpu_reference.gltf.document import Document, numbers, size_of
+from glports.cpu_reference.gltf.animation import is_mirror
+from glports.cpu_reference.gltf.budget import spend_on_meshes
+from glports.cpu_reference.gltf.document import Document, numbers
+from glports.cpu_reference.gltf.instances import instances_of, repeated
 from glports.cpu_reference.gltf.materials import PLAIN, look_of
 from glports.cpu_reference.gltf.meshes import part_of
 
@@ -30,7 +32,7 @@ class Meshes:
     def add_all(self, shown: list[int]) -> None:
         document = self.document
         holders = [index for index in shown if "mesh" in document.json["nodes"][index]]
-        self.require_room(holders)
+        spend_on_meshes(document, holders, with_textures=document.textures != "unused")
         for index in holders:
             with document.entry("nodes", index) as node, document.entry("meshes", node["mesh"]) as mesh:
                 count = max((len(each.get("targets", [])) for each in mesh["primitives"]), default=0)
@@ -41,47 +43,36 @@ class Meshes:
                     if "POSITION" in primitive["attributes"]:  # glTF says to skip one that has none
                         self.add(index, node, primitive)
         if not self.parts:
-            raise ValueError("its scene has no mesh")
-
-    def require_room(self, holders: list[int]) -> None:
-        """Before anything is decoded: a small file can name one large mesh many times."""
-        document = self.document
-        totals = {"vertices": 0, "indices": 0}
-        for index in holders:
-            with document.entry("nodes", index) as node, document.entry("meshes", node["mesh"]) as mesh:
-                for primitive in mesh["primitives"]:
-                    sources = primitive["attributes"].get("POSITION"), primitive.get("indices")
-                    for what, source, most in zip(
-                        totals, sources, (rig.MOST_VERTICES, rig.MOST_INDICES), strict=True
-                    ):
-                        if source is not None:
-                            with document.entry("accessors", source) as accessor:
-                                totals[what] += size_of(accessor, "count")
-                                if totals[what] > most:
-                                    raise ValueError(
-                                        f"its count takes the scene past the limit of {most:,} {what}"
-                                    )
+            advice = "; to play its clips on a model, give it as --animations" * bool(
+                document.all("animations")
+            )
+            raise ValueError(f"its scene has no mesh{advice}")
 
     def add(self, index: int, node: Any, primitive: Any) -> None:
-        # A skinned mesh ignores its node's transform. A rigid one has that node as its only joint.
+        # A skinned mesh ignores its node's transform. Each instance of a rigid one has a joint at that node.
         if rigid := "skin" not in node or "JOINTS_0" not in primitive["attributes"]:
-            joints = self.add_joints([index], np.identity(4)[None])
+            instances = instances_of(self.document, node)
+            joints = self.add_joints([index] * len(instances), instances)
         elif (joints := self.skins.get(node["skin"], range(0))) == range(0):
             joints = self.skins[node["skin"]] = self.add_joints(*skin_of(self.document, node["skin"]))
         look = (
             look_of(self.document, primitive["material"], self.textures) if "material" in primitive else PLAIN
         )
         part = part_of(self.document, primitive, look, self.targets[index], joints, rigid)
-        self.morphs += sum(len(morph.vertices) for morph in part.morphs)
+
+        # One joint decides whether a part is mirrored. `Batches` in skinning_compute/inputs.py asks the same.
+        skeleton = next(each for each in self.skeletons[::-1] if each.first == joints.start)
+        vertex = part.triangles[0, 1] if len(part.triangles) else 0
+        deciding = (
+            slice(None) if rigid else [part.joints[vertex, part.weights[vertex].argmax()] - joints.start]
+        )
+        matrices = self.at_rest[skeleton.node[deciding]] @ skeleton.inverse_bind[deciding]
+        self.parts.append(part := repeated(part, is_mirror(matrices)))
+        self.morphs += sum(len(morph.vertices) for morph in (*part.morphs, *part.paint_morphs))
         if self.morphs > rig.MOST_MORPHS:
             raise ValueError(
                 f"its morph targets move more than the limit of {rig.MOST_MORPHS:,} vertices in all"
             )
-        # A mirror turns triangles over, so glTF counts their other side as the front.
-        skeleton = next(each for each in self.skeletons[::-1] if each.first == joints.start)
-        joint = part.joints[0, part.weights[0].argmax()] - joints.start
-        mirrored = np.linalg.det(self.at_rest[skeleton.node[joint]] @ skeleton.inverse_bind[joint]) < 0
-        self.parts.append(replace(part, triangles=part.triangles[:, ::-1]) if mirrored else part)
 
     def add_joints(self, nodes: list[int], inverse_bind: np.ndarray) -> range:
         first = self.joint_count
@@ -91,13 +82,15 @@ class Meshes:
         numbered = {node: first + n for n, node in enumerate(nodes)}
         above: dict[int, int] = {-1: -1, **numbered}  # each node's nearest joint, found once
         parents = []
-        for node in nodes if len(nodes) > 1 else ():
+        for node in nodes if len(numbered) > 1 else ():
             passed = [int(self.parents[node])]
             while passed[-1] not in above:
                 passed.append(int(self.parents[passed[-1]]))
             above |= dict.fromkeys(passed, above[passed[-1]])
             parents.append(above[passed[0]])
-        self.skeletons.append(rig.Joints(np.array(nodes), inverse_bind, np.array(parents or [-1]), first))
+        self.skeletons.append(
+            rig.Joints(np.array(nodes), inverse_bind, np.array(parents or [-1] * len(nodes)), first)
+        )
         return range(first, self.joint_count)
 
     def joints(self) -> rig.Joints:

@@ -1,18 +1,34 @@
 """One scene of a glTF file, with one of its clips, as a `Rig`."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.gltf import rig
 from glports.cpu_reference.gltf.animation import joint_matrices, world_matrices
-from glports.cpu_reference.gltf.clips import channels_of, clip_names, index_among
+from glports.cpu_reference.gltf.budget import spend_on_clip, spend_on_views
+from glports.cpu_reference.gltf.clips import (
+    channels_of,
+    clip_names,
+    index_among,
+    make_animatable,
+    names_of,
+    namesakes,
+    some_of,
+)
 from glports.cpu_reference.gltf.compression import DRACO, MESHOPT
-from glports.cpu_reference.gltf.document import Document, numbers
+from glports.cpu_reference.gltf.document import Document, Textures, numbers
 from glports.cpu_reference.gltf.gather import Meshes
+from glports.cpu_reference.gltf.instances import INSTANCING
+from glports.cpu_reference.gltf.materials import STRENGTH, UNLIT
 
-UNDERSTOOD = ("KHR_mesh_quantization", "KHR_texture_transform", "EXT_texture_webp", DRACO, *MESHOPT)
+UNDERSTOOD = (
+    "KHR_mesh_quantization", "KHR_texture_transform", "EXT_texture_webp",
+    DRACO, *MESHOPT, INSTANCING, UNLIT, STRENGTH,
+)  # fmt: skip
 ONLY_THE_LOOK = tuple(
     f"{maker}_{what}"
     for maker in ("KHR", "EXT", "MSFT", "ADOBE")
@@ -29,33 +45,69 @@ class Model(NamedTuple):
     notes: list[str]  # what was ignored
 
 
+class Remix(NamedTuple):
+    """What a user can change of a model."""
+
+    animations: Path | None = None  # a file whose clips take the place of the model's own
+    blend_clip: str | int | None = None  # a second clip, to mix with the first
+    blend: float = 0.5  # the share of that second clip
+    hide: Sequence[str] = ()  # nodes, by name or index, whose meshes and whose children's are left out
+
+
+AS_IT_IS = Remix()
+
+
 def load(
-    path: Path, clip: str | int | None = None, first_clip_by_default: bool = False, scene: str | None = None
+    path: Path,
+    clip: str | int | None = None,
+    first_clip_by_default: bool = False,
+    scene: str | None = None,
+    remix: Remix = AS_IT_IS,
+    textures: Textures = "needed",
 ) -> Model:
     """`clip` and `scene` are names or indices. With no clip, the nodes keep their own transforms.
 
-    Vertices come in the order of nodes, then of primitives, then of the POSITION accessor.
+    Vertices come in the order of nodes, then of primitives, then of the POSITION accessor. A primitive with
+    no normals may have copies of its vertices after those: see `vertex_source` in rig.py.
     """
-    document = Document(path)
+    document = Document(path, textures)
+    source = Document(remix.animations) if remix.animations else document
+    with source.at(""):
+        clips = clip_names(source)
+        clip = 0 if clip is None and first_clip_by_default and clips else clip
+        chosen, second = (
+            None if each is None else index_among("clip", each, clips) for each in (clip, remix.blend_clip)
+        )
+        if source is not document:
+            if not clips:
+                raise ValueError("it has no clips")
+            spend_on_views(source)
+        for index in {chosen, second}:
+            if index is not None:
+                spend_on_clip(source, index)
+
     with document.at(""), np.errstate(all="ignore"):  # overflow is found by validate()
         note_extensions(document)
-        clips = clip_names(document)
-        chosen = (
-            index_among("clip", clip, clips)
-            if clip is not None
-            else 0
-            if first_clip_by_default and clips
-            else None
-        )
+        spend_on_views(document)
         nodes = nodes_of(document)
         at_rest = world_matrices(nodes, nodes["node_trs"])  # finds a cycle, while the file can still be named
         meshes = Meshes(document, nodes["node_parent"], at_rest)
-        meshes.add_all(shown_nodes(document, nodes["node_parent"], scene))
-        channels = [] if chosen is None else channels_of(document, chosen, meshes.targets)
+        meshes.add_all(without(document, shown_nodes(document, nodes["node_parent"], scene), remix.hide))
+
+        with source.at(""):
+            matches = None if source is document else namesakes(source, document)
+            channels, blended = (
+                [] if each is None else channels_of(source, each, meshes.targets, matches)
+                for each in (chosen, second)
+            )
+        make_animatable(nodes, channels + blended)
         arrays = rig.assemble(nodes, meshes.parts, channels, meshes.joints(), meshes.morph_weights)
+        if second is not None:
+            arrays = rig.with_other_clip(arrays, "blend_", rig.clip_arrays(blended), remix.blend)
         rig.validate(arrays)
         joint_matrices(arrays, 0.0)
-    return Model(arrays, clips, chosen, list(document.notes))
+    borrowed = [f"in {source.path.name}, {note}" for note in source.notes if source is not document]
+    return Model(arrays, clips, chosen, [*document.notes, *borrowed])
 
 
 def note_extensions(document: Document) -> None:
@@ -92,8 +144,30 @@ def nodes_of(document: Document) -> dict[str, np.ndarray]:
     return nodes
 
 
+class Node(NamedTuple):
+    """A line of a file's hierarchy."""
+
+    number: int
+    name: str
+    depth: int
+    has_mesh: bool
+
+
+def tree_of(document: Document) -> list[Node]:
+    """Every node, each followed by its children."""
+    names = names_of(document, "nodes")
+    waiting = [(root, 0) for root in np.flatnonzero(nodes_of(document)["node_parent"] < 0).tolist()[::-1]]
+    tree = []
+    while waiting:
+        number, depth = waiting.pop()
+        node = document.json["nodes"][number]
+        tree.append(Node(number, names[number], depth, "mesh" in node))
+        waiting += [(child, depth + 1) for child in reversed(dict.fromkeys(node.get("children", [])))]
+    return tree
+
+
 def shown_nodes(document: Document, parents: np.ndarray, wanted: str | None) -> list[int]:
-    names = [str(scene.get("name", n)) for n, scene in enumerate(document.all("scenes"))]
+    names = names_of(document, "scenes")
     if names or wanted is not None:
         index = document.json.get("scene", 0) if wanted is None else index_among("scene", wanted, names)
         with document.entry("scenes", index) as scene:
@@ -102,9 +176,34 @@ def shown_nodes(document: Document, parents: np.ndarray, wanted: str | None) -> 
             document.note(f"only the default scene is shown; --scene takes any of: {', '.join(names)}")
     else:
         waiting = np.flatnonzero(parents < 0).tolist()
+    return sorted(descendants(document, waiting))
+
+
+def descendants(document: Document, nodes: Iterable[int]) -> set[int]:
+    """The nodes themselves included."""
+    waiting = list(nodes)
     reached = set()
     while waiting:
         if (index := waiting.pop()) not in reached:
             reached.add(index)
             waiting += document.json["nodes"][index].get("children", [])
-    return sorted(reached)
+    return reached
+
+
+def without(document: Document, shown: list[int], hide: Sequence[str]) -> list[int]:
+    """A name stands for every node that has it. A hidden node still moves whatever is skinned to it."""
+    names = names_of(document, "nodes")
+    holders = {index for index in shown if "mesh" in document.json["nodes"][index]}
+    hidden: set[int] = set()
+    for wanted in hide:
+        named = [index for index, name in enumerate(names) if name == wanted]
+        if not named and not (wanted.isdecimal() and int(wanted) < len(names)):
+            meshes = some_of((names[index] for index in sorted(holders)), 40)
+            raise CannotRun(f"unknown node {wanted!r}; these have meshes: {meshes}")
+        below = descendants(document, named or [int(wanted)])
+        if not below & holders:
+            document.note(f"hiding {wanted!r} changes nothing: neither it nor a node below it shows a mesh")
+        hidden |= below
+    if holders and holders <= hidden:
+        raise CannotRun("--hide leaves no mesh to show")
+    return [index for index in shown if index not in hidden]

@@ -4,77 +4,148 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference.gltf.accessors import floats, indices
+from glports.cpu_reference.gltf.accessors import checked, floats, indices
 from glports.cpu_reference.gltf.compression import DRACO, from_draco
 from glports.cpu_reference.gltf.document import Document
-from glports.cpu_reference.gltf.materials import Look, encoded
+from glports.cpu_reference.gltf.materials import Look
+from glports.cpu_reference.gltf.normals import facets_of, repaired
 from glports.cpu_reference.gltf.rig import MOST_INFLUENCES, Morph, Part
+from glports.cpu_reference.gltf.srgb import encoded
 
 TRIANGLES, STRIP, FAN = 4, 5, 6
+
+
+class Vertices:
+    """Reads a primitive's attributes, and those of its morph targets. One that is absent is all zeros."""
+
+    def __init__(self, document: Document, count: int, look: Look) -> None:
+        self.document = document
+        self.count = count
+        self.look = look
+        self.uv_name = f"TEXCOORD_{look.uv_set}"
+
+    def sized(self, values: np.ndarray, name: str) -> np.ndarray:
+        if len(values) != self.count:
+            raise ValueError(f"{name} has {len(values):,} elements and POSITION has {self.count:,}")
+        return values
+
+    def floats(self, source: Any, name: str, width: int, finite: bool = True) -> np.ndarray:
+        if name not in source:
+            return np.zeros((self.count, width))
+        return self.sized(floats(self.document, source[name], f"VEC{width}", finite), name)
+
+    def without_nan(self, source: Any, name: str, width: int) -> np.ndarray:
+        values = self.floats(source, name, width, finite=False)
+        if not np.isfinite(values).all():
+            self.document.note(f"NaN and infinity in {name} are read as 0")
+        return np.where(np.isfinite(values), values, 0)
+
+    def uv(self, source: Any) -> np.ndarray:
+        """Turned and scaled by the material's transform, but not yet moved."""
+        return self.without_nan(source, self.uv_name, 2) @ self.look.uv_transform[:, :2].T
+
+    def colours(self, source: Any, otherwise: float) -> np.ndarray:
+        colours = np.full((self.count, 4), otherwise)
+        if "COLOR_0" in source:
+            with self.document.entry("accessors", source["COLOR_0"]) as accessor:
+                width = 3 if accessor["type"] == "VEC3" else 4
+            colours[:, :width] = self.floats(source, "COLOR_0", width)
+        return colours
+
+    def influences(self, attributes: Any, joints: int) -> tuple[np.ndarray, np.ndarray]:
+        sets = range(max(sum(name.startswith("JOINTS_") for name in attributes), 1))
+        if 4 * len(sets) > MOST_INFLUENCES:
+            raise ValueError(
+                f"it has {4 * len(sets):,} influences a vertex, and the limit is {MOST_INFLUENCES:,}"
+            )
+        document = self.document
+        names = [(f"JOINTS_{n}", f"WEIGHTS_{n}") for n in sets]
+        chosen = np.hstack(
+            [
+                self.sized(indices(document, attributes[name], "VEC4", "joint", 1 << 32), name)
+                for name, _ in names
+            ]
+        )
+        weights = np.hstack(
+            [self.sized(floats(document, attributes[name], "VEC4"), name) for _, name in names]
+        ).clip(0)
+        if (idle := (chosen >= joints) & (weights == 0)).any():
+            document.note("joints that are out of range are ignored where their weight is 0")
+            chosen[idle] = 0
+        weights[weights.sum(axis=1) == 0, 0] = 1  # otherwise the vertex would collapse to the origin
+        return checked(chosen.astype(np.uint32), "joint", joints), weights
+
+
+def sparse(number: int, deltas: np.ndarray) -> Morph:
+    moved = np.flatnonzero(deltas.reshape(len(deltas), -1).any(axis=1))
+    return Morph(number, moved, deltas[moved])
 
 
 def part_of(
     document: Document, primitive: Any, look: Look, targets: range, joints: range, rigid: bool
 ) -> Part:
-    """`targets` number its morph targets. `joints` are its skin's, or the one that a rigid part follows."""
+    """`targets` number its morph targets. `joints` are its skin's, or start at the one that it follows."""
     attributes = primitive["attributes"]
     if packed := primitive.get("extensions", {}).get(DRACO):
         decoded, order = from_draco(document.view(packed["bufferView"])[0], packed["attributes"])
         document.decoded |= {attributes[name]: values for name, values in decoded.items()}
         document.decoded[primitive.get("indices", -1)] = order
     position = floats(document, attributes["POSITION"], "VEC3")
-    count = len(position)
+    read = Vertices(document, len(position), look)
+    triangles = triangles_of(document, primitive, read.count)
 
-    def sized(values: np.ndarray, name: str) -> np.ndarray:
-        if len(values) != count:
-            raise ValueError(f"{name} has {len(values):,} elements and POSITION has {count:,}")
-        return values
-
-    def attribute(source: Any, name: str, kind: str) -> np.ndarray:
-        return sized(floats(document, source[name], kind), name)
-
-    def morph(number: int, target: Any) -> Morph:
-        deltas = [
-            attribute(target, name, "VEC3") if name in target else 0 * position
-            for name in ("POSITION", "NORMAL")
-        ]
-        moved = np.flatnonzero(np.hstack(deltas).any(axis=1))
-        return Morph(number, moved, np.stack(deltas, axis=1)[moved])
-
-    morphs = [morph(*each) for each in zip(targets, primitive.get("targets", []), strict=False)]
-    triangles = triangles_of(document, primitive, count)
-    if "NORMAL" in attributes:
-        normal = attribute(attributes, "NORMAL", "VEC3")
+    # With no normals, glTF asks for flat faces. That takes copies of the vertices along each crease.
+    if facets := None if "NORMAL" in attributes else facets_of(position, triangles):
+        source, triangles, normal = facets.source, facets.triangles, facets.normals(position)
     else:
-        normal = face_normals(position, triangles)
-    uv_name = f"TEXCOORD_{look.uv_set}"
-    uv = attribute(attributes, uv_name, "VEC2") if uv_name in attributes else np.zeros((count, 2))
-    uv = uv @ look.uv_transform[:, :2].T + look.uv_transform[:, 2]
-    colours = np.ones((count, 4))
-    if "COLOR_0" in attributes:
-        with document.entry("accessors", attributes["COLOR_0"]) as accessor:
-            width = 3 if accessor["type"] == "VEC3" else 4
-        colours[:, :width] = attribute(attributes, "COLOR_0", f"VEC{width}")
+        source = np.arange(read.count)
+        normal = repaired(document, read.floats(attributes, "NORMAL", 3, finite=False), position, triangles)
+
+    morphs = []
+    paint_morphs = []
+    for number, target in zip(targets, primitive.get("targets", []), strict=False):
+        if "POSITION" in target or ("NORMAL" in target and not facets):
+            shift = read.floats(target, "POSITION", 3)
+            turn = (
+                facets.normals(position + shift) - normal if facets else read.without_nan(target, "NORMAL", 3)
+            )
+            morphs.append(sparse(number, np.stack([shift[source], turn], axis=1)))
+        if read.uv_name in target or "COLOR_0" in target:
+            paint_morphs.append(
+                sparse(number, np.hstack([read.uv(target), read.colours(target, 0.0)])[source])
+            )
 
     if rigid:
-        chosen = np.zeros((count, 1), np.int64)
-        weights = np.ones((count, 1))
+        chosen, weights = np.zeros((read.count, 1), np.int64), np.ones((read.count, 1))
     else:
-        sets = range(max(sum(name.startswith("JOINTS_") for name in attributes), 1))
-        if 4 * len(sets) > MOST_INFLUENCES:
-            raise ValueError(
-                f"it has {4 * len(sets):,} influences a vertex, and the limit is {MOST_INFLUENCES:,}"
-            )
-        names = [f"JOINTS_{n}" for n in sets]
-        chosen = np.hstack(
-            [sized(indices(document, attributes[n], "VEC4", "joint", len(joints)), n) for n in names]
-        )
-        weights = np.hstack([attribute(attributes, f"WEIGHTS_{n}", "VEC4") for n in sets]).clip(0)
-        weights[weights.sum(axis=1) == 0, 0] = 1  # otherwise the vertex would collapse to the origin
-    mesh = position, normal, uv, triangles, joints.start + chosen, weights
+        chosen, weights = read.influences(attributes, len(joints))
+    colours = encoded(read.colours(attributes, 1.0))
     return Part(
-        *mesh, look.colour, look.texture, rigid, encoded(colours), look.cutoff, look.double_sided, morphs
+        position=position[source],
+        normal=normal,
+        uv=read.uv(attributes)[source] + look.uv_transform[:, 2],
+        triangles=triangles,
+        joints=joints.start + chosen[source],
+        weights=weights[source],
+        colour=look.colour,
+        texture=look.texture,
+        rigid=rigid,
+        colours=colours[source],
+        cutoff=look.cutoff,
+        double_sided=look.double_sided,
+        morphs=morphs,
+        paint_morphs=paint_morphs,
+        source=source,
+        emission=look.emission,
+        emission_texture=look.emission_texture,
+        unlit=look.unlit,
+        # Exporters often ask to blend what is solid. Drawn as solid, it needs no sorting to look right.
+        blended=look.blended and (bool(paint_morphs) or least_alpha(look, colours) < 1),
     )
+
+
+def least_alpha(look: Look, colours: np.ndarray) -> float:
+    return float(look.colour[3] * colours[:, 3].min() * look.texture.least_alpha)
 
 
 def triangles_of(document: Document, primitive: Any, count: int) -> np.ndarray:
@@ -92,12 +163,3 @@ def triangles_of(document: Document, primitive: Any, count: int) -> np.ndarray:
         return order[np.column_stack([n + 1, n + 2, 0 * n])]
     document.note("points and lines are posed but not drawn")
     return np.empty((0, 3), np.int64)
-
-
-def face_normals(position: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """Each vertex takes the mean of its triangles, by area: flat wherever vertices are not shared."""
-    a, b, c = position[triangles.T]
-    normal = np.zeros_like(position)
-    np.add.at(normal, triangles, np.cross(b - a, c - a)[:, None])
-    lengths = np.linalg.norm(normal, axis=1, keepdims=True)
-    return np.where(lengths > 0, normal, (0, 0, 1)) / np.where(lengths > 0, lengths, 1)

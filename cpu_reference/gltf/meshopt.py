@@ -234,7 +234,7 @@ def exponential(elements: np.ndarray) -> np.ndarray:
 
 
 def colour(elements: np.ndarray) -> np.ndarray:
-    """RGBA, from luma, orange, green and alpha. The highest bit of alpha marks how many bits all four have."""
+    """RGBA, from luma, orange, green and alpha. Alpha's highest bit marks how many bits all four have."""
     size = elements.shape[1] // 4
     luma, _, _, marked = elements.view(f"<u{size}").astype(np.int64).T
     _, orange, green, _ = elements.view(f"<i{size}").astype(np.int64).T

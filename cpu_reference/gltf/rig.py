@@ -5,6 +5,7 @@ Every vertex is skinned. A rigid part is simply one whose vertices all follow a 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +17,8 @@ Rig: TypeAlias = Mapping[str, np.ndarray]
 PATHS = ("translation", "rotation", "scale", "weights")
 INTERPOLATIONS = ("STEP", "LINEAR", "CUBICSPLINE")
 REPEAT, CLAMP, MIRROR = 10497, 33071, 33648  # glTF takes these numbers from GL
+NEAREST, LINEAR, TRILINEAR = 9728, 9729, 9987
+FILTERS = (NEAREST, LINEAR, 9984, 9985, 9986, TRILINEAR)  # the last four use mipmaps
 MOST_VERTICES, MOST_INDICES, MOST_JOINTS = 1 << 24, 1 << 26, 1 << 20
 MOST_KEYS = 1 << 22  # in one clip
 MOST_MORPHS = 1 << 24  # vertices moved, over all targets
@@ -25,7 +28,7 @@ SCHEMA: Schema = {
     "rest_position": ("f4", "vertices", 3),
     "rest_normal": ("f4", "vertices", 3),
     "rest_uv": ("f4", "vertices", 2),
-    "rest_colour": ("f4", "vertices", 4),
+    "rest_colour": ("f4", "vertices", 4),  # encoded as sRGB, like part_colour and the textures
     "rigid": ("?", "vertices"),
     "influence_range": ("u4", "vertices", 2),  # first, and one past the last
     "influence_joint": ("u4", "influences"),
@@ -51,14 +54,38 @@ SCHEMA: Schema = {
     "key_time": ("f8", "keys"),
     "key_value": ("f8", "keys", 3, 4),  # in-tangent, value, out-tangent
 }
+CLIP = ("channels", "key_time", "key_value")
+
+# A rig leaves out those of these that it has no use for. `completed` puts them in.
+EXTRAS: Schema = {
+    "vertex_source": ("u4", "vertices"),  # itself, or the vertex that it was copied from to make a crease
+    "paint_range": ("u4", "vertices", 2),  # morph targets again, for what skinning leaves alone
+    "paint_target": ("u4", "paints"),
+    "paint_delta": ("f4", "paints", 6),  # of uv, and of linear RGBA
+    "part_emission": ("f4", "parts", 3),  # linear
+    "part_emission_texture": ("i8", "parts"),  # or -1
+    "part_unlit": ("?", "parts"),
+    "part_blended": ("?", "parts"),
+    "texture_filter": ("i8", "textures", 2),  # to magnify, and to minify
+}
+# A rig may have two more clips, whose arrays are named like its own with a prefix. Each has one number too.
+OTHER_CLIPS = {
+    "blend_": "blend_share",  # mixed with the rig's own clip, in this share
+    "fade_": "fade_lead",  # giving way to the rig's own clip, and this many seconds ahead of it
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    """An image, and how it repeats."""
+    """An image, and how it repeats and is filtered."""
 
     pixels: np.ndarray  # RGBA bytes; row 0 is at v = 0
     wrap: tuple[int, int] = (REPEAT, REPEAT)
+    filters: tuple[int, int] = (LINEAR, LINEAR)  # to magnify, and to minify
+
+    @cached_property
+    def least_alpha(self) -> float:
+        return float(self.pixels[..., 3].min()) / 255
 
 
 WHITE = Texture(np.full((1, 1, 4), 255, np.uint8))
@@ -69,7 +96,7 @@ class Morph(NamedTuple):
 
     target: int
     vertices: np.ndarray  # that it moves
-    deltas: np.ndarray  # (those vertices, 2, 3)
+    deltas: np.ndarray  # (those vertices, 2, 3), or for a morph of uv and colour (those vertices, 6)
 
 
 class Joints(NamedTuple):
@@ -98,6 +125,12 @@ class Part:
     cutoff: float = 0.0
     double_sided: bool = True
     morphs: Sequence[Morph] = ()
+    paint_morphs: Sequence[Morph] = ()
+    source: np.ndarray | None = None  # as `vertex_source`
+    emission: Sequence[float] = (0.0, 0.0, 0.0)
+    emission_texture: Texture | None = None
+    unlit: bool = False
+    blended: bool = False
 
 
 class Channel(NamedTuple):
@@ -139,8 +172,49 @@ def assemble(
         **clip_arrays(channels),
         "target_weight": np.array(target_weights),
     }
+    types = {**SCHEMA, **EXTRAS}
+    typed = {
+        name: np.ascontiguousarray(each, str(types.get(name, ("u1",))[0])) for name, each in arrays.items()
+    }
+    usual = usual_extras(typed)
+    return {name: each for name, each in typed.items() if not np.array_equal(each, usual.get(name, np.nan))}
+
+
+def usual_extras(rig: Rig) -> dict[str, np.ndarray]:
+    vertices = len(rig["rest_position"])
+    parts = len(rig["part_range"])
     return {
-        name: np.ascontiguousarray(array, str(SCHEMA.get(name, ("u1",))[0])) for name, array in arrays.items()
+        "vertex_source": np.arange(vertices, dtype=np.uint32),
+        "paint_range": np.zeros((vertices, 2), np.uint32),
+        "paint_target": np.zeros(0, np.uint32),
+        "paint_delta": np.zeros((0, 6), np.float32),
+        "part_emission": np.zeros((parts, 3), np.float32),
+        "part_emission_texture": np.full(parts, -1, np.int64),
+        "part_unlit": np.zeros(parts, bool),
+        "part_blended": np.zeros(parts, bool),
+        "texture_filter": np.full((len(rig["texture_wrap"]), 2), LINEAR, np.int64),
+    }
+
+
+def completed(rig: Rig) -> Rig:
+    return rig if EXTRAS.keys() <= rig.keys() else {**usual_extras(rig), **rig}
+
+
+def textures_of(rig: Rig) -> list[Texture]:
+    samplers = zip(rig["texture_wrap"].tolist(), completed(rig)["texture_filter"].tolist(), strict=True)
+    return [Texture(rig[f"texture_{n}"], tuple(wrap), tuple(how)) for n, (wrap, how) in enumerate(samplers)]
+
+
+def other_clip(rig: Rig, prefix: str) -> Rig:
+    """The rig, with one of its other clips in the place of its own."""
+    return {**rig, **{name: rig[prefix + name] for name in CLIP}}
+
+
+def with_other_clip(rig: Rig, prefix: str, clip: Rig, number: float) -> dict[str, np.ndarray]:
+    return {
+        **rig,
+        **{prefix + name: clip[name] for name in CLIP},
+        OTHER_CLIPS[prefix]: np.array(float(number)),
     }
 
 
@@ -159,26 +233,39 @@ def influences_of(part: Part) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return used.sum(axis=1), joints[used], (weights / weights.sum(axis=1, keepdims=True))[used]
 
 
-def morph_arrays(parts: Sequence[Part], starts: np.ndarray, count: int) -> dict[str, np.ndarray]:
-    """Sorted by vertex, so that each can add up its own."""
-    nothing = np.empty(0, int), np.empty(0, int), np.empty((0, 2, 3))
+def sources_of(part: Part) -> np.ndarray:
+    return np.arange(len(part.position)) if part.source is None else part.source
+
+
+def by_vertex(
+    morphs: Sequence[Sequence[Morph]], starts: np.ndarray, count: int, name: str, shape: tuple[int, ...]
+) -> dict[str, np.ndarray]:
+    """Each part's morphs, sorted by vertex so that each vertex can add up its own."""
+    nothing = np.empty(0, int), np.empty(0, int), np.empty((0, *shape))
     found = [
         (start + morph.vertices, np.full(len(morph.vertices), morph.target), morph.deltas)
-        for part, start in zip(parts, starts, strict=True)
-        for morph in part.morphs
+        for of_part, start in zip(morphs, starts, strict=True)
+        for morph in of_part
     ]
     vertex, target, delta = map(np.concatenate, zip(nothing, *found, strict=True))
     order = vertex.argsort(kind="stable")
     return {
-        "morph_range": ranges(np.bincount(vertex, minlength=count)),
-        "morph_target": target[order],
-        "morph_delta": delta[order],
+        f"{name}_range": ranges(np.bincount(vertex, minlength=count)),
+        f"{name}_target": target[order],
+        f"{name}_delta": delta[order],
     }
+
+
+def morph_arrays(parts: Sequence[Part], starts: np.ndarray, count: int) -> dict[str, np.ndarray]:
+    shape = by_vertex([part.morphs for part in parts], starts, count, "morph", (2, 3))
+    return shape | by_vertex([part.paint_morphs for part in parts], starts, count, "paint", (6,))
 
 
 def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
     starts = ranges([len(part.position) for part in parts])[:, 0]
-    textures = {texture: n for n, texture in enumerate(dict.fromkeys(part.texture for part in parts))}
+    placed = list(zip(parts, starts, strict=True))
+    used = (each for part in parts for each in (part.texture, part.emission_texture) if each)
+    textures = {texture: n for n, texture in enumerate(dict.fromkeys(used))}
     counts, joints, weights = map(np.concatenate, zip(*map(influences_of, parts), strict=True))
     return {
         **{
@@ -187,20 +274,23 @@ def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
         },
         "rest_colour": np.concatenate([np.full((len(part.position), 4), part.colours) for part in parts]),
         "rigid": np.concatenate([np.full(len(part.position), part.rigid) for part in parts]),
+        "vertex_source": np.concatenate([sources_of(part) + start for part, start in placed]),
         "influence_range": ranges(counts),
         "influence_joint": joints,
         "influence_weight": weights,
         **morph_arrays(parts, starts, len(counts)),
-        "triangles": np.concatenate(
-            [part.triangles + start for part, start in zip(parts, starts, strict=True)]
-        ),
+        "triangles": np.concatenate([part.triangles + start for part, start in placed]),
         "part_range": ranges([len(part.triangles) for part in parts]),
         **{
             f"part_{name}": np.array([getattr(part, name) for part in parts])
-            for name in ("colour", "cutoff", "double_sided")
+            for name in ("colour", "cutoff", "double_sided", "emission", "unlit", "blended")
         },
         "part_texture": np.array([textures[part.texture] for part in parts]),
+        "part_emission_texture": np.array(
+            [textures[part.emission_texture] if part.emission_texture else -1 for part in parts]
+        ),
         "texture_wrap": np.array([texture.wrap for texture in textures]),
+        "texture_filter": np.array([texture.filters for texture in textures]),
         **{f"texture_{number}": texture.pixels for texture, number in textures.items()},
     }
 
@@ -224,31 +314,54 @@ def clip_arrays(channels: Sequence[Channel]) -> dict[str, np.ndarray]:
     return {"channels": table, "key_time": times, "key_value": values}
 
 
+def require_below(name: str, values: np.ndarray, limit: int | np.ndarray) -> None:
+    require(((values >= 0) & (values < limit)).all(), f"{name!r} holds an index that is out of range")
+
+
 def validate(rig: Rig) -> None:
     require_schema(rig, SCHEMA)
+    rig = completed(rig)
+    require_schema(rig, {**SCHEMA, **EXTRAS})
     textures = range(len(rig["texture_wrap"]))
     require_schema(rig, {f"texture_{n}": ("u1", f"height {n}", f"width {n}", 4) for n in textures})
     require(all(rig[f"texture_{n}"].size for n in textures), "a texture is empty")
     require(np.isin(rig["texture_wrap"], (REPEAT, CLAMP, MIRROR)).all(), "a texture's wrap mode is unknown")
+    magnify, minify = rig["texture_filter"].T
+    is_known = np.isin(magnify, (NEAREST, LINEAR)) & np.isin(minify, FILTERS)
+    require(is_known.all(), "a texture's filter is unknown")
     require(len(rig["rest_position"]) > 0, "there are no vertices")
-    channels = rig["channels"]
     nodes = len(rig["node_parent"])
-    targets = len(rig["target_weight"])
     for name, values, limit in (
         ("influence_range", rig["influence_range"], len(rig["influence_joint"]) + 1),
         ("influence_range", np.diff(rig["influence_range"].astype(np.int64)) - 1, MOST_INFLUENCES),
         ("influence_joint", rig["influence_joint"], len(rig["joint_node"])),
-        ("morph_range", rig["morph_range"], len(rig["morph_target"]) + 1),
-        ("morph_range", np.diff(rig["morph_range"].astype(np.int64)), MOST_INFLUENCES + 1),
-        ("morph_target", rig["morph_target"], targets),
         ("joint_parent", rig["joint_parent"] + 1, len(rig["joint_node"]) + 1),
         ("triangles", rig["triangles"], len(rig["rest_position"])),
+        ("vertex_source", rig["vertex_source"], len(rig["rest_position"])),
         ("part_range", np.append(rig["part_range"], np.diff(rig["part_range"])), len(rig["triangles"]) + 1),
         ("part_texture", rig["part_texture"], len(textures)),
+        ("part_emission_texture", rig["part_emission_texture"] + 1, len(textures) + 1),
         ("node_parent", rig["node_parent"] + 1, nodes + 1),
         ("joint_node", rig["joint_node"], nodes),
-        ("channels", channels[:, 0], np.where(channels[:, 1] == PATHS.index("weights"), targets, nodes)),
-        ("channels", channels[:, 1:3], np.array([len(PATHS), len(INTERPOLATIONS)])),
-        ("channels", np.append(channels[:, 3:], np.diff(channels[:, 3:]) - 1), len(rig["key_time"]) + 1),
     ):
-        require(((values >= 0) & (values < limit)).all(), f"{name!r} holds an index that is out of range")
+        require_below(name, values, limit)
+    for kind in ("morph", "paint"):
+        spans = rig[f"{kind}_range"].astype(np.int64)
+        require_below(f"{kind}_range", spans, len(rig[f"{kind}_target"]) + 1)
+        require_below(f"{kind}_range", np.diff(spans), MOST_INFLUENCES + 1)
+        require_below(f"{kind}_target", rig[f"{kind}_target"], len(rig["target_weight"]))
+
+    validate_clip(rig)
+    for prefix, number in OTHER_CLIPS.items():
+        if number in rig:
+            require_schema(rig, {number: ("f8",), **{prefix + name: SCHEMA[name] for name in CLIP}})
+            validate_clip(other_clip(rig, prefix))
+
+
+def validate_clip(rig: Rig) -> None:
+    driven, path, interpolation, first, end = rig["channels"].T
+    is_morph = path == PATHS.index("weights")
+    require_below("channels", driven, np.where(is_morph, len(rig["target_weight"]), len(rig["node_parent"])))
+    require_below("channels", path, len(PATHS))
+    require_below("channels", interpolation, len(INTERPOLATIONS))
+    require_below("channels", np.array([first, end, end - first - 1]), len(rig["key_time"]) + 1)

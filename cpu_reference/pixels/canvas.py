@@ -1,6 +1,7 @@
 """A framebuffer of intervals: the least and the greatest that each pixel's colour and depth may be."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,6 +68,32 @@ class Canvas:
             rounding = allowance * (by_pixel(np.abs(term[:, k]) + doubt[:, k]) + np.abs(self.greatest[:, k]))
             self.least[:, k] += by_pixel(low[:, k]) - rounding
             self.greatest[:, k] += by_pixel(high[:, k]) + rounding
+        self.note(fragments)
+        return self
+
+    def over(self, fragments: Fragments) -> "Canvas":
+        """glBlendFunc(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA) for RGB. Depth is tested and not written."""
+        near, far = ends(fragments.depth)
+        passes = fragments.sure & (far < self.least[fragments.pixel, DEPTH])
+        fragments = replace(fragments, sure=passes).where(near <= self.greatest[fragments.pixel, DEPTH])
+        # Order matters only within a pixel. So all the first fragments go at once, then all the second.
+        by_pixel = np.argsort(fragments.pixel, kind="stable")
+        pixels = fragments.pixel[by_pixel]
+        rank = np.arange(len(pixels)) - np.searchsorted(pixels, pixels)
+        for layer in range(rank.max(initial=-1) + 1):
+            some = fragments.where(by_pixel[rank == layer])
+            colour, alpha = np.split(np.array(ends(some.values)), [3], axis=2)
+            under = np.array([self.least[some.pixel, :3], self.greatest[some.pixel, :3]])
+            with np.errstate(
+                invalid="ignore"
+            ):  # the result is linear in all three, so is extreme at a corner
+                corners = np.array([a * c + (1 - a) * u for a in alpha for c in colour for u in under])
+            rounding = FIXED * (1 + np.abs(corners).max(axis=0))
+            least = np.nan_to_num(corners.min(axis=0) - rounding, nan=-np.inf, neginf=-np.inf)
+            greatest = np.nan_to_num(corners.max(axis=0) + rounding, nan=np.inf, posinf=np.inf)
+            sure = some.sure[:, None]
+            self.least[some.pixel, :3] = np.where(sure, least, np.minimum(least, under[0]))
+            self.greatest[some.pixel, :3] = np.where(sure, greatest, np.maximum(greatest, under[1]))
         self.note(fragments)
         return self
 

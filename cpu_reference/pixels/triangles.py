@@ -8,6 +8,7 @@ The edge functions are homogeneous (Olano and Greer, 1997), so nothing is ever c
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,10 +21,24 @@ BOX = ((-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0))
 
 def triangles(raster: Raster, vertices: np.ndarray, indices: np.ndarray) -> Fragments:
     """`vertices` are BOUNDED rows: gl_Position, then the varyings. gl_FrontFacing is added as a last one."""
+    return rasterised(raster, vertices, indices, vertices.shape[1] - 3)
+
+
+def numbered_triangles(
+    raster: Raster, vertices: np.ndarray, indices: np.ndarray
+) -> tuple[Fragments, np.ndarray]:
+    """The same, and for each fragment the three indices of its triangle."""
+    fragments = rasterised(raster, vertices, indices, vertices.shape[1] - 2)
+    numbers = fragments.values["value"][:, -2].astype(np.int64)
+    return replace(fragments, values=np.delete(fragments.values, -2, axis=1)), indices.reshape(-1, 3)[numbers]
+
+
+def rasterised(raster: Raster, vertices: np.ndarray, indices: np.ndarray, varyings: int) -> Fragments:
+    """If there is room for one more varying, it takes gl_PrimitiveID, just before gl_FrontFacing."""
     value = np.ascontiguousarray(vertices["value"])
     radius = np.ascontiguousarray(vertices["radius"])
     corners = np.ascontiguousarray(indices, np.int64).reshape(-1, 3)
-    return collect(rasterise, vertices.shape[1] - 3, raster, value, radius, corners)
+    return collect(rasterise, varyings, raster, value, radius, corners)
 
 
 def strip(indices: np.ndarray) -> np.ndarray:
@@ -100,7 +115,7 @@ def rasterise(
     margin = np.empty(3)
     doubt = np.empty(4)
     weights = np.empty((4, 3))
-    for triangle in corners:
+    for number, triangle in enumerate(corners):
         if triangle[0] == triangle[1] or triangle[1] == triangle[2] or triangle[2] == triangle[0]:
             continue
         doubt[:] = 0
@@ -165,6 +180,8 @@ def rasterise(
                         for i in range(3):
                             weights[corner, i] /= max(whole, 0.0)  # past the horizon, there is no bound
                     interpolate(v, r, weights, 2 * doubt[W] / nearest, varyings[count])
+                    if varyings.shape[1] > value.shape[1] - 3:
+                        varyings[count, -2].value = number
                     facing = varyings[count, -1]
                     facing.value, facing.radius = (0.5, 0.5) if may_flip else (1.0 * (area > 0), 0.0)
                 count += 1

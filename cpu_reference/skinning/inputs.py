@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glports.cpu_reference.gltf.animation import duration, joint_matrices
+from glports.cpu_reference.gltf.animation import poses
 from glports.cpu_reference.gltf.rig import Rig
 
 if TYPE_CHECKING:  # scenes.py imports this file
@@ -18,8 +18,8 @@ if TYPE_CHECKING:  # scenes.py imports this file
 def joints_at(rig: Rig, params: "Params", tick: int) -> np.ndarray:
     """The input to the step that starts at `tick`."""
     time = params.time + tick * params.dt
-    end = duration(rig)
-    return joint_matrices(rig, time % end if params.loop and end else time)
+    matrices, _ = poses(rig, np.array([time]), params.loop, tick)
+    return matrices[0].astype(np.float32, order="C")
 
 
 def with_morphs_frozen(rig: Rig) -> Rig:
@@ -29,4 +29,5 @@ def with_morphs_frozen(rig: Rig) -> Rig:
     deltas = rig["morph_delta"] * rig["target_weight"][rig["morph_target"], None, None]
     np.add.at(moved, np.repeat(np.arange(len(first)), end - first), deltas)
     position, normal = moved.swapaxes(0, 1).copy()
-    return {**rig, "rest_position": position, "rest_normal": normal}
+    no_morphs = np.zeros_like(rig["morph_range"])
+    return {**rig, "rest_position": position, "rest_normal": normal, "morph_range": no_morphs}

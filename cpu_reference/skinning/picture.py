@@ -4,12 +4,14 @@ import numpy as np
 
 from glports.cpu_reference.bounded import Branch, Num, Vec, dot, maximum, normalize, num, vec3
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.gltf.rig import textures_of
 from glports.cpu_reference.pixels.canvas import Canvas
+from glports.cpu_reference.pixels.mipmaps import Mipmap, mipmap_of, sampled, textured_triangles
 from glports.cpu_reference.pixels.stages import Raster, each, transform
-from glports.cpu_reference.pixels.textures import texture
-from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import Scene, Vec3
 from glports.cpu_reference.skinning.scenes import BACKGROUND, Params
+
+UV = 3  # where that varying starts
 
 
 def vertex(
@@ -29,13 +31,12 @@ def fragment(
     i: int,
     branch: Branch,
     varyings: np.ndarray,
-    tex: np.ndarray,
-    wrap: tuple[int, int],
+    tex: Mipmap,
     colour: np.ndarray,
     light: Vec3,
 ) -> tuple[Vec, Num]:
     lit = maximum(0.0, dot(normalize(vec3(varyings[i])), vec3(light)))
-    texel, alpha = texture(tex, wrap, num(varyings[i, 3]), num(varyings[i, 4]))
+    texel, alpha = sampled(tex, varyings[i], UV, False)
     return texel * (vec3(colour) * lit), alpha
 
 
@@ -44,9 +45,11 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
     canvas = Canvas(raster, BACKGROUND)
     mesh = (scene.state[name] for name in ("position", "normal", "uv"))
     vertices = each(vertex, len(rig["rest_position"]), 9, *mesh, camera.view_projection, camera.view)
+    mipmaps = [mipmap_of(texture) for texture in textures_of(rig)]
     for (first, end), colour, n in zip(
         rig["part_range"], rig["part_colour"], rig["part_texture"], strict=True
     ):
-        uniforms = rig[f"texture_{n}"], tuple(rig["texture_wrap"][n]), colour, scene.params.light
-        canvas.nearest(triangles(raster, vertices, rig["triangles"][first:end]).shaded(fragment, *uniforms))
+        tex = mipmaps[n]
+        fragments = textured_triangles(raster, vertices, rig["triangles"][first:end], UV, tex.needs_slopes)
+        canvas.nearest(fragments.shaded(fragment, tex, colour, scene.params.light))
     return canvas

@@ -5,11 +5,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from glports.cpu_reference.gltf import rig as rigs
-from glports.cpu_reference.gltf.animation import duration, joint_matrices, world_matrices
+from glports.cpu_reference.gltf.animation import world_matrices
 from glports.cpu_reference.gltf.rig import Channel, Part, Rig, Texture
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require_schema, ticks
 from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning.framing import outline, sphere_around, view_of
 from glports.cpu_reference.skinning.inputs import with_morphs_frozen
 
 MOST = 4_000_000
@@ -32,22 +33,8 @@ def scene_of(rig: Rig, params: Params, view: View | None = None) -> Scene[Params
 
 
 def framing(rig: Rig) -> View:
-    """From the front right, far enough back for the whole clip. For this, each vertex may as well
-    follow only its strongest joint."""
-    chosen = slice(None, None, len(rig["rest_position"]) // 20_000 + 1)
-    joint = rig["influence_joint"][rig["influence_range"][chosen, 0]]
-    rest = np.column_stack([rig["rest_position"][chosen], np.ones(len(joint))])
-    points = np.concatenate(
-        [
-            np.einsum("nij,nj->ni", joint_matrices(rig, t)[joint, :3], rest)
-            for t in np.linspace(0, duration(rig), 9)
-        ]
-    )
-    centre = (points.min(axis=0) + points.max(axis=0)) / 2
-    radius = float(np.linalg.norm(points - centre, axis=1).max()) or 1.0
-    x, y, z = centre.tolist()
-    ex, ey, ez = (centre + 2.75 * radius * np.array([0.68, 0.26, 0.68])).tolist()
-    return View(eye=(ex, ey, ez), target=(x, y, z), lens=38.0, near=radius / 4, far=radius * 40)
+    """From the front right, far enough back for the whole clip."""
+    return view_of(*sphere_around(outline(rig)))
 
 
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -142,10 +129,16 @@ def model_recipe(rig: Rig) -> Recipe[Params]:
 
 def left_out(rig: Rig) -> list[str]:
     """What a file has that the article's pipeline does not show."""
+    rig = rigs.completed(rig)
+    channels = np.vstack([rig["channels"], rig.get("blend_channels", rig["channels"])])
     needs = {
-        "animated morph targets": (rig["channels"][:, 1] == rigs.PATHS.index("weights")).any(),
+        "animated morph targets": (channels[:, 1] == rigs.PATHS.index("weights")).any(),
+        "morph targets of texture coordinates or colours": len(rig["paint_target"]),
         "vertex colours": (rig["rest_colour"] != 1).any(),
         "alpha masks": rig["part_cutoff"].any(),
+        "alpha blending": rig["part_blended"].any(),
+        "emission": rig["part_emission"].any(),
+        "unlit materials": rig["part_unlit"].any(),
     }
     missing = ", ".join(name for name, needed in needs.items() if needed)
     return [f"the port skinning ignores its {missing}; skinning_compute shows them"] if missing else []

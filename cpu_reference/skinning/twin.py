@@ -6,6 +6,7 @@ import numpy as np
 
 from glports.cpu_reference.bounded import (
     Branch,
+    Num,
     Vec,
     cross,
     dot,
@@ -62,6 +63,31 @@ def moved(blend: Columns, position: Vec) -> Vec:
 
 
 @helper
+def wider(a: Num, b: Num) -> Num:
+    """Two bounds on one exact value. Float64 itself may have rounded that value in two ways."""
+    return Num(a.value, max(a.radius, b.radius + abs(a.value - b.value)))
+
+
+@helper
+def either(a: Vec, b: Vec) -> Vec:
+    return Vec(wider(a.x, b.x), wider(a.y, b.y), wider(a.z, b.z))
+
+
+@helper
+def skinned(vertex: int, influences: Influences, joints: np.ndarray, blend: Columns, position: Vec) -> Vec:
+    """sum(w J) p, sum(w (J p)) and sum((w J) p) are one number, rounded in three ways. This bounds all."""
+    transformed_first = vector_sum()
+    weighted_first = vector_sum()
+    for k in range(influences.range[vertex, 0], influences.range[vertex, 1]):
+        w = influences.weight[k]
+        joint = joints[influences.joint[k]]
+        x, y, z, origin = vec3(joint[:, 0]), vec3(joint[:, 1]), vec3(joint[:, 2]), vec3(joint[:, 3])
+        transformed_first += w * moved((x, y, z, origin), position)
+        weighted_first += moved((w * x, w * y, w * z, w * origin), position)
+    return either(moved(blend, position), either(total(transformed_first), total(weighted_first)))
+
+
+@helper
 def carried(blend: Columns, normal: Vec, branch: Branch) -> Vec:
     x, y, z, _ = blend
     turned = total(vector_sum() + cross(y, z) * normal.x + cross(z, x) * normal.y + cross(x, y) * normal.z)
@@ -77,7 +103,7 @@ def skin(
     joints: np.ndarray,
 ) -> tuple[Vec, Vec]:
     blend = blended(i, influences, joints)
-    return moved(blend, vec3(positions[i])), carried(blend, vec3(normals[i]), branch)
+    return skinned(i, influences, joints, blend, vec3(positions[i])), carried(blend, vec3(normals[i]), branch)
 
 
 def expect(scene: Scene[Params]) -> Expectation:

@@ -1,16 +1,20 @@
-"""Each member's pose for one step, as matrices or as dual quaternions, and where a crowd is drawn.
+"""Each member's pose for one step, as matrices or as dual quaternions; and how a crowd is drawn and lit.
 
 The port, the simulator and the twin all take these values as given, so the check cannot judge them.
 tests/inputs/test_skinning_compute.py does.
 """
 
 import math
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from pyglm import glm
 
-from glports.cpu_reference.gltf.animation import doublings, duration, poses
-from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.camera import Camera, rows
+from glports.cpu_reference.gltf.animation import doublings, duration, is_mirror, poses, world_matrices
+from glports.cpu_reference.gltf.rig import Rig, completed
 from glports.cpu_reference.scene import Scene
 
 # The stretch is the three rows of an affine map. A quaternion is x, y, z, w.
@@ -61,13 +65,13 @@ def decomposed(rig: Rig, matrices: np.ndarray, pivot: np.ndarray) -> np.ndarray:
 def quaternions(turn: np.ndarray) -> np.ndarray:
     """The matrix gives 4 q q^T. Any row of that is a multiple of q; the largest is the most exact."""
     (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(turn, (-2, -1), (0, 1))
-    rows = [
+    products = [
         (1 + a - e - i, b + d, c + g, h - f),
         (b + d, 1 - a + e - i, f + h, c - g),
         (c + g, f + h, 1 - a - e + i, d - b),
         (h - f, c - g, d - b, 1 + a + e + i),
     ]
-    outer = np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    outer = np.moveaxis(np.array(products), (0, 1), (-2, -1))
     largest = outer.diagonal(axis1=-2, axis2=-1).argmax(axis=-1)
     row = np.take_along_axis(outer, largest[..., None, None], axis=-2)[..., 0, :]
     return row / np.linalg.norm(row, axis=-1, keepdims=True)
@@ -103,12 +107,12 @@ class Crowd:
         self.vertices = len(self.rig["rest_position"])
         self.members = len(self.rig["member_place"])
         # Steps of the golden ratio spread any number of members evenly through the clip.
-        self.delays = np.arange(self.members) * (math.sqrt(5) - 1) / 2 % 1 * duration(self.rig)
+        self.phases = np.arange(self.members) * (math.sqrt(5) - 1) / 2 % 1
+        self.delays = self.phases * duration(self.rig)
 
     def pose(self, params: Timing, tick: int) -> Pose:
         times = params.time + tick * params.dt + self.delays
-        end = duration(self.rig)
-        matrices, weights = poses(self.rig, times % end if params.loop and end > 0 else times)
+        matrices, weights = poses(self.rig, times, params.loop, tick, self.phases)
         matrices[..., :3, 3] += self.rig["member_place"][:, None]
         dual = decomposed(self.rig, matrices if params.dual_quaternion else matrices[:0], self.pivots)
         return Pose(matrices.astype(np.float32, order="C"), dual, weights.astype(np.float32, order="C"))
@@ -121,8 +125,117 @@ def placements(rig: Rig, passes: int) -> np.ndarray:
     for n, matrix in enumerate(matrices):
         c = math.cos(math.tau * n / passes)
         s = math.sin(math.tau * n / passes)
-        scale = min(1.45 / passes, 1)
+        scale = 1 / passes
         matrix[:3, :3] = scale * np.array([(c, 0, s), (0, 1, 0), (-s, 0, c)])
         along = (2 * n + 1 - passes) * scale * radius * np.array([0.7, 0, -0.7])
         matrix[:3, 3] = middle + along - matrix[:3, :3] @ middle
     return matrices.astype(np.float32)
+
+
+def ground_of(rig: Rig, passes: int = 1) -> np.ndarray:
+    """The matrix that lays a square from -1 to 1 under the lowest point that the crowd reaches."""
+    x, y, z, radius = rig["sphere"]
+    floor = rig.get("floor", y - radius)
+    below = glm.vec3(x, y + (floor - y) / passes, z)  # each pass is shrunk about the middle
+    return rows(glm.translate(below) * glm.scale(glm.vec3(2.2 * radius)))
+
+
+class Sun(NamedTuple):
+    """The sun, as the shadow pass and daylight.glsl take it."""
+
+    view: np.ndarray
+    projection: np.ndarray
+    side: int  # of the shadow map, in texels
+    direction: np.ndarray  # to the sun, in the eye's space
+    to_shadow_map: np.ndarray  # from the eye's space
+    lift: float
+    shadows: bool
+
+
+def sun_of(rig: Rig, camera: Camera, shadows: bool) -> Sun:
+    """It stands high and in front. Its map covers the crowd, with a rim to spare, and is deep enough for the
+    whole ground. The map has about two texels for each pixel."""
+    *middle, radius = rig["sphere"]
+    direction = glm.normalize(glm.vec3(-0.15, 0.8, 0.58))
+    view = rows(glm.lookAt(glm.vec3(), -direction, glm.vec3(0, 1, 0)) * glm.translate(-glm.vec3(middle)))
+    reach = 1.1 * radius
+    projection = rows(glm.ortho(-reach, reach, -reach, reach, -4 * reach, 4 * reach))
+    side = min(max(2 * min(camera.size), 64), 2048)
+    to_texture = rows(glm.translate(glm.vec3(0.5)) * glm.scale(glm.vec3(0.5)))
+    to_shadow_map = to_texture @ projection @ view @ np.linalg.inv(camera.view.astype(float))
+    seen = camera.view[:3, :3] @ np.array(direction)
+    texel = 2 * reach / side
+    return Sun(view, projection, side, seen, to_shadow_map.astype(np.float32), 1.5 * texel, shadows)
+
+
+NEITHER, BACK, FRONT = range(3)  # the side that is culled
+
+
+class Batch(NamedTuple):
+    """One draw: one part, of members that lie next to each other in the buffer."""
+
+    part: int
+    first: int  # triangle
+    triangles: int
+    members: range
+    mirrored: bool  # whether the clip has turned its triangles over
+    culled: int
+    cutoff: float
+
+
+class Batches:
+    """What to draw, and in which order. `matrices` are those of a `Pose`."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig = completed(rig)
+        first, end = rig["part_range"].T
+        self.parts = np.flatnonzero(end > first)
+        # One joint speaks for each part. A part that is mirrored at rest was turned over when it was loaded.
+        corner = rig["triangles"][first[self.parts], 1]
+        self.joints = rig["influence_joint"][rig["influence_range"][corner, 0]]
+        at_rest = world_matrices(rig, rig["node_trs"])[rig["joint_node"]] @ rig["inverse_bind"]
+        self.at_rest = is_mirror(at_rest[self.joints])
+        self.middles = {
+            n: rig["rest_position"][rig["triangles"][first[part] : end[part]].ravel()].mean(axis=0)
+            for n, part in enumerate(self.parts)
+            if rig["part_blended"][part]
+        }
+
+    def batch(self, n: int, members: range, mirrored: bool) -> Batch:
+        part = int(self.parts[n])
+        first, end = self.rig["part_range"][part].tolist()
+        culled = NEITHER if self.rig["part_double_sided"][part] else BACK
+        return Batch(
+            part, first, end - first, members, mirrored, culled, float(self.rig["part_cutoff"][part])
+        )
+
+    def mirrored(self, matrices: np.ndarray) -> list[list[bool]]:
+        """By part, and then by member."""
+        return (is_mirror(matrices[:, self.joints]) != self.at_rest).T.tolist()
+
+    def solid(self, matrices: np.ndarray) -> Iterator[Batch]:
+        for n, mirrors in enumerate(self.mirrored(matrices)):
+            start = 0
+            for mirrored, run in groupby(mirrors) if n not in self.middles else ():
+                members = range(start, start := start + len(list(run)))
+                yield self.batch(n, members, mirrored)
+
+    def blended(self, matrices: np.ndarray, view: np.ndarray) -> Iterator[Batch]:
+        """From the furthest to the nearest. Of a part with two sides, the back comes before the front."""
+        mirrors = self.mirrored(matrices)
+        by_depth = sorted(
+            (float(view[2] @ joints[self.joints[n]] @ (*middle, 1)), n, member)
+            for n, middle in self.middles.items()
+            for member, joints in enumerate(matrices)
+        )
+        for _, n, member in by_depth:
+            batch = self.batch(n, range(member, member + 1), mirrors[n][member])
+            if batch.culled == NEITHER:
+                yield batch._replace(culled=FRONT)
+            yield batch._replace(culled=BACK)
+
+    def casting(self, members: int) -> Iterator[Batch]:
+        """Both sides cast a shadow, and so does whatever is at least half solid."""
+        for n in range(len(self.parts)):
+            batch = self.batch(n, range(members), False)._replace(culled=NEITHER)
+            yield batch._replace(cutoff=0.5) if n in self.middles else batch

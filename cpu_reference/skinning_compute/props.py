@@ -1,12 +1,13 @@
-"""Two rigs made in code to show, and to test, what the article's port lacks."""
+"""Rigs made in code to show, and to test, what the article's port lacks."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.animation import world_matrices
-from glports.cpu_reference.gltf.rig import Channel, Morph, Part, Rig
+from glports.cpu_reference.gltf.rig import Channel, Morph, Part, Rig, Texture
 from glports.cpu_reference.skinning import creature
 
 
@@ -64,3 +65,47 @@ def cards(shards: Rig, seed: int) -> Rig:
     }
     typed = {name: values.astype(str(rigs.SCHEMA[name][0])) for name, values in changes.items()}
     return {**shards, **typed, "texture_1": rigs.WHITE.pixels}
+
+
+def card(joint: int, x: float, y: float, z: float = 0.0) -> Part:
+    """A one-sided square that faces +z, with its normals splayed."""
+    u, v, triangles = creature.grid(2, 2)
+    position = np.column_stack([x + v - 0.5, y + u - 0.5, z + 0.3 * (v - u)])
+    normal = np.column_stack([2.4 * v - 1.2, 2 * u - 1.2, 0.9 - 1.1 * u * v])
+    alone = np.ones((4, 1))
+    skin = joint * alone.astype(int), alone
+    return Part(position, normal, np.column_stack([v, u]), triangles, *skin, rigid=True, double_sided=False)
+
+
+def swatches(seed: int) -> Rig:
+    """Two rows of cards. The clip mirrors one of them, and moves a morph target of uv and colour."""
+    random = np.random.default_rng(seed)
+    blocks = random.integers(40, 256, (3, 2, 4), np.uint8)
+    # Its squares are far smaller than a pixel, so it is grey only if the right mipmap is read.
+    checks = np.dstack([255 * (np.indices((128, 128)).sum(axis=0) // 2 % 2)] * 3 + [np.full((128, 128), 255)])
+    fine = Texture(checks.astype(np.uint8), filters=(rigs.LINEAR, rigs.TRILINEAR))
+    sharp = Texture(blocks, filters=(rigs.NEAREST, rigs.NEAREST))
+    slats = Texture(np.array([[(255, 0, 255, 255), (0, 0, 0, 0)] * 2], np.uint8), filters=sharp.filters)
+    dark_to_light = np.array([(0, 0, 0, 1), (0.05, 0.03, 0.02, 1), (0.02, 0.04, 0.1, 1), (0.3, 0.2, 0.1, 1)])
+    repaints = [Morph(n, np.arange(4), random.uniform(-1, 1, (4, 6))) for n in range(2)]
+    parts = [
+        replace(card(0, -1.1, 0.1, 0.5), colour=(0.9, 0.5, 0.2, 0.6), blended=True),
+        replace(card(0, -0.8, 0.4, 0.2), colour=(0.2, 0.6, 0.9, 0.4), blended=True, double_sided=True),
+        replace(card(0, -1.1, 0.0, -0.4), texture=fine),
+        replace(card(0, 0.0, 0.0), colours=dark_to_light, unlit=True),
+        replace(
+            card(0, 1.1, 0.0), colour=(0.3, 0.3, 0.4, 1), emission=(0.9, 0.4, 0.002), emission_texture=sharp
+        ),
+        replace(card(0, -1.1, 1.1), texture=slats, cutoff=0.5),
+        replace(card(0, 0.0, 1.1), colours=0.7, paint_morphs=repaints),
+        replace(card(0, 1.1, 1.1), texture=sharp, paint_morphs=repaints),
+        replace(card(1, 0.0, 2.2), colour=(1.0, 0.8, 0.3, 1)),
+    ]
+    nodes = rigs.nodes_at_rest([-1, 0])
+    times = np.array([0.0, 0.5, 1.0])
+    channels = [
+        Channel(1, "scale", times, np.array([(1, 1, 1), (-1, 1, 1), (-1, 1, 1)]), "STEP"),
+        Channel(1, "weights", times, np.array([[0.2], [0.6], [1.3]])),
+    ]
+    joints = rigs.every_node(nodes, np.tile(np.identity(4), (2, 1, 1)))
+    return rigs.assemble(nodes, parts, channels, joints, [0.5, 0.0])

@@ -1,22 +1,26 @@
 """Crowds of one rig, each member at its own time. Here the count is of members, not of vertices."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.parameters import About
-from glports.cpu_reference.scene import Recipe, Scene, View, require, require_schema, ticks
+from glports.cpu_reference.scene import Recipe, Scene, require, require_schema, ticks
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning import scenes as skinning
+from glports.cpu_reference.skinning.framing import outline, sphere_around, view_of
 from glports.cpu_reference.skinning_compute import props
 
 MOST = 65_535  # members: the groups along y that GL promises
 MOST_VERTICES = 1 << 26  # in the whole crowd
 COUNTS_MEMBERS = True
-BACKGROUND = skinning.BACKGROUND
+BACKGROUND = (0.17, 0.18, 0.2, 1.0)
+GROUND_CORNERS = np.array([(-1, 0, -1), (-1, 0, 1), (1, 0, -1), (1, 0, 1)], np.float32)  # a strip, facing up
 P = TypeVar("P")
 
 
@@ -28,6 +32,20 @@ class Params(NamedTuple):
     loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
     dual_quaternion: Annotated[bool, About("whether to blend those; if not, matrices")] = False
     passes: Annotated[int, About("how many times the skinned buffer is drawn, each turned", 1, 16)] = 1
+    ground: Annotated[bool, About("whether there is a ground")] = False
+    shadow: Annotated[bool, About("whether the sun casts shadows")] = False
+
+
+STAGED = Params(ground=True, shadow=True)
+
+
+def places_of(points: np.ndarray, members: int) -> np.ndarray:
+    """Rows and columns, in which each member has a plot that holds all of its `points`."""
+    width, _, depth = sizes = np.ptp(points, axis=0)
+    width, depth = 1.1 * np.maximum([width, depth], 0.3 * sizes.max() or 1.0)
+    columns = min(math.ceil(math.sqrt(members * depth / width)), members)  # so that the whole is about square
+    row, column = np.divmod(np.arange(members), columns)
+    return np.column_stack([width * (column - (columns - 1) / 2), 0 * row, depth * (row - row[-1] / 2)])
 
 
 def scene_of(rig: Rig, params: P, members: int = 1) -> Scene[P]:
@@ -37,21 +55,21 @@ def scene_of(rig: Rig, params: P, members: int = 1) -> Scene[P]:
         members * vertices <= MOST_VERTICES,
         f"this model's crowd is limited to {MOST_VERTICES // vertices:,}, or {MOST_VERTICES:,} vertices",
     )
-    one = skinning.framing(rig)
-    side = math.ceil(math.sqrt(members))
-    radius = 4 * one.near
-    row, column = np.divmod(np.arange(members), side)
-    places = 1.5 * radius * np.column_stack([column - (side - 1) / 2, 0 * row, row - row[-1] / 2])
-    wider = 1 + 0.7 * (side - 1)
-    x, y, z = (
-        one.target + (np.subtract(one.eye, one.target) + (0, 0.5 * radius * (side > 1), 0)) * wider
-    ).tolist()
-    view = View(eye=(x, y, z), target=one.target, lens=one.lens, near=one.near * wider, far=one.far * wider)
+    points = outline(rig)
+    places = places_of(points, members)
+    (left, _, back), (right, _, front) = places.min(axis=0), places.max(axis=0)
+    corners = np.unique([(x, 0, z) for x in (left, right) for z in (back, front)], axis=0)
+    centre, radius = sphere_around((corners[:, None] + points).reshape(-1, 3))
+    view = view_of(centre, radius, elevation=15.0 if members == 1 else 28.0)
     state = {
         "position": (rig["rest_position"] + places[:, None].astype(np.float32)).reshape(-1, 3),
         "normal": np.tile(rig["rest_normal"], (members, 1)),
     }
-    crowd = {"member_place": places, "sphere": np.array([*one.target, radius * wider])}
+    crowd = {
+        "member_place": places,
+        "sphere": np.array([*centre, radius]),
+        "floor": np.array(points[:, 1].min()),
+    }
     return Scene(params, state | {"tick": ticks()}, {**rig, **crowd}, view)
 
 
@@ -63,11 +81,7 @@ def octopus(params: P, count: int, seed: int) -> Scene[P]:
 def twist(params: P, count: int, seed: int) -> Scene[P]:
     """A twisting tube. A linear blend pinches it to a point; dual quaternions keep it round."""
     scene = scene_of(props.tube(33, 17), params, count)
-    return (
-        scene
-        if count > 1
-        else Scene(params, scene.state, scene.fixed, View(eye=(1.2, 1.6, 5.2), lens=38.0, near=1.0, far=50.0))
-    )
+    return scene if count > 1 else replace(scene, view=seen_from(scene.view, Orbit(13.0, 17.0)))
 
 
 def cards(params: P, count: int, seed: int) -> Scene[P]:
@@ -75,17 +89,26 @@ def cards(params: P, count: int, seed: int) -> Scene[P]:
     return scene_of(props.cards(skinning.shards(skinning.Params(), 64, seed).fixed, seed), params, count)
 
 
+def swatches(params: P, count: int, seed: int) -> Scene[P]:
+    """A card for each thing that a material can do: glow, blend, be filtered, be morphed, be mirrored."""
+    scene = scene_of(props.swatches(seed), params, count)
+    return replace(scene, view=seen_from(scene.view, Orbit(20.0, 24.0, zoom=1.35)))
+
+
 SCENES = {
-    "octopus": Recipe(octopus, Params(dual_quaternion=True), 9, check_count=1, check_steps=2, show_steps=40),
-    "twist": Recipe(twist, Params(time=1.6), 1, check_steps=2, show_steps=20),
+    "octopus": Recipe(
+        octopus, STAGED._replace(dual_quaternion=True), 9, check_count=1, check_steps=2, show_steps=40
+    ),
+    "twist": Recipe(twist, STAGED._replace(time=1.6), 1, check_steps=2, show_steps=20),
     "cards": Recipe(cards, Params(dt=0.11, time=0.03), 2, check_steps=8, show_steps=5),
     "dual_cards": Recipe(
         cards,
-        Params(dt=0.11, time=0.03, loop=True, dual_quaternion=True, passes=2),
+        Params(dt=0.11, time=0.03, loop=True, dual_quaternion=True, passes=2, shadow=True),
         3,
         check_steps=8,
         show_steps=5,
     ),
+    "swatches": Recipe(swatches, STAGED._replace(dt=0.2, time=0.05), 2, check_steps=2, show_steps=2),
 }
 
 
@@ -96,12 +119,14 @@ def recipe_for(rig: Rig, params: P) -> Recipe[P]:
 
 
 def model_recipe(rig: Rig) -> Recipe[Params]:
-    return recipe_for(rig, Params())
+    return recipe_for(rig, STAGED)
 
 
 def validate(scene: Scene[Any]) -> None:
     rigs.validate(scene.fixed)
     require_schema(scene.fixed, {"member_place": ("f8", "members", 3), "sphere": ("f8", 4)})
+    require_schema(scene.fixed, {"floor": ("f8",)} if "floor" in scene.fixed else {})
+    require(scene.fixed["sphere"][3] > 0, "'sphere' has no radius")
     require(0 < (members := len(scene.fixed["member_place"])) <= MOST, "the crowd is empty or too large")
     count = members * len(scene.fixed["rest_position"])
     require_schema(scene.state, {"position": ("f4", count, 3), "normal": ("f4", count, 3), "tick": ("i8",)})

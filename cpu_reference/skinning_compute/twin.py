@@ -8,6 +8,7 @@ from glports.cpu_reference.bounded import (
     Branch,
     Num,
     Vec,
+    clamp,
     cross,
     helper,
     less,
@@ -19,7 +20,9 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
-from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.expectation import Expectation, exact_bounds, sample_of
+from glports.cpu_reference.gltf.rig import Rig, completed
+from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.scene import Scene, ticks
 from glports.cpu_reference.skinning.twin import (
     MOST_JUDGED,
@@ -27,7 +30,7 @@ from glports.cpu_reference.skinning.twin import (
     blended,
     carried,
     influences_of,
-    moved,
+    skinned,
 )
 from glports.cpu_reference.skinning_compute.inputs import Crowd
 
@@ -58,7 +61,7 @@ def linear(
     member, vertex = divmod(i, len(rest.position))
     position, normal = morphed(vertex, rest, weights[member])
     blend = blended(vertex, influences, joints[member])
-    return moved(blend, position), carried(blend, normal, branch)
+    return skinned(vertex, influences, joints[member], blend, position), carried(blend, normal, branch)
 
 
 @helper
@@ -107,7 +110,8 @@ def dual(
     dw = total(dws) / size
 
     move = 2.0 * total(vector_sum() + rw * d + -dw * r + cross(r, d))
-    return turned(r, rw, moved(stretch, position)) + move, turned(r, rw, carried(stretch, normal, branch))
+    stretched = skinned(vertex, influences, stretches[member], stretch, position)
+    return turned(r, rw, stretched) + move, turned(r, rw, carried(stretch, normal, branch))
 
 
 def expect(scene: Scene[Any]) -> Expectation:
@@ -123,3 +127,32 @@ def expect(scene: Scene[Any]) -> Expectation:
     else:
         expected = outcomes(linear, *common, pose.matrices)
     return expected.exactly(tick=ticks(scene.tick + 1))
+
+
+def painted(
+    i: int,
+    branch: Branch,
+    rest: np.ndarray,
+    spans: np.ndarray,
+    targets: np.ndarray,
+    deltas: np.ndarray,
+    weights: np.ndarray,
+) -> Num:
+    """One of a vertex's six numbers: u, v, red, green, blue and alpha."""
+    member, vertex, n = i // rest.size, i % rest.size // 6, i % 6
+    paint = scalar_sum() + rest[vertex, n]
+    for k in range(spans[vertex, 0], spans[vertex, 1]):
+        paint = paint + num(weights[member, targets[k]]) * deltas[k, n]
+    return total(paint) if n < 2 else clamp(total(paint), 0.0, 1.0)
+
+
+def paint_of(rig: Rig, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The judge of paint.glsl: uv and colour, BOUNDED. With no morphs, one member's rows serve for all."""
+    rig = completed(rig)
+    rest = np.hstack([rig["rest_uv"], decoded(rig["rest_colour"])])
+    paint = exact_bounds(rest)
+    if len(rig["paint_target"]):
+        morphs = rig["paint_range"], rig["paint_target"], rig["paint_delta"], weights
+        paint = outcomes(painted, len(weights) * rest.size, {"all": 1}, rest, *morphs).bounded["all"]
+    uv, colour = np.split(paint.reshape(-1, 6), [2], axis=1)
+    return uv.copy(), colour.copy()

@@ -30,6 +30,11 @@ def lights_at(rig: Rig, view: np.ndarray, tick: int) -> np.ndarray:
     return ((view @ (*middle, 1))[:3] + 1.1 * radius * ring).astype(np.float32)
 
 
+def lamp_colours(params: Params) -> np.ndarray:
+    """The lamps that are on share their power, so that more of them do not wash the model out."""
+    return (1 + params.lamp_tint * (LAMPS - 1)) * (params.lamp_power / params.lights)
+
+
 def bones_at(crowd: Crowd, params: Params, tick: int) -> np.ndarray:
     """A narrow triangle from each joint's parent to it, in the pose that the last step gave."""
     pose = crowd.pose(params._replace(dual_quaternion=False), max(tick - 1, 0)).matrices

@@ -3,6 +3,8 @@
 The G-buffer is judged from the captured triangles, and the lighting from the G-buffer as it was read back.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from glports.cpu_reference.bounded import (
@@ -13,6 +15,7 @@ from glports.cpu_reference.bounded import (
     helper,
     inversesqrt,
     maximum,
+    minimum,
     normalize,
     num,
     power,
@@ -25,70 +28,99 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import exact_bounds
 from glports.cpu_reference.gltf.rig import WHITE
 from glports.cpu_reference.pixels.canvas import Canvas
-from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, each, opaque, transform, vec4
+from glports.cpu_reference.pixels.mipmaps import mipmap_of
+from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, each, opaque, transform
 from glports.cpu_reference.pixels.triangles import strip, triangles
 from glports.cpu_reference.scene import Scene, Vec3
-from glports.cpu_reference.skinning_compute.inputs import Crowd
-from glports.cpu_reference.skinning_compute.picture import Material, albedo, facing, materials, visible
-from glports.cpu_reference.skinning_deferred.inputs import bones_at, lights_at, pieces
-from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, LAMPS, WIRE, Params
+from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Crowd, ground_of, sun_of
+from glports.cpu_reference.skinning_compute.picture import (
+    EYE,
+    WIDTH,
+    Material,
+    albedo,
+    cast,
+    emitted,
+    facing,
+    fragment,
+    ground,
+    materials,
+    vertex,
+    visible,
+)
+from glports.cpu_reference.skinning_compute.shading import Daylight, daylight, daylight_of, decoded, encoded
+from glports.cpu_reference.skinning_deferred.inputs import bones_at, lamp_colours, lights_at, pieces
+from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, VIEWS, WIRE, Params
 
-CHANNELS = [f"{name}.{part}" for name in ("position", "normal", "albedo") for part in "xyz"]
-EYE = 9  # where that varying starts, after those of a material
-AMBIENT = 0.14
+CHANNELS = [f"{name}.{part}" for name in ("position", "normal", "albedo", "emission") for part in "xyz"]
+CHANNELS += ["emission.w"]
 NORMAL_COLOUR = (0.2, 0.9, 1.0)
 
 
-def vertex(
-    i: int,
-    branch: Branch,
-    positions: np.ndarray,
-    normals: np.ndarray,
-    uvs: np.ndarray,
-    colours: np.ndarray,
-    view: np.ndarray,
-    projection: np.ndarray,
-) -> tuple[tuple[Vec, Num], Vec, Num, Num, tuple[Vec, Num], Vec]:
-    eye, w = transform(view, vec3(positions[i]), 1.0)
-    normal, _ = transform(view, vec3(normals[i]), 0.0)
-    return transform(projection, eye, w), normal, num(uvs[i, 0]), num(uvs[i, 1]), vec4(colours[i]), eye
+class Smoothed:
+    """The captured triangles, with the materials and the batches that they are drawn in."""
+
+    def __init__(self, scene: Scene[Params]) -> None:
+        rig, p = scene.fixed, scene.params
+        self.joints = Crowd(scene).pose(p, max(scene.tick - 1, 0)).matrices
+        self.batches = Batches(rig)
+        position, normal, uv, colour = (
+            scene.state[f"smoothing.{name}"] for name in ("position", "normal", "uv", "colour")
+        )
+        self.mesh = position, normal, exact_bounds(uv), exact_bounds(colour)
+        shape = len(self.joints), len(rig["triangles"]), 3 * pieces(p.level)
+        self.by_triangle = np.arange(len(position)).reshape(shape)
+        bare = {"tex": mipmap_of(WHITE), "factor": np.ones(4, np.float32)} if p.joint >= 0 else {}
+        self.materials = [Material._make((each._asdict() | bare).values()) for _, each in materials(rig)]
+
+    def vertices(self, view: np.ndarray, projection: np.ndarray) -> np.ndarray:
+        return each(vertex, len(self.mesh[0]), WIDTH, *self.mesh, view, projection)
+
+    def of(self, batch: Batch) -> tuple[np.ndarray, Material, Batch]:
+        """As `visible` takes them."""
+        indices = self.by_triangle[batch.members, batch.first : batch.first + batch.triangles]
+        return indices, self.materials[batch.part], batch
 
 
-def fill(i: int, branch: Branch, varyings: np.ndarray, material: Material) -> tuple[Vec, Vec, Vec]:
-    # Storing rounds too: a half float has ten bits after the point, and a byte is a 255th.
+def fill(i: int, branch: Branch, varyings: np.ndarray, material: Material) -> tuple[Vec, Vec, Vec, Vec, Num]:
+    # Storing rounds too: a half float has ten bits after the point, and a byte is a 255th and stops at 1.
     half = Num(0.0, 2.0**-10)
     byte = Num(0.0, 1 / 255)
     return (
         vec3(varyings[i, EYE:]),
         facing(varyings[i], branch) + half,
         albedo(varyings[i], material)[0] + byte,
+        minimum(encoded(emitted(varyings[i], material)), 1.0) + byte,
+        num(not material.unlit),
     )
 
 
 def attachments(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    rig = scene.fixed
     canvas = Canvas(raster, [0.0] * len(CHANNELS), CHANNELS)
-    captured = [scene.state[f"smoothing.{name}"] for name in ("position", "normal", "uv", "colour")]
-    vertices = each(vertex, len(captured[0]), 16, *captured, camera.view, camera.projection)
-    indices = np.arange(len(vertices)).reshape(
-        len(rig["member_place"]), len(rig["triangles"]), 3 * pieces(scene.params.level)
-    )
-    for part, material in materials(rig):
-        if scene.params.joint >= 0:
-            material = material._replace(texels=WHITE.pixels, factor=np.ones(4, np.float32))
-        canvas.nearest(visible(raster, vertices, indices[:, part], material).shaded(fill, material, width=9))
+    mesh = Smoothed(scene)
+    vertices = mesh.vertices(camera.view, camera.projection)
+    for batch in mesh.batches.solid(mesh.joints):
+        shown = visible(raster, vertices, *mesh.of(batch))
+        canvas.nearest(shown.shaded(fill, mesh.materials[batch.part], width=len(CHANNELS)))
     return canvas
 
 
 @helper
-def lit(position: Vec, normal: Vec, albedo: Vec, lights: np.ndarray, radius: float) -> Vec:
-    colour = vector_sum() + AMBIENT * albedo
+def lit(
+    position: Vec,
+    normal: Vec,
+    albedo: Vec,
+    lights: np.ndarray,
+    lamps: np.ndarray,
+    radius: float,
+    day: Daylight,
+) -> Vec:
+    colour = vector_sum() + daylight(position, normal, day) * albedo
     for k in range(len(lights)):
         way = (vec3(lights[k]) - position) / radius
         direction = normalize(way)
         shine = power(maximum(dot(normal, normalize(direction - normalize(position))), 0.5), 48.0)
         colour += (
-            vec3(LAMPS[k])
+            vec3(lamps[k])
             / (1.0 + dot(way, way))
             * (albedo * maximum(dot(normal, direction), 0.0) + 0.4 * shine)
         )
@@ -100,6 +132,8 @@ def light(
     branch: Branch,
     g: np.ndarray,
     lights: np.ndarray,
+    lamps: np.ndarray,
+    day: Daylight,
     radius: float,
     distance: float,
     near: float,
@@ -108,9 +142,12 @@ def light(
     position = vec3(g[i])
     normal = vec3(g[i, 3:])
     colour = vec3(g[i, 6:])
-    depth = num(g[i, 9])
+    emission = vec3(g[i, 9:])
+    depth = num(g[i, 13])
+    base = decoded(colour)
+    reflected = lit(position, normal, base, lights, lamps, radius, day) if num(g[i, 12]).value else base
     views = (
-        lit(position, normal, colour, lights, radius),
+        encoded(reflected + decoded(emission)),
         0.5 + (position + vec(0.0, 0.0, distance)) / radius,
         0.5 + 0.5 * normal,
         colour,
@@ -172,14 +209,34 @@ def overlay(
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
     p = scene.params
     s = scene.state
+    rig = scene.fixed
+    mesh = Smoothed(scene)
+
+    def casters() -> Iterator[Fragments]:
+        vertices = mesh.vertices(sun.view, sun.projection)
+        for batch in mesh.batches.casting(len(mesh.joints)):
+            yield cast(raster._replace(width=sun.side, height=sun.side), vertices, *mesh.of(batch))
+
+    sun = sun_of(rig, camera, p.shadow)
+    day = daylight_of(sun, casters())
     canvas = Canvas(raster, BACKGROUND)
+    is_lit = VIEWS[p.show] == "lit"
+    if is_lit and p.ground:
+        canvas.latest(ground(raster, camera, ground_of(rig), day))
+
     covered = np.flatnonzero(s["attachments"][:, -1] < 1)
     g = exact_bounds(s["attachments"][covered])
     depth = g[:, -1].copy()
     depth["radius"] = FIXED
-    lights = lights_at(scene.fixed, camera.view, scene.tick)[: p.lights]
-    uniforms = lights, scene.fixed["sphere"][3], camera.distance, camera.place.near, p.show
+    lights = lights_at(rig, camera.view, scene.tick)[: p.lights]
+    uniforms = lights, lamp_colours(p), day, rig["sphere"][3], camera.distance, camera.place.near, p.show
     canvas.nearest(Fragments(covered, np.ones(len(covered), bool), depth, g).shaded(light, *uniforms))
+
+    if is_lit and (blended := list(mesh.batches.blended(mesh.joints, camera.view))):
+        vertices = mesh.vertices(camera.view, camera.projection)
+        for batch in blended:
+            shown = visible(raster, vertices, *mesh.of(batch))
+            canvas.over(shown.shaded(fragment, mesh.materials[batch.part], day))
     if p.wireframe or p.normals:
         spiked = (s["smoothing.coord"].max(axis=1) == 1) & p.normals
         canvas.nearest(

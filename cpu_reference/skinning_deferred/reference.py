@@ -2,6 +2,7 @@
 
 from glports.cpu_reference.contract import Models, Reference, Twin
 from glports.cpu_reference.scene import Scene, Stepper
+from glports.cpu_reference.skinning.framing import cross_faded
 from glports.cpu_reference.skinning_deferred.scenes import MOST, SCENES, Params, model_recipe, validate
 
 
@@ -18,4 +19,5 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, Models(model_recipe, crowds=True))
+MODELS = Models(model_recipe, crowds=True, cross_fade=cross_faded)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS, extras=("ground", "shadow"))

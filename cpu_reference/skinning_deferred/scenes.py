@@ -13,7 +13,7 @@ from glports.cpu_reference.skinning_compute import scenes as crowds
 
 MOST = crowds.MOST
 COUNTS_MEMBERS = True
-BACKGROUND = (0.02, 0.03, 0.06, 1.0)
+BACKGROUND = crowds.BACKGROUND
 WIRE, BONE = (0.05, 0.05, 0.1), (0.3, 1.0, 0.45)
 VIEWS = ("lit", "position", "normal", "albedo", "depth")
 LAMPS = np.array(
@@ -47,6 +47,10 @@ class Params(NamedTuple):
     skeleton: Annotated[bool, About("whether the bones are drawn")] = False
     joint: Annotated[int, About("the one whose weights colour the mesh, or -1", -1, 1 << 20)] = -1
     line_width: Annotated[float, About("in pixels", 0.1, 20.0)] = 1.0
+    lamp_power: Annotated[float, About("of all the circling lights together", 0.0, 100.0)] = 0.6
+    lamp_tint: Annotated[float, About("0 for white lights, and 1 for a colour each", 0.0, 1.0)] = 0.0
+    ground: Annotated[bool, About("whether there is a ground")] = False
+    shadow: Annotated[bool, About("whether the sun casts shadows")] = False
 
 
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -59,9 +63,10 @@ def anatomy(params: Params, count: int, seed: int) -> Scene[Params]:
     return crowds.scene_of(props.tube(7, 6), params, count)
 
 
-CARDS = Params(dt=0.11, time=0.03, level=2, roundness=0.6, lights=3)
+STAGED = Params(ground=True, shadow=True)
+CARDS = Params(dt=0.11, time=0.03, level=2, roundness=0.6, lights=3, lamp_power=3.0, lamp_tint=0.8)
 SCENES = {
-    "octopus": Recipe(octopus, Params(dual_quaternion=True), 1, check_steps=1, show_steps=40),
+    "octopus": Recipe(octopus, STAGED._replace(dual_quaternion=True), 1, check_steps=1, show_steps=40),
     "anatomy": Recipe(
         anatomy,
         Params(time=1.0, level=2, wireframe=True, normals=True, skeleton=True, joint=1, line_width=1.7),
@@ -76,6 +81,9 @@ SCENES = {
         1,
         check_steps=1,
     ),
+    "swatches": Recipe(
+        crowds.swatches, STAGED._replace(dt=0.2, time=0.25, level=1), 2, check_steps=1, show_steps=1
+    ),
     **{
         name: Recipe(crowds.cards, CARDS._replace(show=n, level=1), 1, check_steps=1)
         for n, name in enumerate(VIEWS)
@@ -86,7 +94,9 @@ SCENES = {
 
 def model_recipe(rig: Rig) -> Recipe[Params]:
     # A mesh that is fine already gains nothing from tessellation but the wait.
-    return crowds.recipe_for(rig, Params(level=3 if len(rig["triangles"]) < 3_000 else 1, roundness=0.6))
+    return crowds.recipe_for(
+        rig, STAGED._replace(level=3 if len(rig["triangles"]) < 3_000 else 1, roundness=0.6)
+    )
 
 
 def validate(scene: Scene[Params]) -> None:

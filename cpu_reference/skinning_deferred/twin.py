@@ -23,13 +23,14 @@ from glports.cpu_reference.bounded import (
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.skinning.twin import MOST_JUDGED, Influences, influences_of
-from glports.cpu_reference.skinning_compute.twin import expect
+from glports.cpu_reference.skinning_compute.inputs import Crowd
+from glports.cpu_reference.skinning_compute.twin import expect, paint_of
 from glports.cpu_reference.skinning_deferred.inputs import pieces
 from glports.cpu_reference.skinning_deferred.scenes import Params
 
 __all__ = ["BYPRODUCTS", "expect"]
 
-COLD, HOT = (0.15, 0.25, 0.9), (1.0, 0.75, 0.1)
+COLD, HOT = (0.02, 0.05, 0.8), (1.0, 0.52, 0.01)
 
 
 @helper
@@ -59,12 +60,15 @@ def smoothed(
     colours: np.ndarray,
     influences: Influences,
     each_patch: int,
-    p: Params,
+    joint: int,
+    roundness: float,
 ) -> tuple[Vec, Vec, Num, Num, Vec, Num]:
     member, triangle = divmod(i // each_patch, len(triangles))
     coord = vec3(coords[i])
     a, b, c = triangles[triangle]
-    first = member * len(uvs)
+    first = member * len(influences.range)
+    own = slice(first % len(uvs), None)  # unless they are morphed, all members have the same uvs and colours
+    uv = uvs[own]
     pa = vec3(positions[first + a])
     pb = vec3(positions[first + b])
     pc = vec3(positions[first + c])
@@ -74,13 +78,13 @@ def smoothed(
 
     flat = between(coord, pa, pb, pc)
     bulge = between(coord, dot(pa - flat, na) * na, dot(pb - flat, nb) * nb, dot(pc - flat, nc) * nc)
-    ca, aa = colour_of(a, colours, influences, p.joint)
-    cb, ab = colour_of(b, colours, influences, p.joint)
-    cc, ac = colour_of(c, colours, influences, p.joint)
-    u = dot(coord, vec(uvs[a, 0], uvs[b, 0], uvs[c, 0]))
-    v = dot(coord, vec(uvs[a, 1], uvs[b, 1], uvs[c, 1]))
+    ca, aa = colour_of(a, colours[own], influences, joint)
+    cb, ab = colour_of(b, colours[own], influences, joint)
+    cc, ac = colour_of(c, colours[own], influences, joint)
+    u = dot(coord, vec(uv[a, 0], uv[b, 0], uv[c, 0]))
+    v = dot(coord, vec(uv[a, 1], uv[b, 1], uv[c, 1]))
     return (
-        flat + p.roundness * bulge,
+        flat + roundness * bulge,
         between(coord, na, nb, nc),
         u,
         v,
@@ -108,12 +112,18 @@ def smoothing(before: Scene[Params], after: State, got: State) -> Expectation:
         rig["triangles"],
         after["position"],
         after["normal"],
-        rig["rest_uv"],
-        rig["rest_colour"],
+        *paint_of(rig, Crowd(before).pose(p, max(int(after["tick"]) - 1, 0)).weights),
         influences_of(rig),
     )
     expected = outcomes(
-        smoothed, sample_of(count, MOST_JUDGED, before.tick), fields, coords, *mesh, each_patch, p
+        smoothed,
+        sample_of(count, MOST_JUDGED, before.tick),
+        fields,
+        coords,
+        *mesh,
+        each_patch,
+        p.joint,
+        p.roundness,
     )
     sound = tiles(coords.reshape(-1, pieces(p.level), 3, 3)).repeat(each_patch)
     return expected.exactly(coord=np.where(sound[:, None], coords, np.nan))

@@ -1,50 +1,104 @@
 """A model's triangles and materials on the GPU, for the ports that draw skinned meshes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.gltf.rig import WHITE, Rig, completed, textures_of
+from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.records import offset_of, pack
+from glports.cpu_reference.skinning_compute.inputs import BACK, FRONT, NEITHER, Batch
 from glports.ports.shared.buffers import create_buffer
-from glports.ports.shared.textures import create_texture
+from glports.ports.shared.textures import create_model_texture, create_texture
+from glports.ports.support.driver import integer, require_fit
 
 import numpy as np
 from OpenGL import GL
 
-PAINT = np.dtype([("rest_uv", "f4", 2), ("rest_colour", "f4", 4)])
+PAINT = np.dtype([("rest_uv", "f4", 2), ("rest_colour", "f4", 4), ("paint_range", "u4", 2)])
+MATERIAL = ("factor", "cutoff", "emission", "unlit", "blended")  # the uniforms of material.glsl
+FACES = {BACK: GL.GL_BACK, FRONT: GL.GL_FRONT}
 
 
 class Materials:
     """What skinning leaves alone: the triangles, each vertex's uv and colour, and the materials."""
 
     def __init__(self, rig: Rig) -> None:
-        self.rig = rig
-        self.textures = [
-            create_texture(rig[f"texture_{n}"], wrap) for n, wrap in enumerate(rig["texture_wrap"])
-        ]
-        self.buffers = paint, indices = create_buffer(pack(PAINT, rig)), create_buffer(rig["triangles"])
+        # GL 4.5 promises storage blocks to compute shaders, but none to a vertex shader.
+        why = "GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS; `skinning --variant buffer_textures` needs none"
+        require_fit(
+            "storage blocks in a vertex shader", 5, integer(GL.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS), why
+        )
+
+        # Colours are mixed and filtered as linear light. Mixed as sRGB, red and blue would meet in the dark.
+        self.rig = rig = completed(rig)
+        self.factors = decoded(rig["part_colour"])
+        self.textures = [create_model_texture(each, GL.GL_SRGB8_ALPHA8) for each in textures_of(rig)]
+        self.white = create_texture(WHITE.pixels)
+        paint = create_buffer(pack(PAINT, {**rig, "rest_colour": decoded(rig["rest_colour"])}))
+        indices = create_buffer(rig["triangles"])
+        self.buffers = paint, indices
+
         self.vao = GL.glGenVertexArrays(1)
         GL.glBindVertexArray(self.vao)
         GL.glVertexArrayElementBuffer(self.vao, indices)
         GL.glVertexArrayVertexBuffer(self.vao, 0, paint, 0, PAINT.itemsize)
-        for location, (name, size) in enumerate((("rest_uv", 2), ("rest_colour", 4))):
-            GL.glVertexArrayAttribFormat(
-                self.vao, location, size, GL.GL_FLOAT, GL.GL_FALSE, offset_of(PAINT, name)
-            )
+        GL.glVertexArrayAttribFormat(self.vao, 0, 2, GL.GL_FLOAT, GL.GL_FALSE, offset_of(PAINT, "rest_uv"))
+        GL.glVertexArrayAttribFormat(
+            self.vao, 1, 4, GL.GL_FLOAT, GL.GL_FALSE, offset_of(PAINT, "rest_colour")
+        )
+        GL.glVertexArrayAttribIFormat(self.vao, 2, 2, GL.GL_UNSIGNED_INT, offset_of(PAINT, "paint_range"))
+        for location in range(3):
             GL.glVertexArrayAttribBinding(self.vao, location, 0)
             GL.glEnableVertexArrayAttrib(self.vao, location)
 
-    def parts(self, at: dict[str, int]) -> Iterator[tuple[int, int]]:
-        """Set up each material in turn for material.glsl, and give its first triangle and its count."""
+    def each(self, batches: Iterable[Batch], at: dict[str, int]) -> Iterator[Batch]:
+        """Set up each batch's material in turn, for the caller to draw it. `at` has MATERIAL's locations."""
         rig = self.rig
-        for part, (first, end) in enumerate(rig["part_range"].tolist()):
+        at = dict.fromkeys(MATERIAL, -1) | at
+        for batch in batches:
+            part = batch.part
+            glow = rig["part_emission_texture"][part]
             GL.glBindTextureUnit(0, self.textures[rig["part_texture"][part]])
-            GL.glUniform4f(at["factor"], *rig["part_colour"][part])
-            GL.glUniform1f(at["cutoff"], rig["part_cutoff"][part])
-            (GL.glDisable if rig["part_double_sided"][part] else GL.glEnable)(GL.GL_CULL_FACE)
-            yield first, end - first
+            GL.glBindTextureUnit(1, self.textures[glow] if glow >= 0 else self.white)
+            GL.glUniform4f(at["factor"], *self.factors[part])
+            GL.glUniform3f(at["emission"], *rig["part_emission"][part])
+            GL.glUniform1f(at["cutoff"], batch.cutoff)
+            GL.glUniform1i(at["unlit"], bool(rig["part_unlit"][part]))
+            GL.glUniform1i(at["blended"], bool(rig["part_blended"][part]))
+            # A mirror turns triangles over, so what was their back is then their front.
+            GL.glFrontFace(GL.GL_CW if batch.mirrored else GL.GL_CCW)
+            (GL.glDisable if batch.culled == NEITHER else GL.glEnable)(GL.GL_CULL_FACE)
+            GL.glCullFace(FACES.get(batch.culled, GL.GL_BACK))
+            yield batch
+        GL.glFrontFace(GL.GL_CCW)
+        GL.glCullFace(GL.GL_BACK)
         GL.glDisable(GL.GL_CULL_FACE)
+
+    def parts(self, at: dict[str, int]) -> Iterator[tuple[int, int]]:
+        """The simple way to draw: every part in the file's order, as its first triangle and its count."""
+        rig = self.rig
+        batches = (
+            Batch(part, first, end - first, range(1), False, NEITHER if both else BACK, cutoff)
+            for part, ((first, end), both, cutoff) in enumerate(
+                zip(rig["part_range"].tolist(), rig["part_double_sided"], rig["part_cutoff"], strict=True)
+            )
+        )
+        return ((batch.first, batch.triangles) for batch in self.each(batches, at))
 
     def close(self) -> None:
         GL.glDeleteVertexArrays(1, [self.vao])
         GL.glDeleteBuffers(2, list(self.buffers))
-        GL.glDeleteTextures(self.textures)
+        GL.glDeleteTextures([*self.textures, self.white])
+
+
+@contextmanager
+def blending() -> Iterator[None]:
+    """For the parts that can be seen through. What is solid hides them, but they hide nothing."""
+    GL.glEnable(GL.GL_BLEND)
+    GL.glBlendFuncSeparate(GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA, GL.GL_ZERO, GL.GL_ONE)
+    GL.glDepthMask(GL.GL_FALSE)
+    try:
+        yield
+    finally:
+        GL.glDepthMask(GL.GL_TRUE)  # or the next glClear would leave the depths
+        GL.glDisable(GL.GL_BLEND)

@@ -16,7 +16,9 @@ class Variant(Generic[P]):
     """One way to do the technique. All the variants of a port are judged by the same twin."""
 
     build: Callable[[Scene[P], ShaderSet], Port[P]]  # called once a context is current
-    gl_version: tuple[int, int] | None = None  # if it needs a newer one than the port does
+    gl_version: tuple[int, int] | None = (
+        None  # if it needs a newer one than the port does, or an older one will do
+    )
     repeatable: bool = True  # False if atomics change its rounding from run to run
     lags: bool = False  # whether its picture is one step old
     picture: str | None = None  # one of the twin's `other_pictures`, if it does not draw the usual one

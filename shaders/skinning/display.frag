@@ -1,4 +1,4 @@
-#version 450 core
+#version 330 core
 // The article's textured diffuse shader. Run by ports/skinning.py.
 //
 // In       v_normal, v_uv; tex, on unit 0

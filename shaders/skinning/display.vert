@@ -1,4 +1,4 @@
-#version 450 core
+#version 330 core
 // The article's vertex shader. It knows nothing of joints: its input is skinned already.
 // Run by ports/skinning.py.
 //

@@ -1,15 +1,19 @@
 #version 450 core
-// Run by ports/skinning_compute.py.
+// A material in daylight. Run by ports/skinning_compute.py, and by skinning_deferred.py for blended parts.
 //
-// In   those of material.glsl
-// Out  an opaque colour, under one light that wraps round so that no side is black
+// In   eye: the position in the eye's space; those of material.glsl and of daylight.glsl
+// Out  the colour, encoded as sRGB; alpha is 1 unless the material is blended
 
+#include "skinning_compute/daylight.glsl"
 #include "skinning_compute/material.glsl"
+
+in vec3 eye;
 
 out vec4 fragment;
 
-const vec3 LIGHT = vec3(-0.3, 0.42, 0.86);
-
 void main() {
-    fragment = vec4(albedo() * (0.62 + 0.42 * dot(facing(), LIGHT)), 1.0);
+    vec3 glow = emitted();
+    vec4 base = base_colour();
+    float light = unlit ? 1.0 : daylight(eye, facing());
+    fragment = vec4(encoded(light * base.rgb + glow), blended ? base.a : 1.0);
 }

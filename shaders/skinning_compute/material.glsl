@@ -1,23 +1,40 @@
-// A glTF material's base colour, alpha mask and two sides, for a fragment shader.
+// A glTF material's base colour, emission, alpha mask and two sides, for a fragment shader.
 //
-// In       normal, in the eye's space; uv; colour; tex, on unit 0
-// Uniform  factor; cutoff: the least alpha that is drawn
-// Gives    albedo(), which may discard; facing(): the unit normal of the side that shows
+// In       normal, in the eye's space; uv; colour, linear; tex, on unit 0; emission_tex, on unit 1
+// Uniform  factor and emission, both linear; cutoff: the least alpha that is drawn; unlit; blended
+// Gives    base_colour(), linear, and albedo(), encoded: either may discard
+//          emitted(), linear. Ask for it first: after a discard, a texture's level is undefined
+//          facing(): the unit normal of the side that shows
+
+#include "skinning_compute/srgb.glsl"
 
 in vec3 normal;
 in vec2 uv;
 in vec4 colour;
 
+// Their format is GL_SRGB8_ALPHA8, so they give linear numbers.
 uniform sampler2D tex;
-uniform vec4 factor;
-uniform float cutoff;
+layout(binding = 1) uniform sampler2D emission_tex;
 
-vec3 albedo() {
+uniform vec4 factor;
+uniform vec3 emission;
+uniform float cutoff;
+uniform bool unlit, blended;
+
+vec4 base_colour() {
     vec4 base = texture(tex, uv) * colour * factor;
     if (base.a < cutoff) {
         discard;
     }
-    return base.rgb;
+    return base;
+}
+
+vec3 albedo() {
+    return encoded(base_colour().rgb);
+}
+
+vec3 emitted() {
+    return texture(emission_tex, uv).rgb * emission;
 }
 
 vec3 facing() {

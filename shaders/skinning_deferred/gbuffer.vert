@@ -1,5 +1,6 @@
 #version 450 core
-// The captured triangles, on their way into the G-buffer. Run by ports/skinning_deferred.py.
+// The captured triangles, on their way into the G-buffer, the shadow map or a blend.
+// Run by ports/skinning_deferred.py.
 //
 // In       locations 0 to 3: what smooth.tese gave
 // Uniform  view; projection

@@ -2,14 +2,12 @@
 // Fetches a skinned vertex for the tessellator, a member an instance. Run by ports/skinning_deferred.py.
 // The twin of the three smooth.* stages is cpu_reference/skinning_deferred/twin.py.
 //
-// In       those of skinned.glsl; binding 5: the skin pass's result; locations 0 and 1: uv and colour
+// In       those of skinned.glsl; binding 5: the skin pass's result; those of paint.glsl
 // Uniform  joint: the one whose weight replaces the colour, or -1
 // Out      corner
 
+#include "skinning_compute/paint.glsl"
 #include "skinning_compute/skinned.glsl"
-
-layout(location = 0) in vec2 rest_uv;
-layout(location = 1) in vec4 rest_colour;
 
 layout(std430, binding = 5) readonly buffer Result { Skinned skinned[]; };
 
@@ -17,15 +15,16 @@ uniform int joint;
 
 out Corner { vec3 position, normal; vec2 uv; vec4 colour; } corner;
 
-const vec3 COLD = vec3(0.15, 0.25, 0.9);
-const vec3 HOT = vec3(1.0, 0.75, 0.1);
+const vec3 COLD = vec3(0.02, 0.05, 0.8);
+const vec3 HOT = vec3(1.0, 0.52, 0.01);
 
 void main() {
     Skinned own = skinned[gl_InstanceID * vertices + gl_VertexID];
     corner.position = own.position;
     corner.normal = own.normal;
-    corner.uv = rest_uv;
-    corner.colour = rest_colour;
+    Paint paint = painted(gl_InstanceID);
+    corner.uv = paint.uv;
+    corner.colour = paint.colour;
     if (joint != -1) {
         float weight = 0.0;
         for (uint k = mesh[gl_VertexID].influence_range.x; k < mesh[gl_VertexID].influence_range.y; k++) {

@@ -9,7 +9,8 @@ from typing import Any
 from glports.cpu_reference import statefile
 from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.errors import CannotRun, choose
-from glports.cpu_reference.gltf.load import Model, load
+from glports.cpu_reference.gltf.document import Textures
+from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
 from glports.cpu_reference.images import read_image
 from glports.cpu_reference.parameters import Parameters, with_values
 from glports.cpu_reference.scene import Recipe, Scene, require, require_view
@@ -31,17 +32,25 @@ class Choice:
     atlas: Path | None = None
     camera: Orbit | None = None
     plain: bool = False  # no ground, shadow or antialiasing
+    remix: Remix = AS_IT_IS
 
     def __post_init__(self) -> None:
         for flag in ("scene", "count", "seed", "model", "clip") if self.load else ():
             require(getattr(self, flag) is None, f"--{flag} does not go with --load, which settles it")
-        require(self.clip is None or self.model is not None, "--clip needs --model")
+        of_a_model = {
+            "--clip": self.clip,
+            "--animations": self.remix.animations,
+            "--blend-clip": self.remix.blend_clip,
+            "--hide": self.remix.hide or None,
+        }
+        for flag, value in of_a_model.items():
+            require(value is None or self.model is not None, f"{flag} needs --model")
 
     @cached_property
     def opened(self) -> Model:
         """Once, however many ports use it."""
         assert self.model
-        return open_model(self.model, self.clip, True, self.scene)
+        return open_model(self.model, self.clip, True, self.scene, self.remix)
 
     def recipes(self, entry: Entry) -> Mapping[str, Recipe[Parameters]]:
         """The scenes that are left open, the default first."""
@@ -70,7 +79,8 @@ class Choice:
         most = entry.reference.most
         if self.count and self.count > most:
             raise CannotRun(f"--count {self.count:,} is past the limit for {entry.name}, {most:,}")
-        params = with_values(recipe.params, self.values)
+        plain = dict.fromkeys(entry.reference.extras if self.plain else (), False)
+        params = with_values(recipe.params, {**plain, **self.values})
         scene = replace(recipe.build(params, self.count or count or recipe.count, self.seed or 0), name=name)
         if self.atlas:
             require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads does")
@@ -81,11 +91,18 @@ class Choice:
         return scene
 
 
-def open_model(path: Path, clip: str | int | None, first_clip_by_default: bool, scene: str | None) -> Model:
-    model = load(path, clip, first_clip_by_default, scene)
+def open_model(
+    path: Path,
+    clip: str | int | None,
+    first_clip_by_default: bool,
+    scene: str | None,
+    remix: Remix = AS_IT_IS,
+    textures: Textures = "needed",
+) -> Model:
+    model = load(path, clip, first_clip_by_default, scene, remix, textures)
     if first_clip_by_default and clip is None and len(model.clips) > 1:
         some = ", ".join(model.clips[:8]) + ", ... (see `glports list --model`)" * (len(model.clips) > 8)
-        say_once(f"{path.name}: playing its first clip; --clip takes any of: {some}")
+        say_once(f"{(remix.animations or path).name}: playing its first clip; --clip takes any of: {some}")
     for note in model.notes:
         say_once(f"{path.name}: {note}")
     return model

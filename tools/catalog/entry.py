@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from glports.cpu_reference.contract import Reference, Twin
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.parameters import Parameters
-from glports.cpu_reference.scene import Recipe, require
+from glports.cpu_reference.scene import Recipe, Scene, require
 from glports.ports.support.glsl import STOCK, SUFFIXES
 from glports.tools.catalog.loading import PORTS, load_port, load_reference, reference_names, sound, spec_in
 from glports.tools.system.blame import PORT_FILES, BrokenPort
@@ -108,6 +108,15 @@ class Entry:
             return None
         return "needs OpenGL {}.{}, and this driver offers {}.{}".format(*needed, *driver.version)
 
+    def default_variant_on(self, driver: "Driver") -> str:
+        """If this driver cannot run the usual one, the first that it can run."""
+        usual = self.spec.default_variant
+        return next((name for name in (usual, *self.spec.variants) if not self.obstacle(name, driver)), usual)
+
+    def cross_faded(self, before: Scene[Parameters], after: Scene[Parameters]) -> Scene[Parameters]:
+        """`after` is the same model in another clip. Where the technique can, it is made to fade in."""
+        return self.reference.models.cross_fade(before, after) if self.reference.models else after
+
     def require_room(self, count: int | None) -> None:
         """Call this before a scene is made. At a count far past the device's buffers, that takes long."""
         if count:
@@ -115,7 +124,9 @@ class Entry:
 
     def require(self, variant: str, driver: "Driver") -> None:
         if obstacle := self.obstacle(variant, driver):
-            raise CannotRun(f"{self.name} ({variant}) {obstacle}; use a newer driver, or --cpu")
+            other = self.default_variant_on(driver)
+            remedy = "use a newer driver" if self.obstacle(other, driver) else f"use --variant {other}"
+            raise CannotRun(f"{self.name} ({variant}) {obstacle}; {remedy}, or --cpu")
 
 
 def entries() -> dict[str, Entry]:

@@ -2,11 +2,10 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from glports.cpu_reference.camera import Orbit
-from glports.tools.cli.values import file, finite
+from glports.tools.cli.values import file, finite, path
 
 
 def orbit(text: str) -> Orbit:
@@ -22,10 +21,28 @@ def orbit(text: str) -> Orbit:
     return asked
 
 
+def share(text: str) -> float:
+    if not 0 <= (value := float(text)) <= 1:
+        raise ArgumentTypeError(f"takes a number from 0 to 1, not {text!r}")
+    return value
+
+
+def add_animations_flag(add: Callable[..., Any]) -> None:
+    add("--animations", type=path, metavar="FILE", help="take the clips from this glTF, by the nodes' names")
+
+
+def add_remix_flags(add: Callable[..., Any]) -> None:
+    add_animations_flag(add)
+    add("--blend-clip", metavar="NAME|INDEX", help="a second clip, to mix with the first")
+    add("--blend", type=share, metavar="W", help="the second clip's share; 0.5 by default")
+    add("--hide", action="append", default=[], metavar="NODE", help="leave out a node and its children")
+
+
 def add_model_flags(add: Callable[..., Any]) -> None:
     """For `run`, `check` and `export`."""
-    add("--model", type=Path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
+    add("--model", type=path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
     add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
+    add_remix_flags(add)
     add(
         "--camera",
         type=orbit,
@@ -36,12 +53,17 @@ def add_model_flags(add: Callable[..., Any]) -> None:
 
 
 def add_list_flags(listing: ArgumentParser) -> None:
-    listing.add_argument("--model", type=Path, metavar="FILE", help="list this file's clips instead")
+    listing.add_argument(
+        "--model", type=path, metavar="FILE", help="list this file's clips and nodes instead"
+    )
+    add_animations_flag(listing.add_argument)
+    listing.add_argument("--nodes", action="store_true", help="with --model, only its nodes; for --json too")
 
 
 def add_pose_flags(pose: ArgumentParser) -> None:
-    pose.add_argument("model", type=Path, metavar="MODEL")
+    pose.add_argument("model", type=path, metavar="MODEL")
     pose.add_argument("--clip", metavar="NAME|INDEX", help="without it, the nodes' own transforms")
+    add_remix_flags(pose.add_argument)
     pose.add_argument("--time", type=finite(), default=0.0, metavar="SECONDS", help="into the clip")
     pose.add_argument("--scene", metavar="NAME|INDEX", help="of the file; its default one otherwise")
     pose.add_argument("--dual-quaternion", action="store_true", help="in place of glTF's linear blend")

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from glports.cpu_reference.gltf.load import Remix
 from glports.cpu_reference.scene import require
 from glports.tools.catalog.choice import Choice
 from glports.tools.system.device import Device
@@ -23,6 +24,12 @@ def device_of(flags: Namespace) -> Device:
     return Device(flags.device, flags.require_gpu, flags.hidden_window)
 
 
+def remix_of(flags: Namespace) -> Remix:
+    require(flags.blend is None or flags.blend_clip is not None, "--blend needs --blend-clip")
+    remix = Remix(flags.animations, flags.blend_clip, hide=tuple(flags.hide))
+    return remix if flags.blend is None else remix._replace(blend=flags.blend)
+
+
 def choice_of(flags: Namespace) -> Choice:
     return Choice(
         scene=flags.scene,
@@ -35,6 +42,7 @@ def choice_of(flags: Namespace) -> Choice:
         atlas=flags.atlas,
         camera=flags.camera,
         plain=flags.plain,
+        remix=remix_of(flags),
     )
 
 

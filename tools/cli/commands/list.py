@@ -3,19 +3,41 @@
 from argparse import Namespace
 from typing import Any
 
+from glports.cpu_reference.gltf.clips import clip_names
+from glports.cpu_reference.gltf.document import Document
+from glports.cpu_reference.gltf.load import Remix, tree_of
+from glports.cpu_reference.names import printable
 from glports.cpu_reference.parameters import describe
+from glports.cpu_reference.scene import require
 from glports.tools.catalog import Entry, working
 from glports.tools.catalog.choice import open_model
 from glports.tools.system.terminal import show, show_json
 
+DEEPEST = 30  # levels of nodes that are indented
+
+
+def list_model(flags: Namespace) -> None:
+    document = Document(flags.model)
+    with document.at(""):
+        clips = clip_names(document)
+        nodes = tree_of(document)
+    if document.all("meshes") or flags.animations:  # a file of clips alone has no more to be wrong with it
+        clips = open_model(flags.model, None, False, None, Remix(flags.animations), "unused").clips
+    if flags.json:
+        show_json([node._asdict() for node in nodes] if flags.nodes else clips)
+        return
+    lines = [f"{index:>3}  {printable(name)}" for index, name in enumerate(clips)] or ["it has no clips"]
+    lines = [] if flags.nodes else [*lines, "", "nodes, which --hide takes by name or by number:"]
+    for node in nodes:
+        name = "  " * min(node.depth, DEEPEST) + printable(node.name)
+        lines.append(f"  nodes[{node.number}]".ljust(14) + name + "  (mesh)" * node.has_mesh)
+    show("\n".join(lines))
+
 
 def main(flags: Namespace) -> int:
+    require(flags.model or not (flags.animations or flags.nodes), "--animations and --nodes need --model")
     if flags.model:
-        clips = open_model(flags.model, None, False, None).clips
-        if flags.json:
-            show_json(clips)
-        else:
-            show("\n".join(f"{index:>3}  {name}" for index, name in enumerate(clips)) or "it has no clips")
+        list_model(flags)
         return 0
     listed = [listing(entry) for entry in working()]
     if flags.json:
@@ -23,7 +45,10 @@ def main(flags: Namespace) -> int:
         return 0
     for port in listed:
         show(f"{port['port']} (OpenGL {port['gl']}): {port['about']}")
-        variants = [name + " (default)" * (name == port["default_variant"]) for name in port["variants"]]
+        variants = [
+            name + " (default)" * (name == port["default_variant"]) + f" (OpenGL {gl})" * (gl != port["gl"])
+            for name, gl in port["gl_of_variants"].items()
+        ]
         show(f"  variants    {', '.join(variants)}")
         show(f"  shaders     {', '.join(port['shaders'])}")
         show("  scenes")
@@ -47,6 +72,7 @@ def listing(entry: Entry) -> dict[str, Any]:
         "about": (entry.module.__doc__ or "").partition("\n")[0],
         "gl": "{}.{}".format(*entry.spec.gl_version),
         "variants": [*entry.spec.variants],
+        "gl_of_variants": {name: "{}.{}".format(*entry.gl_version(name)) for name in entry.spec.variants},
         "default_variant": entry.spec.default_variant,
         "scenes": [*entry.recipes],
         "about_scenes": {name: recipe.about for name, recipe in entry.recipes.items()},

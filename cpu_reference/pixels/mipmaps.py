@@ -1,0 +1,156 @@
+"""A read of a texture that has any of GL's filters, in bounded numbers.
+
+GL leaves the level open within limits, and sets no precision for a filter's weights. But the result lies
+between the least and the greatest of the texels that the coordinate can reach, in the levels that are open.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.bounded.numbers import Num, between, high, low, num
+from glports.cpu_reference.bounded.vectors import Vec
+from glports.cpu_reference.expectation import BOUNDED
+from glports.cpu_reference.gltf.mipmaps import levels_of
+from glports.cpu_reference.gltf.rig import LINEAR, NEAREST, Texture
+from glports.cpu_reference.jit import helper
+from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, ends
+from glports.cpu_reference.pixels.textures import MOST_REACHED, wrapped
+from glports.cpu_reference.pixels.triangles import W, X, Y, numbered_triangles
+
+SLOPES = -3  # where the two that `textured_triangles` adds start, among the varyings
+SUBTEXEL = 1 / 256  # how finely a coordinate is held
+LEVEL_DOUBT = 1 / 8  # a level's logarithm has a few bits after the point, and may be a straight line
+
+
+class Mipmap(NamedTuple):
+    """A texture with all its levels, as compiled code takes it."""
+
+    texels: np.ndarray  # RGBA bytes, one level after another
+    levels: np.ndarray  # of each: its first texel, its width and its height
+    wrap: tuple[int, int]
+    filters: tuple[int, int]
+
+    @property
+    def needs_slopes(self) -> bool:
+        return self.filters[0] != self.filters[1]
+
+
+def mipmap_of(texture: Texture) -> Mipmap:
+    levels = levels_of(texture)
+    heights, widths, _ = np.array([level.shape for level in levels]).T
+    table = np.column_stack([np.cumsum(widths * heights) - widths * heights, widths, heights])
+    texels = np.concatenate([level.reshape(-1, 4) for level in levels])
+    return Mipmap(texels, table, texture.wrap, texture.filters)
+
+
+def textured_triangles(
+    raster: Raster, vertices: np.ndarray, indices: np.ndarray, uv: int, needs_slopes: bool
+) -> Fragments:
+    """As `triangles`, with two more varyings before gl_FrontFacing: how fast u and v change, for each pixel.
+
+    `uv` is where those two are among the varyings.
+    """
+    fragments, corners = numbered_triangles(raster, vertices, indices)
+    slopes = np.zeros((len(corners), 2), BOUNDED)
+    if needs_slopes:
+        columns = vertices[:, [X, Y, W, 4 + uv, 5 + uv]]
+        with np.errstate(all="ignore"):
+            least, greatest = slopes_at(raster, fragments.pixel, columns[corners])
+            slopes["value"], slopes["radius"] = (least + greatest) / 2, (greatest - least) / 2
+    varyings, facing = np.split(fragments.values, [-1], axis=1)
+    return replace(fragments, values=np.hstack([varyings, slopes, facing]))
+
+
+def slopes_at(raster: Raster, pixel: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest of max(|du/dx|, |du/dy|), and the same for v. `corners` has x, y, w, u, v.
+
+    A driver takes differences within a block of 2 x 2 pixels, which may lie on any side of this one.
+    """
+    clip, uv = np.split(corners["value"], [3], axis=2)
+    edges = np.cross(np.roll(clip, -1, axis=1), np.roll(clip, -2, axis=1))
+    pixel_size = np.array([2 / raster.width, 2 / raster.height])
+    centres = (np.column_stack(np.divmod(pixel, raster.width)[::-1]) + 0.5) * pixel_size - 1
+    around = centres[:, None] + np.mgrid[-1:2, -1:2].reshape(2, 9).T * pixel_size
+    weights = around @ edges[..., :2].swapaxes(1, 2) + edges[:, None, :, 2]
+    whole = weights.sum(axis=2, keepdims=True)
+    values = ((weights / whole) @ uv).reshape(-1, 3, 3, 2)
+    steps = np.abs([np.diff(values, axis=axis).reshape(-1, 6, 2) for axis in (1, 2)])
+
+    # The driver's corners are ours, moved a little. On a small or thin triangle that changes a slope much.
+    steepness = (np.abs(edges[..., :2]) @ pixel_size).sum(axis=1, keepdims=True) / np.abs(whole).min(axis=1)
+    depths = np.abs(clip[..., 2])
+    doubt = (corners["radius"][..., :3] + FIXED * np.abs(clip)).sum(axis=2).max(axis=1) / depths.min(axis=1)
+    moved = raster.snap + doubt / pixel_size.min()
+    skew = 2 * steepness * (moved * depths.max(axis=1) / depths.min(axis=1))[:, None]
+    noise = 2 * (steepness + 1) * np.max(ends(corners[..., 3:])[1] - uv + FIXED * np.abs(uv), axis=1)
+    is_bounded = (skew < 1) & ((whole > 0).all(axis=1) | (whole < 0).all(axis=1))  # the horizon is not near
+    least = np.maximum(steps.min(axis=2).max(axis=0) - noise, 0) / (1 + skew)
+    greatest = (steps.max(axis=(0, 2)) + noise) / (1 - skew)
+    return np.where(is_bounded, least, 0), np.where(is_bounded & (greatest < 1e9), greatest, 1e9)
+
+
+@helper
+def open_levels(mipmap: Mipmap, du: Num, dv: Num) -> tuple[int, int, bool]:
+    """The first and the last level that may be read, and whether neighbouring texels may be blended.
+
+    By "Scale Factor and Level of Detail", the scale is at least the greater slope, and at most their sum.
+    """
+    magnify, minify = mipmap.filters
+    if magnify == minify:
+        return 0, 0, magnify == LINEAR
+    across, down = mipmap.levels[0, 1], mipmap.levels[0, 2]
+    least = math.log2(max(low(du) * across, low(dv) * down, 1e-9)) - LEVEL_DOUBT
+    greatest = math.log2(max(high(du) * across + high(dv) * down, 1e-9)) + LEVEL_DOUBT
+    # GL's filters that blend within a level have odd numbers. The change between the two may come at 0.5.
+    blends = (least <= 0.5 and magnify != NEAREST) or (greatest > 0 and minify % 2 == 1)
+    last = len(mipmap.levels) - 1
+    return min(max(math.floor(least), 0), last), min(max(math.ceil(greatest), 0), last), blends
+
+
+@helper
+def texels_reached(coordinate: Num, size: int, blends: bool) -> range:
+    """Before wrapping. There are none if the coordinate could be anywhere."""
+    doubt = FIXED * (1 + abs(coordinate.value)) * size + (0.5 if blends else SUBTEXEL)
+    least = low(coordinate) * size - doubt
+    greatest = high(coordinate) * size + doubt
+    return range(math.floor(least), math.floor(greatest) + 1) if greatest - least < MOST_REACHED else range(0)
+
+
+@helper
+def linear(code: float) -> float:
+    return code / 12.92 if code < 0.04045 else ((code + 0.055) / 1.055) ** 2.4
+
+
+@helper
+def of_bytes(least: int, greatest: int, srgb: bool) -> Num:
+    """GL gives no precision for decoding sRGB. We assume Direct3D's: half a step, and exact at both ends."""
+    if not srgb:
+        return between(least / 255 - FIXED, greatest / 255 + FIXED)
+    below = linear((least - (0.5 if 0 < least < 255 else 0.0)) / 255)
+    above = linear((greatest + (0.5 if 0 < greatest < 255 else 0.0)) / 255)
+    return between(below * (1 - FIXED), above * (1 + FIXED))
+
+
+@helper
+def sampled(mipmap: Mipmap, varyings: np.ndarray, uv: int, srgb: bool) -> tuple[Vec, Num]:
+    """GLSL's texture(), as RGB and alpha, for a fragment of `textured_triangles`."""
+    first, last, blends = open_levels(mipmap, num(varyings[SLOPES]), num(varyings[SLOPES + 1]))
+    least, greatest = (255, 255, 255, 255), (0, 0, 0, 0)
+    for level in range(first, last + 1):
+        start, width, height = mipmap.levels[level, 0], mipmap.levels[level, 1], mipmap.levels[level, 2]
+        columns = texels_reached(num(varyings[uv]), width, blends) if width > 1 else range(1)
+        rows = texels_reached(num(varyings[uv + 1]), height, blends) if height > 1 else range(1)
+        if not (len(columns) and len(rows)):
+            least, greatest = (0, 0, 0, 0), (255, 255, 255, 255)
+        for y in rows:
+            for x in columns:
+                at = start + wrapped(y, height, mipmap.wrap[1]) * width + wrapped(x, width, mipmap.wrap[0])
+                r, g, b, a = mipmap.texels[at]
+                least = min(least[0], r), min(least[1], g), min(least[2], b), min(least[3], a)
+                greatest = max(greatest[0], r), max(greatest[1], g), max(greatest[2], b), max(greatest[3], a)
+    red = of_bytes(least[0], greatest[0], srgb)
+    green = of_bytes(least[1], greatest[1], srgb)
+    return Vec(red, green, of_bytes(least[2], greatest[2], srgb)), of_bytes(least[3], greatest[3], False)
