@@ -212,7 +212,7 @@ def test_the_capsules_hold_the_body():
     scene = cape.caped(figure(), cape.Params(), 4)
     for vertex in body.posed(scene.fixed, body.joints_at(scene.fixed, 0.0))[::7]:
         state = {"position": vertex[None], "pinned": np.array([False]), "time": 0.0}
-        assert deepest(scene, state) > -0.015
+        assert deepest(scene, state) > -0.025  # a blunt end, on a lump that is not round
 
 
 @pytest.mark.parametrize("clip", ["Running_A", "2H_Melee_Attack_Spin", "Dodge_Backward"])

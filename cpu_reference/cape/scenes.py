@@ -35,15 +35,17 @@ class Params(NamedTuple):
     thickness: Annotated[float, About("how far it stays off the body", 0.0, 1.0)] = 0.012
     slack: Annotated[float, About("how far it may stretch from the collar, as a share", 1.0, 100.0)] = 1.06
     top_speed: Annotated[float, About("of any mass", 0.0, 1e4)] = 12.0
-    wind: Annotated[Vec3, About("the air's velocity", -1e4, 1e4)] = (0.0, 0.5, -2.9)
+    wind: Annotated[Vec3, About("the air's velocity", -1e4, 1e4)] = (0.0, 0.35, -1.8)
     gusts: Annotated[float, About("how far the wind swings from side to side, in radians", 0.0, 3.2)] = 0.15
-    sail: Annotated[float, About("force for each unit of the air's speed through the cloth", least=0.0)] = 6.0
+    sail: Annotated[float, About("force for each unit of the air's speed through the cloth", least=0.0)] = (
+        12.0
+    )
     gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4)] = (0.0, -5.0, 0.0)
     stiffness: Annotated[float, About("of a stretch spring, in a weave of 720 masses", least=0.0)] = 20_000.0
     shear: Annotated[float, About("a shear spring's stiffness, as a share of that", 0.0, 100.0)] = 0.3
-    bend: Annotated[float, About("a bend spring's, likewise", 0.0, 100.0)] = 0.5
-    damper: Annotated[float, About("of every spring: force for each unit of parting speed", least=0.0)] = 6.0
-    damping: Annotated[float, About("force for each unit of a mass's speed", least=0.0)] = 0.8
+    bend: Annotated[float, About("a bend spring's, likewise", 0.0, 100.0)] = 0.4
+    damper: Annotated[float, About("of every spring: force for each unit of parting speed", least=0.0)] = 10.0
+    damping: Annotated[float, About("force for each unit of a mass's speed", least=0.0)] = 1.5
     rest_length: Annotated[float, About("of every spring, as a share of its length as cut", 0.0, 100.0)] = 1.0
     floor: Annotated[float, About("the height that the cloth stays above")] = 0.006
 
@@ -67,7 +69,7 @@ def caped(model: Rig, params: Params, count: int) -> Scene[Params]:
     position[columns:, 1] = np.maximum(position[columns:, 1], params.floor)
 
     seen = np.vstack([*body.through_the_clip(rig), position])
-    view, sphere = body.framed(seen, Orbit(78.0, 14.0, 1.15))
+    view, sphere = body.framed(seen, Orbit(84.0, 21.0, 1.1))
     sheet = cloth.cloth_of(cloth.Params(), (columns, rows), spacing, position, np.arange(columns), view)
     fixed = {
         "anchor": np.array(pattern.anchor, np.int64),

@@ -17,7 +17,7 @@ SPOTS = 40_000
 LIMB = 0.015  # the least share of the surface that makes a limb, and not an ear or an eye
 MOST_CAPSULES = 128
 ENCLOSED = 97  # per cent of a bone's surface lies within its capsule
-ARC = 1.15  # radians that the collar reaches to either side of the spine
+ARC = 1.4  # radians that the collar reaches to either side of the spine
 RIGHT, UP, FORWARD = np.identity(3)
 
 

@@ -1,7 +1,6 @@
 """A herd: its parameters, its field, and where it starts. Lengths are in the model's own size."""
 
 import math
-from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -72,21 +71,23 @@ def herd_of(model: Rig, params: Params, count: int, seed: int, phases: int = PHA
         "stride": random.random(count, np.float32),
         "tick": ticks(),
     }
+    far = float(
+        max(box[0] + 1.0, 0.65 * box[0] + 5.0)
+    )  # the walls are soft, and a small herd runs well past them
     # Sorting what can be seen through would need the members' places on the host, so it is masked instead.
     blended = completed(rig)["part_blended"]
     fixed = {
         "part_cutoff": np.where(blended, np.float32(0.5), rig["part_cutoff"]),
         "part_blended": np.zeros_like(blended),
-        "sphere": np.array([0.0, 0.0, 0.0, 1.5 * box[0] + 4.0]),  # what the shadow map and the ground cover
+        "sphere": np.array([0.0, 0.0, 0.0, 1.6 * far]),  # what the shadow map and the ground cover
         "floor": np.array(-box[1] - 3.0 if params.flying else 0.0, float),
         "box": box.astype(np.float32),
         "phase_time": np.linspace(0, duration(rig), phases + 1),
         **gait_of(rig),
         **body.settled(params, *SETTLED),
     }
-    far = float(box[0]) + 1.0
     view = View(
-        eye=(0.5 * far, 0.5 * far, (2.3 if params.flying else 1.65) * far),
+        eye=(0.5 * far, 0.5 * far, (2.0 if params.flying else 1.65) * far),
         target=(0.1 * far, 0.0, 0.35 * far),
         lens=40.0,
         near=far / 10,
@@ -105,14 +106,19 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     scene = herd_of(skinning.cards(skinning.Params(), 1, seed).fixed, params, count, seed, phases=3)
     speeds = np.random.default_rng(seed).uniform(0.3, 2.5, (count, 1)).astype(np.float32)
     state = scene.state | {"velocity": speeds * scene.state["velocity"]}
-    return replace(scene, state=state, fixed={**scene.fixed, "drift": np.array([0.2, -0.1, 0.3], np.float32)})
+    fixed = {
+        **scene.fixed,
+        "drift": np.array([0.2, -0.1, 0.3], np.float32),
+        "sphere": np.array([0, 0, 0, 3.0]),
+    }
+    return Scene(params, state, fixed, View(eye=(1.5, 3.0, 4.5), lens=40.0, near=1.0, far=30.0))
 
 
 SCENES = {
     "shoal": Recipe(shoal, Params(flying=True, facing=4), 300, check_count=3, check_steps=2, show_steps=240),
     "cards": Recipe(
         cards,
-        Params(dt=0.23, stride=0.7, facing=2, ground=False, shadow=False),
+        Params(dt=0.23, stride=0.7, facing=2),
         7,
         check_steps=3,
         show_steps=5,

@@ -34,11 +34,7 @@ class Params(NamedTuple):
     )
     push: Annotated[float, About("its speed along the surface's normal", -100.0, 100.0)] = 0.1
     tint: Annotated[float, About("share of its first colour that is the surface's", 0.0, 1.0)] = 0.7
-    daylight: Annotated[Vec3, About("the colour that all but the sparks is dimmed by", 0.0, 1.0)] = (
-        0.2,
-        0.19,
-        0.27,
-    )
+    daylight: Annotated[Vec3, About("the colour that dims all but the sparks", 0.0, 1.0)] = (0.45, 0.42, 0.52)
     facing: Facing = 0
     ground: Ground = True
     shadow: Shadow = True
