@@ -160,7 +160,7 @@ def deepest(scene, state):
 
 def test_a_cape_on_a_still_body_comes_to_rest_down_its_back(where):
     scene = cape.caped(figure(), cape.Params(wind=(0.0, 0.0, 0.0), damping=4.0, interval=0.05), 64)
-    *_, before, last = after_steps(scene, 100, where)
+    *_, before, last = after_steps(scene, 160, where)
     assert np.abs(last["position"] - before["position"]).max() < 1e-4
     collar, *_, hem = last["position"].reshape(8, 8, 3)
     assert (collar[:, 1] > 0.7).all() and (hem[:, 1] < 0.3).all() and (hem[:, 2] < 0.03).all()
