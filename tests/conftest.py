@@ -96,7 +96,10 @@ def glports(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*parts, code=0):
-        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        # With forward slashes even on Windows, since a path may also hold a shader's slot.
+        words = [
+            word for part in parts for word in (part.split() if isinstance(part, str) else [part.as_posix()])
+        ]
         try:
             got = main(words)
         except SystemExit as stop:

@@ -22,8 +22,7 @@ from glports.cpu_reference.files import UNFINISHED
 from glports.tools.system.terminal import console
 
 ENDING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
-OVER = 0  # no signal's number. It wakes the thread when the command has ended
-REPEAT = 0.05  # seconds
+REPEAT = 0.01  # seconds
 GRACE = 5.0  # seconds that a command has to unwind
 
 
@@ -41,9 +40,10 @@ def is_unwinding() -> bool:
     return error is not None
 
 
-def is_called_by_llvm(frame: FrameType | None) -> bool:
-    """These callbacks hand over machine code. If one is cut short, LLVM goes on without it."""
-    return any(each.f_code.co_name.startswith("_raw_object_cache") for each, _ in traceback.walk_stack(frame))
+def is_in_llvm(frame: FrameType | None) -> bool:
+    """Cut short, llvmlite's bindings can lose machine code or free something twice. Their calls are brief."""
+    modules = (each.f_globals.get("__name__") or "" for each, _ in traceback.walk_stack(frame))
+    return any(module.startswith("llvmlite.binding") for module in modules)
 
 
 class Stopper:
@@ -56,18 +56,18 @@ class Stopper:
 
     def on_signal(self, number: int, frame: FrameType | None) -> None:
         self.received = self.received or number
-        if not (self.is_over or is_unwinding() or is_called_by_llvm(frame)):
+        if not (self.is_over or is_unwinding() or is_in_llvm(frame)):
             raise Stopped(self.received)
 
     def insist(self, wakeups: socket.socket) -> None:
         """Python writes each signal's number to the socket, whatever the main thread is doing."""
-        while (number := wakeups.recv(1)[0]) not in (OVER, *self.numbers):
+        while (byte := wakeups.recv(1)) and byte[0] not in self.numbers:
             pass
         deadline = time.monotonic() + GRACE
-        while not self.is_over:
+        while byte and not self.is_over:
             if time.monotonic() > deadline:
-                end_at_once(number)
-            _thread.interrupt_main(signal.Signals(number))
+                end_at_once(byte[0])
+            _thread.interrupt_main(signal.Signals(byte[0]))
             time.sleep(REPEAT)
 
 
@@ -104,8 +104,9 @@ def stoppable() -> Iterator[None]:
             for number in stopper.numbers:
                 undo.callback(signal.signal, number, signal.signal(number, stopper.on_signal))
             undo.callback(thread.join)
-            undo.callback(writer.send, bytes([OVER]))
-            undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer.fileno()))
+            undo.callback(writer.shutdown, socket.SHUT_WR)
+            woken_before = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+            undo.callback(signal.set_wakeup_fd, woken_before)
             undo.callback(setattr, sys, "unraisablehook", report_dropped)
             sys.unraisablehook = on_dropped
             try:
