@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import struct
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -90,3 +91,66 @@ class File:
             + self.data
         )
         return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
+
+    def save(self, name="a.glb"):
+        Path(name).write_bytes(self.glb())
+        return Path(name)
+
+
+class Props(File):
+    """An empty scene, for rigid meshes. Each has a node of its own."""
+
+    def __init__(self):
+        self.data = b""
+        self.nodes = []
+        self.json = {"asset": {"version": "2.0"}, "nodes": self.nodes}
+        self.json |= {kind: [] for kind in ("accessors", "bufferViews", "meshes", "materials")}
+
+    def mesh(self, shape, material, node=(), **attributes):
+        """Returns the primitive."""
+        position, indices = shape
+        given = {name: self.accessor(values) for name, values in attributes.items()}
+        primitive = {
+            "attributes": {"POSITION": self.accessor(position), **given},
+            "indices": self.accessor(indices, "uint16"),
+            "material": len(self.json["materials"]),
+        }
+        self.nodes.append({"mesh": len(self.json["meshes"]), **dict(node)})
+        self.json["materials"].append(material)
+        self.json["meshes"].append({"primitives": [primitive]})
+        return primitive
+
+    def texture(self, pixels, **sampler):
+        """Returns a reference to it."""
+        Image.fromarray(np.array(pixels, np.uint8)).save(png := io.BytesIO(), "PNG")
+        index = len(self.json.setdefault("textures", []))
+        self.json["textures"].append({"source": index, "sampler": index})
+        self.json.setdefault("images", []).append({"bufferView": self.view(png.getvalue())})
+        self.json.setdefault("samplers", []).append(sampler)
+        return {"index": index}
+
+    def clip(self, name, *channels, interpolation="LINEAR"):
+        """A channel is a node, a path, and the values by their times."""
+        clip = {"name": name, "samplers": [], "channels": []}
+        for node, path, keys in channels:
+            clip["channels"].append(
+                {"sampler": len(clip["samplers"]), "target": {"node": node, "path": path}}
+            )
+            times, values = self.accessor(list(keys)), self.accessor(list(keys.values()))
+            clip["samplers"].append({"input": times, "output": values, "interpolation": interpolation})
+        self.json.setdefault("animations", []).append(clip)
+
+
+def lit(colour, texture=None, **more):
+    base = {"baseColorFactor": [*colour, 1][:4]} | ({"baseColorTexture": texture} if texture else {})
+    return {"pbrMetallicRoughness": base, **more}
+
+
+def unlit(colour=(1, 1, 1), texture=None, **more):
+    return lit(colour, texture, extensions={"KHR_materials_unlit": {}}, **more)
+
+
+# Positions and indices. The card faces +z, and the cube's eight corners are shared.
+CARD = SQUARE - (0.5, 0.5, 0), [0, 1, 2, 2, 1, 3]
+SIDES = [(0, 1, 2, 3), (4, 6, 5, 7), (0, 4, 1, 5), (2, 3, 6, 7), (0, 2, 4, 6), (1, 5, 3, 7)]
+CUBE = np.mgrid[:2, :2, :2].reshape(3, 8).T - 0.5, np.array(SIDES)[:, CARD[1]].ravel()

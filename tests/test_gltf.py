@@ -1,6 +1,7 @@
 """glTF as its specification has it, and as files really break."""
 
 import contextlib
+import io
 import json
 import sys
 import tracemalloc
@@ -124,17 +125,6 @@ def test_other_scenes_rigid_meshes_and_no_skin(file, pose):
     assert_allclose(pose("--scene Props", key="rigid_positions"), SQUARE + (0, 0, 4))
 
 
-def test_obj_and_ply(file, glports):
-    Path("a.glb").write_bytes(file.glb())
-    for name in ("a.obj", "a.ply"):
-        glports("pose a.glb --cpu", HALFWAY, "--out", name)
-    lines = Path("a.obj").read_text().splitlines()
-    assert_allclose([list(map(float, line.split()[1:])) for line in lines[:4]], LEANING)
-    assert lines[-1] == "f 3/3/3 2/2/2 4/4/4"
-    body = Path("a.ply").read_bytes().partition(b"end_header\n")[2]
-    assert_allclose(np.frombuffer(body[:96], "<f4").reshape(4, 6)[:, :3], LEANING)
-
-
 @pytest.fixture
 def drawn(file, glports, needs):
     def draw(port="skinning_deferred"):
@@ -149,10 +139,10 @@ def drawn(file, glports, needs):
 
 
 def test_factor_texture_and_vertex_colours_multiply(file, drawn):
-    base = {"baseColorFactor": [0.5**2.2, 1, 1, 1], "baseColorTexture": {"index": 0}}
+    base = {"baseColorFactor": [0.5, 1, 1, 1], "baseColorTexture": {"index": 0}}
     file.material([[(255, 102, 255)]], pbrMetallicRoughness=base)
-    file.attributes["COLOR_0"] = file.accessor([(1, 1, 0.2**2.2)] * 4)
-    assert_allclose(drawn()["albedo"].mean(axis=0), (0.5, 0.4, 0.2), atol=1 / 255)
+    file.attributes["COLOR_0"] = file.accessor([(1, 1, 0.2)] * 4)
+    assert_allclose(drawn()["albedo"].mean(axis=0), np.array((188, 102, 124)) / 255, atol=1 / 255)  # as sRGB
 
 
 def test_alpha_masks_sides_and_mirrors(file, drawn):
@@ -203,14 +193,14 @@ BREAKS = {
     "names vertex 9": lambda f: f.primitive.update(indices=f.accessor([0, 1, 9], "uint8")),
     "accessors[6]: it holds NaN": lambda f: f.attributes.update(POSITION=f.accessor(SQUARE * np.nan)),
     "nodes[1]: scale must be 3 finite": lambda f: f.nodes[1].update(scale=[1, float("nan"), 1]),
-    "past the limit of 16,777,216": lambda f: accessor(f, "POSITION").update(count=2**31),
+    "accessors[0]: it takes what the file unpacks to past the limit of 2 GiB": lambda f: accessor(
+        f, "POSITION"
+    ).update(count=2**31),
     "not a relative path": lambda f: f.json.update(
         buffers=[{"byteLength": 9, "uri": "https://example.org/a.bin"}]
     ),
     "there is no file gone.bin": lambda f: f.json.update(buffers=[{"byteLength": 9, "uri": "gone.bin"}]),
-    "requires EXT_mesh_gpu_instancing": lambda f: f.json.update(
-        extensionsRequired=["EXT_mesh_gpu_instancing"]
-    ),
+    "requires ACME_sparkle": lambda f: f.json.update(extensionsRequired=["ACME_sparkle"]),
     "skins[0]: refers to nodes[9]": lambda f: f.json["skins"][0].update(joints=[1, 9]),
     "only 2.x is read": lambda f: f.json["asset"].update(version="1.0"),
 }
@@ -236,12 +226,114 @@ def test_an_fbx_an_unknown_clip_and_a_missing_decoder(file, glports, monkeypatch
     assert "glports[compressed]" in glports("pose a.glb --cpu --out a.npz", code=2).err
 
 
+def test_whole_numbers_may_be_written_as_floats(file, pose):
+    file.json["scene"] = 0
+    Path("a.gltf").write_text(json.dumps(json.loads(file.text(), parse_int=float)))
+    assert '"scene": 0.0' in Path("a.gltf").read_text()
+    assert_allclose(pose(path=Path("a.gltf")), LEANING)
+
+
+@pytest.mark.parametrize("folder", ["C:\\Users\\me\\", "file:///D:/art/", "/home/me/", "\\\\server\\share\\"])
+def test_an_absolute_path_is_looked_for_beside_the_model(folder, file, pose, glports):
+    Path("a.gltf").write_text(file.text(folder + "my data.bin"))
+    assert (
+        "put a copy of my data.bin beside the model" in glports("pose a.gltf --cpu --out a.npz", code=2).err
+    )
+    Path("my data.bin").write_bytes(file.data)
+    assert_allclose(pose(path=Path("a.gltf")), LEANING)
+    assert "the my data.bin beside the model is used" in pose.said
+
+
+def test_a_missing_texture_stops_only_what_would_draw_it(file, pose, glports):
+    file.material([[(1, 2, 3)]], pbrMetallicRoughness={"baseColorTexture": {"index": 0}})
+    file.json["images"] = [{"uri": "gone.png"}]
+    assert_allclose(pose(), LEANING)
+    assert glports("list --model a.glb --json").json == ["Lean"]
+    assert "left out: images[0]: there is no file gone.png" in glports("pose a.glb --cpu --out a.obj").err
+    assert "there is no file gone.png" in glports("run skinning --cpu --model a.glb", code=2).err
+
+
+def test_a_tilde_is_the_home_folder(file, glports, monkeypatch, tmp_path):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    file.nodes[2]["name"] = "Top"
+    file.save()
+    assert glports("list --model=~/a.glb --animations=~/a.glb --json").json == ["Lean"]
+    glports("pose ~/a.glb --animations=~/a.glb --cpu --out a.npz")
+    glports("run skinning --model=~/a.glb --cpu --steps 1")
+
+
+def zeros(file, count, kind="VEC3"):
+    file.json["accessors"].append({"componentType": 5126, "type": kind, "count": count})
+    return len(file.json["accessors"]) - 1
+
+
+def many_targets(file):
+    million = zeros(file, 10**6)
+    file.primitive |= {"attributes": {"POSITION": million}, "targets": [{"POSITION": million}] * 2000}
+
+
+def many_accessors(file):
+    file.json["meshes"][0]["primitives"] = [
+        {"attributes": {"POSITION": zeros(file, 10**6)}} for _ in range(99)
+    ]
+
+
+def many_images(file):
+    Image.new("1", (13_000, 13_000)).save(png := io.BytesIO(), "PNG")
+    file.json["images"] = [{"bufferView": file.view(png.getvalue())}] * 12
+    file.json["textures"] = [{"source": n} for n in range(12)]
+    file.json["materials"] = [{"pbrMetallicRoughness": {"baseColorTexture": {"index": n}}} for n in range(12)]
+    file.json["meshes"][0]["primitives"] = [file.primitive | {"material": n} for n in range(12)]
+
+
+def many_primitives(file):
+    file.json["meshes"][0]["primitives"] *= 1000
+    file.nodes += [{"mesh": 0}] * 1000
+    del file.json["scenes"]
+
+
+def many_instances(file):
+    instances = {"attributes": {"TRANSLATION": zeros(file, 5 * 10**6)}}
+    file.nodes[0] = {"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": instances}}
+
+
+def many_keys(file):
+    file.sampler |= {"input": zeros(file, 10**6, "SCALAR"), "output": zeros(file, 10**6)}
+    file.json["animations"][0]["channels"] *= 99
+
+
+@pytest.mark.parametrize(
+    "inflate", [many_targets, many_accessors, many_images, many_primitives, many_instances, many_keys]
+)
+def test_a_small_file_that_unpacks_to_too_much_is_refused_before_any_of_it_is(inflate, file, tmp_path):
+    inflate(file)
+    path = file.save(tmp_path / "a.glb")
+    with pytest.raises(CannotRun, match="unpacks to past the limit of 2 GiB"):
+        load(path, first_clip_by_default=True)
+    loads_or_is_refused(path)
+
+
+def test_empty_morph_targets_cost_nothing(file, tmp_path):
+    file.json["meshes"][0]["primitives"] = [
+        {"attributes": {"POSITION": zeros(file, 9000)}, "targets": [{}] * 2000}
+    ]
+    path = file.save(tmp_path / "a.glb")
+    assert len(load(path).rig["target_weight"]) == 2000
+    loads_or_is_refused(path)
+
+
 def rich_file():
     file = File()
     file.material(
         [[(1, 2, 3)]], pbrMetallicRoughness={"baseColorTexture": {"index": 0}, "baseColorFactor": [1] * 4}
     )
-    file.primitive["targets"] = [{"POSITION": file.accessor(SQUARE)}]
+    file.json["materials"][0] |= {"emissiveFactor": [1, 0, 0], "emissiveTexture": {"index": 0}}
+    file.json["samplers"][0] |= {"magFilter": 9728, "minFilter": 9984}
+    file.primitive["targets"] = [{"POSITION": file.accessor(SQUARE), "COLOR_0": 0}]
+    instances = {"attributes": {"TRANSLATION": 0, "SCALE": 0}}
+    file.nodes.append({"mesh": 0, "extensions": {"EXT_mesh_gpu_instancing": instances}})
+    file.json["scenes"][0]["nodes"].append(3)
     file.json["skins"][0]["inverseBindMatrices"] = file.accessor([np.identity(4).ravel()] * 2)
     file.nodes[1]["rotation"] = [0, 0, 0, 1]
     return file

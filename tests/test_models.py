@@ -30,7 +30,7 @@ def file_of(models, name):
 @pytest.mark.parametrize("where", ["", "--cpu"])
 def test_pose_matches_three_js(name, where, models, glports, request):
     if not where:
-        request.getfixturevalue("needs")("skinning_compute")
+        request.getfixturevalue("needs")("skinning", "buffer_textures")
     expected = np.load(models / "expected" / f"{name}.npz")
     tolerance = TOLERANCES.get(name, 1e-5) * expected["diagonal"]
     for sample, (clip, time) in enumerate(zip(expected["clip"], expected["time"], strict=True)):
@@ -59,3 +59,12 @@ def test_the_fox_is_textured_and_runs(models, glports, needs):
     assert np.count_nonzero((red > 120) & (red > 1.3 * green) & (green > 1.5 * blue)) > 500  # orange fur
     assert np.count_nonzero((blue > 150) & (red >= blue)) > 20  # white fur
     assert np.count_nonzero(np.abs(pictures[0] - pictures[1]).max(axis=2) > 60) > 500
+
+
+def test_no_model_touches_the_border_of_a_tall_picture(name, models, glports, needs):
+    needs("skinning_compute")
+    flags = "--headless --plain --size 90x160 --steps 20 --screenshot a.png"
+    glports("run skinning_compute --model", file_of(models, name), flags)
+    picture = np.array(Image.open("a.png"))
+    drawn = (picture != picture[0, 0]).any(axis=2)
+    assert drawn.sum() == drawn[1:-1, 1:-1].sum() > 100

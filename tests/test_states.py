@@ -60,3 +60,10 @@ def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_other(tmp_path):
         stream.write(b"new")
         raise KeyboardInterrupt
     assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("state.npz", b"old")]
+
+
+@pytest.mark.parametrize("port", ["skinning_compute", "skinning_deferred"])
+def test_a_released_state_can_be_given_a_ground_and_a_shadow(port, glports, needs):
+    needs(port)
+    (path,) = (path for path in RELEASED if path.stem == port and path.parent.name == "1")
+    glports("check", port, "--load", path, "--steps 1 --set ground=on --set shadow=on")

@@ -42,6 +42,9 @@ def spend_on_views(document: Document) -> None:
 
 def spend_on_meshes(document: Document, holders: list[int], with_textures: bool) -> None:
     """`holders` are the nodes whose meshes are shown."""
+    for index in holders:  # first, because this bounds how long the rest of the count can take
+        with document.entry("nodes", index) as node, document.entry("meshes", node["mesh"]) as mesh:
+            document.spend(PRIMITIVE * len(mesh["primitives"]))
     skins = set()
     materials = set()
     for index in holders:
@@ -66,7 +69,7 @@ def spend_on_meshes(document: Document, holders: list[int], with_textures: bool)
 def spend_on_primitive(document: Document, primitive: Any, copies: int) -> None:
     attributes = primitive["attributes"]
     targets = primitive.get("targets", [])
-    document.spend(PRIMITIVE + TARGET * len(targets) + JOINT * copies)
+    document.spend(TARGET * len(targets) + JOINT * copies)
     if "POSITION" not in attributes:
         return
     indices = [primitive["indices"]] if "indices" in primitive else []

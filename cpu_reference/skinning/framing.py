@@ -9,7 +9,7 @@ import numpy as np
 
 from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.gltf.animation import duration, poses
-from glports.cpu_reference.gltf.rig import Rig, other_clip, with_other_clip
+from glports.cpu_reference.gltf.rig import Rig, clip_arrays, other_clip, with_other_clip
 from glports.cpu_reference.scene import Scene, View
 
 LENS = 38.0  # degrees
@@ -85,6 +85,18 @@ def outline(rig: Rig) -> np.ndarray:
             )
             found.append(np.add.reduceat(weight * moved, np.searchsorted(influenced, range(len(vertices)))))
     return np.concatenate(found)
+
+
+def floor_under(rig: Rig, points: np.ndarray) -> float:
+    """The height of the ground. `points` are the rig's outline.
+
+    A character is made standing on y = 0, and should not float because a clip swings its sword below that.
+    Anything else stands on the lowest point that it reaches.
+    """
+    lowest = points[:, 1].min()
+    at_rest = outline({name: each for name, each in rig.items() if name != "blend_share"} | clip_arrays([]))
+    feet, height = at_rest[:, 1].min(), np.ptp(at_rest[:, 1])
+    return float(feet if abs(feet) < 0.02 * height and abs(lowest - feet) < 0.3 * height else lowest)
 
 
 def sphere_around(points: np.ndarray) -> tuple[np.ndarray, float]:

@@ -133,7 +133,7 @@ def placements(rig: Rig, passes: int) -> np.ndarray:
 
 
 def ground_of(rig: Rig, passes: int = 1) -> np.ndarray:
-    """The matrix that lays a square from -1 to 1 under the lowest point that the crowd reaches."""
+    """The matrix that lays a square from -1 to 1 under the crowd."""
     x, y, z, radius = rig["sphere"]
     floor = rig.get("floor", y - radius)
     below = glm.vec3(x, y + (floor - y) / passes, z)  # each pass is shrunk about the middle

@@ -13,7 +13,7 @@ from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, require, require_schema, ticks
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning import scenes as skinning
-from glports.cpu_reference.skinning.framing import outline, sphere_around, view_of
+from glports.cpu_reference.skinning.framing import floor_under, outline, sphere_around, view_of
 from glports.cpu_reference.skinning_compute import props
 
 MOST = 65_535  # members: the groups along y that GL promises
@@ -42,7 +42,7 @@ STAGED = Params(ground=True, shadow=True)
 def places_of(points: np.ndarray, members: int) -> np.ndarray:
     """Rows and columns, in which each member has a plot that holds all of its `points`."""
     width, _, depth = sizes = np.ptp(points, axis=0)
-    width, depth = 1.1 * np.maximum([width, depth], 0.3 * sizes.max() or 1.0)
+    width, depth = 1.15 * np.maximum([width, depth], 0.6 * sizes.max() or 1.0)
     columns = min(math.ceil(math.sqrt(members * depth / width)), members)  # so that the whole is about square
     row, column = np.divmod(np.arange(members), columns)
     return np.column_stack([width * (column - (columns - 1) / 2), 0 * row, depth * (row - row[-1] / 2)])
@@ -60,7 +60,7 @@ def scene_of(rig: Rig, params: P, members: int = 1) -> Scene[P]:
     (left, _, back), (right, _, front) = places.min(axis=0), places.max(axis=0)
     corners = np.unique([(x, 0, z) for x in (left, right) for z in (back, front)], axis=0)
     centre, radius = sphere_around((corners[:, None] + points).reshape(-1, 3))
-    view = view_of(centre, radius, elevation=15.0 if members == 1 else 28.0)
+    view = view_of(centre, radius, elevation=15.0 if members == 1 else 32.0)
     state = {
         "position": (rig["rest_position"] + places[:, None].astype(np.float32)).reshape(-1, 3),
         "normal": np.tile(rig["rest_normal"], (members, 1)),
@@ -68,7 +68,7 @@ def scene_of(rig: Rig, params: P, members: int = 1) -> Scene[P]:
     crowd = {
         "member_place": places,
         "sphere": np.array([*centre, radius]),
-        "floor": np.array(points[:, 1].min()),
+        "floor": np.array(floor_under(rig, points)),
     }
     return Scene(params, state | {"tick": ticks()}, {**rig, **crowd}, view)
 

@@ -93,10 +93,8 @@ SCENES = {
 
 
 def model_recipe(rig: Rig) -> Recipe[Params]:
-    # A mesh that is fine already gains nothing from tessellation but the wait.
-    return crowds.recipe_for(
-        rig, STAGED._replace(level=3 if len(rig["triangles"]) < 3_000 else 1, roundness=0.6)
-    )
+    # Level 1 shows the shape that the file has. Higher ones open cracks wherever a mesh has hard edges.
+    return crowds.recipe_for(rig, STAGED._replace(level=1, roundness=0.6))
 
 
 def validate(scene: Scene[Params]) -> None:

@@ -86,7 +86,7 @@ class ShadowMap:
 
 
 class Ground:
-    """A backdrop, drawn first and with no depth: all else lies above it, and a flat model may lie on it."""
+    """A backdrop, drawn first and with no depth: it hides nothing, and a flat model may lie on it."""
 
     def __init__(self, shaders: ShaderSet) -> None:
         self.program = shaders.program("skinning_compute/ground.vert", "skinning_compute/ground.frag")

@@ -40,3 +40,21 @@ def test_orbiting_keeps_the_target_and_stops_short_of_the_poles_and_the_planes()
 
 def test_the_horizon_is_level_from_any_side():
     assert inputs.Camera(View(eye=(1.0, 2.0, 3.0)), (9, 9)).view[0, 1] == 0
+
+
+def test_the_lens_spans_the_shorter_side():
+    for size in ((100, 200), (100, 101), (101, 100), (150, 100)):
+        assert_allclose(inputs.Camera(VIEW, size).pixels_per_unit, 50, rtol=1e-6)
+
+
+def test_an_orbit_is_from_the_front_and_its_zoom_keeps_the_target_between_the_planes():
+    front = inputs.seen_from(VIEW, inputs.Orbit(0, 0))
+    assert front == VIEW._replace(eye=(1, 2, 7))
+    close = inputs.seen_from(VIEW, inputs.Orbit(90, 30, 2))
+    assert_allclose((*close.eye, close.near, close.far), (1 + math.sqrt(3), 3, 3, 0.5, 9))
+    distant = inputs.seen_from(VIEW, inputs.Orbit(180, -60, 0.5))
+    assert_allclose((*distant.eye, distant.near, distant.far), (1, 2 - math.sqrt(48), -1, 1, 18))
+    for pole in (-90, 90):
+        assert_allclose(
+            inputs.seen_from(VIEW, inputs.Orbit(0, pole)).eye[2] - 3, 4 * math.sin(math.pi / 1800)
+        )

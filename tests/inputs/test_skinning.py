@@ -23,3 +23,4 @@ def test_morph_targets_are_frozen_at_their_default_weights():
     frozen = inputs.with_morphs_frozen(rig)
     assert frozen["rest_position"].tolist() == [[1, 0, 0], [1, 0, 0], [2, 3, 2]]
     assert frozen["rest_normal"].tolist() == [[0, 1, 1], [0, 0, 1], [3, 0, 4]]
+    assert not frozen["morph_range"].any()  # or they would be applied a second time

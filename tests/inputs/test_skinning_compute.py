@@ -1,13 +1,17 @@
-"""Joints as stretches and dual quaternions, crowds, and display passes."""
+"""Joints as stretches and dual quaternions, crowds, display passes, the sun, and the order of drawing."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from pyglm import glm
 
-from glports.cpu_reference.scene import Scene
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.gltf import rig as rigs
+from glports.cpu_reference.scene import Scene, View
 from glports.cpu_reference.skinning_compute import inputs
+from glports.cpu_reference.skinning_compute.props import card
 from glports.cpu_reference.skinning_compute.scenes import Params
 from inputs.rigs import chain, sliding
 
@@ -83,7 +87,76 @@ def test_display_passes_stand_in_a_row_each_turned_further():
     rig = {"sphere": np.array([1.0, 2.0, 3.0, 10.0])}
     assert_allclose(inputs.placements(rig, 1), [np.identity(4)])
     for n, matrix in enumerate(inputs.placements(rig, 5)):
-        along = 0.29 * 7 * (2 * n - 4)
+        along = 0.2 * 7 * (2 * n - 4)
         middle = glm.vec3(1, 2, 3)
-        turned = glm.rotate(n * math.tau / 5, (0, 1, 0)) * glm.scale(glm.vec3(0.29)) * glm.translate(-middle)
+        turned = glm.rotate(n * math.tau / 5, (0, 1, 0)) * glm.scale(glm.vec3(0.2)) * glm.translate(-middle)
         assert_allclose(matrix, glm.translate(middle + glm.vec3(along, 0, -along)) * turned, atol=1e-5)
+
+
+STAGE = {"sphere": np.array([1.0, 2.0, 3.0, 10.0]), "floor": np.array(-4.0)}
+
+
+def test_the_ground_lies_on_the_floor_and_rises_as_the_passes_shrink():
+    assert_allclose(inputs.ground_of(STAGE) @ (1, 0, -1, 1), (23, -4, -19, 1))
+    assert_allclose(inputs.ground_of(STAGE, 3) @ (0, 0, 0, 1), (1, 0, 3, 1))
+    assert_allclose(inputs.ground_of({"sphere": STAGE["sphere"]}) @ (0, 0, 0, 1), (1, -8, 3, 1))
+
+
+def test_the_suns_map_covers_the_crowd_from_the_suns_side():
+    camera = Camera(View(eye=(9.0, 5.0, 7.0)), (200, 110))
+    sun = inputs.sun_of(STAGE, camera, True)
+    towards = np.array([-0.15, 0.8, 0.58]) / math.sqrt(0.9989)
+    right = np.array([0.58, 0, 0.15]) / math.sqrt(0.3589)
+    assert_allclose(sun.direction, camera.view[:3, :3] @ towards, atol=1e-6)
+    point = (*((1, 2, 3) + 11 * right - 5.5 * np.cross(towards, right) + 22 * towards), 1)
+    assert_allclose(sun.projection @ sun.view @ point, (1, -0.5, -0.5, 1), atol=1e-5)
+    assert_allclose(sun.to_shadow_map @ camera.view @ point, (1, 0.25, 0.25, 1), atol=1e-5)
+    assert_allclose((sun.side, sun.lift), (220, 0.15))
+    assert [inputs.sun_of(STAGE, replace(camera, size=(n, n)), True).side for n in (8, 5000)] == [64, 2048]
+
+
+def cards():
+    """One with no triangles; two solid ones, the second mirrored at rest; and two blended ones."""
+    parts = [
+        replace(card(0, 0, 0), triangles=np.empty((0, 3), int)),
+        replace(card(2, 0, 0), joints=np.array([[2], [0], [2], [2]]), cutoff=0.25),
+        replace(card(1, 0, 0), double_sided=True),
+        replace(card(0, 4, 0, 5), blended=True),
+        replace(card(2, 0, 0, 1), blended=True, double_sided=True),
+    ]
+    nodes = rigs.nodes_at_rest([-1] * 3)
+    nodes["node_trs"][1, 2, 0] = -1
+    return rigs.assemble(nodes, parts, [], rigs.every_node(nodes, np.tile(np.identity(4), (3, 1, 1))))
+
+
+def test_solid_parts_are_drawn_in_runs_of_members_that_are_mirrored_alike():
+    matrices = np.tile(np.identity(4), (4, 3, 1, 1))
+    matrices[1:3, 0, 0, 0] = matrices[:, 1, 0, 0] = -1
+    assert list(inputs.Batches(cards()).solid(matrices)) == [
+        (1, 0, 2, range(1), False, inputs.BACK, 0.25),
+        (1, 0, 2, range(1, 3), True, inputs.BACK, 0.25),
+        (1, 0, 2, range(3, 4), False, inputs.BACK, 0.25),
+        (2, 2, 2, range(4), False, inputs.NEITHER, 0),
+    ]
+
+
+def test_blended_parts_are_drawn_from_far_to_near_and_backs_first():
+    matrices = np.tile(np.identity(4), (2, 3, 1, 1))
+    matrices[1, :, 2, 3] = -3
+    matrices[1, 2, 0, 0] = -1
+    batches = inputs.Batches(cards())
+    assert_allclose(list(batches.middles.values()), [(4, 0, 5), (0, 0, 1)], atol=1e-6)
+    assert list(batches.blended(matrices, np.identity(4))) == [
+        (4, 6, 2, range(1, 2), True, inputs.FRONT, 0),
+        (4, 6, 2, range(1, 2), True, inputs.BACK, 0),
+        (4, 6, 2, range(1), False, inputs.FRONT, 0),
+        (4, 6, 2, range(1), False, inputs.BACK, 0),
+        (3, 4, 2, range(1, 2), False, inputs.BACK, 0),
+        (3, 4, 2, range(1), False, inputs.BACK, 0),
+    ]
+
+
+def test_both_sides_cast_a_shadow_and_blended_parts_where_they_are_half_solid():
+    casting = list(inputs.Batches(cards()).casting(3))
+    assert [(batch.part, batch.cutoff) for batch in casting] == [(1, 0.25), (2, 0), (3, 0.5), (4, 0.5)]
+    assert {(batch.members, batch.culled) for batch in casting} == {(range(3), inputs.NEITHER)}

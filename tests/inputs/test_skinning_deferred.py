@@ -37,3 +37,9 @@ def test_a_bone_is_a_narrow_triangle_from_a_joints_parent_to_the_joint():
         assert_allclose(bones[:, 2], places[1:], atol=1e-6)
         assert_allclose(bones[:, :2].mean(axis=1), places[:-1], atol=1e-6)
         assert_allclose(bones[:, 0] - bones[:, 1], [(-0.48, 0.36, 0), (0, -0.32, 0.192)], atol=1e-6)
+
+
+def test_the_lamps_share_their_power_and_are_white_unless_tinted():
+    assert_allclose(inputs.lamp_colours(Params(lights=4, lamp_power=2.0)), np.full((8, 3), 0.5))
+    tinted = inputs.lamp_colours(Params(lights=3, lamp_power=6.0, lamp_tint=0.25))
+    assert_allclose(tinted[1], (1.6, 1.95, 2.5), rtol=1e-6)

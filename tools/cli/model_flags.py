@@ -47,7 +47,7 @@ def add_model_flags(add: Callable[..., Any]) -> None:
         "--camera",
         type=orbit,
         metavar="AZIMUTH,ELEVATION[,ZOOM]",
-        help="the view, in degrees: 0,0 is from the front, and a zoom of 2 halves the distance",
+        help="in degrees: 0,0 is the front and 330,0 is left of it; a zoom of 2 halves the distance",
     )
     add("--plain", action="store_true", help="no ground, shadow or antialiasing")
 
