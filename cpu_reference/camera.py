@@ -57,7 +57,7 @@ class Camera:
         aspect = self.size[0] / self.size[1]
         lens = math.radians(self.place.lens)
         # The lens spans the shorter side, so what fits in a wide window fits in a tall one too.
-        vertical = 2 * math.atan(math.tan(lens / 2) / aspect) if aspect < 1 else lens
+        vertical = 2 * math.atan(math.tan(lens / 2) / min(aspect, 1))
         return rows(glm.perspective(vertical, aspect, self.place.near, self.place.far))
 
     @cached_property

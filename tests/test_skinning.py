@@ -82,20 +82,9 @@ ORDERS = ["{weight} * ({joint} * vec4({point}, 1.0))", "{weight} * {joint} * vec
 LOOP = "vec4 sum = vec4(0.0); for (uint k = {span}.x; k < {span}.y; k++) sum += {term};"
 
 
-def opposed_joints():
-    """Half and half between two joints whose mean is exactly zero along x. Each alone would round."""
-    file = File()
-    file.attributes["POSITION"] = file.accessor(SQUARE + np.float32(0.1))
-    file.attributes["JOINTS_0"] = file.accessor([(0, 1, 2, 0)] * 4, "uint8")
-    file.attributes["WEIGHTS_0"] = file.accessor([(0.5, 0.25, 0.25, 0)] * 4)
-    file.nodes[1:] = [{"scale": [scale, 1, 1]} for scale in (-2, 1, 3)]
-    file.json["skins"][0]["joints"] = [1, 2, 3]
-    del file.json["animations"], file.json["scenes"]
-    return file.save()
-
-
 @pytest.mark.parametrize("order", ORDERS)
 def test_a_shader_may_transform_first_and_blend_afterwards(order, glports, edited, needs):
+    """In the octopus's first step some blends round not at all, though the other orders do."""
     needs("skinning_compute")
     term = order.format(weight="influences[k].weight", joint="joints[influences[k].joint]", point="position")
     loop = LOOP.format(span="influence_range", term=term)
@@ -104,8 +93,8 @@ def test_a_shader_may_transform_first_and_blend_afterwards(order, glports, edite
         "skinned_position = (blend * vec4(position, 1.0))",
         f"{loop} skinned_position = sum",
     )
-    for scene in ("--scene shards", "--scene chain", f"--model {opposed_joints()}"):
-        glports("check skinning --variant feedback --steps 3", scene, own)
+    for scene in ("--scene shards", "--scene octopus"):
+        glports("check skinning --variant feedback --steps 1", scene, own)
 
     joint = "joints[member * joint_count + influences[k].joint]"
     loop = LOOP.format(
@@ -117,8 +106,8 @@ def test_a_shader_may_transform_first_and_blend_afterwards(order, glports, edite
         "vec3 position = (blend * vec4(rest.position, 1.0))",
         f"{loop} vec3 position = sum",
     )
-    for scene in ("--scene cards", "--model a.glb --plain"):
-        glports("check skinning_compute --steps 3", scene, own)
+    for scene in ("--scene cards", "--scene octopus --plain --set dual_quaternion=off"):
+        glports("check skinning_compute --steps 1", scene, own)
 
 
 @pytest.mark.parametrize("size", [1, 37, 256])

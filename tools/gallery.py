@@ -21,6 +21,7 @@ from glports.tools.system.terminal import say
 
 SIZE, DRAWN_AT = (384, 216), (960, 540)  # point sprites have a size in pixels, so draw large and then shrink
 FRAMES, STEPS_EACH = 36, 3
+ZOOMS = {"skinning_compute": 0.66, "skinning_deferred": 0.72}  # their own views leave room for any window
 
 
 def main(folder: Path, *ports: str) -> None:
@@ -31,7 +32,7 @@ def main(folder: Path, *ports: str) -> None:
             scene, steps = shown(entry, driver)
             each = STEPS_EACH * entry.spec.steps_per_frame
             path = folder / f"{name}.webp"
-            camera = Camera(scene.view, DRAWN_AT)
+            camera = Camera(scene.view, DRAWN_AT).moved(zoom=ZOOMS.get(name, 1.0))
             with (
                 closing(started(entry, entry.default_variant_on(driver), scene, {})) as port,
                 recording(path, SIZE, 20, 55) as film,

@@ -15,7 +15,7 @@ from pyglm import glm
 from glports.cpu_reference.camera import Camera, rows
 from glports.cpu_reference.gltf.animation import doublings, duration, is_mirror, poses, world_matrices
 from glports.cpu_reference.gltf.rig import Rig, completed
-from glports.cpu_reference.scene import Scene
+from glports.cpu_reference.scene import Scene, View
 
 # The stretch is the three rows of an affine map. A quaternion is x, y, z, w.
 JOINT = np.dtype([("stretch", "f4", (3, 4)), ("real", "f4", 4), ("dual", "f4", 4)])
@@ -157,7 +157,8 @@ def sun_of(rig: Rig, camera: Camera, shadows: bool) -> Sun:
     whole ground. The map has about two texels for each pixel."""
     *middle, radius = rig["sphere"]
     direction = glm.normalize(glm.vec3(-0.15, 0.8, 0.58))
-    view = rows(glm.lookAt(glm.vec3(), -direction, glm.vec3(0, 1, 0)) * glm.translate(-glm.vec3(middle)))
+    turn = Camera(View(eye=(0.0, 0.0, 0.0), target=(-direction).to_tuple()), camera.size).view
+    view = turn @ rows(glm.translate(-glm.vec3(middle)))
     reach = 1.1 * radius
     projection = rows(glm.ortho(-reach, reach, -reach, reach, -4 * reach, 4 * reach))
     side = min(max(2 * min(camera.size), 64), 2048)
