@@ -46,20 +46,16 @@ class HoldPass:
         fixed = scene.fixed
         self.poses = poses
         self.program = shaders.program("cape/hold.comp")
-        self.at = locations(self.program, "carry", *AMOUNTS)
-        counts = {
-            "count": len(scene.state["mass"]),
-            "columns": len(fixed["pin_corners"]),
-            "vertices": poses.vertices,
-            "capsule_count": len(fixed["capsule_joint"]),
-        }
-        for name, location in locations(self.program, *counts).items():
-            GL.glProgramUniform1ui(self.program, location, counts[name])
-        self.groups = groups_for(counts["count"], group_size_of(self.program))
+        self.at = locations(self.program, "shape", "vertices", "carry", *AMOUNTS)
+        GL.glProgramUniform2i(self.program, self.at["shape"], *fixed["shape"])
+        GL.glProgramUniform1ui(self.program, self.at["vertices"], poses.vertices)
+        self.groups = groups_for(len(scene.state["mass"]), group_size_of(self.program))
         self.pins = create_buffer(
             pack(PIN, {"corners": fixed["pin_corners"], "weights": fixed["pin_weights"]})
         )
-        self.capsules = create_buffer(np.zeros(counts["capsule_count"], CAPSULE), GL.GL_DYNAMIC_STORAGE_BIT)
+        self.capsules = create_buffer(
+            np.zeros(len(fixed["capsule_joint"]), CAPSULE), GL.GL_DYNAMIC_STORAGE_BIT
+        )
 
     def run(self, cloth: Masses, u: Hold) -> None:
         self.poses.skin(u.times)  # which does nothing but in a step's first substep

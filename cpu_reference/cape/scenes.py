@@ -1,5 +1,6 @@
 """A cape on a body: its parameters, and how it starts. Lengths are in the model's own size."""
 
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -92,10 +93,11 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     state = scene.state
     random = np.random.default_rng(seed)
     state["position"] += random.uniform(-0.05, 0.05, state["position"].shape).astype(np.float32)
-    state["pinned"][-1] = True
+    state["pinned"][len(scene.fixed["pin_corners"])] = True  # the first of row 1
     state["last_dt"] = np.array(0.03)
     state["time"] = np.array(0.8)
-    return scene
+    few = {name: values[:4] for name, values in scene.fixed.items() if name.startswith("capsule_")}
+    return replace(scene, fixed={**scene.fixed, **few})
 
 
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
@@ -136,6 +138,7 @@ def cloth_of(scene: Scene[Params]) -> Scene[cloth.Params]:
 def validate(scene: Scene[Params]) -> None:
     body.validate(scene, *SETTLED)
     require_schema(scene.state, {"mass": ("f4", "masses")})
+    require((scene.state["mass"] == 1).all(), "every mass of a cape must be 1")
     cloth.validate(cloth_of(scene))
     fixed = scene.fixed
     columns = int(fixed["shape"][0])

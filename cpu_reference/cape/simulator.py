@@ -51,9 +51,8 @@ def hold(
             inside = free & (lanes.sqrt(dot(away, away)) < capsule[3])
             position = where(inside, nearest + lanes.with_length(away, capsule[3]), position)
         previous = position - no_longer_than(position - previous, lanes.spread(furthest))
-        in_a_hand = (load(mass, i) < 0) & (row > 0)
-        store3(masses.position, i, where(in_a_hand, load3(masses.position, i), position))
-        store3(masses.motion, i, where(in_a_hand, load3(masses.motion, i), previous))
+        store3(masses.position, i, position)
+        store3(masses.motion, i, where(free, previous, position))
 
 
 class Simulator:

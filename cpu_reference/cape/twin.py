@@ -76,16 +76,15 @@ def hold(
     row, column = divmod(masses[i], len(weights))
     position = vec3(positions[i])
     previous = vec3(previous_positions[i])
-    if pinned[masses[i]] and row > 0:
-        return position, previous
 
     before = pin_on(skin[0, column], normals[0, column], weights[column], u.lift)
     after = pin_on(skin[1, column], normals[1, column], weights[column], u.lift)
     pin = mix(before, after, u.share)
     position = within(carried(u.carry, position), pin, num(u.tether) * row, branch) if row else pin
-    if not pinned[masses[i]]:
-        for k in range(len(u.capsules)):
-            position = outside(position, u.capsules[k], branch)
+    if pinned[masses[i]]:
+        return position, position
+    for k in range(len(u.capsules)):
+        position = outside(position, u.capsules[k], branch)
     return position, within(carried(u.carry, previous), position, num(u.furthest), branch)
 
 

@@ -106,6 +106,7 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     scene = herd_of(skinning.cards(skinning.Params(), 1, seed).fixed, params, count, seed, phases=3)
     speeds = np.random.default_rng(seed).uniform(0.3, 2.5, (count, 1)).astype(np.float32)
     state = scene.state | {"velocity": speeds * scene.state["velocity"]}
+    state["stride"][0] = 1.0  # the very end, after which there is no phase to blend with
     fixed = {
         **scene.fixed,
         "drift": np.array([0.2, -0.1, 0.3], np.float32),

@@ -71,7 +71,11 @@ def embers(params: Params, count: int, seed: int) -> Scene[Params]:
 
 def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     """Loose triangles whose clip jumps as it starts again, two emitters, and a pool that fills up."""
-    return sparkling(skinning.cards(skinning.Params(), 1, seed).fixed, "sparks.uneven", params, count, seed)
+    scene = sparkling(skinning.cards(skinning.Params(), 1, seed).fixed, "sparks.uneven", params, count, seed)
+    areas = scene.fixed["area_so_far"]
+    tie = 9_281_015 / 2**24  # what the first spark of seed 0 draws. A triangle is made to end just there
+    areas[min(areas.searchsorted(tie), len(areas) - 2)] = tie
+    return scene
 
 
 SCENES = {

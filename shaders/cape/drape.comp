@@ -3,20 +3,14 @@
 // Run by ports/cape.py. Its twin is in cpu_reference/cape/twin.py.
 //
 // In       binding 0: each mass's position
-// Uniform  shape: columns and rows; first_vertex: of the cape, which comes after the body's
+// Uniform  shape; first_vertex: of the cape, which comes after the body's
 // Out      binding 1: a position and a normal for each mass, and nothing else
 
-layout(local_size_x = 64) in;
-
-struct Skinned {
-    vec3 position;
-    vec3 normal;
-};
+#include "cape/masses.glsl"
 
 layout(std430, binding = 0) readonly buffer Positions { vec3 positions[]; };
 layout(std430, binding = 1) writeonly buffer Result { Skinned skinned[]; };
 
-uniform ivec2 shape;
 uniform int first_vertex;
 
 // At an edge the mass itself stands in for the missing neighbour.

@@ -2,18 +2,12 @@
 // The body's hold on the cape, one invocation a mass. Run by ports/cape.py after each of the cloth's
 // substeps. Its twin, with the same names in the same order, is cpu_reference/cape/twin.py.
 //
-// In, out  bindings 0 and 1: position with mass in w, and previous position. Row 0 is the collar
+// In, out  bindings 0 and 1: position with mass in w, and previous position
 // In       binding 2: the body at the step's start, and then at its end; binding 3: a Pin for each column
 //          binding 4: the capsules
-// Uniform  count; columns; vertices: in one pose; capsule_count;
-//          the fields of Hold in cpu_reference/cape/inputs.py
+// Uniform  shape; vertices: in one pose; the fields of Hold in cpu_reference/cape/inputs.py
 
-layout(local_size_x = 64) in;
-
-struct Skinned {
-    vec3 position;
-    vec3 normal;
-};
+#include "cape/masses.glsl"
 
 // A point in a triangle of the skin.
 struct Pin {
@@ -34,7 +28,7 @@ layout(std430, binding = 2) readonly buffer Poses { Skinned poses[]; };
 layout(std430, binding = 3) readonly buffer Pins { Pin pins[]; };
 layout(std430, binding = 4) readonly buffer Capsules { Capsule capsules[]; };
 
-uniform uint count, columns, vertices, capsule_count;
+uniform uint vertices;
 uniform float share, lift, tether, furthest;
 uniform mat4x3 carry;
 
@@ -60,15 +54,12 @@ vec3 outside(vec3 point, Capsule capsule) {
 }
 
 void main() {
-    uint n = gl_GlobalInvocationID.x;
-    if (n >= count) {
+    int n = int(gl_GlobalInvocationID.x);
+    if (n >= shape.x * shape.y) {
         return;
     }
-    uint row = n / columns, column = n % columns;
-    bool is_pinned = positions[n].w < 0.0;
-    if (is_pinned && row > 0u) {  // the mouse has it
-        return;
-    }
+    int row = n / shape.x, column = n % shape.x;
+
     // When the clip jumps back to its start, the whole cape goes with the body, and keeps its motion.
     vec3 position = carry * vec4(positions[n].xyz, 1.0);
     vec3 previous = carry * vec4(previous_positions[n], 1.0);
@@ -76,12 +67,16 @@ void main() {
     // No mass gets further from its pin than the cloth between them is long. For the collar that is 0.
     vec3 pin = mix(pin_on(pins[column], 0u), pin_on(pins[column], vertices), share);
     position = within(position, pin, tether * float(row));
-    if (!is_pinned) {
-        for (uint k = 0u; k < capsule_count; k++) {
+
+    if (positions[n].w < 0.0) {  // it is the collar, or the mouse has it
+        previous = position;
+    } else {
+        for (int k = 0; k < capsules.length(); k++) {
             position = outside(position, capsules[k]);
         }
+        // To Verlet, any move is a velocity. Without this, a mass that is pushed far would fly off.
+        previous = within(previous, position, furthest);
     }
     positions[n].xyz = position;
-    // To Verlet, any move is a velocity. Without this, a mass that is pushed far would fly off.
-    previous_positions[n] = within(previous, position, furthest);
+    previous_positions[n] = previous;
 }
