@@ -175,6 +175,7 @@ class BufferTextureSkinPass:
     def run(self, joints: np.ndarray, destination: int) -> None:
         GL.glBindBuffer(GL.GL_TEXTURE_BUFFER, self.buffers[0])
         GL.glBufferSubData(GL.GL_TEXTURE_BUFFER, 0, joints.nbytes, by_column(joints))
+        GL.glFlush()  # GL does not ask for this, but Mesa's softpipe would go on reading the old matrices
         for unit, texture in enumerate(self.textures):
             GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)

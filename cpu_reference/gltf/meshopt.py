@@ -7,6 +7,8 @@ Compiled code checks no index. So a stream is padded by more than one group or o
 each kernel stops as soon as it finds itself past the end.
 """
 
+from typing import Any
+
 import numpy as np
 
 from glports.cpu_reference.jit import helper, kernel
@@ -37,8 +39,14 @@ def unzigzag(values: np.ndarray) -> np.ndarray:
 
 
 @helper
+def byte_at(stream: np.ndarray, at: int) -> Any:
+    """Signed and wide. In compiled code int() would leave it a byte."""
+    return np.int64(stream[at])
+
+
+@helper
 def two_bits(stream: np.ndarray, start: int, n: int) -> int:
-    return (np.int64(stream[start + n // 4]) >> (2 * (n % 4))) & 3
+    return (byte_at(stream, start + n // 4) >> (2 * (n % 4))) & 3
 
 
 @helper
@@ -118,7 +126,7 @@ def varint(stream: np.ndarray, at: int) -> tuple[int, int]:
     """Seven bits a byte, low ones first. Returns the number, and where the next one starts."""
     value = 0
     for shift in range(0, 35, 7):
-        value |= (np.int64(stream[at]) & 127) << shift
+        value |= (byte_at(stream, at) & 127) << shift
         at += 1
         if stream[at - 1] < 128:
             break
@@ -141,14 +149,14 @@ def unpack_triangles(stream: np.ndarray, end: int, version: int, triangles: np.n
         if at > end:
             return -1
         corners = triangles[n]
-        edge, source = divmod(np.int64(stream[1 + n]), 16)
+        edge, source = divmod(byte_at(stream, 1 + n), 16)
         # A source is 0 for the next unseen vertex, 15 for one that is spelt out, and otherwise an age.
         if edge < 15:
             corners[0], corners[1] = edges[(edge_count - 1 - edge) % RING]
             sources = (0, 0, source)
             newest = vertex_count - 1
         else:
-            pair = np.int64(stream[end + source if source < 14 else at])  # the tail is a table of usual pairs
+            pair = byte_at(stream, end + source if source < 14 else at)  # the tail is a table of usual pairs
             if source >= 14:
                 at += 1
                 unseen = unseen if pair else 0

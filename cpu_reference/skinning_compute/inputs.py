@@ -158,7 +158,7 @@ def sun_of(rig: Rig, camera: Camera, shadows: bool) -> Sun:
     *middle, radius = rig["sphere"]
     direction = glm.normalize(glm.vec3(-0.15, 0.8, 0.58))
     turn = Camera(View(eye=(0.0, 0.0, 0.0), target=(-direction).to_tuple()), camera.size).view
-    view = turn @ rows(glm.translate(-glm.vec3(middle)))
+    view = turn @ rows(glm.translate(-glm.vec3(*middle)))
     reach = 1.1 * radius
     projection = rows(glm.ortho(-reach, reach, -reach, reach, -4 * reach, 4 * reach))
     side = min(max(2 * min(camera.size), 64), 2048)
