@@ -296,7 +296,7 @@ def test_a_clips_name_stays_text(glports):
     assert_only_text(glports("run skinning --cpu --model a.glb --steps 1").err)
     for command, code in (("list --model a.glb", 0), ("run skinning --cpu --model a.glb --clip no", 2)):
         ran = glports(command, code=code)
-        assert_only_text((ran.out + ran.err).replace("\n", " "))
+        assert_only_text(ran.out + ran.err)
 
 
 def test_a_word_that_is_not_understood_stays_text(glports):

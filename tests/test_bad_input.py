@@ -115,6 +115,9 @@ def test_under_the_version_of_macos_the_old_ports_run_and_the_new_say_why_not(tm
     )
     assert ran.returncode == 0 and "not run: boids (batched) needs OpenGL 4.3" in ran.stdout
     assert "mass_spring  " in ran.stdout
+    flags = "--headless", "--count", "20", "--steps", "1"
+    ran = python(ROOT / "ports/skinning.py", *flags, cwd=tmp_path, **MACOS, **mesa)
+    assert ran.returncode == 0 and "skinning (buffer_textures" in ran.stderr
     ran = python(ROOT / "ports/boids.py", "--headless", cwd=tmp_path, **MACOS, **mesa)
     assert ran.returncode == 2 and ran.stderr.count("\n") == 1 and "this driver offers 4.1" in ran.stderr
 

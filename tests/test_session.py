@@ -5,6 +5,7 @@ from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
+from gltf_files import File
 from helpers import PORTS
 from OpenGL import GL
 from PIL import Image, ImageSequence
@@ -59,6 +60,23 @@ def test_reloading_and_switching_keep_the_state(port, session_of, tmp_path):
         session.use_variant(variant)
         assert difference(state, session.port.read()) is None
     assert session.check().result
+
+
+def test_another_clip_fades_in_from_the_pose_that_is_showing(session_of, tmp_path):
+    animations = (model := File()).json["animations"]
+    animations.append(animations[0] | {"name": "again"})
+    (path := tmp_path / "a.glb").write_bytes(model.glb())
+    session = session_of("skinning_compute", model=path, count=1)
+    session.step()
+    start = session.port.read()["position"]
+    for _ in range(30):
+        session.step()
+    showing = session.port.read()["position"]
+    session.use_clip(1)
+    moved = np.abs(showing - start).max()
+    assert np.abs(session.port.read()["position"] - showing).max() < 0.1 * moved
+    session.restart()
+    np.testing.assert_allclose(session.port.read()["position"], start, atol=1e-6)
 
 
 def test_a_change_that_would_explode_is_refused_and_undone(session_of):

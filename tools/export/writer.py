@@ -26,7 +26,7 @@ from glports.tools.system.device import Device
 def export(
     entry: Entry,
     choice: Choice,
-    variant: str,
+    variant: str | None,
     overrides: Mapping[str, Path],
     effect: Path | None,
     device: Device,
@@ -38,6 +38,7 @@ def export(
     shaders = entry.shader_set(overrides)
     # The port is built once. That shows which shaders this variant loads, and that they compile.
     with chosen_device(device) as driver:
+        variant = variant or entry.default_variant_on(driver)
         entry.require(variant, driver)
         entry.require_room(choice.count)
         scene = choice.build(entry, *choice.first_recipe(entry))

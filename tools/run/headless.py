@@ -80,7 +80,6 @@ def finish(
 
 
 def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> None:
-    variant = options.variant or entry.spec.default_variant
     name, recipe = choice.first_recipe(entry)
     size = options.size or (FILM_SIZE if options.record else SIZE)
     steps = recipe.show_steps if options.steps is None else options.steps
@@ -88,6 +87,7 @@ def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> None:
     require(steps or not options.record, "there is no frame to record; --steps must be 1 or more")
     outputs = Outputs()
     with chosen_device(options.device) as driver:
+        variant = options.variant or entry.default_variant_on(driver)
         entry.require(variant, driver)
         entry.require_room(choice.count)
         require_size(size)
@@ -119,7 +119,8 @@ def shown(entry: Entry, driver: Driver, plain: bool = False) -> tuple[Scene[Para
 
 def portrait(entry: Entry, driver: Driver, overrides: Mapping[str, Path], plain: bool = False) -> np.ndarray:
     scene, steps = shown(entry, driver, plain)
-    with closing(entry.variant(entry.spec.default_variant).build(scene, entry.shader_set(overrides))) as port:
+    variant = entry.variant(entry.default_variant_on(driver))
+    with closing(variant.build(scene, entry.shader_set(overrides))) as port:
         for _ in range(steps):
             whole_step(port)
         return screenshot(port, Camera(scene.view, SIZE), plain)

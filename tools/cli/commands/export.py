@@ -12,11 +12,10 @@ from glports.tools.system.terminal import say
 
 def main(flags: Namespace) -> int:
     entry = find(flags.port)
-    variant = flags.variant or entry.spec.default_variant
     overrides = overrides_of(flags.shader, [entry])
     choice = choice_of(flags)
     with effect_file(flags.effect, [entry], choice):
-        files = export(entry, choice, variant, overrides, flags.effect, device_of(flags), flags.folder)
+        files = export(entry, choice, flags.variant, overrides, flags.effect, device_of(flags), flags.folder)
     next_steps = "There, run `pip install -r requirements.txt` and `python main.py`"
     say(f"{flags.folder}: {len(files)} files. {next_steps}")
     return 0

@@ -72,7 +72,8 @@ def press(player: Keyed, key: str) -> None:
         case "e" if len(session.recipes) > 1:
             session.use_scene(after(session.scene.name, session.recipes))
         case "k" if session.clips:
-            session.use_clip(after(session.choice.opened.clip, range(len(session.clips))))
+            following = after(session.choice.opened.clip, range(len(session.clips)))
+            session.use_clip(following, fades=not player.paused)  # a paused fade would show the old clip
         case "left" | "right" if scrubbed := session.entry.spec.scrubs:
             player.paused = True
             now = session.port.params._asdict()[scrubbed]

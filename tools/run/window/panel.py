@@ -96,7 +96,7 @@ class Panel:
                 )
             )[0]
         ):
-            self.later(session.use_clip, picked[1])
+            self.later(session.use_clip, picked[1], not player.paused)
 
         imgui.separator()
         for name, about in describe(session.port.params).items():

@@ -22,8 +22,8 @@ from glports.tools.system.terminal import say
 
 def run_in_window(entry: Entry, choice: Choice, options: RunOptions) -> None:
     # Bad input is reported before a window flashes up.
-    variant = options.variant or entry.spec.default_variant
-    entry.variant(variant)
+    if options.variant:
+        entry.variant(options.variant)
     with_values(choice.first_recipe(entry)[1].params, choice.values)
     size = options.size or SIZE
     if options.record:
@@ -33,6 +33,7 @@ def run_in_window(entry: Entry, choice: Choice, options: RunOptions) -> None:
         window(size, f"glports: {entry.name}") as handle,
         accepted(driver := current_driver(), options.device),
     ):
+        variant = options.variant or entry.default_variant_on(driver)
         entry.require(variant, driver)
         entry.require_room(choice.count)
         say(f"{entry.name} on {driver}")

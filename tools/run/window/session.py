@@ -64,6 +64,7 @@ class Session:
         self.failed: Case | None = None  # the case of the last check, for as long as it is not mended
         self.recipes = choice.recipes(entry)
         self.scene = self.made(next(iter(self.recipes)))
+        self.start = self.scene  # where `restart` goes back to
         self.steps = 0
         if not (choice.model or choice.load):
             self.recipes = entry.recipes
@@ -103,9 +104,9 @@ class Session:
         self.steps += 1
 
     def restart(self, scene: Scene[Parameters] | None = None) -> None:
-        scene = scene or replace(self.scene, params=self.port.params)
+        scene = scene or replace(self.start, params=self.port.params)
         self.become(self.variant, scene)
-        self.scene = scene
+        self.start = self.scene = scene
         self.steps = 0
         self.refresh()
 
@@ -123,10 +124,12 @@ class Session:
     def clips(self) -> list[str]:
         return self.choice.opened.clips if self.choice.model else []
 
-    def use_clip(self, index: int) -> None:
+    def use_clip(self, index: int, fades: bool = True) -> None:
         choice = replace(self.choice, clip=index)
         name, recipe = choice.first_recipe(self.entry)
-        self.restart(replace(choice.build(self.entry, name, recipe), params=self.port.params))
+        scene = replace(choice.build(self.entry, name, recipe), params=self.port.params)
+        self.restart(self.entry.cross_faded(self.now, scene) if fades else scene)
+        self.start = replace(scene, view=self.scene.view)  # starting again does not repeat the fade
         self.choice = choice
 
     def reload(self) -> bool:
