@@ -22,15 +22,15 @@ AT_ONCE = 100_000  # the same, in memory at one time
 
 def extremes(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The rows of each group's points that lie furthest in each of 26 directions."""
-    found = np.zeros(len(points), bool)
     count = groups.max(initial=0) + 1
-    for axis in (*AXES, *-AXES):
+    rows = np.full((2 * len(AXES), count), -1)
+    for chosen, axis in zip(rows, (*AXES, *-AXES), strict=True):
         along = points @ axis
         furthest = np.full(count, -np.inf, along.dtype)
         np.maximum.at(furthest, groups, along)
         ties = np.flatnonzero(along == furthest[groups])
-        found[ties[np.unique(groups[ties], return_index=True)[1]]] = True
-    return np.flatnonzero(found)
+        chosen[groups[ties]] = ties  # any one of them will do
+    return np.unique(rows[rows >= 0])
 
 
 def entries_of(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
