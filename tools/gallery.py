@@ -21,7 +21,7 @@ from glports.tools.system.terminal import say
 
 SIZE, DRAWN_AT = (384, 216), (960, 540)  # point sprites have a size in pixels, so draw large and then shrink
 FRAMES, STEPS_EACH = 36, 3
-ZOOMS = {"skinning_compute": 0.66, "skinning_deferred": 0.72}  # their own views leave room for any window
+ZOOMS = {"skinning_compute": 0.82, "skinning_deferred": 0.88}  # their own views leave room for any window
 
 
 def main(folder: Path, *ports: str) -> None:
