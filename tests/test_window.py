@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from effect_files import SNOW
 from helpers import ROOT, scene_of
 from PIL import Image, ImageGrab
 
@@ -195,6 +196,20 @@ def test_editing_a_shader_while_it_runs(opened, tmp_path):
         assert window.quit().state["tick"] == 2
 
 
+def test_editing_an_effect_while_it_runs(opened, tmp_path):
+    """A mistake that shows only later pauses the port, and mending it lets it go on."""
+    (mine := tmp_path / "mine.py").write_text(SNOW)
+    with opened("particles", "--effect mine.py --plain") as window:
+        window.shows(r"snow\) \| step \d\d")
+        mine.write_text(SNOW.replace("Life(2, 4)", "Life(2, 4 / (t < 0.1))"))
+        window.shows("paused.*mine.py:9: ZeroDivisionError")
+        window.until(lambda: (window.screen() == AMBER).all(axis=2).any())
+        mine.write_text(SNOW.replace("Life(2, 4)", "Life(2, 5)"))
+        window.shows(r"step [\d,]+ \|.*reloaded the effects")
+        window.until(lambda: not (window.screen() == AMBER).all(axis=2).any())
+        window.quit()
+
+
 def test_the_panel_changes_things_and_keeps_its_clicks_to_itself(opened, extra):
     extra("slimgui")
     with opened("instancing", "--scene article", size=(900, 400)) as window:
@@ -270,7 +285,7 @@ def test_the_window_records_and_ctrl_c_leaves_no_file(opened, tmp_path, extra):
 
 
 def test_the_check_through_a_hidden_window_where_there_is_no_egl(display, tmp_path):
-    command = [sys.executable, "-m", "glports.tools", "check", "--scene", "ties"]
+    command = [sys.executable, "-m", "glports.tools", "check", "instancing", "--steps", "2"]
     blind = display | {"__EGL_VENDOR_LIBRARY_FILENAMES": "none"}
     ran = subprocess.run(command, env=blind, cwd=tmp_path, capture_output=True, text=True)
-    assert ran.returncode == 0 and "boids_grid" in ran.stdout, ran.stderr
+    assert ran.returncode == 0 and " agree" in ran.stdout, ran.stderr

@@ -58,9 +58,7 @@ def main(
         else:
             raise CannotRun("there is no display; --steps N runs without one")
         if flags.screenshot:
-            Image.fromarray(last_picture(lambda: draw(port, camera), camera.size, samples)).save(
-                flags.screenshot
-            )
+            Image.fromarray(last_picture(port, camera, samples, draw)).save(flags.screenshot)
         port.close()
     except (CannotRun, OSError) as error:
         parser.exit(2, f"{error}\n")

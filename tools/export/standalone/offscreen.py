@@ -19,9 +19,8 @@ def open_context(gl_version: tuple[int, int]) -> None:
     device_enumeration.eglQueryDevicesEXT(len(devices), devices, ctypes.byref(count))
     if not count.value:
         raise CannotRun("there is no display, and EGL has no driver")
-    display = platform_base.eglGetPlatformDisplayEXT(
-        platform_device.EGL_PLATFORM_DEVICE_EXT, devices[0], None
-    )
+    by_device = platform_device.EGL_PLATFORM_DEVICE_EXT
+    display = platform_base.eglGetPlatformDisplayEXT(by_device, devices[0], None)
     EGL.eglInitialize(display, None, None)
     EGL.eglBindAPI(EGL.EGL_OPENGL_API)
     wishes = EGL.EGL_CONTEXT_MAJOR_VERSION, gl_version[0], EGL.EGL_CONTEXT_MINOR_VERSION, gl_version[1]
@@ -50,15 +49,15 @@ def draw_every_sample(port: Port[P], camera: Camera) -> None:
     port.draw(camera)
 
 
-def last_picture(draw: Callable[[], None], size: Size, samples: int) -> np.ndarray:
+def last_picture(port: Port[P], camera: Camera, samples: int, draw: Callable[..., None]) -> np.ndarray:
     """Top row first. It leaves its framebuffers bound."""
-    whole = (0, 0, *size)
-    bind_framebuffer(GL.GL_FRAMEBUFFER, size, min(samples, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES))))
+    whole = (0, 0, *camera.size)
+    bind_framebuffer(GL.GL_FRAMEBUFFER, camera.size, min(samples, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES))))
     GL.glViewport(*whole)
-    draw()
-    bind_framebuffer(GL.GL_DRAW_FRAMEBUFFER, size)
+    draw(port, camera)
+    bind_framebuffer(GL.GL_DRAW_FRAMEBUFFER, camera.size)
     GL.glBlitFramebuffer(*whole, *whole, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
     GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, GL.glGetIntegerv(GL.GL_DRAW_FRAMEBUFFER_BINDING))
-    pixels = np.empty((size[1], size[0], 4), np.uint8)
+    pixels = np.empty((camera.size[1], camera.size[0], 4), np.uint8)
     GL.glReadPixels(*whole, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
     return pixels[::-1, :, :3]
