@@ -130,7 +130,7 @@ def source(tmp_path_factory):
     """A copy, so that building leaves nothing in the checkout."""
     copy = tmp_path_factory.mktemp("source")
     for name in SHIPPED:
-        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__", ".*_cache"))
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "__init__.py"):
         shutil.copy(ROOT / name, copy)
     return copy
