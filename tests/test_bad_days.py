@@ -234,6 +234,15 @@ def test_a_process_that_hangs_in_a_driver_can_still_be_ended(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_ctrl_c_ends_only_the_program_that_is_being_sanitized(glports):
+    Path("endless.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert "errors: 0" in glports("sanitize endless.py", code=2).out
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 def test_a_command_leaves_the_signals_as_it_found_them(glports):
     before = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM), sys.unraisablehook
     glports(RUN)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -27,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imported only now, so that --help is instant and --cpu never touches OpenGL.
         return import_module(f"glports.tools.cli.commands.{flags.command}").main(flags)
 
-    return exit_code_of(command)
+    # `sanitize` runs someone else's program. Ctrl-C ends only that, and the report follows.
+    return exit_code_of(command, owns_signals=flags.command != "sanitize")
 
 
 def run(port: "PortSpec[Any]") -> NoReturn:
@@ -45,14 +47,14 @@ def run(port: "PortSpec[Any]") -> NoReturn:
     sys.exit(exit_code_of(command))
 
 
-def exit_code_of(command: Callable[[], int]) -> int:
+def exit_code_of(command: Callable[[], int], owns_signals: bool = True) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has ÷
     from glports.tools.system.signals import Stopped, stoppable  # here, so that --help is instant
     from glports.tools.system.terminal import LAYOUT
 
     try:
-        with stoppable():
+        with stoppable() if owns_signals else nullcontext():
             from glports.tools.system.compiling import announced
 
             with port_errors(), announced():

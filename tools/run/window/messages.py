@@ -3,7 +3,7 @@
 import time
 
 from glports.tools.check.cases import Checked
-from glports.tools.check.results import notes_of
+from glports.tools.check.results import notes_of, unsanitized
 from glports.tools.run.window.overlay import AMBER, RED, Banner
 
 LINGER = 4.0  # seconds that a notice shows for
@@ -37,5 +37,5 @@ def verdict_of(checked: Checked) -> str:
     """Only a check that judged everything is called ok."""
     result = checked.result
     word = "FAIL" if not result.ok else "the picture was NOT judged" if checked.undrawn else "ok"
-    notes = [note for note in notes_of(checked) if note != result.failure]
+    notes = [note for note in notes_of(checked) + unsanitized(checked) if note not in repr(result)]
     return "\n".join([f"check: {word}, {result}", *notes] + [f"in {checked.case}"] * (not result.ok))
