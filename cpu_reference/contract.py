@@ -46,6 +46,15 @@ class Models(Generic[P]):
 
 
 @dataclass(frozen=True)
+class Large:
+    """The check's one step with very many elements, which finds such bugs as an index that passes 16 bits."""
+
+    scene: str
+    count: int
+    warm_up: int = 0  # steps that the simulator takes first, where the scene starts empty
+
+
+@dataclass(frozen=True)
 class Reference(Generic[P]):
     """A technique's scenes, its twin and its simulator.
 
@@ -60,3 +69,4 @@ class Reference(Generic[P]):
     simulator: Callable[[Scene[P]], Stepper[P]]
     models: Models[P] | None = None
     extras: tuple[str, ...] = ()  # the switches among its parameters that --plain turns off
+    large: Large | None = None

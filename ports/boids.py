@@ -253,7 +253,7 @@ PORT: PortSpec[Params] = PortSpec(
     reference="boids",
     gl_version=(4, 3),
     variants={
-        "per_boid": Variant(partial(Flock, mesh=DrawPerBoid)),
+        "per_boid": Variant(partial(Flock, mesh=DrawPerBoid), scales=False),
         "batched": Variant(partial(Flock, mesh=Batched)),
         "matrices": Variant(Matrices),
     },

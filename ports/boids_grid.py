@@ -370,7 +370,7 @@ PORT: PortSpec[Params] = PortSpec(
     reference="boids_grid",
     gl_version=(4, 3),
     variants={
-        "all_pairs": Variant(partial(LocalFlock, search=AllPairs)),
+        "all_pairs": Variant(partial(LocalFlock, search=AllPairs), scales=False),
         # Atomics order each cell's boids, so the sums are rounded differently from run to run.
         "grid": Variant(partial(LocalFlock, search=GridSearch), repeatable=False),
     },

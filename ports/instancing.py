@@ -199,7 +199,7 @@ PORT: PortSpec[Params] = PortSpec(
     reference="instancing",
     gl_version=(3, 3),
     variants={
-        "loop": Variant(partial(WaterDrops, renderer=DrawLoop)),
+        "loop": Variant(partial(WaterDrops, renderer=DrawLoop), scales=False),
         "instanced": Variant(partial(WaterDrops, renderer=Instanced)),
     },
     default_variant="instanced",

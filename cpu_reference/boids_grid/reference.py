@@ -1,7 +1,7 @@
 """The CPU side of ports/boids_grid.py, as the tools see it."""
 
 from glports.cpu_reference.boids_grid.scenes import MOST, SCENES, Params, validate
-from glports.cpu_reference.contract import Reference, Twin
+from glports.cpu_reference.contract import Large, Reference, Twin
 from glports.cpu_reference.scene import Scene, Stepper
 
 
@@ -18,4 +18,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("even", 66_000))

@@ -1,6 +1,6 @@
 """The CPU side of ports/instancing.py, as the tools see it."""
 
-from glports.cpu_reference.contract import Reference, Twin
+from glports.cpu_reference.contract import Large, Reference, Twin
 from glports.cpu_reference.instancing.scenes import MOST, SCENES, Params, validate
 from glports.cpu_reference.scene import Scene, Stepper
 
@@ -18,4 +18,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("rain", 66_000))

@@ -1,6 +1,6 @@
 """The CPU side of ports/mass_spring.py, as the tools see it."""
 
-from glports.cpu_reference.contract import Reference, Twin
+from glports.cpu_reference.contract import Large, Reference, Twin
 from glports.cpu_reference.mass_spring.scenes import MOST, SCENES, Params, validate
 from glports.cpu_reference.scene import Scene, Stepper
 
@@ -18,4 +18,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("curtain", 66_500))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from glports.cpu_reference.contract import Reference, Twin
+from glports.cpu_reference.contract import Large, Reference, Twin
 from glports.cpu_reference.particles.scenes import MOST, SCENES, Params, validate
 from glports.cpu_reference.scene import Scene, Stepper
 
@@ -21,4 +21,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("flood", 68_000, warm_up=3))

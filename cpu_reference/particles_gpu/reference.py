@@ -1,6 +1,6 @@
 """The CPU side of ports/particles_gpu.py, as the tools see it."""
 
-from glports.cpu_reference.contract import Reference, Twin
+from glports.cpu_reference.contract import Large, Reference, Twin
 from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.particles_gpu.scenes import MOST, SCENES, validate
 from glports.cpu_reference.scene import Scene, Stepper
@@ -19,4 +19,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("flood", 68_000, warm_up=3))

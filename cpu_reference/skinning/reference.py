@@ -1,6 +1,6 @@
 """The CPU side of ports/skinning.py, as the tools see it."""
 
-from glports.cpu_reference.contract import Models, Reference, Twin
+from glports.cpu_reference.contract import Large, Models, Reference, Twin
 from glports.cpu_reference.scene import Scene, Stepper
 from glports.cpu_reference.skinning.framing import cross_faded
 from glports.cpu_reference.skinning.scenes import MOST, SCENES, Params, left_out, model_recipe, validate
@@ -20,4 +20,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
 
 
 MODELS = Models(model_recipe, left_out=left_out, cross_fade=cross_faded)
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS, large=Large("octopus", 66_500))

@@ -40,6 +40,7 @@ class ShaderSet:
         self.generated: dict[str, str] = {}  # text made by the port, by the name that an #include gives
         self.texts: dict[str, str] = {}  # by slot, for a shader that has no file
         self.loaded: set[str] = set()  # so that an override which nothing uses can be reported
+        self.unlinked: set[str] = set()  # those of them that were read since the last program was linked
         self.simulating: set[str] = set()  # those of them in a program that draws nothing
         self.compiled: set[str] = set()  # those of them that are whole stages, and not included
         self.stages: dict[int, tuple[str, ...]] = {}  # by program
@@ -54,6 +55,7 @@ class ShaderSet:
     def source(self, slot: str, within: tuple[str, ...] = ()) -> list[Line]:
         """A slot's lines, with each `#include "slot"` replaced by that slot's lines."""
         self.loaded.add(slot)
+        self.unlinked.add(slot)
         within += (slot,)
         lines = []
         path = self.path(slot)
@@ -100,6 +102,7 @@ class ShaderSet:
             GL.glDeleteProgram(program)
             files = " with ".join(str(self.path(slot)) for slot in self.stages[program])
             raise ShaderError(f"{files} does not link:\n{log}")
+        self.unlinked.clear()
 
     def program(self, *slots: str) -> int:
         program = self.compile(*slots)

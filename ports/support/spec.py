@@ -20,6 +20,7 @@ class Variant(Generic[P]):
         None  # if it needs a newer one than the port does, or an older one will do
     )
     repeatable: bool = True  # False if atomics change its rounding from run to run
+    scales: bool = True  # False if it is too slow to be checked with very many elements
     lags: bool = False  # whether its picture is one step old
     picture: str | None = None  # one of the twin's `other_pictures`, if it does not draw the usual one
 

@@ -2,6 +2,7 @@
 
 import re
 
+import moderngl
 import numpy as np
 from OpenGL import GL
 
@@ -31,6 +32,12 @@ shared uint flag;
 RANDOM = np.random.default_rng(7)
 COUNTS = RANDOM.integers(1, 100, COUNT).astype("u4")
 VALUES = RANDOM.uniform(-1, 1, COUNT).astype("f4") * (np.arange(COUNT) % 16 != 5)
+
+
+def moderngl_context():
+    """moderngl's view of the context that is current."""
+    moderngl.init_context()
+    return moderngl.get_context()
 
 
 def program_of(*sources, captured=(), separate=False):

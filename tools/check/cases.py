@@ -1,8 +1,9 @@
 """A case is one variant of one port in one scene."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,9 +33,14 @@ class Case:
     variant: str
     scene: Scene[Parameters]
     steps: int
+    is_large: bool = False  # the one case of each port that has very many elements
 
     def __str__(self) -> str:
-        return f"{self.entry.name} ({self.variant}, {self.scene.name})"
+        return f"{self.entry.name} ({self.variant}, {self.scene_label})"
+
+    @property
+    def scene_label(self) -> str:
+        return self.scene.name + ", large" * self.is_large
 
     def at(self, state: State) -> Scene[Parameters]:
         return replace(self.scene, state=state)
@@ -59,6 +65,46 @@ class Case:
 
     def build(self, shaders: "ShaderSet") -> "Port[Parameters]":
         return self.entry.variant(self.variant).build(self.scene, shaders)
+
+
+@dataclass(frozen=True)
+class Remembering(Case):
+    """Keeps what the twin has said, for another variant or a mutant that comes to the same state."""
+
+    answers: dict[bytes, Any] = field(default_factory=dict)
+    learning: list[bool] = field(default_factory=lambda: [True])
+
+    def recall(self, work: Callable[[], Any], question: object, *states: State) -> Any:
+        digest = hashlib.sha1(repr(question).encode())
+        for state in states:
+            for name in sorted(state):
+                digest.update(name.encode() + state[name].tobytes())
+        if (key := digest.digest()) in self.answers:
+            return self.answers[key]
+        answer = work()
+        if self.learning:
+            self.answers[key] = answer
+        return answer
+
+    def expect(self, state: State) -> Expectation:
+        return self.recall(lambda: Case.expect(self, state), "step", state)
+
+    def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
+        return self.recall(
+            lambda: Case.expect_byproduct(self, name, before, after, got), name, before, after, got
+        )
+
+    def attachments(self, state: State, camera: Camera, raster: Raster) -> Canvas:
+        return self.recall(lambda: Case.attachments(self, state, camera, raster), "attachments", state)
+
+    def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
+        variant = self.entry.variant(self.variant)
+        question = raster, variant.picture
+        return self.recall(
+            lambda: Case.picture(self, before, after, camera, raster),
+            question,
+            before if variant.lags else after,
+        )
 
 
 @dataclass
@@ -95,9 +141,9 @@ def cases_of(
             yield Case(entry, variant, scene, recipe.check_steps if steps is None else steps)
 
 
-def check_simulator(case: Case, slack: float = 1.0) -> Checked:
+def check_simulator(case: Case, slack: float = 1.0, on_step: Callable[[], None] = lambda: None) -> Checked:
     result = Result(case.scene.state)
     simulator = case.entry.reference.simulator(case.scene)
     for _ in lockstep(simulator, result, case.expect, case.steps, slack):
-        pass
+        on_step()
     return Checked(case, result)

@@ -2,6 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+from OpenGL import GL
+
+from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.target import target
 from glports.ports.support.driver import Driver, loop_iterations_run
 
 PROBED = 1 << 18  # iterations
@@ -23,6 +28,42 @@ MISDRAWINGS = {
 }
 
 
+ROUNDED_POINTS = Misdrawing("The driver rounds each point's size to a whole number", {"rounds_points": True})
+POINT = """#version 330 core
+void main() {
+    gl_Position = vec4(0.0, 0.0, 0.0, 1.0);
+    gl_PointSize = 5.3;
+}"""
+ACROSS = """#version 330 core
+out vec4 colour;
+void main() { colour = vec4(gl_PointCoord.x); }"""
+
+
+def rounds_point_sizes() -> bool:
+    """Measured: from one pixel to the next, gl_PointCoord grows by 1 / the size."""
+    shaders = ShaderSet()
+    shaders.texts = {"point.vert": POINT, "point.frag": ACROSS}
+    GL.glUseProgram(program := shaders.program(*shaders.texts))
+    GL.glBindVertexArray(vao := GL.glGenVertexArrays(1))
+    GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)
+    GL.glDisable(GL.GL_BLEND)
+    GL.glDisable(GL.GL_DEPTH_TEST)
+    pair = np.zeros(2, np.float32)
+    with target((16, 16), GL.GL_RGBA32F):
+        GL.glDrawArrays(GL.GL_POINTS, 0, 1)
+        GL.glReadPixels(7, 8, 2, 1, GL.GL_RED, GL.GL_FLOAT, pair)
+    GL.glDisable(GL.GL_PROGRAM_POINT_SIZE)
+    GL.glDeleteVertexArrays(1, [vao])
+    GL.glUseProgram(0)
+    GL.glDeleteProgram(program)
+    return bool(abs(pair[1] - pair[0] - 1 / 5) < 0.002)
+
+
+def misdrawings_of(driver: Driver) -> list[Misdrawing]:
+    found = [MISDRAWINGS[driver.renderer]] if driver.renderer in MISDRAWINGS else []
+    return found + [ROUNDED_POINTS] * rounds_point_sizes()
+
+
 def faults_of(driver: Driver) -> list[str]:
     faults = []
     if driver.version >= (4, 3) and (ran := loop_iterations_run(PROBED)) < PROBED:
@@ -32,11 +73,10 @@ def faults_of(driver: Driver) -> list[str]:
         )
     if driver.renderer.startswith("llvmpipe") and "Mesa 22." in driver.release:
         faults.append("It loses a write to gl_TessLevelOuter[gl_InvocationID]. Constant indices work.")
+        faults.append("It takes a `continue` in a switch within a switch for a `break`.")
     if driver.renderer.startswith("llvmpipe"):
         faults += [
             "Its timer queries are far too short, so `glports bench` uses the wall clock.",
             "It hides a missing memory barrier or fence wait, so the check looks for those in the GL calls.",
         ]
-    if misdrawing := MISDRAWINGS.get(driver.renderer):
-        faults.append(f"{misdrawing.what}.")
-    return faults
+    return faults + [f"{each.what}." for each in misdrawings_of(driver)]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 Invocation = tuple[int, int, int]
 IN_JSON = ("kind", "severity", "file", "line", "other_line", "invocation", "count", "message")
 TOOLS = str(Path(__file__).parents[1])
-LIBRARIES = re.compile(r"(OpenGL|moderngl|contextlib|functools|runpy)\b")
+LIBRARIES = re.compile(r"(OpenGL|moderngl|glports\.ports\.support|contextlib|functools|runpy)\b")
 
 
 class Place(NamedTuple):

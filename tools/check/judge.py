@@ -18,7 +18,7 @@ from glports.tools.check.sanitize.simulation import Settings
 from glports.tools.check.watch.unseen import UNSEEN, counting
 from glports.tools.check.watch.watcher import watching
 from glports.tools.system import glslang
-from glports.tools.system.blame import place_in_port
+from glports.tools.system.blame import ContextLost, place_in_port
 
 # A check has many steps, so each command gets less than it does under `glports sanitize`.
 IN_A_CHECK = Settings(budget=4_000_000, patience=300_000_000, total=400_000_000, most_vertices=2048)
@@ -87,6 +87,8 @@ def judge(
         except GLError as error:
             if error.err == GL.GL_OUT_OF_MEMORY:
                 raise CannotRun(describe_error(error)) from error
+            if error.err == GL.GL_CONTEXT_LOST:
+                raise ContextLost("the driver lost the context, as it does when it resets the GPU") from error
             result.fail("; ".join([place_in_port(error) + describe_error(error), *errors[:1]]))
             GL.glDisable(GL.GL_RASTERIZER_DISCARD)  # the failed step may have left it on
     result.explained = str

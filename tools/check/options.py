@@ -21,3 +21,7 @@ class CheckOptions:
     overrides: Mapping[str, Path] = field(default_factory=dict)
     device: Device = field(default_factory=Device)
     save: Path | None = None
+    effect: Path | None = None
+    keeps_pictures: bool = False  # for a report
+    jobs: int = 0  # child processes. With none, the cases are checked in this one
+    patience: float = 60.0  # seconds for one step, in a child process

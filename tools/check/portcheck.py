@@ -1,6 +1,6 @@
 """The check of a port: its values, its calls and its pictures. Users, pytest and `mutate` all run this."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +12,17 @@ from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.pixels.stages import Raster
 from glports.ports.support.driver import current_driver, integer
 from glports.ports.support.protocol import HasAttachments, HasByproducts, Port
-from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.shaders import ShaderError, ShaderSet
 from glports.ports.support.target import target
 from glports.tools.check.cases import Case, Checked
-from glports.tools.check.faults import MISDRAWINGS
+from glports.tools.check.faults import misdrawings_of
 from glports.tools.check.judge import IN_A_CHECK, judge, sanitizer_for
 from glports.tools.check.lockstep import Result, difference
 from glports.tools.check.sanitize.simulation import Settings
 
 SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
 FRAMES = 4  # drawn before the last one, so that a ring of buffers comes round while draws are under way
-MOST_DRAWN = 60_000  # elements. A picture of more would take the CPU gigabytes
+MOST_DRAWN = 70_000  # elements. A picture of more would take the CPU gigabytes
 
 
 def check_port(
@@ -31,6 +31,7 @@ def check_port(
     slack: float = 1.0,
     size: tuple[int, int] = SIZE,
     sanitizing: Settings | None = IN_A_CHECK,
+    on_step: Callable[[], None] = lambda: None,
 ) -> Checked:
     checked = Checked(case, Result(case.scene.state))
     camera = Camera(case.scene.view, size)
@@ -44,14 +45,15 @@ def check_port(
         return port
 
     def look(port: Port[Parameters], result: Result) -> str | None:
+        on_step()
         step = len(result.history)
         if isinstance(port, HasByproducts) and (wrong := byproducts(port, checked, result, slack)):
             return wrong
         if len(result.after["position"]) > MOST_DRAWN:
             checked.undrawn = True
-        elif step in (0, case.steps):
+        elif step == case.steps or (step == 0 and not case.is_large):
             return picture(port, result)
-        elif case.steps - step <= FRAMES:
+        elif case.steps - step <= FRAMES and not case.is_large:
             with target((8, 8)):
                 port.draw(Camera(case.scene.view, (8, 8)))
         return None
@@ -76,15 +78,16 @@ def check_port(
             shown["attachments"] = pixels
         checked.canvas = case.picture(result.before, shown, camera, raster)
         wrong = checked.canvas.mismatch(checked.drawn, slack)
-        if wrong and (known := MISDRAWINGS.get(current_driver().renderer)):
-            faulty = case.picture(result.before, shown, camera, raster._replace(**known.raster))
+        if wrong and (known := misdrawings_of(current_driver())):
+            with_faults = raster._replace(**{name: value for each in known for name, value in each.raster.items()})
+            faulty = case.picture(result.before, shown, camera, with_faults)
             if not faulty.mismatch(checked.drawn, slack):
                 checked.canvas = faulty
-                checked.fault = known.what
+                checked.fault = "; ".join(each.what for each in known)
                 wrong = None
         return wrong
 
-    repeatable = case.entry.variant(case.variant).repeatable
+    repeatable = case.entry.variant(case.variant).repeatable and not case.is_large  # one step hides no race
     checked.result = judge(
         build, case.scene.state, case.expect, case.steps, slack, repeatable, look, sanitizer_for(sanitizing)
     )
@@ -107,7 +110,12 @@ def shaders_of(cases: Iterable[Case], overrides: Mapping[str, Path]) -> dict[tup
     for case in sorted(cases, key=lambda case: len(case.scene.state["position"])):
         if (key := (case.entry.name, case.variant)) not in loaded:
             shaders = case.entry.shader_set(overrides)
-            case.build(shaders).close()
+            try:
+                case.build(shaders).close()
+            except ShaderError:
+                # A stock shader that the driver rejects is its case's own failure, which comes later.
+                if not case.entry.is_stock or shaders.unlinked & overrides.keys():
+                    raise
             loaded[key] = shaders
     return loaded
 

@@ -17,7 +17,7 @@ from glports.tools.system.terminal import say
 FAILURES = Path("glports-failures")
 
 
-def keep_states(run: Run, options: CheckOptions, effect: Path | None = None) -> None:
+def keep_states(run: Run, options: CheckOptions) -> None:
     """The first failure's state goes where `--save` says. With no failure, the very last state does."""
     failed = [each for each in run.checked if not each.result.ok]
     if options.save and run.checked and not failed:
@@ -25,7 +25,14 @@ def keep_states(run: Run, options: CheckOptions, effect: Path | None = None) -> 
         statefile.save(options.save, last.case.entry.reference_name, last.case.at(last.result.after))
     for each in failed:
         case = each.case
-        name = "-".join(map(as_file_name, (case.entry.name, case.variant, case.scene.name))) + ".npz"
+        name = (
+            "-".join(
+                map(
+                    as_file_name, (case.entry.name, case.variant, case.scene.name, *["large"] * case.is_large)
+                )
+            )
+            + ".npz"
+        )
         path = options.save if options.save and each is failed[0] else FAILURES / name
         state, steps = (
             (case.scene.state, case.steps) if each.result.needs_all_steps else (each.result.before, 1)
@@ -36,7 +43,7 @@ def keep_states(run: Run, options: CheckOptions, effect: Path | None = None) -> 
             say(f"no state is kept for a replay: {error}")
             continue
         words = ["glports", "check", case.entry.as_typed, f"--load={path}", f"--steps={steps}"]
-        words += [f"--effect={effect}"] if effect else []
+        words += [f"--effect={options.effect}"] if options.effect else []
         each.replay = command_line([*words, *repeated(each, options)], sys.platform)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from glports.tools.check.cases import Checked
 from glports.tools.system.terminal import console, table
 
-FAULT = "driver fault: {}. With exactly that shift, and the same bounds, the pictures agree"
+FAULT = "driver fault: {}. With exactly that built in, and the same bounds, the pictures agree"
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ def row_of(checked: Checked) -> dict[str, Any]:
         "port": case.entry.name,
         "variant": case.variant,
         "scene": case.scene.name,
+        "large": case.is_large,
         "ok": result.ok,
         "compared": result.compared.total(),
         "worst": min(result.worst, sys.float_info.max),  # JSON has no infinity
@@ -72,7 +73,7 @@ def as_json(run: Run) -> dict[str, Any]:
 
 def notes_of(checked: Checked) -> list[str]:
     notes = []
-    if sampled := checked.result.sampled:
+    if (sampled := checked.result.sampled) and not checked.case.is_large:
         notes.append(
             f"sampled: a step judges {sampled:,} elements, chosen by seed, against the whole last state"
         )
@@ -103,9 +104,11 @@ def show_results(run: Run, stderr: bool) -> None:
             counts = (
                 f"{count:,}" for count in (each.from_gpu, each.from_host, each.pixels, each.result.sanitized)
             )
-            names = each.case.entry.name, each.case.variant, each.case.scene.name
+            names = each.case.entry.name, each.case.variant, each.case.scene_label
             verdict, style = (
-                ("ok" + ", driver fault" * bool(each.fault), None) if each.result.ok else ("FAIL", "red")
+                ("ok" + ", sampled" * bool(each.result.sampled) + ", driver fault" * bool(each.fault), None)
+                if each.result.ok
+                else ("FAIL", "red")
             )
             rows.add_row(*names, *counts, f"{each.result.worst:.3g}", verdict, style=style)
         out.print(run.title, style="bold", soft_wrap=True)

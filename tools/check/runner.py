@@ -1,16 +1,21 @@
 """From ports to cases, and from cases to a `Run`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import require
 from glports.tools.catalog import Entry
 from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.overrides import require_loaded
-from glports.tools.check.cases import CPU, Case, Checked, cases_of, check_simulator
+from glports.tools.check.attempt import Attempts
+from glports.tools.check.cases import CPU, Case, Checked, cases_of
 from glports.tools.check.options import CheckOptions
 from glports.tools.check.results import Run
-from glports.tools.system.blame import BrokenPort, port_errors
+from glports.tools.check.workers import in_workers
+from glports.tools.system.blame import BrokenPort
 from glports.tools.system.terminal import progress
 
 if TYPE_CHECKING:  # it loads OpenGL
@@ -19,8 +24,7 @@ if TYPE_CHECKING:  # it loads OpenGL
 
 def check_on_cpu(chosen: list[Entry], choice: Choice, options: CheckOptions) -> Run:
     cases = [case for entry in chosen for case in cases_of(entry, [CPU], choice, options.steps)]
-    checked = each_of(cases, lambda case: check_simulator(case, options.slack))
-    return Run("numba, on the CPU", {}, checked, slack=options.slack)
+    return Run("numba, on the CPU", {}, each_of(cases, options, {}), slack=options.slack)
 
 
 def check_on_gpu(chosen: list[Entry], choice: Choice, options: CheckOptions, driver: "Driver") -> Run:
@@ -37,38 +41,75 @@ def check_on_gpu(chosen: list[Entry], choice: Choice, options: CheckOptions, dri
         if able := [variant for variant in variants if not obstacles[variant]]:
             entry.require_room(choice.count)
             cases += cases_of(entry, able, choice, options.steps)
+            cases += large_cases(entry, able, choice, not_run)
     require(cases, f"nothing can run on {driver}: " + "; ".join(sorted(set(not_run.values()))))
     if options.overrides:
         # A shader that does not compile, or that nothing loads, is reported before any long work.
         loads = portcheck.shaders_of(cases, options.overrides)
         require_loaded(options.overrides, {slot for each in loads.values() for slot in each.loaded})
+    return Run(
+        driver.renderer, doctor.describe(driver), each_of(cases, options, not_run), not_run, options.slack
+    )
 
-    broken: set[Entry] = set()
 
-    def check(case: Case) -> Checked | None:
-        if case.entry in broken:
-            return None
+def large_cases(
+    entry: Entry, variants: list[str], choice: Choice, not_run: dict[tuple[str, str], str]
+) -> list[Case]:
+    """Some bugs need many elements: a second work group, or an index that passes 16 bits."""
+    large = entry.reference.large
+    if (
+        not large
+        or choice.count
+        or choice.load
+        or choice.model
+        or choice.scene
+        or large.scene not in entry.recipes
+    ):
+        return []
+    try:
+        entry.require_room(large.count)
+    except CannotRun as error:
+        not_run[entry.name, "large"] = f"cannot be checked at that size: {error}"
+        return []
+    scene = choice.build(entry, large.scene, entry.recipes[large.scene], large.count)
+    if large.warm_up:
+        simulator = entry.reference.simulator(scene)
+        for _ in range(large.warm_up):
+            simulator.step()
+        scene = replace(scene, state=simulator.read())
+    chosen = [each for each in variants if entry.variant(each).scales]
+    return [Case(entry, variant, scene, 1, is_large=True) for variant in chosen]
+
+
+def in_this_process(
+    cases: list[Case], options: CheckOptions, is_wanted: Callable[[Case], bool]
+) -> Generator[tuple[int, Checked | CannotRun]]:
+    attempts = Attempts(options)
+    for number, case in enumerate(cases):
         try:
-            with port_errors():
-                size = options.size or portcheck.SIZE
-                return portcheck.check_port(case, options.overrides, options.slack, size)
+            if is_wanted(case):
+                yield number, attempts.check(case)
         except BrokenPort as error:
-            if options.named or case.entry.is_stock:
-                raise
-            broken.add(case.entry)
-            not_run[case.entry.name, case.variant] = f"is broken: {error}"
-            return None
-
-    return Run(driver.renderer, doctor.describe(driver), each_of(cases, check), not_run, options.slack)
+            yield number, error
 
 
-def each_of(cases: list[Case], check: Callable[[Case], Checked | None]) -> list[Checked]:
-    checked = []
-    with progress() as bar:
+def each_of(cases: list[Case], options: CheckOptions, not_run: dict[tuple[str, str], str]) -> list[Checked]:
+    """In their order, however many processes there are. Someone's broken file in ports/ goes in `not_run`."""
+    checked = {}
+    broken: set[Entry] = set()
+    outcomes = (in_workers if options.jobs else in_this_process)(
+        cases, options, lambda case: case.entry not in broken
+    )
+    with progress() as bar, closing(outcomes):
         task = bar.add_task("", total=len(cases))
-        for case in cases:
-            bar.update(task, description=str(case))
-            if outcome := check(case):
-                checked.append(outcome)
-            bar.advance(task)
-    return checked
+        for number, outcome in outcomes:
+            case = cases[number]
+            if isinstance(outcome, Checked):
+                checked[number] = outcome
+            elif options.named or not isinstance(outcome, BrokenPort):
+                raise outcome
+            elif case.entry not in broken:
+                broken.add(case.entry)
+                not_run[case.entry.name, case.variant] = f"is broken: {outcome}"
+            bar.update(task, description=str(case), advance=1)
+    return [checked[number] for number in sorted(checked) if cases[number].entry not in broken]

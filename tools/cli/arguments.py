@@ -110,6 +110,10 @@ def parser() -> ArgumentParser:
     )
     what = "multiply every bound by X, to admit a less accurate formula"
     check.add_argument("--slack", type=finite(1.0), default=1.0, metavar="X", help=what)
+    check.add_argument("--jobs", type=whole(1, 256), metavar="N", help="processes; one a core by default")
+    check.add_argument(
+        "--timeout", type=finite(0.1), metavar="SECONDS", help="for a step, after which it has hung"
+    )
     add_stepping_flags(check)
 
     mutate = command("mutate", "plant bugs in the shaders, and count those that the check catches", json=True)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # it loads OpenGL
 
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parser().parse_args(argv)
+    flags.is_command = argv is None
 
     def command() -> int:
         try_outputs(flags)

@@ -15,7 +15,7 @@ from glports.tools.system.device import Device
 from glports.tools.system.terminal import progress
 
 PATIENCE = 120.0  # seconds for one trial. The longest take about a twentieth of that on a software renderer
-HUNG, CRASHED = "the check hung", "the check crashed"
+HUNG, CRASHED = "the check hung", "the check crashed, or lost its context"
 
 
 @dataclass(frozen=True)

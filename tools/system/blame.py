@@ -39,3 +39,7 @@ def port_errors() -> Iterator[None]:
         if not (place := place_in_port(error)):
             raise
         raise BrokenPort(place + in_one_line(error)) from error
+
+
+class ContextLost(CannotRun):
+    """Nothing more can be done in this context, or in this process."""

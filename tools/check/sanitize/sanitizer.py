@@ -33,8 +33,8 @@ class Awaited:
     compare: Callable[[], dict[Key, np.ndarray] | None]
 
     @property
-    def is_endless(self) -> bool:
-        return self.simulation.is_endless
+    def is_withheld(self) -> bool:
+        return self.simulation.is_withheld
 
     def touched(self, key: Key) -> np.ndarray | None:
         return self.simulation.touched(key)
@@ -158,7 +158,7 @@ class Sanitizer:
 
     def compared(self, simulation: Simulation) -> dict[Key, np.ndarray] | None:
         with self.left_out_if_it_fails(simulation.name):
-            return None if simulation.is_endless else simulation.compare()
+            return None if simulation.is_withheld else simulation.compare()
         return None
 
     def stored_by(self, mismatch: Mismatch) -> Place | None:

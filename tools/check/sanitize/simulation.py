@@ -39,6 +39,7 @@ class Settings:
     most_vertices: int = 1 << 18
     carried: bool = False  # carry bounds from each command to the next
     traced: Invocation | None = None
+    cautious: bool = False  # keep from the driver any command that has a fault, or that may not end
 
 
 # A value that was not in the sample has no bound, so where bounds are wanted, much more is run.
@@ -98,8 +99,14 @@ class Simulation:
         self.outcome = self.sharp.outcome
         self.is_sound = self.outcome.comparable
         self.tell()
+        self.is_withheld = bool((self.outcome.faults[:, WHAT] == Fault.ENDLESS).any())
+        if settings.cautious and (report.errors or self.outcome.stop == Stop.TOO_LONG):
+            report.fault_in_calls(
+                None if report.errors else f"{name} runs for too long to be sent to the driver"
+            )
+            self.is_withheld = True
         self.carried = None
-        if settings.carried and not self.is_endless:
+        if settings.carried and not self.is_withheld:
             memory = Memory(command, shader, ledger, report, carried=True)
             self.carried = self.run(memory, launch._replace(carried=True, traced=None))
 
@@ -157,10 +164,6 @@ class Simulation:
         indices = np.array(np.unravel_index(number, (*self.groups[::-1], *size[::-1])))
         x, y, z = (indices[2::-1] * size + indices[:2:-1]).tolist()
         return x, y, z
-
-    @property
-    def is_endless(self) -> bool:
-        return bool((self.outcome.faults[:, WHAT] == Fault.ENDLESS).any())
 
     @property
     def is_whole(self) -> bool:

@@ -36,7 +36,7 @@ class Simulated(Protocol):
     """A command that has been run on the CPU, and has yet to be sent to the driver."""
 
     @property
-    def is_endless(self) -> bool: ...
+    def is_withheld(self) -> bool: ...
     def touched(self, key: Key) -> np.ndarray | None: ...
     def finish(self) -> dict[Key, np.ndarray] | None: ...
 
@@ -185,7 +185,7 @@ class Watcher:
                 )
             )
         self.fences.reading(name, reads)
-        if simulated and simulated.is_endless:
+        if simulated and simulated.is_withheld:
             return  # it could freeze a real desktop
 
         changed = guarded(call, storage, measured) if self.strict else changes(call, storage)

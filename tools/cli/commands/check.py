@@ -3,6 +3,8 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+import numba
+
 from glports.cpu_reference import statefile
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files import require_writable
@@ -43,6 +45,11 @@ def main(flags: Namespace) -> int:
         overrides=overrides_of(flags.shader, chosen) if flags.shader else {},
         device=device_of(flags),
         save=flags.save,
+        effect=flags.effect,
+        keeps_pictures=bool(flags.report),
+        # A child process imports its parent's main module again, which only our own command is sure to bear.
+        jobs=flags.jobs or (numba.config.NUMBA_NUM_THREADS if flags.is_command else 0),
+        patience=flags.timeout or (1800 if flags.count or flags.load or flags.model or flags.size else 60),
     )
     for entry in chosen if flags.pictures else ():
         require_writable(flags.pictures / f"{entry.name}.png")
@@ -61,7 +68,7 @@ def conclude(run: Run, driver: "Driver | None", options: CheckOptions, flags: Na
     outputs = Outputs()
     try:
         with outputs.apart():
-            keep_states(run, options, flags.effect)
+            keep_states(run, options)
         if flags.report:
             from glports.tools.report import write_report  # slow to import
 

@@ -9,11 +9,13 @@ from glports.tools.mutation import score
 from glports.tools.mutation.campaigns import failure_without_mutants, plant_bugs, try_rewrites
 from glports.tools.mutation.pool import Workers
 from glports.tools.mutation.shaders import chosen_shaders
+from glports.tools.system import glslang
 from glports.tools.system.contexts import chosen_device
 from glports.tools.system.terminal import console, say, show, show_json, table
 
 
 def main(flags: Namespace) -> int:
+    glslang.require()  # each mutant is run in the sanitizer first
     workers = Workers(device_of(flags), flags.jobs)
     with chosen_device(workers.device) as driver:
         say(str(driver))
@@ -26,7 +28,7 @@ def main(flags: Namespace) -> int:
         summary = f"{len(shaders)} shaders, {flags.harmless} seeds: {len(problems)} false alarms"
         show_json(rows) if flags.json else show(summary)
     else:
-        rows = plant_bugs(shaders, flags.sample, flags.seed, workers)
+        rows = plant_bugs(shaders, flags.sample, flags.seed, workers, on_gpu=not driver.software)
         problems = score.shortfalls(rows, everything=not (flags.ports or flags.slot or flags.sample))
         show_json(rows) if flags.json else show_scores(rows)
     for problem in problems:
@@ -47,4 +49,6 @@ def show_scores(rows: list[dict[str, Any]]) -> None:
     for row in rows:
         for each in row["survivors"]:
             if each["verdict"] == "unexplained":
-                show(f"survived: {row['shader']}:{each['line']}: {each['mutant']}")
+                show(f"survived: {row['shader']}:{each['line']}: {each['mutant']} {each['reason']}".strip())
+        if row["not_run"]:
+            show(f"not run: {row['not_run']} mutants of {row['shader']}: {score.WITHHELD}")

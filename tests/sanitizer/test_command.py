@@ -1,0 +1,127 @@
+"""`glports sanitize`, `pytest --sanitize`, and the sanitizer within the check."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from glports.ports.support.glsl import STOCK, without_comments
+
+SHADER = """#version 430
+layout(local_size_x = 64) in;
+layout(std430, binding = 0) buffer Values { float values[]; };
+shared float first;
+void main() {
+    if (gl_LocalInvocationIndex == 0u) first = values[0];
+    // barrier();
+    values[gl_LocalInvocationIndex + 1u] = first;
+}
+"""
+PROGRAM = """import sys
+import numpy as np
+from OpenGL.GL import *
+from OpenGL.GL.shaders import compileProgram, compileShader
+from glports.ports.support.context import headless
+
+def main(name, times):
+    with headless():
+        glUseProgram(compileProgram(compileShader(open(name).read(), GL_COMPUTE_SHADER)))
+        glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, glGenBuffers(1))
+        glBufferData(GL_SHADER_STORAGE_BUFFER, np.ones(65, "f4"), GL_STATIC_DRAW)
+        for _ in range(times):
+            glDispatchCompute(1, 1, 1)
+            glMemoryBarrier(GL_ALL_BARRIER_BITS)
+
+if __name__ == "__main__":
+    print("my own output", sys.argv[3:])
+    main(sys.argv[1], int(sys.argv[2]))
+"""
+
+
+@pytest.fixture(autouse=True)
+def files(glports):
+    Path("wrong.comp").write_text(SHADER)
+    Path("right.comp").write_text(SHADER.replace("// ", ""))
+    Path("my_program.py").write_text(PROGRAM)
+
+
+def test_a_finding_reads_like_a_compilers_error(glports):
+    out = glports("sanitize my_program.py wrong.comp 2 --json", code=1).out
+    for words in (
+        "my own output ['--json']",
+        "wrong.comp:8: error: race: first is read here by invocation (1, 0, 0), and written on line 6 by (0, 0, 0)",
+        "6 | if (gl_LocalInvocationIndex == 0u) first",
+        "8 | values[",
+        "and 62 more, of the command at my_program.py:13",
+        "cure: put a barrier()",
+    ):
+        assert words in out
+
+
+def test_json_stands_alone(glports):
+    ran = glports("sanitize --json -m my_program wrong.comp 1", code=1)
+    [finding] = ran.json["findings"]
+    wanted = {
+        "kind": "race",
+        "file": "wrong.comp",
+        "line": 8,
+        "other_line": 6,
+        "invocation": [1, 0, 0],
+        "count": 63,
+    }
+    assert finding.items() >= wanted.items() and "my own output" in ran.err
+    ran = glports("sanitize --json --commands 3 --trace 5,0,0 my_program.py right.comp 1000000000")
+    assert ran.json == {"commands": 3, "compared": 192, "findings": [], "not_judged": []}
+    assert "values[6] = 1" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("", "name a program"),
+        ("nothing.py", "no file nothing.py"),
+        ("-m nothing", "no module nothing"),
+        ("my_program.py right.comp 0", "nothing was judged"),
+        ("my_program.py nothing.comp 1", "my_program.py:9: FileNotFoundError"),
+    ],
+)
+def test_what_could_not_run_is_neither_a_pass_nor_a_traceback(words, named, glports):
+    assert named in glports("sanitize", words, code=2).err
+
+
+def test_pytest_sanitize():
+    tests = "from my_program import main\ndef test_right(): main('right.comp', 1)\ndef test_wrong(): main('wrong.comp', 1)"
+    Path("test_mine.py").write_text(tests)
+    ran = subprocess.run([sys.executable, "-m", "pytest", "--sanitize"], capture_output=True, text=True)
+    assert "1 failed, 1 passed" in ran.stdout and "wrong.comp:8: error: race" in ran.stdout
+    assert "commands run on the CPU: 2" in ran.stdout
+
+
+BARRIERS = [
+    (path.relative_to(STOCK).as_posix(), found.start())
+    for path in sorted(STOCK.glob("*/*.[cg][ol][ms][pl]"))
+    for found in re.finditer(r"\bbarrier\(\);", without_comments(path.read_text()))
+]
+
+
+@pytest.mark.parametrize(("slot", "start"), BARRIERS)
+def test_deleting_any_stock_barrier_fails_the_check_as_a_race(slot, start, glports):
+    source = (STOCK / slot).read_text()
+    Path("mine.comp").write_text(source[:start] + source[start + len("barrier();") :])
+    port = slot.partition("/")[0]
+    scene = {"boids": "crowd", "boids_grid": "even"}[port]
+    variant = "all_pairs" if "all_pairs" in slot else {"boids": "batched", "boids_grid": "grid"}[port]
+    out = glports(
+        f"check {port} --scene {scene} --variant {variant} --steps 1 --shader {slot}=mine.comp", code=1
+    ).out
+    assert re.search(r"mine.comp:\d+: race", out)
+
+
+def test_a_wrong_value_names_the_line_that_stored_it(glports, edited):
+    slot = "mass_spring_volume/step.vert"
+    line = (STOCK / slot).read_text().splitlines().index("    out_velocity.xyz = velocity;") + 1
+    flag = edited(slot, "out_velocity.xyz = velocity;", "out_velocity.xyz = 1.01 * velocity;")
+    [result] = glports("check mass_spring_volume --scene lump --json", flag, code=1).json["results"]
+    assert result["failure"].endswith(f"step_vert:{line}") and result["sanitized"] > 0

@@ -1,0 +1,174 @@
+"""Faults in the host's calls, through PyOpenGL and through moderngl, and what the sanitizer must leave alone."""
+
+import moderngl
+import numpy as np
+import pytest
+from OpenGL import GL
+
+from glports.tools.api import read_buffer, read_texture, sanitize
+from sanitizer.rig import moderngl_context
+from sanitizer.rig import VALUES, bind_all, buffer_of, compute, shader_with
+
+STORAGE = GL.GL_SHADER_STORAGE_BUFFER
+FLOAT = np.dtype("f4")
+
+
+def dispatch(body):
+    compute(shader_with(body))
+    GL.glDispatchCompute(4, 1, 1)
+
+
+def through_a_framebuffer(texture):
+    GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
+    GL.glReadPixels(0, 0, 16, 16, GL.GL_RED, GL.GL_FLOAT)
+
+
+def sample(texture):
+    GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
+    dispatch("result[i] = texelFetch(picture, at, 0).r;")
+
+
+TO_BUFFER, TO_IMAGE = "result[i] = 0.0;", "imageStore(target, at, vec4(x));"
+# By the bit that is needed: the write, and then the reader, which is given what bind_all() returns.
+READERS = {
+    "BUFFER_UPDATE": (TO_BUFFER, lambda own: read_buffer(own[2], FLOAT, 1, 255)),
+    "SHADER_STORAGE": (TO_BUFFER, lambda own: dispatch("value[i] = result[i];")),
+    "TEXTURE_UPDATE": (TO_IMAGE, lambda own: read_texture(own[-1])),
+    "SHADER_IMAGE_ACCESS": (TO_IMAGE, lambda own: dispatch("result[i] = imageLoad(target, at).r;")),
+    "TEXTURE_FETCH": (TO_IMAGE, lambda own: sample(own[-1])),
+    "FRAMEBUFFER": (TO_IMAGE, lambda own: through_a_framebuffer(own[-1])),
+    "ATOMIC_COUNTER": (
+        "atomicCounterIncrement(counter);",
+        lambda own: dispatch("tally[i] = atomicCounter(counter);"),
+    ),
+}
+
+
+@pytest.mark.parametrize("mended", [False, True])
+@pytest.mark.parametrize("name", READERS)
+def test_each_reader_needs_its_own_barrier_bit(name, mended):
+    write, read = READERS[name]
+    bit = getattr(GL, f"GL_{name}_BARRIER_BIT")
+    with sanitize() as run:
+        own = bind_all()
+        dispatch(write)
+        GL.glMemoryBarrier(bit if mended else GL.GL_ALL_BARRIER_BITS & ~bit)
+        read(own)
+    assert [(each.kind, bit.name in each.message) for each in run.findings] == [("host", True)] * (not mended)
+    assert all("tests" in each.file and each.line for each in run.findings)
+
+
+def test_two_dispatches_on_different_parts_of_a_buffer_need_no_barrier():
+    with sanitize() as run:
+        bind_all()
+        dispatch("if (i % 2u == 0u) result[i] = x;")
+        dispatch("if (i % 2u == 1u) result[i] += x;")
+    assert (run.findings, run.warnings, run.commands) == ([], [], 2)
+
+
+@pytest.mark.parametrize(
+    ("unit", "access", "form", "named"),
+    [
+        (1, GL.GL_READ_ONLY, GL.GL_R32F, "GL_READ_ONLY"),
+        (0, GL.GL_WRITE_ONLY, GL.GL_R32F, "GL_WRITE_ONLY"),
+        (1, GL.GL_READ_WRITE, GL.GL_RGBA8, "declared R32F, and bound as RGBA8"),
+        (0, GL.GL_READ_ONLY, GL.GL_R32F, None),
+    ],
+)
+def test_an_images_access_and_format(unit, access, form, named):
+    with sanitize() as run:
+        GL.glBindImageTexture(unit, bind_all()[5 + unit], 0, False, 0, access, form)
+        dispatch("imageStore(target, at, imageLoad(source, at));")
+    assert [named in each.message for each in run.findings] == [True] * bool(named)
+
+
+def by_shader(buffer):
+    dispatch("x = 1.0;")
+    GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+
+
+FILLS = {
+    "not at all": (0, lambda buffer: None),
+    "in part": (100, lambda buffer: GL.glBufferSubData(STORAGE, 0, 400, VALUES[:100])),
+    "with no size given": (100, lambda buffer: GL.glBufferSubData(STORAGE, 0, VALUES[:100])),
+    "cleared": (None, lambda buffer: GL.glClearBufferData(STORAGE, GL.GL_R32F, GL.GL_RED, GL.GL_FLOAT, None)),
+    "mapped": (None, lambda buffer: (GL.glMapBuffer(STORAGE, GL.GL_WRITE_ONLY), GL.glUnmapBuffer(STORAGE))),
+    "copied": (None, lambda buffer: GL.glCopyNamedBufferSubData(buffer_of(VALUES), buffer, 0, 0, 1024)),
+    "copied from one as empty": (
+        0,
+        lambda buffer: GL.glCopyNamedBufferSubData(buffer_of(1024), buffer, 0, 0, 1024),
+    ),
+    "by a shader": (None, by_shader),
+}
+
+
+@pytest.mark.parametrize("how", FILLS)
+def test_a_buffer_that_was_never_filled(how):
+    first, fill = FILLS[how]
+    with sanitize() as run:
+        bind_all()
+        fill(buffer_of(1024, 1))
+        dispatch("result[i] = x;")
+    expected = [] if first is None else [("uninitialised", (first, 0, 0))]
+    assert [(each.kind, each.invocation) for each in run.findings] == expected
+
+
+def test_state_is_left_as_it_was():
+    names = (
+        "ACTIVE_TEXTURE TEXTURE_BINDING_2D COPY_READ_BUFFER_BINDING PIXEL_PACK_BUFFER_BINDING PACK_ROW_LENGTH"
+    )
+    own = bind_all()
+    GL.glActiveTexture(GL.GL_TEXTURE3)
+    GL.glBindBuffer(GL.GL_PIXEL_PACK_BUFFER, own[0])
+    GL.glPixelStorei(GL.GL_PACK_ROW_LENGTH, 99)
+    before = [GL.glGetIntegerv(getattr(GL, f"GL_{name}")) for name in names.split()]
+    with sanitize() as run:
+        dispatch("imageStore(target, at, texelFetch(picture, at, 0) + x);")
+        run.assert_texture_matches(own[-1], 2 * VALUES.reshape(16, 16))
+    assert [GL.glGetIntegerv(getattr(GL, f"GL_{name}")) for name in names.split()] == before
+
+
+def test_a_program_whose_shaders_were_detached_before_the_block():
+    bind_all()
+    program = compute(shader_with("result[i] = sqrt(x);"))
+    GL.glDetachShader(program, *GL.glGetAttachedShaders(program))
+    with sanitize() as run:
+        GL.glDispatchCompute(4, 1, 1)
+    assert [each.kind for each in run.findings] == ["undefined"]
+
+
+@pytest.mark.parametrize("seen", [0, 1])
+def test_calls_that_cannot_be_seen_never_pass(seen):
+    from OpenGL.raw.GL.VERSION.GL_4_3 import glDispatchCompute as unseen
+
+    bind_all()
+    compute(shader_with("result[i] = x;"))
+    with pytest.raises(AssertionError, match="Only PyOpenGL and moderngl"), sanitize():
+        for _ in range(seen):
+            GL.glDispatchCompute(4, 1, 1)
+        unseen(4, 1, 1)
+
+
+VERTEX = "#version 330\nin float given; out float doubled;\nvoid main() { if (given > -0.9) doubled = 2.0 * given; }"
+
+
+def test_moderngl_dispatches_captures_and_reads():
+    context = moderngl_context()
+    with sanitize() as run:
+        source, target, empty = (
+            context.buffer(np.abs(VALUES)),
+            context.buffer(reserve=1024),
+            context.buffer(reserve=1024),
+        )
+        program = context.program(vertex_shader=VERTEX, varyings=["doubled"])
+        for _ in range(2):
+            context.vertex_array(program, source, "given").transform(target, moderngl.POINTS)
+            source, target = target, source
+        run.assert_matches(source, 4 * np.abs(VALUES))
+        assert (run.findings, run.warnings, run.compared) == ([], [], 512)
+
+        empty.bind_to_storage_buffer(1)
+        target.bind_to_storage_buffer(2)
+        context.compute_shader(shader_with("result[i] = x + value[i + 1u];")).run(4)
+        target.read()
+    assert sorted(each.kind for each in run.findings) == ["host", "out_of_range", "uninitialised"]
