@@ -240,6 +240,7 @@ PORT: PortSpec[Params] = PortSpec(
         *(f"skinning_compute/{name}" for name in ("display.frag", "shadow.frag", "ground.vert")),
     ),
     require_room=require_room,
+    software_count=120,
     keys={"mouse": "chase the herd"},
 )
 
