@@ -158,7 +158,7 @@ PORT: PortSpec[Params] = PortSpec(
         "skinning/normal.glsl",
     ),
     require_room=require_room,
-    toggles={"e": "effect"},
+    toggles={"f": "effect"},
 )
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from glports.cpu_reference.herd.inputs import flock_params
 from glports.cpu_reference.joins import body
 from glports.cpu_reference.joins.body import Facing, Ground, Shadow
 from glports.cpu_reference.parameters import About
-from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
+from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 
@@ -164,8 +164,8 @@ def flock_of(scene: Scene[Params]) -> Scene[boids.Params]:
 
 def validate(scene: Scene[Params]) -> None:
     body.validate(scene, *SETTLED)
-    members = {"position": ("f4", "members", 3), "stride": ("f4", "members"), "tick": ("i8",)}
-    clip = {"phase_time": ("f8", "phases"), "drift": ("f4", 3), "cruise": ("f8",)}
+    members: Schema = {"position": ("f4", "members", 3), "stride": ("f4", "members"), "tick": ("i8",)}
+    clip: Schema = {"phase_time": ("f8", "phases"), "drift": ("f4", 3), "cruise": ("f8",)}
     require_schema({**scene.state, **scene.fixed}, {**members, **clip})
     require(2 <= len(scene.fixed["phase_time"]) <= PHASES + 1, f"a clip takes from 2 to {PHASES + 1} phases")
     require((scene.fixed["phase_time"] >= 0).all(), "a phase lies before the clip")

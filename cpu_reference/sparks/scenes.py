@@ -13,7 +13,7 @@ from glports.cpu_reference.parameters import About
 from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.particles_gpu import scenes as particles_gpu
 from glports.cpu_reference.particles_gpu.inputs import narrowed
-from glports.cpu_reference.scene import Recipe, Scene, Vec3, Vec4, require, require_schema
+from glports.cpu_reference.scene import Recipe, Scene, State, Vec3, Vec4, require, require_schema
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 from glports.cpu_reference.sparks.effects import CHOICES, STOCK, OnSurface, choreography_of
@@ -52,7 +52,7 @@ class Params(NamedTuple):
 
 def sparkling(model: Rig, effect: str, params: Params, count: int, seed: int) -> Scene[Params]:
     rig = body.fitted(model, params.facing)
-    fixed = {
+    fixed: State = {
         "capacity": np.array(count + 1, np.int64),  # as in particles_gpu, the last slot is never used
         "effect": np.array(bytearray(effect.encode()), np.uint8),
         "area_so_far": areas_so_far(rig),
@@ -74,7 +74,7 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     scene = sparkling(skinning.cards(skinning.Params(), 1, seed).fixed, "sparks.uneven", params, count, seed)
     areas = scene.fixed["area_so_far"]
     tie = 9_281_015 / 2**24  # what the first spark of seed 0 draws. A triangle is made to end just there
-    areas[min(areas.searchsorted(tie), len(areas) - 2)] = tie
+    areas[min(int(areas.searchsorted(tie)), len(areas) - 2)] = tie
     return scene
 
 
