@@ -65,6 +65,9 @@ def rasterise(
         doubt = r[SIZE] + raster.point_grain / 2 + raster.snap
         smallest = min(max(v[SIZE] - doubt, raster.point_least), raster.point_greatest)
         largest = min(max(v[SIZE] + doubt, raster.point_least), raster.point_greatest)
+        if raster.rounds_points:
+            smallest = max(np.ceil(smallest - 0.5), 1.0)
+            largest = np.floor(largest + 0.5)
 
         reach_x, reach_y = largest / 2 + dx, largest / 2 + dy
         for row in range(

@@ -23,6 +23,7 @@ class Raster(NamedTuple):
     point_greatest: float
     point_grain: float
     point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels: a driver's fault, see tools/check/faults.py
+    rounds_points: bool = False  # another: their sizes, to whole numbers
 
 
 @dataclass(frozen=True)

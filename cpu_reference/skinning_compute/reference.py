@@ -20,4 +20,6 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
 
 
 MODELS = Models(model_recipe, crowds=True, cross_fade=cross_faded)
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS, extras=("ground", "shadow"), large=Large("octopus", 22))
+REFERENCE = Reference(
+    SCENES, validate, MOST, twin, simulator, MODELS, extras=("ground", "shadow"), large=Large("octopus", 22)
+)

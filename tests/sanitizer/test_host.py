@@ -6,8 +6,7 @@ import pytest
 from OpenGL import GL
 
 from glports.tools.api import read_buffer, read_texture, sanitize
-from sanitizer.rig import moderngl_context
-from sanitizer.rig import VALUES, bind_all, buffer_of, compute, shader_with
+from sanitizer.rig import VALUES, bind_all, buffer_of, compute, moderngl_context, shader_with
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 FLOAT = np.dtype("f4")

@@ -1,14 +1,21 @@
 """A plain numpy array as the reference, with the shader's own bound as the tolerance."""
 
-import moderngl
 import numpy as np
 import pytest
 from OpenGL import GL
 
 from glports.tools.api import CannotRun, check, load_program, read_buffer, sanitize
 from glports.tools.system import glslang
-from sanitizer.rig import moderngl_context
-from sanitizer.rig import COUNTS, VALUES, bind_all, buffer_of, compute, shader_with, texture_of
+from sanitizer.rig import (
+    COUNTS,
+    VALUES,
+    bind_all,
+    buffer_of,
+    compute,
+    moderngl_context,
+    shader_with,
+    texture_of,
+)
 
 EXACT = VALUES.astype(float)
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from OpenGL import GL
 
+from glports.ports.support.driver import Driver, loop_iterations_run
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import target
-from glports.ports.support.driver import Driver, loop_iterations_run
 
 PROBED = 1 << 18  # iterations
 

@@ -79,7 +79,9 @@ def check_port(
         checked.canvas = case.picture(result.before, shown, camera, raster)
         wrong = checked.canvas.mismatch(checked.drawn, slack)
         if wrong and (known := misdrawings_of(current_driver())):
-            with_faults = raster._replace(**{name: value for each in known for name, value in each.raster.items()})
+            with_faults = raster._replace(
+                **{name: value for each in known for name, value in each.raster.items()}
+            )
             faulty = case.picture(result.before, shown, camera, with_faults)
             if not faulty.mismatch(checked.drawn, slack):
                 checked.canvas = faulty
