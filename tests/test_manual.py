@@ -102,3 +102,7 @@ def test_a_port_says_where_its_shaders_and_its_twin_are(port):
     assert entry.spec.reference == port
     for slot in entry.slots:
         assert re.match(r"(#version .*\n)?(//.*\n){3}", (STOCK / slot).read_text("utf-8")), slot
+
+
+def test_the_page_on_checking_opens_with_a_real_example():
+    assert blocks("api.md", "text")[0] in (ROOT / "examples/life/test_life.py").read_text("utf-8")

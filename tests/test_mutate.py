@@ -1,4 +1,4 @@
-"""`glports mutate`. CI runs a sample of every shader's mutants; these test the machinery."""
+"""`glports mutate`. These test the machinery; .ci/slow runs every mutant."""
 
 import os
 import time
@@ -69,3 +69,20 @@ def test_an_unexplained_survivor_or_a_low_share_falls_short():
     assert score.shortfalls([row("simulation", 99, 0, 1)], True)
     assert score.shortfalls([row("simulation", 94, 6, 0)], True)
     assert score.shortfalls([row("drawing", 8, 0, 1)], False)
+
+
+def test_statements_are_deleted_and_declarations_are_not():
+    source = "uniform float a;\nvoid main() {\nfloat b = a;\n"
+    source += "for (int k = 0; k < 2; k++) { b *=\n 2.0; }\nbarrier();\n}"
+    deleted = [each for each in mutants_of("a.comp", source) if each.label.endswith("nothing⟧")]
+    assert [(each.line, each.label) for each in deleted] == [
+        (4, "⟦b *= 2.0 → nothing⟧"),
+        (6, "⟦barrier() → nothing⟧"),
+    ]
+    assert all(each.source.count("\n") == source.count("\n") for each in deleted)
+
+
+def test_a_crash_is_no_kill():
+    [mutant, *_] = mutants_of("boids/flock.comp", "float a = 1.0;")
+    row = score.score("boids/flock.comp", "simulation", [(mutant, pool.CRASHED), (mutant, "step 1: ...")])
+    assert (row["killed"], row["unexplained"]) == (1, 1)

@@ -21,4 +21,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("flood", 68_000, warm_up=3))
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("burst", 150_000, warm_up=7))

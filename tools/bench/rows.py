@@ -65,6 +65,13 @@ def growth(
     return Row(f"a {work} of {10 * count:,} {about} ÷ one of {count:,}", sides, most=most, cost=True)
 
 
+def beside_oclgrind(about: str, kernel: str, least: float) -> Row:
+    def sides() -> list[Side]:
+        return import_module("glports.tools.bench.sanitizer_sides").sides_for(kernel)  # loads OpenGL
+
+    return Row(f"Oclgrind ÷ the sanitizer, one thread each: {about}", sides, least)
+
+
 def fountain_and_copy() -> list[Side]:
     case = workloads.fountain(MILLION)
     return [simulator(case), memory_copy(108 * len(case.scene.state["id"]))]
@@ -158,6 +165,8 @@ ROWS = {
         )
         for name in ("mapped", "double", "persistent")
     },
+    "sanitize-nbody": beside_oclgrind("a tiled n-body step of 512", "nbody", 30),
+    "sanitize-scan": beside_oclgrind("a prefix sum of 65,536 in shared memory", "scan", 20),
     "check-cost": Row(
         "the spring twin ÷ the same in plain float64",
         lambda: twin_and_plain(workloads.sheet(65_536)),

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from glports.tools.check.cases import Case
@@ -23,6 +23,7 @@ class Side:
     run: Callable[[], object]  # returns when the work is done
     on_gpu: bool = False
     bytes_moved: int = 0  # the least that one run must read and write
+    start_up: Callable[[], object] | None = None  # what each run does first, which is taken off its time
 
 
 def vetted(name: str, stepper: Any, case: Case) -> Any:
@@ -43,6 +44,12 @@ def seconds(run: Callable[[], object], repeats: int = 1) -> float:
 
 def milliseconds(sides: Sequence[Side]) -> list[float]:
     """Medians. The rounds are interleaved, so that whatever else the machine does falls on all alike."""
+    if starts := [Side("start-up", side.start_up) for side in sides if side.start_up]:
+        whole = milliseconds([*(replace(side, start_up=None) for side in sides), *starts])
+        taken_off = iter(whole[len(sides) :])
+        return [
+            each - (next(taken_off) if side.start_up else 0) for side, each in zip(sides, whole, strict=False)
+        ]
     first = [min(seconds(side.run), seconds(side.run)) for side in sides]  # also past any compiling
     repeats = [int(ROUND / each) + 1 for each in first]
     rounds = min(max(int(PATIENCE / sum(max(each, ROUND) for each in first)), FEWEST_ROUNDS), ROUNDS)

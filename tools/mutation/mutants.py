@@ -61,7 +61,7 @@ def mutants_of(slot: str, source: str) -> list[Mutant]:
             mutated = f"{source[: token.start]}{new}{source[token.end :]}"
             mutants.append(Mutant(slot, source.count("\n", 0, token.start) + 1, label, mutated))
     for first, last in statements(tokens):
-        label = " ".join(f"⟦{code[first.start : last.end]} → nothing⟧".split())
+        label = " ".join(f"⟦{code[first.start : last.start]} → nothing⟧".split())
         blank = re.sub(r"[^\n]", " ", source[first.start : last.start])
         mutated = f"{source[: first.start]}{blank}{source[last.start :]}"
         mutants.append(Mutant(slot, source.count("\n", 0, first.start) + 1, label, mutated))

@@ -40,7 +40,7 @@ def chosen_shaders(named: list[Entry], wanted_slots: list[str], driver: Driver) 
     for entry in stock if all(entry.is_stock for entry in chosen) else chosen:
         able = [variant for variant in entry.spec.variants if not entry.obstacle(variant, driver)]
         if entry.path in [each.path for each in named] and not able:
-            entry.require(entry.spec.default_variant, driver)
+            entry.require(entry.default_variant_on(driver), driver)
         if able and set(wanted) & set(entry.slots):
             cases += cases_of(entry, able, Choice())
     loads = shaders_of(cases, {})
