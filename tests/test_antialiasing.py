@@ -116,7 +116,8 @@ def test_a_supersampled_pixel_is_the_mean_of_four_and_lines_keep_their_width(gl_
 @pytest.mark.parametrize("port", PORTS)
 def test_every_port_is_smoothed_and_is_no_brighter_for_it(port, gl_context, needs):
     needs(port)
-    scene = scene_of(port, count=2 if find(port).takes_crowds else 900)
+    counts_members = find(port).takes_crowds and port not in ("cape", "sparks")
+    scene = scene_of(port, count=2 if counts_members else 900)
     with running(port, scene) as made:
         stepped(made, 5)
         camera = Camera(scene.view, (160, 100))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from effect_files import SNOW
+from gltf_files import File
 
 from glports.cpu_reference.errors import CannotRun
 from glports.tools.catalog import find
@@ -37,10 +38,12 @@ def test_an_effect_is_run_saved_and_checked(port, glports, mine, needs):
     assert result["scene"] == "snow" and result["compared"] and result["pixels"]
 
 
-def test_with_no_port_named_all_three_check_the_files_effects_alone(glports, mine):
+def test_with_no_port_named_each_checks_the_files_effects_alone(glports, mine):
     mine.write_bytes(SNOW.replace("\n", "\r\n").encode("utf-8-sig"))  # as Windows saves it
     results = glports("check --cpu --json --effect mine.py").json["results"]
-    assert [(each["port"], each["scene"]) for each in results] == [(port, "snow") for port in PARTICLE_PORTS]
+    assert [(each["port"], each["scene"]) for each in results] == [
+        (port, "snow") for port in [*PARTICLE_PORTS, "sparks"]
+    ]
     glports("run particles --cpu --steps 1 --effect mine.py --scene fountain")
     assert "takes no --effect" in glports("run boids --cpu --effect mine.py", code=2).err
 
@@ -117,3 +120,17 @@ def test_a_saved_file_is_reloaded_and_a_broken_one_changes_nothing(port, mine, n
         mine.write_text(SNOW.replace("snow", "sleet"))
         assert session.reload_effects() and list(session.recipes) == [session.scene.name] == ["sleet"]
     assert "sleet" not in find("particles").recipes
+
+
+def test_an_effect_on_a_model_is_reloaded(mine, needs, gl_context, tmp_path):
+    needs("sparks")
+    entry = find("sparks")
+    (model := tmp_path / "a.glb").write_bytes(File().glb())
+    choice = Choice(model=model)
+    with effect_file(mine, [entry], choice) as effects:
+        session = Session(entry, choice, entry.spec.default_variant, {}, gl_context, effects)
+        session.step()
+        mine.write_text(SNOW.replace("4 * rate", "10 * rate"))
+        assert session.reload_effects() and session.scene.name == "a.glb"
+        session.step()
+        assert session.port.read()["born"] == 6 + 15

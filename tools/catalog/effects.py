@@ -1,4 +1,4 @@
-"""`--effect FILE.py`: a user's own `@effect` functions, as scenes of the three particle ports."""
+"""`--effect FILE.py`: a user's own `@effect` functions, as scenes of the particle ports and of `sparks`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -13,6 +13,7 @@ from glports.cpu_reference.particles.scenes import EFFECTS, MOST, SCENES, Choreo
 from glports.cpu_reference.particles_gpu.scenes import on_gpu
 from glports.cpu_reference.particles_quads.scenes import with_quads
 from glports.cpu_reference.scene import Recipe, View, require, require_view
+from glports.cpu_reference.sparks.scenes import with_effect
 from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.entry import Entry
 from glports.tools.catalog.loading import run_file
@@ -23,6 +24,7 @@ RECIPE_OF: dict[str, Callable[[str], Recipe[Any]]] = {
     "particles": lambda name: SCENES[name],
     "particles_gpu": lambda name: on_gpu(SCENES[name]),
     "particles_quads": lambda name: with_quads(name, SCENES[name].count),
+    "sparks": with_effect,
 }
 
 

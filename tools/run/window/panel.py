@@ -116,7 +116,7 @@ class Panel:
 
 
 def is_colour(name: str, value: Any, about: About) -> bool:
-    is_named_so = "colour" in name or "color" in name
+    is_named_so = any(word in name + about.meaning for word in ("colour", "color"))
     has_channels = isinstance(value, tuple) and len(value) in PICKERS
     return is_named_so and has_channels and (about.least, about.greatest) == (0, 1)
 

@@ -148,9 +148,11 @@ class Session:
         name = self.scene.name
         before = self.entry.recipes.get(name)
         self.effects.load()
+        if not before:  # the scene is a model's, and finds its effect by name in every step
+            return True
         if not self.choice.load:
             self.recipes = self.entry.recipes
-        if not (before and (now := self.entry.recipes.get(name))):  # it has been renamed or removed
+        if not (now := self.entry.recipes.get(name)):  # it has been renamed or removed
             self.recipes = self.entry.recipes
             self.failed = None
             self.use_scene(next(iter(self.recipes)))
