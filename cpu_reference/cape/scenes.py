@@ -100,6 +100,12 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     return replace(scene, fixed={**scene.fixed, **few})
 
 
+def still(params: Params, count: int, seed: int) -> Scene[Params]:
+    """The same triangles with no clip, so that the collar is always exactly on its pins."""
+    rig = skinning.cards(skinning.Params(), 1, seed).fixed
+    return caped({**rig, "key_time": 0 * rig["key_time"]}, params, count)
+
+
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
 UNEVEN = Params(
     interval=0.11,
@@ -120,6 +126,7 @@ UNEVEN = Params(
 SCENES = {
     "octopus": Recipe(octopus, Params(), USUAL_COUNT, check_count=100, check_steps=2, show_steps=120),
     "cards": Recipe(cards, UNEVEN, 35, check_steps=8, show_steps=2),
+    "still": Recipe(still, UNEVEN._replace(interval=0.5), 6, check_steps=3, show_steps=2),
 }
 
 

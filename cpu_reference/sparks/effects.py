@@ -5,6 +5,7 @@ from typing import NamedTuple
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.particles.effects import (
     Ageing,
+    BoxPosition,
     BoxVelocity,
     ColourByAge,
     Effect,
@@ -36,7 +37,8 @@ def embers(p: Params, t: float, count: int) -> Effect:
 def uneven(p: Params, t: float, count: int) -> Effect:
     """Two emitters with different generators. No updater sets a colour, so the one given at birth shows."""
     first = Emitter(65 / p.dt, [colours(p), BoxVelocity((-0.3, 0.1, -0.2), (0.2, 0.5, 0.4)), Life(0.3, 0.5)])
-    return Effect([first, Emitter(37 / p.dt, [])], [Ageing(), Euler((0.0, p.gravity, 0.0))])
+    second = Emitter(37 / p.dt, [BoxPosition((0.3, -0.2, 0.1))])  # which the surface overrules
+    return Effect([first, second], [Ageing(), Euler((0.0, p.gravity, 0.0))])
 
 
 OWN: dict[str, Choreography] = {"sparks.embers": embers, "sparks.uneven": uneven}
