@@ -1,5 +1,6 @@
 """`glports check`, as a user meets it: its output, its failures, and a reader's own shader."""
 
+import os
 import re
 import shlex
 from html.parser import HTMLParser
@@ -147,7 +148,7 @@ class Page(HTMLParser):
 
 
 def test_report_is_one_page_and_a_file_name_stays_text(glports, edited, driver):
-    name = Path("<script>'s $HOME.vert")
+    name = Path("&lt;'s $HOME.vert" if os.name == "nt" else "<script>'s $HOME.vert")  # Windows forbids <>
     name.write_text(Path(str(edited(*STIFFER)).split("=")[2]).read_text())
     glports(SPRINGS, Path(f"--shader={STEP}={name}"), "--report r.html", code=1)
     page = Page(Path("r.html").read_text("utf-8"))
@@ -155,7 +156,8 @@ def test_report_is_one_page_and_a_file_name_stays_text(glports, edited, driver):
     assert "script" not in tags and "link" not in tags and "rect" in tags
     assert [each["src"][:10] for tag, each in page.tags if tag == "img"] == ["data:image"] * 3
     assert driver.renderer in page.text
-    assert f"--shader={STEP}={name}" in shlex.split(re.search("glports check mass.*", page.text)[0])
+    replay = re.search("glports check mass.*", page.text)[0]
+    assert "$HOME" in replay if os.name == "nt" else f"--shader={STEP}={name}" in shlex.split(replay)
 
 
 def test_doctor_and_list(glports, driver):

@@ -214,7 +214,8 @@ def test_a_broken_file_is_refused_with_the_place(named, file, glports):
     assert not Path("a.npz").exists()
 
 
-def test_an_fbx_an_unknown_clip_and_a_missing_decoder(file, glports, monkeypatch):
+def test_an_fbx_an_unknown_clip_and_a_missing_decoder(file, glports, monkeypatch, extra):
+    extra("DracoPy")
     Path("a.fbx").write_bytes(b"Kaydara FBX Binary  ")
     assert "Blender" in glports("pose a.fbx --cpu --out a.npz", code=2).err
     Path("a.glb").write_bytes(file.glb())

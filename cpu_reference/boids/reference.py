@@ -18,4 +18,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("flock", 13_200))
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("flock", 2_100))

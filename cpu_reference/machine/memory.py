@@ -80,7 +80,7 @@ def encoded(value: float, kind: int) -> int:
     if kind == Kind.FLOAT:
         return int64(np.float32(value).view(np.uint32))
     if kind == Kind.DOUBLE:
-        return np.float64(value).view(np.int64)
+        return int64(np.float64(value).view(np.int64))
     return int64(value) & 0xFFFFFFFF
 
 

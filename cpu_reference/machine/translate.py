@@ -1,6 +1,7 @@
 """From SPIR-V to the machine's instructions. Every call is written out, since GLSL has no recursion."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,7 @@ from glports.cpu_reference.machine.spirv import GLSL_FUNCTIONS, Instruction, Mod
 from glports.cpu_reference.machine.variables import Variables
 
 NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+LOOP = re.compile(r"\b(for|while|do)\b")
 FENCES = {0x40: Space.BUFFER, 0x800: Space.IMAGE, 0x400: Space.COUNTER, 0x100: Space.SHARED}
 ATOMICS = builtins.by_name(
     {
@@ -76,6 +78,7 @@ class Translator:
         self.results: dict[int, Any] = {}  # by id: a Value, a Pointer or a Handle
         self.types: dict[int, Type] = {key: of for key, (of, _) in module.constants.items()}
         self.left_out: set[str] = set()
+        self.loop_lines = {n for n, line in enumerate(source.split("\n"), 1) if LOOP.search(line)}
         with np.errstate(over="ignore"):
             self.literals = {float(np.float32(text)) for text in NUMBER.findall(source)}
         self.asks_for_nan = any(
@@ -102,10 +105,7 @@ class Translator:
             )
         blocks = {each.words[0]: Block() for each in function.body if each.name == "Label"}
         after = Block()
-        first_uses: dict[int, int] = {}
-        for each in function.body:
-            for word in each.words if each.name in ("Load", "Store", "AccessChain", "ExtInst") else ():
-                first_uses.setdefault(word, each.line)
+        declared, per_iteration = self.declarations_in(function.body)
 
         # A Phi becomes a variable, which each block that leads to it sets.
         phis = [each for each in function.body if each.name == "Phi"]
@@ -127,6 +127,8 @@ class Translator:
                 builder.blocks.append(blocks[label])
             elif each.name == "LoopMerge":
                 blocks[label].loop_site = builder.site()
+                for variable in (self.results[own].variable for own in per_iteration[words[0]]):
+                    builder.emit(Op.FORGET, variable.first, site=variable.origin, n=variable.size)
             elif each.name in ("Return", "ReturnValue", "Unreachable"):
                 if result and words and self.results.get(words[0]) is not UNDEFINED:
                     result.store(self[words[0]])
@@ -135,12 +137,39 @@ class Translator:
                 self.results[words[1]] = merged[words[1]].load()
                 self.types[words[1]] = self.module.types[words[0]]
             elif each.name == "Variable":
-                self.results[words[1]] = self.local(words, first_uses.get(words[1], each.line))
+                self.results[words[1]] = self.local(words, declared[words[1]])
             elif each.name != "SelectionMerge":
                 self.statement(each)
         builder.blocks.append(after)
         builder.line = line
         return result.load() if result else []
+
+    def declarations_in(self, body: list[Instruction]) -> tuple[dict[int, int], defaultdict[int, list[int]]]:
+        """The line of each local variable, and those that each loop declares, by the label that follows it.
+
+        SPIR-V moves every declaration to the top of its function. In GLSL, one in a loop is new each time.
+        """
+        uses: dict[int, list[int]] = {each.words[1]: [] for each in body if each.name == "Variable"}
+        for at, each in enumerate(body):
+            for word in each.words if each.name in ("Load", "Store", "AccessChain", "ExtInst") else ():
+                uses.get(word, []).append(at)
+        names = {key: self.module.names.get(key, "") for key in uses}
+        lines = {
+            key: self.variables.declared(names[key], body[min(uses[key], default=0)].line) for key in uses
+        }
+        labels = {each.words[0]: at for at, each in enumerate(body) if each.name == "Label"}
+        per_iteration = defaultdict(list)
+        for start, loop in enumerate(body):
+            if loop.name == "LoopMerge" and loop.line in self.loop_lines:
+                for key, own in uses.items():
+                    is_within = own and start < own[0] and own[-1] < labels[loop.words[0]]
+                    is_declared = any(
+                        loop.line < line <= lines[key]
+                        for line in self.variables.declarations.get(names[key], ())
+                    )
+                    if is_within and is_declared and list(names.values()).count(names[key]) == 1:
+                        per_iteration[loop.words[0]].append(key)
+        return lines, per_iteration
 
     def passed(self, argument: Any, name: str, function: str) -> Any:
         """glslang passes a variable of its own for each parameter, and has set it unless that is `out`."""
@@ -152,13 +181,11 @@ class Translator:
             self.builder.emit(Op.FORGET, argument.variable.first, site=origin, n=argument.variable.size)
         return replace(argument, name=name)
 
-    def local(self, words: list[int], first_use: int) -> InRegisters:
+    def local(self, words: list[int], line: int) -> InRegisters:
         of, name = self.module.types[words[0]].parts[0], self.module.names.get(words[1], "")
         if name == "indexable":
             return self.variables.in_registers(of, name, "", 0, forgotten=False)
-        pointer = self.variables.in_registers(
-            of, name, "{} was never set", self.variables.declared(name, first_use)
-        )
+        pointer = self.variables.in_registers(of, name, "{} was never set", line)
         if len(words) > 3:
             pointer.store(self[words[3]])
         return pointer

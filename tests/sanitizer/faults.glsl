@@ -202,6 +202,20 @@ float sum = 0.0;
 for (int k = 1; k >= -1; k -= 2) sum += last(float(k));
 result[i] = sum;  // <-
 
+== uninitialised: each iteration finds no leftovers
+for (uint k = 0u; k < 4u; k++) {
+    float weight«| = 0.0»;  // <-
+    if (k == 0u) weight = x;
+    result[i] += weight;  // <-
+}
+
+== right: a variable outlasts an iteration if it is declared outside the loop
+float last;
+for (uint k = 0u; k < 4u; k++) {
+    if (k > 0u) result[i] += last;
+    last = value[k];
+}
+
 == uninitialised: a function runs off its end
 float positive(float y) { if (y > 0.0) return y; «|return 0.0;» }
 ---

@@ -98,7 +98,10 @@ class Report:
 
     @property
     def warnings(self) -> list[Finding]:
-        return [each for each in self.found.values() if each.severity == "warning"]
+        """Apart from those that an error on the same lines says again."""
+        errors = [(each.kind, {each.place, each.other_place}) for each in self.errors if each.kind != "host"]
+        found = (each for each in self.found.values() if each.severity == "warning")
+        return [each for each in found if (each.kind, {each.place, each.other_place}) not in errors]
 
     def add(self, finding: Finding) -> None:
         places = frozenset((finding.place, finding.other_place))

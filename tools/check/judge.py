@@ -21,7 +21,9 @@ from glports.tools.system import glslang
 from glports.tools.system.blame import ContextLost, place_in_port
 
 # A check has many steps, so each command gets less than it does under `glports sanitize`.
-IN_A_CHECK = Settings(budget=4_000_000, patience=300_000_000, total=400_000_000, most_vertices=2048)
+IN_A_CHECK = Settings(
+    budget=4_000_000, patience=300_000_000, total=400_000_000, remembered=32, most_vertices=2048
+)
 NOT_SANITIZED = f"not sanitized: there is no glslang; {glslang.REMEDY}"
 
 

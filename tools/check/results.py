@@ -82,7 +82,10 @@ def notes_of(checked: Checked) -> list[str]:
     if checked.result.failure:
         notes.append(checked.result.failure)
     notes += [
-        line for each in checked.result.findings if each.kind != "host" for line in repr(each).splitlines()
+        line
+        for each in checked.result.findings
+        if each.kind != "host"
+        for line in repr(each).splitlines()[1:]
     ]
     return notes
 

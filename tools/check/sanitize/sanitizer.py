@@ -22,7 +22,6 @@ from glports.tools.check.watch.transfers import Transfer
 from glports.tools.system.blame import in_one_line
 
 BETWEEN = GL.GL_TESS_EVALUATION_SHADER, GL.GL_GEOMETRY_SHADER  # the vertex stage and the rasteriser
-REMEMBERED = 16  # commands, among which the store of a wrong value is looked for
 
 
 @dataclass
@@ -56,7 +55,7 @@ class Sanitizer:
         self.names: dict[tuple[int, int], str] = {}
         self.captured: dict[int, int | None] = {}  # vertices, by transform feedback object
         self.capturing: list[Simulation] = []  # compared once the capture ends
-        self.recent: deque[Simulation] = deque(maxlen=REMEMBERED)
+        self.recent: deque[Simulation] = deque()
         self.work = 0
 
     def transferred(self, transfers: list[Transfer]) -> None:
@@ -107,9 +106,13 @@ class Sanitizer:
             simulation = Simulation(
                 command, shader, name, self.ledger, self.report, self.settings, self.captured
             )
-            self.work += simulation.outcome.work
+            self.work += simulation.outcome.work + sum(
+                each.words.nbytes for each in simulation.outcome.touched
+            )
             self.report.commands += 1
             self.recent.append(simulation)
+            while len(self.recent) > self.settings.remembered:
+                self.recent.popleft()
             if capture:
                 self.follow_capture(simulation, capture, earlier)
                 return Awaited(simulation, lambda: None)

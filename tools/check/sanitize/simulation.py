@@ -22,6 +22,10 @@ from glports.tools.check.sanitize.wording import Wording
 from glports.tools.check.watch.bindings import Key
 from glports.tools.check.watch.commands import Command
 
+UNSURE = (
+    "some values of {}: they depend on the order of atomics, on a comparison that rounding leaves undecided, "
+    "or on an infinity"
+)
 STOPS = {
     Stop.UNSURE_BARRIER: "a barrier() depends on a comparison that rounding leaves undecided",
     Stop.WAITING: "an invocation waits for another by an atomic, which need not ever end",
@@ -36,6 +40,7 @@ class Settings:
     budget: int = 1_000_000_000  # of a command, past which it is sampled
     patience: int = 2_000_000_000  # of a work group, past which a loop is taken to be endless
     total: float = math.inf  # of all commands, past which the rest are left out
+    remembered: int = 1  # commands, among which the store of a wrong value is looked for
     most_vertices: int = 1 << 18
     carried: bool = False  # carry bounds from each command to the next
     traced: Invocation | None = None
@@ -135,6 +140,8 @@ class Simulation:
         elif not (outcome.complete or outcome.stop) or (self.vertices and self.vertices.sampled):
             what = "vertices" if self.vertices else "work groups"
             report.leave_out(f"some {what} of {self.name}: there are so many that a sample was run")
+        if outcome.doubted and self.is_sound:
+            report.leave_out(UNSURE.format(self.name))
         for what in self.shader.program.left_out:
             report.leave_out(f"{what}, in {self.name}")
 
@@ -244,9 +251,6 @@ class Simulation:
             wrong &= np.isin(written.at, again.at[again.wrong_in(words)] if again else ())
         self.report.compared += int(sure.sum())
         if not sure.all():
-            self.report.leave_out(
-                f"some values of {self.name}: they depend on the order of atomics, on a comparison that "
-                "rounding leaves undecided, or on an infinity"
-            )
+            self.report.leave_out(UNSURE.format(self.name))
         if wrong.any():
             self.report.add(self.wording.disagreement(written, wrong, words, self.outcome))

@@ -196,6 +196,7 @@ def hooked(method: Callable[..., Any], hook: Callable[..., Any]) -> Callable[...
         call = partial(method, *arguments, **named)
         if not HANDLERS:
             return call()
+        GL.glGetError()  # moderngl lets errors lie, and PyOpenGL would raise one at our next call
         given = signature.bind(*arguments, **named)
         given.apply_defaults()
         return hook(call, **given.arguments)
