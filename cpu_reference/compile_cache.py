@@ -18,15 +18,35 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import bytecode, caching, compiler, serialize
+from numba.core import bytecode, caching, compiler, event, serialize
 
 from glports.cpu_reference.cache_files import keep, path_in_cache, recalled
+from glports.cpu_reference.compiling import LISTENERS
 
 PACKAGE = "glports.cpu_reference"
 
 # numba tells functions of one name apart by a serial number, which starts at 1 in every process. Code that
 # two processes have cached could then use one symbol for two functions.
 bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+
+
+class Relay(event.Listener):
+    """Tells of each outermost compilation, and not of the helpers that it compiles on its way."""
+
+    depth = 0
+
+    def on_start(self, started: event.Event) -> None:
+        self.depth += 1
+        for listener in LISTENERS * (self.depth == 1):
+            listener(started.data["dispatcher"].py_func.__module__)
+
+    def on_end(self, ended: event.Event) -> None:
+        self.depth -= 1
+        for listener in LISTENERS * (self.depth == 0):
+            listener(None)
+
+
+event.register("numba:compile", Relay())
 
 
 def file_of(module: str) -> Path | None:

@@ -80,3 +80,25 @@ def test_cpu_flag_never_imports_opengl(tmp_path):
         "sys.exit(main('run boids --cpu --count 9 --steps 2'.split()) + main('check boids --cpu'.split()))"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("port", ["boids", "cloth", "particles_gpu", "skinning_compute"])
+def test_a_port_that_simulates_on_the_gpu_shows_its_first_frame_without_numba(port, tmp_path, needs):
+    needs(port)
+    words = [
+        "run",
+        port,
+        "--headless",
+        "--count",
+        "4",
+        "--steps",
+        "1",
+        "--size",
+        "32x32",
+        "--screenshot",
+        "a.png",
+    ]
+    code = (
+        f"import sys; from glports.tools.cli import main; sys.exit(main({words}) or 'numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

@@ -11,14 +11,14 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.parameters import Parameters
-from glports.cpu_reference.pixels.canvas import Canvas
-from glports.cpu_reference.pixels.stages import Raster
 from glports.cpu_reference.scene import Scene, State
 from glports.tools.catalog import Entry
 from glports.tools.catalog.choice import Choice
 from glports.tools.check.lockstep import Result, lockstep
 
-if TYPE_CHECKING:  # the second loads OpenGL
+if TYPE_CHECKING:  # these load numba or OpenGL
+    from glports.cpu_reference.pixels.canvas import Canvas
+    from glports.cpu_reference.pixels.stages import Raster
     from glports.ports.support.protocol import Port
     from glports.ports.support.shaders import ShaderSet
 
@@ -51,12 +51,12 @@ class Case:
     def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
         return self.entry.twin.byproducts[name](self.at(before), after, got)
 
-    def attachments(self, state: State, camera: Camera, raster: Raster) -> Canvas:
+    def attachments(self, state: State, camera: Camera, raster: "Raster") -> "Canvas":
         if not (attachments := self.entry.twin.attachments):
             raise CannotRun(f"{self} has attachments, and its twin does not judge any")
         return attachments(self.at(state), camera, raster)
 
-    def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
+    def picture(self, before: State, after: State, camera: Camera, raster: "Raster") -> "Canvas":
         """All variants answer to one picture, apart from what a variant declares."""
         variant = self.entry.variant(self.variant)
         twin = self.entry.twin
@@ -94,10 +94,10 @@ class Remembering(Case):
             lambda: Case.expect_byproduct(self, name, before, after, got), name, before, after, got
         )
 
-    def attachments(self, state: State, camera: Camera, raster: Raster) -> Canvas:
+    def attachments(self, state: State, camera: Camera, raster: "Raster") -> "Canvas":
         return self.recall(lambda: Case.attachments(self, state, camera, raster), "attachments", state)
 
-    def picture(self, before: State, after: State, camera: Camera, raster: Raster) -> Canvas:
+    def picture(self, before: State, after: State, camera: Camera, raster: "Raster") -> "Canvas":
         variant = self.entry.variant(self.variant)
         question = raster, variant.picture
         return self.recall(
@@ -118,7 +118,7 @@ class Checked:
     pixels: int = 0  # compared, in all the pictures
     undrawn: bool = False  # too many elements for a picture to be judged
     drawn: np.ndarray | None = None  # the last picture, a row a pixel,
-    canvas: Canvas | None = None  # and what it was held to
+    canvas: "Canvas | None" = None  # and what it was held to
     fault: str | None = None  # a known fault of the driver's that the picture shows
     replay: str | None = None  # the command that repeats the failure
 

@@ -19,7 +19,6 @@ from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.effects import EffectFile
 from glports.tools.catalog.overrides import require_loaded
 from glports.tools.check.cases import Case, Checked
-from glports.tools.check.portcheck import check_port
 from glports.tools.check.watch.leaks import undone_on_failure
 from glports.tools.run.headless import software_count
 
@@ -202,6 +201,10 @@ class Session:
     def check(self, case: Case | None = None) -> Checked:
         """The ordinary check, with the files as they are now. By default it is of one step from here."""
         case = case or Case(self.entry, self.variant, self.now, 1)
+        from glports.tools.check.portcheck import (
+            check_port,  # it loads numba, which a first frame can do without
+        )
+
         checked = check_port(case, self.overrides)
         if not checked.result.ok:
             self.failed = case
