@@ -11,7 +11,7 @@ from itertools import accumulate
 import numpy as np
 
 from glports.cpu_reference.machine.builder import FIRST_CONSTANT, FIRST_TEMPORARY, Block, Builder, Step
-from glports.cpu_reference.machine.code import WIDTH, A, Op
+from glports.cpu_reference.machine.code import COPIES, WIDTH, A, Op
 from glports.cpu_reference.machine.program import CONSTANT
 
 # A load whose value is never used is dropped, as a compiler would drop it. So reading a whole record for
@@ -25,6 +25,10 @@ def assembled(builder: Builder) -> tuple[np.ndarray, np.ndarray, np.ndarray, int
     blocks = joined(reachable(builder.blocks))
     for block in blocks:
         forward_copies(block)
+        for step in block.steps:
+            # A part that goes from one buffer to another untouched may be padding that was never filled.
+            if step.may_be_padding and step.operands[2] in builder.loads:
+                step.how |= COPIES
     remove_unused(blocks)
     places, count = allocated(blocks, builder.variables, zero)
 

@@ -27,6 +27,7 @@ class Step:
     m: int = 0
     targets: tuple["Block", ...] = ()
     writes: tuple[int, ...] = ()  # the views that it may write to
+    may_be_padding: bool = False  # it stores a later part of a vector or a record
 
 
 @dataclass(eq=False)
@@ -159,6 +160,7 @@ class Builder:
         self.steps = 0
         self.constants: dict[tuple[str, bool, bool], int] = {}  # by the value in hex, is_float and folded
         self.values: dict[int, tuple[float, bool, bool]] = {}  # the same, by register
+        self.loads: set[int] = set()  # the registers that were loaded from a buffer
         self.sites: dict[Site, int] = {}
         self.sites_on_line: Counter[int] = Counter()
 

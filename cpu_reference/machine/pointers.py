@@ -110,7 +110,6 @@ class InMemory:
     address: Scalar | None = None
     indices: tuple[Scalar, ...] = ()
     blocks: int = 0  # how many dimensions of an array of blocks are still to be indexed
-    loads: set[int] = field(default_factory=set)  # the registers that were loaded from any block
 
     def part(self, index: Scalar) -> "InMemory":
         builder, of = self.builder, self.type
@@ -173,24 +172,19 @@ class InMemory:
             )
             for _, kind, offset in self.scalars()
         ]
-        self.loads.update(each.register for each in value)
+        if self.views != (SHARED,):
+            self.builder.loads.update(each.register for each in value)
         return value
 
     def store(self, value: Value) -> None:
         builder = self.builder
         site = builder.site(self.name, what="is stored to")
-        is_record = self.type.form == "Struct"
         for n, ((name, kind, offset), each) in enumerate(zip(self.scalars(), value, strict=True)):
-            # Padding may be copied though it was never set. So may a record's later fields, as they are.
-            copies = (
-                self.views == (SHARED,)
-                or PADDING.search(name)
-                or (is_record and n and each.register in self.loads)
-            )
+            copies = self.views == (SHARED,) or PADDING.search(name)
             how = kind | self.flags | COPIES * bool(copies)
-            builder.emit(
-                Op.STORE, 0, *self.where, each, builder.constant(0), site=site, how=how, n=offset
-            ).writes = self.views
+            step = builder.emit(Op.STORE, 0, *self.where, each, builder.constant(0), site=site, how=how, n=offset)
+            step.writes = self.views
+            step.may_be_padding = n > 0
 
     def atomic(self, which: Atomic, kind: Kind, operand: Scalar, comparand: Scalar) -> Scalar:
         builder = self.builder

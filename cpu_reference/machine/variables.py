@@ -75,7 +75,6 @@ class Variables:
         self.outputs: list[Field] = []
         self.captures: list[Capture] = []
         self.shared_words = 0
-        self.loads: set[int] = set()
         self.pointers: dict[int, Pointer] = {}
 
         # The rest must be made ready before main() begins.
@@ -224,8 +223,7 @@ class Variables:
             NEVER_FILLED,
             None,
             flags,
-            blocks=len(lengths),
-            loads=self.loads,
+            blocks=len(lengths)
         )
 
     def store_outputs(self, required: Collection[str]) -> None:

@@ -125,3 +125,9 @@ def test_a_wrong_value_names_the_line_that_stored_it(glports, edited):
     flag = edited(slot, "out_velocity.xyz = velocity;", "out_velocity.xyz = 1.01 * velocity;")
     [result] = glports("check mass_spring_volume --scene lump --json", flag, code=1).json["results"]
     assert result["failure"].endswith(f"step_vert:{line}") and result["sanitized"] > 0
+
+
+def test_a_port_is_a_program_like_any_other(glports):
+    port = STOCK.parent / "ports/cloth.py"
+    found = glports("sanitize --json", port, "--headless --scene rag --steps 2 --screenshot a.png").json
+    assert found["findings"] == [] and found["compared"] and "fragment shader" in found["not_judged"][0]

@@ -171,3 +171,26 @@ def test_moderngl_dispatches_captures_and_reads():
         context.compute_shader(shader_with("result[i] = x + value[i + 1u];")).run(4)
         target.read()
     assert sorted(each.kind for each in run.findings) == ["host", "out_of_range", "uninitialised"]
+
+
+def test_padding_that_was_never_filled_may_be_copied_and_not_used():
+    declared = "layout(std430, binding = 5) buffer A { vec4 a[]; }; layout(std430, binding = 6) buffer B { vec4 b[]; };"
+    with sanitize() as run:
+        bind_all()
+        buffer_of(4096, 5), buffer_of(4096, 6)
+        for body in ("a[i].xyz = vec3(x);", "vec4 v = a[i]; v.y += 1.0; b[i] = v;", "result[i] = b[i].w;"):
+            assert run.findings == []
+            dispatch(f"{declared}\n---\n{body}")
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+    assert [each.kind for each in run.findings] == ["uninitialised"]
+
+
+def test_a_separable_program_in_a_pipeline_and_an_indirect_dispatch():
+    with sanitize() as run:
+        bind_all()
+        program = GL.glCreateShaderProgramv(GL.GL_COMPUTE_SHADER, 1, [shader_with("result[i] = log(x);")])
+        GL.glBindProgramPipeline(pipeline := int(np.ravel(GL.glGenProgramPipelines(1))[0]))
+        GL.glUseProgramStages(pipeline, GL.GL_COMPUTE_SHADER_BIT, program)
+        buffer_of(np.array([9, 1, 1, 1], "u4"), target=GL.GL_DISPATCH_INDIRECT_BUFFER)
+        GL.glDispatchComputeIndirect(4)
+    assert [(each.kind, each.count) for each in run.findings] == [("undefined", (VALUES[:64] <= 0).sum())]

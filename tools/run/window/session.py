@@ -200,11 +200,9 @@ class Session:
 
     def check(self, case: Case | None = None) -> Checked:
         """The ordinary check, with the files as they are now. By default it is of one step from here."""
-        case = case or Case(self.entry, self.variant, self.now, 1)
-        from glports.tools.check.portcheck import (
-            check_port,  # it loads numba, which a first frame can do without
-        )
+        from glports.tools.check.portcheck import check_port  # it loads numba, which is slow
 
+        case = case or Case(self.entry, self.variant, self.now, 1)
         checked = check_port(case, self.overrides)
         if not checked.result.ok:
             self.failed = case
