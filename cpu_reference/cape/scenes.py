@@ -93,7 +93,7 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     state = scene.state
     random = np.random.default_rng(seed)
     state["position"] += random.uniform(-0.05, 0.05, state["position"].shape).astype(np.float32)
-    state["pinned"][len(scene.fixed["pin_corners"])] = True  # the first of row 1
+    state["pinned"][len(state["pinned"]) // 2] = True
     state["last_dt"] = np.array(0.03)
     state["time"] = np.array(0.8)
     few = {name: values[:4] for name, values in scene.fixed.items() if name.startswith("capsule_")}
