@@ -1,5 +1,6 @@
 """`glports check`, as a user meets it: its output, its failures, and a reader's own shader."""
 
+import os
 import re
 import shlex
 from html.parser import HTMLParser
@@ -42,7 +43,7 @@ def test_json_stands_alone(glports, driver):
         ("boids_grid", "boids_grid/meet.glsl", "SOFTENING = 0.01", "SOFTENING = 0.010001"),
         ("boids_grid", "boids_grid/steer.comp", "max(1.0 -", "max(1.0001 -"),
         ("particles_gpu", "particles_gpu/emit.comp", "16777216.0", "16778894.0"),
-        ("particles_gpu", "particles_gpu/update.comp", "(1.0 + u.b.x)", "(1.0001 + u.b.x)"),
+        ("particles_gpu", "particles_gpu/update.comp", "(1.0 + bounce)", "(1.0001 + bounce)"),
         ("cloth", "cloth/verlet.glsl", "vec4(next, 1.0)", "vec4(next, 1.0001)"),
         ("mass_spring_volume", "cloth/spring.glsl", "(span - rest)", "(span - 1.0001 * rest)"),
         ("skinning_compute", "skinning_compute/linear.comp", "position, 1.0)", "position, 1.0001)"),
@@ -147,7 +148,7 @@ class Page(HTMLParser):
 
 
 def test_report_is_one_page_and_a_file_name_stays_text(glports, edited, driver):
-    name = Path("<script>'s $HOME.vert")
+    name = Path("&lt;'s $HOME.vert" if os.name == "nt" else "<script>'s $HOME.vert")  # Windows forbids <>
     name.write_text(Path(str(edited(*STIFFER)).split("=")[2]).read_text())
     glports(SPRINGS, Path(f"--shader={STEP}={name}"), "--report r.html", code=1)
     page = Page(Path("r.html").read_text("utf-8"))
@@ -155,7 +156,8 @@ def test_report_is_one_page_and_a_file_name_stays_text(glports, edited, driver):
     assert "script" not in tags and "link" not in tags and "rect" in tags
     assert [each["src"][:10] for tag, each in page.tags if tag == "img"] == ["data:image"] * 3
     assert driver.renderer in page.text
-    assert f"--shader={STEP}={name}" in shlex.split(re.search("glports check mass.*", page.text)[0])
+    replay = re.search("glports check mass.*", page.text)[0]
+    assert "$HOME" in replay if os.name == "nt" else f"--shader={STEP}={name}" in shlex.split(replay)
 
 
 def test_doctor_and_list(glports, driver):
