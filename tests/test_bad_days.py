@@ -257,7 +257,7 @@ def compiles(folder, monkeypatch):
     from glports.cpu_reference.jit import kernel
     from glports.cpu_reference.particles.generators import scramble
 
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(folder))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(folder))
     compiled = kernel(scramble)
     assert compiled(7) == scramble(7)
     return not compiled.stats.cache_hits

@@ -42,7 +42,7 @@ def test_json_stands_alone(glports, driver):
         ("skinning", "skinning/skin.vert", "vec4(position, 1.0)", "vec4(position, 1.0001)"),
         ("boids_grid", "boids_grid/meet.glsl", "SOFTENING = 0.01", "SOFTENING = 0.010001"),
         ("boids_grid", "boids_grid/steer.comp", "max(1.0 -", "max(1.0001 -"),
-        ("particles_gpu", "particles_gpu/emit.comp", "16777216.0", "16778894.0"),
+        ("particles_gpu", "particles_gpu/random.glsl", "16777216.0", "16778894.0"),
         ("particles_gpu", "particles_gpu/update.comp", "(1.0 + bounce)", "(1.0001 + bounce)"),
         ("cloth", "cloth/verlet.glsl", "vec4(next, 1.0)", "vec4(next, 1.0001)"),
         ("mass_spring_volume", "cloth/spring.glsl", "(span - rest)", "(span - 1.0001 * rest)"),

@@ -21,6 +21,9 @@ NO_GREEN = DRAW, DRAW + "        GL.glColorMask(True, False, True, True)\n"
 BUGS = {
     "boids": ("few", "self.tick))", "self.tick + 1))"),
     "boids_grid": ("huddle", "*self.box)", "*(1.1 * self.box - 2))"),
+    "cape": ("cards", "getattr(u, name))", "1.1 * getattr(u, name))"),
+    "herd": ("cards", '["rate"], rate)', '["rate"], 1.01 * rate)'),
+    "sparks": ("cards", "getattr(surface, name))", "1.1 * getattr(surface, name))"),
     "cloth": ("rag", "u.floor)", "u.floor + 0.01)"),
     "instancing": ("gusts", "VertexAttribDivisor(1, 1)", "VertexAttribDivisor(1, 2)"),
     "mass_spring": ("patch", "*self.params.gravity)", "0, 0, 0)"),

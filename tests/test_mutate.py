@@ -16,6 +16,7 @@ from glports.tools.system.device import Device
 SLOTS = [slot for port in PORTS for slot in slots_of(port)]
 NO_ARITHMETIC = {
     "boids/flock.glsl",
+    "cape/masses.glsl",
     "boids_grid/boid.glsl",
     "particles_gpu/system.glsl",
     "skinning_compute/skinned.glsl",

@@ -44,7 +44,7 @@ def test_old_names_keep_their_values():
     assert [neighbour_search.groups_for(count) for count in (0, 256, 257)] == [0, 1, 2]
 
 
-@pytest.mark.parametrize("port", PORTS)
+@pytest.mark.parametrize("port", sorted(set(PORTS) - {"cape", "herd", "sparks"}))  # those that had VARIANTS
 def test_a_program_can_still_build_a_port_from_its_variants(port, needs, gl_context):
     needs(port)
     module = import_module(f"glports.ports.{port}")

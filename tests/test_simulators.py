@@ -48,7 +48,7 @@ def test_a_step_allocates_nothing_for_each_element(port):
     """tracemalloc sees numpy's and numba's arrays. What is left is the step's few inputs, such as joints."""
 
     def sized(count):
-        if not find(port).takes_crowds:
+        if not port.startswith("skinning_"):  # whose count is of whole models
             return scene_of(port, count=count)
         recipe = find(port).reference.models.recipe(creature.octopus(count, 0))
         return recipe.build(recipe.params._replace(dual_quaternion=True), 1, 0)

@@ -1,7 +1,7 @@
 """Where a load or a store goes. GLSL has no true pointers, so all but the indices is known in translation."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from glports.cpu_reference.machine.builder import FIRST_CONSTANT, Builder, Scalar
@@ -182,7 +182,9 @@ class InMemory:
         for n, ((name, kind, offset), each) in enumerate(zip(self.scalars(), value, strict=True)):
             copies = self.views == (SHARED,) or PADDING.search(name)
             how = kind | self.flags | COPIES * bool(copies)
-            step = builder.emit(Op.STORE, 0, *self.where, each, builder.constant(0), site=site, how=how, n=offset)
+            step = builder.emit(
+                Op.STORE, 0, *self.where, each, builder.constant(0), site=site, how=how, n=offset
+            )
             step.writes = self.views
             step.may_be_padding = n > 0
 

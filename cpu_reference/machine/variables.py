@@ -214,16 +214,7 @@ class Variables:
         view = self.builder.constant(first)
         flags = self.coherence(key)
         return InMemory(
-            self.builder,
-            of,
-            name,
-            view,
-            views,
-            place,
-            NEVER_FILLED,
-            None,
-            flags,
-            blocks=len(lengths)
+            self.builder, of, name, view, views, place, NEVER_FILLED, None, flags, blocks=len(lengths)
         )
 
     def store_outputs(self, required: Collection[str]) -> None:

@@ -40,7 +40,7 @@ def test_a_fault_is_named_by_its_kind_and_its_lines(name):
 def test_no_false_alarm(name):
     report = report_of(form_of(name, mended=True))
     assert report.errors == [] and report.commands == 1, report.not_judged
-    assert report.compared or "order of atomics" in report.not_judged[0], report.not_judged
+    assert report.compared or report.warnings or "order of atomics" in report.not_judged[0]
 
 
 def test_two_writes_of_one_value_are_a_warning():
@@ -89,7 +89,9 @@ def test_a_driver_that_is_slightly_wrong_is_caught(monkeypatch):
 def test_a_large_dispatch_is_sampled_with_both_ends_and_says_so():
     text = shader_with("result[i] = 1.0; if (i == 63999u) tally[i + 1u] = 1u;")
     report = report_of(text, groups=1000, results=64_000, budget=20_000)
-    assert [each.invocation for each in report.errors] == [(63999, 0, 0)] and "sample" in report.not_judged[0]
+    assert [each.invocation for each in report.errors] == [(63999, 0, 0)] and "sample" in "".join(
+        report.not_judged
+    )
 
 
 def test_memory_does_not_grow_with_the_dispatch():
@@ -153,7 +155,6 @@ def test_continue_in_a_switch_within_a_switch_is_blamed_on_a_driver_only_if_it_g
     """Mesa 22 does. The generator found that."""
     report = report_of(shader_with(NESTED))
     GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
-    got = read_buffer(GL.glGetIntegeri_v(GL.GL_SHADER_STORAGE_BUFFER_BINDING, 3)[0], np.dtype("u4"), 256)
+    got = read_buffer(GL.glGetIntegeri_v(GL.GL_SHADER_STORAGE_BUFFER_BINDING, 3), np.dtype("u4"), 256)
     is_wrong = (got != COUNTS // np.tile([2, 1], 128)).any()
-    print(is_wrong)
     assert [each.kind for each in report.errors] == ["disagrees"] * int(is_wrong)

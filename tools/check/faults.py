@@ -6,7 +6,7 @@ import numpy as np
 from OpenGL import GL
 
 from glports.ports.support.driver import Driver, loop_iterations_run
-from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.shaders import ShaderError, ShaderSet
 from glports.ports.support.target import target
 
 PROBED = 1 << 18  # iterations
@@ -65,6 +65,13 @@ def misdrawings_of(driver: Driver) -> list[Misdrawing]:
 
 
 def faults_of(driver: Driver) -> list[str]:
+    try:
+        return measured_faults_of(driver)
+    except ShaderError as error:
+        return [f"Its faults could not be measured: {error}"]
+
+
+def measured_faults_of(driver: Driver) -> list[str]:
     faults = []
     if driver.version >= (4, 3) and (ran := loop_iterations_run(PROBED)) < PROBED:
         faults.append(

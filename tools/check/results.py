@@ -101,12 +101,10 @@ def show_results(run: Run, stderr: bool) -> None:
     """With `stderr`, standard output is taken by JSON, and only what needs attention is said."""
     out = console(stderr)
     if not stderr:
-        numbers = ["GPU\nvalues", "host\nvalues", "pixels", "commands\nsanitized", "worst error\n÷ bound"]
+        numbers = ["GPU\nvalues", "host\nvalues", "pixels", "worst error\n÷ bound"]
         rows = table(["port", "variant", "scene"], numbers)
         for each in run.checked:
-            counts = (
-                f"{count:,}" for count in (each.from_gpu, each.from_host, each.pixels, each.result.sanitized)
-            )
+            counts = (f"{count:,}" for count in (each.from_gpu, each.from_host, each.pixels))
             names = each.case.entry.name, each.case.variant, each.case.scene_label
             verdict, style = (
                 ("ok" + ", sampled" * bool(each.result.sampled) + ", driver fault" * bool(each.fault), None)
@@ -116,6 +114,8 @@ def show_results(run: Run, stderr: bool) -> None:
             rows.add_row(*names, *counts, f"{each.result.worst:.3g}", verdict, style=style)
         out.print(run.title, style="bold", soft_wrap=True)
         out.print(rows)
+        if sanitized := sum(each.result.sanitized for each in run.checked):
+            out.print(f"the sanitizer ran {sanitized:,} dispatches and draws on the CPU")
     for (port, variant), why in run.not_run.items():
         out.print(f"not run: {port} ({variant}) {why}", soft_wrap=True)
     for why in dict.fromkeys(why for each in run.checked for why in unsanitized(each)):

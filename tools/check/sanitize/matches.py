@@ -80,8 +80,8 @@ def matched(
         index = str(tuple(map(int, at))) if got.ndim > 1 else int(at[0])
         return Match(
             f"{prefix}{wrong.sum():,} of {got.size:,} values differ. At index {index}: "
-            f"got {figure(got[at])}, expected {figure(expected[at])}, bound {bound[at]:.3g}; "
-            f"{origin_of(known[at], ledger)}",
+            f"got {figure(got[at].item())}, expected {figure(expected[at].item())}, "
+            f"bound {bound[at]:.3g}; {origin_of(known[at], ledger)}",
             float(ratio[at]),
         )
     if weak.sum() > MOST_WEAK * got.size:

@@ -140,7 +140,9 @@ class Simulation:
         elif not (outcome.complete or outcome.stop) or (self.vertices and self.vertices.sampled):
             what = "vertices" if self.vertices else "work groups"
             report.leave_out(f"some {what} of {self.name}: there are so many that a sample was run")
-        if outcome.doubted and self.is_sound:
+        if not self.is_sound:
+            report.leave_out(f"the values of {self.name}: after a race or a fault, no one result is right")
+        elif outcome.doubted:
             report.leave_out(UNSURE.format(self.name))
         for what in self.shader.program.left_out:
             report.leave_out(f"{what}, in {self.name}")

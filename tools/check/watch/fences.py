@@ -5,13 +5,14 @@ must wait, on a fence placed after the draw.
 llvmpipe has read the vertices by the time that the call returns, so there the race never shows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from OpenGL import GL
 
-from glports.tools.check.watch.bindings import Use, bound_to
+from glports.tools.check.watch.bindings import Use
 from glports.tools.check.watch.guards import contents
 from glports.tools.check.watch.leaks import handles
 
@@ -30,7 +31,10 @@ class Reading:
 
 
 class Fences:
-    def __init__(self) -> None:
+    """`bound_to` gives the buffer that is bound to a target."""
+
+    def __init__(self, bound_to: Callable[[int], int]) -> None:
+        self.bound_to = bound_to
         self.mapped: dict[int, bool] = {}  # buffers that GL does not guard, and whether they stay mapped
         self.readings: list[Reading] = []
 
@@ -66,7 +70,7 @@ class Fences:
                 self.forget(buffer)
                 self.mapped.pop(buffer, None)
         elif name in ("glBufferData", "glNamedBufferData", "glMapBufferRange", "glMapNamedBufferRange"):
-            buffer = int(arguments[0]) if "Named" in name else bound_to(arguments[0])
+            buffer = int(arguments[0]) if "Named" in name else self.bound_to(arguments[0])
             if "Map" in name:
                 return self.map(buffer, *arguments[1:])
             self.forget(buffer)

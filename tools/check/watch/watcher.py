@@ -61,7 +61,7 @@ class Watcher:
         self.calls = 0
         self.leaks = Leaks()
         self.barriers = Barriers()
-        self.fences = Fences()
+        self.fences = Fences(self.bound_to)
         self.records: dict[int, np.dtype | None] = {}  # by buffer: what the host filled it from
         self.interfaces: dict[int, Interface] = {}
         self.capture: Capture | None = None
@@ -69,6 +69,9 @@ class Watcher:
         self.texture_buffer = 0  # bound to GL_TEXTURE_BUFFER, which cannot be asked before OpenGL 4.4
         self.last_draw = ""  # if it was the last call, and it wrote nothing
         self.repeats = 0
+
+    def bound_to(self, target: int) -> int:
+        return self.texture_buffer if target == GL.GL_TEXTURE_BUFFER else bound_to(target)
 
     def fault(self, problem: str | None) -> None:
         self.report.fault_in_calls(problem)
@@ -130,10 +133,7 @@ class Watcher:
             self.capture.paused = verb == "Pause"
 
     def note_transfers(self, name: str, arguments: tuple[Any, ...]) -> None:
-        def buffer_at(target: int) -> int:
-            return self.texture_buffer if target == GL.GL_TEXTURE_BUFFER else bound_to(target)
-
-        found = transfers.buffer_transfers(name, arguments, buffer_at) + transfers.pixel_transfers(name)
+        found = transfers.buffer_transfers(name, arguments, self.bound_to) + transfers.pixel_transfers(name)
         if self.barriers.has_textures:
             found += transfers.texture_transfers(name, arguments)
         arrays = [each for each in arguments if isinstance(each, np.ndarray)]
