@@ -87,7 +87,9 @@ class Simulator:
         before, after = (self.fixed["pin_weights"][..., None] * lifted).sum(axis=2)
         first = lattice.margin
         end = first + lattice.count
-        self.pins[:, first:end] = (before + np.float32(u.share) * (after - before))[self.column].T
+        collar = before + np.float32(u.share) * (after - before)
+        for axis in range(3):  # straight into place: with `clip`, numpy makes no copy
+            collar[:, axis].take(self.column, out=self.pins[axis, first:end], mode="clip")
         capsules = u.capsules.view(np.float32).reshape(-1, 8)
         hold(
             lattice.current,

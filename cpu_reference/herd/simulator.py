@@ -5,7 +5,16 @@ import numpy as np
 from glports.cpu_reference.boids_grid import simulator as boids
 from glports.cpu_reference.herd.inputs import flock_params, strides_per_speed
 from glports.cpu_reference.herd.scenes import Params, flock_of
+from glports.cpu_reference.jit import kernel
 from glports.cpu_reference.scene import Scene, State
+
+
+@kernel
+def advance(stride: np.ndarray, members: np.ndarray, velocity: np.ndarray, rate: np.float32) -> None:
+    for slot, member in enumerate(members):
+        x, y, z = velocity[0, slot], velocity[1, slot], velocity[2, slot]
+        reached = stride[member] + rate * np.sqrt(x * x + y * y + z * z)
+        stride[member] = reached - np.floor(reached)
 
 
 class Simulator:
@@ -21,9 +30,7 @@ class Simulator:
         self.boids.params = flock_params(self.params, self.fixed, self.boids.tick)
         self.boids.step()
         flock = self.boids.current  # in the order of its cells
-        speed = np.linalg.norm(flock.velocity[:, : len(flock.id)], axis=0)
-        self.stride[flock.id] += np.float32(strides_per_speed(self.params, self.fixed)) * speed
-        self.stride %= 1
+        advance(self.stride, flock.id, flock.velocity, np.float32(strides_per_speed(self.params, self.fixed)))
 
     def read(self) -> State:
         return self.boids.read() | {"stride": self.stride.copy()}
