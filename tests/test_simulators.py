@@ -62,7 +62,7 @@ def test_a_step_allocates_nothing_for_each_element(port):
             tracemalloc.stop()
         return most, len(simulator.read()["position"])
 
-    (small, few), (large, many) = peak(2_000), peak(400_000 if "particles" in port or port == "cape" else 30_000)
+    (small, few), (large, many) = peak(2_000), peak(400_000 if "particles" in port else 60_000)
     assert large - small < many - few
 
 

@@ -1,15 +1,19 @@
-"""Run a program, one work group at a time, with each instruction across all the group's lanes.
-
-Lanes that branch apart each wait at an instruction, and those at the earliest go next. The code is in
-structured order, so they meet again wherever GLSL says that they do.
-"""
+"""Run a program, one work group at a time, with each instruction across all the group's lanes."""
 
 import numpy as np
 
 from glports.cpu_reference.bounded.numbers import Num
 from glports.cpu_reference.jit import inlined, lean_helper, lean_kernel
-from glports.cpu_reference.machine import arithmetic, memory
+from glports.cpu_reference.machine import arithmetic, memory, shadow
 from glports.cpu_reference.machine.arithmetic import copy, copy_where, greater_taint
+from glports.cpu_reference.machine.branching import (
+    DONE,
+    branch_in_doubt,
+    rejoin,
+    schedule,
+    send,
+    tally,
+)
 from glports.cpu_reference.machine.code import (
     CLEAN,
     GROUP_COUNT,
@@ -18,7 +22,6 @@ from glports.cpu_reference.machine.code import (
     LOCAL_ID,
     LOCAL_INDEX,
     OP,
-    ORDERED,
     SITE,
     TO,
     UNSURE,
@@ -34,20 +37,15 @@ from glports.cpu_reference.machine.code import (
     int64,
     unsigned,
 )
+from glports.cpu_reference.machine.indexing import indexed_plainly, locate, with_variables
 from glports.cpu_reference.machine.sampling import sample
 from glports.cpu_reference.machine.state import (
-    END_OF_VIEWS,
-    FIRST_VARIABLE,
-    FIRST_VIEW,
-    HAS_BARRIER,
-    REJOIN,
     Fault,
     Machine,
     Stop,
     note,
 )
 
-DONE = np.iinfo(np.int32).max  # where a lane waits once it has ended
 OVERHEAD = 16  # the work of an instruction, apart from its lanes
 ENDLESS = 1 << 18  # a group that runs out of patience after so many iterations is in an endless loop
 SPINNING = 1 << 16  # iterations of a loop that waits on an atomic
@@ -118,185 +116,6 @@ def compute(m: Machine, pc: int, start: int, end: int) -> None:
             taint[lane] = max(taint[lane], CLEAN if view.known else UNSURE)
 
 
-@inlined
-def used(m: Machine, taint: int, lane: int, site: int) -> int:
-    """A value is taken as an index or a condition. If it is unset or undefined, that is the fault."""
-    if taint > UNSURE:
-        note(m.faults, Fault.USED.value, site, taint, lane, m.run[0].first + lane, 0, 0, 0)
-    return min(taint, UNSURE)
-
-
-@inlined
-def indexed_plainly(m: Machine, pc: int, start: int, end: int) -> bool:
-    """An INDEX, if no lane's is tainted or out of range."""
-    to, a, b, c = m.code[pc, TO], m.code[pc, A], m.code[pc, B], m.code[pc, C]
-    taint = m.taint[to, start:end]
-    greater_taint(taint, m.taint[a, start:end], m.taint[c, start:end])
-    index, length, base = m.value[a, start:end], m.value[b, start], m.value[c, start:end]
-    address, active = m.value[to, start:end], m.active[start:end]
-    return not m.taint[b, start] and not arithmetic.index_all(
-        address, taint, active, index, length, base, m.code[pc, N]
-    )
-
-
-@lean_helper
-def locate(m: Machine, pc: int, start: int, end: int) -> None:
-    """INDEX, LEVEL and TEXEL. After a fault the address is unsure, so nothing is read or written."""
-    op, to, site = m.code[pc, OP], m.code[pc, TO], int64(m.code[pc, SITE])
-    a, b, c = m.code[pc, A], m.code[pc, B], m.code[pc, C]
-    for lane in range(start, end):
-        k = unsigned(lane)
-        if not m.active[k]:
-            continue
-        taint = max(m.taint[a, k], m.taint[b, k], m.taint[c, k], m.taint[m.code[pc, C + 1], k])
-        taint = used(m, int64(taint), lane, site)
-        index, length, address = m.value[a, k], m.value[b, k], 0.0
-        if op == Op.INDEX:
-            address = m.value[c, k] + m.code[pc, N] * index
-        else:
-            view = m.views[int64(m.value[a, k])]
-            taint = max(taint, CLEAN if view.known else UNSURE)
-            if op == Op.LEVEL:
-                index, length = m.value[b, k], float(view.levels)
-                address = view.mipmaps + index - 1 if 0 < index < length and taint < UNSURE else m.value[a, k]
-            else:
-                for axis in (2, 1, 0):
-                    index, length = m.value[m.code[pc, B + axis], k], float(view.extent[axis])
-                    address = address * length + index
-                    if not 0 <= index < length:
-                        break
-                address *= view.channels
-        if taint < UNSURE and not 0 <= index < length:
-            if op == Op.TEXEL and not m.code[pc, HOW]:
-                address = -1.0
-            else:
-                who = m.run[0].first + lane
-                note(
-                    m.faults,
-                    Fault.OUT_OF_RANGE.value,
-                    site,
-                    0,
-                    lane,
-                    who,
-                    0,
-                    int64(index),
-                    int64(length),
-                )
-                taint = UNSURE
-        # The number of a view is followed even when it is unsure, so it must stay a real one.
-        if taint == UNSURE and op != Op.LEVEL:
-            address = m.value[c, k] if op == Op.INDEX else 0.0
-        m.value[to, k], m.taint[to, k] = address, taint
-
-
-@lean_helper
-def with_variables(m: Machine, pc: int, start: int, end: int) -> None:
-    """FORGET, GET_AT and SET_AT."""
-    op, to, a, b = m.code[pc, OP], m.code[pc, TO], m.code[pc, A], m.code[pc, B]
-    for lane in range(start, end):
-        if not m.active[lane]:
-            continue
-        if op == Op.FORGET:
-            for register in range(to, to + m.code[pc, N]):
-                m.value[register, lane], m.radius[register, lane] = 0.0, 0.0
-                m.taint[register, lane] = m.code[pc, SITE]
-            continue
-        doubt = m.taint[a, lane]
-        there = m.code[pc, N] + int64(m.value[a, lane])
-        source, target = (there, to) if op == Op.GET_AT else (b, there)
-        m.value[target, lane] = m.value[source, lane]
-        m.radius[target, lane] = m.radius[source, lane]
-        m.taint[target, lane] = m.taint[source, lane]
-        for register in range(to, to + (1 if op == Op.GET_AT else m.code[pc, M]) * (doubt != CLEAN)):
-            m.taint[register, lane] = memory.under_doubt(m.taint[register, lane], doubt)
-
-
-@inlined
-def taint_variables(m: Machine, region: int, lane: int, doubt: int) -> None:
-    for entry in range(m.regions[region, FIRST_VARIABLE], m.regions[region, FIRST_VIEW]):
-        register = m.assigned[entry]
-        m.taint[register, lane] = memory.under_doubt(m.taint[register, lane], doubt)
-
-
-@lean_helper
-def branch_in_doubt(m: Machine, pc: int, start: int, end: int) -> None:
-    """The driver may take the other arm, so all that either arm writes is in doubt.
-
-    After an ORDERED condition ours is still a legal run, and a fault on it is real. After an UNSURE one it
-    may not be, so the lane leaves out both arms.
-    """
-    region = m.code[pc, HOW]
-    for lane in range(start, end):
-        if not m.active[lane]:
-            continue
-        doubt = used(m, int64(m.taint[m.code[pc, A], lane]), lane, int64(m.code[pc, SITE]))
-        if doubt == CLEAN or (doubt == ORDERED and m.lane[lane].inside):
-            continue
-        for entry in range(m.regions[region, FIRST_VIEW], m.regions[region, END_OF_VIEWS]):
-            memory.raise_doubt(m, m.views[m.assigned[entry]].store, lane, doubt)
-        if doubt == ORDERED:
-            m.lane[lane].inside = region + 1
-            m.lane[lane].acquired = 1
-        else:
-            taint_variables(m, region, lane, UNSURE)
-            m.next[lane] = m.regions[region, REJOIN]
-            if m.regions[region, HAS_BARRIER]:
-                m.run[0].abandoned = Stop.UNSURE_BARRIER.value
-
-
-@lean_helper
-def rejoin(m: Machine, pc: int) -> bool:
-    """Let the lanes at this instruction leave their ORDERED regions. Returns whether any is still in one."""
-    any_inside = False
-    for lane in range(m.run[0].lanes):
-        region = m.lane[lane].inside
-        if region:
-            if m.active[lane] and m.regions[region - 1, REJOIN] == pc:
-                taint_variables(m, region - 1, lane, ORDERED)
-                m.lane[lane].inside = 0
-            else:
-                any_inside = True
-    return any_inside
-
-
-@lean_helper
-def schedule(waits_at: np.ndarray, active: np.ndarray) -> tuple[int, int, int, int, int]:
-    """The earliest instruction that any lane waits at, the next, and the range and count of its lanes."""
-    pc = later = np.int32(DONE)
-    for lane in range(len(active)):
-        pc = min(pc, waits_at[lane])
-    count = 0
-    for lane in range(len(active)):
-        active[lane] = waits_at[lane] == pc
-        count += waits_at[lane] == pc
-        later = min(later, np.int32(DONE) if waits_at[lane] == pc else waits_at[lane])
-    start, end = 0, len(active)
-    while not active[start]:
-        start += 1
-    while not active[end - 1]:
-        end -= 1
-    return int64(pc), int64(later), start, end, count
-
-
-@lean_helper
-def tally(condition: np.ndarray, taint: np.ndarray, active: np.ndarray) -> tuple[int, int]:
-    """How many lanes find it true, and how many find it tainted."""
-    true, tainted = 0, 0
-    for lane in range(len(active)):
-        true += active[lane] & (condition[lane] != 0.0)
-        tainted += active[lane] & (taint[lane] != CLEAN)
-    return true, tainted
-
-
-@lean_helper
-def send(
-    waits_at: np.ndarray, active: np.ndarray, condition: np.ndarray, if_true: int, if_false: int
-) -> None:
-    for lane in range(len(active)):
-        target = if_true if condition[lane] != 0.0 else if_false
-        waits_at[lane] = target if active[lane] else waits_at[lane]
-
-
 @lean_helper
 def begin_group(m: Machine, group: int) -> None:
     run = m.run[0]
@@ -345,7 +164,7 @@ def synchronise(m: Machine, pc: int, start: int, end: int, count: int) -> None:
                     count,
                     run.lanes,
                 )
-        memory.pass_barrier(m)
+        shadow.pass_barrier(m)
     elif start <= traced < end and m.active[traced] and run.trace_size < len(m.trace):
         a = m.code[pc, A]
         m.trace[run.trace_size, 0] = site
@@ -438,5 +257,5 @@ def run_groups(m: Machine, groups: np.ndarray) -> int:
             return done
         begin_group(m, groups[done])
         run_group(m)
-        memory.end_group(m)
+        shadow.end_group(m)
     return len(groups)

@@ -27,7 +27,8 @@ from glports.cpu_reference.machine.code import (
     N,
     int64,
 )
-from glports.cpu_reference.machine.memory import Record, current, watch_read
+from glports.cpu_reference.machine.memory import current
+from glports.cpu_reference.machine.shadow import Record, watch_read
 from glports.cpu_reference.machine.state import WAS_READ, Fault, Machine, note
 
 REPEAT, MIRRORED, TO_EDGE, MIRRORED_ONCE, TO_BORDER = range(5)
