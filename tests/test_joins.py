@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from effect_files import SNOW
 from gltf_files import File
 from helpers import running, scene_of, stepped
 
@@ -357,3 +358,22 @@ def test_a_step_and_a_draw_read_nothing_back(port, gpu, monkeypatch):
             monkeypatch.setattr(GL, call, lambda *_, call=call: pytest.fail(call))
         whole_step(made)
         made.draw(Camera(scene.view, (8, 8)))
+
+
+def test_a_joint_is_found_by_its_name(glports):
+    (file := File()).nodes[2]["name"] = "Top"
+    Path("model.gltf").write_text(file.text())
+    command = "run cape --cpu --steps 1 --count 9 --model model.gltf --joint"
+    glports(command, "Top --save a.npz")
+    assert np.load("a.npz")["fixed/anchor"] == 1
+    assert "choose from" in glports(command, "Neck", code=2).err
+    assert "cape does" in glports("run herd --cpu --steps 1 --model model.gltf --joint Top", code=2).err
+
+
+def test_a_users_effect_drives_the_sparks_of_a_model(glports):
+    square()
+    Path("snow.py").write_text(SNOW)
+    glports("run sparks --cpu --steps 2 --model model.gltf --effect snow.py --save a.npz")
+    assert np.load("a.npz")["fixed/effect"].tobytes() == b"snow"
+    assert "--effect" in glports("run sparks --cpu --steps 1 --load a.npz", code=2).err
+    glports("check sparks --cpu --steps 1 --load a.npz --effect snow.py")

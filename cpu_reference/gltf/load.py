@@ -43,6 +43,7 @@ class Model(NamedTuple):
     clips: list[str]
     clip: int | None  # the one in the rig
     notes: list[str]  # what was ignored
+    nodes: Sequence[str] = ()  # their names
 
 
 class Remix(NamedTuple):
@@ -107,7 +108,7 @@ def load(
         rig.validate(arrays)
         joint_matrices(arrays, 0.0)
     borrowed = [f"in {source.path.name}, {note}" for note in source.notes if source is not document]
-    return Model(arrays, clips, chosen, [*document.notes, *borrowed])
+    return Model(arrays, clips, chosen, [*document.notes, *borrowed], names_of(document, "nodes"))
 
 
 def note_extensions(document: Document) -> None:

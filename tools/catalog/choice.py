@@ -9,6 +9,7 @@ from typing import Any
 from glports.cpu_reference import statefile
 from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.errors import CannotRun, choose
+from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.document import Textures
 from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
 from glports.cpu_reference.images import read_image
@@ -33,6 +34,7 @@ class Choice:
     camera: Orbit | None = None
     plain: bool = False  # no ground, shadow or antialiasing
     remix: Remix = AS_IT_IS
+    joint: str | None = None  # a node of the model, by name or index
 
     def __post_init__(self) -> None:
         for flag in ("scene", "count", "seed", "model", "clip") if self.load else ():
@@ -42,6 +44,7 @@ class Choice:
             "--animations": self.remix.animations,
             "--blend-clip": self.remix.blend_clip,
             "--hide": self.remix.hide or None,
+            "--joint": self.joint,
         }
         for flag, value in of_a_model.items():
             require(value is None or self.model is not None, f"{flag} needs --model")
@@ -80,7 +83,11 @@ class Choice:
         if self.count and self.count > most:
             raise CannotRun(f"--count {self.count:,} is past the limit for {entry.name}, {most:,}")
         plain = dict.fromkeys(entry.reference.extras if self.plain else (), False)
-        params = with_values(recipe.params, {**plain, **self.values})
+        values = {**plain, **self.values}
+        if self.joint is not None:
+            require("joint" in recipe.params._fields, f"{entry.name} takes no --joint; cape does")
+            values["joint"] = index_among("joint", self.joint, list(self.opened.nodes))
+        params = with_values(recipe.params, values)
         scene = replace(recipe.build(params, self.count or count or recipe.count, self.seed or 0), name=name)
         if self.atlas:
             require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads does")

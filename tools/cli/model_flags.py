@@ -43,6 +43,7 @@ def add_model_flags(add: Callable[..., Any]) -> None:
     add("--model", type=path, metavar="FILE", help="a .gltf or .glb, for a skinning port")
     add("--clip", metavar="NAME|INDEX", help="the model's animation; the first by default")
     add_remix_flags(add)
+    add("--joint", metavar="NODE", help="for cape: the node that it hangs from; the chest by default")
     add(
         "--camera",
         type=orbit,

@@ -43,6 +43,7 @@ def choice_of(flags: Namespace) -> Choice:
         camera=flags.camera,
         plain=flags.plain,
         remix=remix_of(flags),
+        joint=flags.joint,
     )
 
 
