@@ -68,7 +68,7 @@ class Op(IntEnum):
     LEVEL = 20  # the view of the mipmap level B of the view A
     TEXEL = 21  # the address of (B, C, D) in the view A, or -1.  HOW: 1 if outside is a fault
     LOAD = 22  # the word B + N of the view A.  HOW: a Kind and flags.  M: the site of a word that is unset
-    STORE = 23  # the same word becomes C.  D: the site, if it varies.  M: an origin that is no fault
+    STORE = 23  # the same word becomes C.  D: the site, if it varies.  M: an output's own origin
     ATOMIC = 24  # the same word, with the operand C and the comparand D.  M: an Atomic
     SAMPLE = 25  # see sampling.py
     BARRIER = 26

@@ -240,7 +240,7 @@ def store(m: Machine, pc: int, start: int, end: int) -> None:
         number = Num(m.value[source, k], m.radius[source, k])
         taint = int64(m.taint[source, k])
         if taint > UNSURE and not how & COPIES:
-            if taint != m.code[pc, M]:
+            if taint != m.code[pc, M] or m.value[m.code[pc, D], k]:  # an output may be left as it was
                 note(m.faults, Fault.USED.value, site, taint, lane, who, 0, 0, 0)
             taint = UNSURE
         if not inside(m, view, address, kind, lane, site):

@@ -166,3 +166,8 @@ def test_a_buffer_that_is_read_and_bound_for_capture(ended, severity):
     assert {
         (each.kind, each.severity) for each in drawn("result = vec4(instance);", draw).found.values()
     } >= {("host", severity)}
+
+
+def test_an_output_that_is_not_captured_may_not_be_added_to():
+    report = drawn(f"{PLAIN} spare += 1.0;", six, head="out vec4 result; out float spare;")
+    assert [each.kind for each in report.errors] == ["uninitialised"]

@@ -6,6 +6,8 @@ import pytest
 from OpenGL import GL
 
 from glports.tools.api import read_buffer, read_texture, sanitize
+from glports.tools.check.sanitize.session import sanitizing
+from glports.tools.check.sanitize.simulation import Settings
 from sanitizer.rig import VALUES, bind_all, buffer_of, compute, moderngl_context, shader_with
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
@@ -194,3 +196,12 @@ def test_a_separable_program_in_a_pipeline_and_an_indirect_dispatch():
         buffer_of(np.array([9, 1, 1, 1], "u4"), target=GL.GL_DISPATCH_INDIRECT_BUFFER)
         GL.glDispatchComputeIndirect(4)
     assert [(each.kind, each.count) for each in run.findings] == [("undefined", (VALUES[:64] <= 0).sum())]
+
+
+def test_an_indirect_dispatch_of_too_many_groups_is_not_sent():
+    with sanitizing(Settings(budget=10_000)) as sanitizer:
+        bind_all()
+        compute(shader_with("if (i == 0u) result[0] = 1.0;"))
+        buffer_of(np.array([1, 2**32 - 1, 1], "u4"), target=GL.GL_DISPATCH_INDIRECT_BUFFER)
+        GL.glDispatchComputeIndirect(0)
+    assert [each.kind for each in sanitizer.report.errors] == ["out_of_range"]

@@ -14,7 +14,7 @@ from glports.cpu_reference.machine.spirv import Unsupported
 from glports.ports.support.driver import integer
 from glports.tools.check.findings import Finding, Place, python_place
 from glports.tools.check.sanitize.memory import Memory
-from glports.tools.check.watch.bindings import STORED, Feed, bound_to
+from glports.tools.check.watch.bindings import STORED, Feed, bound_to, indexed
 
 DTYPES = {Kind.FLOAT: "f4", Kind.DOUBLE: "f8", Kind.INT: "i4", Kind.UINT: "u4"}
 PACKED = {GL.GL_INT_2_10_10_10_REV: "i4", GL.GL_UNSIGNED_INT_2_10_10_10_REV: "u4"}
@@ -74,6 +74,15 @@ def groups_of(memory: Memory) -> tuple[int, int, int]:
         arguments = tuple(raw.view(np.uint32))
     x, y, z = map(int, arguments)
     return x, y, z
+
+
+def too_many(groups: tuple[int, int, int]) -> Finding | None:
+    """GL refuses this in a direct dispatch. In an indirect one it is undefined, and may run for hours."""
+    for axis, count in enumerate(groups):
+        if count > (most := indexed(GL.GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis)):
+            what = f"an indirect dispatch asks for {count:,} work groups, and the limit is {most:,}"
+            return Finding("out_of_range", "error", f"{what}, so it was not sent", python_place())
+    return None
 
 
 def batches_of(memory: Memory, captured: dict[int, int | None]) -> tuple[list[Batch], int | None]:

@@ -105,6 +105,9 @@ class Simulation:
         self.is_sound = self.outcome.comparable
         self.tell()
         self.is_withheld = bool((self.outcome.faults[:, WHAT] == Fault.ENDLESS).any())
+        if command.name == "glDispatchComputeIndirect" and (fault := draws.too_many(self.groups)):
+            report.add(fault)
+            self.is_withheld = True
         if settings.cautious and (report.errors or self.outcome.stop == Stop.TOO_LONG):
             report.fault_in_calls(
                 None if report.errors else f"{name} runs for too long to be sent to the driver"
