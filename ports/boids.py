@@ -253,9 +253,9 @@ PORT: PortSpec[Params] = PortSpec(
     reference="boids",
     gl_version=(4, 3),
     variants={
-        "per_boid": Variant(partial(Flock, mesh=DrawPerBoid), scales=False),
-        "batched": Variant(partial(Flock, mesh=Batched)),
-        "matrices": Variant(Matrices),
+        "per_boid": Variant(partial(Flock, mesh=DrawPerBoid), scales=False, vertex_storage_blocks=1),
+        "batched": Variant(partial(Flock, mesh=Batched), vertex_storage_blocks=1),
+        "matrices": Variant(Matrices, vertex_storage_blocks=1),
     },
     default_variant="batched",
     shaders=("boids/*",),

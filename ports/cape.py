@@ -163,7 +163,7 @@ class Cape:
 PORT: PortSpec[Params] = PortSpec(
     reference="cape",
     gl_version=(4, 5),
-    variants={"compute": Variant(Cape)},
+    variants={"compute": Variant(Cape, vertex_storage_blocks=5)},
     default_variant="compute",
     shaders=(
         "cape/*",

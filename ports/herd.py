@@ -227,7 +227,7 @@ PORT: PortSpec[Params] = PortSpec(
     reference="herd",
     gl_version=(4, 5),
     # Atomics order each cell's members, so the sums are rounded differently from run to run.
-    variants={"grid": Variant(Herd, repeatable=False)},
+    variants={"grid": Variant(Herd, repeatable=False, vertex_storage_blocks=5)},
     default_variant="grid",
     shaders=(
         "herd/*",

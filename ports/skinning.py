@@ -415,8 +415,8 @@ PORT: PortSpec[Params] = PortSpec(
     reference="skinning",
     gl_version=(4, 5),
     variants={
-        "feedback": Variant(partial(Skinning, display=DisplayPass)),
-        "generated": Variant(partial(Skinning, display=GeneratedDisplay)),
+        "feedback": Variant(partial(Skinning, display=DisplayPass), vertex_storage_blocks=2),
+        "generated": Variant(partial(Skinning, display=GeneratedDisplay), vertex_storage_blocks=2),
         "buffer_textures": Variant(
             partial(Skinning, display=DisplayPass, skin=BufferTextureSkinPass), gl_version=(3, 3)
         ),

@@ -255,7 +255,7 @@ class SkinningCompute:
 PORT: PortSpec[Params] = PortSpec(
     reference="skinning_compute",
     gl_version=(4, 5),
-    variants={"compute": Variant(SkinningCompute)},
+    variants={"compute": Variant(SkinningCompute, vertex_storage_blocks=5)},
     default_variant="compute",
     shaders=("skinning_compute/*", "skinning/normal.glsl"),
     toggles={"q": "dual_quaternion"},

@@ -327,7 +327,7 @@ class SkinningDeferred:
 PORT: PortSpec[Params] = PortSpec(
     reference="skinning_deferred",
     gl_version=(4, 5),
-    variants={"gbuffer": Variant(SkinningDeferred)},
+    variants={"gbuffer": Variant(SkinningDeferred, vertex_storage_blocks=5)},
     default_variant="gbuffer",
     shaders=(
         "skinning_deferred/*",

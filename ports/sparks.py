@@ -148,7 +148,7 @@ class Sparks:
 PORT: PortSpec[Params] = PortSpec(
     reference="sparks",
     gl_version=(4, 5),
-    variants={"compute": Variant(Sparks)},
+    variants={"compute": Variant(Sparks, vertex_storage_blocks=5)},
     default_variant="compute",
     shaders=(
         "sparks/*",

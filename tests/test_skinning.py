@@ -55,20 +55,6 @@ def test_on_opengl_4_1_the_check_and_pose_still_run(driver, tmp_path):
     assert "add --cpu" in glports("pose a.glb --dual-quaternion --out a.npz").stderr
 
 
-@pytest.mark.parametrize("port", ["skinning", "skinning_compute", "skinning_deferred"])
-def test_a_driver_with_no_storage_blocks_in_the_vertex_stage_is_told_apart(port, glports, needs, monkeypatch):
-    needs(port)
-    ask = GL.glGetInteger64v
-    monkeypatch.setattr(
-        GL,
-        "glGetInteger64v",
-        lambda name, out: name == GL.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS or ask(name, out),
-    )
-    said = glports("run", port, "--headless --count 1 --steps 1", code=2).err
-    assert "GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS" in said and "--variant buffer_textures" in said
-    glports("run skinning --variant buffer_textures --headless --count 1 --steps 1")
-
-
 @pytest.mark.parametrize("port", ["skinning", "skinning_deferred"])
 def test_no_buffer_stays_bound_for_capture(port, needs, gl_context):
     needs(port)

@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, scene_of, variants
 from installing import run
 
 from glports.ports.support.shaders import ShaderSet
+from glports.tools.catalog import find
 
 # PyOpenGL's modules are generated from the Khronos registry, a version each.
 RECORDER = """
@@ -144,3 +145,28 @@ def test_a_bug_that_needs_many_elements_is_found_by_default(glports, edited):
     )
     results = glports("check mass_spring_volume --steps 1 --json", flag, code=1).json["results"]
     assert [each["large"] for each in results if not each["ok"]] == [True]
+
+
+def test_a_driver_with_no_storage_blocks_in_the_vertex_stage(glports, needs, monkeypatch):
+    from OpenGL import GL
+
+    needs("skinning_compute")
+    ask = GL.glGetInteger64v
+    limit = GL.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS
+    monkeypatch.setattr(GL, "glGetInteger64v", lambda name, out: name == limit or ask(name, out))
+    assert limit.name in glports("run boids --headless --steps 1", code=2).err
+    assert "buffer_textures" in glports("run skinning --headless --scene chain --steps 1").err
+    found = glports("check --scene octopus --steps 1 --json").json
+    assert [each["variant"] for each in found["results"]] == ["buffer_textures"]
+    assert len(found["not_run"]) == 5 and all(limit.name in each["why"] for each in found["not_run"])
+
+
+@pytest.mark.parametrize(("port", "variant"), variants())
+def test_a_variant_says_how_many_storage_blocks_its_vertex_shaders_read(port, variant, needs, gl_context):
+    needs(port, variant)
+    entry = find(port)
+    shaders = entry.shader_set()
+    entry.variant(variant).build(scene_of(port, count=4), shaders).close()
+    sources = [shaders.source(slot) for slot in shaders.compiled if slot.endswith(".vert")]
+    most = max((sum(" buffer " in line.code for line in lines) for lines in sources), default=0)
+    assert most <= entry.variant(variant).vertex_storage_blocks

@@ -36,6 +36,7 @@ class Driver:
     vendor: str
     release: str  # GL_VERSION in full, with the driver's own version
     version: tuple[int, int]
+    vertex_storage_blocks: int = 8  # the most that a vertex shader may read
 
     @property
     def software(self) -> bool:
@@ -49,7 +50,9 @@ def current_driver() -> Driver:
     renderer, vendor, release = (
         GL.glGetString(name).decode() for name in (GL.GL_RENDERER, GL.GL_VENDOR, GL.GL_VERSION)
     )
-    return Driver(renderer, vendor, release, (integer(GL.GL_MAJOR_VERSION), integer(GL.GL_MINOR_VERSION)))
+    version = integer(GL.GL_MAJOR_VERSION), integer(GL.GL_MINOR_VERSION)
+    blocks = integer(GL.GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS) if version >= (4, 3) else 0
+    return Driver(renderer, vendor, release, version, blocks)
 
 
 def has_extension(name: str) -> bool:

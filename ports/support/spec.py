@@ -19,6 +19,7 @@ class Variant(Generic[P]):
     gl_version: tuple[int, int] | None = (
         None  # if it needs a newer one than the port does, or an older one will do
     )
+    vertex_storage_blocks: int = 0  # that its vertex shaders read. OpenGL promises none
     repeatable: bool = True  # False if atomics change its rounding from run to run
     scales: bool = True  # False if it is too slow to be checked with very many elements
     lags: bool = False  # whether its picture is one step old

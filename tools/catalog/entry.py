@@ -104,9 +104,12 @@ class Entry:
     def obstacle(self, variant: str, driver: "Driver") -> str | None:
         """Why this driver cannot run the variant, if it cannot."""
         needed = self.gl_version(variant)
-        if driver.version >= needed:
-            return None
-        return "needs OpenGL {}.{}, and this driver offers {}.{}".format(*needed, *driver.version)
+        if driver.version < needed:
+            return "needs OpenGL {}.{}, and this driver offers {}.{}".format(*needed, *driver.version)
+        if (blocks := self.variant(variant).vertex_storage_blocks) > driver.vertex_storage_blocks:
+            offered = f"GL_MAX_VERTEX_SHADER_STORAGE_BLOCKS is {driver.vertex_storage_blocks}"
+            return f"reads storage blocks in a vertex shader ({blocks}), and this driver's {offered}"
+        return None
 
     def default_variant_on(self, driver: "Driver") -> str:
         """If this driver cannot run the usual one, the first that it can run."""
