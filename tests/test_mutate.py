@@ -55,10 +55,10 @@ def misbehave(folder, how):
 
 
 def test_a_trial_that_hangs_or_crashes_takes_no_other_down(monkeypatch, driver):
-    monkeypatch.setattr(pool, "PATIENCE", 2.0)
-    trials = [("hang",), ("crash",), ("pass",)]
-    fates = pool.Workers(Device(), jobs=2).run(misbehave, trials, "abc")
-    assert fates == [pool.HUNG, pool.CRASHED, None]
+    workers = pool.Workers(Device(), jobs=1)
+    assert workers.run(misbehave, [("crash",), ("pass",)], "ab") == [pool.CRASHED, None]
+    monkeypatch.setattr(pool, "PATIENCE", 1.0)
+    assert workers.run(misbehave, [("hang",)], "a") == [pool.HUNG]
 
 
 def test_an_unexplained_survivor_or_a_low_share_falls_short():

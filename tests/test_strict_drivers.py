@@ -170,3 +170,15 @@ def test_a_variant_says_how_many_storage_blocks_its_vertex_shaders_read(port, va
     sources = [shaders.source(slot) for slot in shaders.compiled if slot.endswith(".vert")]
     most = max((sum(" buffer " in line.code for line in lines) for lines in sources), default=0)
     assert most <= entry.variant(variant).vertex_storage_blocks
+
+
+def test_a_large_case_that_does_not_fit_the_device_is_not_run(glports, monkeypatch):
+    from OpenGL import GL
+
+    ask = GL.glGetInteger64v
+    limit = GL.GL_MAX_TEXTURE_BUFFER_SIZE
+    monkeypatch.setattr(
+        GL, "glGetInteger64v", lambda name, out: out.fill(65_536) if name == limit else ask(name, out)
+    )
+    found = glports("check skinning --variant buffer_textures --steps 1 --json").json
+    assert len(found["results"]) == 3 and limit.name in found["not_run"][0]["why"]

@@ -69,7 +69,7 @@ def large_cases(
     try:
         entry.require_room(large.count)
     except CannotRun as error:
-        not_run[entry.name, "large"] = f"cannot be checked at that size: {error}"
+        not_run[entry.name, "large"] = f"does not fit: {error}"
         return []
     scene = choice.build(entry, large.scene, entry.recipes[large.scene], large.count)
     if large.warm_up:
@@ -89,7 +89,7 @@ def in_this_process(
         try:
             if is_wanted(case):
                 yield number, attempts.check(case)
-        except BrokenPort as error:
+        except CannotRun as error:
             yield number, error
 
 
@@ -106,6 +106,8 @@ def each_of(cases: list[Case], options: CheckOptions, not_run: dict[tuple[str, s
             case = cases[number]
             if isinstance(outcome, Checked):
                 checked[number] = outcome
+            elif case.is_large and not isinstance(outcome, BrokenPort):
+                not_run[case.entry.name, f"{case.variant}, large"] = f"does not fit: {outcome}"
             elif options.named or not isinstance(outcome, BrokenPort):
                 raise outcome
             elif case.entry not in broken:
