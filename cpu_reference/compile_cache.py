@@ -6,6 +6,7 @@ under a hash of all the source that it can reach, and a file that cannot be read
 """
 
 import ast
+import gc
 import hashlib
 import itertools
 import pickle
@@ -31,17 +32,26 @@ bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
 
 
 class Relay(event.Listener):
-    """Tells of each outermost compilation, and not of the helpers that it compiles on its way."""
+    """Tells of each outermost compilation, and not of the helpers that it compiles on its way.
+
+    It also rests the garbage collector, which would search the compiler's millions of objects many times.
+    """
 
     depth = 0
+    was_collecting = False
 
     def on_start(self, started: event.Event) -> None:
         self.depth += 1
+        if self.depth == 1:
+            self.was_collecting = gc.isenabled()
+            gc.disable()
         for listener in LISTENERS * (self.depth == 1):
             listener(started.data["dispatcher"].py_func.__module__)
 
     def on_end(self, ended: event.Event) -> None:
         self.depth -= 1
+        if self.depth == 0 and self.was_collecting:
+            gc.enable()
         for listener in LISTENERS * (self.depth == 0):
             listener(None)
 
@@ -58,9 +68,17 @@ def file_of(module: str) -> Path | None:
     return path if path.is_file() else None
 
 
+def statements_in(node: ast.AST) -> Iterator[ast.AST]:
+    """As ast.walk(), but several times as fast, because it enters no expression."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from statements_in(child)
+
+
 def imports_in(source: bytes, package: str) -> Iterator[str]:
     """Every name that may be that of a module which the source imports, in any form and at any depth."""
-    for node in ast.walk(ast.parse(source)):
+    for node in statements_in(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -88,6 +106,11 @@ def hash_of_sources(module: str) -> str:
             reached[name], imported = source_and_imports(name)
             waiting += imported
     return hashlib.sha256(b"".join(reached[name] for name in sorted(reached))).hexdigest()[:16]
+
+
+def has_been_compiled(module: str) -> bool:
+    """Whether any kernel of this module, as it now is, seems to be in the cache."""
+    return any(path_in_cache(hash_of_sources(module), None, "").parent.glob("*.kernel"))
 
 
 class CompileCache(caching.NullCache):

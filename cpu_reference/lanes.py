@@ -18,11 +18,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, register_model
 
-from glports.cpu_reference.jit import helper, inlined
+from glports.cpu_reference.jit import helper, inlined, overload
 
 WIDTH = 16
+# The lanes that a loop with many running sums should use. Without AVX-512, sixteen overflow the registers.
+NATIVE = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
 FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 BITS = ir.VectorType(ir.IntType(1), WIDTH)
 
@@ -99,7 +102,7 @@ def each_part(emit: Callable[..., Any], result: Lanes | None = None) -> Any:
     def operation(*values: Any) -> Any:
         raise TypeError("lanes exist only in compiled code")
 
-    overload(operation, strict=False)(lambda *values: lambda *values: made(values))
+    overload(operation)(lambda *values: lambda *values: made(values))
     return operation
 
 
@@ -107,7 +110,7 @@ def define(function: Any, operation: Any) -> None:
     def when_lanes(a: Any, b: Any) -> Any:
         return (lambda a, b: operation(a, b)) if isinstance(a, Lanes) or isinstance(b, Lanes) else None
 
-    overload(function, strict=False)(when_lanes)
+    overload(function)(when_lanes)
 
 
 def built_in(name: str) -> Any:
@@ -118,6 +121,14 @@ def built_in(name: str) -> Any:
         )
 
     return each_part(call)
+
+
+def estimated_inversesqrt(builder: Any, a: Any) -> Any:
+    """These flags let LLVM refine the processor's estimate by one step of Newton's, and so never divide."""
+    flags = ["afn", "arcp", "contract"]
+    signature = ir.FunctionType(FLOATS, [FLOATS])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.sqrt.v16f32")
+    return builder.fdiv(FLOATS([1.0] * WIDTH), builder.call(function, [a], fastmath=flags), flags=flags)
 
 
 def arithmetic(name: str) -> Any:
@@ -137,7 +148,12 @@ define(operator.gt, comparison(">"))
 define(operator.and_, each_part(lambda builder, a, b: builder.and_(a, b), MASK))
 
 spread = each_part(lambda builder, a: a)
+# The lanes past NATIVE become zero, and LLVM then drops all the work that led only to them.
+native = each_part(
+    lambda builder, a: shuffled(builder, a, FLOATS(None), [*range(NATIVE), *range(WIDTH + NATIVE, 2 * WIDTH)])
+)
 sqrt = built_in("sqrt")
+inversesqrt = each_part(estimated_inversesqrt)
 fma = built_in("fmuladd")  # a * b + c is fused by itself, unless the product is used twice
 where = each_part(lambda builder, mask, a, b: builder.select(mask, a, b))
 minimum = each_part(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
@@ -240,9 +256,22 @@ def on_stack(typing_context: Any) -> Any:
     return kind(), generate
 
 
+def interleaving(run: int, within: int) -> list[list[int]]:
+    """Two orders that take `run` lanes from each of two vectors in turn.
+
+    Of every `within` lanes, the first order takes the lower half and the second the upper.
+    """
+    lanes = np.arange(2 * WIDTH).reshape(2, WIDTH // within, 2, -1, run)  # vector, group, half, turn, lane
+    return lanes.transpose(2, 1, 3, 0, 4).reshape(2, WIDTH).tolist()
+
+
 @intrinsic
 def transpose(typing_context: Any, square: Any) -> Any:
-    """A 16 x 16 array, in place. Interleaving each row with the one 8 below, four times over, does it."""
+    """A 16 x 16 array, in place.
+
+    Each round interleaves pairs of rows. The first two stay within fours of lanes, and the others move whole
+    fours, because those are the shuffles that every processor does in one instruction.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         places = [
@@ -250,9 +279,12 @@ def transpose(typing_context: Any, square: Any) -> Any:
             for row in range(WIDTH)
         ]
         rows = [builder.load(place, align=4) for place in places]
-        halves = [[half + lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)] for half in (0, 8)]
-        for _ in range(4):
-            rows = [shuffled(builder, rows[row], rows[row + 8], half) for row in range(8) for half in halves]
+        for apart in (1, 2, 4, 8):
+            low, high = interleaving(apart, max(2 * apart, 4))
+            for row in (row for row in range(WIDTH) if not row & apart):
+                pair = rows[row], rows[row + apart]
+                rows[row], rows[row + apart] = shuffled(builder, *pair, low), shuffled(builder, *pair, high)
+        rows = [rows[row & ~3 | (0, 2, 1, 3)[row & 3]] for row in range(WIDTH)]
         for row, place in zip(rows, places, strict=True):
             builder.store(row, place, align=4)
 
@@ -281,10 +313,15 @@ def store3(rows: np.ndarray, start: int, value: Any) -> None:
     store(rows, start + 2 * rows.shape[1], z)
 
 
-@helper
+@inlined
 def store3_where(rows: np.ndarray, start: int, value: Any, mask: Any) -> None:
     for part, values in enumerate(xyz(value)):
         store_where(rows, start + part * rows.shape[1], values, mask)
+
+
+@inlined
+def store3_native(rows: np.ndarray, start: int, value: Any) -> None:
+    store3_where(rows, start, value, mask_of((1 << NATIVE) - 1))
 
 
 @helper

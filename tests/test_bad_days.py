@@ -20,7 +20,7 @@ from gltf_files import File
 from helpers import ROOT
 from platformdirs import user_cache_path
 
-from glports.cpu_reference import files, statefile
+from glports.cpu_reference import compile_cache, files, statefile
 from glports.cpu_reference.errors import CannotRun
 from glports.tools.check.replay import command_line
 from glports.tools.system import terminal
@@ -270,6 +270,41 @@ def test_a_damaged_cache_is_made_again(tmp_path, monkeypatch):
     for damaged in (b"", good[:-9], good[:99] + bytes(64) + good[163:]):
         file.write_bytes(damaged)
         assert compiles(tmp_path, monkeypatch) and not compiles(tmp_path, monkeypatch)
+
+
+def test_an_import_is_found_in_any_form_and_at_any_depth():
+    source = (
+        b"import a.b as c\nfrom . import d\n"
+        b"class E:\n def f():\n  try: pass\n  except G:\n   match h:\n    case 1: from ..i import (\n j)"
+    )
+    assert {"a.b", "p.q.d", "p.i", "p.i.j"} <= set(compile_cache.imports_in(source, "p.q"))
+
+
+@pytest.mark.parametrize(
+    ("edited_file", "recompiled"),
+    [
+        ("cloth.twin", ["cloth.twin"]),
+        ("springs.twin", ["cloth.twin", "mass_spring_volume.twin"]),
+        ("bounded.sums", ["cloth.twin", "mass_spring_volume.twin", "boids.twin"]),
+    ],
+)
+def test_an_edit_recompiles_what_can_reach_it_and_nothing_else(edited_file, recompiled, monkeypatch):
+    read = compile_cache.source_and_imports
+
+    def with_edit(module):
+        source, imports = read(module)
+        return source + b"#" * module.endswith(edited_file), imports
+
+    def hashes():
+        modules = "cloth.twin", "mass_spring_volume.twin", "boids.twin", "cloth.simulator"
+        return {
+            name: compile_cache.hash_of_sources.__wrapped__(f"glports.cpu_reference.{name}")
+            for name in modules
+        }
+
+    before = hashes()
+    monkeypatch.setattr(compile_cache, "source_and_imports", with_edit)
+    assert [name for name, now in hashes().items() if now != before[name]] == recompiled
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch, no_room_for):

@@ -13,6 +13,7 @@ import numpy as np
 from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
+from glports.cpu_reference.bounded.borrowing import borrowed
 from glports.cpu_reference.bounded.mistakes import mistake_in
 from glports.cpu_reference.bounded.numbers import high, low, num
 from glports.cpu_reference.bounded.valuetype import floats_of
@@ -55,6 +56,7 @@ def compiled_loop(rule: Callable[..., Any]) -> Callable[..., np.ndarray]:
         helper(rule)
 
     def loop(branches: np.ndarray, arguments: tuple[Any, ...]) -> np.ndarray:
+        branches, arguments = borrowed((branches, arguments))
         results = np.empty((0, 0))
         for row in range(len(branches)):
             floats = floats_of(rule(branches[row, ELEMENT], branches[row], *arguments))
@@ -86,19 +88,23 @@ def outcomes(
     branches = np.zeros((len(chosen), 4), np.int64)
     branches[:, ELEMENT] = chosen
     elements = [np.empty(0, np.int64)]
-    rows = [np.empty((0, width), BOUNDED)]
+    rows = [np.empty((0, 2 * width))]  # as plain floats, which numpy copies many times as fast as records
     while len(branches):
         try:
-            results = compiled_loop(rule)(branches, arguments).view(BOUNDED)
+            results = compiled_loop(rule)(branches, arguments)
         except (NumbaError, TypeError) as error:
             raise mistake_in(rule, branches[0].copy(), arguments, error) from None
-        if results.shape[1] != width:
-            raise ValueError(f"{rule.__name__} returns {results.shape[1]} components; {fields} names {width}")
+        if (returned := results.shape[1] // 2) != width:
+            raise ValueError(f"{rule.__name__} returns {returned} components; {fields} names {width}")
         elements.append(branches[:, ELEMENT])
         rows.append(results)
         branches = untried(branches)
-    columns = np.split(np.concatenate(rows), np.cumsum(list(fields.values()))[:-1], axis=1)
-    bounded = dict(zip(fields, map(np.ascontiguousarray, columns), strict=True))
+    bounded = {}
+    first = 0
+    for name, components in fields.items():
+        end = first + 2 * components
+        bounded[name] = np.concatenate([each[:, first:end] for each in rows]).view(BOUNDED)
+        first = end
     return Expectation(np.concatenate(elements), bounded, out_of=out_of)
 
 

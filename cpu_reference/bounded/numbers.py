@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
 from glports.cpu_reference.bounded.valuetype import kind_of, value_type
-from glports.cpu_reference.jit import helper, inlined
+from glports.cpu_reference.jit import helper, inlined, overload
 
 ULP = 2.0**-23  # a whole unit in the last place, not half: GLSL leaves the rounding direction open
 TINY = 2.0**-126  # anything smaller may be flushed to zero
@@ -73,7 +72,7 @@ def num(x: Any) -> Num:
     return Num(float(x["value"]), float(x["radius"])) if isinstance(x, np.void) else nearest(x)
 
 
-@overload(num, strict=False)
+@overload(num)
 def compiled_num(x: Any) -> Any:
     if kind_of(x) is Num:
         return lambda x: x
@@ -125,7 +124,7 @@ def spanning(value: float, least: float, greatest: float) -> Num:
     return Num(value, max(value - least, greatest - value))
 
 
-# Sums and products have no branches, only choices between values, so that a loop over it can use vectors.
+# Sums and products have no branches, only choices between values, so that a loop over them can use vectors.
 
 
 @inlined

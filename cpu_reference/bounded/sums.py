@@ -14,12 +14,14 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from numba.extending import overload
+import numpy as np
 
 from glports.cpu_reference.bounded.numbers import HUGE, TINY, ULP, Num, is_zero, num, unbounded
 from glports.cpu_reference.bounded.valuetype import kind_of, value_type
 from glports.cpu_reference.bounded.vectors import Vec
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.jit import helper, overload
+
+FRACTION = 2**52 - 1  # the bits of a float64 that follow its leading one
 
 
 @value_type
@@ -62,9 +64,11 @@ class VectorSum:
 
 @helper
 def lowest_bit(x: float) -> float:
-    fraction, exponent = math.frexp(abs(x))
-    digits = int(fraction * 2.0**53)
-    return math.ldexp(float(digits & -digits), exponent - 53)
+    """The greatest power of two that divides `x`."""
+    bits = np.float64(abs(x)).view(np.int64)
+    if not bits & FRACTION:
+        return abs(x)
+    return abs(x) - float(np.int64(bits & (bits - 1)).view(np.float64))
 
 
 @helper
@@ -100,6 +104,6 @@ def total(s: ScalarSum | VectorSum) -> Any:
     return vector_total(s) if isinstance(s, VectorSum) else scalar_total(s)
 
 
-@overload(total, strict=False)
+@overload(total)
 def compiled_total(s: Any) -> Any:
     return vector_total if kind_of(s) is VectorSum else scalar_total

@@ -18,10 +18,11 @@ from numba.extending import (
     lower_builtin,
     make_attribute_wrapper,
     models,
-    overload,
     register_model,
     type_callable,
 )
+
+from glports.cpu_reference.jit import overload
 
 C = TypeVar("C", bound=type)
 
@@ -95,17 +96,17 @@ def compile_binary(name: str) -> None:
         return method and method.__wrapped__
 
     for function in (getattr(operator, name), getattr(operator, f"i{name}")):
-        overload(function, strict=False, jit_options={"error_model": "numpy"})(implementation)
+        overload(function)(implementation)
 
 
 @functools.cache
 def swapped(reflected: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    overload(reflected, strict=False)(lambda self, other: reflected)
+    overload(reflected)(lambda self, other: reflected)
     return lambda self, other: reflected(other, self)
 
 
 def compile_unary(function: Callable[[Any], Any], name: str) -> None:
-    overload(function, strict=False)(lambda self: getattr(kind_of(self), name, None))
+    overload(function)(lambda self: getattr(kind_of(self), name, None))
 
 
 BINARY = ("add", "sub", "mul", "truediv")

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
 from glports.cpu_reference.bounded.numbers import Num, add, divide, multiply, num
 from glports.cpu_reference.bounded.valuetype import floats_of, kind_of, value_type
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.jit import helper, overload
 
 
 @value_type
@@ -130,7 +129,7 @@ def by_kinds(form: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
         return form(*map(kind_of_either, a))(*a)
 
     del general.__wrapped__  # numba would take the signature from it
-    overload(general, strict=False)(lambda *a: form(*map(kind_of_either, a)))
+    overload(general)(lambda *a: form(*map(kind_of_either, a)))
     return general
 
 
@@ -141,7 +140,7 @@ def component(source: Any, k: int) -> Num:
     return num(source[k] if isinstance(source, SEQUENCES) else source)
 
 
-@overload(component, strict=False)
+@overload(component)
 def compiled_component(source: Any, k: Any) -> Any:
     if kind_of(source) in SIZES:
         return lambda source, k: Num(floats_of(source)[2 * k], floats_of(source)[2 * k + 1])
@@ -180,7 +179,7 @@ def vec3(source: Any) -> Vec:
     return vec(*source[:3]) if isinstance(source, np.ndarray | tuple) else vec(source, source, source)
 
 
-@overload(vec3, strict=False)
+@overload(vec3)
 def compiled_vec3(source: Any) -> Any:
     if kind_of(source) is Vec:
         return lambda source: source

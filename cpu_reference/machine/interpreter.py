@@ -14,6 +14,7 @@ from glports.cpu_reference.machine.branching import (
     send,
     tally,
 )
+from glports.cpu_reference.machine.by_reference import by_reference
 from glports.cpu_reference.machine.code import (
     CLEAN,
     GROUP_COUNT,
@@ -244,8 +245,9 @@ def run_group(m: Machine) -> None:
 
 
 @lean_kernel
-def run_groups(m: Machine, groups: np.ndarray) -> int:
+def run_groups(machine: Machine, groups: np.ndarray) -> int:
     """Returns how many of them were run, which is fewer if the budget ran out or one was abandoned."""
+    m = by_reference(machine)
     run = m.run[0]
     for lane in range(len(m.active)):
         m.value[LOCAL_INDEX, lane] = lane
