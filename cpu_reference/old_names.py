@@ -5,9 +5,10 @@ forwarding.py makes the table work. Nothing else in glports uses an old name.
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -46,6 +47,44 @@ def sources_hash(jit: ModuleType) -> Callable[[str], str]:
     return lambda module: hash_of_sources(jit.HERE + module)
 
 
+def stage_as_kernel(name: str, updaters: ModuleType) -> Callable[..., None]:
+    from glports.cpu_reference.jit import lean_kernel
+
+    return lean_kernel(getattr(updaters.stages, name))
+
+
+def attract(updaters: ModuleType) -> Callable[..., None]:
+    flat = stage_as_kernel("attract", updaters)
+    return lambda first, end, p, points: flat(first, end, p, points.ravel())
+
+
+def age_and_kill(updaters: ModuleType) -> Callable[..., int]:
+    kinds = updaters.effects.AgeingAtOnce, updaters.effects.Ageing
+    return lambda p, dt, skips_the_moved: updaters.stock(kinds[bool(skips_the_moved)](), p, np.float32(dt))
+
+
+def all_pairs(simulator: ModuleType) -> Callable[..., None]:
+    def by_norms(first: int, end: int, old: Any, new: Any, world: Any, p: Any, norms: Any) -> None:
+        codes = simulator.sieve.room_for(len(old.id))
+        simulator.sieve.encode(old.position, len(old.id), p.view_radius, codes)
+        simulator.by_sieve(first, end, old, new, world, p, codes)
+
+    return by_norms
+
+
+def morph(simulator: ModuleType) -> Callable[..., None]:
+    def of_moving(rest: Any, moving: np.ndarray, morphs: Any, weights: np.ndarray, out: Any) -> None:
+        ranges = np.zeros_like(morphs[0])
+        ranges[moving] = morphs[0][moving]
+        laid_out = simulator.morphs_of(ranges, *morphs[1:])
+        morphed = simulator.Mesh(*map(np.copy, rest))
+        simulator.morph_blocks(0, len(laid_out.blocks), rest, laid_out, weights, morphed)
+        for rows, new in zip(out, morphed, strict=True):
+            rows[:, moving] = new[:, moving]
+
+    return of_moving
+
+
 # What a port's file said in separate names, and now says in PORT.
 OF_EVERY_PORT: dict[str, Place] = {
     "GL_VERSION": lambda port: port.PORT.gl_version,
@@ -65,12 +104,17 @@ OF_EVERY_PORT: dict[str, Place] = {
     "SOFTWARE_COUNT": lambda port: port.PORT.software_count,
     "require_room": lambda port: port.PORT.require_room,
 }
+STOCK_UPDATERS = (
+    *("euler", "floor", "attractors", "ageing", "ageing_at_once"),
+    *("colour_by_age", "colour_by_position", "colour_by_velocity"),
+)
 MATERIALS = "ports.shared.materials:Materials"
 
 # By old module, and then by old name. "Class.attribute" is an attribute that has a new name.
 OLD_NAMES: dict[str, dict[str, Place]] = {
     "cpu_reference.boids.scenes": {REST: "cpu_reference.boids.inputs"},
     "cpu_reference.boids_grid.scenes": {REST: "cpu_reference.boids_grid.inputs"},
+    "cpu_reference.boids_grid.simulator": {"all_pairs": all_pairs},
     "cpu_reference.cloth.scenes": {REST: "cpu_reference.cloth.inputs"},
     "cpu_reference.gltf.meshes": {"face_normals": "cpu_reference.gltf.normals"},
     "cpu_reference.instancing.scenes": {REST: "cpu_reference.instancing.inputs"},
@@ -84,12 +128,23 @@ OLD_NAMES: dict[str, dict[str, Place]] = {
     "cpu_reference.particles.generators": {"bear": "cpu_reference.particles.generators:set_defaults"},
     "cpu_reference.particles.scenes": {REST: "cpu_reference.particles.inputs"},
     "cpu_reference.particles.simulator": {"bear": "cpu_reference.particles.generators:set_defaults"},
+    "cpu_reference.particles.updaters": {
+        REST: "cpu_reference.particles.stages",
+        **dict.fromkeys(STOCK_UPDATERS, "cpu_reference.particles.updaters:stock"),
+        **{
+            name: partial(stage_as_kernel, name)
+            for name in ("clear_acceleration", "integrate", "rebound", "fade", "tint")
+        },
+        "attract": attract,
+        "age_and_kill": age_and_kill,
+    },
     "cpu_reference.particles_gpu.scenes": {REST: "cpu_reference.particles_gpu.inputs"},
     "cpu_reference.particles_quads.scenes": {REST: "cpu_reference.particles_quads.inputs"},
     "cpu_reference.skinning.scenes": {REST: "cpu_reference.skinning.inputs"},
     "cpu_reference.skinning_compute.joints": {REST: "cpu_reference.skinning_compute.inputs"},
     "cpu_reference.skinning_compute.picture": {"LIGHT": lambda _: (-0.3, 0.42, 0.86)},
     "cpu_reference.skinning_compute.scenes": {REST: "cpu_reference.skinning_compute.inputs"},
+    "cpu_reference.skinning_compute.simulator": {"morph": morph},
     "cpu_reference.skinning_deferred.picture": {"AMBIENT": "cpu_reference.skinning_compute.shading"},
     "cpu_reference.skinning_deferred.scenes": {REST: "cpu_reference.skinning_deferred.inputs"},
     "cpu_reference.springs.script": {REST: "cpu_reference.springs.inputs"},
@@ -97,15 +152,15 @@ OLD_NAMES: dict[str, dict[str, Place]] = {
     "ports.boids": OF_EVERY_PORT,
     "ports.boids_grid": OF_EVERY_PORT,
     "ports.cloth": {**OF_EVERY_PORT, "hands": "ports.parts"},
-    "ports.instancing": OF_EVERY_PORT,
+    "ports.instancing": {**OF_EVERY_PORT, "Simulator": "cpu_reference.instancing.simulator"},
     "ports.mass_spring": OF_EVERY_PORT,
     "ports.mass_spring_volume": {**OF_EVERY_PORT, "hands": "ports.parts"},
-    "ports.particles": OF_EVERY_PORT,
+    "ports.particles": {**OF_EVERY_PORT, "Simulator": "cpu_reference.particles.simulator"},
     "ports.particles_gpu": {
         **OF_EVERY_PORT,
         "PART": lambda _: np.dtype([*((name, "f4", 4) for name in "abcd"), ("kind", "u4"), ("pad", "u4", 3)]),
     },
-    "ports.particles_quads": OF_EVERY_PORT,
+    "ports.particles_quads": {**OF_EVERY_PORT, "Simulator": "cpu_reference.particles_quads.simulator"},
     "ports.parts": {},
     "ports.parts.generated": {REST: "ports.skinning"},
     "ports.parts.hands": {

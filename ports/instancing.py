@@ -21,7 +21,6 @@ from typing import Protocol
 from glports.cpu_reference.camera import Camera, rows
 from glports.cpu_reference.instancing.inputs import visible
 from glports.cpu_reference.instancing.scenes import BACKGROUND, DROP, Params, new_drops
-from glports.cpu_reference.instancing.simulator import Simulator
 from glports.cpu_reference.records import offset_of, unpack
 from glports.cpu_reference.scene import Scene, State
 from glports.ports.support.programs import locations
@@ -136,6 +135,9 @@ class WaterDrops:
     def __init__(
         self, scene: Scene[Params], shaders: ShaderSet, renderer: Callable[[ShaderSet], Renderer]
     ) -> None:
+        # Not at the top, because numba is slow to load and `glports list` has no use for it.
+        from glports.cpu_reference.instancing.simulator import Simulator
+
         self.params = scene.params
         self.simulator = Simulator(scene)
         self.renderer = renderer(shaders)

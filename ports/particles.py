@@ -23,12 +23,10 @@ Departures from the original:
 import ctypes
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.particles.pool import pack_into
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
-from glports.cpu_reference.particles.simulator import Simulator
 from glports.cpu_reference.records import offset_of
 from glports.cpu_reference.scene import Scene, State
 from glports.ports.shared.textures import create_texture
@@ -41,6 +39,9 @@ from glports.ports.support.spec import PortSpec, Variant
 
 import numpy as np
 from OpenGL import GL
+
+if TYPE_CHECKING:  # numba is slow to load, and `glports list` has no use for it
+    from glports.cpu_reference.particles.simulator import Simulator
 
 VEC4 = np.dtype(("f4", 4))
 FIELDS = ("position", "colour")
@@ -64,7 +65,7 @@ class EmptyRenderer:
 
     gpu_fields = ()
 
-    def __init__(self, system: Simulator) -> None:
+    def __init__(self, system: "Simulator") -> None:
         pass
 
     def update(self) -> None:
@@ -85,7 +86,7 @@ class PointRenderer:
 
     gpu_fields = ("position", "colour")
 
-    def __init__(self, system: Simulator) -> None:
+    def __init__(self, system: "Simulator") -> None:
         self.system = system
         self.texture = create_texture(sprite())
         self.vao = GL.glGenVertexArrays(1)
@@ -154,7 +155,7 @@ class MappedRenderer:
 
     gpu_fields = FIELDS
 
-    def __init__(self, system: Simulator) -> None:
+    def __init__(self, system: "Simulator") -> None:
         self.system = system
         self.points = Points(system.capacity)
         self.texture = create_texture(sprite())
@@ -190,7 +191,7 @@ class DoubleRenderer:
 
     gpu_fields = FIELDS
 
-    def __init__(self, system: Simulator) -> None:
+    def __init__(self, system: "Simulator") -> None:
         self.system = system
         self.texture = create_texture(sprite())
         self.filled = Points(system.capacity)
@@ -224,7 +225,7 @@ class PersistentRenderer:
 
     gpu_fields = ("position",)
 
-    def __init__(self, system: Simulator) -> None:
+    def __init__(self, system: "Simulator") -> None:
         self.system = system
         self.texture = create_texture(sprite())
         self.vao = GL.glGenVertexArrays(1)
@@ -246,6 +247,8 @@ class PersistentRenderer:
         GL.glEnableVertexAttribArray(1)
 
     def update(self) -> None:
+        from glports.cpu_reference.particles.pool import pack_into
+
         self.part = (self.part + 1) % RING
         if fence := self.fences[self.part]:
             # FLUSH, or the fence might never reach the GPU, and this would wait for ever.
@@ -309,8 +312,10 @@ class Particles:
     """The particle system on the CPU, and the renderer that it is drawn through."""
 
     def __init__(
-        self, scene: Scene[Params], shaders: ShaderSet, renderer: Callable[[Simulator], Renderer]
+        self, scene: Scene[Params], shaders: ShaderSet, renderer: Callable[["Simulator"], Renderer]
     ) -> None:
+        from glports.cpu_reference.particles.simulator import Simulator
+
         self.params = scene.params
         self.program = shaders.program("particles/sprite.vert", "particles/sprite.frag")
         self.at = locations(self.program, "matModelview", "matProjection")

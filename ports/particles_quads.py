@@ -11,7 +11,6 @@ Shaders: shaders/particles_quads/. Twin: cpu_reference/particles_quads/twin.py.
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles_quads.scenes import BACKGROUND, Params
-from glports.cpu_reference.particles_quads.simulator import Simulator
 from glports.cpu_reference.scene import Scene, State
 from glports.ports.shared.textures import create_texture
 from glports.ports.support.programs import locations
@@ -37,6 +36,9 @@ class Quads:
     gpu_fields = tuple(ATTRIBUTES)
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        # Not at the top, because numba is slow to load and `glports list` has no use for it.
+        from glports.cpu_reference.particles_quads.simulator import Simulator
+
         self.params = scene.params
         self.simulator = Simulator(scene)
         self.system = self.simulator.system

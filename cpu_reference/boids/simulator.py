@@ -13,13 +13,16 @@ from glports.cpu_reference.boids.inputs import goal_at
 from glports.cpu_reference.boids.scenes import Params
 from glports.cpu_reference.jit import inlined, lean_kernel
 from glports.cpu_reference.lanes import (
+    NATIVE,
     WIDTH,
     dot,
     dot_plus,
     fma,
     load3,
+    native,
     one_of,
     store3,
+    store3_native,
     vector,
     where,
     with_length,
@@ -66,30 +69,33 @@ def align(
     back: np.ndarray,
 ) -> Any:
     """Between the 32 boids from `i` and those from `tile`. Returns how near any came."""
-    position_a = load3(positions, i)
-    position_b = load3(positions, i + WIDTH)
-    velocity_a = load3(velocities, i)
-    velocity_b = load3(velocities, i + WIDTH)
-    along_a = load3(sums, i)
-    along_b = load3(sums, i + WIDTH)
+    ours = lanes.mask_of((1 << NATIVE) - 1)
     nearest = lanes.spread(np.inf)
-    for j in range(others):
-        position = one_of(positions, tile + j)
-        velocity = one_of(velocities, tile + j)
-        away_a, away_b = position_a - position, position_b - position
-        a, b = dot_plus(away_a, away_a, 10), dot_plus(away_b, away_b, 10)
-        nearest = lanes.minimum(lanes.minimum(a, b), nearest)
-        both = 1 / (a * b)  # one division gives 1 / a and 1 / b
-        pull_a = velocity - velocity_a
-        pull_b = velocity - velocity_b
-        weight_a = both * b
-        weight_b = both * a
-        along_a = fma(pull_a, weight_a, along_a)
-        along_b = fma(pull_b, weight_b, along_b)
-        store3(back, j * WIDTH, fma(pull_a, weight_a, fma(pull_b, weight_b, load3(back, j * WIDTH))))
-    store3(sums, i, along_a)
-    store3(sums, i + WIDTH, along_b)
-    return nearest
+    for first in range(i, i + WIDTH, NATIVE):
+        position_a = load3(positions, first)
+        position_b = load3(positions, first + WIDTH)
+        velocity_a = load3(velocities, first)
+        velocity_b = load3(velocities, first + WIDTH)
+        along_a = load3(sums, first)
+        along_b = load3(sums, first + WIDTH)
+        for j in range(others):
+            position = one_of(positions, tile + j)
+            velocity = one_of(velocities, tile + j)
+            away_a, away_b = position_a - position, position_b - position
+            a, b = dot_plus(away_a, away_a, 10), dot_plus(away_b, away_b, 10)
+            nearest = native(lanes.minimum(lanes.minimum(a, b), nearest))
+            both = 1 / (a * b)  # one division gives 1 / a and 1 / b
+            pull_a = velocity - velocity_a
+            pull_b = velocity - velocity_b
+            weight_a = both * b
+            weight_b = both * a
+            along_a = native(fma(pull_a, weight_a, along_a))
+            along_b = native(fma(pull_b, weight_b, along_b))
+            pulled = fma(pull_a, weight_a, fma(pull_b, weight_b, load3(back, j * WIDTH)))
+            store3_native(back, j * WIDTH, pulled)
+        store3_native(sums, first, along_a)
+        store3_native(sums, first + WIDTH, along_b)
+    return where(ours, nearest, np.inf)
 
 
 @lean_kernel

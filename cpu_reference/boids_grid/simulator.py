@@ -1,20 +1,31 @@
 """Local flocking in float32, for `--cpu`. twin.py judges it.
 
-Sixteen boids sit in the lanes, and each candidate is shown to all of them at once. Once the boids are
-sorted by cell, sixteen that follow each other in a row of cells have nearly the same candidates: nine
+Eight or sixteen boids sit in the lanes, and each candidate is shown to all of them at once. Once the boids
+are sorted by cell, those that follow each other in a row of cells have nearly the same candidates: nine
 unbroken runs of the sorted arrays.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from glports.cpu_reference import lanes
+from glports.cpu_reference.boids_grid import sieve
 from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, most_cells, predator_at
 from glports.cpu_reference.boids_grid.scenes import Params
 from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, dot, dot_plus, load3, maximum, minimum, one_of, vector, where
+from glports.cpu_reference.lanes import (
+    NATIVE,
+    WIDTH,
+    dot,
+    load3,
+    maximum,
+    minimum,
+    native,
+    one_of,
+    vector,
+    where,
+)
 from glports.cpu_reference.records import groups_for
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.threads import in_parallel
@@ -33,7 +44,7 @@ class Flock(NamedTuple):
 
 @inlined
 def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, p: Params) -> Any:
-    """Add the boids from `first` to `end` to the sums of the sixteen at `position`."""
+    """Add the boids from `first` to `end` to the sums of those at `position`."""
     neighbours, together, along, apart = sums
     view = lanes.spread(p.view_radius) * p.view_radius
     close = lanes.spread(p.separation_radius) * p.separation_radius
@@ -42,11 +53,11 @@ def meet(sums: Any, position: Any, flock: Flock, first: int, end: int, p: Params
     for j in range(first, end):
         way = one_of(positions, j) - position
         squared = dot(way, way)
-        seen = (squared < view) & (squared > 0)
-        neighbours = where(seen, neighbours + 1, neighbours)
-        together = where(seen, together + way, together)
-        along = where(seen, along + one_of(velocities, j), along)
-        apart = where(squared < close, apart + way * (1 / (squared + 0.01)), apart)
+        seen = where((squared < view) & (squared > 0), 1, 0)
+        neighbours = native(neighbours + seen)
+        together = native(together + seen * way)
+        along = native(along + seen * one_of(velocities, j))
+        apart = native(apart + way * where(squared < close, 1 / (squared + 0.01), 0))
     return neighbours, together, along, apart
 
 
@@ -80,60 +91,78 @@ def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarr
 
 
 @lean_kernel
-def all_pairs(
-    first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, norms: np.ndarray
+def meet_sifted(
+    first: int,
+    end: int,
+    old: Flock,
+    new: Flock,
+    world: np.ndarray,
+    p: Params,
+    codes: np.ndarray,
+    kept: np.ndarray,
 ) -> None:
-    """Nearly every boid is out of reach. So a sieve takes thirty-two candidates at once, and keeps those that
-    any of our sixteen may see. It tests p.p - 2 p.q + q.q, which is three operations in place of six. That
-    form loses accuracy, but `norms` are shrunk by more than it loses, so it only lets a few more through."""
-    ours = lanes.on_stack()
-    for i in range(first * WIDTH, end * WIDTH, WIDTH):
+    for i in range(first * WIDTH, end * WIDTH, NATIVE):
         sums = nothing()
         position = load3(old.position, i)
-        lanes.store3(ours, 0, -2 * position)
-        lanes.store(ours, 3 * WIDTH, lanes.load(norms, i) - 1.001 * p.view_radius**2)
-        for start in range(0, len(old.id), 2 * WIDTH):
-            a = load3(old.position, start)
-            b = load3(old.position, start + WIDTH)
-            least_a = least_b = lanes.spread(np.inf)
-            for k in range(WIDTH):
-                least_a = minimum(dot_plus(a, one_of(ours, k), ours[3, k]), least_a)
-                least_b = minimum(dot_plus(b, one_of(ours, k), ours[3, k]), least_b)
-            kept = np.int64(lanes.bits_of(least_a + lanes.load(norms, start) < 0))
-            kept |= np.int64(lanes.bits_of(least_b + lanes.load(norms, start + WIDTH) < 0)) << WIDTH
-            while kept:
-                j = start + trailing_zeros(kept)
-                sums = meet(sums, position, old, j, j + 1, p)
-                kept &= kept - 1
-        steer(sums, old, new, i, WIDTH, world, p)
+        for n in range(sieve.sift(codes, len(old.id), i, kept)):
+            sums = meet(sums, position, old, kept[n], kept[n] + 1, p)
+        steer(sums, old, new, i, NATIVE, world, p)
+
+
+def by_sieve(
+    first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, codes: np.ndarray
+) -> None:
+    """All pairs. Nearly every boid is out of reach, so only those that pass the sieve are met."""
+    meet_sifted(first, end, old, new, world, p, codes, np.empty(codes.shape[1] + 1, np.uint32))
 
 
 @lean_kernel
-def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray) -> None:
-    """A counting sort. Afterwards cell c holds the boids from start[c] to start[c + 1]."""
+def find_cells(first: int, end: int, positions: np.ndarray, grid: Grid, cells: np.ndarray) -> None:
+    cell = cells[first:end]
     cell.fill(0)
     for axis in (2, 1, 0):
         finer = FINER if axis == 0 else 1
-        cells = np.int32(finer * grid.cells[axis])
+        across = np.int32(finer * grid.cells[axis])
         corner = grid.corner[axis]
         scale = np.float32(finer) * grid.cells_per_unit[axis]
-        last = np.float32(cells - 1)
-        place = old.position[axis]
+        last = np.float32(across - 1)
+        place = positions[axis, first:end]
         for i in range(len(cell)):
             along = (place[i] - corner) * scale
-            cell[i] = cell[i] * cells + np.int32(min(along, last) if along > 0 else np.float32(0))  # NaN too
+            cell[i] = cell[i] * across + np.int32(min(along, last) if along > 0 else np.float32(0))  # NaN too
+
+
+@lean_kernel
+def cells_to_slots(cell: np.ndarray, start: np.ndarray) -> None:
+    """On one thread, so that the order within a cell is always the same."""
     start.fill(0)
     for i in range(len(cell)):
         start[cell[i] + 2] += 1
-    for c in range(2, len(start)):
-        start[c] += start[c - 1]
+    total = 0
+    for c in range(len(start)):
+        total += start[c]
+        start[c] = total
     for i in range(len(cell)):
         slot = start[cell[i] + 1]
-        start[cell[i] + 1] += 1
+        start[cell[i] + 1] = slot + 1
+        cell[i] = slot
+
+
+@lean_kernel
+def scatter(first: int, end: int, old: Flock, new: Flock, slots: np.ndarray) -> None:
+    for i in range(np.uint64(first), np.uint64(end)):
+        slot = slots[i]
         new.id[slot] = old.id[i]
         for axis in range(3):
             new.position[axis, slot] = old.position[axis, i]
             new.velocity[axis, slot] = old.velocity[axis, i]
+
+
+def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray) -> None:
+    """A counting sort. Afterwards cell c holds the boids from start[c] to start[c + 1]."""
+    in_parallel(find_cells, len(cell), 1, old.position, grid, cell)
+    cells_to_slots(cell, start)
+    in_parallel(scatter, len(cell), 3, old, new, cell)
 
 
 @lean_kernel
@@ -147,8 +176,8 @@ def by_rows(
         z, y = divmod(row, height)
         left = 0
         stop = int(start[(row + 1) * width])
-        for i in range(int(start[row * width]), stop, WIDTH):
-            count = min(stop - i, WIDTH)
+        for i in range(int(start[row * width]), stop, NATIVE):
+            count = min(stop - i, NATIVE)
             while start[row * width + left + 1] <= i:
                 left += 1
             right = left
@@ -187,7 +216,7 @@ class Simulator:
         )
         self.cell = np.zeros(count, np.uint32)
         self.start = np.zeros(FINER * most_cells(count).prod() + 2, np.uint32)
-        self.norms = lanes.zeros(self.current.position.shape[1])
+        self.codes = sieve.room_for(count)
         self.world = np.column_stack([self.box, self.box])  # the box, and the predator
 
     def step(self) -> None:
@@ -209,19 +238,9 @@ class Simulator:
                 start,
             )
         else:
-            np.einsum("ki,ki->i", self.current.position, self.current.position, out=self.norms)
-            self.norms *= np.float32(1 - 2**-18)
-            self.norms[self.count :] = np.inf  # the room past the end holds no boids
-            in_parallel(
-                all_pairs,
-                groups_for(self.count, WIDTH),
-                self.count,
-                self.current,
-                self.other,
-                self.world,
-                self.params,
-                self.norms,
-            )
+            sieve.encode(self.current.position, self.count, self.params.view_radius, self.codes)
+            inputs = self.current, self.other, self.world, self.params, self.codes
+            in_parallel(by_sieve, groups_for(self.count, WIDTH), self.count / 2, *inputs)
             self.current, self.other = self.other, self.current
         self.tick += 1
 

@@ -1,4 +1,8 @@
-"""The drops' step in float32. The port runs this: the article simulates on the CPU."""
+"""The drops' step in float32. The port runs this: the article simulates on the CPU.
+
+Unlike the other simulators, it uses no lanes. The drops stay in the nine-float records that the port
+uploads, and transposing those into vectors and back takes longer than the whole scalar step.
+"""
 
 import numpy as np
 
@@ -6,6 +10,7 @@ from glports.cpu_reference.instancing.scenes import DROP, Params
 from glports.cpu_reference.jit import kernel
 from glports.cpu_reference.records import pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.threads import in_parallel
 
 
 @kernel
@@ -34,7 +39,7 @@ class Simulator:
         self.drops = pack(DROP, scene.state)
 
     def step(self) -> None:
-        advance(self.drops, self.params)
+        in_parallel(lambda first, end: advance(self.drops[first:end], self.params), len(self.drops), 2)
         self.tick += 1
 
     def add(self, drops: State) -> None:

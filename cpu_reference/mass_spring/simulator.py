@@ -4,19 +4,32 @@ Links may name any mass. But in a sheet, sixteen masses that follow each other h
 all the same distance along the arrays, so those are one load, and the links need not be read at all.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import lean_kernel
-from glports.cpu_reference.lanes import WIDTH, dot, load3, mask_of, store3, vector, where
+from glports.cpu_reference.jit import inlined, lean_kernel
+from glports.cpu_reference.lanes import (
+    WIDTH,
+    dot_plus,
+    load,
+    load3,
+    mask_of,
+    store3,
+    vector,
+    where,
+)
 from glports.cpu_reference.mass_spring.inputs import pace_of
 from glports.cpu_reference.mass_spring.scenes import Params
+from glports.cpu_reference.mass_spring.wavefront import STRIDE, passes, rounds
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.threads import in_parallel
+from glports.cpu_reference.threads import in_parallel, threads_for
 
 SCATTERED = -1
+ALL = 0xFFFF  # the mask of all sixteen lanes
+LEAST_NORMAL = 2.0**-126  # inversesqrt() takes anything less for zero
+BLOCK_COST = 20  # nanoseconds
 
 
 class Links(NamedTuple):
@@ -37,6 +50,39 @@ def in_blocks(links: np.ndarray) -> Links:
     return Links(linked, np.where(regular, start, SCATTERED).astype(np.int32), each)
 
 
+@inlined
+def stretched(spring: Any, p: Params) -> Any:
+    """The part of a spring that is beyond its rest length. One of no length gives zero."""
+    return spring * (1 - p.rest_length * lanes.inversesqrt(dot_plus(spring, spring, LEAST_NORMAL)))
+
+
+@inlined
+def stretch_of_any(old: np.ndarray, links: Links, block: int, gathered: np.ndarray, p: Params) -> Any:
+    """For sixteen masses that may lack some links, or have neighbours that lie anywhere."""
+    position = load3(old, int(np.int64(block)) * WIDTH)
+    stretch = vector(0, 0, 0)
+    for k in range(4):
+        if links.start[block, k] == SCATTERED:
+            for lane in range(WIDTH):
+                for axis in range(3):
+                    gathered[axis, lane] = old[axis, max(links.each[block, k, lane], 0)]
+            neighbour = load3(gathered, 0)
+        else:
+            neighbour = load3(old, links.start[block, k])
+        stretch += stretched(where(mask_of(links.linked[block, k]), neighbour - position, 0), p)
+    return stretch
+
+
+@inlined
+def motion(stretch: Any, velocity: Any, mass: Any, free: int, p: Params) -> tuple[Any, Any]:
+    """How far the masses move, and their new velocity."""
+    force = p.stiffness * stretch - p.damping * velocity
+    acceleration = vector(p.gravity[0], p.gravity[1], p.gravity[2]) + force * (1 / mass)
+    gained = where(mask_of(free), acceleration * p.dt, 0)
+    move = (velocity + 0.5 * gained) * p.dt
+    return lanes.minimum(lanes.maximum(move, -25), 25), velocity + gained
+
+
 @lean_kernel
 def advance(
     first: int,
@@ -49,30 +95,61 @@ def advance(
     p: Params,
 ) -> None:
     gathered = lanes.on_stack()
-    for block in range(first, end):
-        i = block * WIDTH
-        position, velocity = load3(old, i), load3(velocities, i)
-        force = -p.damping * velocity
-        free = 0
-        for k in range(4):
-            start = links.start[block, k]
-            if start == SCATTERED:
-                for lane in range(WIDTH):
-                    for axis in range(3):
-                        gathered[axis, lane] = old[axis, max(links.each[block, k, lane], 0)]
-                spring = load3(gathered, 0) - position
-            else:
-                spring = load3(old, start) - position
-            span = lanes.sqrt(dot(spring, spring))
-            pulls = mask_of(links.linked[block, k]) & (span > 0)
-            force = where(pulls, force + p.stiffness * (span - p.rest_length) / span * spring, force)
-            free |= links.linked[block, k]
+    for block in range(np.uint64(first), np.uint64(end)):  # a signed index costs a test for being negative
+        i = int(np.int64(block)) * WIDTH
+        start, linked = links.start[block], links.linked[block]
+        is_regular = min(start[0], start[1], start[2], start[3]) != SCATTERED
+        position = load3(old, i)
+        if is_regular and linked[0] & linked[1] & linked[2] & linked[3] == ALL:  # as nearly all are
+            stretch = stretched(load3(old, start[0]) - position, p)
+            stretch += stretched(load3(old, start[1]) - position, p)
+            stretch += stretched(load3(old, start[2]) - position, p)
+            stretch += stretched(load3(old, start[3]) - position, p)
+            move, velocity = motion(stretch, load3(velocities, i), load(masses, i), ALL, p)
+        else:
+            stretch = stretch_of_any(old, links, block, gathered, p)
+            free = linked[0] | linked[1] | linked[2] | linked[3]  # a mass with no links is fixed
+            move, velocity = motion(stretch, load3(velocities, i), load(masses, i), free, p)
+        store3(new, i, load3(old, i) + move)
+        store3(velocities, i, velocity)
 
-        acceleration = vector(p.gravity[0], p.gravity[1], p.gravity[2]) + force * (1 / lanes.load(masses, i))
-        gained = where(mask_of(free), acceleration * p.dt, 0)
-        move = velocity * p.dt + 0.5 * gained * p.dt
-        store3(new, i, position + lanes.minimum(lanes.maximum(move, -25), 25))
-        store3(velocities, i, velocity + gained)
+
+def reach_of(links: np.ndarray) -> int:
+    """The most blocks that lie between a mass and one that it is linked to."""
+    own = np.arange(len(links))[:, None] // WIDTH
+    return int(np.abs(links // WIDTH - own).max(where=links >= 0, initial=1))
+
+
+@lean_kernel
+def sweep(
+    first: int,
+    end: int,
+    pieces: np.ndarray,
+    reach: int,
+    positions: tuple[np.ndarray, np.ndarray],
+    velocities: np.ndarray,
+    masses: np.ndarray,
+    links: Links,
+    p: Params,
+) -> None:
+    """Take several steps in one pass over memory. wavefront.py explains how."""
+    for spans in pieces[first:end]:
+        lag = (len(spans) - 1) * reach
+        for front in range(min(spans[0, 0], spans[-1, 0]), max(spans[0, 1], spans[-1, 1] + lag), STRIDE):
+            for step in range(len(spans)):
+                begin = max(front - step * reach, spans[step, 0])
+                stop = min(front - step * reach + STRIDE, spans[step, 1])
+                if begin < stop:
+                    advance(
+                        begin,
+                        stop,
+                        positions[step % 2],
+                        positions[1 - step % 2],
+                        velocities,
+                        masses,
+                        links,
+                        p,
+                    )
 
 
 class Simulator:
@@ -83,6 +160,7 @@ class Simulator:
         self.params = scene.params
         self.tick = scene.tick
         self.links = in_blocks(scene.fixed["links"])
+        self.reach = reach_of(scene.fixed["links"])
         self.unchanging = {name: s[name] for name in ("mass", "selected")}
         self.lightest = float(s["mass"].min())
         self.current, self.next, self.velocity, self.mass = (
@@ -94,20 +172,26 @@ class Simulator:
         return pace_of(self.params, self.lightest).substeps
 
     def step(self) -> None:
+        self.in_one_pass(1)
+
+    def take_steps(self, count: int) -> None:
+        if type(self).step is not Simulator.step:  # a subclass does something of its own in each
+            for _ in range(count):
+                self.step()
+            return
+        for steps in passes(count, self.reach):
+            self.in_one_pass(steps)
+
+    def in_one_pass(self, steps: int) -> None:
         p = self.params._replace(dt=pace_of(self.params, self.lightest).dt)
-        in_parallel(
-            advance,
-            len(self.links.start),
-            30,
-            self.current,
-            self.next,
-            self.velocity,
-            self.mass,
-            self.links,
-            p,
-        )
-        self.current, self.next = self.next, self.current
-        self.tick += 1
+        blocks = len(self.links.start)
+        inputs = self.reach, (self.current, self.next), self.velocity, self.mass, self.links, p
+        for pieces in rounds(blocks, self.reach, steps, threads_for(blocks, steps * BLOCK_COST)):
+            cost = BLOCK_COST * (pieces[0, :, 1] - pieces[0, :, 0]).sum()
+            in_parallel(sweep, len(pieces), cost, pieces, *inputs)
+        if steps % 2:
+            self.current, self.next = self.next, self.current
+        self.tick += steps
 
     def read(self) -> State:
         count = len(self.unchanging["mass"])

@@ -5,8 +5,9 @@ from functools import singledispatch
 
 import numpy as np
 
+from glports.cpu_reference import lanes
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.jit import helper, lean_kernel
+from glports.cpu_reference.jit import helper, inlined, lean_kernel
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.pool import Pool, f32, floats
 from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN
@@ -26,23 +27,42 @@ def first_stream(seed: int, place: int) -> int:
     return scramble(seed) + place * DRAWS
 
 
+@inlined
+def share(particle: int, key: int) -> np.float32:
+    """From 0 up to 1."""
+    return f32(np.int32(scramble(particle + key) >> 8)) * f32(2.0**-24)
+
+
 @helper
 def uniform(least: float, greatest: float, particle: int, stream: int) -> np.float32:
     """From the stream and the particle's id alone, so a saved state needs no generator state."""
-    share = f32(scramble(particle + scramble(stream)) >> 8) * f32(2.0**-24)
-    return f32(least) + (f32(greatest) - f32(least)) * share
+    return f32(least) + (f32(greatest) - f32(least)) * share(particle, scramble(stream))
 
 
 @lean_kernel
 def in_box(field: np.ndarray, ids: np.ndarray, least: np.ndarray, greatest: np.ndarray, stream: int) -> None:
-    for k in range(len(least)):
-        for i in range(len(ids)):
-            field[i, k] = uniform(least[k], greatest[k], ids[i], stream + k)
+    """As `uniform` for each component. The hashes go into a row first, so that LLVM uses vectors for them."""
+    drawn = lanes.on_stack()
+    for start in range(0, len(ids), drawn.size):
+        ours = ids[start : start + drawn.size]
+        rows = field[start:]
+        for k in range(len(least)):
+            low = f32(least[k])
+            span = f32(greatest[k]) - low
+            key = scramble(stream + k)
+            for i in range(len(ours)):
+                drawn.flat[i] = low + span * share(ours[i], key)
+            for i in range(len(ours)):
+                rows[i, k] = drawn.flat[i]
 
 
 @singledispatch
 def generate(generator: object, born: Pool, stream: int) -> None:
     raise CannotRun(f"{generator!r} is not a generator that the simulator knows")
+
+
+def is_stock(generator: object) -> bool:
+    return generate.dispatch(type(generator)).__module__ == __name__
 
 
 @generate.register

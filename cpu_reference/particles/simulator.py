@@ -5,17 +5,21 @@ updaters.py, and with their namesakes in twin.py.
 """
 
 from collections.abc import Iterable
+from itertools import groupby
 
 import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.particles import effects
-from glports.cpu_reference.particles.generators import first_stream, generate, set_defaults
+from glports.cpu_reference.particles.generators import first_stream, generate, is_stock, set_defaults
 from glports.cpu_reference.particles.inputs import effect_for_step
 from glports.cpu_reference.particles.pool import Pool, f32
 from glports.cpu_reference.particles.scenes import NEWBORN, Params
-from glports.cpu_reference.particles.updaters import clear_acceleration, each_vector, update
+from glports.cpu_reference.particles.updaters import ClearAcceleration, in_one_pass, stock, update
 from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.threads import in_parallel
+
+BIRTH_COST = 15  # nanoseconds
 
 
 class Simulator:
@@ -44,25 +48,37 @@ class Simulator:
     def run(self, effect: effects.Effect) -> None:
         for emitter in effect.emitters:
             self.emit(emitter)
-        each_vector(clear_acceleration, self.living)
-        self.apply(effect.updaters)
+        self.apply([ClearAcceleration(), *effect.updaters])
         self.tick += 1
 
     def apply(self, updaters: Iterable[object]) -> None:
-        for updater in updaters:
-            if (left := update(updater, self.living, f32(self.params.dt))) is not None:
-                self.alive = left
+        dt = f32(self.params.dt)
+        for are_stock, group in groupby(updaters, lambda each: update.dispatch(type(each)) is stock):
+            if are_stock:
+                self.alive = in_one_pass(group, self.living, dt)
+                continue
+            for updater in group:
+                if (left := update(updater, self.living, dt)) is not None:
+                    self.alive = left
 
     def emit(self, emitter: effects.Emitter) -> None:
         end = min(self.alive + int(self.params.dt * emitter.rate), self.capacity - 1)
         if end <= self.alive:
             return
-        born = self.pool.slots(self.alive, end)
-        set_defaults(born, self.born)
+        count = end - self.alive
+        if all(map(is_stock, emitter.generators)):
+            in_parallel(self.bear, count, BIRTH_COST, emitter)
+        else:  # someone's own generator may expect to see all the newborn at once
+            self.bear(0, count, emitter)
+        self.alive = end
+        self.born = self.born + count
+
+    def bear(self, first: int, end: int, emitter: effects.Emitter) -> None:
+        """Fill those of the slots that follow the living."""
+        born = self.pool.slots(self.alive + first, self.alive + end)
+        set_defaults(born, self.born + first)
         for place, generator in enumerate(emitter.generators):
             generate(generator, born, first_stream(self.seed, place))
-        self.alive = end
-        self.born = self.born + len(born.id)
 
     def read(self) -> State:
         counters: State = {"seed": np.array(self.seed, np.uint32), "born": np.array(self.born, np.int64)}

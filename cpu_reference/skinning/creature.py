@@ -49,9 +49,11 @@ def textures(seed: int) -> tuple[Texture, Texture, Texture]:
     v, u = np.mgrid[0:1:256j, 0:1:256j]
     spots = np.random.default_rng(seed).uniform((0.08, 0, 0.008), (0.55, 1, 0.028), (70, 3))
     ring = np.sin(math.pi * u) * 2
-    freckles = np.max(
-        [r - np.hypot(u - su, ((v - sv + 0.5) % 1 - 0.5) * ring) for su, sv, r in spots], axis=0
-    )
+    freckles = np.zeros_like(u)
+    for su, sv, r in spots:
+        near = np.s_[:, np.abs(u[0] - su) < r]
+        inside = r - np.hypot(u[near] - su, ((v[near] - sv + 0.5) % 1 - 0.5) * ring[near])
+        freckles[near] = np.maximum(freckles[near], inside)
     head = painted(CORAL, (WINE, (0.45 - u) * 1.3), (CREAM, np.minimum(freckles * 200, 0.55)))
 
     off_centre = np.abs(v - 0.5)

@@ -1,12 +1,12 @@
 """Morphs and both blends in float32, for `--cpu`. The linear blend is that of cpu_reference/skinning/."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glports.cpu_reference import lanes
 from glports.cpu_reference.jit import helper, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, cross, dot, load, store3
+from glports.cpu_reference.lanes import WIDTH, cross, dot, load, load3, store3
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning.simulator import (
     Influences,
@@ -22,23 +22,34 @@ from glports.cpu_reference.skinning_compute.inputs import Crowd
 from glports.cpu_reference.threads import in_parallel
 
 
+class Morphs(NamedTuple):
+    """Each vertex's offsets, with the target that each belongs to."""
+
+    blocks: np.ndarray  # of sixteen vertices, in which anything moves
+    range: np.ndarray  # of each vertex's offsets
+    target: np.ndarray
+    delta: np.ndarray  # six floats each, for the position and the normal; with room for a load to run into
+
+
+def morphs_of(ranges: np.ndarray, targets: np.ndarray, deltas: np.ndarray) -> Morphs:
+    blocks = np.unique(np.flatnonzero(np.diff(ranges)) // WIDTH)
+    return Morphs(blocks, np.pad(ranges, ((0, WIDTH), (0, 0))), targets, np.pad(deltas.ravel(), (0, WIDTH)))
+
+
 @lean_kernel
-def morph(
-    rest: Mesh,
-    moving: np.ndarray,
-    morphs: tuple[np.ndarray, np.ndarray, np.ndarray],
-    weights: np.ndarray,
-    out: Mesh,
-) -> None:
-    ranges, targets, deltas = morphs
-    for vertex in moving:
-        for axis in range(3):
-            position = rest.position[axis, vertex]
-            normal = rest.normal[axis, vertex]
-            for k in range(ranges[vertex, 0], ranges[vertex, 1]):
-                position += weights[targets[k]] * deltas[k, 0, axis]
-                normal += weights[targets[k]] * deltas[k, 1, axis]
-            out.position[axis, vertex], out.normal[axis, vertex] = position, normal
+def morph_blocks(first: int, end: int, rest: Mesh, morphs: Morphs, weights: np.ndarray, out: Mesh) -> None:
+    """An offset is one multiply-add, in the first six lanes. Sixteen vertices' sums are then transposed."""
+    square = lanes.on_stack()
+    for block in morphs.blocks[first:end]:
+        i = block * WIDTH
+        for lane in range(WIDTH):
+            offset = lanes.spread(0)
+            for k in range(np.uint64(morphs.range[i + lane, 0]), np.uint64(morphs.range[i + lane, 1])):
+                offset += weights[morphs.target[k]] * load(morphs.delta, 6 * np.int64(k))
+            lanes.store(square, WIDTH * lane, offset)
+        lanes.transpose(square)
+        store3(out.position, i, load3(rest.position, i) + three_rows(square, 0, 1))
+        store3(out.normal, i, load3(rest.normal, i) + three_rows(square, 3, 1))
 
 
 @helper
@@ -89,8 +100,7 @@ class Simulator:
         self.crowd = Crowd(scene)
         rig = scene.fixed
         self.rest, self.morphed = (mesh_of(rig["rest_position"], rig["rest_normal"]) for _ in "ab")
-        self.morphs = rig["morph_range"], rig["morph_target"], rig["morph_delta"]
-        self.moving = np.flatnonzero(np.diff(rig["morph_range"]))
+        self.morphs = morphs_of(rig["morph_range"], rig["morph_target"], rig["morph_delta"])
         self.slots = in_slots(rig)
         members = (np.split(scene.state[name], self.crowd.members) for name in Mesh._fields)
         self.skinned = [mesh_of(*each) for each in zip(*members, strict=True)]
@@ -100,8 +110,13 @@ class Simulator:
     def step(self) -> None:
         pose = self.crowd.pose(self.params, self.tick)
         blocks = len(self.slots.start) - 1
+        moving = len(self.morphs.blocks)
         for member, out in enumerate(self.skinned):
-            morph(self.rest, self.moving, self.morphs, pose.weights[member], self.morphed)
+            if moving:
+                cost = 30 + len(self.morphs.target) / moving
+                in_parallel(
+                    morph_blocks, moving, cost, self.rest, self.morphs, pose.weights[member], self.morphed
+                )
             if self.params.dual_quaternion:
                 floats = pose.dual[member].view(np.float32).reshape(-1, 20)
                 self.tables[0, :, :12] = floats[:, :12]
