@@ -172,3 +172,24 @@ def test_doctor_and_list(glports, driver):
 def test_require_gpu_refuses_only_a_software_renderer(glports, driver):
     ran = glports(SPRINGS, "--require-gpu", code=2 * driver.software)
     assert ("software renderer" in ran.err) == driver.software
+
+
+def test_the_results_and_their_order_do_not_depend_on_the_processes(glports, monkeypatch):
+    """Nor on rehearsals, which a first run has."""
+    command = "check instancing mass_spring --steps 2 --json"
+    alone = glports(command)
+    assert "instancing: ok (7 checked)" in alone.err  # said before the rest is done
+    monkeypatch.setattr("glports.tools.check.workers.has_been_compiled", lambda module: False)
+    assert glports(command, "--jobs 3").json["results"] == alone.json["results"]
+
+
+def test_a_twin_of_ones_own_may_print_from_a_helper(capfd):
+    from glports.cpu_reference.bounded import helper, num, outcomes
+
+    @helper
+    def doubled(x):
+        print("halfway", x)
+        return 2 * num(x)
+
+    expected = outcomes(lambda i, branch, xs: doubled(xs[i]), 1, {"x": 1}, np.array([1.5]))
+    assert expected.bounded["x"]["value"] == 3 and "halfway 1.5" in capfd.readouterr().out

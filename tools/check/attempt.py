@@ -25,11 +25,12 @@ class Attempts:
         self.scene: tuple[object, ...] = ()
         self.answers: dict[bytes, object] = {}
 
-    def check(self, case: Case) -> Checked:
+    def check(self, case: Case, sanitized: bool = True) -> Checked:
         options = self.options
         if options.cpu:
             return check_simulator(case, options.slack, self.on_step)
         from glports.ports.support.shaders import ShaderError  # these load OpenGL
+        from glports.tools.check.judge import IN_A_CHECK
         from glports.tools.check.portcheck import SIZE, check_port
 
         if self.scene != (scene := (case.entry, case.scene.name, case.is_large)):
@@ -41,7 +42,12 @@ class Attempts:
         try:
             with port_errors():
                 checked = check_port(
-                    remembering, options.overrides, options.slack, options.size or SIZE, on_step=self.on_step
+                    remembering,
+                    options.overrides,
+                    options.slack,
+                    options.size or SIZE,
+                    IN_A_CHECK if sanitized else None,
+                    self.on_step,
                 )
         except (ShaderError, BrokenPort) as error:
             if not case.entry.is_stock:

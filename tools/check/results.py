@@ -36,6 +36,14 @@ class Run:
         return outcome + (f", with every bound multiplied by a slack of {self.slack:g}" * (self.slack != 1))
 
 
+def so_far(port: str, checked: list[Checked]) -> str:
+    """Said as soon as a port is done, while the others are still being checked."""
+    failed = [f"{each.case.variant} in {each.case.scene_label}" for each in checked if not each.result.ok]
+    if failed:
+        return f"{port}: FAIL: {'; '.join(failed)}"
+    return f"{port}: ok ({len(checked)} checked)"
+
+
 def row_of(checked: Checked) -> dict[str, Any]:
     case, result = checked.case, checked.result
     return {

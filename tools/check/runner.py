@@ -1,5 +1,6 @@
 """From ports to cases, and from cases to a `Run`."""
 
+from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
@@ -13,7 +14,7 @@ from glports.tools.catalog.overrides import require_loaded
 from glports.tools.check.attempt import Attempts
 from glports.tools.check.cases import CPU, Case, Checked, cases_of
 from glports.tools.check.options import CheckOptions
-from glports.tools.check.results import Run
+from glports.tools.check.results import Run, so_far
 from glports.tools.check.workers import in_workers
 from glports.tools.system.blame import BrokenPort
 from glports.tools.system.terminal import progress
@@ -97,6 +98,7 @@ def each_of(cases: list[Case], options: CheckOptions, not_run: dict[tuple[str, s
     """In their order, however many processes there are. Someone's broken file in ports/ goes in `not_run`."""
     checked = {}
     broken: set[Entry] = set()
+    unfinished = Counter(case.entry for case in cases)
     outcomes = (in_workers if options.jobs else in_this_process)(
         cases, options, lambda case: case.entry not in broken
     )
@@ -114,4 +116,8 @@ def each_of(cases: list[Case], options: CheckOptions, not_run: dict[tuple[str, s
                 broken.add(case.entry)
                 not_run[case.entry.name, case.variant] = f"is broken: {outcome}"
             bar.update(task, description=str(case), advance=1)
+            unfinished[case.entry] -= 1
+            if not unfinished[case.entry] and unfinished.total() and case.entry not in broken:
+                own = [each for each in checked.values() if each.case.entry is case.entry]
+                bar.console.print(so_far(case.entry.name, own), soft_wrap=True)
     return [checked[number] for number in sorted(checked) if cases[number].entry not in broken]

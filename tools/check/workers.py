@@ -14,12 +14,14 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, TextIO
 
+from glports.cpu_reference.compile_cache import has_been_compiled
 from glports.cpu_reference.errors import CannotRun
 from glports.tools.catalog import find
 from glports.tools.catalog.effects import EffectFile
 from glports.tools.check.attempt import Attempts, failed
 from glports.tools.check.cases import Case, Checked
 from glports.tools.check.options import CheckOptions
+from glports.tools.system import glslang
 from glports.tools.system.blame import ContextLost
 from glports.tools.system.compiling import announced
 
@@ -49,7 +51,7 @@ def serve(connection: Connection, log: Path, ports: list[str], options: CheckOpt
         entries = {name: find(name) for name in ports}
         attempts = None
         while True:
-            port, *rest = connection.recv()
+            is_rehearsal, port, *rest = connection.recv()
             watchdog.feed()
             try:
                 if not attempts:
@@ -60,7 +62,8 @@ def serve(connection: Connection, log: Path, ports: list[str], options: CheckOpt
 
                         stack.enter_context(chosen_device(options.device))
                     attempts = Attempts(options, watchdog.feed)
-                answer: Any = replace(attempts.check(Case(entries[port], *rest)), case=None)  # type: ignore[arg-type]
+                checked = attempts.check(Case(entries[port], *rest), sanitized=not is_rehearsal)
+                answer: Any = replace(checked, case=None)  # type: ignore[arg-type]
             except (CannotRun, MemoryError) as error:
                 answer = error
             watchdog.feed(paused=True)
@@ -74,6 +77,7 @@ class Worker:
         self.arguments = log, ports, options
         self.waiting: deque[int] = deque()
         self.current = 0
+        self.is_rehearsing = False
         self.start()
 
     def start(self) -> None:
@@ -91,7 +95,9 @@ class Worker:
 
     def send(self, case: Case) -> None:
         with suppress(OSError):  # it has died, which the answer will show
-            self.connection.send((case.entry.as_typed, case.variant, case.scene, case.steps, case.is_large))
+            steps = 1 if self.is_rehearsing else case.steps
+            port = case.entry.as_typed
+            self.connection.send((self.is_rehearsing, port, case.variant, case.scene, steps, case.is_large))
 
     def answer(self, case: Case) -> Checked | CannotRun:
         try:
@@ -119,6 +125,17 @@ class Worker:
         return f"{case.entry.path}:{line[1]}: {what}" if line else what
 
 
+def rehearsals_for(groups: list[deque[int]], options: CheckOptions) -> list[int]:
+    """The cases that the other workers run while the first compiles the sanitizer, if it has to.
+
+    That is the longest wait of a first run, and every case needs it. A rehearsal is one step without the
+    sanitizer. Its result is thrown away, but it leaves the port's twin compiled.
+    """
+    if options.cpu or not glslang.found() or has_been_compiled("glports.cpu_reference.machine.interpreter"):
+        return []
+    return [own[0] for own in groups]
+
+
 def in_workers(
     cases: Sequence[Case], options: CheckOptions, is_wanted: Callable[[Case], bool]
 ) -> Generator[tuple[int, Checked | CannotRun]]:
@@ -133,7 +150,14 @@ def in_workers(
             workers.append(Worker(Path(folder, f"{number}.log"), ports, options))
             stack.callback(workers[-1].stop)
 
+        rehearsals = rehearsals_for(groups, options)
+
         def give_work(worker: Worker) -> bool:
+            worker.is_rehearsing = bool(rehearsals) and worker is not workers[0]
+            if worker.is_rehearsing:
+                worker.current = rehearsals.pop()
+                worker.send(cases[worker.current])
+                return True
             while True:
                 if not worker.waiting and groups:
                     worker.waiting = groups.pop()
@@ -149,6 +173,9 @@ def in_workers(
         while busy:
             ready = wait([each.connection for each in busy], timeout=0.2)  # so that Windows notices Ctrl-C
             for worker in [each for each in busy if each.connection in ready]:
-                yield worker.current, worker.answer(cases[worker.current])
+                answer = worker.answer(cases[worker.current])
+                if not worker.is_rehearsing:
+                    rehearsals.clear()
+                    yield worker.current, answer
                 if not give_work(worker):
                     busy.remove(worker)

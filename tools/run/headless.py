@@ -96,10 +96,9 @@ def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> None:
         scene = choice.build(entry, name, recipe, count)
         port = started(entry, variant, scene, options.overrides)
         camera = Camera(scene.view, size)
-        if options.screenshot or options.record or options.attachments:
-            screenshot(
-                port, camera, choice.plain
-            )  # a size that the device cannot draw is found before the run
+        if steps > 1 and (options.screenshot or options.record or options.attachments):
+            # A size that the device cannot draw is found before a long run.
+            screenshot(port, camera, choice.plain)
         with outputs.apart(), recording(options.record, size) as film:
             if film and steps > every * film.most:
                 raise CannotRun(f"at this size the limit is {film.most:,} frames; an .mp4 has none")
