@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 from helpers import running
 
+from glports.cpu_reference.mass_spring.simulator import Simulator
 from glports.ports.support.driver import Driver
-from glports.tools.bench import measure, timing, workloads
+from glports.tools.bench import cpu_sides, measure, timing, workloads
 from glports.tools.bench.rows import Row, gl
 from glports.tools.check.cases import CPU
 from glports.tools.system.device import Device
@@ -32,6 +33,21 @@ def test_the_fastest_other_counts_and_a_miss_is_a_miss(monkeypatch):
     row = Row("", lambda: [timing.Side(name, print) for name in "abc"], least=3, gl=False)
     found = measure.measure(row, FLAGS)
     assert (found["ratio"], found["other"], found["met"]) == (2.5, "c", False)
+
+
+def test_the_slowest_of_ours_counts(monkeypatch):
+    monkeypatch.setattr(measure, "milliseconds", lambda sides: [2.0, 9.0, 5.0])
+    sides = [timing.Side(name, print) for name in "abc"]
+    found = measure.measure(Row("", lambda: sides, most=1.5, cost=True, gl=False, ours=slice(-1)), FLAGS)
+    assert (found["ratio"], found["ours"], found["other"], found["met"]) == (1.8, "b", "c", False)
+
+
+def test_substeps_that_differ_from_single_steps_are_not_timed(monkeypatch):
+    case = workloads.sheet(100, substeps=8)
+    assert cpu_sides.substeps_of(case) == 8 and cpu_sides.simulator(case)
+    monkeypatch.setattr(Simulator, "take_steps", lambda self, count: self.in_one_pass(count - 1))
+    with pytest.raises(timing.Wrong, match="8 steps at once"):
+        cpu_sides.simulator(case)
 
 
 @pytest.mark.parametrize("software", [True, False])

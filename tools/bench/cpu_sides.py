@@ -1,6 +1,7 @@
 """What is timed on the CPU: the simulators, their peers, and two yardsticks."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -10,13 +11,31 @@ from glports.cpu_reference.jit import kernel
 from glports.cpu_reference.mass_spring.inputs import pace_of
 from glports.cpu_reference.mass_spring.scenes import Params
 from glports.cpu_reference.threads import in_parallel
-from glports.tools.bench.timing import Side, vetted
+from glports.tools.bench.timing import Side, Wrong, vetted
 from glports.tools.bench.workloads import hold_still
 from glports.tools.check.cases import Case
+from glports.tools.check.lockstep import difference
 
 
 def ready(name: str, stepper: Any, case: Case) -> Side:
-    return Side(name, hold_still(vetted(name, stepper, case), case).step)
+    vetted(name, stepper, case)
+    if (count := substeps_of(case)) == 1:
+        return Side(name, hold_still(stepper, case).step)
+    if not hasattr(stepper, "take_steps"):
+        return Side(name, lambda: [stepper.step() for _ in range(count)])
+    singly = case.entry.reference.simulator(case.at(stepper.read()))
+    for _ in range(count):
+        singly.step()
+    stepper.take_steps(count)
+    if wrong := difference(singly.read(), stepper.read()):
+        raise Wrong(f"{name}, {case}: {count} steps at once are not the same as one by one: {wrong}")
+    return Side(name, partial(stepper.take_steps, count))
+
+
+def substeps_of(case: Case) -> int:
+    if case.entry.name != "mass_spring":
+        return 1
+    return pace_of(Params(**case.scene.params._asdict()), float(case.scene.state["mass"].min())).substeps
 
 
 def simulator(case: Case, build: Callable[[Any], Any] | None = None) -> Side:

@@ -5,6 +5,7 @@ import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from operator import itemgetter
 from typing import Any
 
 import numba
@@ -35,16 +36,17 @@ def measure(row: Row, device: Device) -> dict[str, Any]:
 
             driver = stack.enter_context(chosen_device(device))
             stack.enter_context(target(FRAME))
-        ours, *others = sides = row.sides()
-        our_time, *times = milliseconds(sides)
-        other_time, other = min(zip(times, (side.name for side in others), strict=True))
+        sides = row.sides(device) if row.of_commands else row.sides()
+        timed = list(zip(milliseconds(sides), sides, strict=True))
+        our_time, ours = max(timed[row.ours], key=itemgetter(0))
+        other_time, other = min(timed[row.ours.stop :], key=itemgetter(0))
         ratio = our_time / other_time if row.cost else other_time / our_time
         found = {
             "ratio": ratio,
             "ours_ms": our_time,
             "other_ms": other_time,
             "ours": ours.name,
-            "other": other,
+            "other": other.name,
         }
         met = (row.least or 0) <= ratio <= (row.most or ratio) if row.least or row.most else None
         on_gpu = gpu_figures(ours) if ours.on_gpu and not driver.software else {}

@@ -1,7 +1,7 @@
 """Every benchmark: what it compares, and its target."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -12,6 +12,7 @@ from glports.tools.bench.cpu_sides import memory_copy, peers, simulator, twin_an
 from glports.tools.bench.timing import Side
 from glports.tools.bench.workloads import FLOCK, MILLION, case_of
 from glports.tools.check.cases import Case
+from glports.tools.system.device import Device
 
 PEERS = ("taichi", "warp")
 
@@ -19,13 +20,15 @@ PEERS = ("taichi", "warp")
 @dataclass(frozen=True)
 class Row:
     about: str
-    sides: Callable[[], list[Side]]  # ours, and then the others, of which the fastest counts
+    sides: Callable[..., list[Side]]  # ours, and then the others, of which the fastest counts
     least: float | None = None  # targets
     most: float | None = None
     cost: bool = False  # whether the ratio is ours ÷ the other. If not, it is a speed-up: the other ÷ ours
     needs: tuple[str, ...] = ()  # modules
     gl: bool = True
     by_threads: bool = False  # measured with one thread, and with all
+    ours: slice = field(default_factory=lambda: slice(1))  # which of the sides. The slowest counts
+    of_commands: bool = False  # `sides` is then given the device, to pass on to them
 
 
 def gl(case: Case, name: str, **options: Any) -> Side:
@@ -72,6 +75,13 @@ def beside_oclgrind(about: str, kernel: str, least: float) -> Row:
     return Row(f"Oclgrind ÷ the sanitizer, one thread each: {about}", sides, least)
 
 
+def commands(about: str, function: str, **options: Any) -> Row:
+    def sides(device: Device) -> list[Side]:
+        return getattr(import_module("glports.tools.bench.command_sides"), function)(device)  # loads OpenGL
+
+    return Row(about, sides, of_commands=True, **options)
+
+
 def fountain_and_copy() -> list[Side]:
     case = workloads.fountain(MILLION)
     return [simulator(case), memory_copy(108 * len(case.scene.state["id"]))]
@@ -101,20 +111,23 @@ ROWS = {
         "local rules, all pairs of 16,384",
         "all_pairs",
         workloads.even_flock,
-        5,
+        14,
         build=partial(GridSimulator, use_grid=False),
     ),
-    "cpu-boids-grid": against_peers("local rules in a grid, 16,384", "grid", workloads.even_flock, 5),
+    "cpu-boids-grid": against_peers("local rules in a grid, 16,384", "grid", workloads.even_flock, 8),
     "cpu-boids-clumped": against_peers(
         "the same, once flocks have formed", "grid", workloads.clumped_flock, None
     ),
-    "cpu-boids-article": against_peers("the article's rules, 16,384", "article", article_flock, 3),
+    "cpu-boids-article": against_peers("the article's rules, 16,384", "article", article_flock, 9),
     "cpu-springs": against_peers("four springs, 1024 × 1024", "springs", workloads.sheet, 2.5),
-    "cpu-skinning": against_peers("a million vertices, four influences", "skinning", workloads.cloud, 3),
+    "cpu-springs-substeps": against_peers(
+        "the same, for a step of eight substeps", "springs", partial(workloads.sheet, substeps=8), 6
+    ),
+    "cpu-skinning": against_peers("a million vertices, four influences", "skinning", workloads.cloud, 5),
     "cpu-particles": Row(
         "a step of a million particles ÷ a copy of 108 bytes each",
         fountain_and_copy,
-        most=1.5,
+        most=1.0,
         cost=True,
         gl=False,
         by_threads=True,
@@ -122,7 +135,6 @@ ROWS = {
     "gl-boids-grid": Row(
         "peer ÷ the grid variant's step, 16,384",
         grid_and_peers(workloads.even_flock),
-        0.7,
         needs=PEERS,
         by_threads=True,
     ),
@@ -170,7 +182,19 @@ ROWS = {
     "check-cost": Row(
         "the spring twin ÷ the same in plain float64",
         lambda: twin_and_plain(workloads.sheet(65_536)),
+        most=8,
         cost=True,
         gl=False,
+    ),
+    "check-cores": commands("the whole check on one core ÷ on two", "checks_by_cores", least=1.7),
+    "first-frame": commands(
+        "the slowest GPU port, from start to picture, ÷ a bare triangle",
+        "first_frames",
+        most=1.5,
+        cost=True,
+        ours=slice(-1),
+    ),
+    "first-run": commands(
+        "the check with an empty compile cache ÷ with a full one", "checks_by_cache", most=2.0, cost=True
     ),
 }

@@ -24,6 +24,7 @@ class Side:
     on_gpu: bool = False
     bytes_moved: int = 0  # the least that one run must read and write
     start_up: Callable[[], object] | None = None  # what each run does first, which is taken off its time
+    is_long: bool = False  # it takes many seconds, so it gets no trial run and the fewest rounds
 
 
 def vetted(name: str, stepper: Any, case: Case) -> Any:
@@ -50,7 +51,8 @@ def milliseconds(sides: Sequence[Side]) -> list[float]:
         return [
             each - (next(taken_off) if side.start_up else 0) for side, each in zip(sides, whole, strict=False)
         ]
-    first = [min(seconds(side.run), seconds(side.run)) for side in sides]  # also past any compiling
+    # The trial runs also get past any compiling.
+    first = [PATIENCE if side.is_long else min(seconds(side.run), seconds(side.run)) for side in sides]
     repeats = [int(ROUND / each) + 1 for each in first]
     rounds = min(max(int(PATIENCE / sum(max(each, ROUND) for each in first)), FEWEST_ROUNDS), ROUNDS)
     times = [[seconds(side.run, n) for side, n in zip(sides, repeats, strict=True)] for _ in range(rounds)]

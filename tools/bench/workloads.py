@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.gltf import rig as rigs
+from glports.cpu_reference.mass_spring.scenes import Params as SpringParams
 from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.skinning import scenes as skinning
 from glports.tools.catalog import find
@@ -35,8 +36,9 @@ def clumped_flock() -> Case:
     return evolved(case_of("boids_grid", "murmuration", FLOCK), 400)
 
 
-def sheet(count: int = 1024**2) -> Case:
-    return case_of("mass_spring", "sample", count)
+def sheet(count: int = 1024**2, substeps: int = 1) -> Case:
+    """Each substep is as long as the sample's own step. That holds for up to eight."""
+    return case_of("mass_spring", "sample", count, interval=substeps * SpringParams().interval)
 
 
 def fountain(alive: int, port: str = "particles") -> Case:
