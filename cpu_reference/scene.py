@@ -80,14 +80,6 @@ class HasSubsteps(Protocol):
     def substeps(self) -> int: ...
 
 
-@runtime_checkable
-class TakesMany(Protocol):
-    """A simulator that is faster when it is told how many steps are wanted."""
-
-    def take_steps(self, count: int) -> None:
-        """The very same result as that many calls of step()."""
-
-
 def ticks(count: int = 0) -> np.ndarray:
     """A count of steps, as a state holds it."""
     return np.array(count, np.int64)
@@ -125,8 +117,8 @@ def require_schema(arrays: Mapping[str, np.ndarray], schema: Schema) -> None:
 def whole_step(stepper: Stepper[P]) -> None:
     """One step, as `--steps` and the window count them."""
     count = stepper.substeps if isinstance(stepper, HasSubsteps) else 1
-    if count > 1 and isinstance(stepper, TakesMany):
-        stepper.take_steps(count)
+    if count > 1 and hasattr(stepper, "take_steps"):
+        stepper.take_steps(count)  # a simulator's faster way to the very same result
     else:
         for _ in range(count):
             stepper.step()

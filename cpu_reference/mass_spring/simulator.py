@@ -175,6 +175,7 @@ class Simulator:
         self.in_one_pass(1)
 
     def take_steps(self, count: int) -> None:
+        """The very same result as that many calls of step(), in fewer passes over memory."""
         if type(self).step is not Simulator.step:  # a subclass does something of its own in each
             for _ in range(count):
                 self.step()
