@@ -1,6 +1,7 @@
 """The benchmarks' machinery. No test here depends on how fast anything is."""
 
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
 from helpers import running
@@ -56,6 +57,15 @@ def test_only_a_hardware_gpu_gets_timer_queries_and_bandwidth(software, monkeypa
     monkeypatch.setattr(timing, "ROUND", 1e-3)
     row = Row("", lambda: [gl(workloads.sheet(100), "feedback", bytes_each=80) for _ in "ab"])
     assert ({"gpu_ms", "bandwidth_share"} <= measure.measure(row, FLAGS).keys()) != software
+
+
+def test_the_frame_through_moderngl_is_judged_by_its_picture(gl_context, monkeypatch):
+    gl_sides = import_module("glports.tools.bench.gl_sides")
+    case = workloads.case_of("instancing", "rain", 100)
+    assert gl_sides.through_moderngl(case).name == "moderngl"
+    monkeypatch.setattr(gl_sides, "visible", lambda params, size: (50, 50))
+    with pytest.raises(timing.Wrong, match="pixel"):
+        gl_sides.through_moderngl(case)
 
 
 def test_a_missing_peer_is_named(glports, monkeypatch):

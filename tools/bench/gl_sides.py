@@ -88,7 +88,7 @@ class Moderngl:
 
 
 def through_moderngl(case: Case) -> Side:
-    return timed("moderngl", Moderngl(case.scene), case, True, True)
+    return timed("moderngl", Moderngl(case.scene), replace(case, variant="instanced"), True, True)
 
 
 def gpu_milliseconds(run: Callable[[], object]) -> float:
