@@ -27,7 +27,7 @@ def python(*words: object, cores: Sequence[int] = (), **variables: str) -> str:
     command = [sys.executable, *map(str, words)]
     done = subprocess.run(
         command,
-        env=os.environ | variables,
+        env=os.environ | variables | {"PYTHONDONTWRITEBYTECODE": ""},  # an installed package has bytecode
         preexec_fn=partial(os.sched_setaffinity, 0, cores) if cores else None,
         capture_output=True,
         text=True,
