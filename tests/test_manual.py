@@ -1,5 +1,6 @@
 """The manual's commands, snippets, links and names, so that it cannot rot; and the project's own shape."""
 
+import math
 import re
 import shlex
 import shutil
@@ -15,7 +16,7 @@ from PIL import Image
 from glports.cpu_reference import bounded
 from glports.ports.support.glsl import STOCK
 from glports.tools import api
-from glports.tools.bench.rows import ROWS
+from glports.tools.bench.rows import PEERS, ROWS
 from glports.tools.catalog import find
 from glports.tools.cli.arguments import parser
 
@@ -86,6 +87,55 @@ def test_every_public_name_flag_and_benchmark_is_described():
     flags = set(re.findall(r'"(--[a-z-]+)"', parsers)) - {"--version"}
     assert [flag for flag in flags if not any(flag in text_of(name) for name in PAGES)] == []
     assert [name for name in ROWS if f"`{name}`" not in text_of("speed.md")] == []
+
+
+def rows_of(name):
+    """The cells of every table on a page, a list for each row."""
+    lines = [line for line in text_of(name).splitlines() if line.startswith("| ")]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def measured():
+    """Each benchmark's ratios as they are printed, the first for one thread, and its target."""
+    rows = [cells for cells in rows_of("speed.md") if cells[0].strip("`") in ROWS and len(cells) > 2]
+    return {cells[0].strip("`"): (cells[4].split(" / "), cells[5]) for cells in rows}
+
+
+def test_the_readmes_figures_are_the_manuals():
+    ratios = {name: printed[0].strip("*") for name, (printed, _) in measured().items()}
+
+    def span(names):
+        least, *_, most = sorted((ratios[name] for name in names), key=float)
+        return f"{least} to {most}"
+
+    beside_oclgrind = [name for name, row in ROWS.items() if row.about.startswith("Oclgrind")]
+    beside_peers = [name for name, row in ROWS.items() if row.needs == PEERS and not row.gl]
+    mutants = [cells[2:] for cells in rows_of("check.md") if cells[0] in ("Simulation", "Drawing")]
+    planted, caught, equivalent, unobservable, missed = (
+        sum(int(cell.split()[0].replace(",", "")) for cell in column) for column in zip(*mutants, strict=True)
+    )
+    assert planted == caught + equivalent + unobservable + missed
+    readme = " ".join(text_of("README.md").split())
+    for words in (
+        f"{span(beside_oclgrind)} times as fast as Oclgrind",
+        f"{span(beside_peers)} times as fast as the faster of Taichi and Warp",
+        f"{ratios['gl-instancing']} times as fast as a draw loop",
+        f"{ratios['gl-grid']} times as fast as all pairs",
+        f"Of {planted:,} bugs planted in the shaders, it catches {caught:,}.",
+        f"{equivalent} change nothing, {unobservable} cannot be observed here, and {missed} is missed",
+    ):
+        assert words in readme
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_a_missed_target_is_marked_and_explained(name):
+    row = ROWS[name]
+    printed, target = measured()[name]
+    assert target == (f"≥ {row.least:g}" if row.least else f"≤ {row.most:g}" if row.most else "")
+    misses = [not (row.least or 0) <= float(each.strip("*")) <= (row.most or math.inf) for each in printed]
+    assert [each.startswith("**") for each in printed] == misses
+    explained = [cells[0].strip("`") for cells in rows_of("speed.md") if len(cells) == 2]
+    assert (name in explained) == any(misses)
 
 
 def test_the_gallery_shows_every_port_and_stays_small():
