@@ -123,7 +123,8 @@ class Canvas:
         wrong = self.outside(pixels, slack)
         if not wrong.any():
             return None
-        excess = np.where(wrong, np.maximum(self.least - pixels, pixels - self.greatest), -np.inf)
+        with np.errstate(invalid="ignore"):  # a shader may write infinity where there is no limit
+            excess = np.where(wrong, np.maximum(self.least - pixels, pixels - self.greatest), -np.inf)
         at, k = np.unravel_index(excess.argmax(), excess.shape)
         row, column = divmod(int(at), self.raster.width)
         where = (
