@@ -22,11 +22,12 @@ from glports.cpu_reference.bounded import (
     vector_sum,
 )
 from glports.cpu_reference.bounded.numbers import ULP
+from glports.cpu_reference.bounded.orders import either_way
 from glports.cpu_reference.cloth.inputs import Inputs, Stepping
 from glports.cpu_reference.cloth.scenes import OFFSETS, Params
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene
-from glports.cpu_reference.springs.twin import edited, either, spring
+from glports.cpu_reference.springs.twin import edited, spring
 
 MOST_JUDGED = 100_000  # a larger sheet is sampled
 
@@ -56,7 +57,7 @@ def verlet(position: Vec, previous: Vec, acceleration: Vec, dt: Num, last_dt: Nu
     exact, error = Num(ratio.value, 0.0), Num(0.0, ratio.radius)
     one_more = Num(1.0 + ratio.value, ULP * (1.0 + ratio.value + ratio.radius))
     by_the_places = total(vector_sum() + one_more * position + -exact * previous + (pushed + error * moved))
-    return either(by_the_move, by_the_places)
+    return either_way(by_the_move, by_the_places)
 
 
 def advance(

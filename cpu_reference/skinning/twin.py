@@ -6,7 +6,6 @@ import numpy as np
 
 from glports.cpu_reference.bounded import (
     Branch,
-    Num,
     Vec,
     cross,
     dot,
@@ -18,6 +17,7 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.orders import either_way
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.scene import Scene, ticks
@@ -63,17 +63,6 @@ def moved(blend: Columns, position: Vec) -> Vec:
 
 
 @helper
-def wider(a: Num, b: Num) -> Num:
-    """Two bounds on one exact value. Float64 itself may have rounded that value in two ways."""
-    return Num(a.value, max(a.radius, b.radius + abs(a.value - b.value)))
-
-
-@helper
-def either(a: Vec, b: Vec) -> Vec:
-    return Vec(wider(a.x, b.x), wider(a.y, b.y), wider(a.z, b.z))
-
-
-@helper
 def skinned(vertex: int, influences: Influences, joints: np.ndarray, blend: Columns, position: Vec) -> Vec:
     """sum(w J) p, sum(w (J p)) and sum((w J) p) are one number, rounded in three ways. This bounds all."""
     transformed_first = vector_sum()
@@ -84,7 +73,7 @@ def skinned(vertex: int, influences: Influences, joints: np.ndarray, blend: Colu
         x, y, z, origin = vec3(joint[:, 0]), vec3(joint[:, 1]), vec3(joint[:, 2]), vec3(joint[:, 3])
         transformed_first += w * moved((x, y, z, origin), position)
         weighted_first += moved((w * x, w * y, w * z, w * origin), position)
-    return either(moved(blend, position), either(total(transformed_first), total(weighted_first)))
+    return either_way(moved(blend, position), either_way(total(transformed_first), total(weighted_first)))
 
 
 @helper

@@ -5,19 +5,9 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.bounded import Branch, Num, Vec, dot, helper, length, less, vec3
+from glports.cpu_reference.bounded.orders import either_way
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.springs.inputs import MOVE, PIN, edits_at
-
-
-@helper
-def wider(a: Num, b: Num) -> Num:
-    return a if a.radius >= b.radius else b
-
-
-@helper
-def either(a: Vec, b: Vec) -> Vec:
-    """One value, worked out in two ways that round differently. The bound allows both."""
-    return Vec(wider(a.x, b.x), wider(a.y, b.y), wider(a.z, b.z))
 
 
 @helper
@@ -30,7 +20,7 @@ def spring(way: Vec, parting: Vec, rest: Num, stiffness: Num, damper: Num, branc
     # Books also multiply Hooke's law out, and put the division by the span elsewhere.
     multiplied_out = stiffness * way - stiffness * rest * direction + drag * direction
     by_the_way = (stiffness * (1.0 - rest / span) + drag / span) * way
-    return either((stiffness * (span - rest) + drag) * direction, either(multiplied_out, by_the_way))
+    return either_way((stiffness * (span - rest) + drag) * direction, either_way(multiplied_out, by_the_way))
 
 
 def edited(scene: Scene[Any]) -> State:
