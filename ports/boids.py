@@ -21,6 +21,9 @@ from ctypes import c_void_p
 from functools import partial
 from typing import Protocol
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.boids.inputs import goal_at
 from glports.cpu_reference.boids.scenes import BACKGROUND, PYRAMID, TRIANGLES, Params
 from glports.cpu_reference.camera import Camera
@@ -31,9 +34,6 @@ from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 # std430 starts every vec3 on a multiple of 16 bytes, so each field is followed by a gap.
 BOID = np.dtype(

@@ -15,6 +15,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
 from glports.cpu_reference.boids_grid.inputs import grid_of, most_cells, predator_at
 from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params
@@ -26,9 +29,6 @@ from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 SUMS = np.dtype([("together", "f4", 3), ("neighbours", "u4"), ("along", "f4", 4), ("apart", "f4", 4)])
 WEIGHTS = (

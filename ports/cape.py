@@ -13,6 +13,9 @@ vertices into the skin pass's result. So it takes the model's light, and casts a
 Shaders: shaders/cape/, and those of the two ports. Twin: cpu_reference/cape/twin.py.
 """
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cape.dressing import dressed
 from glports.cpu_reference.cape.inputs import CAPSULE, Hold, Holding, cloth_params, frame_at
@@ -31,9 +34,6 @@ from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 PIN = np.dtype([("corners", "u4", 3), ("pad", "u4"), ("weights", "f4", 3), ("pad_end", "f4")])
 AMOUNTS = ("share", "lift", "tether", "furthest")

@@ -17,6 +17,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cloth.inputs import Inputs, Stepping
 from glports.cpu_reference.cloth.scenes import Params, surfaces_of
@@ -29,8 +31,6 @@ from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-from OpenGL import GL
 
 
 class Solver(Protocol):

@@ -15,6 +15,9 @@ from collections.abc import Iterable
 from contextlib import closing
 from ctypes import c_void_p
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.herd.inputs import flock_params, strides_per_speed
 from glports.cpu_reference.herd.scenes import Params, flock_of, scenery_of
@@ -33,9 +36,6 @@ from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 STRIDE = np.dtype(np.float32)
 PHASES_UNIT = 2  # the materials have units 0 and 1

@@ -18,6 +18,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import ArrayLike
+from OpenGL import GL
+from pyglm import glm
+
 from glports.cpu_reference.camera import Camera, rows
 from glports.cpu_reference.instancing.inputs import visible
 from glports.cpu_reference.instancing.scenes import BACKGROUND, DROP, Params, new_drops
@@ -28,11 +33,6 @@ from glports.ports.support.protocol import Pointer
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from numpy.typing import ArrayLike
-from OpenGL import GL
-from pyglm import glm
 
 REACH = 160.0  # of the right button's push, in pixels
 SHOVE = 900.0  # the force at its centre

@@ -19,6 +19,9 @@ the look and the picking are ours. Departures from the two:
 
 from typing import NamedTuple
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.mass_spring.inputs import pace_of
@@ -30,9 +33,6 @@ from glports.ports.support.protocol import Pointer
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 ARROWS = {"left": (0, -1), "right": (0, 1), "down": (1, -1), "up": (1, 1)}  # axis and direction
 PICK_RADIUS = 12  # pixels

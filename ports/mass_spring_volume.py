@@ -8,6 +8,8 @@ Shaders: shaders/mass_spring_volume/. Twin: cpu_reference/mass_spring_volume/twi
 cloth, in ports/shared/: masses.py (the buffers), surfaces.py (drawing) and controls.py (the mouse and keys).
 """
 
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.mass_spring_volume.inputs import paced
 from glports.cpu_reference.mass_spring_volume.scenes import Params, surfaces_of
@@ -17,8 +19,6 @@ from glports.ports.shared.surfaces import Surfaces
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-from OpenGL import GL
 
 CONSTANTS = ("dt", "stiffness", "damper", "damping", "rest_length", "bounce", "slip")
 

@@ -25,6 +25,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
 from glports.cpu_reference.records import offset_of
@@ -36,9 +39,6 @@ from glports.ports.support.protocol import HasByproducts
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 if TYPE_CHECKING:  # numba is slow to load, and `glports list` has no use for it
     from glports.cpu_reference.particles.simulator import Simulator

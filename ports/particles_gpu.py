@@ -15,6 +15,9 @@ Unlike the article's system, no particle misses a step of ageing because another
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.particles import effects
@@ -28,9 +31,6 @@ from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 PARTICLE = np.dtype(

@@ -9,6 +9,9 @@ is ours. The system is the article's, and still runs on the CPU.
 Shaders: shaders/particles_quads/. Twin: cpu_reference/particles_quads/twin.py.
 """
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles_quads.scenes import BACKGROUND, Params
 from glports.cpu_reference.scene import Scene, State
@@ -17,9 +20,6 @@ from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 # One buffer each, at locations 0 to 3.
 ATTRIBUTES = {

@@ -25,6 +25,9 @@ from ctypes import c_void_p
 from functools import partial
 from typing import Protocol
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import Rig, textures_of
 from glports.cpu_reference.records import offset_of, pack, unpack
@@ -37,9 +40,6 @@ from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderError, ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 VERTEX = np.dtype([("position", "f4", 3), ("normal", "f4", 3), ("uv", "f4", 2)])  # the article's 32 bytes
 REST_VERTEX = np.dtype([*VERTEX.descr, ("influence_range", "u4", 2)])

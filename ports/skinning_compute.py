@@ -15,6 +15,9 @@ from collections.abc import Iterable
 from ctypes import c_void_p
 from typing import Any
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import completed
 from glports.cpu_reference.records import groups_for, pack, unpack
@@ -38,9 +41,6 @@ from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 SKINNED = np.dtype([("position", "f4", 3), ("pad", "f4"), ("normal", "f4", 3), ("pad_end", "f4")])
@@ -69,6 +69,8 @@ def require_room(crowd: Crowd) -> None:
 
 class SkinPass:
     """Morphs and skins every vertex of every member in one dispatch."""
+
+    record = SKINNED
 
     def __init__(self, scene: Scene[Any], shaders: ShaderSet) -> None:
         self.crowd = Crowd(scene)

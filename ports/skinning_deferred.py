@@ -15,6 +15,9 @@ Shaders: shaders/skinning_deferred/. Twin: cpu_reference/skinning_deferred/.
 
 from collections.abc import Iterable
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.records import offset_of, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
@@ -30,9 +33,6 @@ from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 ATTACHMENTS = {
     "position": (GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F),

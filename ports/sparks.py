@@ -7,6 +7,9 @@ the newborn onto the skin, so any effect will do. docs/joins.md explains the joi
 Shaders: shaders/sparks/, and those of the two ports. Twin: cpu_reference/sparks/twin.py.
 """
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.joins.body import body_at, staged
 from glports.cpu_reference.records import groups_for, pack
@@ -22,9 +25,6 @@ from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
-
-import numpy as np
-from OpenGL import GL
 
 TRIANGLE = np.dtype([("corners", "u4", 3), ("area_so_far", "f4")])
 AMOUNTS = ("lapse", "inherit", "push", "tint")

@@ -20,8 +20,9 @@ from gltf_files import File
 from helpers import ROOT
 from platformdirs import user_cache_path
 
-from glports.cpu_reference import compile_cache, files, statefile
+from glports.cpu_reference.compiling import cache as compile_cache
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.files import output, statefile
 from glports.tools.check.replay import command_line
 from glports.tools.system import terminal
 
@@ -132,7 +133,7 @@ def test_a_link_stays_a_link_and_its_target_keeps_its_mode(glports):
     Path("b.npz").symlink_to("pipe")
     Path("loop.npz").symlink_to("loop.npz")
     for name in ("b.npz", "loop.npz"):
-        with pytest.raises(CannotRun, match=f"cannot write {name}"), files.whole_file(Path(name)):
+        with pytest.raises(CannotRun, match=f"cannot write {name}"), output.whole_file(Path(name)):
             pass
     assert Path("pipe").is_fifo()
 
@@ -159,7 +160,7 @@ def test_a_tilde_is_the_home_folder_in_every_path(glports, tmp_path, monkeypatch
 
 STOPPED = """
 import ctypes, pathlib, signal, sys, time
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files.output import whole_file
 from glports.tools.cli.program import exit_code_of
 from glports.tools.system import signals
 
@@ -254,7 +255,7 @@ def test_a_command_leaves_the_signals_as_it_found_them(glports):
 
 def compiles(folder, monkeypatch):
     """Whether a small kernel had to be compiled. Either way it must be right."""
-    from glports.cpu_reference.jit import kernel
+    from glports.cpu_reference.compiling.jit import kernel
     from glports.cpu_reference.particles.generators import scramble
 
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(folder))
@@ -293,7 +294,7 @@ def test_an_edit_recompiles_what_can_reach_it_and_nothing_else(edited_file, reco
 
     def with_edit(module):
         source, imports = read(module)
-        return source + b"#" * module.endswith(edited_file), imports
+        return (source + b"#" if module.endswith(edited_file) else source), imports
 
     def hashes():
         modules = "cloth.twin", "mass_spring_volume.twin", "boids.twin", "cloth.simulator"

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import PORTS, ROOT
 
 from glports.ports.support.glsl import STOCK
+from glports.tools import start
+from glports.tools.cli.arguments import parser
 
 MACOS = {"MESA_GL_VERSION_OVERRIDE": "4.1FC", "MESA_GLSL_VERSION_OVERRIDE": "410"}
 
@@ -149,9 +151,63 @@ def test_a_terminal_with_only_ascii(tmp_path):
     assert ran.returncode == 0 and "? bound" in ran.stdout
 
 
-def test_a_port_script_before_the_set_up_says_what_to_run(tmp_path):
-    ran = python("-S", ROOT / "ports/boids.py", cwd=tmp_path)
-    assert ran.returncode == 2 and "start.py run boids" in ran.stderr
+NO_LIBRARY = """
+import ctypes, runpy, sys
+def load(library, name, *more, original=ctypes.CDLL.__init__, **options):
+    if "GL" in str(name):
+        raise OSError(name)
+    original(library, name, *more, **options)
+ctypes.CDLL.__init__ = load
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_a_port_script_needs_no_opengl_library_for_its_simulator(port, tmp_path, linux):
+    flags = "--cpu", "--steps", "0", "--count", "4", "--save", "a.npz"
+    ran = python("-c", NO_LIBRARY, ROOT / f"ports/{port}.py", *flags, cwd=tmp_path)
+    assert ran.returncode == 0 and (tmp_path / "a.npz").exists(), ran.stderr
+
+
+def test_a_port_script_names_the_library_that_is_missing(tmp_path, linux):
+    ran = python("-c", NO_LIBRARY, ROOT / "ports/boids.py", "--headless", cwd=tmp_path)
+    assert ran.returncode == 2 and "libGL.so.1 is missing" in ran.stderr
+
+
+@pytest.mark.parametrize("command", ["check", "run", "list", "mutate", "export"])
+@pytest.mark.parametrize("line", ["from OpenGL.GL import *", "PORT = 8080"])
+def test_an_ordinary_script_is_not_run_as_if_it_were_a_port(command, line, glports):
+    Path("scene.py").write_text(f"{line}\nopen('ran', 'w')\n")
+    error = glports(command, "scene.py", "out" if command == "export" else "", code=2).err
+    assert "has no PORT" in error and "glports sanitize scene.py" in error
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "value"),
+    [
+        ("run boids --camera -30,10", "camera", (-30, 10, 1)),
+        ("run boids --camera -.5,-10,2", "camera", (-0.5, -10, 2)),
+        ("pose a.glb --out a.npz --time -1e-3", "time", -0.001),
+    ],
+)
+def test_a_value_may_begin_with_a_minus(words, name, value):
+    assert getattr(parser().parse_args(words.split()), name) == value
+
+
+def test_list_takes_ports(glports):
+    assert [each["port"] for each in glports("list sparks boids --json").json] == ["sparks", "boids"]
+    assert "unknown port 'spark'" in glports("list spark", code=2).err
+
+
+def test_the_set_up_fetches_glslang_again_until_that_succeeds(tmp_path, monkeypatch):
+    outcomes = {"install": [True], "fetch_glslang": [True, False]}
+    monkeypatch.setattr(start, "ENVIRONMENT", tmp_path)
+    for name, left in outcomes.items():
+        monkeypatch.setattr(start, name, left.pop)
+    for _ in range(3):
+        start.set_up()
+    assert outcomes == {"install": [], "fetch_glslang": []}
 
 
 def test_headless_works_after_the_users_program_imported_opengl(tmp_path):

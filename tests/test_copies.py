@@ -102,7 +102,7 @@ BROKEN = {
     "a syntax error": ("class MassSpring:", "class MassSpring", "SyntaxError"),
     "a missing import": ("import numpy as np", "import nmupy as np", "No module named 'nmupy'"),
     "an exit": ("PICK_RADIUS = 12", "raise SystemExit(3)", "SystemExit"),
-    "no PORT": ("PORT: PortSpec", "OTHER: PortSpec", "has no `PORT"),
+    "no PORT": ("PORT: PortSpec", "OTHER: PortSpec", "has no PORT"),
     "an unknown reference": ('reference="mass_spring"', 'reference="mine"', "unknown reference 'mine'"),
     "an unknown default": ('default_variant="feedback"', 'default_variant="x"', "unknown default_variant"),
     "a bare class": ("Variant(MassSpring)", "MassSpring", "must be a `Variant"),

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -10,23 +12,34 @@ import pytest
 from effect_files import SNOW
 from gltf_files import File
 from helpers import PORTS, ROOT
+from packaging.requirements import Requirement
 from PIL import Image
 
 from glports.tools.catalog import find
 
-# A None in sys.modules makes that import fail, as if the package were not installed.
-WITHOUT = (
-    "import runpy, sys; sys.modules.update(dict.fromkeys({})); runpy.run_path('main.py', run_name='__main__')"
-)
-OURS = {"glports", "numba", "rich", "jinja2", "pebble", "platformdirs"}
+
+def installed_by(lines):
+    """The distributions that pip would install for these requirements on this machine."""
+    for requirement in map(Requirement, lines):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            found = distribution(requirement.name)
+            assert found.version in requirement.specifier
+            yield found
+            yield from installed_by(found.requires or ())
 
 
 def run_alone(folder, *flags, environment=None, code=0):
-    required = Path(folder, "requirements.txt").read_text().lower()
-    program = WITHOUT.format([name for name in OURS if name not in required])
+    """In a Python that has only what requirements.txt installs. `-S` leaves out all its own packages."""
+    lines = Path(folder, "requirements.txt").read_text().splitlines()
+    tops = {each.locate_file(file.parts[0]) for each in installed_by(lines) for file in each.files}
     blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
-    command = [sys.executable, "-B", "-c", program, *flags]
-    ran = subprocess.run(command, cwd=folder, env=environment or blind, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as site:
+        for top in tops:
+            if top.name not in ("..", "__pycache__"):
+                Path(site, top.name).symlink_to(top)
+        command = [sys.executable, "-S", "main.py", *flags]
+        variables = (environment or blind) | {"PYTHONPATH": site}
+        ran = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert ran.returncode == code, ran.stderr
     return ran.stderr
 
@@ -81,13 +94,6 @@ def test_a_plain_export_is_not_antialiased(port, glports, needs):
 def test_a_users_effect_is_exported(glports):
     Path("mine.py").write_text(SNOW)
     assert_same_picture(glports, "particles_quads", "--effect mine.py")
-
-
-def test_a_copy_that_uses_old_names_is_exported(glports):
-    source = (ROOT / "ports/mass_spring.py").read_text("utf-8")
-    source = source.replace("ports.shared", "ports.parts").replace("spring.inputs", "spring.scenes")
-    Path("mine.py").write_text(source, "utf-8")
-    assert_same_picture(glports, "mine.py", "--count 100")
 
 
 def test_exported_boids_is_short_and_needs_no_numba(glports, needs):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.images import read_image
+from glports.cpu_reference.files.images import read_image
 
 GREY = np.arange(256, dtype=np.uint8).reshape(8, 32)
 DEEP = GREY.astype(np.uint16) * 257

@@ -40,7 +40,7 @@ def shown(glports, needs, file):
 
 
 def no_lamps(port):
-    return " --set lamp_power=0" * (port == "skinning_deferred")
+    return " --set lamp_power=0" if port == "skinning_deferred" else ""
 
 
 def middle(picture):

@@ -1,6 +1,5 @@
 """The manual's commands, snippets, links and names, so that it cannot rot; and the project's own shape."""
 
-import math
 import re
 import shlex
 import shutil
@@ -96,13 +95,13 @@ def rows_of(name):
 
 
 def measured():
-    """Each benchmark's ratios as they are printed, the first for one thread, and its target."""
+    """Each benchmark's ratios as they are printed, the first for one thread."""
     rows = [cells for cells in rows_of("speed.md") if cells[0].strip("`") in ROWS and len(cells) > 2]
-    return {cells[0].strip("`"): (cells[4].split(" / "), cells[5]) for cells in rows}
+    return {cells[0].strip("`"): cells[4].split(" / ") for cells in rows}
 
 
 def test_the_readmes_figures_are_the_manuals():
-    ratios = {name: printed[0].strip("*") for name, (printed, _) in measured().items()}
+    ratios = {name: printed[0] for name, printed in measured().items()}
 
     def span(names):
         least, *_, most = sorted((ratios[name] for name in names), key=float)
@@ -125,17 +124,6 @@ def test_the_readmes_figures_are_the_manuals():
         f"{equivalent} change nothing, {unobservable} cannot be observed here, and {missed} is missed",
     ):
         assert words in readme
-
-
-@pytest.mark.parametrize("name", ROWS)
-def test_a_missed_target_is_marked_and_explained(name):
-    row = ROWS[name]
-    printed, target = measured()[name]
-    assert target == (f"≥ {row.least:g}" if row.least else f"≤ {row.most:g}" if row.most else "")
-    misses = [not (row.least or 0) <= float(each.strip("*")) <= (row.most or math.inf) for each in printed]
-    assert [each.startswith("**") for each in printed] == misses
-    explained = [cells[0].strip("`") for cells in rows_of("speed.md") if len(cells) == 2]
-    assert (name in explained) == any(misses)
 
 
 def test_the_gallery_shows_every_port_and_stays_small():

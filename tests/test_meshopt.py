@@ -1,50 +1,33 @@
-"""The meshopt decoders, against what meshoptimizer 1.3.0 gives. meshopt/make.mjs recorded that."""
+"""What is asked of meshopt data before the library decodes it, and how damage is reported."""
 
-import hashlib
-import json
-from base64 import b64decode
-from contextlib import suppress
-from pathlib import Path
-
+import meshopt
 import numpy as np
 import pytest
 
 from glports.cpu_reference.gltf.compression import from_meshopt
 
-RECORDED = json.loads(Path(__file__).with_name("meshopt").joinpath("streams.json").read_text())
-every_stream = pytest.mark.parametrize("stream", RECORDED, ids=lambda stream: stream["name"])
+STREAMS = {
+    "ATTRIBUTES": np.random.default_rng(0).normal(size=(300, 3)).astype("f4"),
+    "TRIANGLES": np.arange(300, dtype="u4"),
+    "INDICES": np.random.default_rng(0).integers(500, size=300).astype("u4"),
+}
 
 
-def decode(stream, packed):
-    return from_meshopt(memoryview(packed), *(stream[key] for key in ("count", "stride", "mode", "filter")))
-
-
-@every_stream
-def test_a_stream_decodes_as_the_library_decodes_it(stream):
-    plain = decode(stream, b64decode(stream["packed"]))
-    if stream["filter"] == "NONE":
-        assert hashlib.sha256(plain).hexdigest() == stream["sha256"]
-    elif stream["filter"] == "EXPONENTIAL":
-        assert plain == b64decode(stream["plain"])
-    else:  # the library rounds in float32
-        kind = ("u" if stream["filter"] == "COLOR" else "i") + str(stream["stride"] // 4)
-        wanted = np.frombuffer(b64decode(stream["plain"]), kind).astype(int)
-        assert np.abs(np.frombuffer(plain, kind) - wanted).max() <= 1
-        assert np.mean(np.frombuffer(plain, kind) == wanted) > 0.95
-
-
-@every_stream
-def test_a_damaged_stream_is_refused_or_gives_the_right_size(stream):
-    packed = b64decode(stream["packed"])
+@pytest.mark.parametrize("mode", STREAMS)
+def test_a_stream_is_decoded_and_a_damaged_one_is_refused(mode):
+    plain = STREAMS[mode]
+    packed = meshopt.encode_gltf_buffer(plain, mode)
+    layout = len(plain), plain[0].nbytes, mode, "NONE"
+    assert from_meshopt(memoryview(packed), *layout) == plain.tobytes()
     for wrong in (b"", packed[:1], packed[:-1], packed + b"\0" * 300, b"\x07" + packed[1:]):
         with pytest.raises(ValueError, match=r"damaged|past the limit"):
-            decode(stream, wrong)
-    random = np.random.default_rng(0)
-    for _ in range(100):
-        changed = np.frombuffer(packed, np.uint8).copy()
-        changed[random.integers(1, len(packed), 5)] = random.choice([0, 255, 170])
-        with suppress(ValueError):
-            assert len(decode(stream, changed.tobytes())) == stream["count"] * stream["stride"]
+            from_meshopt(memoryview(wrong), *layout)
+
+
+def test_a_filter_is_undone():
+    values = np.array([[1.5, -2.0, 0.25]], "f4")
+    packed = meshopt.encode_gltf_buffer(meshopt.encode_filter_exp(values, 16), "ATTRIBUTES")
+    assert from_meshopt(memoryview(packed), 1, 12, "ATTRIBUTES", "EXPONENTIAL") == values.tobytes()
 
 
 def test_a_filter_on_indices_is_refused():

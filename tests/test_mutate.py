@@ -7,7 +7,7 @@ import pytest
 from helpers import PORTS
 
 from glports.ports.support.glsl import STOCK, slots_of
-from glports.tools.mutation import pool, score
+from glports.tools.mutation import score, trials
 from glports.tools.mutation.mutants import mutants_of
 from glports.tools.mutation.rewrites import rewritten
 from glports.tools.mutation.survivors import listed
@@ -55,10 +55,10 @@ def misbehave(folder, how):
 
 
 def test_a_trial_that_hangs_or_crashes_takes_no_other_down(monkeypatch, driver):
-    workers = pool.Workers(Device(), jobs=1)
-    assert workers.run(misbehave, [("crash",), ("pass",)], "ab") == [pool.CRASHED, None]
-    monkeypatch.setattr(pool, "PATIENCE", 1.0)
-    assert workers.run(misbehave, [("hang",)], "a") == [pool.HUNG]
+    workers = trials.Workers(Device(), jobs=1)
+    assert workers.run(misbehave, [("crash",), ("pass",)], "ab") == [trials.CRASHED, None]
+    monkeypatch.setattr(trials, "PATIENCE", 1.0)
+    assert workers.run(misbehave, [("hang",)], "a") == [trials.HUNG]
 
 
 def test_an_unexplained_survivor_or_a_low_share_falls_short():
@@ -85,5 +85,5 @@ def test_statements_are_deleted_and_declarations_are_not():
 
 def test_a_crash_is_no_kill():
     [mutant, *_] = mutants_of("boids/flock.comp", "float a = 1.0;")
-    row = score.score("boids/flock.comp", "simulation", [(mutant, pool.CRASHED), (mutant, "step 1: ...")])
+    row = score.score("boids/flock.comp", "simulation", [(mutant, trials.CRASHED), (mutant, "step 1: ...")])
     assert (row["killed"], row["unexplained"]) == (1, 1)

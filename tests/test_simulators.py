@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from helpers import PORTS, case_of, running, scene_of, stepped
 
-from glports.cpu_reference import threads
 from glports.cpu_reference.boids_grid import simulator as grid_simulator
+from glports.cpu_reference.compiling import threads
 from glports.cpu_reference.mass_spring import simulator as sheet_simulator
 from glports.cpu_reference.mass_spring import wavefront
 from glports.cpu_reference.particles import effects, updaters

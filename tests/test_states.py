@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from helpers import PORTS
 
-from glports.cpu_reference import statefile
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files import statefile
+from glports.cpu_reference.files.output import whole_file
 from glports.tools.catalog import find
 from glports.tools.catalog.choice import Choice
 from glports.tools.check.cases import CPU, cases_of, check_simulator
@@ -52,6 +52,10 @@ def test_a_state_from_every_released_format_opens_whole(path):
     (case,) = cases_of(find(path.stem), [CPU], Choice(load=path), steps=1)
     assert np.array_equal(case.scene.state["position"], arrays(path)["position"])
     assert check_simulator(case).result
+
+
+def test_every_port_has_a_released_state():
+    assert {path.stem for path in RELEASED} == set(PORTS)
 
 
 def test_an_interrupted_write_keeps_the_old_file_and_leaves_no_other(tmp_path):

@@ -15,8 +15,8 @@ from effect_files import SNOW
 from helpers import ROOT, scene_of
 from PIL import Image, ImageGrab
 
-from glports.cpu_reference import statefile
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.files import statefile
 from glports.ports.support.glsl import STOCK
 from glports.tools.run.window.overlay import AMBER, RED
 

@@ -21,22 +21,29 @@ def stop(message: str) -> None:
 
 
 def set_up() -> None:
-    """Once, and again whenever the dependencies change or the checkout moves."""
-    stamp = ENVIRONMENT / "glports-setup"
+    """Each part is done once. A failure, new dependencies or a moved checkout bring it round again."""
     wanted = hashlib.sha256(bytes(CHECKOUT) + (CHECKOUT / "setup.cfg").read_bytes()).hexdigest()
-    if stamp.is_file() and stamp.read_text() == wanted:
-        return
+    for name, part in (("glports-setup", install), ("glports-glslang", fetch_glslang)):
+        stamp = ENVIRONMENT / name
+        if not (stamp.is_file() and stamp.read_text() == wanted) and part():
+            stamp.write_text(wanted)
+
+
+def install() -> bool:
     if sys.version_info < (3, 11):  # noqa: UP036 - this file is what an older Python gets to run
         stop("Python 3.11 or later is needed, and this is " + sys.version.split()[0])
     print(f"Setting up {ENVIRONMENT}. This takes about a minute.", file=sys.stderr)
     if subprocess.call([sys.executable, "-m", "venv", ENVIRONMENT], stdout=sys.stderr):
         stop("no virtual environment could be made. On Debian or Ubuntu: sudo apt-get install python3-venv")
-    install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", ".[test]"]
-    if subprocess.call([PYTHON, *install], cwd=CHECKOUT, stdout=sys.stderr):
+    pip = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", ".[test]"]
+    if subprocess.call([PYTHON, *pip], cwd=CHECKOUT, stdout=sys.stderr):
         stop("pip could not install the dependencies; its reason is above")
-    # Without glslang all but the sanitizer works, and `setup` has said what went wrong.
-    subprocess.call([PYTHON, "-m", "glports.tools", "setup"], stdout=sys.stderr)
-    stamp.write_text(wanted)
+    return True
+
+
+def fetch_glslang() -> bool:
+    """Without it all but the sanitizer works, and `setup` has said what went wrong."""
+    return subprocess.call([PYTHON, "-m", "glports.tools", "setup"], stdout=sys.stderr) == 0
 
 
 def main(words: list[str]) -> int:

@@ -36,7 +36,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install -y libgl1 libegl1 libegl-mesa0 libglx-mesa0 libgl1-mesa-dri xvfb xdotool
 
-      # Windows' own software renderer stops at OpenGL 1.1. macOS has Apple's, which offers 4.1.
+      # Windows' own software renderer stops at OpenGL 1.1.
       - name: Install Mesa
         if: runner.os == 'Windows'
         uses: ssciwr/setup-mesa-dist-win@v3
@@ -45,12 +45,22 @@ jobs:
         run: echo GALLIUM_DRIVER=llvmpipe >> "$GITHUB_ENV"
 
       - name: Set up, and describe the driver
+        if: runner.os != 'macOS'
         run: python tools/start.py doctor
       - name: Check every port
+        if: runner.os != 'macOS'
         run: python tools/start.py check --pictures pictures --report report.html
       - name: Run the tests
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && runner.os != 'macOS' }}
         run: python tools/start.py test -q
+
+      # Hosted Macs refuse glfw a context (https://github.com/glfw/glfw/issues/2570), so no OpenGL runs there.
+      - name: Check every simulator, with no OpenGL
+        if: runner.os == 'macOS'
+        run: python tools/start.py check --cpu --report report.html
+      - name: Run the tests that need no driver
+        if: ${{ !cancelled() && runner.os == 'macOS' }}
+        run: python tools/start.py test -q tests/inputs tests/test_numba.py tests/test_simulators.py tests/test_twins.py
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference import lanes
 from glports.cpu_reference.boids.inputs import goal_at
 from glports.cpu_reference.boids.scenes import Params
-from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import (
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import inlined, lean_kernel
+from glports.cpu_reference.compiling.lanes import (
     NATIVE,
     WIDTH,
     dot,
@@ -27,8 +27,8 @@ from glports.cpu_reference.lanes import (
     where,
     with_length,
 )
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.threads import in_parallel
 
 FIELDS = ("position", "velocity", "acceleration")
 # The pairs are dealt into this many parts, each with its own sums, so that no two threads write to one

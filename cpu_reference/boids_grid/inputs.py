@@ -5,13 +5,11 @@ tests/inputs/test_boids_grid.py does.
 """
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:  # scenes.py imports this file
-    from glports.cpu_reference.boids_grid.scenes import Params
-
+from glports.cpu_reference.boids_grid.params import Params
 
 SHAPE = np.array([1.7, 0.85, 1.0])  # of the box
 
@@ -29,14 +27,14 @@ def most_cells(count: int) -> np.ndarray:
     return np.ceil(SHAPE * (count / SHAPE.prod()) ** (1 / 3)).astype(np.int32)
 
 
-def grid_of(box: np.ndarray, params: "Params", count: int) -> Grid:
+def grid_of(box: np.ndarray, params: Params, count: int) -> Grid:
     reach = box * np.float32(1.125)  # the walls are soft. Boids further out still count as in the edge cells
     # A thousandth wider than need be, so that rounding cannot put two neighbours two cells apart.
     cells = np.clip(2 * reach // (1.001 * params.view_radius), 1, most_cells(count)).astype(np.int32)
     return Grid(-reach, (cells / (2 * reach)).astype(np.float32), cells)
 
 
-def predator_at(params: "Params", tick: int) -> np.ndarray:
+def predator_at(params: Params, tick: int) -> np.ndarray:
     """Its position and its heading. They are inputs to the step, like any uniform."""
     angle = 0.9 * tick * params.dt
     position = params.predator + params.prowl * np.array([math.cos(angle), 0.6 * math.sin(angle), 0.0])

@@ -13,8 +13,8 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import NATIVE
+from glports.cpu_reference.compiling.jit import inlined, lean_kernel
+from glports.cpu_reference.compiling.lanes import NATIVE
 from glports.cpu_reference.records import groups_for
 
 CANDIDATES = 4 * NATIVE

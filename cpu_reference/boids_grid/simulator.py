@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference import lanes
 from glports.cpu_reference.boids_grid import sieve
 from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, most_cells, predator_at
 from glports.cpu_reference.boids_grid.scenes import Params
-from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import (
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import inlined, lean_kernel
+from glports.cpu_reference.compiling.lanes import (
     NATIVE,
     WIDTH,
     dot,
@@ -26,9 +26,9 @@ from glports.cpu_reference.lanes import (
     vector,
     where,
 )
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.records import groups_for
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.threads import in_parallel
 
 FINER = 4  # cells are cut this much finer along a row, so that a run holds fewer boids that are out of reach
 

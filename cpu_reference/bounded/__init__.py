@@ -37,7 +37,7 @@ from glports.cpu_reference.bounded.matrices import Mat2, Mat3, Mat4, mat2, mat3,
 from glports.cpu_reference.bounded.numbers import Num, num
 from glports.cpu_reference.bounded.sums import scalar_sum, total, vector_sum
 from glports.cpu_reference.bounded.vectors import Vec, Vec2, Vec4, vec, vec2, vec3, vec4
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.compiling.jit import helper
 
 __all__ = [
     "Branch", "Mat2", "Mat3", "Mat4", "Num", "Vec", "Vec2", "Vec4", "acos", "asin", "atan", "ceil", "clamp",

@@ -17,9 +17,9 @@ from glports.cpu_reference.bounded.borrowing import borrowed
 from glports.cpu_reference.bounded.mistakes import mistake_in
 from glports.cpu_reference.bounded.numbers import high, low, num
 from glports.cpu_reference.bounded.valuetype import floats_of
+from glports.cpu_reference.compiling.jit import helper, kernel
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.expectation import BOUNDED, Expectation
-from glports.cpu_reference.jit import helper, kernel
 
 # One path through one element's code. Bit k of CHOICES answers its k-th undecided comparison.
 Branch: TypeAlias = np.ndarray

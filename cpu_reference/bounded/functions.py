@@ -21,7 +21,7 @@ from glports.cpu_reference.bounded.numbers import (
     unbounded,
 )
 from glports.cpu_reference.bounded.vectors import by_kinds, componentwise
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.compiling.jit import helper
 
 
 @componentwise

@@ -6,7 +6,7 @@ from glports.cpu_reference.bounded.functions import sqrt
 from glports.cpu_reference.bounded.numbers import TINY, ULP, Num, is_zero, low
 from glports.cpu_reference.bounded.sums import scalar_sum, total
 from glports.cpu_reference.bounded.vectors import SIZES, Vec, Vec2, Vec4, by_kinds
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.compiling.jit import helper
 
 
 @by_kinds

@@ -13,7 +13,7 @@ import numpy as np
 from numba import types
 
 from glports.cpu_reference.bounded.valuetype import kind_of, value_type
-from glports.cpu_reference.jit import helper, inlined, overload
+from glports.cpu_reference.compiling.jit import helper, inlined, overload
 
 ULP = 2.0**-23  # a whole unit in the last place, not half: GLSL leaves the rounding direction open
 TINY = 2.0**-126  # anything smaller may be flushed to zero

@@ -2,7 +2,7 @@
 
 from glports.cpu_reference.bounded.numbers import Num
 from glports.cpu_reference.bounded.vectors import Vec
-from glports.cpu_reference.jit import helper
+from glports.cpu_reference.compiling.jit import helper
 
 
 @helper

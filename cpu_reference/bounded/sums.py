@@ -19,7 +19,7 @@ import numpy as np
 from glports.cpu_reference.bounded.numbers import HUGE, TINY, ULP, Num, is_zero, num, unbounded
 from glports.cpu_reference.bounded.valuetype import kind_of, value_type
 from glports.cpu_reference.bounded.vectors import Vec
-from glports.cpu_reference.jit import helper, overload
+from glports.cpu_reference.compiling.jit import helper, overload
 
 FRACTION = 2**52 - 1  # the bits of a float64 that follow its leading one
 

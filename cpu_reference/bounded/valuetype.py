@@ -22,7 +22,7 @@ from numba.extending import (
     type_callable,
 )
 
-from glports.cpu_reference.jit import overload
+from glports.cpu_reference.compiling.jit import overload
 
 C = TypeVar("C", bound=type)
 

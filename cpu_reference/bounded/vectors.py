@@ -10,7 +10,7 @@ from numba import types
 
 from glports.cpu_reference.bounded.numbers import Num, add, divide, multiply, num
 from glports.cpu_reference.bounded.valuetype import floats_of, kind_of, value_type
-from glports.cpu_reference.jit import helper, overload
+from glports.cpu_reference.compiling.jit import helper, overload
 
 
 @value_type

@@ -5,23 +5,21 @@ tests/inputs/test_cape.py does.
 """
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.cape.params import Params
 from glports.cpu_reference.cloth import scenes as cloth
 from glports.cpu_reference.gltf.animation import duration
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins.body import joints_at
 
-if TYPE_CHECKING:
-    from glports.cpu_reference.cape.scenes import Params
-
 USUAL_COUNT = 720  # the weave that the parameters describe
 CAPSULE = np.dtype([("start", "f4", 3), ("radius", "f4"), ("direction", "f4", 3), ("span", "f4")])
 
 
-def cloth_params(p: "Params", count: int) -> cloth.Params:
+def cloth_params(p: Params, count: int) -> cloth.Params:
     """Every mass is 1, so a finer weave of the same size is heavier, and needs stiffer springs to match."""
     finer = count / USUAL_COUNT
     shared = {name: value for name, value in p._asdict().items() if name in cloth.Params._fields}
@@ -69,7 +67,7 @@ class Holding:
         times = (time for frame in frames for time in frame.times)
         self.joints = {t: self.joints[t] if t in self.joints else joints_at(self.fixed, t) for t in times}
 
-    def between(self, p: "Params", time: float, dt: float) -> Hold:
+    def between(self, p: Params, time: float, dt: float) -> Hold:
         """For the substep that starts at `time`."""
         fixed = self.fixed
         before = frame_at(fixed, p.interval, time)

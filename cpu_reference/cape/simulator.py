@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference import lanes
 from glports.cpu_reference.cape.inputs import Holding, cloth_params
 from glports.cpu_reference.cape.scenes import Params, cloth_of
 from glports.cpu_reference.cloth import simulator as cloth
-from glports.cpu_reference.jit import helper, lean_kernel
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import helper, lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH, dot, load, load3, store3, vector, where
 from glports.cpu_reference.joins.simulator import Poses
-from glports.cpu_reference.lanes import WIDTH, dot, load, load3, store3, vector, where
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.springs.simulator import Copy
 

@@ -16,7 +16,6 @@ from glports.cpu_reference.bounded import (
     outcomes,
     total,
     unit,
-    vec,
     vec3,
     vector_sum,
 )
@@ -34,13 +33,6 @@ def pin_on(positions: np.ndarray, normals: np.ndarray, weights: np.ndarray, lift
     for k in range(3):
         pin += weights[k] * (vec3(positions[k]) + lift * vec3(normals[k]))
     return total(pin)
-
-
-@helper
-def carried(carry: np.ndarray, point: Vec) -> Vec:
-    return vec(
-        cloth.row_times(carry[0], point), cloth.row_times(carry[1], point), cloth.row_times(carry[2], point)
-    )
 
 
 @helper
@@ -80,12 +72,12 @@ def hold(
     before = pin_on(skin[0, column], normals[0, column], weights[column], u.lift)
     after = pin_on(skin[1, column], normals[1, column], weights[column], u.lift)
     pin = mix(before, after, u.share)
-    position = within(carried(u.carry, position), pin, num(u.tether) * row, branch) if row else pin
+    position = within(cloth.moved_by(u.carry, position), pin, num(u.tether) * row, branch) if row else pin
     if pinned[masses[i]]:
         return position, position
     for k in range(len(u.capsules)):
         position = outside(position, u.capsules[k], branch)
-    return position, within(carried(u.carry, previous), position, num(u.furthest), branch)
+    return position, within(cloth.moved_by(u.carry, previous), position, num(u.furthest), branch)
 
 
 def expect(scene: Scene[Params]) -> Expectation:

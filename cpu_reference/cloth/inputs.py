@@ -5,15 +5,13 @@ tests/inputs/test_cloth.py does.
 """
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.cloth.params import Params
 from glports.cpu_reference.scene import Scene, Vec3, ticks
 from glports.cpu_reference.springs.inputs import Pace, pace, params_at, symplectic_limit
-
-if TYPE_CHECKING:  # scenes.py imports this file
-    from glports.cpu_reference.cloth.scenes import Params
 
 
 class Inputs(NamedTuple):
@@ -33,13 +31,13 @@ class Inputs(NamedTuple):
     from_ball: np.ndarray  # (3, 3): takes a push there back
 
 
-def limit_of(p: "Params", lightest: float) -> float:
+def limit_of(p: Params, lightest: float) -> float:
     return symplectic_limit(
         4 * p.stiffness * (1 + p.shear + p.bend), p.damping + p.sail + 8 * sum(p.dampers), lightest
     )
 
 
-def wind_at(p: "Params", time: float) -> np.ndarray:
+def wind_at(p: Params, time: float) -> np.ndarray:
     """Gusts turn the wind about the vertical, by the sum of two waves."""
     swing = p.gusts * (math.sin(1.9 * time) + 0.6 * math.sin(4.7 * time))
     x, y, z = p.wind
@@ -50,7 +48,7 @@ def wind_at(p: "Params", time: float) -> np.ndarray:
 class Stepping:
     """Works out each step's inputs, and keeps the two numbers of the state that they depend on."""
 
-    def __init__(self, scene: Scene["Params"]) -> None:
+    def __init__(self, scene: Scene[Params]) -> None:
         self.fixed = scene.fixed
         self.lightest = float(scene.state["mass"].min())
         self.tick = scene.tick
@@ -62,11 +60,11 @@ class Stepping:
         self.from_ball = (axes / (axes**2).sum(axis=1, keepdims=True)).astype(np.float32)
         self.nowhere = np.array([(0, 0, 0, 2)] * 3, np.float32)  # takes every point outside the ball
 
-    def pace(self, params: "Params") -> Pace:
+    def pace(self, params: Params) -> Pace:
         p = params_at(self.fixed["script"], self.tick, params)
         return pace(p.dt, p.interval, limit_of(p, self.lightest))
 
-    def next(self, params: "Params") -> Inputs:
+    def next(self, params: Params) -> Inputs:
         p = params_at(self.fixed["script"], self.tick, params)
         dt = self.pace(params).dt
         inputs = Inputs(

@@ -6,17 +6,16 @@ The ellipsoid is that of Movania's OpenCloth. The wind is ours.
 
 import math
 from dataclasses import replace
-from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glports.cpu_reference.cloth.inputs import limit_of
+from glports.cpu_reference.cloth.params import Params
 from glports.cpu_reference.mass_spring.scenes import nearest_grid
-from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
 from glports.cpu_reference.springs import surfaces
-from glports.cpu_reference.springs.inputs import Dt, Interval, params_at, require_stable
+from glports.cpu_reference.springs.inputs import params_at, require_stable
 from glports.cpu_reference.springs.script import NO_SCRIPT, require_script, rough_handling
 
 MOST = 1 << 23
@@ -24,32 +23,6 @@ MOST = 1 << 23
 OFFSETS = np.array(
     [(1, 0), (0, -1), (-1, 0), (0, 1), (1, -1), (-1, -1), (-1, 1), (1, 1), (2, 0), (0, -2), (-2, 0), (0, 2)]
 )
-
-
-class Params(NamedTuple):
-    """The cloth's springs, and the forces and obstacles that it meets."""
-
-    dt: Dt = 0.0
-    interval: Interval = 1 / 60
-    stiffness: Annotated[float, About("of a stretch spring: force for each unit of stretch", least=0.0)] = (
-        50.75
-    )
-    shear: Annotated[float, About("a shear spring's stiffness, as a share of that", 0.0, 100.0)] = 1.0
-    bend: Annotated[float, About("a bend spring's, likewise", 0.0, 100.0)] = 50.95 / 50.75
-    dampers: Annotated[Vec3, About("of the three kinds: force for each unit of parting speed", least=0.0)] = (
-        0.00025,
-    ) * 3
-    damping: Annotated[float, About("force for each unit of a mass's speed", least=0.0)] = 0.0125
-    rest_length: Annotated[
-        float, About("of every spring, as a share of its length in the grid", 0.0, 100.0)
-    ] = 1.0
-    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4)] = (0.0, -0.00981, 0.0)
-    wind: Annotated[Vec3, About("the air's velocity", -1e4, 1e4)] = (0.0, 0.0, 0.0)
-    gusts: Annotated[float, About("how far the wind swings from side to side, in radians", 0.0, 3.2)] = 0.0
-    sail: Annotated[float, About("force for each unit of the air's speed through the cloth", least=0.0)] = 0.0
-    floor: Annotated[float, About("its height")] = 0.0
-    ellipsoid: Annotated[bool, About("whether it is there")] = False
-    wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
 
 
 def surfaces_of(scene: Scene[Params]) -> dict[str, surfaces.Surface]:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference import lanes
 from glports.cpu_reference.cloth.inputs import Inputs, Stepping
 from glports.cpu_reference.cloth.scenes import OFFSETS, Params
-from glports.cpu_reference.jit import helper, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, dot, load3, store3, vector, where
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import helper, lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH, dot, load3, store3, vector, where
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.springs.simulator import Copy, Lattice, pull
-from glports.cpu_reference.threads import in_parallel
 
 
 @helper

@@ -14,11 +14,11 @@ from glports.cpu_reference.bounded import (
     maximum,
     num,
     outcomes,
-    scalar_sum,
     total,
     unit,
     vec,
     vec3,
+    vec4,
     vector_sum,
 )
 from glports.cpu_reference.bounded.numbers import ULP
@@ -33,8 +33,10 @@ MOST_JUDGED = 100_000  # a larger sheet is sampled
 
 
 @helper
-def row_times(row: np.ndarray, point: Vec) -> Num:
-    return total(scalar_sum() + row[0] * point.x + row[1] * point.y + row[2] * point.z + row[3])
+def moved_by(matrix: np.ndarray, point: Vec) -> Vec:
+    """GLSL's `(matrix * vec4(point, 1.0)).xyz`."""
+    p = vec4(point, 1.0)
+    return Vec(dot(vec4(matrix[0]), p), dot(vec4(matrix[1]), p), dot(vec4(matrix[2]), p))
 
 
 @helper
@@ -92,7 +94,7 @@ def advance(
     new = verlet(position, vec3(previous[row, column]), acceleration, num(u.dt), num(u.last_dt))
     new = vec(new.x, maximum(new.y, u.floor), new.z)
 
-    local = vec(row_times(u.to_ball[0], new), row_times(u.to_ball[1], new), row_times(u.to_ball[2], new))
+    local = moved_by(u.to_ball, new)
     if less(length(local), 1.0, branch):
         push = (1.0 - length(local)) * unit(local)
         new += vec(

@@ -6,10 +6,10 @@ import numpy as np
 from pyglm import glm
 
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.gltf import rig
 from glports.cpu_reference.gltf.accessors import floats
 from glports.cpu_reference.gltf.document import Document
-from glports.cpu_reference.names import printable
 
 KINDS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
 

@@ -3,16 +3,13 @@
 from importlib import import_module
 from typing import Any
 
+import meshopt
 import numpy as np
 
 DRACO = "KHR_draco_mesh_compression"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
-FILTERS = {  # meshoptimizer's name for each, and the strides that it takes
-    "OCTAHEDRAL": ("oct", (4, 8)),
-    "QUATERNION": ("quat", (8,)),
-    "EXPONENTIAL": ("exp", range(4, 257, 4)),
-    "COLOR": ("color", (4, 8)),
-}
+# The strides that each filter takes.
+FILTERS = {"OCTAHEDRAL": (4, 8), "QUATERNION": (8,), "EXPONENTIAL": range(4, 257, 4), "COLOR": (4, 8)}
 MOST_BYTES = 1 << 29  # in one view, once decoded
 BEST_RATIO = 4096  # decoded bytes for each stored one: more than meshopt can reach, even on zeros
 
@@ -36,10 +33,8 @@ def from_draco(contents: memoryview, attributes: dict[str, int]) -> tuple[dict[s
 
 
 def from_meshopt(contents: memoryview, count: int, stride: int, mode: str, filtered: str) -> memoryview:
-    from glports.cpu_reference.gltf.meshopt import decoded  # only a compressed file should wait for numba
-
     strides = {"ATTRIBUTES": range(4, 257, 4), "TRIANGLES": (2, 4), "INDICES": (2, 4)}.get(mode, ())
-    takes_filter = mode == "ATTRIBUTES" and filtered in FILTERS and stride in FILTERS[filtered][1]
+    takes_filter = mode == "ATTRIBUTES" and filtered in FILTERS and stride in FILTERS[filtered]
     if (
         stride not in strides
         or not (filtered == "NONE" or takes_filter)
@@ -52,4 +47,8 @@ def from_meshopt(contents: memoryview, count: int, stride: int, mode: str, filte
         raise ValueError(
             f"{len(contents):,} bytes are said to decode to {count * stride:,}, which is past the limit"
         )
-    return memoryview(decoded(contents, count, stride, mode, filtered).tobytes())
+    try:
+        rows = meshopt.decode_gltf_buffer(bytes(contents), count, stride, mode, filtered)
+    except ValueError as error:
+        raise ValueError("its meshopt data is damaged, or is of a version after 1") from error
+    return memoryview(rows.tobytes())

@@ -43,8 +43,10 @@ class Meshes:
                     if "POSITION" in primitive["attributes"]:  # glTF says to skip one that has none
                         self.add(index, node, primitive)
         if not self.parts:
-            advice = "; to play its clips on a model, give it as --animations" * bool(
-                document.all("animations")
+            advice = (
+                "; to play its clips on a model, give it as --animations"
+                if document.all("animations")
+                else ""
             )
             raise ValueError(f"its scene has no mesh{advice}")
 

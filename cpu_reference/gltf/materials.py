@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.files.images import read_image
 from glports.cpu_reference.gltf.document import BadModel, Document, numbers
 from glports.cpu_reference.gltf.rig import FILTERS, LINEAR, NEAREST, REPEAT, TRILINEAR, WHITE, Texture
 from glports.cpu_reference.gltf.srgb import encoded
-from glports.cpu_reference.images import read_image
 
 UNLIT, STRENGTH = "KHR_materials_unlit", "KHR_materials_emissive_strength"
 

@@ -5,16 +5,13 @@ tests/inputs/test_herd.py does.
 """
 
 import math
-from typing import TYPE_CHECKING
 
 from glports.cpu_reference.boids_grid import scenes as boids
 from glports.cpu_reference.gltf.rig import Rig
-
-if TYPE_CHECKING:
-    from glports.cpu_reference.herd.scenes import Params
+from glports.cpu_reference.herd.params import Params
 
 
-def flock_params(p: "Params", fixed: Rig, tick: int) -> boids.Params:
+def flock_params(p: Params, fixed: Rig, tick: int) -> boids.Params:
     """The flock's clock is scaled, so that a speed of 1 is the one at which the clip was made to be played.
 
     Every force within a flat flock is flat too. So a herd stays on the ground if its predator does.
@@ -27,7 +24,7 @@ def flock_params(p: "Params", fixed: Rig, tick: int) -> boids.Params:
     return boids.Params(**shared)._replace(dt=dt, predator=predator, prowl=0.0)
 
 
-def strides_per_speed(p: "Params", fixed: Rig) -> float:
+def strides_per_speed(p: Params, fixed: Rig) -> float:
     """How much of the clip a member goes through in one step, for each unit of its speed."""
     end = float(fixed["phase_time"][-1])
     return p.dt / (end * p.stride) if end else 0.0

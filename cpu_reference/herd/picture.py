@@ -19,6 +19,7 @@ from glports.cpu_reference.bounded import (
     smoothstep,
     vec,
     vec3,
+    vec4,
 )
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import exact_bounds
@@ -26,7 +27,7 @@ from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.herd.scenes import Params, scenery_of
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.mipmaps import textured_triangles
-from glports.cpu_reference.pixels.stages import Fragments, Raster, each, transform, vec4
+from glports.cpu_reference.pixels.stages import Fragments, Raster, each, transform
 from glports.cpu_reference.pixels.triangles import strip
 from glports.cpu_reference.scene import Scene, Vec3
 from glports.cpu_reference.skinning_compute import picture as skinning

@@ -3,9 +3,9 @@
 import numpy as np
 
 from glports.cpu_reference.boids_grid import simulator as boids
+from glports.cpu_reference.compiling.jit import kernel
 from glports.cpu_reference.herd.inputs import flock_params, strides_per_speed
 from glports.cpu_reference.herd.scenes import Params, flock_of
-from glports.cpu_reference.jit import kernel
 from glports.cpu_reference.scene import Scene, State
 
 

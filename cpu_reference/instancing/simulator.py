@@ -6,11 +6,11 @@ uploads, and transposing those into vectors and back takes longer than the whole
 
 import numpy as np
 
+from glports.cpu_reference.compiling.jit import kernel
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.instancing.scenes import DROP, Params
-from glports.cpu_reference.jit import kernel
 from glports.cpu_reference.records import pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.threads import in_parallel
 
 
 @kernel

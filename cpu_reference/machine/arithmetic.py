@@ -22,7 +22,7 @@ from glports.cpu_reference.bounded.numbers import (
     spanning,
     unbounded,
 )
-from glports.cpu_reference.jit import helper, inlined, lean_helper
+from glports.cpu_reference.compiling.jit import helper, inlined, lean_helper
 from glports.cpu_reference.machine.code import CLEAN, ORDERED, UNSURE, Function, Kind, Op, int64, unsigned
 
 Row = np.ndarray  # one register's values, radii or taints, in a range of lanes

@@ -6,7 +6,7 @@ structured order, so they meet again wherever GLSL says that they do.
 
 import numpy as np
 
-from glports.cpu_reference.jit import inlined, lean_helper
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.machine import shadow
 from glports.cpu_reference.machine.code import (
     CLEAN,

@@ -1,6 +1,6 @@
 """The instructions that work out an address, and those that index a variable."""
 
-from glports.cpu_reference.jit import inlined, lean_helper
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.machine import arithmetic, shadow
 from glports.cpu_reference.machine.arithmetic import greater_taint
 from glports.cpu_reference.machine.code import (

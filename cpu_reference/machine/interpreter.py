@@ -3,7 +3,8 @@
 import numpy as np
 
 from glports.cpu_reference.bounded.numbers import Num
-from glports.cpu_reference.jit import inlined, lean_helper, lean_kernel
+from glports.cpu_reference.compiling.by_reference import by_reference
+from glports.cpu_reference.compiling.jit import inlined, lean_helper, lean_kernel
 from glports.cpu_reference.machine import arithmetic, memory, shadow
 from glports.cpu_reference.machine.arithmetic import copy, copy_where, greater_taint
 from glports.cpu_reference.machine.branching import (
@@ -14,7 +15,6 @@ from glports.cpu_reference.machine.branching import (
     send,
     tally,
 )
-from glports.cpu_reference.machine.by_reference import by_reference
 from glports.cpu_reference.machine.code import (
     CLEAN,
     GROUP_COUNT,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glports.cpu_reference.bounded.numbers import TINY, Num
-from glports.cpu_reference.jit import inlined, lean_helper
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.machine.code import (
     CLEAN,
     COHERENT,

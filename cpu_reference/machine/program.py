@@ -60,7 +60,7 @@ class Member(NamedTuple):
     top_level_stride: int = 0
 
 
-class Capture(NamedTuple):
+class CapturedOutput(NamedTuple):
     """Where a shader's own xfb_ qualifiers put an output, in bytes."""
 
     name: str
@@ -83,7 +83,7 @@ class Program:
     uniforms: list[Field]
     inputs: list[Field]
     outputs: list[Field]
-    captures: list[Capture]
+    captures: list[CapturedOutput]
     left_out: list[str]  # what it runs past, with the result unknown
     scratch: tuple[np.ndarray, ...] | None = None  # its registers, kept from one run to the next
 

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from glports.cpu_reference.bounded.numbers import ULP, Num
-from glports.cpu_reference.jit import inlined, lean_helper
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.machine.code import (
     CLEAN,
     HOW,

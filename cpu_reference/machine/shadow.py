@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference.jit import inlined, lean_helper
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.machine.code import (
     CLEAN,
     UNSURE,

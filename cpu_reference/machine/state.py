@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.jit import lean_helper
+from glports.cpu_reference.compiling.jit import lean_helper
 from glports.cpu_reference.machine.code import LINE_SHIFT
 
 # A range of words, as one binding sees it.

@@ -23,7 +23,7 @@ from glports.cpu_reference.machine.program import (
     OUTPUTS,
     SHARED,
     UNIFORMS,
-    Capture,
+    CapturedOutput,
     Field,
     Member,
     Resource,
@@ -73,7 +73,7 @@ class Variables:
         self.uniforms: list[Field] = []
         self.inputs: list[Field] = []
         self.outputs: list[Field] = []
-        self.captures: list[Capture] = []
+        self.captures: list[CapturedOutput] = []
         self.shared_words = 0
         self.pointers: dict[int, Pointer] = {}
 
@@ -253,7 +253,7 @@ class Variables:
         members = [(name, own)]
         members += [(name + of.suffix(index), own | each) for index, each in of.member_decorations.items()]
         found = [
-            Capture(
+            CapturedOutput(
                 member.removeprefix("."), each.get("XfbBuffer", 0), each["Offset"], each.get("XfbStride", 0)
             )
             for member, each in members

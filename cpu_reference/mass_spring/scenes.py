@@ -4,31 +4,18 @@ The article prints no physics. These constants are those of Graham Sellers' Open
 """
 
 import math
-from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glports.cpu_reference.mass_spring.inputs import limit_of
-from glports.cpu_reference.parameters import About
-from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require, require_schema, ticks
-from glports.cpu_reference.springs.inputs import Dt, Interval, require_stable
+from glports.cpu_reference.mass_spring.params import Params
+from glports.cpu_reference.scene import Recipe, Scene, View, require, require_schema, ticks
+from glports.cpu_reference.springs.inputs import require_stable
 
 MOST = 1 << 24  # the drawing shader holds a mass's column and row in floats
 BACKGROUND = (0.96, 0.95, 0.92, 1.0)
 NO_LINK = -1
-
-
-class Params(NamedTuple):
-    """The sheet's springs, its damping and gravity."""
-
-    dt: Dt = 0.0
-    interval: Interval = 0.07
-    stiffness: Annotated[float, About("force for each unit of stretch", least=0.0)] = 7.1
-    damping: Annotated[float, About("force for each unit of speed", least=0.0)] = 2.8
-    rest_length: Annotated[float, About("of every spring", least=0.0)] = 0.88
-    gravity: Annotated[Vec3, About("acceleration")] = (0.0, -0.08, 0.0)
-    nudge: Annotated[float, About("how far an arrow key moves the selected mass")] = 0.1
 
 
 def nearest_grid(count: int, wide: float = 1.0) -> tuple[int, int]:

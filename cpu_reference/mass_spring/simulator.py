@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import (
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import inlined, lean_kernel
+from glports.cpu_reference.compiling.lanes import (
     WIDTH,
     dot_plus,
     load,
@@ -20,11 +20,11 @@ from glports.cpu_reference.lanes import (
     vector,
     where,
 )
+from glports.cpu_reference.compiling.threads import in_parallel, threads_for
 from glports.cpu_reference.mass_spring.inputs import pace_of
 from glports.cpu_reference.mass_spring.scenes import Params
 from glports.cpu_reference.mass_spring.wavefront import STRIDE, passes, rounds
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.threads import in_parallel, threads_for
 
 SCATTERED = -1
 ALL = 0xFFFF  # the mask of all sixteen lanes

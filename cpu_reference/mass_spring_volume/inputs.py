@@ -5,24 +5,21 @@ tests/inputs/test_mass_spring_volume.py does.
 """
 
 import itertools
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glports.cpu_reference.mass_spring_volume.params import Params
 from glports.cpu_reference.springs.inputs import Pace, pace, params_at, symplectic_limit
-
-if TYPE_CHECKING:  # scenes.py imports this file
-    from glports.cpu_reference.mass_spring_volume.scenes import Params
 
 # Six along the axes, which alone would let the block fold flat, and twelve across the faces.
 OFFSETS = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if 1 <= np.dot(each, each) <= 2])
 
 
-def limit_of(p: "Params", lightest: float) -> float:
+def limit_of(p: Params, lightest: float) -> float:
     return symplectic_limit(len(OFFSETS) * p.stiffness, p.damping + 2 * len(OFFSETS) * p.damper, lightest)
 
 
-def paced(script: np.ndarray, tick: int, params: "Params", lightest: float) -> tuple["Params", Pace]:
+def paced(script: np.ndarray, tick: int, params: Params, lightest: float) -> tuple[Params, Pace]:
     """The parameters of this tick, with dt settled."""
     p = params_at(script, tick, params)
     found = pace(p.dt, p.interval, limit_of(p, lightest))

@@ -2,36 +2,17 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from glports.cpu_reference.mass_spring_volume.inputs import limit_of
-from glports.cpu_reference.parameters import About
-from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
+from glports.cpu_reference.mass_spring_volume.params import Params
+from glports.cpu_reference.scene import Recipe, Scene, Schema, View, require, require_schema, ticks
 from glports.cpu_reference.springs import surfaces
-from glports.cpu_reference.springs.inputs import Dt, Interval, params_at, require_stable
+from glports.cpu_reference.springs.inputs import params_at, require_stable
 from glports.cpu_reference.springs.script import NO_SCRIPT, require_script, rough_handling
 
 MOST = 1 << 23
-
-
-class Params(NamedTuple):
-    """The block's springs, gravity, and the floor that it bounces on."""
-
-    dt: Dt = 0.0
-    interval: Interval = 1 / 60
-    stiffness: Annotated[float, About("force for each unit of stretch", least=0.0)] = 3200.0
-    damper: Annotated[float, About("a spring's force for each unit of parting speed", least=0.0)] = 1.2
-    damping: Annotated[float, About("force for each unit of a mass's speed", least=0.0)] = 0.12
-    rest_length: Annotated[float, About("of a spring along an axis", least=0.0, greatest=100.0)] = 0.25
-    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4)] = (0.0, -6.0, 0.0)
-    floor: Annotated[float, About("its height")] = 0.0
-    bounce: Annotated[float, About("share of its falling speed that a mass keeps at the floor", 0.0, 1.0)] = (
-        0.4
-    )
-    slip: Annotated[float, About("share of its sliding speed that it keeps", 0.0, 1.0)] = 0.85
-    wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
 
 
 def nearest_block(count: int) -> tuple[int, int, int]:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import lean_kernel
-from glports.cpu_reference.lanes import WIDTH, load3, store3, vector, where
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH, load3, store3, vector, where
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.mass_spring_volume.inputs import OFFSETS, paced
 from glports.cpu_reference.mass_spring_volume.scenes import Params
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.springs.simulator import Copy, Lattice, pull
-from glports.cpu_reference.threads import in_parallel
 
 LENGTHS = np.linalg.norm(OFFSETS, axis=1)
 

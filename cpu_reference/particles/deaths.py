@@ -7,12 +7,12 @@ the planning has to be serial. Finding the dying and moving the others are share
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from glports.cpu_reference.jit import kernel, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, bits_of, load
+from glports.cpu_reference.compiling.jit import kernel, lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH, bits_of, load
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.particles.pool import Pool
 from glports.cpu_reference.particles.stages import X
 from glports.cpu_reference.records import groups_for
-from glports.cpu_reference.threads import in_parallel
 
 
 @lean_kernel

@@ -5,9 +5,9 @@ from functools import singledispatch
 
 import numpy as np
 
-from glports.cpu_reference import lanes
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import helper, inlined, lean_kernel
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.jit import helper, inlined, lean_kernel
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.pool import Pool, f32, floats
 from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN

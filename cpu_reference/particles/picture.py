@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from glports.cpu_reference.bounded import Branch, Num, Vec, inversesqrt, length, num, vec3
+from glports.cpu_reference.bounded import Branch, Num, Vec, inversesqrt, length, num, vec3, vec4
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import REPEAT
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
 from glports.cpu_reference.particles.twin import to_bytes
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.points import points
-from glports.cpu_reference.pixels.stages import Raster, each, transform, vec4
+from glports.cpu_reference.pixels.stages import Raster, each, transform
 from glports.cpu_reference.pixels.textures import texture
 from glports.cpu_reference.scene import Scene
 
@@ -27,9 +27,9 @@ def vertex(
 
 
 def fragment(i: int, branch: Branch, varyings: np.ndarray, glow: np.ndarray) -> tuple[Vec, Num]:
-    rgb, alpha = vec4(varyings[i])
+    colour = vec4(varyings[i])
     texel, texel_alpha = texture(glow, (REPEAT, REPEAT), num(varyings[i, -2]), num(varyings[i, -1]))
-    return rgb * texel, alpha * texel_alpha
+    return vec3(colour) * texel, colour.w * texel_alpha
 
 
 def picture(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.jit import lean_kernel
+from glports.cpu_reference.compiling.jit import lean_kernel
 
 f32 = np.float32  # a bare Python number would turn the arithmetic into float64
 

@@ -9,7 +9,8 @@ from itertools import groupby
 
 import numpy as np
 
-from glports.cpu_reference import lanes
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.generators import first_stream, generate, is_stock, set_defaults
 from glports.cpu_reference.particles.inputs import effect_for_step
@@ -17,7 +18,6 @@ from glports.cpu_reference.particles.pool import Pool, f32
 from glports.cpu_reference.particles.scenes import NEWBORN, Params
 from glports.cpu_reference.particles.updaters import ClearAcceleration, in_one_pass, stock, update
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.threads import in_parallel
 
 BIRTH_COST = 15  # nanoseconds
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import helper, inlined, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, load, mask_of, store, where
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import helper, inlined, lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH, load, mask_of, store, where
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.particles.pool import Pool, f32
 from glports.cpu_reference.records import groups_for
-from glports.cpu_reference.threads import in_parallel
 
 X, Y, Z, W = 0x1111, 0x2222, 0x4444, 0x8888  # the lanes of each component
 all_x, all_y, all_z, all_w = map(lanes.of_each_four, range(4))

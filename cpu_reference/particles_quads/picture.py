@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from glports.cpu_reference.bounded import Branch, Num, Vec, cos, num, sin, vec, vec3
+from glports.cpu_reference.bounded import Branch, Num, Vec, cos, num, sin, vec, vec3, vec4
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import CLAMP
 from glports.cpu_reference.particles_quads.scenes import BACKGROUND, Params
 from glports.cpu_reference.pixels.canvas import Canvas
-from glports.cpu_reference.pixels.stages import Raster, each, transform, vec4
+from glports.cpu_reference.pixels.stages import Raster, each, transform
 from glports.cpu_reference.pixels.textures import texture
 from glports.cpu_reference.pixels.triangles import strip, triangles
 from glports.cpu_reference.scene import Scene
@@ -38,9 +38,9 @@ def corner(
 
 
 def fragment(i: int, branch: Branch, varyings: np.ndarray, atlas: np.ndarray) -> tuple[Vec, Num]:
-    rgb, alpha = vec4(varyings[i])
+    colour = vec4(varyings[i])
     texel, texel_alpha = texture(atlas, (CLAMP, CLAMP), num(varyings[i, 4]), num(varyings[i, 5]))
-    return rgb * texel, alpha * texel_alpha
+    return vec3(colour) * texel, colour.w * texel_alpha
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:

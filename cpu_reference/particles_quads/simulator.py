@@ -5,7 +5,7 @@ Both follow from a particle's id and age, so a death has nothing more to move.
 
 import numpy as np
 
-from glports.cpu_reference.jit import lean_kernel
+from glports.cpu_reference.compiling.jit import lean_kernel
 from glports.cpu_reference.particles import simulator as particles
 from glports.cpu_reference.particles.generators import first_stream, uniform
 from glports.cpu_reference.particles.pool import Pool

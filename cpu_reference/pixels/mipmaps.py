@@ -12,10 +12,10 @@ import numpy as np
 
 from glports.cpu_reference.bounded.numbers import Num, between, high, low, num
 from glports.cpu_reference.bounded.vectors import Vec
+from glports.cpu_reference.compiling.jit import helper
 from glports.cpu_reference.expectation import BOUNDED
 from glports.cpu_reference.gltf.mipmaps import levels_of
 from glports.cpu_reference.gltf.rig import LINEAR, NEAREST, Texture
-from glports.cpu_reference.jit import helper
 from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, ends
 from glports.cpu_reference.pixels.textures import MOST_REACHED, wrapped
 from glports.cpu_reference.pixels.triangles import W, X, Y, numbered_triangles

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.compiling.jit import helper, kernel
 from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, collect
 
 X, Y, Z, W, SIZE = range(5)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.bounded import Branch, Num, Vec, helper, num, outcomes, scalar_sum, total, vec3
+from glports.cpu_reference.bounded import Branch, Num, Vec, dot, helper, num, outcomes, vec3, vec4
 from glports.cpu_reference.expectation import BOUNDED
 
 # The OpenGL specification ("Floating-Point Computation") asks the fixed stages for about 1 part in 10^5.
@@ -81,23 +81,11 @@ def collect(rasterise: Callable[..., int], varyings: int, *arguments: Any) -> Fr
 
 
 @helper
-def row_times(row: np.ndarray, point: Vec, w: Any) -> Num:
-    terms = scalar_sum() + row[0] * point.x + row[1] * point.y + row[2] * point.z
-    return total(terms + row[3] * num(w))
-
-
-@helper
 def transform(matrix: np.ndarray, point: Vec, w: Any) -> tuple[Vec, Num]:
     """GLSL's `matrix * vec4(point, w)`, as xyz and w."""
-    x = row_times(matrix[0], point, w)
-    y = row_times(matrix[1], point, w)
-    z = row_times(matrix[2], point, w)
-    return Vec(x, y, z), row_times(matrix[3], point, w)
-
-
-@helper
-def vec4(row: np.ndarray) -> tuple[Vec, Num]:
-    return vec3(row), num(row[3])
+    p = vec4(point, w)
+    xyz = Vec(dot(vec4(matrix[0]), p), dot(vec4(matrix[1]), p), dot(vec4(matrix[2]), p))
+    return xyz, dot(vec4(matrix[3]), p)
 
 
 def opaque(i: int, branch: Branch, varyings: np.ndarray) -> tuple[Vec, Num]:

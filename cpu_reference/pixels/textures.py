@@ -10,8 +10,8 @@ import numpy as np
 
 from glports.cpu_reference.bounded.numbers import Num, between, high, low
 from glports.cpu_reference.bounded.vectors import Vec
+from glports.cpu_reference.compiling.jit import helper
 from glports.cpu_reference.gltf.rig import CLAMP, MIRROR
-from glports.cpu_reference.jit import helper
 from glports.cpu_reference.pixels.stages import FIXED
 
 MOST_REACHED = 64  # texels along one axis. Further, a read may be any colour

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from glports.cpu_reference.jit import helper, kernel
+from glports.cpu_reference.compiling.jit import helper, kernel
 from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, collect
 
 X, Y, Z, W = range(4)

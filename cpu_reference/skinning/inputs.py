@@ -4,18 +4,14 @@ The port, the simulator and the twin all take these values as given, so the chec
 tests/inputs/test_skinning.py does.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from glports.cpu_reference.gltf.animation import poses
 from glports.cpu_reference.gltf.rig import Rig
-
-if TYPE_CHECKING:  # scenes.py imports this file
-    from glports.cpu_reference.skinning.scenes import Params
+from glports.cpu_reference.skinning.params import Params
 
 
-def joints_at(rig: Rig, params: "Params", tick: int) -> np.ndarray:
+def joints_at(rig: Rig, params: Params, tick: int) -> np.ndarray:
     """The input to the step that starts at `tick`."""
     time = params.time + tick * params.dt
     matrices, _ = poses(rig, np.array([time]), params.loop, tick)

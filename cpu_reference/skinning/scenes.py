@@ -1,29 +1,18 @@
 """What is skinned: a creature, two rigs made to be hard, or a glTF file."""
 
-from typing import Annotated, NamedTuple
-
 import numpy as np
 
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.animation import world_matrices
 from glports.cpu_reference.gltf.rig import Channel, Part, Rig, Texture
-from glports.cpu_reference.parameters import About
-from glports.cpu_reference.scene import Recipe, Scene, Vec3, View, require_schema, ticks
+from glports.cpu_reference.scene import Recipe, Scene, View, require_schema, ticks
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning.framing import outline, sphere_around, view_of
 from glports.cpu_reference.skinning.inputs import with_morphs_frozen
+from glports.cpu_reference.skinning.params import Params
 
 MOST = 4_000_000
 BACKGROUND = (0.09, 0.27, 0.36, 1.0)
-
-
-class Params(NamedTuple):
-    """How the clip is played, and where the light is."""
-
-    dt: Annotated[float, About("seconds of the clip in one step")] = 1 / 60
-    time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
-    loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
-    light: Annotated[Vec3, About("the direction to the light, as seen from the eye")] = (-0.3, 0.42, 0.86)
 
 
 def scene_of(rig: Rig, params: Params, view: View | None = None) -> Scene[Params]:

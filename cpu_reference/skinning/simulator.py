@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference import lanes
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import inlined, lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH, cross, dot, load, load3, store3, vector, where, xyz
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.gltf.rig import Rig
-from glports.cpu_reference.jit import inlined, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, cross, dot, load, load3, store3, vector, where, xyz
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning.inputs import joints_at
 from glports.cpu_reference.skinning.scenes import Params
-from glports.cpu_reference.threads import in_parallel
 
 
 class Mesh(NamedTuple):

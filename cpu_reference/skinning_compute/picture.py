@@ -19,6 +19,7 @@ from glports.cpu_reference.bounded import (
     smoothstep,
     vec,
     vec3,
+    vec4,
 )
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import exact_bounds
@@ -26,7 +27,7 @@ from glports.cpu_reference.gltf.rig import WHITE, Rig, completed, textures_of
 from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.mipmaps import Mipmap, mipmap_of, sampled, textured_triangles
-from glports.cpu_reference.pixels.stages import Fragments, Raster, each, ends, transform, vec4
+from glports.cpu_reference.pixels.stages import Fragments, Raster, each, ends, transform
 from glports.cpu_reference.pixels.triangles import strip
 from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.skinning_compute import inputs
@@ -69,9 +70,8 @@ def materials(rig: Rig) -> Iterator[tuple[slice, Material]]:
 @helper
 def base_colour(varyings: np.ndarray, material: Material) -> tuple[Vec, Num]:
     texel, texel_alpha = sampled(material.tex, varyings, UV, True)
-    colour, alpha = vec4(varyings[COLOUR:])
-    factor, factor_alpha = vec4(material.factor)
-    return texel * colour * factor, texel_alpha * alpha * factor_alpha
+    colour, factor = vec4(varyings[COLOUR:]), vec4(material.factor)
+    return texel * vec3(colour) * vec3(factor), texel_alpha * colour.w * factor.w
 
 
 @helper

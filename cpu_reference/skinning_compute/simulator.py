@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import helper, lean_kernel
-from glports.cpu_reference.lanes import WIDTH, cross, dot, load, load3, store3
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import helper, lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH, cross, dot, load, load3, store3
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning.simulator import (
     Influences,
@@ -19,7 +20,6 @@ from glports.cpu_reference.skinning.simulator import (
     transformed,
 )
 from glports.cpu_reference.skinning_compute.inputs import Crowd
-from glports.cpu_reference.threads import in_parallel
 
 
 class Morphs(NamedTuple):

@@ -10,6 +10,7 @@ from glports.cpu_reference.bounded import (
     Vec,
     clamp,
     cross,
+    dot,
     helper,
     less,
     num,
@@ -18,6 +19,7 @@ from glports.cpu_reference.bounded import (
     sqrt,
     total,
     vec3,
+    vec4,
     vector_sum,
 )
 from glports.cpu_reference.expectation import Expectation, exact_bounds, sample_of
@@ -65,11 +67,6 @@ def linear(
 
 
 @helper
-def dot4(a: Vec, aw: Any, b: Vec, bw: Any) -> Num:
-    return total(scalar_sum() + a.x * b.x + a.y * b.y + a.z * b.z + num(aw) * bw)
-
-
-@helper
 def turned(r: Vec, rw: Num, v: Vec) -> Vec:
     return v + 2.0 * cross(r, cross(r, v) + rw * v)
 
@@ -97,13 +94,14 @@ def dual(
     for k in range(first, end):
         real = reals[member, influences.joint[k]]
         dual = duals[member, influences.joint[k]]
-        opposed = less(dot4(vec3(real), real[3], vec3(strongest), strongest[3]), 0.0, branch)
+        opposed = less(dot(vec4(real), vec4(strongest)), 0.0, branch)
         weight = num(-influences.weight[k] if opposed else influences.weight[k])
         rs = rs + weight * vec3(real)
         rws = rws + weight * real[3]
         ds = ds + weight * vec3(dual)
         dws = dws + weight * dual[3]
-    size = sqrt(dot4(total(rs), total(rws), total(rs), total(rws)))
+    blend = vec4(total(rs), total(rws))
+    size = sqrt(dot(blend, blend))
     r = total(rs) / size
     rw = total(rws) / size
     d = total(ds) / size

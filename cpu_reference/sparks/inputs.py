@@ -4,7 +4,7 @@ The port, the simulator and the twin all take these values as given, so the chec
 tests/inputs/test_sparks.py does.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from glports.cpu_reference.gltf.animation import duration
 from glports.cpu_reference.gltf.rig import Rig
@@ -12,9 +12,7 @@ from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.particles.effects import Effect
 from glports.cpu_reference.particles_gpu.inputs import all_at_once
 from glports.cpu_reference.sparks.effects import choreography_of
-
-if TYPE_CHECKING:
-    from glports.cpu_reference.sparks.scenes import Params
+from glports.cpu_reference.sparks.params import Params
 
 
 class Moments(NamedTuple):
@@ -32,7 +30,7 @@ def moments_at(rig: Rig, dt: float, tick: int) -> Moments:
     return Moments((now - lapse, now), lapse)
 
 
-def effect_for_step(fixed: Rig, p: "Params", tick: int) -> Effect:
+def effect_for_step(fixed: Rig, p: Params, tick: int) -> Effect:
     """The effect's clock is advanced before its step."""
     shared = {name: value for name, value in p._asdict().items() if name in particles.Params._fields}
     choreography = choreography_of(fixed, p.effect)

@@ -1,53 +1,26 @@
 """Sparks from a body: their parameters, and the bodies. Lengths are in the model's own size."""
 
 from dataclasses import replace
-from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from glports.cpu_reference.camera import Orbit
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins import body
-from glports.cpu_reference.joins.body import Facing, Ground, Shadow
-from glports.cpu_reference.parameters import About
 from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.particles_gpu import scenes as particles_gpu
 from glports.cpu_reference.particles_gpu.inputs import narrowed
-from glports.cpu_reference.scene import Recipe, Scene, State, Vec3, Vec4, require, require_schema
+from glports.cpu_reference.scene import Recipe, Scene, State, require, require_schema
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
-from glports.cpu_reference.sparks.effects import CHOICES, STOCK, OnSurface, choreography_of
+from glports.cpu_reference.sparks.effects import STOCK, OnSurface, choreography_of
 from glports.cpu_reference.sparks.inputs import moments_at
+from glports.cpu_reference.sparks.params import Params
 from glports.cpu_reference.sparks.table import SIDES, areas_so_far, swatches_of
 
 MOST = 65_535 * 64  # one dispatch of the smallest size that GL promises
 COUNT = 60_000
 SETTLED = ("facing",)
-
-
-class Params(NamedTuple):
-    """What a spark takes from the surface, and then what an effect may take from the user."""
-
-    effect: Annotated[int, About("what drives them", 0, len(CHOICES) - 1, CHOICES)] = 0
-    inherit: Annotated[float, About("share of the surface's velocity that a spark starts with", -10, 10)] = (
-        0.35
-    )
-    push: Annotated[float, About("its speed along the surface's normal", -100.0, 100.0)] = 0.1
-    tint: Annotated[float, About("share of its first colour that is the surface's", 0.0, 1.0)] = 0.7
-    daylight: Annotated[Vec3, About("the colour that dims all but the sparks", 0.0, 1.0)] = (0.45, 0.42, 0.52)
-    facing: Facing = 0
-    ground: Ground = True
-    shadow: Shadow = True
-    dt: Annotated[float, About("time step, in seconds", 1e-6, 1.0)] = 1 / 60
-    emission: Annotated[float, About("share of the count that an emitter emits each second", least=0.0)] = 1.0
-    gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = -30.0
-    bounce: Annotated[float, About("share of its speed that a spark keeps at the floor", 0.0, 1.0)] = 0.5
-    attraction: Annotated[Vec4, About("strength of each of the four attractors")] = (0.4, 0.4, 0.4, 0.4)
-    z_scale: Annotated[float, About("for an effect's own use")] = 1.0
-    start_colour_min: Annotated[Vec4, About("RGBA at birth, least", 0.0, 1.0)] = (1.0, 0.7, 0.3, 0.6)
-    start_colour_max: Annotated[Vec4, About("RGBA at birth, greatest", 0.0, 1.0)] = (1.0, 1.0, 0.8, 1.0)
-    end_colour_min: Annotated[Vec4, About("RGBA at death, least", 0.0, 1.0)] = (0.9, 0.1, 0.0, 0.0)
-    end_colour_max: Annotated[Vec4, About("RGBA at death, greatest", 0.0, 1.0)] = (1.0, 0.45, 0.1, 0.3)
 
 
 def sparkling(model: Rig, effect: str, params: Params, count: int, seed: int) -> Scene[Params]:

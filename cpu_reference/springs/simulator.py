@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference import lanes
-from glports.cpu_reference.jit import helper
-from glports.cpu_reference.lanes import WIDTH, dot, where
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import helper
+from glports.cpu_reference.compiling.lanes import WIDTH, dot, where
 from glports.cpu_reference.records import groups_for
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.springs.inputs import MOVE, PIN, edits_at

@@ -6,15 +6,15 @@ The host keeps no copy of the masses. Every edit reads the one that it changes f
 
 from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import ArrayLike
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.springs.inputs import MOVE, PIN, edits_at
 from glports.ports.shared.masses import VEC4, Masses
 from glports.ports.support.protocol import Pointer
 from glports.ports.support.readback import read_buffer
-
-import numpy as np
-from numpy.typing import ArrayLike
-from OpenGL import GL
 
 KEYS = {
     "drag a mass": "move it",
@@ -119,7 +119,8 @@ class MassControls:
 
     def status(self) -> str:
         p = self.port.params
-        picked = "" if self.picked is None else f" | mass {self.picked}" + " pinned" * self.stays_pinned
+        pinned = " pinned" if self.stays_pinned else ""
+        picked = "" if self.picked is None else f" | mass {self.picked}{pinned}"
         return (
             f"stiffness {p.stiffness:.4g} | damping {p.damping:.3g} | rest length {p.rest_length:.3g}{picked}"
         )

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.skinning_compute.inputs import Sun
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, GROUND_CORNERS
@@ -10,9 +13,6 @@ from glports.ports.shared.buffers import create_buffer
 from glports.ports.support.driver import integer
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
-
-import numpy as np
-from OpenGL import GL
 
 DAYLIGHT = ("sun", "shadows", "to_shadow_map", "lift")  # the uniforms of daylight.glsl
 SHADOW_UNIT = 5

@@ -6,12 +6,12 @@ The second holds the motion: a velocity or, for Verlet, the previous position.
 
 from typing import NamedTuple
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.scene import State
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.readback import read_buffer
-
-import numpy as np
-from OpenGL import GL
 
 VEC4 = np.dtype(("f4", 4))
 

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.gltf.rig import WHITE, Rig, completed, textures_of
 from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.records import offset_of, pack
@@ -10,9 +13,6 @@ from glports.cpu_reference.skinning_compute.inputs import BACK, FRONT, NEITHER, 
 from glports.ports.shared.buffers import create_buffer
 from glports.ports.shared.textures import create_model_texture, create_texture
 from glports.ports.support.driver import integer, require_fit
-
-import numpy as np
-from OpenGL import GL
 
 PAINT = np.dtype([("rest_uv", "f4", 2), ("rest_colour", "f4", 4), ("paint_range", "u4", 2)])
 MATERIAL = ("factor", "cutoff", "emission", "unlit", "blended")  # the uniforms of material.glsl

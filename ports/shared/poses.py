@@ -1,18 +1,28 @@
 """Several poses of one body in one buffer, for the ports that join skinning to another technique."""
 
 from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from OpenGL import GL
 
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins.body import timing
 from glports.cpu_reference.records import unpack
 from glports.cpu_reference.scene import State
+from glports.cpu_reference.skinning_compute.inputs import Timing
 from glports.ports.shared.buffers import create_buffer
-from glports.ports.skinning_compute import SKINNED, SkinPass
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.readback import read_buffer
 
-import numpy as np
-from OpenGL import GL
+
+class SkinPass(Protocol):
+    """What is needed here of the class of that name in ports/skinning_compute.py."""
+
+    skinned: int  # the buffer that it writes
+    record: np.dtype  # one vertex of that buffer
+
+    def run(self, params: Timing, tick: int) -> None: ...
 
 
 class Poses:
@@ -21,20 +31,21 @@ class Poses:
     def __init__(self, skin_pass: SkinPass, rig: Rig, count: int) -> None:
         self.rig = rig
         self.skin_pass = skin_pass
+        self.record = skin_pass.record
         self.vertices = len(rig["rest_position"])
         self.times: Sequence[float] = ()
-        in_buffers = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // SKINNED.itemsize
+        in_buffers = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // self.record.itemsize
         in_textures = integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE) // 2
         why = f"the size of its buffers, for {count} poses"
         require_fit("vertices", self.vertices, min(in_buffers, in_textures) // count, why)
-        self.buffer = create_buffer(np.zeros(count * self.vertices, SKINNED))
+        self.buffer = create_buffer(np.zeros(count * self.vertices, self.record))
 
     def skin(self, times: Sequence[float]) -> None:
         """Afterwards the skin pass itself still holds the last pose, ready to be drawn."""
         if times == self.times:
             return
         self.times = times
-        size = self.vertices * SKINNED.itemsize
+        size = self.vertices * self.record.itemsize
         for n, time in enumerate(times):
             self.skin_pass.run(timing(self.rig, time), 0)
             # The reader of the shader's writes is a copy. What a copy writes needs no barrier at all.
@@ -42,7 +53,7 @@ class Poses:
             GL.glCopyNamedBufferSubData(self.skin_pass.skinned, self.buffer, 0, n * size, size)
 
     def read(self) -> State:
-        return unpack(read_buffer(self.buffer, SKINNED, len(self.times) * self.vertices))
+        return unpack(read_buffer(self.buffer, self.record, len(self.times) * self.vertices))
 
     def close(self) -> None:
         GL.glDeleteBuffers(1, [self.buffer])

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from ctypes import c_void_p
 
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.records import offset_of
 from glports.cpu_reference.springs.surfaces import BACKGROUND, VERTEX, Surface
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
-
-from OpenGL import GL
 
 
 class Mesh:

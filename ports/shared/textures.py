@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.gltf.mipmaps import levels_of
 from glports.cpu_reference.gltf.rig import Texture
 from glports.ports.support.driver import integer, require_fit
-
-import numpy as np
-from OpenGL import GL
 
 
 def create_texture(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from OpenGL.dispatch import use_debug_output
+
 from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.driver import Driver, current_driver
 from glports.ports.support.libraries import REMEDY, loads
-
-from OpenGL.dispatch import use_debug_output
 
 # Some drivers give exactly the version asked for, so ask for the newest first.
 VERSIONS = ((4, 6), (4, 5), (4, 4), (4, 3), (4, 1), (3, 3))

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from glports.cpu_reference.errors import CannotRun
-from glports.ports.support.readback import read_buffer
-from glports.ports.support.shaders import ShaderSet
-
 import numpy as np
 from OpenGL import GL
 from OpenGL.dispatch import use_debug_output
 from OpenGL.error import GLError
+
+from glports.cpu_reference.errors import CannotRun
+from glports.ports.support.readback import read_buffer
+from glports.ports.support.shaders import ShaderSet
 
 SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 ERRORS = {

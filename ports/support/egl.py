@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from glports.cpu_reference.errors import CannotRun
-
 from OpenGL import EGL
 from OpenGL.dispatch import use_debug_output
 from OpenGL.EGL.EXT.device_enumeration import eglQueryDevicesEXT
@@ -15,6 +13,8 @@ from OpenGL.EGL.EXT.platform_base import eglGetPlatformDisplayEXT
 from OpenGL.EGL.EXT.platform_device import EGL_PLATFORM_DEVICE_EXT
 from OpenGL.EGL.KHR.create_context import EGL_CONTEXT_FLAGS_KHR, EGL_CONTEXT_OPENGL_DEBUG_BIT_KHR
 from OpenGL.error import Error
+
+from glports.cpu_reference.errors import CannotRun
 
 
 def devices() -> list[Any]:

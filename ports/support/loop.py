@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import glfw
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import whole_step
 from glports.ports.support.protocol import P, Port
-
-import glfw
-from OpenGL import GL
 
 
 def open_window(size: Size, title: str, gl_version: tuple[int, int], samples: int) -> Any:

@@ -9,11 +9,11 @@ from collections import deque
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 
+from OpenGL import GL
+
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.ports.support.glsl import STOCK, Line, lines_in, lines_of
 from glports.ports.support.programs import STAGES
-
-from OpenGL import GL
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"\s*')
 # Mesa writes 0:12(5), NVIDIA 0(12), and Apple, AMD and Intel ERROR: 0:12.

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+from OpenGL import GL
+
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.protocol import HasAttachments, P, Port
-
-import numpy as np
-from OpenGL import GL
 
 SAMPLES = 4
 MOST_SUPERSAMPLED = 3840 * 2160  # pixels. A G-buffer of four times as many takes gigabytes

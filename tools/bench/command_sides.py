@@ -39,7 +39,7 @@ def python(*words: object, cores: Sequence[int] = (), **variables: str) -> str:
 
 def flags_of(device: Device) -> list[str]:
     number = [] if device.number is None else ["--device", str(device.number)]
-    return number + ["--hidden-window"] * device.hidden_window
+    return [*number, "--hidden-window"] if device.hidden_window else number
 
 
 def first_frames(device: Device) -> list[Side]:
@@ -55,9 +55,8 @@ def first_frames(device: Device) -> list[Side]:
         if entry.is_stock and can_run and entry.name not in SIMULATE_ON_THE_CPU:
             fewer = entry.spec.software_count if driver.software else None
             flags = ["--headless", "--steps", 1, "--screenshot", picture, *flags_of(device)]
-            sides.append(
-                Side(entry.name, partial(python, entry.path, *flags, *["--count", fewer] * bool(fewer)))
-            )
+            count = ["--count", fewer] if fewer else []
+            sides.append(Side(entry.name, partial(python, entry.path, *flags, *count)))
     sides.append(Side("a bare triangle", partial(python, *bare)))
     for side in sides:
         picture.unlink()

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference.jit import kernel
+from glports.cpu_reference.compiling.jit import kernel
+from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.mass_spring.inputs import pace_of
 from glports.cpu_reference.mass_spring.scenes import Params
-from glports.cpu_reference.threads import in_parallel
 from glports.tools.bench.timing import Side, Wrong, vetted
 from glports.tools.bench.workloads import hold_still
 from glports.tools.check.cases import Case

@@ -1,30 +1,44 @@
 """One benchmark, in a process of its own: a driver's and Taichi's threads can be set only at the start."""
 
-import multiprocessing
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from operator import itemgetter
 from typing import Any
 
 import numba
 
+from glports.cpu_reference.errors import CannotRun
 from glports.tools.bench.rows import ROWS, Row
-from glports.tools.bench.timing import milliseconds
+from glports.tools.bench.timing import Wrong, milliseconds
 from glports.tools.system.device import Device
+from glports.tools.system.pool import Died, in_children
 
 
 def measured(name: str, threads: int, device: Device) -> dict[str, Any]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-        return child.submit(in_child, name, threads, device).result()
+    tasks = iter([(name, (name, threads, device))])
+    [(_, answer)] = in_children(measurer, 1, lambda child: next(tasks, None))
+    if isinstance(answer, Died):
+        raise CannotRun(answer.how)
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
 
 
-def in_child(name: str, threads: int, device: Device) -> dict[str, Any]:
+@contextmanager
+def measurer(on_step: Callable[[], None]) -> Iterator[Callable[..., Any]]:
+    yield in_child
+
+
+def in_child(name: str, threads: int, device: Device) -> dict[str, Any] | Wrong:
     os.dup2(2, 1)  # the peers print banners, and standard output is for the results
     os.environ["LP_NUM_THREADS"] = str(threads)
     numba.set_num_threads(threads)
-    return measure(ROWS[name], device) | {"threads": threads, "peak_mb": peak_megabytes()}
+    try:
+        return measure(ROWS[name], device) | {"threads": threads, "peak_mb": peak_megabytes()}
+    except Wrong as error:
+        return error
 
 
 def measure(row: Row, device: Device) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files.output import whole_file
 from glports.ports.support.target import target
 from glports.tools.bench import workloads
 from glports.tools.bench.cpu_sides import simulator
@@ -45,7 +45,8 @@ def lines_of(plot: Plot) -> dict[str, list[tuple[int, float]]]:
     lines: dict[str, list[tuple[int, float]]] = {}
     for count in (plot.most >> shift for shift in (8, 6, 4, 2, 0)):
         case = plot.make(count)
-        for name in [*case.entry.spec.variants, *["CPU simulator"] * (not plot.draw)]:
+        on_cpu = [] if plot.draw else ["CPU simulator"]
+        for name in [*case.entry.spec.variants, *on_cpu]:
             if name in lines and lines[name][-1][1] > 1000 * LONGEST:
                 continue
             try:

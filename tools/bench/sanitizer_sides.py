@@ -131,7 +131,7 @@ def oclgrind(kernel: Kernel, given: np.ndarray) -> Side:
         lines = ["kernel.cl", "work", f"{count} 1 1", f"{group} 1 1", f"<size={given.nbytes} float>"]
         lines += [
             " ".join(map(str, given.ravel())),
-            f"<size={given.nbytes} float fill=0{' dump' * (name == 'shown')}>",
+            f"<size={given.nbytes} float fill=0{' dump' if name == 'shown' else ''}>",
         ]
         (folder / name).write_text("\n".join(lines) + "\n")
 

@@ -6,13 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from glports.cpu_reference import statefile
 from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.errors import CannotRun, choose
+from glports.cpu_reference.files import statefile
+from glports.cpu_reference.files.images import read_image
 from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.document import Textures
 from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
-from glports.cpu_reference.images import read_image
 from glports.cpu_reference.parameters import Parameters, with_values
 from glports.cpu_reference.scene import Recipe, Scene, require, require_view
 from glports.tools.catalog.entry import Entry

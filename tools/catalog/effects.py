@@ -89,7 +89,8 @@ class EffectFile:
         try:
             yield
         except (Exception, SystemExit) as error:
-            place = place_in_port(error, only=str(self.path)) or f"{self.path}: " + f"{name}: " * bool(name)
+            whole = f"{self.path}: {name}: " if name else f"{self.path}: "
+            place = place_in_port(error, only=str(self.path)) or whole
             what = str(error) if isinstance(error, CannotRun) else in_one_line(error)
             raise CannotRun(place + what) from error
 

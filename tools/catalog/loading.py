@@ -1,5 +1,6 @@
 """Load a port's file, and the reference that it names."""
 
+import ast
 import sys
 from functools import cache
 from importlib import import_module
@@ -9,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from glports.cpu_reference.contract import Reference
 from glports.cpu_reference.parameters import Parameters
-from glports.ports.support.libraries import require_opengl
 from glports.tools.system.blame import PORT_FILES, BrokenPort, in_one_line, place_in_port
 
 if TYPE_CHECKING:  # it loads OpenGL
@@ -20,14 +20,32 @@ PORTS = ROOT / "ports"
 
 
 def load_port(path: Path) -> ModuleType:
-    require_opengl()
     PORT_FILES.add(str(path))
     try:
         if path.parent == PORTS and path.stem in reference_names():
             return import_module(f"glports.ports.{path.stem}")  # once, since other ports import it too
-        return run_file(path)
+        if declares_port(path):
+            return run_file(path)
     except (Exception, SystemExit) as error:
         raise BrokenPort((place_in_port(error) or f"{path}: ") + in_one_line(error)) from error
+    raise BrokenPort(
+        f"{path} has no PORT, so it is not a port; see the foot of ports/boids.py. "
+        f"For any other OpenGL program, use `glports sanitize {path.name}`"
+    )
+
+
+def declares_port(path: Path) -> bool:
+    """Told from the text, since to load an ordinary script is to run it: it would open its window."""
+    for node in ast.walk(ast.parse(path.read_bytes(), str(path))):
+        if isinstance(node, ast.ImportFrom):
+            names = {each.asname or each.name for each in node.names}
+            if "PORT" in names or ("*" in names and (node.module or "").startswith("glports.ports")):
+                return True
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and not isinstance(node.value, ast.Constant):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            if "PORT" in map(ast.unparse, targets):
+                return True
+    return False
 
 
 def run_file(path: Path) -> ModuleType:

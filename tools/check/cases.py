@@ -40,7 +40,7 @@ class Case:
 
     @property
     def scene_label(self) -> str:
-        return self.scene.name + ", large" * self.is_large
+        return f"{self.scene.name}, large" if self.is_large else self.scene.name
 
     def at(self, state: State) -> Scene[Parameters]:
         return replace(self.scene, state=state)

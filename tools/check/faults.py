@@ -61,7 +61,7 @@ def rounds_point_sizes() -> bool:
 
 def misdrawings_of(driver: Driver) -> list[Misdrawing]:
     found = [MISDRAWINGS[driver.renderer]] if driver.renderer in MISDRAWINGS else []
-    return found + [ROUNDED_POINTS] * rounds_point_sizes()
+    return [*found, ROUNDED_POINTS] if rounds_point_sizes() else found
 
 
 def faults_of(driver: Driver) -> list[str]:

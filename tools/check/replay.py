@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from glports.cpu_reference import statefile
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.names import as_file_name, printable
+from glports.cpu_reference.files import statefile
+from glports.cpu_reference.files.names import as_file_name, printable
 from glports.tools.check.cases import Checked
 from glports.tools.check.options import CheckOptions
 from glports.tools.check.results import Run
@@ -28,7 +28,8 @@ def keep_states(run: Run, options: CheckOptions) -> None:
         name = (
             "-".join(
                 map(
-                    as_file_name, (case.entry.name, case.variant, case.scene.name, *["large"] * case.is_large)
+                    as_file_name,
+                    (case.entry.name, case.variant, case.scene.name, *(["large"] if case.is_large else [])),
                 )
             )
             + ".npz"

@@ -33,7 +33,9 @@ class Run:
     def summary(self) -> str:
         failed = sum(not each.result.ok for each in self.checked)
         outcome = f"{failed} of {len(self.checked)} disagree" if failed else f"all {len(self.checked)} agree"
-        return outcome + (f", with every bound multiplied by a slack of {self.slack:g}" * (self.slack != 1))
+        if self.slack != 1:
+            outcome += f", with every bound multiplied by a slack of {self.slack:g}"
+        return outcome
 
 
 def so_far(port: str, checked: list[Checked]) -> str:
@@ -105,6 +107,15 @@ def unsanitized(checked: Checked) -> list[str]:
     return [why if why.startswith(whole[0]) else f"not sanitized: {why}" for why in found]
 
 
+def verdict_of(passed: Checked) -> str:
+    words = ["ok"]
+    if passed.result.sampled:
+        words.append("sampled")
+    if passed.fault:
+        words.append("driver fault")
+    return ", ".join(words)
+
+
 def show_results(run: Run, stderr: bool) -> None:
     """With `stderr`, standard output is taken by JSON, and only what needs attention is said."""
     out = console(stderr)
@@ -114,11 +125,7 @@ def show_results(run: Run, stderr: bool) -> None:
         for each in run.checked:
             counts = (f"{count:,}" for count in (each.from_gpu, each.from_host, each.pixels))
             names = each.case.entry.name, each.case.variant, each.case.scene_label
-            verdict, style = (
-                ("ok" + ", sampled" * bool(each.result.sampled) + ", driver fault" * bool(each.fault), None)
-                if each.result.ok
-                else ("FAIL", "red")
-            )
+            verdict, style = (verdict_of(each), None) if each.result.ok else ("FAIL", "red")
             rows.add_row(*names, *counts, f"{each.result.worst:.3g}", verdict, style=style)
         out.print(run.title, style="bold", soft_wrap=True)
         out.print(rows)
@@ -131,6 +138,9 @@ def show_results(run: Run, stderr: bool) -> None:
     for fault in sorted({each.fault for each in run.checked if each.fault}):
         out.print(FAULT.format(fault), soft_wrap=True)
     for each in run.checked:
-        if notes := notes_of(each) + [f"replay: {each.replay}"] * bool(each.replay):
+        notes = notes_of(each)
+        if each.replay:
+            notes.append(f"replay: {each.replay}")
+        if notes:
             out.print("\n  ".join([f"{each.case}:", *notes]), soft_wrap=True)
     out.print(run.summary, style="green" if run.ok else "red", soft_wrap=True)

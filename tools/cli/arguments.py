@@ -1,11 +1,12 @@
 """Every command's flags. docs/commands.md describes them."""
 
+import re
 from argparse import REMAINDER, ArgumentParser
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
 from glports.tools.cli.model_flags import add_list_flags, add_model_flags, add_pose_flags
 from glports.tools.cli.values import assignment, file, finite, invocation, path, size, whole
 
@@ -13,9 +14,13 @@ A_PORT = "a name from `glports list`, or the path of a port's .py file"
 
 
 class Parser(ArgumentParser):
-    """argparse repeats a word that it does not know, control characters and all."""
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Before Python 3.14, argparse takes a value such as -30,10 or -1e-3 for an unknown flag.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
+        """argparse repeats a word that it does not know, control characters and all."""
         super().error(printable(message))
 
 
@@ -100,6 +105,7 @@ def parser() -> ArgumentParser:
     add_device_flags(export)
 
     listing = command("list", "list the ports with their variants, scenes, parameters and shaders", json=True)
+    listing.add_argument("ports", nargs="*", metavar="PORT", help=f"{A_PORT}; all by default")
     add_list_flags(listing)
 
     check = command("check", "compare the GPU with the CPU twin, step by step", json=True)

@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import require_writable
+from glports.cpu_reference.files.output import require_writable
 
 FILES = ("save", "screenshot", "record", "attachments", "report", "out")
 FOLDERS = ("pictures", "plots")

@@ -8,7 +8,7 @@ from io import TextIOWrapper
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
 from glports.ports.support.libraries import require_opengl
 from glports.tools.cli.arguments import parser, script_parser
 from glports.tools.cli.outputs import try_outputs
@@ -43,6 +43,8 @@ def run(port: "PortSpec[Any]") -> NoReturn:
         from glports.tools.cli.commands.run import run_entry
 
         try_outputs(flags)
+        if not flags.cpu:
+            require_opengl()
         return run_entry(Entry.of_script(script, port), flags)
 
     sys.exit(exit_code_of(command))

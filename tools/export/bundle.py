@@ -8,13 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.forwarding import new_place
 from glports.tools.catalog.loading import ROOT
 from glports.tools.export.sources import Imported, Source, Statement, imported_by, names_used
 
 STANDALONE = Path(__file__).with_name("standalone")
 STAND_INS = {
-    "glports.cpu_reference.jit": STANDALONE / "jit.py",
+    "glports.cpu_reference.compiling.jit": STANDALONE / "jit.py",
     "glports.ports.support.shaders": STANDALONE / "shaders.py",
 }
 DROPPED = "\0"  # stands for a line that is left out, so that the others keep their numbers
@@ -72,10 +71,12 @@ class Bundle:
         unit = self.unit_of(module)
         if unit and name == "*":
             return unit, name
+        # A name that the file only passes on is followed to where it is defined.
+        for passed_on in unit.source.imports if unit and name else ():
+            if passed_on.alias == name and (origin := self.target_of(passed_on)):
+                return origin
         if unit and (unit.has(name) if name else "." not in module or imported.alias != module.split(".")[0]):
             return unit, name
-        if name and (place := new_place(module, name)):
-            return self.target_of(Imported(*place, imported.alias))
         if unit or module.startswith("glports"):
             raise CannotRun(f"export cannot follow `{imported}`; import each name from where it is defined")
         return None
@@ -170,7 +171,10 @@ class Bundle:
                 lines[covered] = [DROPPED] * len(lines[covered])
             is_definition = isinstance(statement.node, ast.FunctionDef | ast.ClassDef)
             after_blank = not lines[statement.first_line - 1].strip()
-            code += "\n\n" if is_definition or was_definition else "\n" * after_blank
+            if is_definition or was_definition:
+                code += "\n\n"
+            elif after_blank:
+                code += "\n"
             code += "".join(f"{line}\n" for line in lines[statement.first_line : statement.node.end_lineno])
             was_definition = is_definition
         return code.replace(f"{DROPPED}\n", "")

@@ -33,7 +33,6 @@ def program_files(
     bundle.need_all(port, ast.parse(builder))
     bundle.need_all(foot, ast.parse("main, load_arrays"))
     named_last = [(kind.__module__, kind.__name__) for kind in (type(scene.params), type(scene.view))]
-    named_last += [("glports.tools.export.standalone.port_input", "PortInput")] * has_input
     settings = [f"gl_version={entry.gl_version(variant)}", f"steps_per_frame={entry.spec.steps_per_frame}"]
     drawing = "glports.tools.export.standalone.offscreen"
     if is_plain:
@@ -44,7 +43,9 @@ def program_files(
         samples, draw = 4, (drawing, "draw_every_sample")
     named_last.append(draw)
     settings += [f"samples={samples}", f"draw={draw[1]}"]
-    settings += ["port_input=PortInput"] * has_input
+    if has_input:
+        named_last.append(("glports.tools.export.standalone.port_input", "PortInput"))
+        settings.append("port_input=PortInput")
     for module, name in named_last:
         imported = Imported(module, name, name)
         bundle.follow(imported, None)
@@ -132,9 +133,11 @@ def plain(value: float | tuple[float, ...]) -> float | tuple[float, ...]:
 
 
 def requirements(libraries: set[str]) -> str:
-    """With the versions that glports itself asks for."""
-    wanted = [line for line in requires("glports") or () if "extra ==" not in line]
-    by_name = {re.split(r"[^\w-]", line)[0].lower(): line for line in wanted}
+    """With the versions that glports itself asks for. A library may have a line for each kind of machine."""
     distributions = packages_distributions()
     names = {distributions.get(module, [module])[0] for module in libraries - sys.stdlib_module_names}
-    return "".join(sorted(f"{by_name.get(name.lower(), name)}\n" for name in names))
+    ours = [line for line in requires("glports") or () if "extra ==" not in line]
+    lines = []
+    for name in names:
+        lines += [line for line in ours if re.split(r"[^\w-]", line)[0].lower() == name.lower()] or [name]
+    return "".join(f"{line}\n" for line in sorted(lines))

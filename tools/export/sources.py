@@ -26,7 +26,7 @@ class Imported:
 
     def __str__(self) -> str:
         plain = self.name or self.module.partition(".")[0]
-        renamed = f" as {self.alias}" * (self.alias != plain)
+        renamed = f" as {self.alias}" if self.alias != plain else ""
         return (f"from {self.module} import {self.name}" if self.name else f"import {self.module}") + renamed
 
 

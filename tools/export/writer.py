@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import require_writable
+from glports.cpu_reference.files.output import require_writable
 from glports.cpu_reference.scene import require
 from glports.ports.support.glsl import lines_of
 from glports.ports.support.protocol import FollowsPointer, TakesKeys, TakesPointer, controls_of

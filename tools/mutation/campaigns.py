@@ -7,9 +7,9 @@ from typing import Any
 from glports.tools.check.portcheck import check_port
 from glports.tools.mutation import score, worker
 from glports.tools.mutation.mutants import Mutant, mutants_of
-from glports.tools.mutation.pool import Workers
 from glports.tools.mutation.rewrites import rewritten
 from glports.tools.mutation.shaders import Shader, names_of
+from glports.tools.mutation.trials import Workers
 from glports.tools.system.terminal import progress
 
 

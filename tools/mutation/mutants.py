@@ -40,7 +40,7 @@ def changes(token: Token, before: str) -> Iterator[str]:
         yield repr(float(f"{float(token.text) * 1.01:.6g}") or 0.01)
     elif token.kind == "integer":
         value = int(token.text.rstrip("u"), 0)
-        suffix = "u" * token.text.endswith("u")
+        suffix = "u" if token.text.endswith("u") else ""
         yield from (f"{other}{suffix}" for other in (value + 1, value - 1) if other >= 0)
     elif before == "." and SWIZZLE.fullmatch(token.text):
         yield token.text[1:] + token.text[0] if len(token.text) > 1 else token.text.translate(NEXT_COMPONENT)

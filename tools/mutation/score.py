@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glports.tools.mutation.mutants import Mutant
-from glports.tools.mutation.pool import CRASHED, HUNG
 from glports.tools.mutation.survivors import KINDS, listed
+from glports.tools.mutation.trials import CRASHED, HUNG
 from glports.tools.mutation.worker import INVALID
 
 WITHHELD = "it might never end, in a stage that the sanitizer does not run"

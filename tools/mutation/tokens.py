@@ -69,7 +69,9 @@ def lookalikes(tokens: list[Token]) -> dict[int, str]:
             and not TYPE.fullmatch(text)
             and is_new(text, before, scopes)
         ):
-            (members if holds_members[-1] else scopes[-1])[text] = declared + "[]" * (after == "[")
+            (members if holds_members[-1] else scopes[-1])[text] = (
+                f"{declared}[]" if after == "[" else declared
+            )
             listed = declared
         elif kind == "name" and after != "(":
             known = members if before == "." else {name: of for scope in scopes for name, of in scope.items()}

@@ -1,9 +1,7 @@
 """What runs in each child process: the ordinary check, with one shader replaced."""
 
 import os
-import signal
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -18,17 +16,10 @@ from glports.tools.check.judge import IN_A_CHECK
 from glports.tools.check.portcheck import check_port
 from glports.tools.check.sanitize.simulation import Settings
 from glports.tools.system.blame import ContextLost
-from glports.tools.system.contexts import offscreen
 
 Names = tuple[str, str, str]  # of a case: port, variant, scene
 INVALID = "does not compile"
-CONTEXT = ExitStack()  # lasts as long as the process
 KILLERS: list[Names] = []  # the case that last caught a mutant comes first
-
-
-def start(device: int | None, hidden_window: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
-    CONTEXT.enter_context(offscreen(device, hidden_window))
 
 
 def case_of(names: Names, seed: int = 0) -> Case:
@@ -69,7 +60,7 @@ def try_mutant(folder: Path, slot: str, source: str, cases: list[Names]) -> str 
         except ShaderError:
             return INVALID
         except ContextLost:
-            os._exit(1)  # the pool starts another process
+            raise  # the pool starts another process
         except CannotRun as error:
             failure = str(error)
         if failure:

@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files.output import whole_file
 from glports.tools.check.cases import Checked
 from glports.tools.check.results import Run, notes_of, row_of
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference import statefile
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files import statefile
+from glports.cpu_reference.files.output import whole_file
 from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import Recipe, Scene, State, require, whole_step
 from glports.ports.support.driver import Driver

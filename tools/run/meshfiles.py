@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files.output import whole_file
 from glports.cpu_reference.gltf.rig import CLAMP, MIRROR, Rig, Texture, completed, textures_of
 from glports.cpu_reference.gltf.srgb import decoded, encoded
 from glports.cpu_reference.scene import State

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files.output import whole_file
 
 SIZE = (1280, 720)
 

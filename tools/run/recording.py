@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from glports.cpu_reference.camera import Size
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files.output import whole_file
 from glports.cpu_reference.scene import require
 from glports.tools.system.terminal import progress
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import Scene, Stepper, whole_step
 from glports.tools.catalog import Entry
@@ -17,7 +17,7 @@ def advance(stepper: Stepper[Parameters], steps: int, what: str) -> Iterator[int
         for step in bar.track(range(steps), description=what):
             whole_step(stepper)
             yield step
-    say(f"{printable(what)}: {steps:,} step" + "s" * (steps != 1))
+    say(f"{printable(what)}: {steps:,} {'step' if steps == 1 else 'steps'}")
 
 
 def run_on_cpu(entry: Entry, choice: Choice, steps: int | None) -> Scene[Parameters]:

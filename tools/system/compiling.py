@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from glports.cpu_reference.compiling import LISTENERS
+from glports.cpu_reference.compiling.listeners import LISTENERS
 from glports.tools.system.terminal import say_once
 
 OURS = "glports.cpu_reference."

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from glports.cpu_reference.cache_files import keep, path_in_cache, recalled
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.files.cache import keep, path_in_cache, recalled
 
 NAMES = ("glslang", "glslangValidator")
 REMEDY = "run `glports setup`, which needs no root, or put glslang on the PATH"
 # Within a virtual environment it goes with the environment.
 HOME = (Path(sys.prefix) if sys.prefix != sys.base_prefix else user_data_path("glports")) / "glslang"
+VERSION = "16.6.0"  # the one that is fetched. The tests also pass with Debian's 12.0.0
 PATIENCE = 60  # seconds
 
 
@@ -42,7 +43,7 @@ def set_up() -> None:
 
     async def install() -> None:
         platform = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], ["glslang"], virtual_packages=platform)
+        records = await rattler.solve(["conda-forge"], [f"glslang =={VERSION}"], virtual_packages=platform)
         await rattler.install(records, HOME, show_progress=False)
 
     try:

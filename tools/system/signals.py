@@ -18,7 +18,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import Any
 
-from glports.cpu_reference.files import UNFINISHED
+from glports.cpu_reference.files.output import UNFINISHED
 from glports.tools.system.terminal import console
 
 ENDING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, Task, TextCol
 from rich.table import Column, Table
 from rich.text import Text
 
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
 
 LAYOUT = "\n\t"  # the control characters that a message of several lines may use
 

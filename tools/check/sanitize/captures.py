@@ -6,17 +6,17 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.machine.execute import Written
-from glports.cpu_reference.machine.program import Capture, Program, is_within, words_in
+from glports.cpu_reference.machine.program import CapturedOutput, Program, is_within, words_in
 from glports.tools.check.sanitize.draws import Vertices
 from glports.tools.check.watch.bindings import Use, bound_at
 from glports.tools.check.watch.commands import Command
 from glports.tools.check.watch.guards import size_of
 
 
-def captures_of(command: Command, program: Program) -> list[Capture]:
-    """A shader's own xfb_ qualifiers overrule glTransformFeedbackVaryings."""
+def captures_of(command: Command, program: Program) -> list[CapturedOutput]:
+    """A shader's own xfb_ qualifiers overrule glTransformCapturedOutputVaryings."""
     return program.captures or [
-        Capture(variable.name, index, variable.offset, variable.stride)
+        CapturedOutput(variable.name, index, variable.offset, variable.stride)
         for index, variables in enumerate(command.interface.captured)
         for variable in variables
     ]
@@ -25,7 +25,7 @@ def captures_of(command: Command, program: Program) -> list[Capture]:
 class Destination:
     """One buffer of a capture."""
 
-    def __init__(self, index: int, captures: list[Capture], program: Program) -> None:
+    def __init__(self, index: int, captures: list[CapturedOutput], program: Program) -> None:
         self.use = bound_at(GL.GL_TRANSFORM_FEEDBACK_BUFFER, index, "")
         self.offsets = np.full(words_in(program.outputs), -1)  # within a vertex, of each word of the outputs
         for capture in captures:

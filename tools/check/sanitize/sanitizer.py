@@ -17,7 +17,7 @@ from glports.tools.check.sanitize.ledger import Ledger
 from glports.tools.check.sanitize.shaders import STAGE_NAMES, Shader, name_for, shader_of
 from glports.tools.check.sanitize.simulation import Settings, Simulation
 from glports.tools.check.watch.bindings import Key, Use, bound_at
-from glports.tools.check.watch.commands import Capture, Command, in_pipeline
+from glports.tools.check.watch.commands import Command, Feedback, in_pipeline
 from glports.tools.check.watch.transfers import Transfer
 from glports.tools.system.blame import in_one_line
 
@@ -135,7 +135,7 @@ class Sanitizer:
             raise found
         return found
 
-    def follow_capture(self, simulation: Simulation, capture: Capture, earlier: int | None) -> None:
+    def follow_capture(self, simulation: Simulation, capture: Feedback, earlier: int | None) -> None:
         command, vertices = simulation.command, simulation.vertices
         self.capturing.append(simulation)
         if earlier is None or not (vertices and vertices.is_whole):
@@ -152,7 +152,7 @@ class Sanitizer:
                 if vertices.sampled or not done.outcome.complete:
                     done.memory.buffer(use.buffer)  # as it was, to tell later what the rest of the draw wrote
 
-    def capture_ended(self, capture: Capture) -> None:
+    def capture_ended(self, capture: Feedback) -> None:
         has_objects = any(each.command.version >= (4, 0) for each in self.capturing)
         self.captured[integer(GL.GL_TRANSFORM_FEEDBACK_BINDING) if has_objects else 0] = capture.vertices
         for simulation in self.capturing:

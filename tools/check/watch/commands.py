@@ -15,7 +15,7 @@ COMMAND = re.compile(r"gl(Multi)?Draw(Arrays|(Range)?Elements|TransformFeedback)
 
 
 @dataclass
-class Capture:
+class Feedback:
     """Transform feedback that is under way."""
 
     vertices: int | None = 0  # captured so far, for as long as that is known
@@ -31,7 +31,7 @@ class Command:
     program: int
     interface: Interface
     version: tuple[int, int]
-    capture: Capture | None
+    capture: Feedback | None
     feeds: dict[int, Feed | None] = field(default_factory=dict)
 
     @property

@@ -14,7 +14,7 @@ from glports.tools.check.watch import layout, transfers
 from glports.tools.check.watch.barriers import Barriers
 from glports.tools.check.watch.bindings import Key, Use, bound_at, bound_to, other_reads, texture_uses
 from glports.tools.check.watch.calls import intercepted
-from glports.tools.check.watch.commands import COMMAND, Capture, Command, program_for
+from glports.tools.check.watch.commands import COMMAND, Command, Feedback, program_for
 from glports.tools.check.watch.fences import Fences
 from glports.tools.check.watch.guards import changes, guarded
 from glports.tools.check.watch.interface import Interface, Variable, interface_of
@@ -48,7 +48,7 @@ class Listener(Protocol):
     def transferred(self, transfers: list[Transfer]) -> None: ...
     def filled(self, use: Use) -> None: ...
     def relinked(self, program: int) -> None: ...
-    def capture_ended(self, capture: Capture) -> None: ...
+    def capture_ended(self, capture: Feedback) -> None: ...
 
 
 class Watcher:
@@ -64,7 +64,7 @@ class Watcher:
         self.fences = Fences(self.bound_to)
         self.records: dict[int, np.dtype | None] = {}  # by buffer: what the host filled it from
         self.interfaces: dict[int, Interface] = {}
-        self.capture: Capture | None = None
+        self.capture: Feedback | None = None
         self.has_captured = False
         self.texture_buffer = 0  # bound to GL_TEXTURE_BUFFER, which cannot be asked before OpenGL 4.4
         self.last_draw = ""  # if it was the last call, and it wrote nothing
@@ -123,7 +123,7 @@ class Watcher:
 
     def note_feedback(self, verb: str) -> None:
         if verb == "Begin":
-            self.capture = Capture()
+            self.capture = Feedback()
             self.has_captured = True
         elif self.capture and verb == "End":
             if self.sanitizer:

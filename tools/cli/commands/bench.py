@@ -67,7 +67,7 @@ def show_table(results: list[dict[str, Any]]) -> None:
     show(f"{get_host_cpu_name()} ({platform.machine()}), {numba.get_num_threads()} threads")
     for renderer in {result["renderer"] for result in results} - {None}:
         show(renderer)
-    on_gpu = ["GPU ms", "bandwidth"] * any("gpu_ms" in result for result in results)
+    on_gpu = ["GPU ms", "bandwidth"] if any("gpu_ms" in result for result in results) else []
     rows = table(["id", "against"], ["threads", "ours ms", "other ms", "ratio", "peak MB", *on_gpu], "target")
     for result in results:
         target = (

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numba
 
-from glports.cpu_reference import statefile
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import require_writable
+from glports.cpu_reference.files import statefile
+from glports.cpu_reference.files.output import require_writable
 from glports.cpu_reference.scene import require
 from glports.tools.catalog import Entry, find, working
 from glports.tools.catalog.effects import effect_file, takes_effects

@@ -56,7 +56,7 @@ def show_found(found: dict[str, Any]) -> None:
     show(found["system"])
     show(", ".join(f"{name} {release}" for name, release in found["packages"].items()))
     show(f"A window {found['window']}")
-    show("\nEGL devices, for --device" + ": none" * (not found["devices"]))
+    show("\nEGL devices, for --device" + ("" if found["devices"] else ": none"))
     for number, name in enumerate(found["devices"]):
         show(f"  {number}  {name}")
     if "renderer" not in found:
@@ -70,13 +70,14 @@ def show_found(found: dict[str, Any]) -> None:
         show("  It has no KHR_debug, so the check sees only the errors that glGetError reports.")
     for name, limit in found["limits"].items():
         show(f"  {name:<40}{limit:>15,}")
-    show("\nKnown faults" + ": none" * (not found["faults"]))
+    show("\nKnown faults" + ("" if found["faults"] else ": none"))
     for fault in found["faults"]:
         show(f"  {fault}")
     show("\nPorts")
     for name, obstacles in found["ports"].items():
         able = [variant for variant, why in obstacles.items() if not why]
         unable = [f"{variant} {why}" for variant, why in obstacles.items() if why]
-        show(f"  {name:<20}" + "; ".join([f"runs: {', '.join(able)}"] * bool(able) + unable))
+        runs = [f"runs: {', '.join(able)}"] if able else []
+        show(f"  {name:<20}" + "; ".join(runs + unable))
     if any(why for obstacles in found["ports"].values() for why in obstacles.values()):
         show(f"\nFor the rest, use --cpu, or a newer driver. {REMEDY}")

@@ -3,13 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
+from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.gltf.clips import clip_names
 from glports.cpu_reference.gltf.document import Document
 from glports.cpu_reference.gltf.load import Remix, tree_of
-from glports.cpu_reference.names import printable
 from glports.cpu_reference.parameters import describe
 from glports.cpu_reference.scene import require
-from glports.tools.catalog import Entry, working
+from glports.tools.catalog import Entry, find, working
 from glports.tools.catalog.choice import open_model
 from glports.tools.system.terminal import show, show_json
 
@@ -30,25 +30,27 @@ def list_model(flags: Namespace) -> None:
     lines = [] if flags.nodes else [*lines, "", "nodes, which --hide takes by name or by number:"]
     for node in nodes:
         name = "  " * min(node.depth, DEEPEST) + printable(node.name)
-        lines.append(f"  nodes[{node.number}]".ljust(14) + name + "  (mesh)" * node.has_mesh)
+        lines.append(f"  nodes[{node.number}]".ljust(14) + name + ("  (mesh)" if node.has_mesh else ""))
     show("\n".join(lines))
 
 
 def main(flags: Namespace) -> int:
     require(flags.model or not (flags.animations or flags.nodes), "--animations and --nodes need --model")
     if flags.model:
+        require(not flags.ports, "--model lists a file's clips and nodes, and takes no port")
         list_model(flags)
         return 0
-    listed = [listing(entry) for entry in working()]
+    listed = [listing(entry) for entry in [*map(find, dict.fromkeys(flags.ports))] or working()]
     if flags.json:
         show_json(listed)
         return 0
     for port in listed:
         show(f"{port['port']} (OpenGL {port['gl']}): {port['about']}")
-        variants = [
-            name + " (default)" * (name == port["default_variant"]) + f" (OpenGL {gl})" * (gl != port["gl"])
-            for name, gl in port["gl_of_variants"].items()
-        ]
+        variants = []
+        for name, gl in port["gl_of_variants"].items():
+            default = " (default)" if name == port["default_variant"] else ""
+            version = f" (OpenGL {gl})" if gl != port["gl"] else ""
+            variants.append(name + default + version)
         show(f"  variants    {', '.join(variants)}")
         show(f"  shaders     {', '.join(port['shaders'])}")
         show("  scenes")
@@ -57,10 +59,8 @@ def main(flags: Namespace) -> int:
         show(f"  parameters, as the scene {port['scenes'][0]} sets them")
         for name, parameter in port["parameters"].items():
             setting = f"{name}={typed(parameter['value'])}"
-            show(
-                f"    {setting:<35} {parameter['meaning']}"
-                + f": {', '.join(parameter['names'])}" * bool(parameter["names"])
-            )
+            choices = f": {', '.join(parameter['names'])}" if parameter["names"] else ""
+            show(f"    {setting:<35} {parameter['meaning']}{choices}")
         show()
     return 0
 

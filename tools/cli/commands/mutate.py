@@ -7,8 +7,8 @@ from glports.tools.catalog import find
 from glports.tools.cli.typed import device_of
 from glports.tools.mutation import score
 from glports.tools.mutation.campaigns import failure_without_mutants, plant_bugs, try_rewrites
-from glports.tools.mutation.pool import Workers
 from glports.tools.mutation.shaders import chosen_shaders
+from glports.tools.mutation.trials import Workers
 from glports.tools.system import glslang
 from glports.tools.system.contexts import chosen_device
 from glports.tools.system.terminal import console, say, show, show_json, table

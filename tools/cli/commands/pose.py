@@ -28,7 +28,8 @@ def main(flags: Namespace) -> int:
     pose = Crowd(scene).pose(scene.params, 0)
     state = on_cpu(scene) if flags.cpu else on_gpu(scene, pose, device_of(flags))
     beside = save_mesh(flags.out, state, posed_rig(model.rig, pose))
-    say(f"{flags.out}: {len(state['position']):,} vertices" + f", with {', '.join(beside)}" * bool(beside))
+    others = f", with {', '.join(beside)}" if beside else ""
+    say(f"{flags.out}: {len(state['position']):,} vertices{others}")
     return 0
 
 

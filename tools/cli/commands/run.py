@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from glports.cpu_reference import statefile
+from glports.cpu_reference.files import statefile
 from glports.cpu_reference.scene import require
 from glports.tools.catalog import Entry, find
 from glports.tools.catalog.choice import Choice

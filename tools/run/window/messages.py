@@ -38,4 +38,6 @@ def verdict_of(checked: Checked) -> str:
     result = checked.result
     word = "FAIL" if not result.ok else "the picture was NOT judged" if checked.undrawn else "ok"
     notes = [note for note in notes_of(checked) + unsanitized(checked) if note not in repr(result)]
-    return "\n".join([f"check: {word}, {result}", *notes] + [f"in {checked.case}"] * (not result.ok))
+    if not result.ok:
+        notes.append(f"in {checked.case}")
+    return "\n".join([f"check: {word}, {result}", *notes])

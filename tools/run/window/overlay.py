@@ -12,7 +12,7 @@ from OpenGL import GL
 from PIL import Image, ImageDraw, ImageFont
 
 from glports.cpu_reference.camera import Size
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
 from glports.ports.support.driver import integer
 
 Colour = tuple[int, int, int]

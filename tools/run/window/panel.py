@@ -7,7 +7,7 @@ import glfw
 from slimgui import imgui
 from slimgui.integrations.glfw import GlfwRenderer
 
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.parameters import About, describe
 from glports.tools.run.window.keys import Keyed, key_list, press
 

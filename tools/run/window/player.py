@@ -12,7 +12,7 @@ from OpenGL.error import GLError
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
 from glports.ports.support.driver import describe_error, integer
 from glports.ports.support.protocol import (
     FollowsPointer,
@@ -194,12 +194,14 @@ class Player:
     def status(self) -> str:
         session = self.session
         parts = [
-            f"step {session.steps:,}" + " (paused)" * self.paused,
+            f"step {session.steps:,}" + (" (paused)" if self.paused else ""),
             f"{1000 * self.frame_time:.1f} ms a frame",
         ]
         parts += [self.controls.status()] if isinstance(self.controls, HasStatus) else []
         parts += [session.clips[session.choice.opened.clip or 0]] if session.clips else []
-        return " | ".join(parts + ["fewer, for a software renderer"] * bool(session.fewer))
+        if session.fewer:
+            parts.append("fewer, for a software renderer")
+        return " | ".join(parts)
 
     def show_title(self) -> None:
         name = f"glports: {self.session.entry.name} ({self.session.variant}, {self.session.scene.name})"

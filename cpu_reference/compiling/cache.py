@@ -21,8 +21,8 @@ from typing import Any
 import numba
 from numba.core import bytecode, caching, compiler, event, serialize
 
-from glports.cpu_reference.cache_files import keep, path_in_cache, recalled
-from glports.cpu_reference.compiling import LISTENERS
+from glports.cpu_reference.compiling.listeners import LISTENERS
+from glports.cpu_reference.files.cache import keep, path_in_cache, recalled
 
 PACKAGE = "glports.cpu_reference"
 
@@ -45,15 +45,16 @@ class Relay(event.Listener):
         if self.depth == 1:
             self.was_collecting = gc.isenabled()
             gc.disable()
-        for listener in LISTENERS * (self.depth == 1):
-            listener(started.data["dispatcher"].py_func.__module__)
+            for listener in LISTENERS:
+                listener(started.data["dispatcher"].py_func.__module__)
 
     def on_end(self, ended: event.Event) -> None:
         self.depth -= 1
-        if self.depth == 0 and self.was_collecting:
-            gc.enable()
-        for listener in LISTENERS * (self.depth == 0):
-            listener(None)
+        if self.depth == 0:
+            if self.was_collecting:
+                gc.enable()
+            for listener in LISTENERS:
+                listener(None)
 
 
 event.register("numba:compile", Relay())
@@ -63,7 +64,7 @@ def file_of(module: str) -> Path | None:
     """None if the name is not that of one of our modules."""
     if not module.startswith(f"{PACKAGE}."):
         return None
-    path = Path(__file__).parent.joinpath(*module.split(".")[2:])
+    path = Path(__file__).parents[1].joinpath(*module.split(".")[2:])
     path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     return path if path.is_file() else None
 

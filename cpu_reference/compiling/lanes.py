@@ -21,7 +21,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
-from glports.cpu_reference.jit import helper, inlined, overload
+from glports.cpu_reference.compiling.jit import helper, inlined, overload
 
 WIDTH = 16
 # The lanes that a loop with many running sums should use. Without AVX-512, sixteen overflow the registers.

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import whole_file
-from glports.cpu_reference.names import printable
+from glports.cpu_reference.files.names import printable
+from glports.cpu_reference.files.output import whole_file
 from glports.cpu_reference.scene import Scene, State, View
 
 FORMAT_VERSION = 1

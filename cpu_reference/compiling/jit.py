@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numba
 from numba import extending
 
-from glports.cpu_reference.compile_cache import CompileCache
-from glports.cpu_reference.drafts import Drafting
+from glports.cpu_reference.compiling.cache import CompileCache
+from glports.cpu_reference.compiling.drafts import Drafting
 
 F = TypeVar("F", bound=Callable[..., Any])
 

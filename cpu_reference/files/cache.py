@@ -8,7 +8,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.files import whole_file
+from glports.cpu_reference.files.output import whole_file
 
 CHECKSUM_SIZE = hashlib.sha256().digest_size
 

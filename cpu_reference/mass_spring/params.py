@@ -1,0 +1,19 @@
+"""The parameters of ports/mass_spring.py."""
+
+from typing import Annotated, NamedTuple
+
+from glports.cpu_reference.parameters import About
+from glports.cpu_reference.scene import Vec3
+from glports.cpu_reference.springs.inputs import Dt, Interval
+
+
+class Params(NamedTuple):
+    """The sheet's springs, its damping and gravity."""
+
+    dt: Dt = 0.0
+    interval: Interval = 0.07
+    stiffness: Annotated[float, About("force for each unit of stretch", least=0.0)] = 7.1
+    damping: Annotated[float, About("force for each unit of speed", least=0.0)] = 2.8
+    rest_length: Annotated[float, About("of every spring", least=0.0)] = 0.88
+    gravity: Annotated[Vec3, About("acceleration")] = (0.0, -0.08, 0.0)
+    nudge: Annotated[float, About("how far an arrow key moves the selected mass")] = 0.1

@@ -1,0 +1,41 @@
+"""People have copied the released ports, examples and lesson. Each archive of released/ must run unchanged.
+
+An archive is made once, by `git archive`, and never remade.
+"""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import light_scene
+from installing import run
+
+from glports.tools.catalog import find
+
+
+@pytest.fixture(params=sorted(Path(__file__).with_name("released").glob("*.zip")), ids=lambda path: path.stem)
+def release(request, tmp_path, needs):
+    needs("skinning_compute")
+    shutil.unpack_archive(request.param, tmp_path)
+    return tmp_path
+
+
+def test_copies_of_the_ports(release, glports):
+    for path in sorted(release.glob("ports/*.py")):
+        scene = light_scene(path.stem) or next(iter(find(path.stem).recipes))
+        glports("check", path, "--steps 1 --scene", scene)
+
+
+def test_the_examples(release, wheel):
+    assert " passed" in run(wheel, sys.executable, "-m", "pytest", "examples", cwd=release)
+
+
+def test_the_port_of_the_lesson(release, wheel):
+    site = shutil.copytree(wheel, release / "site")
+    lesson = (release / "docs/adding-a-port.md").read_text("utf-8")
+    for name, code in re.findall(r"^`(\S+)`\n\n```\w+\n(.*?)^```", lesson, re.DOTALL | re.MULTILINE):
+        (site / "glports" / name).parent.mkdir(exist_ok=True)
+        (site / "glports" / name).write_text(code, "utf-8")
+    assert " agree" in run(site, site / "bin/glports", "check", "comets", "--steps", "2", cwd=release)
