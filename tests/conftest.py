@@ -91,7 +91,7 @@ class Ran(NamedTuple):
 
 
 @pytest.fixture
-def glports(capsys, tmp_path, monkeypatch):
+def glports(capfd, tmp_path, monkeypatch):
     """The command, in an empty folder. Text is split at spaces; a path stays whole."""
     monkeypatch.chdir(tmp_path)
 
@@ -104,7 +104,7 @@ def glports(capsys, tmp_path, monkeypatch):
             got = main(words)
         except SystemExit as stop:
             got = stop.code
-        ran = Ran(got, *capsys.readouterr())
+        ran = Ran(got, *capfd.readouterr())
         assert code in (ran.code, None), ran.out + ran.err
         return ran
 

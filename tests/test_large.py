@@ -12,7 +12,7 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles_gpu.inputs import WIDTHS
 from glports.tools.check.lockstep import Result, lockstep
 from glports.tools.check.portcheck import check_port, drawn_by
-from glports.tools.check.watch.guards import contents
+from glports.tools.sanitizer.snapshot.reading import size_of
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_buffers_grow_in_step_with_the_count(port, needs, gl_context):
     for count in (10_000, 100_000):
         with running(port, scene_of(port, count=count)) as made:
             made.step()
-            sizes.append(sum(len(contents(name)) for name in range(1, 200) if GL.glIsBuffer(name)))
+            sizes.append(sum(size_of(name) for name in range(1, 200) if GL.glIsBuffer(name)))
     assert 5 < sizes[1] / sizes[0] < 11
 
 

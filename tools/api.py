@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,13 @@ from glports.ports.support.programs import STAGES
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.tools.check.arrays import EitherKind
-from glports.tools.check.judge import Technique, judge, sanitizer_for
+from glports.tools.check.judge import Technique, judge
 from glports.tools.check.lockstep import Result
-from glports.tools.check.sanitize.matches import require_tolerances
-from glports.tools.check.sanitize.session import note_opened_files, sanitize
-from glports.tools.check.sanitize.simulation import WITH_BOUNDS
-from glports.tools.check.sanitize.textures import name_of, read_level
-from glports.tools.check.watch.calls import keep_sources
+from glports.tools.check.sanitizing import IN_A_CHECK, watcher_for
+from glports.tools.sanitizer.block import name_of, read_level, sanitize
+from glports.tools.sanitizer.passage import Settings
+from glports.tools.sanitizer.snapshot.programs import keep_sources
+from glports.tools.sanitizer.verdict.matches import require_tolerances
 from glports.tools.system.contexts import offscreen
 
 __all__ = [
@@ -45,9 +46,7 @@ SUFFIXES = {
     "compute": ".comp",
 }
 
-# A program is usually linked, and its shaders detached, long before a block that sanitizes it.
 keep_sources()
-note_opened_files()
 
 
 def headless_context(device: int | None = None) -> AbstractContextManager[Driver]:
@@ -90,7 +89,7 @@ def read_texture(texture: object, level: int = 0) -> np.ndarray:
 
     After a shader's own writes, the caller issues the barrier.
     """
-    return read_level(name_of(texture), level)[0]
+    return read_level(name_of(texture), level, is_the_programs=True)[0]
 
 
 def check(
@@ -116,6 +115,5 @@ def check(
     def build() -> Technique:
         return technique({name: values.copy() for name, values in state.items()})
 
-    sanitizer = sanitizer_for(WITH_BOUNDS)
-    either = EitherKind(expect, sanitizer, rtol, atol)
-    return judge(build, state, either, steps, slack, repeatable, sanitizer=sanitizer, counted=True)
+    watcher = watcher_for(replace(IN_A_CHECK, patience=Settings.patience), is_counted=True)
+    return judge(build, state, EitherKind(expect, watcher, rtol, atol), steps, watcher, slack, repeatable)

@@ -46,7 +46,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class Sanitizing:
-    """Watches each test, with its fixtures' set-up. Totals go through the reports, and so survive xdist."""
+    """Watches each test, with its fixtures. Totals go through the reports, and so survive xdist."""
 
     def __init__(self) -> None:
         from glports.ports.support.libraries import require_opengl
@@ -54,45 +54,58 @@ class Sanitizing:
 
         require_opengl()
         glslang.require()
-        from glports.tools.check.sanitize.session import note_opened_files
-        from glports.tools.check.watch.calls import keep_sources
+        from glports.tools.sanitizer.snapshot.programs import keep_sources
 
         keep_sources()
-        note_opened_files()
-        self.report: Any = None  # of the test under way
+        self.watcher: Any = None  # of the test under way
+        self.told: set[str] = set()  # of its errors, and of what was not run
         self.commands = 0
         self.remarks: dict[str, None] = {}
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        from glports.tools.check.sanitize.session import sanitizing
-        from glports.tools.check.sanitize.simulation import Settings
+        from glports.tools.sanitizer.passage import Settings
+        from glports.tools.sanitizer.watcher import Watcher, watching
 
-        self.report = None
+        self.watcher, self.told = None, set()
         if item.get_closest_marker("unsanitized"):
             return (yield)
-        with sanitizing(Settings()) as sanitizer:
-            self.report = sanitizer.report
+        with watching(Watcher(Settings()), all_threads=True) as self.watcher:
             return (yield)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
+    def judged(self, item: pytest.Item, phase: str) -> Generator[None, object, object]:
+        """A phase fails on what is new since the last. What a fixture's set-up did counts against the test."""
         try:
             result = yield
         finally:
-            if report := self.report:
-                remarks = [
-                    *map(repr, report.warnings),
-                    *(f"not judged: {what}" for what in report.not_judged),
-                ]
-                item.user_properties.append(("sanitized", (report.commands, remarks)))
-                item.add_report_section("call", "sanitizer", "\n\n".join(map(repr, report.errors)))
-        if report and report.errors:
-            pytest.fail("\n\n".join(map(repr, report.errors)), pytrace=False)
+            faults = []
+            if self.watcher:
+                self.watcher.settle()
+                report = self.watcher.report
+                faults = [*map(repr, report.errors), *(f"not run: {what}" for what in report.not_run)]
+                faults = [each for each in faults if each.partition("\n")[0] not in self.told]
+                self.told |= {each.partition("\n")[0] for each in faults}
+                item.add_report_section(phase, "sanitizer", "\n\n".join(faults))
+                if phase == "teardown":
+                    remarks = [
+                        *map(repr, report.warnings),
+                        *(f"not judged: {what}" for what in report.not_judged),
+                    ]
+                    item.user_properties.append(("sanitized", (report.commands, remarks)))
+        if faults:
+            pytest.fail("\n\n".join(faults), pytrace=False)
         return result
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
+        return (yield from self.judged(item, "call"))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, object, object]:
+        return (yield from self.judged(item, "teardown"))
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call":
+        if report.when == "teardown":
             commands, remarks = dict[str, Any](report.user_properties).get("sanitized", (0, []))
             self.commands += commands
             self.remarks |= dict.fromkeys(remarks)
@@ -105,5 +118,5 @@ class Sanitizing:
         terminalreporter.section("sanitizer")
         for remark in self.remarks:
             terminalreporter.line(remark)
-        nothing = ". Nothing was judged: only PyOpenGL and moderngl are watched" * (not self.commands)
+        nothing = "" if self.commands else ". Nothing was judged"
         terminalreporter.line(f"commands run on the CPU: {self.commands:,}{nothing}")

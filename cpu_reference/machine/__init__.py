@@ -1,7 +1,7 @@
-"""The sanitizer's machine: it runs a shader's SPIR-V on the CPU, and watches every value.
+"""The machine: it runs one shader's SPIR-V on the CPU, and watches every value.
 
-Translation, in Python:  spirv -> translate (variables, pointers, builtins, images) -> assemble -> a Program
-Execution, in numba:     execute -> interpreter (branching, arithmetic, indexing, memory, shadow, sampling)
+translation/ turns SPIR-V into a Program, in Python. execution/ runs a Program, in compiled code. Between
+them stand the instructions (code.py), the Program itself (program.py) and what a value carries (marks.py).
 
 docs/sanitizer.md gives the rules.
 """

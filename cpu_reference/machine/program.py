@@ -1,17 +1,46 @@
 """A shader as the machine runs it, and what it asks of whoever runs it."""
 
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 
 from glports.cpu_reference.machine.code import Kind
-from glports.cpu_reference.machine.spirv import Image
 
-# Every program has these four views. Its blocks, counters, samplers and images follow.
-UNIFORMS, SHARED, INPUTS, OUTPUTS = range(4)
+# Every program has these two views. Its blocks, counters, samplers and images follow.
+UNIFORMS, SHARED = range(2)
 
-CONSTANT = np.dtype([("register", "i8"), ("value", "f8"), ("is_float", "?"), ("folded", "?")])
+# A register that is filled before a run. A `uniform` one takes the word `value` of the uniforms.
+CONSTANT = np.dtype(
+    [
+        ("register", "i8"),
+        ("value", "f8"),
+        ("kind", "i1"),
+        ("folded", "?"),
+        ("uniform", "?"),
+        ("mark", "i1"),
+        ("site", "i4"),
+    ]
+)
+
+
+class Unsupported(Exception):
+    """The work cannot be run on the CPU. It is reported as not run."""
+
+
+class Stage(Enum):
+    """In the order of SPIR-V's execution models. Each value is glslang's suffix."""
+
+    VERTEX = "vert"
+    TESSELLATION_CONTROL = "tesc"
+    TESSELLATION_EVALUATION = "tese"
+    GEOMETRY = "geom"
+    FRAGMENT = "frag"
+    COMPUTE = "comp"
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
 
 
 class Site(NamedTuple):
@@ -21,6 +50,17 @@ class Site(NamedTuple):
     name: str = ""  # of the variable
     kind: str = ""  # of the finding, where an unset or undefined value arises here
     what: str = ""  # that value, or this use of one, in words
+    view: int | None = None  # that it reads, where a word that was never filled or a NaN may come from
+
+
+class Image(NamedTuple):
+    """What the type of a sampler or an image says."""
+
+    dimension: str
+    arrayed: bool
+    multisampled: bool
+    is_sampler: bool
+    format: str | None
 
 
 @dataclass
@@ -30,24 +70,38 @@ class Resource:
     role: str  # storage, block, counter, sampler or image; or the machine's own
     name: str  # as the driver knows it
     written: bool = False
-    loaded: bool = False
     image: Image | None = None
     kind: Kind = Kind.UINT  # of its texels
 
 
-class Field(NamedTuple):
-    """A uniform, an attribute or an output: a scalar, a vector or a matrix, packed tightly."""
+class Uniform(NamedTuple):
+    """A scalar, a vector or a matrix of the default block, packed tightly."""
 
     name: str
     kind: Kind
-    columns: int
-    rows: int
     word: int  # where it starts
+    words: int
     view: int | None = None  # of a sampler or an image. Its one word holds this number
 
+
+class Slot(NamedTuple):
+    """One scalar of a stage's inputs or outputs."""
+
+    name: str  # of its scalar, vector or matrix, as the driver knows it
+    column: int
+    row: int
+    kind: Kind
+    location: int | None = None  # if the source gives one
+    component: int = 0  # within the location
+    interpolation: str = ""  # Flat or NoPerspective
+    stream: int = 0
+    origin: int = 0  # the site of its value while it is unset
+    site: int = 0  # of an output: where it is stored, or 0 if it never is
+    sites: int | None = None  # the slot that holds that site, where there are several
+
     @property
-    def words(self) -> int:
-        return self.columns * self.rows * (2 if self.kind == Kind.DOUBLE else 1)
+    def key(self) -> tuple[str, int, int]:
+        return self.name, self.column, self.row
 
 
 class Member(NamedTuple):
@@ -61,7 +115,7 @@ class Member(NamedTuple):
 
 
 class CapturedOutput(NamedTuple):
-    """Where a shader's own xfb_ qualifiers put an output, in bytes."""
+    """Where transform feedback puts an output, in bytes."""
 
     name: str
     buffer: int
@@ -69,27 +123,41 @@ class CapturedOutput(NamedTuple):
     stride: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Program:
+    stage: Stage
+    modes: dict[str, tuple[int, ...]]  # SPIR-V's execution modes, such as LocalSize
     code: np.ndarray
+    start: int  # the instructions before this one give the same in every batch, and are run once
+    operands: np.ndarray
     regions: np.ndarray
     assigned: np.ndarray
     registers: int
     constants: np.ndarray
-    sites: dict[int, Site]
-    group_size: tuple[int, int, int] | None  # None for a vertex shader
+    sites: list[Site]
     resources: list[Resource]
     shared_words: int
-    uniforms: list[Field]
-    inputs: list[Field]
-    outputs: list[Field]
-    captures: list[CapturedOutput]
-    left_out: list[str]  # what it runs past, with the result unknown
-    scratch: tuple[np.ndarray, ...] | None = None  # its registers, kept from one run to the next
+    uniforms: list[Uniform]
+    inputs: list[Slot]
+    gathered: list[Slot]  # what it takes from each vertex of the stage before
+    outputs: list[Slot]
+    captures: list[CapturedOutput]  # that the shader asks for itself
+    ops: frozenset[int]  # that it uses
+    main_line: int
 
+    @property
+    def writes(self) -> bool:
+        """To a buffer or an image."""
+        return any(each.written for each in self.resources[SHARED + 1 :])
 
-def words_in(fields: list[Field]) -> int:
-    return fields[-1].word + fields[-1].words if fields else 0
+    def site_of_output(self, row: int) -> int:
+        """Where it is stored; or else where the rest of its variable is, or where that is declared."""
+        slot = self.outputs[row]
+        return slot.site or max(each.site for each in self.outputs if each.name == slot.name) or slot.origin
+
+    def slots_of(self, name: str) -> list[int]:
+        """The outputs that are, or are within, this variable."""
+        return [number for number, slot in enumerate(self.outputs) if is_within(slot.name, name)]
 
 
 def is_within(name: str, whole: str) -> bool:

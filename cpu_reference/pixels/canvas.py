@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, ends
+from glports.cpu_reference.pixels.raster import FIXED
+from glports.cpu_reference.pixels.stages import Fragments, Raster, ends
 
 DEPTH = -1  # the last channel
 CHANNELS = ("red", "green", "blue", "alpha")

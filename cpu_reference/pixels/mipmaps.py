@@ -16,13 +16,12 @@ from glports.cpu_reference.compiling.jit import helper
 from glports.cpu_reference.expectation import BOUNDED
 from glports.cpu_reference.gltf.mipmaps import levels_of
 from glports.cpu_reference.gltf.rig import LINEAR, NEAREST, Texture
-from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, ends
-from glports.cpu_reference.pixels.textures import MOST_REACHED, wrapped
+from glports.cpu_reference.pixels.raster import FIXED
+from glports.cpu_reference.pixels.stages import Fragments, Raster, ends
+from glports.cpu_reference.pixels.textures import open_levels, texels_reached, wrapped
 from glports.cpu_reference.pixels.triangles import W, X, Y, numbered_triangles
 
 SLOPES = -3  # where the two that `textured_triangles` adds start, among the varyings
-SUBTEXEL = 1 / 256  # how finely a coordinate is held
-LEVEL_DOUBT = 1 / 8  # a level's logarithm has a few bits after the point, and may be a straight line
 
 
 class Mipmap(NamedTuple):
@@ -93,7 +92,7 @@ def slopes_at(raster: Raster, pixel: np.ndarray, corners: np.ndarray) -> tuple[n
 
 
 @helper
-def open_levels(mipmap: Mipmap, du: Num, dv: Num) -> tuple[int, int, bool]:
+def levels_reached(mipmap: Mipmap, du: Num, dv: Num) -> tuple[int, int, bool]:
     """The first and the last level that may be read, and whether neighbouring texels may be blended.
 
     By "Scale Factor and Level of Detail", the scale is at least the greater slope, and at most their sum.
@@ -102,21 +101,11 @@ def open_levels(mipmap: Mipmap, du: Num, dv: Num) -> tuple[int, int, bool]:
     if magnify == minify:
         return 0, 0, magnify == LINEAR
     across, down = mipmap.levels[0, 1], mipmap.levels[0, 2]
-    least = math.log2(max(low(du) * across, low(dv) * down, 1e-9)) - LEVEL_DOUBT
-    greatest = math.log2(max(high(du) * across + high(dv) * down, 1e-9)) + LEVEL_DOUBT
+    least, greatest = open_levels(max(low(du) * across, low(dv) * down), high(du) * across + high(dv) * down)
     # GL's filters that blend within a level have odd numbers. The change between the two may come at 0.5.
     blends = (least <= 0.5 and magnify != NEAREST) or (greatest > 0 and minify % 2 == 1)
     last = len(mipmap.levels) - 1
     return min(max(math.floor(least), 0), last), min(max(math.ceil(greatest), 0), last), blends
-
-
-@helper
-def texels_reached(coordinate: Num, size: int, blends: bool) -> range:
-    """Before wrapping. There are none if the coordinate could be anywhere."""
-    doubt = FIXED * (1 + abs(coordinate.value)) * size + (0.5 if blends else SUBTEXEL)
-    least = low(coordinate) * size - doubt
-    greatest = high(coordinate) * size + doubt
-    return range(math.floor(least), math.floor(greatest) + 1) if greatest - least < MOST_REACHED else range(0)
 
 
 @helper
@@ -137,7 +126,7 @@ def of_bytes(least: int, greatest: int, srgb: bool) -> Num:
 @helper
 def sampled(mipmap: Mipmap, varyings: np.ndarray, uv: int, srgb: bool) -> tuple[Vec, Num]:
     """GLSL's texture(), as RGB and alpha, for a fragment of `textured_triangles`."""
-    first, last, blends = open_levels(mipmap, num(varyings[SLOPES]), num(varyings[SLOPES + 1]))
+    first, last, blends = levels_reached(mipmap, num(varyings[SLOPES]), num(varyings[SLOPES + 1]))
     least, greatest = (255, 255, 255, 255), (0, 0, 0, 0)
     for level in range(first, last + 1):
         start, width, height = mipmap.levels[level, 0], mipmap.levels[level, 1], mipmap.levels[level, 2]

@@ -2,28 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from glports.cpu_reference.bounded import Branch, Num, Vec, dot, helper, num, outcomes, vec3, vec4
 from glports.cpu_reference.expectation import BOUNDED
-
-# The OpenGL specification ("Floating-Point Computation") asks the fixed stages for about 1 part in 10^5.
-FIXED = 1e-5
-
-
-class Raster(NamedTuple):
-    """The framebuffer's size, and what the driver reports of its own precision."""
-
-    width: int
-    height: int
-    snap: float  # pixels that a vertex may move: 2 ** -GL_SUBPIXEL_BITS
-    point_least: float
-    point_greatest: float
-    point_grain: float
-    point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels: a driver's fault, see tools/check/faults.py
-    rounds_points: bool = False  # another: their sizes, to whole numbers
+from glports.cpu_reference.pixels.batches import batches, rasteriser_for, varyings_for
+from glports.cpu_reference.pixels.coverage import SURE
+from glports.cpu_reference.pixels.interpolation import DEPTH, SMOOTH, interpolate
+from glports.cpu_reference.pixels.raster import Raster
 
 
 @dataclass(frozen=True)
@@ -68,16 +56,23 @@ def each(rule: Callable[..., Any], count: int, width: int, *arguments: Any) -> n
     return spans
 
 
-def collect(rasterise: Callable[..., int], varyings: int, *arguments: Any) -> Fragments:
-    """A rasteriser fills the arrays as far as they go, and returns how many fragments there are."""
-    room = 1 << 16
-    while True:
-        depth = np.empty(room, BOUNDED)
-        values = np.empty((room, varyings), BOUNDED)
-        arrays = np.empty(room, np.int64), np.empty(room, bool), depth, values
-        if (count := rasterise(*arguments, *arrays)) <= room:
-            return Fragments(*(array[:count] for array in arrays))
-        room = count
+def rasterised(raster: Raster, vertices: np.ndarray, corners: np.ndarray, more: list[int]) -> Fragments:
+    """The varyings follow gl_Position, and a point's size. `more` are ways to make further ones."""
+    is_point = corners.shape[1] == 1
+    rasteriser = rasteriser_for(raster, position=(0, 1, 2, 3, 4 if is_point else -1))
+    rows = [(SMOOTH, slot) for slot in range(4 + is_point, vertices.shape[1])] + [(way, 0) for way in more]
+    varyings = varyings_for([(DEPTH, 0), *rows])
+    table = np.ascontiguousarray(np.stack([vertices["value"].T, vertices["radius"].T], axis=1))
+    pixels, sure, values = [np.empty(0, np.int64)], [np.empty(0, bool)], [np.empty((0, len(rows) + 1, 2))]
+    for count in batches(rasteriser, table, corners):
+        interpolate(rasteriser, varyings)
+        pixels.append(rasteriser.ys[:count].astype(np.int64) * raster.width + rasteriser.xs[:count])
+        sure.append(rasteriser.coverage[:count] & SURE != 0)
+        values.append(varyings.results[:, :, :count].transpose(2, 0, 1).copy())
+    bounded = np.concatenate(values).view(BOUNDED)[..., 0]
+    return Fragments(
+        np.concatenate(pixels), np.concatenate(sure), bounded[:, 0].copy(), bounded[:, 1:].copy()
+    )
 
 
 @helper

@@ -1,4 +1,4 @@
-"""A texture read, in bounded numbers.
+"""Which texels a texture read can reach. The twins' pictures and the machine's samplers both ask here.
 
 GL sets no precision for a filter's weights. But whatever they are, the result lies between the least
 and the greatest of the texels that the coordinate can reach.
@@ -8,50 +8,68 @@ import math
 
 import numpy as np
 
-from glports.cpu_reference.bounded.numbers import Num, between, high, low
+from glports.cpu_reference.bounded.numbers import Num, between
 from glports.cpu_reference.bounded.vectors import Vec
-from glports.cpu_reference.compiling.jit import helper
-from glports.cpu_reference.gltf.rig import CLAMP, MIRROR
-from glports.cpu_reference.pixels.stages import FIXED
+from glports.cpu_reference.compiling.jit import helper, inlined
+from glports.cpu_reference.pixels.raster import FIXED
 
-MOST_REACHED = 64  # texels along one axis. Further, a read may be any colour
-
-
-@helper
-def reach(coordinate: Num, size: int) -> tuple[int, int]:
-    """The first texel and one past the last, before wrapping."""
-    doubt = FIXED * (1 + abs(coordinate.value))
-    least = (low(coordinate) - doubt) * size - 0.5
-    greatest = (high(coordinate) + doubt) * size - 0.5
-    return (math.floor(least), math.floor(greatest) + 2) if greatest - least < MOST_REACHED else (0, 0)
+# OpenGL's own numbers for the ways to wrap. Any other is GL_CLAMP_TO_BORDER, or the old GL_CLAMP.
+REPEAT, TO_EDGE, MIRRORED, MIRRORED_ONCE = 0x2901, 0x812F, 0x8370, 0x8743
+BORDER = -1
+SUBTEXEL = 1 / 256  # how finely a coordinate is held
+LEVEL_DOUBT = 1 / 8  # a level's logarithm has a few bits after the point, and may be a straight line
+MOST_REACHED = 64  # texels along one axis. Further, a twin takes a read to be any colour
 
 
-@helper
+@inlined
 def wrapped(texel: int, size: int, wrap: int) -> int:
-    if wrap == CLAMP:
-        return min(max(texel, 0), size - 1)
-    if wrap == MIRROR and texel // size % 2 == 1:
-        return size - 1 - texel % size
-    return texel % size
+    if 0 <= texel < size:
+        return texel
+    if wrap == REPEAT:
+        return texel % size
+    if wrap == MIRRORED:
+        return min(texel % (2 * size), 2 * size - 1 - texel % (2 * size))
+    if wrap == TO_EDGE or wrap == MIRRORED_ONCE:
+        return min(max(texel, -1 - texel if wrap == MIRRORED_ONCE else 0), size - 1)
+    return BORDER
+
+
+@inlined
+def reach(place: float, doubt: float, blends: bool) -> tuple[int, int]:
+    """The first texel and one past the last, before wrapping. `place` and `doubt` are in texels."""
+    if blends:
+        return math.floor(place - doubt - 0.5), math.ceil(place + doubt + 0.5)
+    return math.floor(place - doubt), math.floor(place + doubt) + 1
+
+
+@inlined
+def open_levels(least_scale: float, greatest_scale: float) -> tuple[float, float]:
+    """The range of the level of detail, from that of the texels which one pixel spans."""
+    return math.log2(max(least_scale, 1e-9)) - LEVEL_DOUBT, math.log2(max(greatest_scale, 1e-9)) + LEVEL_DOUBT
+
+
+@helper
+def texels_reached(coordinate: Num, size: int, blends: bool) -> range:
+    """There are none if the coordinate could be anywhere."""
+    doubt = (coordinate.radius + FIXED * (1 + abs(coordinate.value))) * size + (0.0 if blends else SUBTEXEL)
+    first, end = reach(coordinate.value * size, doubt, blends) if 2 * doubt < MOST_REACHED else (0, 0)
+    return range(first, end)
 
 
 @helper
 def channel(pixels: np.ndarray, wrap: tuple[int, int], u: Num, v: Num, k: int) -> Num:
     height, width, _ = pixels.shape
-    (left, right), (top, bottom) = reach(u, width), reach(v, height)
-    if left == right or top == bottom:
-        return between(0.0, 1.0)
     least, greatest = 1.0, 0.0
-    for y in range(top, bottom):
-        for x in range(left, right):
+    for y in texels_reached(v, height, True):
+        for x in texels_reached(u, width, True):
             texel = pixels[wrapped(y, height, wrap[1]), wrapped(x, width, wrap[0]), k] / 255
             least, greatest = min(least, texel), max(greatest, texel)
-    return between(least - FIXED, greatest + FIXED)
+    return between(min(least, greatest) - FIXED, max(least, greatest) + FIXED)
 
 
 @helper
 def texture(pixels: np.ndarray, wrap: tuple[int, int], u: Num, v: Num) -> tuple[Vec, Num]:
-    """RGB and alpha, from RGBA bytes with GL_LINEAR filtering and no mipmaps."""
+    """For a twin: RGB and alpha, from RGBA bytes with GL_LINEAR filtering and no mipmaps."""
     red = channel(pixels, wrap, u, v, 0)
     green = channel(pixels, wrap, u, v, 1)
     return Vec(red, green, channel(pixels, wrap, u, v, 2)), channel(pixels, wrap, u, v, 3)

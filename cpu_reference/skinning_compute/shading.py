@@ -9,7 +9,8 @@ import numpy as np
 from glports.cpu_reference.bounded import Num, Vec, dot, helper, maximum, num, power, vec3
 from glports.cpu_reference.bounded.numbers import between, high, low, unbounded
 from glports.cpu_reference.pixels.mipmaps import texels_reached
-from glports.cpu_reference.pixels.stages import FIXED, Fragments, ends, transform
+from glports.cpu_reference.pixels.raster import FIXED
+from glports.cpu_reference.pixels.stages import Fragments, ends, transform
 from glports.cpu_reference.skinning_compute.inputs import Sun
 
 AMBIENT, SUN, FILL = 0.2, 0.56, 0.26

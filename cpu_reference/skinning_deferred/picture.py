@@ -29,7 +29,8 @@ from glports.cpu_reference.expectation import exact_bounds
 from glports.cpu_reference.gltf.rig import WHITE
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.mipmaps import mipmap_of
-from glports.cpu_reference.pixels.stages import FIXED, Fragments, Raster, each, opaque, transform
+from glports.cpu_reference.pixels.raster import FIXED
+from glports.cpu_reference.pixels.stages import Fragments, Raster, each, opaque, transform
 from glports.cpu_reference.pixels.triangles import strip, triangles
 from glports.cpu_reference.scene import Scene, Vec3
 from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Crowd, ground_of, sun_of

@@ -11,7 +11,8 @@ from glports.cpu_reference.particles.scenes import sprite
 from glports.cpu_reference.particles_gpu.inputs import widened
 from glports.cpu_reference.pixels.canvas import DEPTH, Canvas
 from glports.cpu_reference.pixels.points import points
-from glports.cpu_reference.pixels.stages import FIXED, Raster, each, ends
+from glports.cpu_reference.pixels.raster import FIXED
+from glports.cpu_reference.pixels.stages import Raster, each, ends
 from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.sparks.inputs import moments_at
 from glports.cpu_reference.sparks.scenes import Params

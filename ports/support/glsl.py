@@ -1,6 +1,7 @@
 """GLSL as text: where the stock files are, and how a file becomes lines that any driver accepts."""
 
 import re
+from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,10 @@ class Line(NamedTuple):
     code: str
     place: str  # file:line
     slot: str
+
+
+# The lines behind each text that was lately given to the driver, so that the sanitizer can name their files.
+FLATTENED: deque[tuple[str, list[Line]]] = deque(maxlen=200)
 
 
 def slots_of(port: str) -> list[str]:

@@ -5,22 +5,18 @@ that one mechanism serves a reader's own shader, and the planted bugs of `glport
 """
 
 import re
-from collections import deque
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 
 from OpenGL import GL
 
 from glports.cpu_reference.errors import CannotRun, choose
-from glports.ports.support.glsl import STOCK, Line, lines_in, lines_of
+from glports.ports.support.glsl import FLATTENED, STOCK, Line, lines_in, lines_of
 from glports.ports.support.programs import STAGES
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"\s*')
 # Mesa writes 0:12(5), NVIDIA 0(12), and Apple, AMD and Intel ERROR: 0:12.
 PLACE = re.compile(r"^((?:ERROR|WARNING): )?\d+(?::(\d+)(?:\(\d+\))?|\((\d+)\)) ?:", re.MULTILINE)
-
-# The lines behind each text that was lately given to the driver, so that the sanitizer can name their files.
-FLATTENED: deque[tuple[str, list[Line]]] = deque(maxlen=200)
 
 
 class ShaderError(CannotRun):

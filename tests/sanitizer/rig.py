@@ -6,8 +6,8 @@ import moderngl
 import numpy as np
 from OpenGL import GL
 
-from glports.tools.check.sanitize.session import sanitizing
-from glports.tools.check.sanitize.simulation import Settings
+from glports.tools.sanitizer.passage import Settings
+from glports.tools.sanitizer.watcher import Watcher, watching
 
 COUNT = 256
 HEAD = """#version 450 core
@@ -32,6 +32,10 @@ shared uint flag;
 RANDOM = np.random.default_rng(7)
 COUNTS = RANDOM.integers(1, 100, COUNT).astype("u4")
 VALUES = RANDOM.uniform(-1, 1, COUNT).astype("f4") * (np.arange(COUNT) % 16 != 5)
+
+
+def sanitizing(**settings):
+    return watching(Watcher(Settings(**settings)))
 
 
 def moderngl_context():
@@ -101,7 +105,7 @@ def shader_with(body):
 
 
 def report_of(text, groups=4, results=COUNT, **settings):
-    with sanitizing(Settings(**settings)) as sanitizer:
+    with sanitizing(**settings) as sanitizer:
         bind_all(results)
         compute(text)
         GL.glDispatchCompute(groups, 1, 1)
@@ -109,5 +113,5 @@ def report_of(text, groups=4, results=COUNT, **settings):
 
 
 def assert_all_agrees(report, at_least=1):
-    assert (list(report.found.values()), report.not_judged) == ([], [])
+    assert (list(report.found.values()), report.not_run, report.not_judged) == ([], [], [])
     assert report.compared >= at_least

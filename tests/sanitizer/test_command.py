@@ -73,7 +73,7 @@ def test_json_stands_alone(glports):
     }
     assert finding.items() >= wanted.items() and "my own output" in ran.err
     ran = glports("sanitize --json --commands 3 --trace 5,0,0 my_program.py right.comp 1000000000")
-    assert ran.json == {"commands": 3, "compared": 192, "findings": [], "not_judged": []}
+    assert ran.json == {"commands": 3, "compared": 192, "findings": [], "not_judged": [], "not_run": []}
     assert "values[6] = 1" in ran.err
 
 
@@ -130,4 +130,4 @@ def test_a_wrong_value_names_the_line_that_stored_it(glports, edited):
 def test_a_port_is_a_program_like_any_other(glports):
     port = STOCK.parent / "ports/cloth.py"
     found = glports("sanitize --json", port, "--headless --scene rag --steps 2 --screenshot a.png").json
-    assert found["findings"] == [] and found["compared"] and "fragment shader" in found["not_judged"][0]
+    assert found["findings"] == [] and found["compared"] and found["not_run"] == []

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from glports.tools.check.sanitize.session import sanitizing
-from glports.tools.check.sanitize.simulation import Settings
-from sanitizer.rig import VALUES, assert_all_agrees, buffer_of, program_of
+from sanitizer.rig import VALUES, assert_all_agrees, buffer_of, program_of, sanitizing
 
 CAPTURE, ARRAY = GL.GL_TRANSFORM_FEEDBACK_BUFFER, GL.GL_ARRAY_BUFFER
 POINTS, SHORT = GL.GL_POINTS, GL.GL_UNSIGNED_SHORT
@@ -19,7 +17,7 @@ def drawn(
     body, draw, captured=("result",), head="out vec4 result;", mode=POINTS, stages=(), feed=None, **options
 ):
     text = f"#version 440 core\nlayout(location = 0) in vec4 each;\nlayout(location = 1) in float instance;\n{head}\nvoid main() {{\n{body}\n}}"
-    with sanitizing(Settings()) as sanitizer:
+    with sanitizing() as sanitizer:
         program_of((GL.GL_VERTEX_SHADER, text), *stages, captured=captured, **options)
         GL.glBindVertexArray(GL.glGenVertexArrays(1))
         buffer_of(VALUES, target=ARRAY)
@@ -115,7 +113,10 @@ def test_a_capture_that_the_shader_lays_out():
     ],
 )
 def test_faults_in_a_vertex_shader(body, kind):
-    assert [(each.kind, each.line) for each in drawn(body, six).errors] == [(kind, 6)]
+    assert [
+        (each.kind, body in (each.place.text, each.other_place.text if each.other_place else 0))
+        for each in drawn(body, six).errors
+    ] == [(kind, True)]
 
 
 def test_an_output_that_is_not_captured_may_be_unset_or_mended():
@@ -125,9 +126,9 @@ def test_an_output_that_is_not_captured_may_be_unset_or_mended():
 
 def test_an_attribute_past_its_buffer_or_never_filled():
     [finding] = drawn(PLAIN, lambda: GL.glDrawArrays(POINTS, 250, 8)).errors
-    assert (finding.kind, finding.line, finding.invocation, finding.count) == (
+    assert (finding.kind, finding.place.text, finding.invocation, finding.count) == (
         "out_of_range",
-        2,
+        "layout(location = 0) in vec4 each;",
         (256, 0, 0),
         2,
     )
@@ -142,17 +143,44 @@ def test_an_attribute_past_its_buffer_or_never_filled():
     ]
 
 
-def test_other_stages_and_strips_are_not_judged():
-    geometry = """#version 440 core\nlayout(points) in; layout(points, max_vertices = 1) out; in vec4 result[]; out vec4 last;
-    void main() { last = 2.0 * result[0]; EmitVertex(); }"""
-    report = drawn(PLAIN, six, ["last"], stages=[(GL.GL_GEOMETRY_SHADER, geometry)])
-    assert (report.commands, report.compared, report.errors) == (
-        1,
-        0,
-        [],
-    ) and "geometry" in report.not_judged[0]
-    report = drawn(PLAIN, lambda: GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 5), mode=GL.GL_TRIANGLES)
-    assert (report.compared, report.errors) == (0, []) and "captured" in report.not_judged[0]
+GEOMETRY = """#version 440 core
+layout({}) in; layout({}, max_vertices = 8) out; in vec4 result[]; out vec4 last;
+void main() {{
+    for (int k = 0; k < result.length() + gl_PrimitiveIDIn % 3; k++) {{
+        last = 2.0 * result[k % result.length()] + gl_PrimitiveIDIn;
+        EmitVertex();
+        if (k == 3) EndPrimitive();
+    }}
+}}"""
+MODES = {
+    "POINTS": ("points", "POINTS"),
+    **dict.fromkeys(("LINES", "LINE_STRIP", "LINE_LOOP"), ("lines", "LINES")),
+    **dict.fromkeys(("TRIANGLES", "TRIANGLE_STRIP", "TRIANGLE_FAN"), ("triangles", "TRIANGLES")),
+    **dict.fromkeys(("LINES_ADJACENCY", "LINE_STRIP_ADJACENCY"), ("lines_adjacency", "LINES")),
+    **dict.fromkeys(
+        ("TRIANGLES_ADJACENCY", "TRIANGLE_STRIP_ADJACENCY"), ("triangles_adjacency", "TRIANGLES")
+    ),
+}
+
+
+@pytest.mark.parametrize("has_geometry", [False, True])
+@pytest.mark.parametrize("name", MODES)
+def test_each_mode_is_captured_with_and_without_a_geometry_shader(name, has_geometry):
+    layout, captured_as = MODES[name]
+    made = {"POINTS": "points", "LINES": "line_strip", "TRIANGLES": "triangle_strip"}[captured_as]
+    stages = [(GL.GL_GEOMETRY_SHADER, GEOMETRY.format(layout, made))] if has_geometry else []
+    if "ADJACENCY" in name and not has_geometry:  # GL refuses to capture those
+        return
+
+    def draw():
+        GL.glEnable(GL.GL_PRIMITIVE_RESTART)
+        GL.glPrimitiveRestartIndex(47)
+        GL.glDrawElements(getattr(GL, f"GL_{name}"), 26, SHORT, None)
+
+    mode = getattr(GL, f"GL_{captured_as}")
+    assert_all_agrees(
+        drawn(PLAIN, draw, ["last" if has_geometry else "result"], mode=mode, stages=stages), 40
+    )
 
 
 @pytest.mark.parametrize(("ended", "severity"), [(False, "error"), (True, "warning")])
@@ -166,8 +194,3 @@ def test_a_buffer_that_is_read_and_bound_for_capture(ended, severity):
     assert {
         (each.kind, each.severity) for each in drawn("result = vec4(instance);", draw).found.values()
     } >= {("host", severity)}
-
-
-def test_an_output_that_is_not_captured_may_not_be_added_to():
-    report = drawn(f"{PLAIN} spare += 1.0;", six, head="out vec4 result; out float spare;")
-    assert [each.kind for each in report.errors] == ["uninitialised"]

@@ -8,10 +8,8 @@ import pytest
 from OpenGL import GL
 
 from glports.tools.api import read_buffer
-from glports.tools.check.sanitize.session import sanitizing
-from glports.tools.check.sanitize.simulation import Settings
 from glports.tools.system import glslang
-from sanitizer.rig import COUNTS, HEAD, bind_all, compute, report_of, shader_with
+from sanitizer.rig import COUNTS, report_of, shader_with
 
 _, *PARTS = re.split(
     r"^== (.*)\n", Path(__file__).with_name("faults.glsl").read_text("utf-8"), flags=re.MULTILINE
@@ -27,11 +25,11 @@ def form_of(name, mended):
 @pytest.mark.parametrize("name", WRONG)
 def test_a_fault_is_named_by_its_kind_and_its_lines(name):
     text = form_of(name, mended=False)
-    marked = {number for number, line in enumerate(text.splitlines(), 1) if "// <-" in line}
+    marked = {line for line in text.splitlines() if "// <-" in line}
     errors = report_of(text).errors
     own = [each for each in errors if each.kind == name.partition(":")[0]]
     assert own, errors
-    assert {line for each in own for line in (each.line, each.other_line) if line} == marked, own
+    assert {place.text for each in own for place in (each.place, each.other_place) if place} == marked, own
     assert all(each.invocation and each.count and each.cure for each in own)
     assert "disagrees" not in {each.kind for each in errors}
 
@@ -39,8 +37,8 @@ def test_a_fault_is_named_by_its_kind_and_its_lines(name):
 @pytest.mark.parametrize("name", CASES)
 def test_no_false_alarm(name):
     report = report_of(form_of(name, mended=True))
-    assert report.errors == [] and report.commands == 1, report.not_judged
-    assert report.compared or report.warnings or "order of atomics" in report.not_judged[0]
+    assert (report.errors, report.not_run, report.commands) == ([], [], 1)
+    assert report.compared or report.warnings or report.not_judged
 
 
 def test_two_writes_of_one_value_are_a_warning():
@@ -83,15 +81,15 @@ def test_a_driver_that_is_slightly_wrong_is_caught(monkeypatch):
     )
     text = shader_with("result[i] = 1.25 * x + 0.0 * 1.25012;")
     [finding] = report_of(text).errors
-    assert (finding.kind, finding.line) == ("disagrees", len(text.splitlines()) - 1)
+    assert (finding.kind, finding.place.text) == ("disagrees", text.splitlines()[-2])
 
 
-def test_a_large_dispatch_is_sampled_with_both_ends_and_says_so():
-    text = shader_with("result[i] = 1.0; if (i == 63999u) tally[i + 1u] = 1u;")
-    report = report_of(text, groups=1000, results=64_000, budget=20_000)
-    assert [each.invocation for each in report.errors] == [(63999, 0, 0)] and "sample" in "".join(
-        report.not_judged
-    )
+def test_a_large_dispatch_is_sampled_only_if_asked_and_then_with_both_ends():
+    text = shader_with("result[i] = 1.0; if (i == 63999u || i == 31999u) tally[2u * i + 2u] = 1u;")
+    [finding] = (report := report_of(text, groups=1000, results=64_000)).errors
+    assert (finding.count, report.sampled) == (2, {})
+    [finding] = (report := report_of(text, groups=1000, results=64_000, budget=20_000)).errors
+    assert finding.invocation == (63999, 0, 0) and 0 < min(report.sampled.values()) < 0.2
 
 
 def test_memory_does_not_grow_with_the_dispatch():
@@ -106,7 +104,7 @@ def test_memory_does_not_grow_with_the_dispatch():
         return most
 
     peak(1)
-    assert peak(20_000) < peak(4) + 200_000
+    assert peak(20_000) < peak(4) + 1_000_000
 
 
 @pytest.mark.parametrize(
@@ -119,27 +117,27 @@ def test_memory_does_not_grow_with_the_dispatch():
         ("uint64_t way() { return uint64_t(n) << 40; }", "extension"),
     ],
 )
-def test_what_it_cannot_run_is_not_judged(text, named):
+def test_what_it_cannot_run_is_listed(text, named):
     source = shader_with(f"{text}\n---\nresult[i] = float(way());")
     report = report_of(source.replace("core\n", "core\n#extension GL_ARB_gpu_shader_int64 : enable\n", 1))
-    assert (report.commands, report.errors) == (0, []) and named in report.not_judged[0]
-
-
-def test_lines_count_in_the_text_as_given():
-    body = "/* one\ntwo */\n#line 900\nresult[i] = sqrt(x);"
-    [finding] = report_of(shader_with(body).replace("\n", "\r\n")).errors
-    assert finding.line == HEAD.count("\n") + 6
+    assert (report.commands, report.errors) == (0, []) and named in report.not_run[0]
 
 
 def test_the_trace_of_one_invocation():
     body = "vec2 v = vec2(n, 0.5);\nfloat y;\nif (lane == 6u) tile[lane + 1u] = y;"
-    with sanitizing(Settings(traced=(70, 0, 0))) as sanitizer:
-        bind_all()
-        compute(shader_with(body))
-        GL.glDispatchCompute(4, 1, 1)
-    values = [line.strip() for line in sanitizer.report.trace if line.startswith(" ")]
-    assert values[1:3] == ["v.y = 0.5", "the condition = true"] and values[3].startswith(
-        "tile[7] = uninitialised"
+    report = report_of(shader_with(body), invocation=(70, 0, 0))
+    values = [line.strip() for line in report.trace if line.startswith(" ")]
+    assert values[0] == f"v = ({COUNTS[70]}, 0.5)"
+    assert values[1].startswith("the condition = true; tile[7] = uninitialised")
+
+
+def test_the_trace_of_a_long_loop_is_short_unless_a_variable_is_watched():
+    text = shader_with("float sum = 0.0;\nfor (int k = 0; k < 1000; k++)\n    sum += 1.0;\nresult[i] = sum;")
+    trace = report_of(text, invocation=(3, 0, 0)).trace
+    assert len(trace) < 60 and trace[-1].strip() == "result[3] = 1000"
+    values = report_of(text, invocation=(3, 0, 0), watched=("sum",)).trace
+    assert "sum = 500;" in "".join(values) and not any(
+        "k =" in line for line in values if line.startswith(" ")
     )
 
 

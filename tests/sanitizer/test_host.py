@@ -1,14 +1,15 @@
 """Faults in the host's calls, through PyOpenGL and through moderngl, and what the sanitizer must leave alone."""
 
+import ctypes
+
 import moderngl
 import numpy as np
 import pytest
 from OpenGL import GL
 
 from glports.tools.api import read_buffer, read_texture, sanitize
-from glports.tools.check.sanitize.session import sanitizing
-from glports.tools.check.sanitize.simulation import Settings
-from sanitizer.rig import VALUES, bind_all, buffer_of, compute, moderngl_context, shader_with
+from glports.tools.sanitizer.calls.gl import GL as UNSEEN
+from sanitizer.rig import VALUES, bind_all, buffer_of, compute, moderngl_context, sanitizing, shader_with
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 FLOAT = np.dtype("f4")
@@ -83,8 +84,13 @@ def test_an_images_access_and_format(unit, access, form, named):
     assert [named in each.message for each in run.findings] == [True] * bool(named)
 
 
-def by_shader(buffer):
-    dispatch("x = 1.0;")
+def zeros_through_a_map(size):
+    ctypes.memset(GL.glMapBuffer(STORAGE, GL.GL_WRITE_ONLY), 0, size)
+    GL.glUnmapBuffer(STORAGE)
+
+
+def by_shader(buffer, body="x = 1.0;"):
+    dispatch(body)
     GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
 
@@ -93,7 +99,15 @@ FILLS = {
     "in part": (100, lambda buffer: GL.glBufferSubData(STORAGE, 0, 400, VALUES[:100])),
     "with no size given": (100, lambda buffer: GL.glBufferSubData(STORAGE, 0, VALUES[:100])),
     "cleared": (None, lambda buffer: GL.glClearBufferData(STORAGE, GL.GL_R32F, GL.GL_RED, GL.GL_FLOAT, None)),
-    "mapped": (None, lambda buffer: (GL.glMapBuffer(STORAGE, GL.GL_WRITE_ONLY), GL.glUnmapBuffer(STORAGE))),
+    "mapped, and left": (0, lambda buffer: zeros_through_a_map(0)),
+    "mapped, in part": (100, lambda buffer: zeros_through_a_map(400)),
+    "mapped": (None, lambda buffer: zeros_through_a_map(1024)),
+    "invalidated in part": (
+        64,
+        lambda buffer: (by_shader(buffer), GL.glInvalidateBufferSubData(buffer, 256, 8)),
+    ),
+    "by a shader, in part": (200, lambda buffer: by_shader(buffer, "if (i < 200u) x = 0.0;")),
+    "only read by a shader": (0, lambda buffer: by_shader(buffer, "result[i] = value.length();")),
     "copied": (None, lambda buffer: GL.glCopyNamedBufferSubData(buffer_of(VALUES), buffer, 0, 0, 1024)),
     "copied from one as empty": (
         0,
@@ -140,14 +154,12 @@ def test_a_program_whose_shaders_were_detached_before_the_block():
 
 @pytest.mark.parametrize("seen", [0, 1])
 def test_calls_that_cannot_be_seen_never_pass(seen):
-    from OpenGL.raw.GL.VERSION.GL_4_3 import glDispatchCompute as unseen
-
     bind_all()
     compute(shader_with("result[i] = x;"))
-    with pytest.raises(AssertionError, match="Only PyOpenGL and moderngl"), sanitize():
+    with pytest.raises(AssertionError, match="not run: work that the driver's counters show"), sanitize():
         for _ in range(seen):
             GL.glDispatchCompute(4, 1, 1)
-        unseen(4, 1, 1)
+        UNSEEN.glDispatchCompute(4, 1, 1)  # as a library in C would call it
 
 
 VERTEX = "#version 330\nin float given; out float doubled;\nvoid main() { if (given > -0.9) doubled = 2.0 * given; }"
@@ -199,7 +211,7 @@ def test_a_separable_program_in_a_pipeline_and_an_indirect_dispatch():
 
 
 def test_an_indirect_dispatch_of_too_many_groups_is_not_sent():
-    with sanitizing(Settings(budget=10_000)) as sanitizer:
+    with sanitizing(budget=10_000) as sanitizer:
         bind_all()
         compute(shader_with("if (i == 0u) result[0] = 1.0;"))
         buffer_of(np.array([1, 2**32 - 1, 1], "u4"), target=GL.GL_DISPATCH_INDIRECT_BUFFER)

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from glports.cpu_reference.machine import builtins, spirv
-from glports.tools.check.sanitize.session import sanitizing
-from glports.tools.check.sanitize.simulation import Settings
+from glports.cpu_reference.machine.program import Stage
+from glports.cpu_reference.machine.translation import builtins, spirv
 from sanitizer.generator import Generator
 from sanitizer.rig import (
     assert_all_agrees,
@@ -16,6 +15,7 @@ from sanitizer.rig import (
     compute,
     program_of,
     report_of,
+    sanitizing,
     shader_with,
     texture_of,
 )
@@ -98,32 +98,36 @@ TABLES = {
 @pytest.mark.parametrize("name", TABLES)
 def test_each_operator_and_function_agrees_within_a_narrow_bound(name):
     count = TABLES[name].count("\nresults[")
-    with sanitizing(Settings()) as sanitizer:
+    with sanitizing() as sanitizer:
+        sanitizer.listeners.append((passages := []).append)
         buffer_of(RANDOM.uniform(-1, 1, 1024).astype("f4"), 0)
         buffer_of(RANDOM.integers(2**32, size=512, dtype="u4"), 1)
         buffer_of(64 * count * 32, 2)
         compute(TABLES[name])
         GL.glDispatchCompute(2, 1, 1)
-    assert list(sanitizer.report.found.values()) == [] and sanitizer.recent, sanitizer.report.not_judged
-    [(written, _)] = sanitizer.recent[0].stored
-    sure = written.sure.reshape(64, count, 4).mean(axis=(0, 2))
-    radius = np.median(written.cells["radius"].reshape(64, count, 4), axis=(0, 2))
-    size = np.median(np.abs(written.cells["value"]).reshape(64, count, 4), axis=(0, 2))
+    assert (list(sanitizer.report.found.values()), sanitizer.report.not_run) == ([], [])
+    [shadow] = [each for each in passages[0].outcome.shadows.values() if each.cells is not None]
+    scalar = np.dtype({"float": "f4", "double": "f8", "integer": "u4"}[name])
+    values = shadow.words().view(scalar)[: 64 * count * 4].reshape(64, count, 4)
+    doubts = shadow.cells["doubt"][:: scalar.itemsize // 4][: values.size].reshape(values.shape)
+    sure = (doubts >= 0).mean(axis=(0, 2))  # a mark is below zero
+    radius, size = np.median(doubts, axis=(0, 2)), np.median(np.abs(values), axis=(0, 2))
     lines = np.array([line for line in TABLES[name].splitlines() if line.startswith("results[")])
     assert lines[(sure < 0.9) | (radius > 2e-3 * (1 + size))].tolist() == []
 
 
 def test_those_tables_reach_every_rule(monkeypatch):
-    from glports.tools.check.sanitize.shaders import translated
+    from glports.tools.sanitizer.snapshot.shaders import translated
 
     reached = set()
     real = builtins.evaluate
     monkeypatch.setattr(builtins, "evaluate", lambda name, *rest: reached.add(name) or real(name, *rest))
     for text in TABLES.values():
-        translated.__wrapped__("comp", (text,), (), (), False)
+        translated.__wrapped__(Stage.COMPUTE, (text,), (False, frozenset()), (), 0, None)
     rules = {*builtins.WHOLE, *builtins.COMPONENTWISE, *builtins.CONVERSIONS}
     assert rules - {"IeeeDiv"} <= {*spirv.OPCODES.values(), *spirv.GLSL_FUNCTIONS.values()}
     # Each of these is another spelling of one that is reached, or has no result to compare.
+    rules -= {name for name in rules if name.startswith(("DPd", "Fwidth"))}  # see test_pixels.py
     others = {"FDiv", "SRem", "FOrdNotEqual", "Modf", "ModfStruct", "CopyObject", "Frexp", "FrexpStruct"}
     assert {name for name in rules - reached - others if not name.startswith("Subgroup")} == set()
 
@@ -188,7 +192,7 @@ def test_groups_in_three_dimensions_and_two_shaders_in_one_stage():
     layout(std430, binding = 0) buffer B { uvec4 ids[]; }; uint number();
     void main() { ids[number()] = uvec4(gl_LocalInvocationID + 10u * gl_WorkGroupID, gl_LocalInvocationIndex); }"""
     other = "#version 430\n\nuint number() { uvec3 g = gl_GlobalInvocationID; return g.x + 6u * (g.y + 6u * g.z); }"
-    with sanitizing(Settings()) as sanitizer:
+    with sanitizing() as sanitizer:
         program_of((GL.GL_COMPUTE_SHADER, main), (GL.GL_COMPUTE_SHADER, other))
         buffer_of(16 * 288, 0)
         GL.glDispatchCompute(3, 2, 2)

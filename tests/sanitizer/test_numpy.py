@@ -5,6 +5,7 @@ import pytest
 from OpenGL import GL
 
 from glports.tools.api import CannotRun, check, load_program, read_buffer, sanitize
+from glports.tools.sanitizer.calls.gl import GL as UNSEEN
 from glports.tools.system import glslang
 from sanitizer.rig import (
     COUNTS,
@@ -36,7 +37,8 @@ def test_the_bound_is_carried_through_passes_and_a_hundredth_of_a_percent_fails(
         run.assert_matches(result, ((x * 0.1 + 3.3 - 3.3) * 10).reshape(4, 8, 8))
         run.assert_matches(result, x)  # the second pass alone has far less error than this
         with pytest.raises(
-            AssertionError, match=r"of 256 values differ. At index \(\d+, \d+\).*:21: result\[i\] ="
+            AssertionError,
+            match=r"of 256 values differ. At index \(\d+, \d+\).*test_numpy.py:\d+: result\[i\] =",
         ):
             run.assert_matches(result, 1.0001 * x.reshape(16, 16))
         run.assert_matches(result, 1.0001 * x, rtol=2e-4)
@@ -175,10 +177,11 @@ def test_check_sees_into_moderngl(fault, monkeypatch):
 def test_check_does_not_pass_what_it_cannot_see(monkeypatch):
     def step(self):
         self.buffer.bind_to_storage_buffer(0)
-        self.shader.mglo.run(3, 1, 1)
+        GL.glUseProgram(self.shader.glo)
+        UNSEEN.glDispatchCompute(3, 1, 1)
 
     monkeypatch.setattr(InModerngl, "step", step)
-    assert "cannot all be seen" in check(InModerngl, START, decayed, steps=2, rtol=1e-5).failure
+    assert "could not be seen" in check(InModerngl, START, decayed, steps=2, rtol=1e-5).failure
 
 
 def test_check_takes_records_of_integers():

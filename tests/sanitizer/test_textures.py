@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from glports.cpu_reference.machine.spirv import IMAGE_FORMATS
+from glports.cpu_reference.machine.translation.spirv import IMAGE_FORMATS
 from glports.tools.api import read_texture
-from glports.tools.check.sanitize.formats import FORMATS
+from glports.tools.sanitizer.snapshot.formats import sized_form
 from sanitizer.rig import assert_all_agrees, buffer_of, report_of, shader_with
 
 RANDOM = np.random.default_rng(5)
@@ -83,26 +83,31 @@ def test_a_texture_with_no_mipmaps_for_its_filter_is_a_warning():
     GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, 4, 4, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, None)
     GL.glActiveTexture(GL.GL_TEXTURE0)
     report = sampled("2D", "texture(s, c.rg)")
-    assert report.errors == [] and "incomplete" in report.warnings[0].message and not report.compared
+    assert report.errors == [] and "incomplete" in report.warnings[0].message and report.compared == 256
 
 
 @pytest.mark.parametrize("name", IMAGE_FORMATS.values())
 def test_every_image_format(name):
     form = getattr(GL, f"GL_{name}")
-    own = FORMATS[form]
+    own = sized_form(form)
+    is_integer = "INTEGER" in own.layout
     for unit in (2, 3):
         GL.glBindTexture(GL.GL_TEXTURE_2D, texture := GL.glGenTextures(1))
         GL.glTexStorage2D(GL.GL_TEXTURE_2D, 1, form, 16, 16)
-        most = 3 if own.is_integer else 127 if own.normalised else 1
-        texels = (RANDOM.random((16, 16, own.channels)) * most).astype(own.stored)
+        for which in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, which, GL.GL_NEAREST)
+        most = 3 if is_integer else 127 if own.is_normalised else 1
+        texels = (RANDOM.random((16, 16, own.format.channels)) * most).astype(own.scalar)
         GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, 16, 16, *own.for_reading, texels.tobytes())
         GL.glBindImageTexture(unit, texture, 0, False, 0, GL.GL_READ_WRITE, form)
-    assert not own.regular or np.array_equal(read_texture(texture), texels.squeeze())
-    prefix = own.stored.kind * own.is_integer
+    assert not own.is_regular or np.array_equal(read_texture(texture), texels.squeeze())
+    prefix = own.scalar.kind if is_integer else ""
     declared = "".join(f"layout({name.lower()}, binding = {n}) uniform {prefix}image2D i{n};" for n in (2, 3))
-    change = f"+ {prefix}vec4(1)" if own.is_integer else "* 0.7 + 0.1 * x"
+    change = f"+ {prefix}vec4(1)" if is_integer else "* 0.7 + 0.1 * x"
     report = report_of(shader_with(f"{declared}\n---\nimageStore(i3, at.yx, imageLoad(i2, at) {change});"))
-    assert list(report.found.values()) == [] and report.compared >= 200 * own.channels, report.not_judged
+    assert list(report.found.values()) == [] and report.compared >= 200 * own.format.channels, (
+        report.not_judged
+    )
 
 
 @pytest.mark.parametrize(
@@ -131,7 +136,7 @@ def test_images_with_layers(shape, layer, place):
 def test_buffer_textures(form, prefix):
     buffer = buffer_of(RANDOM.random(2048, "f4"), target=GL.GL_TEXTURE_BUFFER)
     GL.glBindTexture(GL.GL_TEXTURE_BUFFER, GL.glGenTextures(1))
-    size = 256 * FORMATS[getattr(GL, f"GL_{form}")].size
+    size = 256 * sized_form(getattr(GL, f"GL_{form}")).size
     GL.glTexBufferRange(GL.GL_TEXTURE_BUFFER, getattr(GL, f"GL_{form}"), buffer, 256, size)
     body = f"layout(binding = 0) uniform {prefix}samplerBuffer s;\n---\nresult[i] = dot(vec4(texelFetch(s, int(i))), vec4(1, 2, 3, 4));"
     assert_all_agrees(report_of(shader_with(body + "tally[i] = textureSize(s);")), 512)

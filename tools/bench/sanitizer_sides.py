@@ -17,8 +17,8 @@ from glports.cpu_reference.scene import require
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.tools.bench.timing import Side, Wrong
-from glports.tools.check.sanitize.session import sanitizing
-from glports.tools.check.sanitize.simulation import Settings
+from glports.tools.sanitizer.passage import Settings
+from glports.tools.sanitizer.watcher import Watcher, watching
 
 KEPT = ExitStack()  # for as long as the process, which runs one benchmark
 IN_GLSL = """#version 430
@@ -106,7 +106,7 @@ def ours(kernel: Kernel, given: np.ndarray) -> Side:
     for binding, buffer in enumerate(buffers):
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
         GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, given, GL.GL_DYNAMIC_COPY)
-    report = KEPT.enter_context(sanitizing(Settings())).report
+    report = KEPT.enter_context(watching(Watcher(Settings(threads=1)))).report
 
     def run() -> None:
         GL.glDispatchCompute(len(given) // kernel.group, 1, 1)

@@ -1,8 +1,8 @@
-"""Let a plain numpy function stand in for a twin. The sanitizer's bounds on each step are its tolerance."""
+"""Let a plain numpy function stand in for a twin. The sanitizer works out its tolerance for each step."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,21 +11,27 @@ from numpy.typing import ArrayLike
 from glports.cpu_reference.expectation import Expectation, Verdict
 from glports.cpu_reference.records import leaves
 from glports.cpu_reference.scene import State, require
-from glports.tools.check.judge import IN_A_CHECK
-from glports.tools.check.sanitize import matches
-from glports.tools.check.sanitize.ledger import Ledger
-from glports.tools.check.sanitize.sanitizer import Sanitizer
+from glports.tools.sanitizer.block import history_of
+from glports.tools.sanitizer.verdict import matches
+from glports.tools.sanitizer.watcher import Watcher
 from glports.tools.system import glslang
 
 
-@dataclass
 class EitherKind:
     """A user's `expect`, which may give a twin's outcomes or a dict of arrays."""
 
-    expect: Callable[[State], Expectation | Mapping[str, ArrayLike]]
-    sanitizer: Sanitizer | None
-    rtol: float
-    atol: float
+    def __init__(
+        self,
+        expect: Callable[[State], Expectation | Mapping[str, ArrayLike]],
+        watcher: Watcher,
+        rtol: float,
+        atol: float,
+    ) -> None:
+        self.expect = expect
+        self.watcher = watcher
+        self.history = history_of(watcher)
+        self.rtol = rtol
+        self.atol = atol
 
     def __call__(self, state: State) -> Expectation | Callable[[State, float], Verdict]:
         expected = self.expect({name: values.copy() for name, values in state.items()})
@@ -35,8 +41,7 @@ class EitherKind:
             raise TypeError(
                 f"expect must return a dict of arrays, or outcomes(...), not {type(expected).__name__}"
             )
-        if self.sanitizer:  # the twin has bounds of its own
-            self.sanitizer.settings = IN_A_CHECK
+        self.history.clear()  # the twin has bounds of its own
         bounded = {name: rows.copy() for name, rows in expected.bounded.items()}
         for rows in bounded.values() if self.rtol or self.atol else ():
             rows["radius"] += self.atol + self.rtol * np.abs(rows["value"])
@@ -49,7 +54,7 @@ class EitherKind:
         )
         if wanted.keys() != actual.keys():
             return Verdict({}, np.inf, 0, f"got the fields {sorted(actual)}, expected {sorted(wanted)}")
-        ledger = self.sanitizer.ledger if self.sanitizer else Ledger()
+        known = self.history.all_known()
         compared: Counter[str] = Counter()
         worst = 0.0
         for name, values in actual.items():
@@ -60,21 +65,26 @@ class EitherKind:
                 )
             needs_bounds = values.dtype.kind == "f" and not (self.rtol or self.atol)
             require(
-                self.sanitizer or not needs_bounds,
+                self.watcher.settings.runs_shaders or not needs_bounds,
                 f"floats need rtol, atol or the sanitizer; {glslang.REMEDY}",
             )
             values = values.reshape(shapes[1])
             tolerance = matches.Tolerance(self.rtol, self.atol, slack)
             match = matches.matched(
-                f"field {name}", values, wanted[name], matches.by_value(values, ledger), ledger, tolerance
+                f"field {name}",
+                values,
+                wanted[name],
+                matches.by_value(values, known),
+                self.history,
+                tolerance,
             )
             worst = max(worst, match.worst)
             if match.failure:
                 return Verdict(compared, worst, 0, match.failure)
-            if match.weak and self.sanitizer:
-                self.sanitizer.report.leave_out(
-                    f"a few values of the field {name}, which have no useful bound"
+            if match.weak:
+                self.watcher.report.could_not_judge(
+                    f"a few values of the field {name}, which have no useful tolerance"
                 )
             compared[name if name in got else name.partition(".")[0]] += match.compared
-        ledger.bounds.clear()  # the next step starts from this readback
+        self.history.clear()  # the next step starts from this readback
         return Verdict(compared, worst, 0, None)

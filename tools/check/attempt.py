@@ -30,8 +30,8 @@ class Attempts:
         if options.cpu:
             return check_simulator(case, options.slack, self.on_step)
         from glports.ports.support.shaders import ShaderError  # these load OpenGL
-        from glports.tools.check.judge import IN_A_CHECK
         from glports.tools.check.portcheck import SIZE, check_port
+        from glports.tools.check.sanitizing import CALLS_ALONE
 
         if self.scene != (scene := (case.entry, case.scene.name, case.is_large)):
             self.scene, self.answers = scene, {}
@@ -46,7 +46,7 @@ class Attempts:
                     options.overrides,
                     options.slack,
                     options.size or SIZE,
-                    IN_A_CHECK if sanitized else None,
+                    None if sanitized else CALLS_ALONE,
                     self.on_step,
                 )
         except (ShaderError, BrokenPort) as error:

@@ -1,34 +1,14 @@
 """Faults that drivers are known to have. None of them ever widens a bound."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 from OpenGL import GL
 
+from glports.cpu_reference.pixels.raster import ROUNDED_POINTS, SHIFTED_POINTS, Misdrawing
 from glports.ports.support.driver import Driver, loop_iterations_run
 from glports.ports.support.shaders import ShaderError, ShaderSet
 from glports.ports.support.target import target
 
 PROBED = 1 << 18  # iterations
-
-
-class Misdrawing(NamedTuple):
-    """A picture that fails is tried again with exactly this fault built in, and with the same bounds.
-    If it then passes, the check says so by name."""
-
-    what: str
-    raster: dict[str, Any]  # fields of a Raster
-
-
-MISDRAWINGS = {
-    "softpipe": Misdrawing(
-        "softpipe draws every point 1/8 of a pixel right of its place and 1/8 below it",
-        {"point_shift": (0.125, -0.125)},
-    )
-}
-
-
-ROUNDED_POINTS = Misdrawing("The driver rounds each point's size to a whole number", {"rounds_points": True})
 POINT = """#version 330 core
 void main() {
     gl_Position = vec4(0.0, 0.0, 0.0, 1.0);
@@ -60,7 +40,7 @@ def rounds_point_sizes() -> bool:
 
 
 def misdrawings_of(driver: Driver) -> list[Misdrawing]:
-    found = [MISDRAWINGS[driver.renderer]] if driver.renderer in MISDRAWINGS else []
+    found = [SHIFTED_POINTS] if driver.renderer == "softpipe" else []
     return [*found, ROUNDED_POINTS] if rounds_point_sizes() else found
 
 

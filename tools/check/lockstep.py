@@ -13,7 +13,7 @@ import numpy as np
 from glports.cpu_reference.expectation import Expectation, Mismatch, Verdict, compare
 from glports.cpu_reference.records import leaves
 from glports.cpu_reference.scene import State
-from glports.tools.check.findings import Finding
+from glports.tools.sanitizer.verdict.findings import Finding
 
 # What one step from a state must give; or else a function that judges the state after it, given the slack.
 Expect: TypeAlias = Callable[[State], Expectation | Callable[[State, float], Verdict]]
@@ -39,6 +39,9 @@ class Result:
         self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
         self.findings: list[Finding] = []  # the errors of the sanitizer, and those in the GL calls
         self.sanitized = 0  # commands
+        self.sanitizer_samples: dict[
+            str, float
+        ] = {}  # the share that it ran, of each command that it sampled
         self.not_judged: list[str] = []  # by the sanitizer
         self.explained: Callable[[Mismatch], str] = str
 

@@ -16,9 +16,10 @@ from glports.ports.support.shaders import ShaderError, ShaderSet
 from glports.ports.support.target import target
 from glports.tools.check.cases import Case, Checked
 from glports.tools.check.faults import misdrawings_of
-from glports.tools.check.judge import IN_A_CHECK, judge, sanitizer_for
+from glports.tools.check.judge import judge
 from glports.tools.check.lockstep import Result, difference
-from glports.tools.check.sanitize.simulation import Settings
+from glports.tools.check.sanitizing import IN_A_CHECK, OF_A_LARGE_CASE, watcher_for
+from glports.tools.sanitizer.passage import Settings
 
 SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
 FRAMES = 4  # drawn before the last one, so that a ring of buffers comes round while draws are under way
@@ -30,7 +31,7 @@ def check_port(
     overrides: Mapping[str, Path] | None = None,
     slack: float = 1.0,
     size: tuple[int, int] = SIZE,
-    sanitizing: Settings | None = IN_A_CHECK,
+    sanitizing: Settings | None = None,
     on_step: Callable[[], None] = lambda: None,
 ) -> Checked:
     checked = Checked(case, Result(case.scene.state))
@@ -90,9 +91,8 @@ def check_port(
         return wrong
 
     repeatable = case.entry.variant(case.variant).repeatable and not case.is_large  # one step hides no race
-    checked.result = judge(
-        build, case.scene.state, case.expect, case.steps, slack, repeatable, look, sanitizer_for(sanitizing)
-    )
+    watcher = watcher_for(sanitizing or (OF_A_LARGE_CASE if case.is_large else IN_A_CHECK))
+    checked.result = judge(build, case.scene.state, case.expect, case.steps, watcher, slack, repeatable, look)
     return checked
 
 

@@ -48,7 +48,11 @@ def rehearsals_for(groups: list[deque[int]], options: CheckOptions) -> list[int]
     That is the longest wait of a first run, and every case needs it. A rehearsal is one step without the
     sanitizer. Its result is thrown away, but it leaves the port's twin compiled.
     """
-    if options.cpu or not glslang.found() or has_been_compiled("glports.cpu_reference.machine.interpreter"):
+    if (
+        options.cpu
+        or not glslang.found()
+        or has_been_compiled("glports.cpu_reference.machine.execution.interpreter")
+    ):
         return []
     return [own[0] for own in groups]
 

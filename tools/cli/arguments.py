@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from glports.cpu_reference.files.names import printable
 from glports.tools.cli.model_flags import add_list_flags, add_model_flags, add_pose_flags
-from glports.tools.cli.values import assignment, file, finite, invocation, path, size, whole
+from glports.tools.cli.values import assignment, file, finite, invocation, names, path, size, whole
 
 A_PORT = "a name from `glports list`, or the path of a port's .py file"
 
@@ -142,9 +142,16 @@ def parser() -> ArgumentParser:
     )
     add = sanitize.add_argument
     add("--commands", type=whole(1), metavar="N", help="stop the program after N dispatches and draws")
-    add("--trace", type=invocation, metavar="X,Y,Z", help="print this invocation's lines and values")
-    add("-m", dest="module", nargs=REMAINDER, metavar="MODULE", help="run a module, as python -m does")
-    add("script", nargs=REMAINDER, metavar="SCRIPT.py", help="the program, followed by its own arguments")
+    add("--skip", type=whole(0), default=0, metavar="N", help="leave out the first N dispatches and draws")
+    add("--sample", action="store_true", help="run only about a second's worth of each command")
+    add(
+        "--trace",
+        type=invocation,
+        metavar="X,Y[,Z]",
+        help="print the lines and values of this pixel or invocation",
+    )
+    add("--watch", type=names, default=(), metavar="NAME,…", help="cut the trace to these variables")
+    add_program(sanitize)
 
     command("setup", "fetch glslang, which the sanitizer needs, from conda-forge; needs no root")
 
@@ -164,3 +171,22 @@ def parser() -> ArgumentParser:
     add_pose_flags(pose)
     add_device_flags(pose)
     return top
+
+
+def add_program(command: ArgumentParser) -> None:
+    command.add_argument(
+        "-m", dest="module", nargs=REMAINDER, metavar="MODULE", help="run a module, as python -m does"
+    )
+    command.add_argument(
+        "script",
+        nargs=REMAINDER,
+        metavar="SCRIPT.py",
+        help="the program or a lone FILE.frag, followed by its own arguments",
+    )
+
+
+def lone_shader_parser(file: str) -> ArgumentParser:
+    own = Parser(prog=f"glports sanitize {file}".replace("%", "%%"))
+    own.add_argument("--size", type=size, default=(640, 360), metavar="WxH", help="of the picture")
+    own.add_argument("--time", type=finite(0), default=1.0, metavar="SECONDS", help="iTime and u_time")
+    return own

@@ -65,9 +65,14 @@ def file(*suffixes: str) -> Callable[[str], Path]:
     return parse
 
 
-def invocation(text: str) -> tuple[int, int, int]:
-    """X, X,Y or X,Y,Z. What is left out is 0."""
-    if not re.fullmatch(r"\d+(,\d+){0,2}", text):
-        raise ArgumentTypeError(f"{text!r} is not an invocation, such as 5,0,0")
-    x, y, z, *_ = *map(int, text.split(",")), 0, 0
-    return x, y, z
+def invocation(text: str) -> tuple[int, ...]:
+    """X, X,Y or X,Y,Z. Two numbers are a pixel too."""
+    if not re.fullmatch(r"\d{1,9}(,\d{1,9}){0,2}", text):
+        raise ArgumentTypeError(f"{text!r} is not an invocation or a pixel, such as 5,0,0 or 320,180")
+    return tuple(map(int, text.split(",")))
+
+
+def names(text: str) -> tuple[str, ...]:
+    if not re.fullmatch(r"\w+(,\w+)*", text):
+        raise ArgumentTypeError(f"{text!r} is not a list of variables, such as position,speed")
+    return tuple(text.split(","))

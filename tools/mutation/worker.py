@@ -7,18 +7,19 @@ from functools import cache
 from pathlib import Path
 
 from glports.cpu_reference.errors import CannotRun
-from glports.ports.support.driver import current_driver
 from glports.ports.support.shaders import ShaderError
 from glports.tools.catalog import find
 from glports.tools.catalog.choice import Choice
 from glports.tools.check.cases import Case, Remembering, cases_of
-from glports.tools.check.judge import IN_A_CHECK
 from glports.tools.check.portcheck import check_port
-from glports.tools.check.sanitize.simulation import Settings
+from glports.tools.check.sanitizing import CALLS_ALONE, IN_A_CHECK
 from glports.tools.system.blame import ContextLost
 
 Names = tuple[str, str, str]  # of a case: port, variant, scene
 INVALID = "does not compile"
+CAUTIOUS = replace(
+    IN_A_CHECK, patience=100_000_000, is_cautious=True
+)  # a mutant with a fault never reaches the driver
 KILLERS: list[Names] = []  # the case that last caught a mutant comes first
 
 
@@ -30,7 +31,7 @@ def case_of(names: Names, seed: int = 0) -> Case:
 @cache
 def learned(names: Names) -> Case:
     case = Remembering(**vars(case_of(names)))
-    check_port(case, sanitizing=None)
+    check_port(case, sanitizing=CALLS_ALONE)
     case.learning.clear()
     return case
 
@@ -42,21 +43,13 @@ def written(folder: Path, sources: Mapping[str, str]) -> dict[str, Path]:
     return overrides
 
 
-@cache
-def cautious() -> Settings:
-    """The sanitizer runs each command first. For a real GPU it runs all of it, and not a sample."""
-    return replace(
-        IN_A_CHECK if current_driver().software else Settings(), patience=100_000_000, cautious=True
-    )
-
-
 def try_mutant(folder: Path, slot: str, source: str, cases: list[Names]) -> str | None:
     """What the check said against it, if anything."""
     overrides = written(folder, {slot: source})
     for names in dict.fromkeys([*(each for each in KILLERS if each in cases), *cases]):
         case = learned(names)
         try:
-            failure = check_port(case, overrides, sanitizing=cautious()).result.failure
+            failure = check_port(case, overrides, sanitizing=CAUTIOUS).result.failure
         except ShaderError:
             return INVALID
         except ContextLost:

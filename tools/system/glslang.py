@@ -18,6 +18,8 @@ REMEDY = "run `glports setup`, which needs no root, or put glslang on the PATH"
 HOME = (Path(sys.prefix) if sys.prefix != sys.base_prefix else user_data_path("glports")) / "glslang"
 VERSION = "16.6.0"  # the one that is fetched. The tests also pass with Debian's 12.0.0
 PATIENCE = 60  # seconds
+OUTPUT = "out.spv"
+REJECTED = b"ERROR: "
 
 
 class Rejected(Exception):
@@ -60,24 +62,34 @@ def file_name(number: int, stage: str) -> str:
 
 
 def spirv_of(stage: str, sources: Sequence[str]) -> bytes:
-    """With line numbers and names, and with no optimisation. `stage` is comp or vert."""
+    """With line numbers and names, and with no optimisation. `stage` is a suffix, such as comp."""
+    return output_of(("-G", "--aml", "--amb", "-g", "-o", OUTPUT), stage, tuple(sources))
+
+
+def preprocessed(stage: str, source: str) -> str:
+    """Every line keeps its number."""
+    return output_of(("-E",), stage, (source,)).decode()
+
+
+def output_of(options: tuple[str, ...], stage: str, sources: tuple[str, ...]) -> bytes:
     program = require()
-    path = path_in_cache("spirv", (program, Path(program).stat().st_mtime, stage, tuple(sources)), ".spv")
-    if not (binary := recalled(path)):
-        keep(path, binary := compiled(program, stage, sources))
-    return binary
+    path = path_in_cache("spirv", (program, Path(program).stat().st_mtime, options, stage, sources), ".spv")
+    if not (output := recalled(path)):
+        keep(path, output := run(program, options, stage, sources))
+    if output.startswith(REJECTED):
+        raise Rejected(output.removeprefix(REJECTED).decode(errors="replace").strip())
+    return output
 
 
-def compiled(program: str, stage: str, sources: Sequence[str]) -> bytes:
+def run(program: str, options: tuple[str, ...], stage: str, sources: tuple[str, ...]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         files = [file_name(number, stage) for number in range(len(sources))]
         for file, source in zip(files, sources, strict=True):
             Path(folder, file).write_text(source, "utf-8")
-        command = [program, "-G", "--aml", "--amb", "-g", "-o", "out.spv", *files]
-        ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PATIENCE)
-        if ran.returncode:
-            errors = [line for line in (ran.stdout + ran.stderr).splitlines() if line.startswith("ERROR")]
-            raise Rejected(
-                errors[0].removeprefix("ERROR: ").strip() if errors else f"exit code {ran.returncode}"
-            )
-        return Path(folder, "out.spv").read_bytes()
+        ran = subprocess.run([program, *options, *files], cwd=folder, capture_output=True, timeout=PATIENCE)
+        if not ran.returncode:
+            return Path(folder, OUTPUT).read_bytes() if OUTPUT in options else ran.stdout
+        errors = [line for line in (ran.stdout + ran.stderr).splitlines() if line.startswith(REJECTED)]
+        if not errors:  # it may have been killed, so this is not to be kept
+            raise Rejected(f"exit code {ran.returncode}")
+        return errors[0]

@@ -19,8 +19,8 @@ from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.effects import EffectFile
 from glports.tools.catalog.overrides import require_loaded
 from glports.tools.check.cases import Case, Checked
-from glports.tools.check.watch.leaks import undone_on_failure
 from glports.tools.run.headless import software_count
+from glports.tools.sanitizer.hazards.leaks import undone_on_failure
 
 
 def after(current: Any, among: Iterable[Any], by: int = 1) -> Any:

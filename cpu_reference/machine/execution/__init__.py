@@ -1,0 +1,1 @@
+"""Run a Program: runner -> interpreter (arithmetic, branching, indexing, memory, shadow, sampling)."""

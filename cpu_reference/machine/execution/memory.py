@@ -1,0 +1,390 @@
+"""Loads, stores and atomics."""
+
+import math
+
+import numpy as np
+
+from glports.cpu_reference.bounded.numbers import TINY
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
+from glports.cpu_reference.machine.code import (
+    ATOMIC_MASK,
+    COPIES,
+    GUESS,
+    OF_TEXEL,
+    ONE_ADDRESS,
+    ONE_VIEW,
+    Atomic,
+    Kind,
+    Op,
+    Space,
+)
+from glports.cpu_reference.machine.execution.shadow import check, is_past, raise_doubt, remember
+from glports.cpu_reference.machine.execution.state import (
+    ATOMIC_SHIFT,
+    ATOMICS,
+    BY_EVERY_LANE,
+    HAS_OTHER,
+    KIND_SHIFT,
+    READS,
+    SECOND_WORD,
+    WAS_ATOMIC,
+    WAS_READ,
+    WAS_STORED,
+    WAS_WRITTEN,
+    WRITES,
+    Instruction,
+    Machine,
+    Problem,
+    View,
+    mark_at,
+    note,
+    note_if_used,
+    packed,
+    row_of,
+    site_in,
+    unpacked,
+)
+from glports.cpu_reference.machine.marks import (
+    FAULT,
+    INFINITE,
+    NAN,
+    NEVER_FILLED,
+    ORDERED,
+    STEP,
+    UNKNOWN,
+    UNSURE,
+    VAGUE,
+)
+
+HOW_TOUCHED = (1 << KIND_SHIFT) - 1
+
+
+@inlined
+def decoded(bits: int, kind: int) -> float:
+    if kind == Kind.FLOAT:
+        return np.float64(np.uint32(bits).view(np.float32))
+    return np.float64(np.int32(bits)) if kind == Kind.INT else np.float64(bits)
+
+
+@inlined
+def encoded(value: float, kind: int) -> int:
+    return np.int64(np.float32(value).view(np.uint32)) if kind == Kind.FLOAT else np.int64(value) & 0xFFFFFFFF
+
+
+@inlined
+def blurred(m: Machine, value: float, bits: int) -> float:
+    """The radius of an input that is taken to be off by the relative error `m.blur`.
+
+    That stands for a compiler's regrouping. A number with few digits is taken to be exact.
+    """
+    if abs(value) < TINY:
+        return abs(value)
+    return m.blur * abs(value) if bits & 0x1FFF and abs(value) < math.inf else 0.0
+
+
+@inlined
+def bits_at(view: View, word: int) -> int:
+    return view.cells[word].bits if view.cells and view.touched[word] & WAS_WRITTEN else view.words[word]
+
+
+@lean_helper
+def current(m: Machine, view: View, word: int, kind: int, origin: int) -> tuple[float, float]:
+    """What a word holds now, and its doubt. `origin` is the site of a value that the shader did not put there."""
+    bits = bits_at(view, word)
+    value, doubt = decoded(bits, kind), 0.0
+    if kind == Kind.DOUBLE:
+        value = np.int64(bits_at(view, word + 1) << 32 | bits).view(np.float64)
+    if view.cells and view.touched[word] & WAS_WRITTEN:
+        doubt = unpacked(view.cells[word].doubt)
+        if view.results and kind == Kind.FLOAT:
+            value = view.results[word]
+        if 0.0 < doubt < STEP and kind != view.touched[word] >> KIND_SHIFT:
+            doubt = mark_at(m, UNSURE, origin)
+    elif view.marks and view.marks[word]:
+        mark = view.marks[word]
+        return value, mark_at(
+            m, FAULT if mark == NEVER_FILLED else UNSURE if mark == VAGUE else UNKNOWN, origin
+        )
+    elif kind == Kind.FLOAT:
+        if view.precise:
+            value = view.precise[word]
+        if view.error and value != np.floor(value):
+            doubt = view.error
+        if m.blur:
+            doubt += blurred(m, value, bits)
+    if value != value:
+        doubt = max(doubt, mark_at(m, NAN, origin)) if doubt < NAN else doubt
+    return value, doubt
+
+
+@inlined
+def watch_read(m: Machine, view: View, word: int, lane: int, step: Instruction) -> None:
+    how = view.touched[word]
+    view.touched[word] = how | WAS_READ
+    if view.cells:
+        # A lane that has stored the value itself reads the same whoever else stored it too.
+        at = WRITES * view.total + word
+        if how & WAS_STORED and view.accesses[at].who != m.who[lane]:
+            if not (how & BY_EVERY_LANE and view.accesses[at].who >= m.who[0]):
+                check(m, view, at, False, lane, step)
+        if not step.flags & GUESS:
+            if how & WAS_ATOMIC:
+                check(m, view, ATOMICS * view.total + word, False, lane, step)
+            remember(
+                m,
+                view,
+                READS * view.total + word,
+                view.accesses[word].who == 0 or not how & WAS_READ,
+                lane,
+                step,
+            )
+
+
+@inlined
+def is_inside(m: Machine, view: View, address: int, lane: int, step: Instruction) -> bool:
+    if address >= 0 and address + (step.kind == Kind.DOUBLE) < view.size:
+        return True
+    note(m, lane, Problem.OUT_OF_BUFFER.value, step.site, 0, 0, 4 * address, 4 * view.size)
+    return False
+
+
+@lean_helper
+def is_one_address(m: Machine, step: Instruction) -> bool:
+    addresses, active, stride = row_of(m, step.b), m.active, m.stride
+    first = m.begin
+    while not active[first]:
+        first += 1
+    odd = 0
+    for lane in range(first, m.end):
+        odd += (active[lane] != 0.0) & (
+            (addresses[lane] != addresses[first]) | (addresses[stride + lane] != 0.0)
+        )
+    return odd == 0
+
+
+@lean_helper
+def load_plainly(m: Machine, step: Instruction, view: View) -> bool:
+    """From memory of which nothing is known but its words. Returns false if some lane needs a closer look."""
+    to, addresses, active, stride = row_of(m, step.to), row_of(m, step.b), m.active, m.stride
+    words, size, offset, kind = view.words + view.start, view.size, step.n, step.kind
+    for lane in range(m.begin, m.end):
+        if active[lane]:
+            address = int(addresses[lane]) + offset
+            if not 0 <= address < size or addresses[stride + lane]:
+                return False
+            to[lane] = value = decoded(words[address], kind)
+            to[stride + lane] = 0.0
+            if value != value:
+                return False
+    return True
+
+
+@lean_helper
+def load(m: Machine, step: Instruction) -> None:
+    to, views, addresses, stride = row_of(m, step.to), row_of(m, step.a), row_of(m, step.b), m.stride
+    is_one_word = step.flags & ONE_VIEW != 0 and (step.flags & ONE_ADDRESS != 0 or is_one_address(m, step))
+    if step.flags & ONE_VIEW and not (
+        is_one_word or step.flags & OF_TEXEL or m.blur or step.kind == Kind.DOUBLE
+    ):
+        view = m.views[int(views[0])]
+        if not (view.touched or view.marks or view.precise) and load_plainly(m, step, view):
+            return
+    readers = 0
+    for lane in range(m.begin, m.end):
+        if not m.active[lane]:
+            continue
+        view = m.views[int(views[lane])]
+        address, of_address = int(addresses[lane]) + step.n, addresses[stride + lane]
+        value, doubt = 0.0, mark_at(m, UNKNOWN, step.site)
+        if view.misuses & WAS_READ:
+            note(m, lane, Problem.MISUSE.value, step.site, 0, 0, view.number, 0)
+        elif of_address >= UNKNOWN or not view.is_known:
+            pass
+        elif step.flags & OF_TEXEL and (address < step.n or step.n >= view.channels):
+            # Outside an image all is zero, though drivers differ on an alpha that the format lacks.
+            lacks_alpha = step.n == 3 and view.channels < 4
+            value = 1.0 if lacks_alpha else 0.0
+            doubt = mark_at(m, UNSURE, step.site) if lacks_alpha and address < step.n else of_address
+        elif is_inside(m, view, address, lane, step):
+            value, doubt = current(m, view, view.start + address, step.kind, step.m)
+            doubt = max(doubt, of_address, m.doubts[view.store * stride + lane])
+            if step.flags & GUESS:
+                doubt = max(doubt, mark_at(m, ORDERED, step.site))
+            if view.touched and not m.silent[lane]:
+                watch_read(m, view, view.start + address, lane, step)
+                if step.kind == Kind.DOUBLE:
+                    view.touched[view.start + address + 1] |= WAS_READ
+        to[lane], to[stride + lane] = value, doubt
+        # Often all lanes read one word. The shadow keeps two readers, so the rest need only the value,
+        # unless they differ in their doubt, or there are faults to be counted.
+        readers += not m.silent[lane]
+        if is_one_word and readers == 2 and not (m.has_doubts or m.faults.any_pending):
+            for other in range(lane, m.end):
+                to[other] = value
+            for other in range(lane, m.end):
+                to[stride + other] = doubt
+            return
+
+
+@lean_helper
+def in_format(view: View, channel: int, value: float, doubt: float, slack: float) -> tuple[float, float]:
+    """What a texel keeps of a float. GL prefers the nearest step, and allows the other neighbour.
+
+    Direct3D, and so hardware, keeps within 0.6 of a step: that is `slack`. It is 0 for a run in float64.
+    """
+    step = view.steps[channel]
+    if view.relative_step:
+        if slack and not view.least <= value <= view.greatest:
+            return min(max(value, view.least), view.greatest), max(doubt, UNSURE)
+        return value, doubt + (
+            step + view.relative_step * (abs(value) + doubt) if slack and doubt < STEP else 0.0
+        )
+    if not step:
+        return value, doubt
+    kept = min(max(value, view.least), view.greatest) if value == value else 0.0
+    if not slack:
+        return kept, doubt
+    nearest = np.rint(kept / step) * step
+    if doubt >= STEP:
+        return nearest, doubt
+    lowest = np.ceil(min(max(value - doubt, view.least), view.greatest) / step - slack) * step
+    highest = np.floor(min(max(value + doubt, view.least), view.greatest) / step + slack) * step
+    return nearest, max(nearest - lowest, highest - nearest) + view.error
+
+
+@inlined
+def write(view: View, word: int, value: float, doubt: float, kind: int, how: int) -> None:
+    cell = view.cells[word]
+    cell.bits, cell.doubt = encoded(value, kind), packed(doubt)
+    view.touched[word] = view.touched[word] & (WAS_READ | WAS_WRITTEN) | how | kind << KIND_SHIFT
+    if view.results:
+        view.results[word] = value if kind == Kind.FLOAT else decoded(cell.bits, Kind.FLOAT.value)
+    if kind == Kind.DOUBLE:
+        bits = np.float64(value).view(np.int64)
+        cell.bits, view.cells[word + 1].bits, view.cells[word + 1].doubt = bits, bits >> 32, packed(doubt)
+        view.touched[word + 1] = WAS_STORED | SECOND_WORD << KIND_SHIFT
+    view.lowest, view.highest = min(view.lowest, word), max(view.highest, word + 1 + (kind == Kind.DOUBLE))
+
+
+@lean_helper
+def inspect(m: Machine, step: Instruction, view: View, lane: int, value: float, doubt: float) -> float:
+    """Note what is wrong with storing a marked value. Returns the doubt that the word is to keep."""
+    if view.space == Space.SHARED:  # it is only a fault once it is used
+        return doubt
+    if doubt >= FAULT and not step.flags & COPIES:
+        note_if_used(m, lane, doubt, step.site)
+        return doubt + (UNKNOWN - FAULT)
+    if NAN <= doubt < UNKNOWN:
+        what = Problem.COPIED_NAN.value if step.flags & COPIES else Problem.NAN.value
+        note(m, lane, what, step.site, site_in(doubt), 0, 0, 0)
+    elif INFINITE <= doubt < NAN and abs(value) == math.inf:
+        note(m, lane, Problem.INFINITY.value, step.site, site_in(doubt), 0, 0, 0)
+    return doubt
+
+
+@inlined
+def store(m: Machine, step: Instruction, view: View, word: int, lane: int, how: int) -> None:
+    source = row_of(m, step.c)
+    value, doubt = source[lane], source[m.stride + lane]
+    if doubt >= INFINITE:
+        doubt = inspect(m, step, view, lane, value, doubt)
+    if step.flags & OF_TEXEL:
+        if step.kind == Kind.FLOAT:
+            slack = (1.0 if m.is_lenient else 0.6) if m.has_bounds else 0.0
+            value, doubt = in_format(view, step.n, value, doubt, slack)
+        elif not view.least <= value <= view.greatest:
+            doubt = max(doubt, mark_at(m, UNSURE, step.site))
+
+    before, at = view.touched[word], WRITES * view.total + word
+    same_value = False
+    if before & WAS_STORED:
+        same_value = view.cells[word].bits == encoded(value, step.kind) and not before & WAS_ATOMIC
+        check(m, view, at, same_value, lane, step)
+        if same_value and view.accesses[at].who != m.who[lane]:
+            doubt = max(doubt, unpacked(view.cells[word].doubt))
+    if before & WAS_ATOMIC:
+        check(m, view, ATOMICS * view.total + word, False, lane, step)
+    # Whoever raced with an earlier store of this same value has been reported already.
+    if before & WAS_READ and not (
+        same_value and view.accesses[at].who != m.who[lane] and not is_past(m, view, at)
+    ):
+        check(m, view, READS * view.total + word, False, lane, step)
+    remember(m, view, at, not before & WAS_STORED, lane, step)
+    write(view, word, value, doubt, step.kind, how)
+
+
+@inlined
+def combined(atomic: int, old: float, operand: float, comparand: float) -> float:
+    if atomic == Atomic.ADD:
+        return old + operand
+    if atomic == Atomic.MIN:
+        return min(old, operand)
+    if atomic == Atomic.MAX:
+        return max(old, operand)
+    if atomic == Atomic.AND:
+        return float(int(old) & int(operand))
+    if atomic == Atomic.OR:
+        return float(int(old) | int(operand))
+    if atomic == Atomic.XOR:
+        return float(int(old) ^ int(operand))
+    return operand if atomic == Atomic.EXCHANGE or old == comparand else old
+
+
+@lean_helper
+def atomic(m: Machine, step: Instruction, view: View, word: int, lane: int) -> None:
+    to, operand, comparand, stride = row_of(m, step.to), row_of(m, step.c), row_of(m, step.d), m.stride
+    which, before, at = step.flags & ATOMIC_MASK, view.touched[word], ATOMICS * view.total + word
+    old, doubt = current(m, view, word, step.kind, step.m)
+    doubt = max(doubt, m.doubts[view.store * stride + lane])
+    to[lane], to[stride + lane] = old, max(doubt, mark_at(m, ORDERED, step.site))
+    if before & WAS_STORED:
+        check(m, view, WRITES * view.total + word, False, lane, step)
+    if which == Atomic.READ:
+        view.touched[word] |= WAS_READ
+        return
+    if before & WAS_READ:
+        check(m, view, READS * view.total + word, False, lane, step)
+
+    doubt = max(operand[stride + lane], comparand[stride + lane], 0.0 if which == Atomic.EXCHANGE else doubt)
+    if doubt >= INFINITE:
+        doubt = inspect(m, step, view, lane, operand[lane], doubt)
+    earlier = view.accesses[at]
+    if (
+        before & WAS_ATOMIC
+        and not is_past(m, view, at)
+        and (earlier.who != m.who[lane] or earlier.flags & HAS_OTHER)
+    ):
+        if which >= Atomic.EXCHANGE or earlier.flags >> ATOMIC_SHIFT != which:
+            doubt = max(doubt, mark_at(m, ORDERED, step.site))
+    remember(m, view, at, not before & WAS_ATOMIC, lane, step)
+    earlier.flags = earlier.flags & (1 << ATOMIC_SHIFT) - 1 | which << ATOMIC_SHIFT
+    write(view, word, combined(which, old, operand[lane], comparand[lane]), doubt, step.kind, WAS_ATOMIC)
+    m.released = m.last_fence
+
+
+@lean_helper
+def store_or_atomic(m: Machine, step: Instruction) -> None:
+    to, views, addresses, stride = row_of(m, step.to), row_of(m, step.a), row_of(m, step.b), m.stride
+    is_by_all = m.are_peers and m.active_count == m.lanes and step.flags & ONE_ADDRESS != 0
+    for lane in range(m.begin, m.end):
+        if not m.active[lane]:
+            continue
+        if step.op == Op.ATOMIC:
+            to[lane], to[stride + lane] = 0.0, mark_at(m, UNKNOWN, step.site)
+        view = m.views[int(views[lane])]
+        address, of_address = int(addresses[lane]) + step.n, addresses[stride + lane]
+        if view.misuses & (WAS_STORED if step.op == Op.STORE else WAS_STORED | WAS_READ):
+            note(m, lane, Problem.MISUSE.value, step.site, 0, 0, view.number, 0)
+            continue
+        if not view.is_known or (step.flags & OF_TEXEL and step.n >= view.channels):
+            continue
+        if of_address:
+            raise_doubt(m, view, lane, of_address)
+        if m.silent[lane] or of_address >= UNKNOWN or (step.flags & OF_TEXEL and address < step.n):
+            continue
+        if not is_inside(m, view, address, lane, step):
+            continue
+        if step.op == Op.STORE:
+            store(m, step, view, view.start + address, lane, WAS_STORED | (BY_EVERY_LANE if is_by_all else 0))
+        else:
+            atomic(m, step, view, view.start + address, lane)

@@ -1,0 +1,210 @@
+"""Set the machine up for one stage of one command, run its invocations, and gather what they did."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.bounded.numbers import HUGE, TINY, ULP
+from glports.cpu_reference.compiling.tracing import WIDTH
+from glports.cpu_reference.machine.code import ATOMIC_MASK, Atomic, Kind, Op
+from glports.cpu_reference.machine.execution.interpreter import MOST_TRACED, run_batches
+from glports.cpu_reference.machine.execution.shadow import SPACES
+from glports.cpu_reference.machine.execution.state import MOST_ROWS, Faults, Machine, Row, Table, View
+from glports.cpu_reference.machine.marks import NAN, STEP, UNIT, UNKNOWN
+from glports.cpu_reference.machine.program import UNIFORMS, Program, Stage, Unsupported
+
+ROW = np.dtype(Row)
+BATCH = 256  # lanes, where nothing else decides
+MOST_REGISTERS = 60_000_000  # in all lanes: a gigabyte
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How to run. By default it is in float32, with the specification's bounds."""
+
+    lenient: bool = False  # allow for a compiler's regrouping, before a driver is blamed
+    exact: bool = False  # in float64, with exact built-in functions and no bounds,
+    seed: int = 0  # and with each result rounded at random, unless this is 0
+    patience: int = 2_000_000_000  # instructions times lanes, after which a loop is taken to be endless
+
+
+class Launch(NamedTuple):
+    """Where a stage stands within its command."""
+
+    manner: Manner
+    first_site: int
+    is_mediump: bool  # its floats may have only 16 bits
+    invocations: int  # the most in one call
+    groups: tuple[int, int, int] = (1, 1, 1)
+
+
+@cache
+def precisions(manner: Manner, is_mediump: bool) -> np.ndarray:
+    """A rules.Precision for each Kind."""
+    is_half = is_mediump and manner.lenient
+    bounded = not manner.exact
+    ulp, tiny, limit = (2.0**-10, 2.0**-14, 2.0**14) if is_half else (ULP, TINY, HUGE)
+    rest = bounded, not is_half, manner.lenient
+    of_floats = ulp * bounded, ulp * bounded, tiny * bounded, limit, manner.exact, *rest, 0, ULP
+    # GLSL asks no more precision of a double's division and root than of a float's.
+    of_doubles = 2.0**-51 * bounded, ULP * bounded, 2.0**-1000 * bounded, UNIT / 4, 1, *rest, 0, 2.0**-52
+    of_integers = [(0, 0, tiny * bounded, 2.0**40, 1, *rest, offset, 0) for offset in (2**31, 0, 0)]
+    return np.array([of_floats, of_doubles, *of_integers], float)
+
+
+def blur_of(launch: Launch) -> float:
+    if not launch.manner.lenient:
+        return 0.0
+    return 2.0**-10 if launch.is_mediump else 8 * ULP
+
+
+def off_by_chance(values: np.ndarray, seed: int) -> np.ndarray:
+    """Floats as they may have been before they were rounded to float32. Equal ones stay equal, and short ones exact."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        bits = values.astype(np.float32).view(np.uint32)
+        mixed = (bits ^ np.uint32(seed * 0x9E3779B9 % 2**32)) * np.uint32(0x85EBCA6B)
+        mixed = (mixed ^ mixed >> 15) * np.uint32(0xC2B2AE35)
+        share = (mixed >> 8) * 2.0**-24 - 0.5
+        is_long = (bits & 0xFF != 0) & (values != np.floor(values)) & (seed != 0)
+        return np.where(is_long, values * (1 + ULP / 2 * (share + np.copysign(0.5, share))), values)
+
+
+def constants_of(program: Program, uniforms: View, launch: Launch) -> tuple[np.ndarray, np.ndarray]:
+    """The value and the doubt of each register that is filled before the run."""
+    constants, manner = program.constants, launch.manner
+    kinds, values = constants["kind"], constants["value"].copy()
+    marks = constants["mark"] * STEP
+    with np.errstate(invalid="ignore", over="ignore"):
+        if (chosen := np.flatnonzero(constants["uniform"])).size:
+            at, own = values[chosen].astype(np.intp), kinds[chosen]
+            words = uniforms.words[at]
+            found = np.where(
+                own == Kind.FLOAT,
+                words.view(np.float32),
+                np.where(own == Kind.INT, words.view(np.int32), words),
+            )
+            for n in np.flatnonzero(own == Kind.DOUBLE):
+                found[n] = uniforms.words[at[n] : at[n] + 2].view(np.float64)[0]
+            values[chosen] = found
+            marks[chosen] = np.where(np.isnan(found), NAN, 0)
+            if uniforms.marks is not None:
+                marks[chosen[uniforms.marks[at] != 0]] = UNKNOWN
+        is_float = kinds == Kind.FLOAT
+        size = np.where(is_float & np.isfinite(values), np.abs(values), 0)
+        is_long = size.astype(np.float32).view(np.uint32) & 0x1FFF != 0
+        folded = constants["folded"] * (2.0**-11 if manner.lenient else 2 * ULP * (not manner.exact))
+        radii = size * is_long * (blur_of(launch) + folded)
+    if manner.seed:
+        values = np.where(is_float, off_by_chance(values, manner.seed), values)
+    return values, np.where(marks, marks + (constants["site"] + launch.first_site) * UNIT, radii)
+
+
+def batch_for(program: Program, invocations: int) -> tuple[int, tuple[int, ...], bool]:
+    """Its lanes, the size of a work group, and whether the two are one."""
+    size = {
+        Stage.COMPUTE: program.modes.get("LocalSize"),
+        Stage.TESSELLATION_CONTROL: (*program.modes.get("OutputVertices", ()), 1, 1),
+    }.get(program.stage)
+    room = max(MOST_REGISTERS // program.registers, WIDTH)
+    if not size:
+        return min(BATCH, invocations, room & -WIDTH), (0, 0, 0), False
+    lanes = math.prod(size)
+    atomics = program.code["flags"][program.code["op"] == Op.ATOMIC] & ATOMIC_MASK
+    # Small groups share a batch, unless their invocations may wait for each other.
+    if program.shared_words or Op.BARRIER in program.ops or (atomics >= Atomic.EXCHANGE).any():
+        return lanes, size, True
+    return max(min(BATCH, invocations, room) // lanes, 1) * lanes, size, False
+
+
+def aligned_zeros(count: int) -> np.ndarray:
+    """So that no vector straddles two cache lines."""
+    raw = np.zeros(count + WIDTH)
+    first = -raw.__array_interface__["data"][0] % (8 * WIDTH) // 8
+    return raw[first : first + count]
+
+
+def new_faults() -> Faults:
+    return Faults(rows=np.zeros(MOST_ROWS, ROW))
+
+
+class Runner:
+    """`views` go with the program's resources, and their mipmaps follow. One thread uses it at a time."""
+
+    def __init__(self, program: Program, views: list[View], launch: Launch) -> None:
+        batch, size, are_peers = batch_for(program, launch.invocations)
+        # An odd number of vectors, or all registers would fight for the same cache lines.
+        stride = (-(-batch // WIDTH) | 1) * WIDTH
+        if program.registers * batch > MOST_REGISTERS:
+            raise Unsupported("the variables of one work group would take over a gigabyte")
+        registers = aligned_zeros(program.registers * 2 * stride)
+        constants = np.column_stack(constants_of(program, views[UNIFORMS], launch))
+        registers.reshape(-1, 2, stride)[program.constants["register"]] = constants[:, :, None]
+        floats, integers = np.zeros((2 + len(views), stride)), np.zeros((3 + 2 * SPACES, stride), np.int64)
+        manner = launch.manner
+        self.program = program
+        self.faults = new_faults()
+        self.machine = Machine(
+            code=program.code,
+            start=program.start,
+            operands=program.operands,
+            regions=program.regions,
+            assigned=program.assigned,
+            first_site=launch.first_site,
+            registers=registers,
+            stride=stride,
+            settings=precisions(manner, launch.is_mediump),
+            blur=blur_of(launch),
+            has_bounds=not manner.exact,
+            is_lenient=manner.lenient,
+            salt=manner.seed << 40,
+            patience=manner.patience,
+            views=views,
+            view_count=len(views),
+            faults=self.faults,
+            group_size=size,
+            group_count=launch.groups,
+            batch=batch,
+            are_peers=are_peers,
+            first_who=1,
+            waits=np.full(stride, np.iinfo(np.int32).max, np.int32),
+            active=floats[0],
+            inside_mark=floats[1],
+            doubts=floats[2:],
+            doubted=np.zeros(len(views)),
+            who=integers[0],
+            vectors=integers[1],
+            inside=integers[2],
+            fenced=integers[3:],
+            visible=integers[3 + SPACES :],
+            silent=np.zeros(stride, np.uint8),
+            acquired=np.zeros(stride, np.uint8),
+            journal=np.empty(3 * sum(view.total for view in views if view.cells is not None), np.int64),
+        )
+
+    def run(
+        self,
+        first: int,
+        end: int,
+        inputs: Table | None = None,
+        previous: Table | None = None,
+        outputs: Table | None = None,
+        traced: np.ndarray | None = None,
+    ) -> None:
+        """The invocation `first` has the first column of `inputs` and `outputs`. `traced` has a byte for each."""
+        machine, faults = self.machine, self.faults
+        if faults.pending is None or faults.any_pending or len(faults.pending) < end - first + WIDTH:
+            faults.pending, faults.any_pending = np.zeros(end - first + WIDTH, np.int64), False
+        machine.inputs, machine.previous, machine.outputs, machine.traced = inputs, previous, outputs, traced
+        if traced is not None and machine.trace is None:
+            machine.trace = np.empty((MOST_TRACED, 8))
+        run_batches(machine, first, end)
+
+    def take_trace(self) -> np.ndarray:
+        """The rows since it was last asked, one invocation after another."""
+        machine = self.machine
+        rows = machine.trace[: machine.trace_size] if machine.trace_size else np.empty((0, 8))
+        machine.trace_size = 0
+        return rows[np.argsort(rows[:, 0], kind="stable")]

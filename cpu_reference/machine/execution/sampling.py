@@ -1,0 +1,370 @@
+"""texture() and its kin. code.py lists the operands of a SAMPLE.
+
+    flags: a Lookup      n: the dimensions, and above them the channel to gather      m: the site of an unset texel
+
+Hardware places a sample to about 1/256 of a texel, and estimates its level of detail. So the radius spans the
+texels that the coordinate can reach, in the levels that are open.
+"""
+
+import math
+
+import numpy as np
+
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
+from glports.cpu_reference.machine.code import (
+    ACROSS,
+    LAYER,
+    LEVEL,
+    OFFSET,
+    PLACE,
+    REFERENCE,
+    UP,
+    VIEW,
+    Kind,
+    Lookup,
+)
+from glports.cpu_reference.machine.execution.indexing import LINEAR
+from glports.cpu_reference.machine.execution.memory import current, decoded, watch_read
+from glports.cpu_reference.machine.execution.state import (
+    Instruction,
+    Machine,
+    Problem,
+    View,
+    mark_at,
+    note,
+    note_if_used,
+    row_of,
+)
+from glports.cpu_reference.machine.marks import FAULT, NAN, STEP, UNKNOWN, UNSURE
+from glports.cpu_reference.pixels.textures import BORDER, SUBTEXEL, open_levels, reach, wrapped
+
+# The parts of Machine.scratch. Each has the four channels, apart from the last two, which have the three axes.
+VALUES, DOUBTS, TEXEL, TEXEL_DOUBTS, SUM, SPREAD, LEAST, GREATEST, LOWEST, HIGHEST, AT, AT_DOUBTS = range(
+    0, 48, 4
+)
+OLD_CLAMP = 0x2900
+MIPMAP_LINEAR = 0x2702  # this filter and the next blend two levels
+WIDEST = 2.0  # texels that a coordinate may be off by, before the bound is given up
+
+
+@inlined
+def operand(m: Machine, step: Instruction, which: int, lane: int) -> tuple[float, float]:
+    row = row_of(m, m.operands[step.operands + which])
+    return row[lane], row[m.stride + lane]
+
+
+@inlined
+def holds(comparison: int, a: float, b: float) -> bool:
+    """By one of GL's eight comparisons, whose low bits stand for less, equal and greater."""
+    return comparison & (1 if a < b else 2 if a == b else 4) != 0
+
+
+@lean_helper
+def read_texel(
+    m: Machine, step: Instruction, view: View, x: int, y: int, z: int, lane: int, is_read: bool
+) -> None:
+    """Into TEXEL. One that is not `is_read` is only within reach, and its marks count for nothing."""
+    texel, doubts = m.scratch + TEXEL, m.scratch + TEXEL_DOUBTS
+    word = view.start + ((z * view.extent[1] + y) * view.extent[0] + x) * view.channels
+    for channel in range(view.channels):
+        if min(x, y, z) == BORDER:
+            # Past the edge of a cube's face lies another face, which is not followed.
+            value, doubt = (
+                view.border[channel],
+                mark_at(m, UNSURE, step.site) if view.is_cube else view.steps[channel],
+            )
+        elif view.touched or view.marks or view.precise or m.blur:
+            value, doubt = current(m, view, word + channel, step.kind, step.m)
+            if not is_read and doubt >= NAN:
+                doubt = 0.0
+            elif is_read and view.touched and not m.silent[lane]:
+                watch_read(m, view, word + channel, lane, step)
+        else:
+            value = decoded(view.words[word + channel], step.kind)
+            doubt = view.error if value != np.floor(value) else 0.0
+            if value != value and is_read:
+                doubt = mark_at(m, NAN, step.m)
+        if view.decoding and channel < 3 and min(x, y, z) != BORDER:
+            # The curve is at most 2.3 times as steep as a line, and a driver may follow it only roughly.
+            value = view.decoding[int(min(max(value, 0.0), 1.0) * 255 + 0.5)]
+            if doubt < STEP and m.has_bounds:
+                doubt = 2.3 * doubt + (value != np.floor(value)) / 255
+        texel[channel], doubts[channel] = value, doubt
+    if view.comparison:
+        reference, doubt = operand(m, step, REFERENCE, lane)
+        if view.steps[0]:
+            reference = min(max(reference, 0.0), 1.0)
+        is_open = abs(reference - texel[0]) < doubt + doubts[0] + view.steps[0] * m.has_bounds
+        texel[0] = holds(view.comparison, reference, texel[0])
+        if doubts[0] < STEP:
+            doubts[0] = is_open
+
+
+@lean_helper
+def place_in(m: Machine, step: Instruction, view: View, lane: int) -> float:
+    """Into AT, in texels. Returns how far off the three axes may be, all together."""
+    at, doubts = m.scratch + AT, m.scratch + AT_DOUBTS
+    at[0], at[1], at[2] = 0.5, 0.5, operand(m, step, LAYER, lane)[0] + 0.5
+    doubts[0] = doubts[1] = doubts[2] = 0.0
+    for axis in range(step.n & 3):
+        place, doubt = operand(m, step, PLACE + axis, lane)
+        if view.wrap[axis] == OLD_CLAMP:
+            place = min(max(place, 0.0), 1.0 - 1e-9)
+        place = place * view.extent[axis] + operand(m, step, OFFSET + axis, lane)[0]
+        if not abs(place) < 1e9:
+            place, doubt = 0.5, math.inf
+        doubt = doubt * view.extent[axis] + 2.0**-22 * (abs(place) + 1.0)
+        if m.is_lenient or abs(place / SUBTEXEL - np.rint(place / SUBTEXEL)) * SUBTEXEL > doubt:
+            doubt += SUBTEXEL * (1 + m.is_lenient)
+        at[axis], doubts[axis] = place, doubt if m.has_bounds else 0.0
+    whole = doubts[0] + doubts[1] + doubts[2]
+    if not whole < WIDEST:
+        doubts[0] = doubts[1] = doubts[2] = 0.0
+    return whole
+
+
+@inlined
+def weight_of(texel: int, place: float, blends: bool) -> float:
+    if blends:
+        return max(1.0 - abs(place - 0.5 - texel), 0.0)
+    return 1.0 if texel == math.floor(place) else 0.0
+
+
+@lean_helper
+def filter_level(m: Machine, step: Instruction, view: View, lane: int, blends: bool) -> None:
+    """Into SUM and SPREAD."""
+    off_by = place_in(m, step, view, lane)
+    scratch, channels = m.scratch, view.channels
+    x, y, z = scratch[AT], scratch[AT + 1], scratch[AT + 2]
+    for channel in range(channels):
+        scratch[SUM + channel] = scratch[SPREAD + channel] = 0.0
+        scratch[LEAST + channel], scratch[GREATEST + channel] = math.inf, -math.inf
+    left, right = reach(x, scratch[AT_DOUBTS], blends)
+    bottom, top = reach(y, scratch[AT_DOUBTS + 1], blends)
+    near, far = reach(z, scratch[AT_DOUBTS + 2], blends)
+    heaviest = 0.0
+    for k in range(near, far):
+        layer = wrapped(k, view.extent[2], view.wrap[2])
+        for j in range(bottom, top):
+            row = wrapped(j, view.extent[1], view.wrap[1])
+            share = weight_of(k, z, blends) * weight_of(j, y, blends)
+            for i in range(left, right):
+                weight = share * weight_of(i, x, blends)
+                heaviest = max(heaviest, weight)
+                read_texel(
+                    m,
+                    step,
+                    view,
+                    wrapped(i, view.extent[0], view.wrap[0]),
+                    row,
+                    layer,
+                    lane,
+                    weight > SUBTEXEL,
+                )
+                for channel in range(channels):
+                    texel = scratch[TEXEL + channel]
+                    if weight > SUBTEXEL or abs(texel) < math.inf:
+                        scratch[SUM + channel] += weight * texel
+                    scratch[SPREAD + channel] = max(
+                        scratch[SPREAD + channel], scratch[TEXEL_DOUBTS + channel]
+                    )
+                    scratch[LEAST + channel] = min(scratch[LEAST + channel], texel)
+                    scratch[GREATEST + channel] = max(scratch[GREATEST + channel], texel)
+
+    for channel in range(channels if m.has_bounds else 0):
+        value, least, greatest = scratch[SUM + channel], scratch[LEAST + channel], scratch[GREATEST + channel]
+        radius = max(value - least, greatest - value)
+        if blends:
+            size = max(abs(least), abs(greatest))
+            radius = min(radius, 2 * off_by * (greatest - least)) + 2.0**-20 * size
+            # A blend may be worked out in the format's own precision.
+            if (heaviest < 1.0 or m.is_lenient) and not view.comparison:
+                radius += 2 * (view.steps[channel] + view.relative_step * size)
+        if not (off_by < WIDEST and radius < math.inf) or (radius and step.kind != Kind.FLOAT):
+            radius = mark_at(m, UNSURE, step.site) if least != greatest or off_by >= WIDEST else 0.0
+        own = scratch[SPREAD + channel]
+        scratch[SPREAD + channel] = max(own, radius) if max(own, radius) >= STEP else own + radius
+
+
+@lean_helper
+def level_of_detail(
+    m: Machine, step: Instruction, view: View, lane: int
+) -> tuple[float, float, float, float]:
+    """Ours, the least and the greatest that GL allows, and the mark of the gradients."""
+    lod, doubt = operand(m, step, LEVEL, lane)
+    least, greatest, mark = lod - doubt, lod + doubt, 0.0
+    if step.flags != Lookup.AT_LEVEL:
+        # By "Scale Factor and Level of Detail", the scale is at least the greatest slope, and at most their sum.
+        across, up, smallest, largest = 0.0, 0.0, 0.0, 0.0
+        for axis in range(step.n & 3):
+            dx, dx_doubt = operand(m, step, ACROSS + axis, lane)
+            dy, dy_doubt = operand(m, step, UP + axis, lane)
+            size = view.extent[axis]
+            across += (dx * size) ** 2
+            up += (dy * size) ** 2
+            smallest = max(smallest, (abs(dx) - dx_doubt) * size, (abs(dy) - dy_doubt) * size)
+            largest += max(abs(dx) + dx_doubt, abs(dy) + dy_doubt) * size
+            mark = max(mark, dx_doubt, dy_doubt)
+        lod += 0.5 * math.log2(max(across, up, 1e-18))
+        below, above = open_levels(smallest, largest)
+        margin = 1.0 if view.is_cube else 0.0  # each driver has its own estimate on a cube
+        least, greatest = least + below - margin, greatest + above + margin
+        if view.anisotropy > 1.0 and greatest > 0.0:  # GL does not say how that is filtered
+            mark = max(mark, mark_at(m, UNSURE, step.site))
+    if not lod == lod:
+        lod = 0.0
+    if not (m.has_bounds and greatest - least < 64):
+        least = greatest = lod
+        if m.has_bounds:
+            mark = max(mark, mark_at(m, UNSURE, step.site))
+    bias, floor, ceiling = view.lod[0], view.lod[1], view.lod[2]
+    lod, least = min(max(lod + bias, floor), ceiling), min(max(least + bias, floor), ceiling)
+    return lod, least, min(max(greatest + bias, floor), ceiling), mark if mark >= STEP else 0.0
+
+
+@lean_helper
+def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float:
+    """Into VALUES and DOUBTS. Returns a mark for all four, if there is one."""
+    scratch, magnify, minify = m.scratch, view.filters[0], view.filters[1]
+    last = view.levels - 1 if minify > LINEAR else 0
+    lod, least, greatest, mark = 0.0, 0.0, 0.0, 0.0
+    if last or magnify & 1 != minify & 1 or step.flags == Lookup.QUERY_LEVEL:
+        lod, least, greatest, mark = level_of_detail(m, step, view, lane)
+    level = min(max(lod, 0.0), last)
+    if minify < MIPMAP_LINEAR:
+        level = np.ceil(level - 0.5)
+    if step.flags == Lookup.QUERY_LEVEL:
+        scratch[VALUES], scratch[VALUES + 1] = level, lod
+        scratch[DOUBTS] = scratch[DOUBTS + 1] = greatest - least + (minify < MIPMAP_LINEAR)
+        return mark
+
+    # Each open level is filtered, and ours is the blend of one or two. The driver's lies among them all,
+    # however it blends. Near the change from magnifying, which may come as late as 0.5, both filters are open.
+    finest, coarsest = math.floor(min(max(least, 0.0), last)), math.ceil(min(max(greatest, 0.0), last))
+    own_filter = (minify if lod > 0.0 else magnify) & 1
+    is_changing = m.has_bounds and least <= 0.5 and greatest > 0.0 and magnify & 1 != minify & 1
+    lowest, highest = scratch + LOWEST, scratch + HIGHEST
+    for channel in range(view.channels):
+        scratch[VALUES + channel] = scratch[DOUBTS + channel] = 0.0
+        lowest[channel], highest[channel] = math.inf, -math.inf
+    for number in range(finest, coarsest + 1):
+        for blends in range(2):
+            if blends != own_filter and not is_changing:
+                continue
+            weight = max(1.0 - abs(level - number), 0.0) if blends == own_filter else 0.0
+            filter_level(m, step, m.views[view.mipmaps + number - 1] if number else view, lane, blends != 0)
+            for channel in range(view.channels):
+                value, doubt = scratch[SUM + channel], scratch[SPREAD + channel]
+                if weight:
+                    scratch[VALUES + channel] += weight * value
+                if doubt >= STEP:
+                    scratch[DOUBTS + channel] = max(
+                        scratch[DOUBTS + channel], doubt if weight else mark_at(m, UNSURE, step.site)
+                    )
+                lowest[channel], highest[channel] = (
+                    min(lowest[channel], value - doubt),
+                    max(highest[channel], value + doubt),
+                )
+    for channel in range(view.channels if m.has_bounds else 0):
+        value = scratch[VALUES + channel]
+        if step.kind == Kind.FLOAT:
+            scratch[VALUES + channel] = np.float32(value)
+        if scratch[DOUBTS + channel] < STEP and abs(value) < math.inf:
+            radius = max(value - lowest[channel], highest[channel] - value)
+            radius += (2 * view.steps[channel] + 2.0**-22 * abs(value)) * (coarsest > finest)
+            scratch[DOUBTS + channel] = (
+                mark_at(m, UNSURE, step.site) if radius and step.kind != Kind.FLOAT else radius
+            )
+    return mark
+
+
+@lean_helper
+def gather(m: Machine, step: Instruction, view: View, lane: int) -> float:
+    """Into VALUES and DOUBTS: one channel of the four texels that a blend would take."""
+    off_by, scratch = place_in(m, step, view, lane), m.scratch
+    x, y = scratch[AT] - 0.5, scratch[AT + 1] - 0.5
+    channel = 0 if view.comparison else view.swizzle[step.n >> 2]
+    for corner in range(4):
+        i = wrapped(math.floor(x) + (0 < corner < 3), view.extent[0], view.wrap[0])
+        j = wrapped(math.floor(y) + (corner < 2), view.extent[1], view.wrap[1])
+        read_texel(m, step, view, i, j, int(scratch[AT + 2]), lane, True)
+        is_held = channel < view.channels
+        scratch[VALUES + corner] = (
+            scratch[TEXEL + channel] if is_held else 1.0 * (channel == 3 or channel == 5)
+        )
+        scratch[DOUBTS + corner] = scratch[TEXEL_DOUBTS + channel] if is_held else 0.0
+    is_sure = math.floor(x - off_by) == math.floor(x + off_by) and math.floor(y - off_by) == math.floor(
+        y + off_by
+    )
+    return 0.0 if off_by < WIDEST and is_sure else mark_at(m, UNSURE, step.site)
+
+
+@lean_helper
+def fetch(m: Machine, step: Instruction, view: View, lane: int) -> float:
+    """Into VALUES and DOUBTS. A filter with no mipmaps leaves only the first level to fetch from."""
+    index, limit = int(operand(m, step, LEVEL, lane)[0]), view.levels if view.filters[1] > LINEAR else 1
+    what = Problem.NO_SUCH_LEVEL.value
+    if 0 <= index < limit:
+        view = m.views[view.mipmaps + index - 1] if index else view
+        what = Problem.OUT_OF_RANGE.value
+        for axis in range(3):
+            index, limit = int(operand(m, step, PLACE + axis, lane)[0]), view.extent[axis]
+            if not 0 <= index < limit:
+                break
+            m.scratch[AT + axis] = index
+    if not 0 <= index < limit:
+        note(m, lane, what, step.site, 0, 0, index, limit)
+        return mark_at(m, UNKNOWN, step.site)
+    read_texel(m, step, view, int(m.scratch[AT]), int(m.scratch[AT + 1]), int(m.scratch[AT + 2]), lane, True)
+    for each in range(8):
+        m.scratch[VALUES + each] = m.scratch[TEXEL + each]
+    return 0.0
+
+
+@lean_helper
+def sample(m: Machine, step: Instruction) -> None:
+    scratch, to, stride = m.scratch, row_of(m, step.to), m.stride
+    # The worst doubt of each lane's operands is gathered in the first result, a row at a time.
+    worst = to + stride
+    for lane in range(m.begin, m.end):
+        if m.active[lane]:
+            worst[lane] = 0.0
+    for which in range(ACROSS):
+        doubts, active = row_of(m, m.operands[step.operands + which]) + stride, m.active
+        for lane in range(m.begin, m.end):
+            worst[lane] = (
+                doubts[lane] if (active[lane] != 0.0) & (doubts[lane] > worst[lane]) else worst[lane]
+            )
+
+    for lane in range(m.begin, m.end):
+        if not m.active[lane]:
+            continue
+        view = m.views[int(operand(m, step, VIEW, lane)[0])]
+        mark = worst[lane] if worst[lane] >= STEP else 0.0
+        note_if_used(m, lane, mark, step.site)
+        if view.misuses:
+            note(m, lane, Problem.MISUSE.value, step.site, 0, 0, view.number, 0)
+        channels = view.channels
+        if mark >= UNKNOWN or not view.is_known:
+            mark, channels = mark_at(m, UNKNOWN, step.site), 0
+        elif (
+            not view.levels
+        ):  # it is incomplete, and reads as black. Drivers differ on other kinds of sampler
+            if step.kind != Kind.FLOAT or view.comparison or step.flags > Lookup.BY_GRADIENTS:
+                mark = mark_at(m, UNSURE, step.site)
+        elif step.flags == Lookup.FETCH:
+            mark = max(mark, fetch(m, step, view, lane))
+        elif step.flags == Lookup.GATHER:
+            mark = max(mark, gather(m, step, view, lane))
+        else:
+            mark = max(mark, filter_levels(m, step, view, lane))
+        if NAN <= mark < UNKNOWN:  # a coordinate was NaN, but the result is a number
+            mark += UNSURE - NAN
+        is_as_it_is = channels != 0 and step.flags >= Lookup.GATHER
+        for result in range(4):
+            channel = result if is_as_it_is else view.swizzle[result]
+            value, doubt = 1.0 * (channel == 3 or channel == 5), 0.0
+            if channel < channels or is_as_it_is:
+                value, doubt = scratch[VALUES + channel], scratch[DOUBTS + channel]
+            to[2 * result * stride + lane] = value
+            to[(2 * result + 1) * stride + lane] = mark if UNKNOWN <= mark < FAULT else max(doubt, mark)

@@ -1,0 +1,1 @@
+"""From SPIR-V to a Program: spirv -> translate (variables, interface, builtins, images) -> tidy -> assemble."""

@@ -1,0 +1,186 @@
+"""Set the merger up: which output goes to which attachment, and with what tests and blending."""
+
+from typing import Any
+
+import numpy as np
+
+from glports.cpu_reference.machine.code import Kind, Op
+from glports.cpu_reference.machine.execution.state import Faults
+from glports.cpu_reference.machine.marks import FAULT, UNIT, UNKNOWN, UNSURE
+from glports.cpu_reference.machine.program import Program, Site, Stage
+from glports.cpu_reference.machine.translation.interface import KEPT
+from glports.cpu_reference.pipeline import blending
+from glports.cpu_reference.pipeline.blending import Attachment
+from glports.cpu_reference.pipeline.merge import LOG, Merger
+from glports.cpu_reference.pipeline.outcome import Outcome
+from glports.cpu_reference.pipeline.snapshot import ALWAYS, Colour, Draw, Level
+from glports.cpu_reference.pipeline.vertices import outputs_for
+from glports.cpu_reference.pixels.batches import COLUMNS, ROOM
+
+NO_OUTPUT = "the fragment shader has no output for {}"
+NEVER_CLEARED = "what it is blended with was never cleared or drawn"
+# By GL's number for a factor: where it is found, and whether that is always in the alpha channel. The next
+# number is one minus it.
+FACTORS = {
+    0x0000: (blending.ZERO, True),
+    0x0300: (blending.SOURCE, False),
+    0x0302: (blending.SOURCE, True),
+    0x0304: (blending.TARGET, True),
+    0x0306: (blending.TARGET, False),
+    0x8001: (blending.CONSTANT, False),
+    0x8003: (blending.CONSTANT, True),
+    0x88F9: (blending.SECOND, False),
+    0x8589: (blending.SECOND, True),
+}
+SATURATE, ONE_MINUS_SECOND_ALPHA = 0x0308, 0x88FB
+
+
+def factor_of(number: int, channel: int) -> tuple[int, bool]:
+    """Its place in the blender's scratch, and whether it is one minus that."""
+    if number == SATURATE:
+        return (blending.SATURATED, False) if channel < 3 else (blending.ZERO, True)
+    plain = number if number in FACTORS else 0x8589 if number == ONE_MINUS_SECOND_ALPHA else number - 1
+    place, is_alpha = FACTORS[plain]
+    return place + (3 if is_alpha else channel), number != plain
+
+
+class Outputs:
+    """The fragment shader's table. Spare rows stand for the outputs that it lacks, and for their sites."""
+
+    def __init__(self, outcome: Outcome, draw: Draw, program: Program | None) -> None:
+        self.outcome = outcome
+        self.locations = draw.framebuffer.locations
+        self.program = program
+        self.slots = program.outputs if program else []
+        self.first_site = outcome.first_sites.get(Stage.FRAGMENT, 0)
+        self.spares: dict[tuple[float, float], int] = {}
+
+    def spare(self, value: float, doubt: float) -> int:
+        return self.spares.setdefault((value, doubt), len(self.slots) + len(self.spares))
+
+    def named(self, name: str) -> int:
+        """-1 unless the shader stores to it."""
+        return next(
+            (
+                row
+                for row, slot in enumerate(self.slots)
+                if slot.name == name and (slot.site or not slot.origin)
+            ),
+            -1,
+        )
+
+    def site_row(self, row: int) -> int:
+        """Its values count from this stage's first site."""
+        if self.program and row < len(self.slots):
+            sites = self.slots[row].sites
+            return self.spare(self.program.site_of_output(row), 0) if sites is None else sites
+        return self.spare(0, 0)
+
+    def at(self, location: int, index: int, channel: int, kind: Kind = Kind.FLOAT) -> int:
+        if not self.program:  # OpenGL's fixed function
+            return self.spare(1, UNKNOWN)
+        for row, slot in enumerate(self.slots):
+            place = (location, 0) if slot.name == "gl_FragColor" else self.locations.get(slot.name)
+            if place == (location, index) and slot.component == channel:
+                return row if (slot.kind == Kind.FLOAT) == (kind == Kind.FLOAT) else self.spare(0, UNKNOWN)
+        name = "alpha" if channel == 3 else f"the draw buffer {location}"
+        return self.spare(
+            channel == 3,
+            self.outcome.mark(
+                FAULT, Stage.FRAGMENT, Site(self.program.main_line, name, "uninitialised", NO_OUTPUT)
+            ),
+        )
+
+    def table(self) -> np.ndarray:
+        if self.program:
+            table = outputs_for(self.program, self.first_site, COLUMNS, len(self.spares))
+        else:
+            table = np.zeros((len(self.spares), 2, COLUMNS))
+        for pair, row in self.spares.items():
+            table[row] = np.array(pair)[:, None]
+        return table
+
+
+def attachment_for(outcome: Outcome, colour: Colour, outputs: Outputs) -> Attachment:
+    shadow, kind = outcome.shadows[colour.level.store], colour.level.format.kind
+    rows = [outputs.at(colour.location, 0, channel, kind) for channel in range(4)]
+    if rows[0] < len(outputs.slots):
+        shadow.site = outputs.first_site + outputs.slots[rows[0]].site
+    origin = outcome.site(None, Site(0, f"the draw buffer {colour.location}", "uninitialised", NEVER_CLEARED))
+    outcome.stores_at[origin] = colour.level.store
+    attachment = Attachment(
+        texels=shadow.view_of(colour.level),
+        kind=kind,
+        mask=sum(1 << channel for channel, is_on in enumerate(colour.mask) if is_on),
+        rows=tuple(rows),
+        site_rows=tuple(map(outputs.site_row, rows)),
+        declared=sum(1 << channel for channel, row in enumerate(rows) if row < len(outputs.slots)),
+        never_filled=FAULT + origin * UNIT,
+        encodes_srgb=colour.encodes_srgb,
+    )
+    if colour.blend and kind == Kind.FLOAT:
+        equations, *pairs = colour.blend
+        factors = [factor_of(pair[channel == 3], channel) for pair in pairs for channel in range(4)]
+        attachment.equations = equations
+        attachment.factors, attachment.inverted = zip(*factors, strict=True)
+        is_dual = any(blending.SECOND <= place < blending.SECOND + 4 for place, _ in factors)
+        attachment.second_rows = tuple(
+            outputs.at(colour.location, 1, channel) if is_dual else rows[channel] for channel in range(4)
+        )
+    return attachment
+
+
+def merger_for(outcome: Outcome, draw: Draw, faults: Faults, fixed: np.ndarray) -> Merger:
+    """`fixed` is the table of each fragment's depth and clip distances."""
+    assert draw.rasterising
+    framebuffer, manner, raster = draw.framebuffer, outcome.options.manner, draw.rasterising.raster
+    shader = draw.shaders.get(Stage.FRAGMENT)
+    program = shader and shader.program
+    outputs = Outputs(outcome, draw, program)
+    attachments = [attachment_for(outcome, each, outputs) for each in framebuffer.colours]
+    depth_row, mask_row = outputs.named("gl_FragDepth"), outputs.named("gl_SampleMask[0]")
+    is_alpha_tested = framebuffer.alpha_test[0] != ALWAYS
+    rows = {
+        "depth_row": depth_row,
+        "depth_site_row": outputs.site_row(depth_row) if depth_row >= 0 else -1,
+        "kept_row": outputs.named(KEPT),
+        "alpha_row": outputs.at(0, 0, 3) if is_alpha_tested else -1,
+    }
+    # Unless the shader can change their outcome, the tests come first, and hidden fragments need no shading.
+    is_late = program and (program.writes or Op.DISCARD in program.ops or depth_row >= 0 or is_alpha_tested)
+    is_forced = program and "EarlyFragmentTests" in program.modes
+    if mask_row >= 0:
+        outcome.excuse("gl_SampleMask is not modelled")
+
+    def view_of(level: Level | None) -> Any:
+        return level and outcome.shadows[level.store].view_of(level)
+
+    return Merger(
+        attachments=attachments,
+        count=len(attachments),
+        depth=view_of(framebuffer.depth),
+        depth_function=framebuffer.depth_function,
+        writes_depth=framebuffer.writes_depth,
+        stencil=view_of(framebuffer.stencil),
+        faces=(*framebuffer.faces[0], *framebuffer.faces[1]),
+        is_two_sided=framebuffer.faces[0] != framebuffer.faces[1],
+        alpha_function=framebuffer.alpha_test[0],
+        alpha_reference=framebuffer.alpha_test[1],
+        constant=framebuffer.blend_colour,
+        is_early=bool(is_forced or not (is_late or outcome.options.pixel)),
+        all_are_seen=bool(program and program.writes),
+        slack=0.0 if manner.exact else 1.0 if manner.lenient else 0.6,
+        unsure=outcome.mark(UNSURE, None, Site(0, what="the edge of a primitive, or a close depth test")),
+        first_site=outputs.first_site,
+        size=raster[:2],
+        fixed=fixed,
+        clip_count=len(fixed) - 1,
+        outputs=outputs.table(),
+        columns=COLUMNS,
+        **rows,
+        faults=faults,
+        ids=np.zeros(ROOM + 8, np.int32),
+        is_seen=np.zeros(ROOM, np.uint8),
+        pixel=outcome.options.pixel or (-1, -1),
+        log=np.zeros((ROOM if outcome.options.pixel else 0, LOG)),
+    )

@@ -1,0 +1,112 @@
+"""What a fragment leaves in a colour attachment, and how far from that a driver's may be."""
+
+from typing import Annotated, Any
+
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
+from glports.cpu_reference.compiling.structs import Struct, struct
+from glports.cpu_reference.machine.code import Kind
+from glports.cpu_reference.machine.execution.memory import decoded, write
+from glports.cpu_reference.machine.execution.state import WAS_STORED, WAS_WRITTEN, View, unpacked
+from glports.cpu_reference.machine.marks import INFINITE, NEVER_FILLED, STEP, UNKNOWN, UNSURE
+
+# The parts of the blender's scratch. Each has four channels, and their doubts are DOUBTS further on.
+SOURCE, SECOND, TARGET, CONSTANT, ZERO, SATURATED, DOUBTS = range(0, 28, 4)
+ADD, MIN, MAX, SUBTRACT, REVERSE_SUBTRACT = 0x8006, 0x8007, 0x8008, 0x800A, 0x800B
+ROUNDING = 2.0**-21  # of a blend in float32
+
+
+@struct
+class Attachment(Struct):
+    """Rows are those of the fragment shader's outputs, one for each channel."""
+
+    texels: Annotated[Any, View]
+    kind: int
+    mask: int  # a bit for each channel that is written,
+    declared: int  # and for each that the shader has an output for
+    rows: Annotated[Any, int, 4]
+    second_rows: Annotated[Any, int, 4]
+    site_rows: Annotated[Any, int, 4]
+    never_filled: float  # the mark of such a texel
+    encodes_srgb: bool
+    equations: Annotated[Any, int, 2]  # 0 with no blending
+    factors: Annotated[Any, int, 8]  # places in the scratch: the source's, and then the target's
+    inverted: Annotated[Any, int, 8]
+
+
+@lean_helper
+def held_at(view: View, word: int, kind: int, never_filled: float) -> tuple[float, float]:
+    """What an attachment holds now, and its doubt."""
+    if view.touched[word] & WAS_WRITTEN:
+        cell = view.cells[word]
+        return view.results[word] if view.results and kind == Kind.FLOAT else decoded(
+            cell.bits, kind
+        ), unpacked(cell.doubt)
+    value = view.precise[word] if view.precise and kind == Kind.FLOAT else decoded(view.words[word], kind)
+    if view.marks and view.marks[word]:
+        return value, never_filled if view.marks[word] == NEVER_FILLED else UNSURE
+    return value, 0.0 if value == value else UNKNOWN
+
+
+@lean_helper
+def settle(view: View, word: int, kind: int, new: float, doubt: float, is_ours: bool, unsure: float) -> None:
+    """Write a value that the driver may or may not have written. The doubt then spans both."""
+    other, other_doubt = held_at(view, word, kind, unsure)
+    if not is_ours:
+        new, doubt, other, other_doubt = other, other_doubt, new, doubt
+    worst = max(doubt, other_doubt)
+    if worst < STEP and abs(new - other) < 1e30:
+        doubt = max(doubt, abs(new - other) + other_doubt + ROUNDING * abs(new) * (new != other))
+        if doubt and kind != Kind.FLOAT:
+            doubt = unsure
+    elif not (is_ours and doubt >= STEP):
+        doubt = worst if STEP <= worst < INFINITE else unsure
+    write(view, word, new, doubt, kind, WAS_STORED)
+
+
+@lean_helper
+def converted_srgb(value: float, doubt: float, encodes: bool) -> tuple[float, float]:
+    """To or from sRGB. Both curves rise, so the ends of the range give the radius."""
+    result, radius = 0.0, 0.0
+    for side in range(1 if doubt >= STEP or not doubt else 3):
+        x = min(max(value + (0.0, -doubt, doubt)[side], 0.0), 1.0)
+        if encodes:
+            x = 12.92 * x if x < 0.0031308 else 1.055 * x ** (1 / 2.4) - 0.055
+        else:
+            x = x / 12.92 if x <= 0.04045 else ((x + 0.055) / 1.055) ** 2.4
+        result = result if side else x
+        radius = max(radius, abs(x - result))
+    return result, doubt if doubt >= STEP else radius
+
+
+@inlined
+def weighed(a: Attachment, scratch: Any, place: int, which: int) -> tuple[float, float]:
+    """A colour times its factor. Zero times a value that was never set is still zero."""
+    value, doubt = scratch[place], scratch[DOUBTS + place]
+    factor, factor_doubt = scratch[a.factors[which]], scratch[DOUBTS + a.factors[which]]
+    if a.inverted[which]:
+        factor = 1.0 - factor
+    if max(doubt, factor_doubt) < STEP:
+        return value * factor, (abs(value) + doubt) * factor_doubt + abs(factor) * doubt
+    if factor == 0.0 and factor_doubt < STEP:
+        return 0.0, UNSURE if factor_doubt else 0.0
+    return value * factor, max(doubt, factor_doubt)
+
+
+@lean_helper
+def blended(a: Attachment, scratch: Any, channel: int, has_bounds: bool) -> tuple[float, float]:
+    equation = a.equations[channel // 3]
+    if equation == MIN or equation == MAX:
+        source, target = scratch[SOURCE + channel], scratch[TARGET + channel]
+        doubt = max(scratch[DOUBTS + SOURCE + channel], scratch[DOUBTS + TARGET + channel])
+        return min(source, target) if equation == MIN else max(source, target), doubt
+    source, source_doubt = weighed(a, scratch, SOURCE + channel, channel)
+    target, target_doubt = weighed(a, scratch, TARGET + channel, 4 + channel)
+    value = (
+        source + target if equation == ADD else source - target if equation == SUBTRACT else target - source
+    )
+    if max(source_doubt, target_doubt) >= STEP:
+        return value, max(source_doubt, target_doubt)
+    # GL lets a blend be worked out in the format's own precision, so each product may be rounded to it.
+    size, view = abs(source) + abs(target), a.texels
+    own = (ROUNDING + view.relative_step) * size + view.steps[channel] * (size > 0.0)
+    return value, source_doubt + target_doubt + own * has_bounds

@@ -1,0 +1,139 @@
+"""Run a snapshot. A draw goes through its stages in parts, so that its size does not decide the memory."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.machine.code import Op
+from glports.cpu_reference.machine.marks import UNSURE
+from glports.cpu_reference.machine.program import Stage
+from glports.cpu_reference.pipeline.assembly import CUT_UP, TURNED, Mode, assembled, without_adjacency
+from glports.cpu_reference.pipeline.capture import capture
+from glports.cpu_reference.pipeline.dispatch import run_dispatch
+from glports.cpu_reference.pipeline.fetch import Fetched, indices_of, inputs_for
+from glports.cpu_reference.pipeline.geometry import Geometry
+from glports.cpu_reference.pipeline.outcome import Options, Outcome
+from glports.cpu_reference.pipeline.rasterisation import Rasterisation
+from glports.cpu_reference.pipeline.running import Running
+from glports.cpu_reference.pipeline.shadows import stores_of
+from glports.cpu_reference.pipeline.snapshot import Dispatch, Draw, Snapshot
+from glports.cpu_reference.pipeline.tessellation import Tessellation
+from glports.cpu_reference.pipeline.vertices import Primitives, run_stage
+
+PART, SAMPLED_PART = 1 << 15, 1 << 10  # in vertices
+
+
+class Part(NamedTuple):
+    """Some primitives of one batch, in some of its instances."""
+
+    draw: int
+    corners: np.ndarray  # the number of each one's vertices
+    first_primitive: int
+    instances: range
+
+
+def run(snapshot: Snapshot, options: Options) -> Outcome:
+    return run_dispatch(snapshot, options) if isinstance(snapshot, Dispatch) else run_draw(snapshot, options)
+
+
+def run_draw(draw: Draw, options: Options) -> Outcome:
+    outcome = Outcome(draw, options)
+    for why in draw.excuses:
+        outcome.excuse(why)
+    if draw.mode in CUT_UP:
+        outcome.excuse("a driver may cut a quad or a polygon into triangles in any way")
+    if draw.mode in TURNED and (draw.capture or Stage.GEOMETRY in draw.shaders):
+        outcome.excuse("a driver may begin a triangle of a strip or a fan at any corner")
+    stages: list[Callable[[Primitives], Iterable[Primitives]]] = []
+    if Stage.TESSELLATION_EVALUATION in draw.shaders:
+        stages.append(Tessellation(outcome, draw))
+    if Stage.GEOMETRY in draw.shaders:
+        stages.append(Geometry(outcome, draw))
+    rasterisation = Rasterisation(outcome, draw)
+
+    def hand_on(primitives: Primitives, number: int) -> None:
+        if number < len(stages):
+            for each in stages[number](primitives):
+                hand_on(each, number + 1)
+        elif len(primitives.corners) and not outcome.is_stopped:
+            capture(outcome, draw, primitives)
+            if draw.rasterising and primitives.stream == 0:
+                rasterisation(primitives)
+
+    parts = list(parts_of(outcome, draw))
+    most = max((min(part.corners.size * len(part.instances), PART) for part in parts), default=1)
+    running = Running(outcome, draw.shaders[Stage.VERTEX], most)
+    for number in outcome.chosen(len(parts)):
+        rasterisation.progress = number / len(parts), 1 / len(parts)
+        hand_on(shaded(running, draw, parts[number]), 0)
+        options.progress((number + 1) / len(parts))
+    doubt_writes(outcome, draw)
+    return outcome
+
+
+def parts_of(outcome: Outcome, draw: Draw) -> Iterator[Part]:
+    room = PART if outcome.options.budget == math.inf else SAMPLED_PART
+    for number, batch in enumerate(draw.batches):
+        ids = (
+            indices_of(outcome, draw.indices, batch) if draw.indices else batch.first + np.arange(batch.size)
+        )
+        restarts = np.flatnonzero(ids == draw.indices.restart) if draw.indices else np.empty(0, np.int64)
+        patch = draw.patches.size if draw.patches else 0
+        rows = assembled(
+            draw.mode, np.r_[0, restarts + 1], np.r_[restarts, len(ids)], draw.first_provokes, patch
+        )
+        if Stage.GEOMETRY not in draw.shaders and not patch:
+            rows = without_adjacency(rows)
+        corners = ids[rows] + batch.base_vertex
+        outcome.funnel["vertices"] += len(ids) * batch.instances
+        if not len(corners):
+            continue
+        # A vertex that stores something must not be run twice, so then its instance is one part.
+        if len(ids) <= room or (draw.shaders[Stage.VERTEX].program.writes and draw.mode != Mode.POINTS):
+            step = max(room // len(ids), 1)
+            instances = range(batch.instances)
+            yield from (
+                Part(number, corners, 0, instances[first : first + step]) for first in instances[::step]
+            )
+            continue
+        step = max(room * len(corners) // len(ids), 1)
+        for instance in range(batch.instances):
+            for first in range(0, len(corners), step):
+                yield Part(number, corners[first : first + step], first, range(instance, instance + 1))
+
+
+def shaded(running: Running, draw: Draw, part: Part) -> Primitives:
+    """The vertex stage."""
+    if draw.indices:
+        ids, columns = np.unique(part.corners, return_inverse=True)
+    else:
+        ids, columns = (
+            np.arange(part.corners.min(), part.corners.max() + 1),
+            part.corners - part.corners.min(),
+        )
+    count = len(part.instances)
+    invocations = np.stack([np.tile(ids, count), np.repeat(part.instances, len(ids))])
+    inputs = inputs_for(running.outcome, draw, Fetched(*invocations, draw.batches[part.draw], part.draw))
+    wanted = running.outcome.options.invocation
+    traced = (wanted[:2] == invocations.T).all(axis=1).view(np.uint8) if wanted and not wanted[2] else None
+    vertices = run_stage(running, inputs, invocations, traced=traced)
+    corners = (columns.reshape(part.corners.shape) + len(ids) * np.arange(count)[:, None, None]).reshape(
+        -1, part.corners.shape[1]
+    )
+    return Primitives(vertices, corners, np.tile(part.first_primitive + np.arange(len(part.corners)), count))
+
+
+def doubt_writes(outcome: Outcome, draw: Draw) -> None:
+    """GL does not say how often a shared vertex is run, nor whether one that is in no primitive is."""
+    is_counted = draw.mode == Mode.POINTS and not draw.indices
+    for stage, shader in draw.shaders.items():
+        is_exact = stage == Stage.VERTEX and is_counted
+        if stage == Stage.FRAGMENT:
+            is_exact = not outcome.excuses and not draw.framebuffer.samples
+        elif Op.ATOMIC not in shader.program.ops:
+            is_exact |= draw.mode == Mode.PATCHES or all(batch.size % 6 == 0 for batch in draw.batches)
+        for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
+            for store in stores_of(binding) if resource.written and not is_exact else ():
+                outcome.shadows[store].doubted = max(outcome.shadows[store].doubted, UNSURE)

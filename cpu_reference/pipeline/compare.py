@@ -1,0 +1,110 @@
+"""Hold what a driver has left in a store against what the pipeline wrote there."""
+
+import math
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.bounded.numbers import TINY
+from glports.cpu_reference.compiling.jit import lean_kernel
+from glports.cpu_reference.compiling.structs import Bytes, Struct, Words, struct
+from glports.cpu_reference.machine.code import Kind
+from glports.cpu_reference.machine.execution.memory import decoded
+from glports.cpu_reference.machine.execution.state import (
+    KIND_SHIFT,
+    SECOND_WORD,
+    WAS_ATOMIC,
+    WAS_WRITTEN,
+    View,
+    unpacked,
+)
+from glports.cpu_reference.machine.marks import FAULT, INFINITE, STEP
+from glports.cpu_reference.pipeline.shadows import Shadow
+
+WRONG, NOT_A_NUMBER = 1, 2
+RUN = 1024  # words that are looked over at a time, where nothing should have changed
+
+
+@struct
+class Comparison(Struct):
+    ours: Annotated[Any, View]
+    theirs: Words
+    first: int  # the words that may have been written
+    end: int
+    is_whole: bool  # we have made all the writes, so any other word must be as it was,
+    doubted: float  # and no atomic is missing, unless this is a mark
+    verdicts: Bytes
+    compared: int
+    found: int  # words with a verdict
+    unsure: float  # the least mark of those that could not be compared
+    unset: int
+
+
+class Verdict(NamedTuple):
+    compared: int
+    wrong: np.ndarray  # words, whose values are out of bounds
+    not_numbers: np.ndarray  # where the driver has a NaN, and we have a number with no bound
+    unsure: float  # the mark of a word that could not be compared, or 0
+    has_unset: bool
+
+
+@lean_kernel
+def compare(c: Comparison) -> None:
+    view, theirs, words = c.ours, c.theirs, c.ours.words
+    for start in range(0, view.total if c.is_whole else 0, RUN):
+        end, changed = min(start + RUN, view.total), 0
+        for word in range(start, end):
+            changed |= words[word] ^ theirs[word]
+        for word in range(start, end if changed else 0):
+            if words[word] != theirs[word] and not view.touched[word] & WAS_WRITTEN:
+                if not (view.marks and view.marks[word]):
+                    c.verdicts[word] = WRONG
+                    c.found += 1
+
+    for word in range(c.first, c.end):
+        how = view.touched[word]
+        kind, bits, doubt = how >> KIND_SHIFT, view.cells[word].bits, unpacked(view.cells[word].doubt)
+        if not how & WAS_WRITTEN or kind == SECOND_WORD:
+            continue
+        ours, got = decoded(bits, kind), decoded(theirs[word], kind)
+        if kind == Kind.DOUBLE:
+            ours = np.int64(view.cells[word + 1].bits << 32 | bits).view(np.float64)
+            got = np.int64(theirs[word + 1] << 32 | theirs[word]).view(np.float64)
+        if how & WAS_ATOMIC:
+            doubt = max(doubt, c.doubted)
+        verdict = 0
+        if doubt >= STEP:
+            c.unset += doubt >= FAULT
+            if doubt < INFINITE:
+                c.unsure = min(c.unsure, doubt)
+                verdict = NOT_A_NUMBER if got != got else 0
+        else:
+            c.compared += 1
+            if not (
+                got == ours
+                or abs(got - ours) <= doubt * (1 + 2.0**-20) + TINY
+                or (got != got and ours != ours)
+            ):
+                verdict = WRONG
+        if verdict:
+            c.verdicts[word] = verdict
+            c.found += 1
+
+
+def verdict_on(shadow: Shadow, theirs: np.ndarray, is_whole: bool) -> Verdict:
+    span = shadow.span
+    comparison = Comparison(
+        ours=shadow.view(0, 0),
+        theirs=theirs,
+        first=span.start,
+        end=span.stop,
+        is_whole=is_whole and not shadow.doubted,
+        doubted=shadow.doubted,
+        verdicts=np.zeros(len(theirs), np.uint8),
+        unsure=math.inf,
+    )
+    compare(comparison)
+    verdicts = comparison.verdicts if comparison.found else comparison.verdicts[:0]
+    unsure = comparison.unsure if comparison.unsure < math.inf else shadow.doubted
+    wrong, not_numbers = np.flatnonzero(verdicts == WRONG), np.flatnonzero(verdicts == NOT_A_NUMBER)
+    return Verdict(comparison.compared, wrong, not_numbers, unsure, comparison.unset > 0)

@@ -1,0 +1,102 @@
+"""A dispatch: its work groups, in order, and on all cores if there are enough of them."""
+
+import math
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from glports.cpu_reference.machine.code import Op
+from glports.cpu_reference.machine.execution.state import WAS_WRITTEN
+from glports.cpu_reference.machine.program import Stage
+from glports.cpu_reference.pipeline.outcome import Invocation, Options, Outcome
+from glports.cpu_reference.pipeline.running import Running, side_by_side, take_numbers
+from glports.cpu_reference.pipeline.shadows import Shadow
+from glports.cpu_reference.pipeline.snapshot import Dispatch
+
+PARTS = 128  # that a dispatch is cut into,
+LEAST_PART, LARGEST_PART = 1024, 1 << 16  # within these numbers of invocations
+WORTH_THREADS = 3_000_000  # work that is done alone first
+
+
+def invocation_at(size: tuple[int, ...], groups: tuple[int, ...], number: int) -> Invocation:
+    indices = np.array(np.unravel_index(number, (*groups[::-1], *size[::-1])))
+    x, y, z = (indices[2::-1] * size + indices[:2:-1]).tolist()
+    return x, y, z
+
+
+def number_of(size: tuple[int, ...], groups: tuple[int, ...], invocation: Invocation | None) -> int:
+    """-1 if there is no such invocation."""
+    if invocation is None or (np.floor_divide(invocation, size) >= groups).any():
+        return -1
+    group, local = np.divmod(invocation, size)
+    return int(np.ravel_multi_index((*group[::-1], *local[::-1]), (*groups[::-1], *size[::-1])))
+
+
+def run_dispatch(dispatch: Dispatch, options: Options) -> Outcome:
+    outcome = Outcome(dispatch, options)
+    shader = dispatch.shaders[Stage.COMPUTE]
+    size = shader.program.modes["LocalSize"]
+    if not (total := math.prod(size) * math.prod(dispatch.groups)):
+        return outcome
+    take_numbers(outcome, total, partial(invocation_at, size, dispatch.groups))
+    traced = number_of(size, dispatch.groups, options.invocation)
+    first = Running(outcome, shader, total, dispatch.groups)
+    wanted = min(max(total // PARTS, LEAST_PART), LARGEST_PART) if options.budget == math.inf else 1
+    part_size = math.ceil(wanted / first.machine.batch) * first.machine.batch
+    parts = outcome.chosen(math.ceil(total / part_size))
+    turn = threading.Lock()
+
+    def work_through(running: Running, until: float = math.inf) -> None:
+        while outcome.work < until:
+            with turn:
+                if (part := next(parts, None)) is None:
+                    return
+            start, end = part * part_size, min((part + 1) * part_size, total)
+            chosen = (np.arange(start, end) == traced).view(np.uint8) if start <= traced < end else None
+            running.run_and_commit(start, end, traced=chosen)
+            if running is first:
+                options.progress(end / total)
+
+    # The order of atomics is to be the same in each run.
+    if options.threads > 1 and total > 2 * part_size and not has_global_atomics(dispatch):
+        work_through(first, WORTH_THREADS)
+        if outcome.work >= WORTH_THREADS:
+            others = [Running(outcome, shader, total, dispatch.groups) for _ in range(options.threads - 1)]
+            copies = [each for running in others for each in own_touches(running)]
+            side_by_side(outcome, [partial(work_through, each) for each in (first, *others)])
+            if not all(merged(shadow, touched) for shadow, touched in copies):
+                del outcome, first, others, copies
+                return run_dispatch(dispatch, replace(options, threads=1))
+    work_through(first)
+    return outcome
+
+
+def has_global_atomics(dispatch: Dispatch) -> bool:
+    program = dispatch.shaders[Stage.COMPUTE].program
+    return Op.ATOMIC in program.ops and program.writes
+
+
+def own_touches(running: Running) -> Iterator[tuple[Shadow, np.ndarray]]:
+    """A thread notes its accesses apart from the others', and so does not see what they write."""
+    for store in filter(None, set(running.stores)):
+        shadow = running.outcome.shadows[store]
+        if shadow.cells is not None:
+            touched = np.zeros(len(store.words), np.uint8)
+            for view, own in zip(running.views, running.stores, strict=True):
+                if own is store:
+                    view.touched = touched
+            yield shadow, touched
+
+
+def merged(shadow: Shadow, touched: np.ndarray) -> bool:
+    """False if one thread has come to a word that another wrote. Only a run in order can then tell the rest."""
+    for start in range(0, len(touched), LARGEST_PART):
+        ours, theirs = shadow.touched[start : start + LARGEST_PART], touched[start : start + LARGEST_PART]
+        if theirs.any():
+            if ((ours != 0) & (theirs != 0) & ((ours | theirs) & WAS_WRITTEN != 0)).any():
+                return False
+            ours |= theirs
+    return True

@@ -1,0 +1,59 @@
+"""The geometry stage."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from glports.cpu_reference.machine.program import Stage
+from glports.cpu_reference.machine.translation.interface import EMITTED, STREAM, STRIP
+from glports.cpu_reference.pipeline.assembly import Mode, assembled
+from glports.cpu_reference.pipeline.outcome import Outcome
+from glports.cpu_reference.pipeline.running import Running
+from glports.cpu_reference.pipeline.snapshot import Draw
+from glports.cpu_reference.pipeline.vertices import Primitives, excuse_if_unsure, inputs_from, run_stage
+
+MOST_COLUMNS = 1 << 16
+MODES = {
+    "OutputPoints": Mode.POINTS,
+    "OutputLineStrip": Mode.LINE_STRIP,
+    "OutputTriangleStrip": Mode.TRIANGLE_STRIP,
+}
+
+
+class Geometry:
+    def __init__(self, outcome: Outcome, draw: Draw) -> None:
+        shader = draw.shaders[Stage.GEOMETRY]
+        modes = shader.program.modes
+        self.outcome = outcome
+        self.first_provokes = draw.first_provokes
+        [self.instances], [self.most] = modes.get("Invocations", (1,)), modes["OutputVertices"]
+        self.mode = next(mode for name, mode in MODES.items() if name in modes)
+        self.part = max(MOST_COLUMNS // (self.instances * (self.most + 1)), 1)  # in primitives
+        self.running = Running(outcome, shader, self.part * self.instances)
+
+    def __call__(self, given: Primitives) -> Iterator[Primitives]:
+        for start in range(0, len(given.corners), self.part):
+            if self.outcome.is_stopped:
+                return
+            corners, ids = (
+                each[start : start + self.part].repeat(self.instances, 0)
+                for each in (given.corners, given.ids)
+            )
+            instance = np.arange(len(ids)) % self.instances
+            inputs = inputs_from(
+                self.running.program, corners, {"gl_PrimitiveIDIn": ids, "gl_InvocationID": instance}
+            )
+            vertices = run_stage(
+                self.running, inputs, np.stack([ids, instance]), given.vertices, self.most + 1
+            )
+            emitted, doubts = vertices.table[vertices.row(EMITTED), :, self.most :: self.most + 1]
+            excuse_if_unsure(self.outcome, doubts, "the number of vertices that the geometry shader emits")
+            columns = np.flatnonzero(np.arange(self.most + 1) < np.minimum(emitted, self.most)[:, None])
+            if not len(columns):
+                continue
+            streams, strips = (vertices.table[vertices.row(name), 0] for name in (STREAM, STRIP))
+            for stream in np.unique(streams[columns]):
+                own = columns[streams[columns] == stream]
+                cuts = np.flatnonzero(np.diff(own // (self.most + 1)) | (np.diff(strips[own]) != 0)) + 1
+                made = own[assembled(self.mode, np.r_[0, cuts], np.r_[cuts, len(own)], self.first_provokes)]
+                yield Primitives(vertices, made, ids[made[:, 0] // (self.most + 1)], int(stream))

@@ -1,0 +1,375 @@
+"""The per-fragment operations: clip distances, the alpha, stencil and depth tests, blending and the masks.
+
+A fragment that the driver may or may not write widens the pixel's bound to take in both.
+"""
+
+import math
+from typing import Annotated, Any
+
+from glports.cpu_reference.compiling.jit import inlined, lean_helper, lean_kernel
+from glports.cpu_reference.compiling.structs import Bytes, Floats, Int32s, Ints, Struct, struct
+from glports.cpu_reference.machine.code import Kind
+from glports.cpu_reference.machine.execution.memory import in_format, write
+from glports.cpu_reference.machine.execution.sampling import holds
+from glports.cpu_reference.machine.execution.state import (
+    HAS_OTHER,
+    WAS_READ,
+    WAS_STORED,
+    WAS_WRITTEN,
+    Faults,
+    Problem,
+    View,
+    record,
+    site_in,
+)
+from glports.cpu_reference.machine.marks import FAULT, INFINITE, NAN, STEP, UNKNOWN
+from glports.cpu_reference.pipeline.blending import (
+    CONSTANT,
+    DOUBTS,
+    SATURATED,
+    SECOND,
+    SOURCE,
+    TARGET,
+    Attachment,
+    blended,
+    converted_srgb,
+    held_at,
+    settle,
+)
+from glports.cpu_reference.pixels.coverage import MAYBE, OURS, SURE, Rasteriser
+
+# After the tests, OURS says that a fragment is seen in some legal run, and this that it is in the one we follow.
+PASSES = 8
+# What became of a fragment.
+ENDS = ("clipped away", "discarded", "alpha test", "stencil test", "depth test", "passed")
+CLIPPED, DISCARDED, BY_ALPHA, BY_STENCIL, BY_DEPTH, PASSED = range(6)
+# A row of the log: the primitive, its end, its depth and the depth that was there, and then the first
+# attachment's channels: as the shader gave them, and as they are afterwards.
+LOG = 12
+FUNCTION, REFERENCE, READ_MASK, WRITE_MASK, ON_FAILURE, ON_DEPTH_FAILURE, ON_SUCCESS, FACE = range(8)
+KEEP, REPLACE, INCREASE, DECREASE, INVERT, INCREASE_WRAP, DECREASE_WRAP = (
+    0x1E00,
+    0x1E01,
+    0x1E02,
+    0x1E03,
+    0x150A,
+    0x8507,
+    0x8508,
+)
+EQUAL = 2  # the bit of a comparison
+
+
+@struct
+class Merger(Struct):
+    """Rows are those of the fragment shader's outputs, or -1."""
+
+    attachments: Annotated[Any, list[Attachment]]
+    count: int
+    layer: int
+    depth: Annotated[Any, View]  # null if its test is off
+    depth_function: int
+    writes_depth: bool
+    depths: Annotated[Any, float, 2]  # that a fragment's is clamped to
+    stencil: Annotated[Any, View]
+    faces: Annotated[Any, int, 2 * FACE]
+    is_two_sided: bool
+    alpha_function: int
+    alpha_reference: float
+    constant: Annotated[Any, float, 4]
+
+    is_early: bool  # the stencil and depth tests come before the shader
+    all_are_seen: bool  # the shader writes to memory, so a fault counts even in a hidden fragment
+    slack: float  # see memory.in_format
+    unsure: float  # a mark
+    first_site: int
+    size: Annotated[Any, int, 2]
+    primitive_ids: Ints
+    first_primitive: int
+
+    fixed: Floats  # each fragment's depth, and then its clip distances
+    clip_count: int
+    outputs: Floats
+    columns: int
+    depth_row: int
+    depth_site_row: int
+    kept_row: int
+    alpha_row: int
+    scratch: Annotated[Any, float, 2 * DOUBTS]
+
+    faults: Annotated[Any, Faults]
+    ids: Int32s  # who each fragment is
+    is_seen: Bytes
+    ends: Annotated[Any, int, 6]  # how many fragments came to each
+    end: int  # of the last
+    held_depth: float  # that the last was tested against
+    never_filled: Annotated[Any, int, 2]  # depths and stencil values that were tested against
+    pixel: Annotated[Any, int, 2]  # whose fragments are logged
+    log: Floats
+    logged: int
+
+
+@inlined
+def output(o: Merger, row: int, lane: int) -> tuple[float, float]:
+    at = o.outputs + (2 * row * o.columns + lane)
+    return at[0], at[o.columns]
+
+
+@inlined
+def word_of(o: Merger, r: Rasteriser, view: View, lane: int) -> int:
+    return (
+        view.start + ((o.layer * view.extent[1] + r.ys[lane]) * view.extent[0] + r.xs[lane]) * view.channels
+    )
+
+
+@inlined
+def after_test(o: Merger, covered: int, passes: bool, is_open: bool, end: int) -> int:
+    if covered & PASSES and not passes:
+        o.end = end
+        covered &= ~PASSES
+    return covered & ~SURE if is_open else covered if passes else 0
+
+
+@lean_helper
+def stencil_after(face: Any, operation: int, old: int) -> int:
+    new = 0
+    if operation == KEEP or operation == REPLACE:
+        new = old if operation == KEEP else face[REFERENCE]
+    elif operation == INCREASE or operation == DECREASE:
+        new = min(max(old + (1 if operation == INCREASE else -1), 0), 255)
+    elif operation:
+        new = ~old if operation == INVERT else old + (1 if operation == INCREASE_WRAP else -1)
+    return (new & face[WRITE_MASK] | old & ~face[WRITE_MASK]) & 255
+
+
+@lean_helper
+def depth_test(o: Merger, r: Rasteriser, lane: int, covered: int, z: float, doubt: float) -> int:
+    view, function = o.depth, o.depth_function
+    word = word_of(o, r, view, lane)
+    held, held_doubt = held_at(view, word, Kind.FLOAT.value, FAULT)
+    o.held_depth = held
+    z = min(max(z, o.depths[0]), o.depths[1])
+    z, doubt = in_format(view, 0, z, doubt, o.slack)
+    passes, is_open = holds(function, z, held), False
+    if 0 < function & 7 < 7:
+        is_close = abs(z - held) <= doubt + view.error * (o.slack > 0.0)
+        is_open = o.slack > 0.0 and abs(z - held) <= doubt + held_doubt + view.error
+        # The depth that the driver left there may well be this very surface's, from an earlier pass.
+        if (
+            is_close
+            and doubt < STEP
+            and not view.touched[word] & WAS_WRITTEN
+            and (0 < held < 1 or function & EQUAL)
+        ):
+            passes = function & EQUAL != 0
+        if held_doubt >= FAULT:
+            o.never_filled[0] += covered & OURS
+            passes = True
+    covered = after_test(o, covered, passes, is_open, BY_DEPTH)
+    if o.writes_depth and covered & SURE:
+        write(view, word, z, doubt, Kind.FLOAT.value, WAS_STORED)
+    elif o.writes_depth and covered:
+        settle(view, word, Kind.FLOAT.value, z, doubt, covered & PASSES != 0, o.unsure)
+    return covered
+
+
+@lean_helper
+def stencil_and_depth(o: Merger, r: Rasteriser, lane: int, covered: int, z: float, doubt: float) -> int:
+    if not o.stencil:
+        return depth_test(o, r, lane, covered, z, doubt) if o.depth else covered
+    shape, word = r.shapes[r.shape_of[lane]], word_of(o, r, o.stencil, lane)
+    face = o.faces + (0 if shape.is_front else FACE)
+    held, held_doubt = held_at(o.stencil, word, Kind.UINT.value, FAULT)
+    old, is_trivial = int(held), not 0 < face[FUNCTION] & 7 < 7
+    o.never_filled[1] += covered & OURS != 0 and held_doubt >= FAULT and not is_trivial
+    passes = holds(face[FUNCTION], face[REFERENCE] & face[READ_MASK], old & face[READ_MASK])
+    is_open = (held_doubt > 0.0 and not is_trivial) or (o.is_two_sided and shape.may_flip)
+    tested = after = after_test(o, covered, passes, is_open, BY_STENCIL)
+    if o.depth and tested:
+        after = depth_test(o, r, lane, tested, z, doubt)
+
+    operation = face[ON_SUCCESS if after & PASSES else ON_DEPTH_FAILURE if passes else ON_FAILURE]
+    new = stencil_after(face, operation, old) if covered & PASSES else old
+    is_sure = covered & SURE != 0 and not is_open and (not after or after & SURE != 0)
+    may_change = False
+    for each in range(ON_FAILURE, FACE):
+        may_change |= face[each] != KEEP and face[WRITE_MASK] & 255 != 0
+    if may_change and not (is_sure and operation == KEEP):
+        is_known = is_sure and (not held_doubt or (operation == REPLACE and face[WRITE_MASK] & 255 == 255))
+        write(o.stencil, word, float(new), 0.0 if is_known else o.unsure, Kind.UINT.value, WAS_STORED)
+    return after
+
+
+@lean_kernel
+def test_early(r: Rasteriser, o: Merger) -> None:
+    """What can be decided before the shader runs. Fragments, or whole quads, that are gone leave the batch."""
+    side, kept, fixed, columns = 4 if r.in_quads else 1, 0, o.fixed, o.columns
+    pixels = o.size[0] * o.size[1]
+    turns = max(2_000_000_000 // pixels, 1)
+    for first in range(0, r.count, side):
+        alive = 0
+        for lane in range(first, first + side):
+            covered = r.coverage[lane]
+            is_ours = covered & OURS
+            covered |= PASSES if is_ours else 0
+            for clip in range(1, o.clip_count + 1):
+                distance, doubt = fixed[2 * clip * columns + lane], fixed[(2 * clip + 1) * columns + lane]
+                covered = after_test(o, covered, distance >= 0.0, abs(distance) < doubt, CLIPPED)
+            if covered and o.is_early:
+                covered = stencil_and_depth(o, r, lane, covered, fixed[lane], fixed[columns + lane])
+            if is_ours and not covered & PASSES:
+                o.ends[o.end] += 1
+            r.coverage[lane] = covered
+            alive |= covered
+        for lane in range(first, first + side if alive else 0):
+            r.shape_of[kept], r.xs[kept], r.ys[kept] = r.shape_of[lane], r.xs[lane], r.ys[lane]
+            r.coverage[kept] = r.coverage[lane]
+            fixed[kept], fixed[columns + kept] = fixed[lane], fixed[columns + lane]
+            # Two fragments of one pixel are told apart by their primitives.
+            turn = (r.shapes[r.shape_of[kept]].primitive + o.first_primitive) % turns if o.all_are_seen else 0
+            o.ids[kept] = -1 - (max(r.ys[kept], 0) * o.size[0] + r.xs[kept]) - turn * pixels
+            kept += 1
+    r.count = kept
+
+
+@lean_helper
+def inspect(o: Merger, lane: int, site_row: int, value: float, doubt: float, may_be_unset: bool) -> float:
+    """Note what is wrong with a marked value that reaches a sample. Returns the doubt that it is to keep."""
+    site = o.first_site + int(output(o, site_row, lane)[0])
+    what = -1
+    if doubt >= FAULT:
+        what = Problem.LEFT_UNSET.value if may_be_unset else Problem.USED.value
+    elif NAN <= doubt < UNKNOWN:
+        what = Problem.NAN.value
+    elif doubt < NAN and abs(value) == math.inf:
+        what = Problem.INFINITY.value
+    if what >= 0:
+        record(o.faults, lane, what, site, site_in(doubt), o.ids[lane], 0, 0, 0)
+    return doubt + (UNKNOWN - FAULT) if what == Problem.USED else doubt
+
+
+@lean_helper
+def prepare_blend(o: Merger, a: Attachment, lane: int, word: int) -> None:
+    view, scratch = a.texels, o.scratch
+    is_fixed = view.steps[0] > 0.0 and not view.relative_step
+    for channel in range(4):
+        held, held_doubt = 1.0 if channel == 3 else 0.0, 0.0
+        if channel < view.channels:
+            held, held_doubt = held_at(view, word + channel, Kind.FLOAT.value, a.never_filled)
+        if a.encodes_srgb and channel < 3:
+            held, held_doubt = converted_srgb(held, held_doubt + view.steps[0] * (o.slack > 0.0), False)
+        scratch[TARGET + channel], scratch[DOUBTS + TARGET + channel] = held, held_doubt
+        for place in (SOURCE, SECOND, CONSTANT):
+            value, doubt = output(o, a.rows[channel] if place == SOURCE else a.second_rows[channel], lane)
+            if place == CONSTANT:
+                value, doubt = o.constant[channel], 0.0
+            if is_fixed:  # it is clamped, and may be rounded to the format
+                if doubt < STEP and o.slack:
+                    doubt = (
+                        0.0
+                        if not view.least < value + doubt or not value - doubt < 1.0
+                        else doubt + view.steps[0]
+                    )
+                value = min(max(value, view.least), 1.0)
+            scratch[place + channel], scratch[DOUBTS + place + channel] = value, doubt
+    scratch[SATURATED] = min(scratch[SOURCE + 3], 1.0 - scratch[TARGET + 3])
+    scratch[DOUBTS + SATURATED] = max(scratch[DOUBTS + SOURCE + 3], scratch[DOUBTS + TARGET + 3])
+
+
+@lean_helper
+def note_feedback(o: Merger, a: Attachment, lane: int, word: int) -> None:
+    """The shader has read the texel that this fragment writes. Only its own fragment may, and only once."""
+    reader = a.texels.accesses[word]
+    is_own = (
+        reader.who == o.ids[lane]
+        and not reader.flags & HAS_OTHER
+        and not a.texels.touched[word] & WAS_WRITTEN
+    )
+    what = Problem.OWN_FEEDBACK.value if is_own else Problem.FEEDBACK.value
+    record(o.faults, lane, what, reader.site, 0, o.ids[lane], 0, 0, 0)
+
+
+@inlined
+def write_colour(o: Merger, r: Rasteriser, a: Attachment, lane: int, covered: int) -> None:
+    view = a.texels
+    word = word_of(o, r, view, lane)
+    if a.equations[0]:
+        prepare_blend(o, a, lane, word)
+    if view.accesses and view.touched[word] & WAS_READ and covered & PASSES:
+        note_feedback(o, a, lane, word)
+    for channel in range(view.channels):
+        if not a.mask >> channel & 1:
+            continue
+        value, doubt = (
+            blended(a, o.scratch, channel, o.slack > 0.0)
+            if a.equations[0]
+            else output(o, a.rows[channel], lane)
+        )
+        if doubt >= INFINITE and covered & OURS:
+            is_clamped = view.steps[0] > 0.0 and not view.relative_step
+            may_be_unset = channel == 3 or not a.declared >> channel & 1
+            doubt = inspect(o, lane, a.site_rows[channel], 0.0 if is_clamped else value, doubt, may_be_unset)
+        if a.kind != Kind.FLOAT:
+            if not view.least <= value <= view.greatest:
+                doubt = max(doubt, o.unsure)
+        else:
+            if a.encodes_srgb and channel < 3:
+                value, doubt = converted_srgb(value, doubt, True)
+                doubt += view.steps[0] * (o.slack > 0.0)
+            value, doubt = in_format(view, channel, value, doubt, o.slack)
+        if covered & SURE or (covered & PASSES and not o.slack):
+            write(view, word + channel, value, doubt, a.kind, WAS_STORED)
+        elif o.slack:
+            settle(view, word + channel, a.kind, value, doubt, covered & PASSES != 0, o.unsure)
+
+
+@lean_helper
+def log(o: Merger, r: Rasteriser, lane: int, z: float) -> None:
+    row = o.log + LOG * o.logged
+    o.logged += 1
+    row[0], row[1], row[2], row[3] = (
+        o.primitive_ids[r.shapes[r.shape_of[lane]].primitive],
+        o.end,
+        z,
+        o.held_depth,
+    )
+    for channel in range(4 if o.count else 0):
+        a = o.attachments[0]
+        row[4 + channel] = output(o, a.rows[channel], lane)[0]
+        if channel < a.texels.channels:
+            row[8 + channel] = held_at(a.texels, word_of(o, r, a.texels, lane) + channel, a.kind, 0.0)[0]
+
+
+@lean_kernel
+def merge(r: Rasteriser, o: Merger) -> None:
+    """After the shader. It also says of each fragment whether its faults count."""
+    for lane in range(r.count):
+        covered = r.coverage[lane]
+        is_ours, is_seen = covered & PASSES != 0, o.all_are_seen and covered & OURS != 0
+        o.end = PASSED
+        z, doubt = o.fixed[lane], o.fixed[o.columns + lane]
+        if covered and o.kept_row >= 0:
+            kept, kept_doubt = output(o, o.kept_row, lane)
+            is_seen |= kept_doubt >= UNKNOWN and covered & OURS != 0  # a fault has decided it
+            covered = after_test(
+                o, covered & ~OURS if not kept else covered, kept != 0.0, kept_doubt > 0.0, DISCARDED
+            )
+        if covered and o.alpha_row >= 0:
+            alpha, alpha_doubt = output(o, o.alpha_row, lane)
+            alpha = min(max(alpha, 0.0), 1.0)
+            is_open = abs(alpha - o.alpha_reference) < (alpha_doubt + 1 / 255) * (o.slack > 0.0)
+            covered = after_test(
+                o, covered, holds(o.alpha_function, alpha, o.alpha_reference), is_open, BY_ALPHA
+            )
+        if covered and not o.is_early:
+            if o.depth_row >= 0:
+                z, doubt = output(o, o.depth_row, lane)
+                if doubt >= NAN and o.depth and covered & OURS:
+                    doubt = inspect(o, lane, o.depth_site_row, z, doubt, False)
+                    is_seen = True
+            covered = stencil_and_depth(o, r, lane, covered, z, doubt)
+        o.is_seen[lane] = is_seen or covered & OURS != 0
+        o.ends[o.end] += is_ours
+        for number in range(o.count if covered & MAYBE else 0):
+            write_colour(o, r, o.attachments[number], lane, covered)
+        if is_ours and r.xs[lane] == o.pixel[0] and r.ys[lane] == o.pixel[1]:
+            log(o, r, lane, z)

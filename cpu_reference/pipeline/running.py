@@ -1,0 +1,136 @@
+"""One stage of one command under way: the machine, and what it hands to the outcome after each call."""
+
+import threading
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from glports.cpu_reference.machine.execution.interpreter import MOST_TRACED
+from glports.cpu_reference.machine.execution.runner import Launch, Runner
+from glports.cpu_reference.machine.execution.state import Faults, Problem, Stop, Table
+from glports.cpu_reference.machine.program import Stage, Unsupported
+from glports.cpu_reference.pipeline.outcome import Fault, Invocation, Outcome, Traced
+from glports.cpu_reference.pipeline.snapshot import Draw, Shader
+
+MOST_INVOCATIONS = 2**31 - 2**20
+
+
+def table_of(array: np.ndarray, rows: Sequence[int] | None = None) -> Table:
+    return Table(data=array, columns=array.shape[2], rows=None if rows is None else np.array(rows, np.int64))
+
+
+def invocation_of(outcome: Outcome, who: int) -> Invocation | None:
+    """A fragment's number is below zero, and holds its pixel."""
+    if who < 0:
+        assert isinstance(outcome.snapshot, Draw)
+        assert outcome.snapshot.rasterising
+        width, height = outcome.snapshot.rasterising.raster[:2]
+        y, x = divmod((-1 - who) % (width * height), width)
+        return x, y, 0
+    if not (index := bisect_right(outcome.callers, who, key=lambda each: each[0])):
+        return None
+    first, caller = outcome.callers[index - 1]
+    return caller(who - first)
+
+
+def take_numbers(outcome: Outcome, count: int, caller: Callable[[int], Invocation]) -> int:
+    """A `who` for each of some invocations. They are remembered only for as long as one may be in a race."""
+    first = outcome.next_who
+    outcome.next_who += count
+    if outcome.next_who > MOST_INVOCATIONS:
+        raise Unsupported(f"it has over {MOST_INVOCATIONS:,} invocations")
+    if not any(shader.program.writes for shader in outcome.snapshot.shaders.values()):
+        outcome.callers.clear()
+    outcome.callers.append((first, caller))
+    return first
+
+
+def commit(outcome: Outcome, faults: Faults, whos: Any, counts: Any = True) -> list[tuple[Fault, np.ndarray]]:
+    """Take over the faults of the invocations that count. Returns each, with the columns that had it."""
+    found = []
+    pending = faults.pending[: len(whos)]
+    for number, (what, at, other_at, who, rival, detail, limit) in enumerate(
+        faults.rows[: faults.count].tolist()
+    ):
+        had_it = pending >> number & 1 != 0
+        columns = np.flatnonzero(had_it if what == Problem.ENDLESS else had_it & counts)
+        if len(columns):
+            who = who if who in whos[columns] else int(whos[columns[0]])
+            first, other = invocation_of(outcome, who), invocation_of(outcome, rival)
+            fault = Fault(Problem(what), at, other_at, first, len(columns), other, detail, limit)
+            found.append((outcome.note(fault), columns))
+    if faults.is_full:
+        outcome.not_run["it has too many findings to keep them all"] = None
+    pending[:] = 0
+    faults.count, faults.any_pending = 0, False
+    return found
+
+
+class Running:
+    """One thread uses it at a time. `most` is the number of invocations in its largest call."""
+
+    def __init__(
+        self, outcome: Outcome, shader: Shader, most: int, groups: tuple[int, int, int] = (1, 1, 1)
+    ) -> None:
+        self.outcome = outcome
+        self.program = shader.program
+        self.stage = shader.program.stage
+        self.first_site = outcome.first_sites[self.stage]
+        self.views, self.stores = outcome.shadows.views_for(shader)
+        launch = Launch(outcome.options.manner, self.first_site, shader.is_mediump, most, groups)
+        self.runner = Runner(shader.program, self.views, launch)
+        self.machine, self.faults = self.runner.machine, self.runner.faults
+
+    def run(self, first: int, end: int, *tables: Table | None, traced: np.ndarray | None = None) -> None:
+        """The faults are left pending."""
+        outcome, machine = self.outcome, self.machine
+        is_traced = traced is not None and traced.any()
+        self.runner.run(first, end, *tables, traced=traced if is_traced else None)
+        with outcome.lock:
+            outcome.work += machine.work
+            outcome.longest_loop = max(outcome.longest_loop, machine.longest_loop)
+        machine.work = 0
+        if machine.stop:
+            outcome.is_stopped = True
+        if machine.stop == Stop.WAITING:
+            outcome.not_run["an invocation waits for another by an atomic, which need not ever end"] = None
+        for number in np.flatnonzero(machine.doubted) if self.program.writes else ():
+            if store := self.stores[number]:
+                shadow = outcome.shadows[store]
+                shadow.doubted = max(shadow.doubted, machine.doubted[number])
+        if is_traced and len(rows := self.runner.take_trace()):
+            cuts = np.flatnonzero(np.diff(rows[:, 0])) + 1
+            outcome.traces += [Traced(self.stage, each[:, 1:]) for each in np.split(rows, cuts)]
+            if len(rows) == MOST_TRACED:
+                outcome.traces.append(Traced(self.stage, rows[:0, 1:]))
+
+    def run_and_commit(
+        self, first: int, end: int, *tables: Table | None, traced: np.ndarray | None = None
+    ) -> None:
+        assert self.stage != Stage.FRAGMENT
+        self.run(first, end, *tables, traced=traced)
+        if self.faults.any_pending:
+            commit(self.outcome, self.faults, self.machine.first_who + np.arange(first, end))
+
+
+def side_by_side(outcome: Outcome, jobs: Sequence[Callable[[], None]]) -> None:
+    """The first runs in this thread. If any fails, or Ctrl-C is pressed, the others stop."""
+    errors: list[BaseException] = []
+
+    def guarded(job: Callable[[], None]) -> None:
+        try:
+            job()
+        except BaseException as error:
+            outcome.is_stopped = True
+            errors.append(error)
+
+    threads = [threading.Thread(target=guarded, args=(job,), daemon=True) for job in jobs[1:]]
+    for thread in threads:
+        thread.start()
+    guarded(jobs[0])
+    for thread in threads:
+        thread.join()
+    if errors:
+        raise errors[0]

@@ -1,1 +1,0 @@
-"""Watch a program's GL calls for the faults that a lenient driver forgives. Start with watcher.py."""

@@ -1,0 +1,139 @@
+"""Within the watched process. bootstrap/sitecustomize.py calls `begin` before the program's first line."""
+
+import atexit
+import os
+import pickle
+import re
+import shutil
+import sys
+import time
+import traceback
+from contextlib import ExitStack, suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from types import TracebackType
+from typing import Any, NoReturn
+
+from glports.cpu_reference.compiling.listeners import LISTENERS
+from glports.tools.sanitizer.apart import journal
+from glports.tools.sanitizer.apart.journal import ORDERS, VARIABLE, Orders
+from glports.tools.sanitizer.calls.loaders import intercepted
+from glports.tools.sanitizer.calls.places import BINDINGS, TOOLS, TYPED, Place, as_typed
+from glports.tools.sanitizer.calls.stand_ins import Call
+from glports.tools.sanitizer.passage import Settings
+from glports.tools.sanitizer.snapshot.programs import keep_sources
+from glports.tools.sanitizer.snapshot.tessellator import SERVER
+from glports.tools.sanitizer.verdict.findings import Report
+from glports.tools.sanitizer.watcher import CALLS, Watcher
+from glports.tools.system.blame import in_one_line
+
+PROGRESS_EVERY = 0.5  # seconds
+IGNORES_US = re.compile(r"-[a-zA-Z]*[IES][a-zA-Z]*")  # Python's flags that leave sitecustomize out
+
+
+def stop_the_program(folder: Path) -> NoReturn:
+    """An exception would not get through GLUT's or Qt's loop."""
+    journal.write(folder, "stopped")
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
+    os._exit(0)
+
+
+class Process:
+    """Each has its own watcher, a forked one too."""
+
+    def __init__(self, folder: Path, orders: Orders) -> None:
+        self.folder = folder
+        self.orders = orders
+        self.write = partial(journal.write, folder)
+        self.last_progress = 0.0
+        self.stack = ExitStack()
+        self.start()
+
+    def start(self) -> None:
+        self.stack.close()
+        self.watcher = Watcher(
+            Settings(**self.orders.settings, progress=self.progress), Report(on_change=self.write)
+        )
+        self.stack.enter_context(intercepted(self.on_call, CALLS, all_threads=True))
+        if self.orders.module:
+            attach = import_module(self.orders.module).attach
+            self.stack.enter_context(
+                attach(self.watcher, self.orders.extra, self.write, partial(stop_the_program, self.folder))
+            )
+
+    def progress(self, place: Place, share: float) -> None:
+        if time.monotonic() > self.last_progress + PROGRESS_EVERY:
+            self.last_progress = time.monotonic()
+            self.write("progress", str(place), share)
+
+    def on_call(self, call: Call) -> None:
+        self.watcher.on_call(call)
+        is_enough = self.orders.commands and self.watcher.report.seen >= self.orders.commands
+        if is_enough and not call.context.is_within_begin:
+            stop_the_program(self.folder)
+
+    def on_exception(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, KeyboardInterrupt):  # that is how a program with an endless main loop is ended
+            self.write("stopped")
+            return
+        frames = [
+            (frame.f_code.co_filename, line)
+            for frame, line in traceback.walk_tb(trace)
+            if not (
+                frame.f_code.co_filename.startswith(TOOLS)
+                or BINDINGS.match(frame.f_globals.get("__name__") or "")
+            )
+        ]
+        if isinstance(error, SyntaxError) and error.filename:
+            frames.append((error.filename, error.lineno or 0))
+        place = f"{as_typed(frames[-1][0])}:{frames[-1][1]}: " if frames else ""
+        self.write("failed", place + in_one_line(error))
+
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Note a child that could make GL calls, and that will not be followed."""
+        if event not in ("subprocess.Popen", "os.exec", "os.posix_spawn") or not isinstance(
+            arguments[1], list | tuple
+        ):
+            return
+        if SERVER in arguments[1]:
+            return
+        words, environment = [os.fsdecode(each) for each in arguments[1]], arguments[-1] or os.environ
+        program = shutil.which(os.fsdecode(arguments[0])) or ""
+        if Path(program).name.startswith("python"):
+            flags = [each for each in words[1:3] if IGNORES_US.fullmatch(each)]
+            is_lost = (
+                bool(flags)
+                or VARIABLE not in environment
+                or "bootstrap" not in environment.get("PYTHONPATH", "")
+            )
+        else:
+            is_lost = False
+            with suppress(OSError), Path(program).open("rb") as file:  # the names of its libraries come early
+                is_lost = bool(re.search(rb"lib(GL|EGL|OpenGL|GLESv2|glfw|glut)\.so", file.read(1 << 20)))
+        if is_lost:
+            self.watcher.report.could_not_run(
+                f"the child process {' '.join(words[:3])}, which could not be followed"
+            )
+
+
+def begin(folder: Path) -> None:
+    if not (folder / ORDERS).exists():  # the run is over
+        return
+    orders: Orders = pickle.loads((folder / ORDERS).read_bytes())
+    TYPED[str(Path(orders.script).absolute())] = orders.script
+    keep_sources()
+    process = Process(folder, orders)
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=process.start)
+    atexit.register(lambda: process.watcher.settle(is_last=True))
+    sys.addaudithook(process.on_event)
+    LISTENERS.append(
+        lambda module: process.write("compiling", module) if module and "glports" in module else None
+    )
+    if os.getppid() == orders.parent:
+        sys.excepthook = process.on_exception

@@ -1,0 +1,52 @@
+"""What a watched process is to do, and the file in which it tells what it has found."""
+
+import os
+import pickle
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+VARIABLE = "GLPORTS_WATCH"  # holds the folder
+ORDERS, UNFOLLOWED = "orders", "unfollowed"
+
+
+@dataclass(frozen=True)
+class Orders:
+    settings: dict[str, Any] = field(default_factory=dict)  # fields of passage.Settings
+    commands: int | None = None  # after which the program is stopped
+    script: str = ""  # as it was typed
+    parent: int = field(default_factory=os.getpid)
+    # The name of a module whose attach(watcher, extra, write) is called in each process, and what it is given.
+    module: str = ""
+    extra: Any = None
+
+
+def write(folder: Path, *record: Any) -> None:
+    """A name, and its arguments. If nobody is reading any more, the process has been told to end."""
+    try:
+        with (folder / f"{os.getpid()}.journal").open("ab") as file:
+            file.write(pickle.dumps(record))
+    except FileNotFoundError:
+        os._exit(0)
+
+
+class Reader:
+    """Each call gives the records that are new, with the process that wrote each."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.offsets: dict[Path, int] = {}
+
+    def __call__(self) -> Iterator[tuple[int, tuple[Any, ...]]]:
+        for path in sorted(self.folder.glob("*.journal")):
+            with (
+                path.open("rb") as file,
+                suppress(EOFError, pickle.UnpicklingError),
+            ):  # the last may be half written
+                file.seek(self.offsets.get(path, 0))
+                while True:
+                    record = pickle.load(file)
+                    self.offsets[path] = file.tell()
+                    yield int(path.stem), record

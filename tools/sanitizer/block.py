@@ -1,0 +1,199 @@
+"""`with sanitize() as run`. docs/api.md describes it."""
+
+from contextlib import ExitStack
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glports.cpu_reference.records import leaves
+from glports.cpu_reference.scene import require
+from glports.tools.sanitizer.calls.contexts import Context, current
+from glports.tools.sanitizer.calls.gl import GL
+from glports.tools.sanitizer.calls.stand_ins import as_watched
+from glports.tools.sanitizer.passage import Passage, Settings
+from glports.tools.sanitizer.snapshot import textures
+from glports.tools.sanitizer.snapshot.formats import Form
+from glports.tools.sanitizer.snapshot.reading import BUFFER, TEXTURE, Key, await_shaders, words_of_buffer
+from glports.tools.sanitizer.verdict import matches
+from glports.tools.sanitizer.verdict.findings import NOTHING, Finding
+from glports.tools.sanitizer.verdict.reference import History
+from glports.tools.sanitizer.watcher import Watcher, watching
+from glports.tools.system import glslang
+
+
+def name_of(given: object) -> int:
+    """A GL name, or one of moderngl's objects."""
+    return int(getattr(given, "glo", given))  # type: ignore[call-overload]
+
+
+def current_context() -> Context:
+    context = current()
+    require(context, "no OpenGL context is current")
+    return context  # type: ignore[return-value]
+
+
+def read_level(texture: int, level: int, is_the_programs: bool = False) -> tuple[np.ndarray, Form]:
+    """(height, width, channels), with a depth first if it has one, and with no axis for a single channel."""
+    context = current_context()
+    with context.aside():
+        require(GL.glIsTexture(texture), f"{texture} is not the name of a texture")
+        shape = textures.shape_of(target := textures.target_of(texture))
+        require(shape != "BUFFER", "a buffer texture has no texels of its own; read its buffer")
+        require("MULTISAMPLE" not in shape, "a multisampled texture cannot be read")
+        with textures.bound(target, texture):
+            plane = textures.plane_of(context, target, level)
+        require(plane, f"the texture {texture} has no level {level}")
+        assert plane
+        texels = textures.texels_of(context, plane, as_watched("glGetTexImage") if is_the_programs else None)
+    if shape in ("1D", "1D_ARRAY"):
+        texels = texels[:, 0]
+    if shape in ("1D", "2D", "RECTANGLE"):
+        texels = texels[0]
+    return (texels[..., 0] if plane.form.format.channels == 1 else texels), plane.form
+
+
+def history_of(watcher: Watcher) -> History:
+    """From now on."""
+    history = History()
+
+    def note(passage: Passage) -> None:
+        if passage.outcome and not (passage.is_withheld or passage.command.call.errors):
+            history.note(passage.command, passage.outcome.options, passage.after)
+
+    watcher.listeners.append(note)
+    return history
+
+
+class Sanitized:
+    """It fails at its end if any of the block's work was not run."""
+
+    def __init__(self) -> None:
+        self._watcher = Watcher(Settings())
+        self._report = self._watcher.report
+        self._history = history_of(self._watcher)
+        self._stack = ExitStack()
+
+    def __enter__(self) -> "Sanitized":
+        glslang.require()
+        self._stack.enter_context(watching(self._watcher))
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: TracebackType | None) -> None:
+        __tracebackhide__ = True
+        self._stack.close()
+        if not error:
+            self._require_all_run()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The errors."""
+        return self._report.errors
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return self._report.warnings
+
+    @property
+    def not_run(self) -> list[str]:
+        return self._report.not_run
+
+    @property
+    def not_judged(self) -> list[str]:
+        return self._report.not_judged
+
+    @property
+    def commands(self) -> int:
+        """The dispatches and draws that were run on the CPU."""
+        return self._report.commands
+
+    @property
+    def compared(self) -> int:
+        """The values that were compared with the driver's."""
+        return self._report.compared
+
+    def assert_matches(
+        self, buffer: object, expected: ArrayLike, rtol: float = 0.0, atol: float = 0.0
+    ) -> None:
+        """A buffer, given by its GL name or as moderngl's object, must hold this array."""
+        __tracebackhide__ = True
+        expected, context = matches.numbers_in(expected), current_context()
+        self._require_sound(rtol, atol)
+        with context.aside():
+            require(GL.glIsBuffer(name := name_of(buffer)), f"{name} is not the name of a buffer")
+            await_shaders(context)
+            words = words_of_buffer(context, name)
+        known = self._history.known_of((context.group, Key(BUFFER, name)), words)
+        got = matches.laid_out(words, known, expected)
+        for (field, own), (_, wanted) in zip(leaves(got), leaves(expected), strict=True):
+            self._require(
+                field, own, wanted, matches.known_at(own, words, known), matches.Tolerance(rtol, atol)
+            )
+
+    def assert_texture_matches(
+        self, texture: object, expected: ArrayLike, rtol: float = 0.0, atol: float = 0.0, level: int = 0
+    ) -> None:
+        """(height, width[, channels]), bottom row first. For a format like RGBA8, 0 to 1 or else integers."""
+        __tracebackhide__ = True
+        expected, context = matches.numbers_in(expected), current_context()
+        self._require_sound(rtol, atol)
+        with context.aside():
+            await_shaders(context)
+        texels, form = read_level(name := name_of(texture), level)
+        if expected.shape not in (texels.shape, (*texels.shape, 1)):
+            raise AssertionError(
+                f"the shapes differ: expected has {expected.shape}, and the texture has {texels.shape}"
+            )
+        words, own = form.words(texels), form.format
+        got = words.view("f4" if form.is_normalised else f"{form.scalar.kind}4").reshape(texels.shape)
+        known = self._history.known_of((context.group, Key(TEXTURE, name, level)), words).reshape(got.shape)
+        tolerance = matches.Tolerance(rtol, atol, 1, max(own.steps), own.relative_step)
+        if form.is_normalised and expected.dtype.kind in "iu":
+            got, scale = texels.astype(np.float32), np.iinfo(form.scalar).max
+            known["exact"] *= scale
+            known["spread"] *= scale
+            tolerance = tolerance._replace(step=1)
+        self._require("", got, expected.reshape(got.shape), known, tolerance)
+
+    def _require(
+        self,
+        name: str,
+        got: np.ndarray,
+        expected: np.ndarray,
+        known: np.ndarray,
+        tolerance: matches.Tolerance,
+    ) -> None:
+        __tracebackhide__ = True
+        if not got.size:
+            raise AssertionError("expected is empty, so nothing was compared")
+        match = matches.matched(name, got, expected, known, self._history, tolerance)
+        if match.failure:
+            raise AssertionError("\n".join([match.failure, *map(repr, self.warnings)]))
+        if match.weak:
+            self._report.could_not_judge(
+                f"{match.weak:,} of the {got.size:,} values of an array, which have no useful tolerance"
+            )
+
+    def _require_sound(self, rtol: float, atol: float) -> None:
+        """Numbers that are right by luck do not pass."""
+        __tracebackhide__ = True
+        matches.require_tolerances(rtol, atol)
+        self._watcher.settle()
+        if self.findings:
+            raise AssertionError(
+                "\n".join(["the block has an error, so its values prove nothing:", *map(repr, self.findings)])
+            )
+        self._require_all_run()
+
+    def _require_all_run(self) -> None:
+        __tracebackhide__ = True
+        if self.not_run:
+            raise AssertionError("\n".join(f"not run: {what}" for what in self.not_run))
+        if not self._report.seen:
+            raise AssertionError(NOTHING)
+
+
+def sanitize() -> Sanitized:
+    """For a `with` block, whose dispatches and draws are run on the CPU too."""
+    return Sanitized()

@@ -1,0 +1,80 @@
+"""The C signature of each GL function, and the number of each constant, from PyOpenGL's own tables.
+
+They are not public, so setup.cfg limits its version, and tests/sanitizer/test_calls.py reads them.
+"""
+
+import ctypes
+import re
+import sys
+from functools import cache
+from typing import Any, NamedTuple
+
+SCALARS = {
+    "None": None,
+    "GLenum GLuint GLbitfield GLhandleARB": ctypes.c_uint,
+    "GLint GLsizei GLfixed": ctypes.c_int,
+    "GLfloat GLclampf": ctypes.c_float,
+    "GLdouble GLclampd": ctypes.c_double,
+    "GLboolean GLubyte": ctypes.c_ubyte,
+    "GLbyte": ctypes.c_byte,
+    "GLshort": ctypes.c_short,
+    "GLushort": ctypes.c_ushort,
+    "GLintptr GLsizeiptr GLintptrARB GLsizeiptrARB": ctypes.c_ssize_t,
+    "GLuint64": ctypes.c_uint64,
+}
+TYPES = {name: kind for names, kind in SCALARS.items() for name in names.split()}
+VENDOR = re.compile(r"(ARB|EXT|OES|KHR|APPLE|NV|AMD|ANGLE)$")
+FUNCTION_TYPE: Any = ctypes.WINFUNCTYPE if sys.platform == "win32" else ctypes.CFUNCTYPE
+
+
+class Signature(NamedTuple):
+    name: str  # with no vendor's suffix
+    arguments: tuple[str, ...]
+    types: tuple[Any, ...]  # the result's, and then the arguments'
+
+
+@cache
+def declared() -> dict[str, tuple[str, tuple[str, ...], tuple[str, ...]]]:
+    from OpenGL import _declarations  # only now: PyOpenGL reads its settings when it is imported
+
+    return {name: (module, *rest) for module, name, *rest in _declarations.declared_commands("GL")}
+
+
+@cache
+def signature_of(name: str) -> Signature | None:
+    """An alias gets the core function's names for its arguments."""
+    plain = VENDOR.sub("", name)
+    if not (own := declared().get(name) or declared().get(plain)):
+        return None
+    _, arguments, written = own
+    core = declared().get(plain, own)[1]
+    types = tuple(TYPES.get(each.rpartition(".")[2], ctypes.c_void_p) for each in written)
+    return Signature(
+        plain, tuple(each.lower() for each in (core if len(core) == len(arguments) else arguments)), types
+    )
+
+
+@cache
+def constants() -> dict[str, int]:
+    """Those of every version, and of the extensions that name a format."""
+    from OpenGL import _declarations
+
+    versions = "1_0 1_1 1_2 1_3 1_4 1_5 2_0 2_1 3_0 3_1 3_2 3_3 4_0 4_1 4_2 4_3 4_4 4_5 4_6"
+    modules = [
+        "EXT.texture_sRGB",
+        "EXT.texture_sRGB_decode",
+        *(f"VERSION.GL_{each}" for each in versions.split()),
+    ]
+    tables = [_declarations.contents_for(f"OpenGL.raw.GL.{module}")["constants"] for module in modules]
+    scalars = "BYTE UNSIGNED_BYTE SHORT UNSIGNED_SHORT INT UNSIGNED_INT FLOAT"
+    found = {f"GL_{name}": number for number, name in enumerate(scalars.split(), 0x1400)} | {
+        "GL_DOUBLE": 0x140A
+    }
+    return found | {name: number for table in tables for name, number in table.items()}
+
+
+@cache
+def name_of(number: int, pattern: str = "") -> str:
+    """The first constant with this number whose name holds the pattern."""
+    names = (name for name, own in constants().items() if own == number and re.search(pattern, name))
+    return next(names, hex(number))

@@ -1,0 +1,151 @@
+"""The sanitizer's own binding: `GL.glName(...)` with plain C arguments, and `GL.GL_NAME`. Nobody watches it."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glports.tools.sanitizer.calls.declarations import FUNCTION_TYPE, constants, signature_of
+
+# A library, its function that gives the current context, and the one that finds the others.
+WINDOW_SYSTEMS = {
+    "win32": [("opengl32", "wglGetCurrentContext", "wglGetProcAddress")],
+    "darwin": [("/System/Library/Frameworks/OpenGL.framework/OpenGL", "CGLGetCurrentContext", "")],
+}.get(
+    sys.platform,
+    [
+        ("libEGL.so.1", "eglGetCurrentContext", "eglGetProcAddress"),
+        ("libGL.so.1", "glXGetCurrentContext", "glXGetProcAddressARB"),
+        ("libGLX.so.0", "glXGetCurrentContext", "glXGetProcAddressARB"),
+        ("libOSMesa.so.8", "OSMesaGetCurrentContext", "OSMesaGetProcAddress"),
+    ],
+)
+
+
+def unwatched(address: int, *types: Any) -> Any:
+    """The function at an address. The name keeps it from being taken for a binding's, and given a stand-in."""
+    function = FUNCTION_TYPE(*types)(address)
+    function.__name__ = "unwatched"
+    return function
+
+
+def exported(library: ctypes.CDLL, name: str) -> int:
+    """The true address, or 0. This way of asking goes round the hook on the library."""
+    try:
+        return ctypes.cast(FUNCTION_TYPE(None)((name, library)), ctypes.c_void_p).value or 0
+    except AttributeError:
+        return 0
+
+
+class System(NamedTuple):
+    library: ctypes.CDLL
+    current: Callable[[], int | None]
+    look_up: Callable[[bytes], int | None] | None
+
+    def address_of(self, name: str) -> int:
+        return (self.look_up and self.look_up(name.encode())) or exported(self.library, name)
+
+
+LOADED: dict[str, System] = {}
+
+
+def systems() -> Iterator[System]:
+    """Those that the program has loaded."""
+    yield from list(LOADED.values())
+    for file, current, look_up in WINDOW_SYSTEMS:
+        if file not in LOADED:
+            with suppress(OSError):
+                library = ctypes.CDLL(file, mode=getattr(os, "RTLD_NOLOAD", 0))
+                finder = (
+                    unwatched(exported(library, look_up), ctypes.c_void_p, ctypes.c_char_p)
+                    if look_up
+                    else None
+                )
+                LOADED[file] = System(library, unwatched(exported(library, current), ctypes.c_void_p), finder)
+                yield LOADED[file]
+
+
+def current_handle() -> int:
+    """Of this thread's context, or 0."""
+    for system in systems():
+        if handle := system.current():
+            return handle
+    return 0
+
+
+class Address(ctypes.c_void_p):
+    """An array stands for its data."""
+
+    @classmethod
+    def from_param(cls, given: Any) -> Any:
+        if isinstance(given, np.ndarray):
+            return ctypes.c_void_p(given.__array_interface__["data"][0])
+        return ctypes.c_void_p.from_param(given)
+
+
+class Binding:
+    def __getattr__(self, name: str) -> Any:
+        found: Any = constants()[name] if name.startswith("GL_") else None
+        if signature := found is None and signature_of(name):
+            result, *types = signature.types
+            system = next(each for each in systems() if each.current())
+            if not (address := system.address_of(name)):
+                raise AttributeError(f"the driver has no {name}")
+            found = unwatched(
+                address, result, *(Address if each is ctypes.c_void_p else each for each in types)
+            )
+        if found is None:
+            raise AttributeError(name)
+        setattr(self, name, found)
+        return found
+
+
+GL = Binding()
+
+
+@cache
+def array_type(kind: Any, count: int) -> Any:
+    return kind * max(count, 16)  # room for whatever the driver gives
+
+
+def asked(
+    function: Callable[..., None], *arguments: Any, count: int, kind: Any = ctypes.c_int
+) -> tuple[Any, ...]:
+    """From any function whose last argument points to its results."""
+    results = array_type(kind, count)()
+    function(*arguments, results)
+    return tuple(results[:count])
+
+
+def one(function: Callable[..., None], *arguments: Any) -> int:
+    return asked(function, *arguments, count=1)[0]
+
+
+def integer(name: int) -> int:
+    return one(GL.glGetIntegerv, name)
+
+
+def floats(name: int, count: int = 1) -> tuple[float, ...]:
+    return asked(GL.glGetFloatv, name, count=count, kind=ctypes.c_float)
+
+
+def indexed(name: int, index: int) -> int:
+    return asked(GL.glGetInteger64i_v, name, index, count=1, kind=ctypes.c_int64)[0]
+
+
+def text_of(function: Callable[..., None], *arguments: Any, room: int = 512) -> str:
+    """From a function that ends with a size, a place for the length, and one for the text."""
+    text = ctypes.create_string_buffer(room)
+    function(*arguments, room, None, text)
+    return text.value.decode(errors="replace")
+
+
+def at_address(address: int, count: int, scalar: Any = np.uint8) -> np.ndarray:
+    """The host's own memory, and no copy of it."""
+    size = max(count, 0) * np.dtype(scalar).itemsize
+    return np.frombuffer((ctypes.c_char * size).from_address(address) if size else b"", scalar)

@@ -1,0 +1,59 @@
+"""Where in the user's program a call was made."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import FrameType
+from typing import NamedTuple
+
+TOOLS = str(Path(__file__).parents[2])
+PORTS = str(Path(TOOLS).with_name("ports"))
+BINDINGS = re.compile(
+    r"(OpenGL|_?moderngl|_?zengl|pyglet\.gl|vispy\.gloo|glfw|glports\.ports\.support|contextlib|functools|runpy)\b"
+)
+
+
+class Place(NamedTuple):
+    """A line of a shader or of Python."""
+
+    file: str
+    line: int | None = None
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+TYPED: dict[str, str] = {}  # Python makes a script's path absolute
+
+
+def as_typed(file: str) -> str:
+    return TYPED.get(file, file)
+
+
+def calling_frames() -> Iterator[FrameType]:
+    """From the innermost out, apart from our own."""
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if not frame.f_code.co_filename.startswith(TOOLS):
+            yield frame
+        frame = frame.f_back
+
+
+def is_installed(file: str) -> bool:
+    return file.startswith((sys.base_prefix + "/lib", "<frozen")) or (
+        "-packages" in file and not file.startswith(PORTS)
+    )
+
+
+def python_place() -> Place:
+    """The innermost line that is no binding's. A library's stands only if none of the program's own led to it."""
+    fallback = None
+    for frame in calling_frames():
+        if not BINDINGS.match(frame.f_globals.get("__name__") or ""):
+            place = Place(as_typed(frame.f_code.co_filename), frame.f_lineno)
+            if not is_installed(frame.f_code.co_filename):
+                return place
+            fallback = fallback or place
+    return fallback or Place(sys.argv[0])

@@ -1,0 +1,1 @@
+"""What can go wrong between commands, and in the calls around them."""

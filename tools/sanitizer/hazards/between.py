@@ -1,0 +1,150 @@
+"""What one command does to the objects that it is given, and how that stands with the commands before it."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from glports.cpu_reference.machine.execution.state import WAS_READ, WAS_WRITTEN
+from glports.cpu_reference.pipeline.outcome import Outcome
+from glports.cpu_reference.pipeline.snapshot import Store
+from glports.tools.sanitizer.calls.gl import GL, indexed
+from glports.tools.sanitizer.hazards import layout
+from glports.tools.sanitizer.hazards.objects import Objects, Placed
+from glports.tools.sanitizer.snapshot.memory import Complaint, Use
+from glports.tools.sanitizer.snapshot.reading import BUFFER, Key
+from glports.tools.sanitizer.snapshot.taking import Command
+
+CAPTURE_BINDINGS = 4  # that every driver has
+NEARBY = 16  # words. A driver that changed one word may have written the rest of its record too
+
+
+def watched_stores(command: Command, objects: Objects) -> set[Store]:
+    """Those in which it matters just which words are read."""
+    return {
+        use.store
+        for use in command.memory.uses
+        if use.store
+        and (
+            objects.barriers.awaits(objects.rooted(use))
+            or (use.key.kind == BUFFER and use.key.name in objects.fences.unguarded)
+        )
+    }
+
+
+def touched_by(use: Use, outcome: Outcome | None, objects: Objects, how: int) -> np.ndarray | None:
+    """For each word, if all the command's accesses to it are known."""
+    shadow = outcome.shadows.get(use.store) if outcome and use.store and outcome.share == 1 else None
+    if not shadow or shadow.touched is None or objects.fills.root(use.key) != use.key:
+        return None
+    end = shadow.span.stop if how == WAS_WRITTEN else None
+    return shadow.touched[:end] & how != 0
+
+
+def is_of_buffers(use: Use) -> bool:
+    return use.key.kind == BUFFER
+
+
+def layout_faults(command: Command, objects: Objects, outcome: Outcome | None) -> Iterator[Placed]:
+    for use in (*command.memory.uses, *command.captures):
+        if use.variables and (upload := objects.uploads.get(use.key)) and upload.record is not None:
+            # What a shader only writes to may have been made from anything.
+            is_read = use not in command.captures and (
+                not use.may_write or np.any(touched_by(use, outcome, objects, WAS_READ))
+            )
+            if is_read and (fault := layout.misread(use.role, use.variables, upload)):
+                yield Placed(Complaint(fault), upload.place)
+            elif (
+                use.role != "its indices"
+                and not upload.is_copy
+                and (doubt := layout.mismatch(use.role, use.variables, upload.record))
+            ):
+                yield Placed(Complaint(doubt, severity="doubt"))
+
+
+def capture_faults(command: Command, has_captured: bool) -> Iterator[Placed]:
+    name, captured = command.call.name, {use.key: use for use in command.captures}
+    bound = [
+        Key(BUFFER, indexed(GL.GL_TRANSFORM_FEEDBACK_BUFFER_BINDING, n))
+        for n in range(CAPTURE_BINDINGS if has_captured else 0)
+    ]
+    for use in command.memory.uses:
+        if use.key in captured:
+            yield Placed(
+                Complaint(
+                    f"feedback loop: {name} uses one buffer both as {use.role} and as {captured[use.key].role}"
+                )
+            )
+        elif use.key in bound:
+            cure = f"glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, {bound.index(use.key)}, 0)"
+            doubt = f"still bound for capture: {name} uses a buffer as {use.role}, which leaves its values undefined until {cure}"
+            yield Placed(Complaint(doubt, severity="doubt"))
+
+
+def missing_barriers(command: Command, objects: Objects, outcome: Outcome | None) -> Iterator[Placed]:
+    for use in (*command.memory.uses, *command.captures):
+        if objects.barriers.awaits(rooted := objects.rooted(use)):
+            read = touched_by(use, outcome, objects, WAS_READ)
+            only_writes = read is not None and not read.any()
+            touched = touched_by(use, outcome, objects, WAS_READ | WAS_WRITTEN)
+            if fault := objects.barriers.missing(command.call.name, rooted, touched, only_writes):
+                yield Placed(Complaint(fault))
+
+
+def note_accesses(
+    command: Command, objects: Objects, outcome: Outcome | None, after: Mapping[Store, np.ndarray]
+) -> Iterator[str]:
+    """Once the driver has run it. Yields a warning for each earlier read that it may have overtaken."""
+    name, barriers, uses = command.call.name, objects.barriers, command.memory.uses
+    for use in uses:
+        if not use.may_write or (outcome and use.store and outcome.shadows[use.store].cells is None):
+            continue
+        written = touched_by(use, outcome, objects, WAS_WRITTEN)
+        is_all = written is not None and outcome and not outcome.shadows[use.store].doubted  # type: ignore[index]
+        if not is_all and use.store in after and is_of_buffers(use):
+            changed = after[use.store] != use.store.words  # type: ignore[index, union-attr]
+            changed[: 0 if written is None else len(written)] |= written if written is not None else False
+            written = changed
+        elif not is_all:
+            written = None
+        if written is None or written.any():
+            if warning := barriers.overtaken(name, objects.rooted(use), written):
+                yield warning
+            barriers.wrote(name, objects.rooted(use), written)
+            if is_of_buffers(use):
+                objects.fences.forget(use.key.name)
+    for use in uses:
+        is_mapped = is_of_buffers(use) and use.key.name in objects.fences.unguarded
+        is_incoherent = use.bit in (GL.GL_SHADER_STORAGE_BARRIER_BIT, GL.GL_SHADER_IMAGE_ACCESS_BARRIER_BIT)
+        if is_mapped:
+            objects.fences.reading(name, use, touched_by(use, outcome, objects, WAS_READ))
+        if (
+            is_incoherent
+            and outcome
+            and use.store in outcome.shadows
+            and outcome.shadows[use.store].cells is None
+        ):
+            barriers.read(name, objects.rooted(use), None)
+
+
+def note_fills(
+    command: Command,
+    objects: Objects,
+    outcome: Outcome | None,
+    store: Store,
+    after: np.ndarray | None,
+    has_unset: bool,
+) -> None:
+    """For one store that it may have written to."""
+    source = command.memory.sources[store]
+    fills, key, place = objects.fills, source.key, command.call.place
+    shadow = outcome.shadows.get(store) if outcome and outcome.share == 1 and not outcome.is_stopped else None
+    if not (outcome and shadow and source.is_direct):
+        fills.put(key, None, True, place)
+    elif shadow.cells is not None and (store.marks is not None or has_unset):
+        part = tuple(slice(0, size) for size in source.shape)
+        filled = np.broadcast_to(fills.filled(key, part), source.shape).reshape(-1).copy()
+        filled[shadow.span] |= shadow.written()
+        if after is not None and (shadow.doubted or outcome.excuses):
+            filled |= np.convolve(after != store.words, np.ones(2 * NEARBY + 1, bool))[NEARBY:-NEARBY]
+        filled[shadow.span] &= ~shadow.left_unset()
+        fills.put(key, part, filled.reshape(source.shape), place)

@@ -1,0 +1,57 @@
+"""Transform feedback: which captures are under way, and how many vertices each has taken."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glports.tools.sanitizer.calls.contexts import Context
+from glports.tools.sanitizer.calls.gl import GL, integer, one
+
+CORNERS = {0: 1, 1: 2, 4: 3}  # of points, lines and triangles
+
+
+@dataclass
+class Feedback:
+    """One capture, from its beginning."""
+
+    corners: int
+    vertices: list[int] | None = field(default_factory=lambda: [0] * 4)  # in each stream, while that is known
+    is_paused: bool = False
+    is_over: bool = False
+    draws: list[Any] = field(default_factory=list)  # whose buffers are compared once it ends
+
+
+class Captures(dict[int, Feedback]):
+    """Of one context, by transform feedback object."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    def bound(self) -> int:
+        return integer(GL.GL_TRANSFORM_FEEDBACK_BINDING) if self.context.has("capture objects") else 0
+
+    def under_way(self) -> Feedback | None:
+        own = self.get(self.bound()) if self else None
+        return own if own and not (own.is_paused or own.is_over) else None
+
+    def count_in(self, name: int, stream: int) -> int | None:
+        return own.vertices[stream] if (own := self.get(name)) and own.vertices else None
+
+    @contextmanager
+    def counted(self) -> Iterator[list[int]]:
+        """Around a draw. Afterwards what it yields holds the primitives written, unless the program is counting."""
+        target, written = GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, []
+        with self.context.aside():
+            if query := 0 if one(GL.glGetQueryiv, target, GL.GL_CURRENT_QUERY) else one(GL.glGenQueries, 1):
+                GL.glBeginQuery(target, query)
+        try:
+            yield written
+        finally:
+            with self.context.aside():
+                if query:
+                    GL.glEndQuery(target)
+                    written.append(one(GL.glGetQueryObjectuiv, query, GL.GL_QUERY_RESULT))
+                    GL.glDeleteQueries(1, np.array([query], np.uint32))

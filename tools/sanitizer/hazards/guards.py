@@ -1,0 +1,64 @@
+"""Guard zones: see whether a command goes past the ends of its storage buffers, where the CPU has not run it all.
+
+Many drivers drop a write past the end and answer a read there with zero, so both pass unseen. For the
+one command, each buffer is swapped for a longer copy whose tail holds a marker. The marker is a NaN: a
+write destroys it, and a read spoils the result.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from glports.tools.sanitizer.calls.contexts import Context
+from glports.tools.sanitizer.calls.gl import GL, integer, one
+from glports.tools.sanitizer.snapshot.memory import Use
+from glports.tools.sanitizer.snapshot.reading import await_shaders, buffer_bound, words_of_buffer
+
+GUARD_WORDS = 4096
+NAN = 0x7FC0_1000  # with a payload, so that a NaN which a shader works out is not taken for it
+
+
+def words_in(use: Use) -> np.ndarray:
+    assert use.store
+    return use.store.words[use.start // 4 : (use.start + use.size) // 4 if use.size else None]
+
+
+@contextmanager
+def guarded(context: Context, uses: list[Use]) -> Iterator[list[tuple[Use, int]]]:
+    """After the block, what it yields holds each use that was overrun, and by how many bytes."""
+    storage, overrun = GL.GL_SHADER_STORAGE_BUFFER, []
+    copies: dict[tuple[object, ...], tuple[Use, int, np.ndarray]] = {}
+    with context.aside(), buffer_bound(storage, 0):
+        most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) % 2**32 // 4
+        for use in uses:
+            if (key := (use.key, use.start, use.size)) not in copies:
+                guard = np.full(
+                    np.clip(most - len(words_in(use)), 0, GUARD_WORDS), NAN + use.binding, np.uint32
+                )
+                copies[key] = use, one(GL.glGenBuffers, 1), np.concatenate([words_in(use), guard])
+                GL.glBindBuffer(storage, copies[key][1])
+                GL.glBufferData(storage, copies[key][2].nbytes, copies[key][2], GL.GL_DYNAMIC_COPY)
+            GL.glBindBufferBase(storage, use.binding, copies[key][1])
+    try:
+        yield overrun
+    finally:
+        with context.aside(), buffer_bound(storage, 0):
+            await_shaders(context)
+            for use, copy, before in copies.values():
+                size = len(words_in(use))
+                if len(changed := np.flatnonzero(words_of_buffer(context, copy) != before)):
+                    if changed[-1] >= size:
+                        overrun.append((use, 4 * int(changed[-1] + 1 - size)))
+                    first, end = 4 * min(int(changed[0]), size), 4 * min(int(changed[-1]) + 1, size)
+                    GL.glBindBuffer(storage, copy)
+                    with buffer_bound(GL.GL_COPY_WRITE_BUFFER, use.key.name):
+                        GL.glCopyBufferSubData(
+                            storage, GL.GL_COPY_WRITE_BUFFER, first, use.start + first, end - first
+                        )
+                GL.glDeleteBuffers(1, np.array([copy], np.uint32))
+            for use in uses:
+                if use.size:
+                    GL.glBindBufferRange(storage, use.binding, use.key.name, use.start, use.size)
+                else:
+                    GL.glBindBufferBase(storage, use.binding, use.key.name)

@@ -1,0 +1,248 @@
+"""One command on its way: the snapshot, the run on the CPU, the hazards, the driver, and the comparison."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+import numba
+import numpy as np
+
+from glports.cpu_reference.machine.execution.runner import Manner
+from glports.cpu_reference.machine.execution.state import Problem
+from glports.cpu_reference.machine.marks import UNSURE
+from glports.cpu_reference.machine.program import Unsupported
+from glports.cpu_reference.pipeline.commands import run
+from glports.cpu_reference.pipeline.outcome import Fault, Invocation, Options, Outcome
+from glports.cpu_reference.pipeline.snapshot import Store
+from glports.tools.sanitizer.calls.declarations import name_of
+from glports.tools.sanitizer.calls.places import Place
+from glports.tools.sanitizer.hazards import between
+from glports.tools.sanitizer.hazards.captures import Captures
+from glports.tools.sanitizer.hazards.guards import guarded
+from glports.tools.sanitizer.hazards.objects import Objects, Placed
+from glports.tools.sanitizer.snapshot.memory import Complaint
+from glports.tools.sanitizer.snapshot.reading import BUFFER, await_shaders
+from glports.tools.sanitizer.snapshot.taking import Command
+from glports.tools.sanitizer.verdict.comparing import Comparing
+from glports.tools.sanitizer.verdict.findings import Finding, Report
+from glports.tools.sanitizer.verdict.tracing import lines_of
+from glports.tools.sanitizer.verdict.wording import Wording
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Work is counted in instructions times lanes: about a nanosecond each."""
+
+    runs_shaders: bool = True  # or else only the calls are watched
+    budget: float = math.inf  # of a command, past which it is sampled
+    patience: int = Manner.patience
+    threads: int = field(default_factory=lambda: numba.config.NUMBA_NUM_THREADS)
+    skip: int = 0  # commands, at the start
+    invocation: Invocation | None = None  # to trace
+    pixel: tuple[int, int] | None = None
+    watched: tuple[str, ...] = ()  # the variables that a trace is cut to
+    is_checked: bool = False  # it is within a check, where what may be a fault counts as one
+    is_cautious: bool = False  # keep from the driver any command that comes after an error
+    progress: Callable[[Place, float], None] = lambda place, share: None
+
+    @property
+    def traced(self) -> tuple[str, ...] | None:
+        return self.watched if self.invocation or self.pixel else None
+
+
+def complain(report: Report, settings: Settings, found: Iterable[Placed], place: Place) -> None:
+    for complaint, own_place in found:
+        severity = {"doubt": "error" if settings.is_checked else "warning"}.get(
+            complaint.severity, complaint.severity
+        )
+        report.add(Finding(complaint.kind, severity, complaint.message, own_place or place, command=place))
+
+
+class Passage:
+    """Its methods are called in order, with the program's errors and messages set aside, apart from `send`."""
+
+    def __init__(
+        self, command: Command, objects: Objects, captures: Captures, report: Report, settings: Settings
+    ) -> None:
+        self.command = command
+        self.objects = objects
+        self.captures = captures
+        self.feedback = None if command.is_dispatch else captures.under_way()
+        self.report = report
+        self.settings = settings
+        self.outcome: Outcome | None = None
+        self.findings: list[tuple[Fault, Finding]] = []
+        self.after: dict[Store, np.ndarray] = {}  # the driver's words
+        self.is_withheld = False
+
+    def complain(self, found: Iterable[Placed]) -> None:
+        complain(self.report, self.settings, found, self.command.call.place)
+
+    @property
+    def wording(self) -> Wording:
+        assert self.outcome
+        return Wording(self.command, self.outcome, self.objects)
+
+    def run(self) -> None:
+        command, report, settings, objects = self.command, self.report, self.settings, self.objects
+        self.complain(map(Placed, command.memory.complaints))
+        if command.snapshot:
+            options = Options(
+                Manner(patience=settings.patience),
+                settings.threads,
+                settings.budget,
+                settings.invocation,
+                settings.pixel,
+                between.watched_stores(command, objects),
+                progress=lambda share: settings.progress(command.call.place, share),
+            )
+            try:
+                self.outcome = run(command.snapshot, options)
+            except Unsupported as why:
+                command.not_run.append(f"{command.call.name} at {command.call.place}: {why}")
+        # The cause comes before what follows from it.
+        self.complain(between.layout_faults(command, objects, self.outcome))
+        self.complain(between.capture_faults(command, bool(self.captures)))
+        self.complain(between.missing_barriers(command, objects, self.outcome))
+        if self.outcome:
+            self.tell(self.outcome)
+        for why in command.not_run if settings.runs_shaders else ():
+            report.could_not_run(why)
+        # It could freeze a real desktop.
+        is_endless = any(fault.problem == Problem.ENDLESS for fault, _ in self.findings)
+        is_huge = "Indirect" in command.call.name and any(
+            "work groups" in each.message for each in command.memory.complaints
+        )
+        self.is_withheld = is_endless or is_huge or (settings.is_cautious and bool(report.errors))
+
+    def tell(self, outcome: Outcome) -> None:
+        report, call, wording = self.report, self.command.call, self.wording
+        knows_of_nans = any(each.kind in ("not_finite", "undefined") for each in report.errors)
+        self.findings = list(wording.findings(knows_of_nans))
+        for _, finding in self.findings:
+            report.add(finding)
+        for traced in outcome.traces:
+            lines = lines_of(wording, traced, is_whole=bool(self.settings.watched))
+            report.traced([f"{call.name} at {call.place}, in the {traced.stage} shader:", *lines])
+        self.command.not_run += [f"part of {call.name} at {call.place}: {why}" for why in outcome.not_run]
+        if outcome.share < 1:
+            report.took_a_sample(f"{call.name} at {call.place}", outcome.share)
+        report.count(commands=not outcome.not_run)
+
+    def send(self) -> None:
+        command, call, outcome, feedback = self.command, self.command.call, self.outcome, self.feedback
+        if self.is_withheld:
+            call.handlers, call.is_made = [], True
+            return
+        overrun, written = [], []
+        with ExitStack() as stack:
+            if self.settings.is_checked and not (outcome and outcome.share == 1):
+                # A buffer whose .length() is asked for can have no guard.
+                asked = set(
+                    re.findall(
+                        r"(\w+)\s*\.\s*length\s*\(",
+                        " ".join(each.source for each in command.programs.values()),
+                    )
+                )
+                storage = [use for use in command.memory.uses if use.binding >= 0]
+                measured = {
+                    use.key
+                    for use in storage
+                    if any(asked & set(re.findall(r"\w+", each.name)) for each in use.variables)
+                }
+                if storage := [use for use in storage if use.key not in measured]:
+                    overrun = stack.enter_context(guarded(call.context, storage))
+            if feedback:
+                written = stack.enter_context(self.captures.counted())
+            with call.afterwards():
+                pass
+        self.complain(
+            Placed(
+                Complaint(f"guard zone: {call.name} writes up to {size:,} bytes past the end of {use.role}")
+            )
+            for use, size in overrun
+        )
+        if feedback and feedback.vertices:
+            is_sure = (
+                outcome and outcome.share == 1 and not any("strip" not in each for each in outcome.excuses)
+            )
+            counts = [*(outcome.captured if outcome else [0] * 4)]
+            counts[: len(written)] = [feedback.corners * each for each in written]
+            feedback.vertices = (
+                [a + b for a, b in zip(feedback.vertices, counts, strict=True)]
+                if written or is_sure
+                else None
+            )
+
+    def finish(self) -> None:
+        command, call = self.command, self.command.call
+        if self.is_withheld:
+            return
+        if call.errors:
+            if not any("refuses" in each.message for each in command.memory.complaints):
+                error = name_of(call.errors[0], "INVALID|OUT_OF|LOST")
+                self.complain(
+                    [
+                        Placed(
+                            Complaint(f"refused: the driver did nothing for {call.name}, and raised {error}")
+                        )
+                    ]
+                )
+            return
+        await_shaders(call.context)
+        captured = {
+            store for store in command.memory.sources if store.key in {use.key for use in command.captures}
+        }
+        attached = {use.store for use in command.memory.uses if use.may_write} | set(command.attachments)
+        if self.outcome:
+            attached = {store for store, shadow in self.outcome.shadows.items() if shadow.cells is not None}
+        self.compare([store for store in command.memory.sources if store in attached - captured])
+        for warning in between.note_accesses(command, self.objects, self.outcome, self.after):
+            self.report.add(Finding("host", "warning", warning, call.place))
+        self.objects.drawn |= {store.key for store in command.attachments}  # type: ignore[misc]
+        if self.feedback:
+            self.feedback.draws.append((self, list(captured)))
+            for use in command.captures if not captured else ():
+                self.objects.fills.put(use.key, None, True, call.place)
+
+    def compare(self, stores: list[Store]) -> None:
+        """Read back what the driver has written, and hold it against ours."""
+        command, outcome, report = self.command, self.outcome, self.report
+        is_whole = bool(outcome and outcome.share == 1)
+        captured = {use.key for use in command.captures}
+        after = {}
+        for store in stores:
+            read = command.memory.sources[store].read
+            is_wanted = is_whole or not (store in command.attachments or store.key in captured)
+            if read and is_wanted and len(words := read()) == len(store.words):
+                after[store] = words
+            elif is_whole:
+                report.could_not_judge(
+                    f"the pixels of the command at {command.call.place}: they are multisampled, or cannot be read back"
+                )
+        self.after |= after
+        unset = set(stores) - after.keys()
+        if outcome and not outcome.is_stopped:
+            mapped = self.objects.fences.persistent
+            unfinished = {
+                store
+                for store in after
+                if store.key in captured or (store.key.kind == BUFFER and store.key.name in mapped)
+            }  # type: ignore[attr-defined]
+            for store in after if not is_whole else ():
+                outcome.shadows[store].doubted = UNSURE
+            comparing = Comparing(self.wording, after, unfinished)
+            unset |= {store for store, verdict in comparing.verdicts.items() if verdict.has_unset}
+            if any(
+                finding.severity == "error" or fault.problem == Problem.SELF_ORDERED
+                for fault, finding in self.findings
+            ):
+                report.could_not_judge(
+                    f"the values of the command at {command.call.place}: after a race or a fault, no one result is right"
+                )
+            else:
+                comparing.tell(report)
+        for store in stores:
+            between.note_fills(command, self.objects, outcome, store, after.get(store), store in unset)

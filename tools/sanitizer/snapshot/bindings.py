@@ -1,0 +1,346 @@
+"""What is bound for each of a program's blocks, samplers and images."""
+
+import ctypes
+import re
+from functools import partial
+
+import numpy as np
+
+from glports.cpu_reference.machine.code import Kind
+from glports.cpu_reference.machine.execution.state import WAS_READ, WAS_STORED
+from glports.cpu_reference.machine.program import Unsupported
+from glports.cpu_reference.pipeline.snapshot import Binding, Level, Misuse, Range, Sampler, Texture
+from glports.tools.sanitizer.calls.declarations import name_of
+from glports.tools.sanitizer.calls.gl import GL, asked, indexed, integer, one
+from glports.tools.sanitizer.snapshot import textures
+from glports.tools.sanitizer.snapshot.formats import Form, sized_form
+from glports.tools.sanitizer.snapshot.interface import Block, Opaque, binding_of
+from glports.tools.sanitizer.snapshot.memory import Complaint, Memory, Use
+from glports.tools.sanitizer.snapshot.programs import Linked
+from glports.tools.sanitizer.snapshot.reading import BUFFER, TEXTURE, Key, words_of_buffer
+from glports.tools.sanitizer.snapshot.textures import OLD_SWIZZLES, Plane, of_level, plane_of, shape_of
+
+TARGETS = {"storage": "SHADER_STORAGE", "block": "UNIFORM", "counter": "ATOMIC_COUNTER"}
+UNDEFINED = "so what it does is undefined"
+NEEDS_NEAREST = "an integer texture needs GL_NEAREST"
+ANY_ACCESS = WAS_READ | WAS_STORED
+
+
+def bound_at(target: str, index: int) -> tuple[int, ...]:
+    """The buffer, its start and its size, which is 0 for the whole."""
+    return tuple(
+        indexed(getattr(GL, f"GL_{target}_BUFFER_{part}"), index) for part in ("BINDING", "START", "SIZE")
+    )
+
+
+def range_of(memory: Memory, linked: Linked, block: Block) -> Range:
+    binding, target = binding_of(linked.name, block), TARGETS[block.role]
+    buffer, start, size = bound_at(target, binding)
+    store = memory.buffer(buffer)
+    role = "the atomic counters" if block.role == "counter" else f"the block {block.name}"
+    if buffer:
+        may_write = block.role == "storage" or (
+            block.role == "counter" and bool(re.search("atomicCounter[A-Z]", linked.source))
+        )
+        bit = getattr(GL, f"GL_{target}_BARRIER_BIT")
+        own = binding if block.role == "storage" else -1
+        memory.uses.append(
+            Use(Key(BUFFER, buffer), role, bit, start, size, store, tuple(block.variables), may_write, own)
+        )
+    else:
+        memory.complaints.append(
+            Complaint(f"layout: {role} is at binding {binding}, and no buffer is", severity="doubt")
+        )
+    end = min(start + size, len(store.raw)) if size else len(store.raw)
+    return Range(store, (start + block.offset) // 4, max(end - start - block.offset, 0) // 4)
+
+
+def buffer_texture(
+    memory: Memory, role: str, seen_as: Form | None, bit: int, may_write: bool
+) -> tuple[Level, ...]:
+    """Of the one that is bound."""
+    ask = partial(of_level, GL.GL_TEXTURE_BUFFER, 0)
+    if not (buffer := ask("BUFFER_DATA_STORE_BINDING")):
+        return ()
+    form = seen_as or sized_form(ask("INTERNAL_FORMAT"))
+    if not (form and form.is_regular):
+        raise Unsupported(f"{role} has a format that is not modelled")
+    key, store = Key(BUFFER, buffer), memory.buffer(buffer)
+    start, size, width = 0, len(store.raw), form.scalar.itemsize
+    if memory.context.has("buffer texture ranges"):
+        start = ask("BUFFER_OFFSET")
+        size = min(ask("BUFFER_SIZE"), size - start)
+    memory.uses.append(Use(key, role, bit, start, size, store if width == 4 else None, may_write=may_write))
+    if width != 4:
+        extent = len(store.words) * 4 // form.size, 1, 1
+
+        def read() -> np.ndarray:
+            return words_of_buffer(memory.context, buffer).view(form.scalar)[
+                : extent[0] * form.format.channels
+            ]
+
+        narrow = memory.texels(key, form, extent, read, is_direct=False).store
+        if store.marks is not None and not may_write:
+            narrow = type(narrow)(narrow.words, store.marks.repeat(4 // width)[: len(narrow.words)], key)
+        store = narrow
+    return (Level(store, form.format, (size // form.size, 1, 1), start // width),)
+
+
+class Parameters:
+    """Of the texture that is bound, and of the sampler object that overrules it, if there is one."""
+
+    def __init__(self, memory: Memory, target: int, sampler: int = 0) -> None:
+        self.context = memory.context
+        self.target = target
+        self.sampler = sampler
+        self.is_plain = "MULTISAMPLE" in shape_of(target)  # it has no sampler state
+        self.filters = (
+            (GL.GL_NEAREST,) * 2
+            if self.is_plain
+            else tuple(int(self.ask(f"{each}_FILTER")[0]) for each in ("MAG", "MIN"))
+        )
+        self.is_mipmapped = self.filters[1] not in (GL.GL_NEAREST, GL.GL_LINEAR)
+
+    def own(self, name: str) -> int:
+        return one(GL.glGetTexParameteriv, self.target, getattr(GL, f"GL_{name}"))
+
+    def ask(self, name: str, count: int = 1) -> tuple[float, ...]:
+        function, of = (
+            (GL.glGetSamplerParameterfv, self.sampler)
+            if self.sampler
+            else (GL.glGetTexParameterfv, self.target)
+        )
+        return asked(function, of, getattr(GL, f"GL_TEXTURE_{name}"), count=count, kind=ctypes.c_float)
+
+    def planes(self) -> tuple[list[Plane], str]:
+        """From the base level on, and why the texture is incomplete, if it is."""
+        context, shape = self.context, shape_of(self.target)
+        base, top = self.own("TEXTURE_BASE_LEVEL"), self.own("TEXTURE_MAX_LEVEL")
+        is_immutable = context.has("immutable textures") and self.own("TEXTURE_IMMUTABLE_FORMAT")
+        is_stencil = (
+            context.has("stencil textures") and self.own("DEPTH_STENCIL_TEXTURE_MODE") == GL.GL_STENCIL_INDEX
+        )
+        if not (first := plane_of(context, self.target, base, is_stencil)):
+            return [], "it is empty" if textures.texture_at(self.target) else "none is bound to its unit"
+        halved = 3 if shape == "3D" else 2
+        count = (
+            1
+            if self.is_plain or shape == "RECTANGLE"
+            else min(max(first.extent[:halved]).bit_length(), top - base + 1)
+        )
+        planes = [first]
+        for n in range(1, count):
+            extent = tuple(
+                max(each >> n, 1) if axis < halved else each for axis, each in enumerate(first.extent)
+            )
+            plane = plane_of(context, self.target, base + n, is_stencil)
+            if not plane or (plane.extent, plane.form) != (extent, first.form):
+                break
+            planes.append(plane)
+        if shape == "CUBE_MAP" and any(
+            of_level(face, base, "WIDTH") != first.extent[0] for face in textures.FACES
+        ):
+            return [], "the faces of the cube are not all there, in one size"
+        if self.is_mipmapped and len(planes) < count and not is_immutable:
+            return planes, "its filter needs mipmaps that it lacks"
+        if first.form.format.kind != Kind.FLOAT and not set(self.filters) <= {
+            GL.GL_NEAREST,
+            GL.GL_NEAREST_MIPMAP_NEAREST,
+        }:
+            return planes, NEEDS_NEAREST
+        return planes, ""
+
+    def sampler_for(self, plane: Plane) -> Sampler:
+        context, own = self.context, plane.form.format
+        is_depth, base = own.name.startswith("DEPTH"), plane.swizzle
+        if is_depth and context.is_compatible:
+            base = OLD_SWIZZLES[
+                name_of(self.own("DEPTH_TEXTURE_MODE"), "^GL_(LUMINANCE|INTENSITY|ALPHA|RED)$")[3:]
+            ]
+        choices = [GL.GL_RED, GL.GL_GREEN, GL.GL_BLUE, GL.GL_ALPHA, 0, 1]
+        chosen = (
+            [choices.index(self.own(f"TEXTURE_SWIZZLE_{each}")) for each in "RGBA"]
+            if context.has("swizzles")
+            else range(4)
+        )
+        swizzle = tuple((*base, 4, 5)[each] for each in chosen)
+        if self.is_plain:
+            return Sampler(swizzle=swizzle)
+        is_cube = "CUBE" in shape_of(self.target)
+        wrap = tuple(int(self.ask(f"WRAP_{axis}")[0]) for axis in "STR")
+        if is_cube and (
+            context.is_es or GL.glIsEnabled(GL.GL_TEXTURE_CUBE_MAP_SEAMLESS) or GL.GL_REPEAT in wrap[:2]
+        ):
+            wrap = 0, 0, 0  # past an edge may lie another face
+        border = np.clip(self.ask("BORDER_COLOR", 4), own.least, own.greatest)
+        if own.kind != Kind.FLOAT:
+            function, of = (
+                (GL.glGetSamplerParameterIiv, self.sampler)
+                if self.sampler
+                else (GL.glGetTexParameterIiv, self.target)
+            )
+            border = np.array(asked(function, of, GL.GL_TEXTURE_BORDER_COLOR, count=4))
+        return Sampler(
+            wrap,
+            self.filters,
+            (0 if context.is_es else self.ask("LOD_BIAS")[0], *self.ask("MIN_LOD"), *self.ask("MAX_LOD")),
+            tuple(border.tolist()),
+            swizzle,
+            int(self.ask("COMPARE_FUNC")[0]) if is_depth and self.ask("COMPARE_MODE")[0] else 0,
+            self.ask("MAX_ANISOTROPY")[0] if context.has("anisotropy") else 1,
+            is_cube,
+        )
+
+
+def unsuited(opaque: Opaque, own: Form, sampler: Sampler) -> str:
+    if opaque.is_integer != (own.format.kind != Kind.FLOAT):
+        return f"does not suit its {own.format.name} texture"
+    if opaque.is_shadow and not sampler.comparison:
+        return "is a shadow sampler, and needs a depth texture whose GL_TEXTURE_COMPARE_MODE is on"
+    if sampler.comparison and not opaque.is_shadow:
+        return "is no shadow sampler, and its texture's GL_TEXTURE_COMPARE_MODE is on"
+    return ""
+
+
+def sampled(memory: Memory, opaque: Opaque, unit: int) -> Texture:
+    """With its unit active."""
+    context, role, bit = memory.context, f"the sampler {opaque.name}", GL.GL_TEXTURE_FETCH_BARRIER_BIT
+    about = f"the texture of {role}, on unit {unit},"
+    if opaque.target == GL.GL_TEXTURE_BUFFER:
+        levels = buffer_texture(memory, f"the buffer texture {opaque.name}", None, bit, False)
+        if levels and opaque.is_integer != (levels[0].format.kind != Kind.FLOAT):
+            return Texture(
+                misuse=Misuse(
+                    f"sampler type: {opaque.name} does not suit {levels[0].format.name}, {UNDEFINED}",
+                    WAS_READ,
+                )
+            )
+        return Texture(
+            levels,
+            misuse=None if levels else Misuse(f"{about} has no buffer, {UNDEFINED}", WAS_READ),
+            unit=unit,
+        )
+    parameters = Parameters(
+        memory, opaque.target, integer(GL.GL_SAMPLER_BINDING) if context.has("samplers") else 0
+    )
+    planes, why = parameters.planes()
+    misuse = (
+        Misuse(f"{about} is incomplete, so it reads as black: {why}", WAS_READ, reads_black=True)
+        if why
+        else None
+    )
+    if not planes:
+        return Texture(misuse=misuse, unit=unit)
+    sampler, own = parameters.sampler_for(planes[0]), planes[0].form
+    if not why and (fault := unsuited(opaque, own, sampler)):
+        return Texture(
+            misuse=Misuse(f"sampler type: {opaque.name} {fault}, {UNDEFINED}", WAS_READ), unit=unit
+        )
+    if opaque.is_shadow:  # since GLSL 1.30 it gives one number, whatever the old depth mode is
+        sampler = sampler._replace(swizzle=(0, 0, 0, 0))
+    levels = tuple(map(memory.plane, planes))
+    memory.uses += [Use(each.store.key, role, bit, store=each.store) for each in levels]  # type: ignore[arg-type]
+    is_skipped = (
+        own.format.is_srgb
+        and context.has("sRGB decode")
+        and parameters.ask("SRGB_DECODE_EXT")[0] == GL.GL_SKIP_DECODE_EXT
+    )
+    return Texture(levels, sampler, planes[0].samples, own.format.is_srgb and not is_skipped, misuse, unit)
+
+
+def image(memory: Memory, linked: Linked, opaque: Opaque, unit: int) -> Texture:
+    context, role, bit = memory.context, f"the image {opaque.name}", GL.GL_SHADER_IMAGE_ACCESS_BARRIER_BIT
+    parts = "NAME", "LEVEL", "LAYERED", "LAYER", "ACCESS", "FORMAT"
+    name, level, is_layered, layer, access, internal = (
+        one(GL.glGetIntegeri_v, getattr(GL, f"GL_IMAGE_BINDING_{each}"), unit) for each in parts
+    )
+    about = f"{role}, on unit {unit},"
+
+    def misused(what: str, how: str) -> Texture:
+        return Texture(misuse=Misuse(f"image {what}: {about} {how}, {UNDEFINED}", ANY_ACCESS), unit=unit)
+
+    if not (name and (seen_as := sized_form(internal))):
+        return misused("unit", "has no texture")
+    if opaque.is_integer != (seen_as.format.kind != Kind.FLOAT):
+        return misused("format", f"is of a type that does not suit {seen_as.format.name}")
+    shape = shape_of(opaque.target)
+    has_layers = "ARRAY" in shape or shape in ("3D", "CUBE_MAP")
+    if has_layers and not is_layered:
+        return misused("layers", "has layers, and is bound with layered = GL_FALSE")
+    if "MULTISAMPLE" in shape:
+        raise Unsupported(f"{role} is multisampled")
+    stores_to = rf"image(Store|Atomic\w+)\s*\(\s*{re.escape(opaque.name.partition('[')[0])}\b"
+    may_write = access != GL.GL_READ_ONLY and bool(not linked.texts or re.search(stores_to, linked.source))
+    with textures.bound(target := textures.target_of(name), name):
+        if target == GL.GL_TEXTURE_BUFFER:
+            levels = buffer_texture(memory, role, seen_as, bit, may_write)
+        else:
+            planes, why = Parameters(memory, target).planes()
+            if why == NEEDS_NEAREST:  # GL counts that for an image too, though few drivers do
+                memory.complaints.append(
+                    Complaint(f"image unit: {about} has an incomplete texture: {why}", severity="warning")
+                )
+                why = ""
+            if why or not (plane := next((each for each in planes if each.level == level), None)):
+                return misused("unit", f"has an incomplete texture: {why or f'it has no level {level}'}")
+            own = sized_form(plane.internal)
+            if not own or own.size != seen_as.size:
+                return misused(
+                    "format",
+                    f"is bound as {seen_as.format.name}, and its texture is {plane.form.format.name}",
+                )
+            levels = (image_level(memory, plane, seen_as, None if has_layers else layer),)
+            store = levels[0].store
+            memory.uses.append(
+                Use(
+                    Key(TEXTURE, name, level),
+                    role,
+                    bit,
+                    store=store if memory.sources[store].is_direct else None,
+                    may_write=may_write,
+                )
+            )
+    forbidden = {GL.GL_READ_ONLY: (WAS_STORED, "writes to"), GL.GL_WRITE_ONLY: (WAS_READ, "reads")}.get(
+        access
+    )
+    bound_as = f"image access: {about} is bound as {name_of(access, 'ONLY')}"
+    misuse = forbidden and Misuse(f"{bound_as}, and the shader {forbidden[1]} it, {UNDEFINED}", forbidden[0])
+    return Texture(levels, misuse=misuse or None, unit=unit)
+
+
+def image_level(memory: Memory, plane: Plane, seen_as: Form, layer: int | None) -> Level:
+    if seen_as.format.name == plane.form.format.name:
+        level = memory.plane(plane)
+    elif seen_as.is_regular and plane.form.is_regular:
+
+        def read() -> np.ndarray:
+            return textures.texels_of(memory.context, plane).view(seen_as.scalar)
+
+        level = memory.texels(
+            Key(TEXTURE, plane.texture, plane.level), seen_as, plane.extent, read, is_direct=False
+        )
+    else:
+        raise Unsupported(f"an image sees {plane.form.format.name} as {seen_as.format.name}")
+    if layer is None or plane.extent[2] == 1:
+        return level
+    level = level._replace(extent=(*plane.extent[:2], 1))
+    return level._replace(start=min(layer, plane.extent[2] - 1) * level.size)
+
+
+def bindings_of(memory: Memory, linked: Linked) -> dict[tuple[str, str], Binding]:
+    """By role and name, for all that the driver has not optimised away."""
+    found: dict[tuple[str, str], Binding] = {
+        (each.role, each.name): range_of(memory, linked, each) for each in linked.interface.blocks
+    }
+    on_units: dict[int, Opaque] = {}
+    for opaque in linked.interface.textures:
+        unit = one(GL.glGetUniformiv, linked.name, linked.location(opaque.name))
+        if opaque.is_image:
+            found["image", opaque.name] = image(memory, linked, opaque, unit)
+            continue
+        with textures.at_unit(unit):
+            found["sampler", opaque.name] = sampled(memory, opaque, unit)
+        if (other := on_units.setdefault(unit, opaque)).type != opaque.type:
+            both = f"{other.name} and {opaque.name} are of different types, and both are on unit {unit}"
+            memory.complaints.append(Complaint(f"sampler type: {both}, so GL refuses the command"))
+    return found

@@ -1,0 +1,52 @@
+"""The vertices between glBegin and glEnd. Nothing may be asked of the driver there, so each call is read."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from glports.cpu_reference.pipeline.snapshot import Attribute, Batch, Draw, Feed, Store
+from glports.tools.sanitizer.calls.gl import GL, at_address
+from glports.tools.sanitizer.calls.stand_ins import Call
+from glports.tools.sanitizer.snapshot.programs import Linked
+
+SETTER = re.compile(
+    r"gl(Vertex|Color|SecondaryColor|Normal|FogCoord|TexCoord|MultiTexCoord|VertexAttrib)I?(\d?)(N?)(u?[bsi]|f|d)(v?)"
+)
+SCALARS = {"b": "i1", "ub": "u1", "s": "i2", "us": "u2", "i": "i4", "ui": "u4", "f": "f4", "d": "f8"}
+
+
+class Immediate:
+    """Attributes are known by their location, or else by their name. gl_Vertex is the location 0."""
+
+    def __init__(self, draw: Draw, linked: Linked) -> None:
+        self.draw = draw
+        locations = {key: location for key, (location, _) in linked.interface.attributes.items()}
+        self.names = {
+            key: locations.get(key, 0 if key[0] == "gl_Vertex" else key[0]) for key in draw.attributes
+        }
+        self.current = {name: draw.attributes[key].current for key, name in self.names.items()}
+        self.vertices: list[dict[int | str, tuple[float, ...]]] = []
+
+    def note(self, call: Call) -> None:
+        found = SETTER.fullmatch(call.name)
+        assert found
+        what, count, is_normalised, letters, is_pointer = found.groups()
+        given, name = list(call.arguments), f"gl_{what}"
+        if what in ("TexCoord", "MultiTexCoord"):
+            name = f"gl_MultiTexCoord{given.pop(0) - GL.GL_TEXTURE0 if what == 'MultiTexCoord' else 0}"
+        which = given.pop(0) if what == "VertexAttrib" else 0 if what == "Vertex" else name
+        scalar = np.dtype(SCALARS[letters])
+        values = at_address(given[0], int(count or 1), scalar).tolist() if is_pointer else given
+        if scalar.kind != "f" and (is_normalised or "Color" in what or what == "Normal"):
+            values = [max(each / np.iinfo(scalar).max, -1) for each in values]
+        self.current[which] = (*values, *(0, 0, 0, 1)[len(values) :])
+        if which == 0:
+            self.vertices.append(self.current.copy())
+
+    def finished(self) -> Draw:
+        attributes = {}
+        for key, name in self.names.items():
+            rows = np.array([each[name] for each in self.vertices], np.float32)
+            attributes[key] = Attribute(Feed(Store(rows.reshape(-1).view(np.uint32)), 0, 16, rows.dtype, 4))
+        return replace(self.draw, batches=(Batch(len(self.vertices)),), attributes=attributes)

@@ -1,0 +1,140 @@
+"""The stores of one snapshot: each is read once, however often it is bound, and can be read again afterwards."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from glports.cpu_reference.machine.marks import VAGUE
+from glports.cpu_reference.pipeline.snapshot import Level, Store
+from glports.tools.sanitizer.calls.contexts import Context
+from glports.tools.sanitizer.snapshot.formats import Form
+from glports.tools.sanitizer.snapshot.interface import Variable
+from glports.tools.sanitizer.snapshot.reading import (
+    BUFFER,
+    TEXTURE,
+    Key,
+    Unreadable,
+    size_of,
+    words_of_buffer,
+)
+from glports.tools.sanitizer.snapshot.textures import Plane, texels_of
+
+MOST_KEPT = 256 << 20  # bytes
+
+
+class Use(NamedTuple):
+    """One way in which a call uses a buffer or a texture."""
+
+    key: Key
+    role: str
+    bit: int  # of the barrier that must come between a shader's write and this use
+    start: int = 0  # in bytes
+    size: int = 0  # 0 is all the rest
+    store: Store | None = None  # if it is a shader that goes there, word for word
+    variables: tuple[Variable, ...] = ()  # that it takes the bytes to hold
+    may_write: bool = False
+    binding: int = -1  # of a storage block
+
+
+class Complaint(NamedTuple):
+    """A fault that shows in the state alone."""
+
+    message: str
+    kind: str = "host"
+    severity: str = "error"  # or warning; or doubt, which is a warning except within a check
+
+
+class Source(NamedTuple):
+    """Where a store's words came from."""
+
+    key: Key
+    read: Callable[[], np.ndarray] | None  # None if the driver will not give back just those words
+    shape: tuple[int, ...]  # of its texels, or else its length
+    is_direct: bool = True  # the words are the object's own, in its own format
+
+
+class Marks(Protocol):
+    def __call__(self, key: Key, shape: tuple[int, ...], /) -> np.ndarray | None: ...
+
+
+class Conversions(OrderedDict[Hashable, tuple[np.ndarray, np.ndarray]]):
+    """The texels that were lately read, and their words. Most textures are the same from draw to draw."""
+
+    def words(self, key: Key, form: Form, texels: np.ndarray) -> np.ndarray:
+        if form.scalar.itemsize == 4 and not form.is_normalised:
+            return form.words(texels)
+        known = self.pop((key, form), None)
+        if known is None or not np.array_equal(known[0].view(np.uint8), texels.view(np.uint8)):
+            known = texels, form.words(texels)
+        self[key, form] = known
+        while sum(words.nbytes for _, words in self.values()) > MOST_KEPT:
+            self.popitem(last=False)
+        return known[1]
+
+
+class Memory:
+    """It also gathers how each is used, and what is wrong with the bindings."""
+
+    def __init__(self, context: Context, marks: Marks, conversions: Conversions) -> None:
+        self.context = context
+        self.marks = marks
+        self.conversions = conversions
+        self.stores: dict[Hashable, Store] = {}
+        self.sources: dict[Store, Source] = {}
+        self.uses: list[Use] = []
+        self.complaints: list[Complaint] = []
+        self.excuses: list[str] = []
+
+    def buffer(self, name: int) -> Store:
+        if (key := Key(BUFFER, name)) not in self.stores:
+            read = partial(words_of_buffer, self.context, name)
+            words = read()
+            self.stores[key] = store = Store(words, self.marks(key, words.shape), key, -size_of(name) % 4)
+            self.sources[store] = Source(key, read, words.shape)
+        return self.stores[key]
+
+    def texels(
+        self,
+        key: Key,
+        form: Form,
+        extent: tuple[int, int, int],
+        read: Callable[[], np.ndarray],
+        is_resolved: bool = False,
+        is_direct: bool = True,
+    ) -> Level:
+        """One that is resolved from samples is only roughly what any sample holds."""
+        identity = key if is_direct else (key, form)
+        if identity not in self.stores:
+            shape = *extent[::-1], form.format.channels
+
+            def read_words() -> np.ndarray:
+                return self.conversions.words(key, form, read())
+
+            words, marks = read_words(), self.marks(key, shape) if is_direct else None
+            if is_resolved:
+                marks = (
+                    np.full(len(words), VAGUE, np.uint8) if marks is None else np.where(marks, marks, VAGUE)
+                )
+            self.stores[identity] = store = Store(words, marks, key)
+            self.sources[store] = Source(key, None if is_resolved else read_words, shape, is_direct)
+        return Level(self.stores[identity], form.format, extent)
+
+    def plane(self, plane: Plane) -> Level:
+        key = Key(TEXTURE, plane.texture, plane.level, plane.form.layout == "STENCIL_INDEX")
+        return self.texels(
+            key, plane.form, plane.extent, partial(texels_of, self.context, plane), plane.samples > 0
+        )
+
+    def attachment(
+        self, key: Key, form: Form, extent: tuple[int, int, int], read: Callable[[], np.ndarray], samples: int
+    ) -> Level:
+        """No shader reads it. So if it cannot be read, as depths cannot in OpenGL ES, every test is left open."""
+        try:
+            return self.texels(key, form, extent, read, samples > 0)
+        except Unreadable:
+            return self.texels(
+                key, form, extent, lambda: np.ones((*extent, form.format.channels), form.scalar), True
+            )

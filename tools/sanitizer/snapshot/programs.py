@@ -1,0 +1,113 @@
+"""The source that each program was linked from. The driver forgets it, or may by now hold another."""
+
+import ctypes
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+from glports.cpu_reference.machine.program import Stage
+from glports.tools.sanitizer.calls.contexts import Context
+from glports.tools.sanitizer.calls.gl import GL, asked, at_address, integer, one, text_of
+from glports.tools.sanitizer.calls.loaders import give_stand_ins
+from glports.tools.sanitizer.calls.stand_ins import WATCHES, Call, Watch
+from glports.tools.sanitizer.snapshot.interface import Interface, interface_of
+from glports.tools.sanitizer.snapshot.origins import Text, note_opened_files
+
+# OpenGL's number for each stage's shaders.
+STAGES = dict(zip((0x8B31, 0x8E88, 0x8E87, 0x8DD9, 0x8B30, 0x91B9), Stage, strict=True))
+CALLS = re.compile(
+    r"gl(CompileShader|LinkProgram|CreateShaderProgramv|ProgramBinary|SpecializeShader|DeleteProgram)"
+)
+
+
+@dataclass(eq=False)
+class Linked:
+    """A program, until it is linked again."""
+
+    name: int
+    context: Context
+    texts: list[Text]  # none, if they are not known
+    was_seen: bool = True  # being linked
+    locations: dict[str, int] = field(default_factory=dict)  # of its uniforms, once asked
+    translated: dict[Any, Any] = field(default_factory=dict)
+
+    @cached_property
+    def interface(self) -> Interface:
+        return interface_of(self.context, self.name)
+
+    @cached_property
+    def source(self) -> str:
+        return "\n".join(each.text for each in self.texts)
+
+    def location(self, uniform: str) -> int:
+        if uniform not in self.locations:
+            self.locations[uniform] = GL.glGetUniformLocation(self.name, uniform.encode())
+        return self.locations[uniform]
+
+
+def text_in(shader: int) -> Text:
+    size = one(GL.glGetShaderiv, shader, GL.GL_SHADER_SOURCE_LENGTH)
+    stage = STAGES[one(GL.glGetShaderiv, shader, GL.GL_SHADER_TYPE)]
+    return Text(stage, text_of(GL.glGetShaderSource, shader, room=size + 1))
+
+
+def attached_to(program: int) -> tuple[int, ...]:
+    count = one(GL.glGetProgramiv, program, GL.GL_ATTACHED_SHADERS)
+    return asked(GL.glGetAttachedShaders, program, count, None, count=count)
+
+
+def note(call: Call) -> None:
+    context, name = call.context, call.arguments[0]
+    compiled, linked = context.group.compiled, context.group.linked
+    with call.afterwards() as is_taken:
+        if not is_taken:
+            return
+        if call.name == "glCompileShader":
+            compiled[name] = text_in(name)
+        elif call.name == "glSpecializeShader":  # it came as SPIR-V
+            compiled[name] = Text(text_in(name).stage, "")
+        elif call.name == "glCreateShaderProgramv":
+            parts = at_address(call["strings"], call["count"], "uintp").tolist()
+            text = b"".join(map(ctypes.string_at, parts)).decode(errors="replace")
+            linked[call.result] = Linked(call.result, context, [Text(STAGES[name], text)])
+        elif call.name == "glDeleteProgram":
+            if not GL.glIsProgram(name):  # one that is in use lives on
+                linked.pop(name, None)
+        elif one(GL.glGetProgramiv, name, GL.GL_LINK_STATUS):  # or else what was linked before stays in use
+            shaders = attached_to(name) if call.name == "glLinkProgram" else ()
+            linked[name] = Linked(name, context, [compiled.get(each) or text_in(each) for each in shaders])
+
+
+@cache
+def keep_sources() -> None:
+    """From now on. A program is usually linked long before a block that sanitizes it."""
+    os.environ.setdefault("PYOPENGL_DISPATCH", "ctypes")  # its compiled dispatch would go round the stand-ins
+    note_opened_files()
+    give_stand_ins(CALLS, re.compile("glGetError"))
+    WATCHES.append(Watch(note, CALLS, None, frozenset()))
+
+
+def linked_as(context: Context, name: int) -> Linked:
+    """One that was linked unseen is taken to be made of the shaders that are attached to it now."""
+    known: Linked | None = context.group.linked.get(name)
+    if not (known and known.was_seen):
+        texts = [*map(text_in, attached_to(name))]
+        if not known or [each.text for each in texts] != [each.text for each in known.texts]:
+            known = context.group.linked[name] = Linked(name, context, texts, was_seen=False)
+    return known
+
+
+def programs_in_use(context: Context, is_dispatch: bool) -> dict[Stage, Linked]:
+    """By stage. A program whose source is not known stands for the first."""
+    first = Stage.COMPUTE if is_dispatch else Stage.VERTEX
+    stages = {number: stage for number, stage in STAGES.items() if (stage == Stage.COMPUTE) == is_dispatch}
+    if whole := integer(GL.GL_CURRENT_PROGRAM):
+        linked = linked_as(context, whole)
+        own = {each.stage for each in linked.texts} or {first}
+        return {stage: linked for stage in stages.values() if stage in own}
+    if context.has("pipelines") and (pipeline := integer(GL.GL_PROGRAM_PIPELINE_BINDING)):
+        names = {stage: one(GL.glGetProgramPipelineiv, pipeline, number) for number, stage in stages.items()}
+        return {stage: linked_as(context, name) for stage, name in names.items() if name}
+    return {}

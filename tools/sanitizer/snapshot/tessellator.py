@@ -1,0 +1,60 @@
+"""The coordinates that a driver's tessellator makes, whose order GL leaves to the driver.
+
+They are captured in a process of our own, where the draws cannot disturb the program's state or its queries.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from glports.cpu_reference.files.cache import keep, path_in_cache, recalled
+from glports.cpu_reference.machine.program import Unsupported
+from glports.cpu_reference.pipeline.snapshot import Tessellated
+
+SERVER = "glports.tools.sanitizer.snapshot.tessellator_process"
+LOCK = threading.Lock()
+WORTH_KEEPING = 16  # rows of levels. More than that are unlikely to come again
+
+
+@cache
+def server(process: int, renderer: str) -> Any:
+    """A forked process needs its own."""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GLPORTS_WATCH", "PYOPENGL_"))
+    }
+    pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(
+        [sys.executable, "-m", SERVER, renderer], env=environment, start_new_session=True, **pipes
+    )
+
+
+def tessellated(renderer: str, release: str, layout: str, levels: np.ndarray) -> Tessellated:
+    path = path_in_cache("tessellations", (renderer, release, layout, levels.tobytes()), ".pickle")
+    if kept := recalled(path):
+        return pickle.loads(kept)
+    with LOCK:
+        own = server(os.getpid(), renderer)
+        try:
+            pickle.dump((layout, levels), own.stdin)
+            own.stdin.flush()
+            found = pickle.load(own.stdout)
+        except (EOFError, OSError) as error:
+            raise Unsupported(
+                "no context of our own could be made, in which to ask the tessellator"
+            ) from error
+    if len(levels) <= WORTH_KEEPING:
+        keep(path, pickle.dumps(found))
+    return found
+
+
+@cache
+def tessellator_for(renderer: str, release: str) -> Any:
+    return partial(tessellated, renderer, release)

@@ -1,0 +1,273 @@
+"""Follows a program's GL calls, and sends each command on its passage."""
+
+import mmap
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+
+from glports.tools.sanitizer.calls.contexts import Context, Group, current
+from glports.tools.sanitizer.calls.gl import GL, integer, one
+from glports.tools.sanitizer.calls.loaders import intercepted
+from glports.tools.sanitizer.calls.stand_ins import Call
+from glports.tools.sanitizer.hazards import objects
+from glports.tools.sanitizer.hazards.captures import CORNERS, Captures, Feedback
+from glports.tools.sanitizer.hazards.fences import stop_following_lines
+from glports.tools.sanitizer.hazards.objects import Objects
+from glports.tools.sanitizer.hazards.unseen import UNSEEN, counters_of
+from glports.tools.sanitizer.passage import Passage, Settings, complain
+from glports.tools.sanitizer.snapshot.immediate import SETTER, Immediate
+from glports.tools.sanitizer.snapshot.memory import Conversions, Memory
+from glports.tools.sanitizer.snapshot.programs import keep_sources, programs_in_use
+from glports.tools.sanitizer.snapshot.taking import COMMANDS, Command, Wishes, take_snapshot
+from glports.tools.sanitizer.verdict.findings import Report
+from glports.tools.system.blame import in_one_line
+
+OWN = (
+    r"gl((Begin|End|Pause|Resume)TransformFeedback|(Begin|End)(ConditionalRender|Query(Indexed)?|)|NewList|EndList"
+    r"|CallLists?|Rect[sifd]v?|ArrayElement|EvalMesh\d|Draw(Mesh)?Tasks\w*)"
+)
+CALLS = re.compile(f"{OWN}|{COMMANDS.pattern}|{SETTER.pattern}|{objects.CALLS.pattern}")
+# A driver may clear or copy by shaders of its own, so the counters rest during any call but these.
+HARMLESS = re.compile(r"gl(MemoryBarrier\w*|Bind\w+|\w+Sync\w*|TextureView|Buffer(Sub)?Data|Map\w+|Unmap\w+)")
+NOT_FOLLOWED = re.compile(r"gl(CallLists?|Rect\w+|ArrayElement|EvalMesh\d|Draw(Mesh)?Tasks\w*)")
+REPEATS = 2  # of a draw with only its uniforms changed, after which a check takes no more of them
+
+
+@dataclass
+class Watched:
+    """What one watcher keeps about one context."""
+
+    captures: Captures
+    unseen: int  # times that its counters had counted something
+    condition: tuple[int, int] | None = None  # the query and the mode of conditional rendering
+    begun: tuple[Passage, Immediate | None] | None = None  # between glBegin and glEnd
+    last_draw: tuple[object, ...] = ()  # if it was the last call, and it wrote nothing
+    repeats: int = 0
+
+
+@dataclass
+class Watcher:
+    settings: Settings
+    report: Report = field(default_factory=Report)
+    is_counted: bool = True  # the driver is asked whether any shader ran unseen
+    listeners: list[Callable[[Passage], None]] = field(default_factory=list)  # told after each command
+    objects: dict[Group, Objects] = field(default_factory=dict)
+    contexts: dict[Context, Watched] = field(default_factory=dict)
+    conversions: Conversions = field(default_factory=Conversions)
+    calls: int = 0
+    skipped: int = 0
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def watched(self, context: Context) -> Watched:
+        if context not in self.contexts:
+            counters = counters_of(context)
+            self.objects.setdefault(context.group, Objects(self.settings.is_checked))
+            with counters.paused() if self.is_counted else nullcontext():
+                if self.is_counted:
+                    counters.watchers.add(self.lock)
+                self.contexts[context] = Watched(Captures(context), counters.times)
+        return self.contexts[context]
+
+    def look_at_counters(self, context: Context) -> None:
+        """They must have just been paused."""
+        watched, times = self.contexts[context], counters_of(context).times
+        if self.is_counted and times > watched.unseen:
+            watched.unseen = times
+            self.report.could_not_run(UNSEEN)
+            self.objects[context.group].fills.unfilled.clear()
+
+    def on_call(self, call: Call) -> None:
+        """A failure of our own must not end the program. It counts as work that was not run."""
+        context = call.context
+        if SETTER.fullmatch(call.name):
+            if context.is_within_begin and (begun := self.watched(context).begun) and begun[1]:
+                begun[1].note(call)
+            return
+        if context.compiles_list and call.name != "glEndList":
+            return
+        self.calls += 1
+        stop_following_lines()
+        try:
+            with self.lock:
+                watched = self.watched(context)
+                with (
+                    nullcontext()
+                    if HARMLESS.fullmatch(call.name) or not self.is_counted
+                    else counters_of(context).paused()
+                ):
+                    self.look_at_counters(context)
+                    self.follow(call, watched, self.objects[context.group])
+                    call.make()
+        except Exception as error:
+            if os.environ.get("GLPORTS_DEBUG"):
+                raise
+            self.report.could_not_run(
+                f"{call.name} at {call.place}: the sanitizer failed on it, with {in_one_line(error)[:300]}"
+            )
+            self.objects[context.group].fills.unfilled.clear()
+        if not self.settings.is_checked:
+            self.objects[context.group].fences.follow_lines()
+
+    def follow(self, call: Call, watched: Watched, own: Objects) -> None:
+        name, context = call.name, call.context
+        if name == "glEnd":
+            self.end(call, watched)
+        elif NOT_FOLLOWED.fullmatch(name):
+            self.report.could_not_run(
+                f"{name} at {call.place}: display lists and the old shorthands are not followed"
+            )
+            own.fills.unfilled.clear()
+        elif context.is_within_begin:
+            pass
+        elif name == "glBegin" or COMMANDS.fullmatch(name):
+            self.command(call, watched, own)
+        elif name in ("glNewList", "glEndList"):
+            call.make()
+            context.compiles_list = name == "glNewList"
+            if call.get("mode") == GL.GL_COMPILE_AND_EXECUTE:
+                self.report.could_not_run(f"{name} at {call.place}: display lists are not followed")
+        else:
+            watched.last_draw = ()
+            with context.aside():
+                complain(self.report, self.settings, list(own.before(call)), call.place)
+            with call.afterwards() as is_taken:
+                if is_taken:
+                    complain(self.report, self.settings, list(own.after(call)), call.place)
+                    self.note_state(call, watched)
+
+    def note_state(self, call: Call, watched: Watched) -> None:
+        name, captures = call.name, watched.captures
+        if name.endswith("ConditionalRender"):
+            watched.condition = call.arguments or None
+        elif name == "glBeginTransformFeedback":
+            captures[captures.bound()] = Feedback(CORNERS[call.arguments[0]])
+        elif name.endswith("TransformFeedback") and (feedback := captures.get(captures.bound())):
+            feedback.is_paused, feedback.is_over = "Pause" in name, "End" in name
+            while feedback.is_over and feedback.draws:
+                passage, stores = feedback.draws.pop(0)
+                passage.compare(stores)
+
+    def is_passed_over(self, call: Call, watched: Watched, own: Objects) -> bool:
+        """For the commands that were asked to be skipped, those that GL itself skips, and a check's repeats."""
+        if self.skipped < self.settings.skip:
+            self.skipped += 1
+            own.fills.unfilled.clear()
+            for each in watched.captures.values():
+                each.vertices = None
+            return True
+        self.report.count(seen=1)
+        if watched.condition:
+            query, mode = watched.condition
+            is_inverted = GL.GL_QUERY_WAIT_INVERTED <= mode <= GL.GL_QUERY_BY_REGION_NO_WAIT_INVERTED
+            if bool(one(GL.glGetQueryObjectuiv, query, GL.GL_QUERY_RESULT)) == is_inverted:
+                self.report.count(commands=1)
+                return True
+        draw = call.name, call.arguments, integer(GL.GL_CURRENT_PROGRAM), integer(GL.GL_VERTEX_ARRAY_BINDING)
+        watched.repeats = watched.repeats + 1 if draw == watched.last_draw else 0
+        watched.last_draw = draw
+        if self.settings.is_checked and watched.repeats > REPEATS and not own.fences.unguarded:
+            self.report.took_a_sample(f"{call.name} at {call.place}", (REPEATS + 1) / (watched.repeats + 1))
+            return True
+        return False
+
+    def command(self, call: Call, watched: Watched, own: Objects) -> None:
+        context, settings, passage = call.context, self.settings, None
+        with context.aside():
+            complain(self.report, settings, list(own.overwritten()), call.place)
+            if not self.is_passed_over(call, watched, own):
+                passage = self.prepared(call, watched, own)
+            if passage and call.name != "glBegin":
+                passage.run()
+        if call.name == "glBegin":
+            call.make()
+            context.is_within_begin = True
+            if passage:
+                draw = passage.command.snapshot
+                watched.begun = (
+                    passage,
+                    draw and Immediate(draw, next(iter(passage.command.programs.values()))),
+                )  # type: ignore[arg-type]
+        elif passage:
+            passage.send()
+            self.finish(passage, watched)
+
+    def prepared(self, call: Call, watched: Watched, own: Objects) -> Passage | None:
+        context, settings = call.context, self.settings
+        if not (programs := programs_in_use(context, "Dispatch" in call.name)):
+            self.report.could_not_run(
+                f"{call.name} at {call.place}: no program is in use, and the fixed function is not run"
+            )
+            own.fills.unfilled = {
+                key: each for key, each in own.fills.unfilled.items() if key.kind == "buffer"
+            }
+            return None
+        command = Command(call, programs, Memory(context, own.fills.marks, self.conversions))
+        passage = Passage(command, own, watched.captures, self.report, settings)
+        earlier = passage.feedback and (passage.feedback.vertices or [0] * 4)
+        if passage.feedback and not passage.feedback.vertices:
+            command.memory.excuses.append("it is not known how many vertices were captured before it")
+        take_snapshot(
+            command, Wishes(settings.runs_shaders, settings.traced, earlier, watched.captures.count_in)
+        )
+        if not command.snapshot and command.not_run and not command.memory.sources:
+            own.fills.unfilled.clear()
+        return passage
+
+    def end(self, call: Call, watched: Watched) -> None:
+        call.make()
+        call.context.is_within_begin = False
+        begun, watched.begun = watched.begun, None
+        if begun:
+            passage, immediate = begun
+            passage.command.snapshot = immediate and immediate.finished()
+            with call.context.aside():
+                passage.run()
+            self.finish(passage, watched)
+
+    def finish(self, passage: Passage, watched: Watched) -> None:
+        command = passage.command
+        with command.call.context.aside():
+            passage.finish()
+            if command.is_dispatch or command.captures or any(use.may_write for use in command.memory.uses):
+                watched.last_draw = ()
+            for listener in self.listeners:
+                listener(passage)
+
+    def settle(self, is_last: bool = False) -> None:
+        """Ask the counters of the context that is current. At the end, leave them alone."""
+        if self.is_counted and (context := current()) and not context.is_within_begin:
+            self.watched(context)
+            with counters_of(context).paused():
+                self.look_at_counters(context)
+                if is_last:
+                    counters_of(context).watchers.discard(self.lock)
+        for each in self.contexts if is_last else ():
+            counters_of(each).watchers.discard(self.lock)
+
+
+@contextmanager
+def watching(watcher: Watcher, all_threads: bool = False) -> Iterator[Watcher]:
+    """The program is left as it is. What a forked process finds would be lost, so that counts as not run."""
+    keep_sources()
+    process, has_forked = os.getpid(), mmap.mmap(-1, 1)
+
+    def on_call(call: Call) -> None:
+        if os.getpid() == process:
+            watcher.on_call(call)
+        elif COMMANDS.fullmatch(call.name):
+            has_forked[0] = 1
+
+    with intercepted(on_call, CALLS, all_threads):
+        watcher.settle()
+        try:
+            yield watcher
+        finally:
+            stop_following_lines()
+            watcher.settle(is_last=True)
+            if has_forked[0]:
+                watcher.report.could_not_run(
+                    "the commands of a forked process, which only `glports sanitize` follows"
+                )
