@@ -17,6 +17,8 @@ from glports.ports.support.glsl import STOCK, without_comments
 from glports.tools.catalog import find
 from glports.tools.cli import main
 
+pytest.register_assert_rewrite("pipeline.scene", "sanitizer.rig")
+
 
 def pytest_addoption(parser):
     parser.addoption("--models", type=Path, metavar="DIR", help="glTF files, with their poses in expected/")

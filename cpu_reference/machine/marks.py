@@ -20,7 +20,7 @@ class Mark(IntEnum):
     NEAR = 3  # in another legal run it would be undefined
     INFINITE = 4  # from an overflow or a division
     NAN = 5
-    UNKNOWN = 6  # the driver would not tell, so the value is made up, and nothing is held against it
+    UNKNOWN = 6  # it is made up, as after a fault that has been noted, and nothing is held against it
     FAULT = 7  # unset or undefined. It is a fault once it is used
 
 
@@ -28,7 +28,7 @@ class Mark(IntEnum):
 UNSURE, ORDERED, NEAR, INFINITE, NAN, UNKNOWN, FAULT = (each * STEP for each in Mark)
 
 # What is known of a word of memory before a command, one byte each.
-FILLED, NEVER_FILLED, VAGUE, HIDDEN = range(4)  # the last two give the marks UNSURE and UNKNOWN
+FILLED, NEVER_FILLED, VAGUE = range(3)  # the last gives the mark UNSURE
 
 
 def mark_of(doubt: float) -> Mark | None:
@@ -37,3 +37,11 @@ def mark_of(doubt: float) -> Mark | None:
 
 def site_of(doubt: float) -> int:
     return int(doubt / UNIT) % SITES
+
+
+def made_up(number: int) -> float:
+    """A float for an input that the driver has optimised away, and so holds no value for.
+
+    No result depends on it. These are all different, and lie in the domain of every function.
+    """
+    return 0.3 + 0.6 * (number * 0.618034 % 1)

@@ -77,8 +77,8 @@ class Outputs:
         return self.spare(0, 0)
 
     def at(self, location: int, index: int, channel: int, kind: Kind = Kind.FLOAT) -> int:
-        if not self.program:  # OpenGL's fixed function
-            return self.spare(1, UNKNOWN)
+        if not self.program:
+            return self.spare(1, self.outcome.mark(UNSURE, None, Site(0, what="the fixed function's colour")))
         for row, slot in enumerate(self.slots):
             place = (location, 0) if slot.name == "gl_FragColor" else self.locations.get(slot.name)
             if place == (location, index) and slot.component == channel:

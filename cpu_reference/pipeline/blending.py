@@ -44,7 +44,7 @@ def held_at(view: View, word: int, kind: int, never_filled: float) -> tuple[floa
     value = view.precise[word] if view.precise and kind == Kind.FLOAT else decoded(view.words[word], kind)
     if view.marks and view.marks[word]:
         return value, never_filled if view.marks[word] == NEVER_FILLED else UNSURE
-    return value, 0.0 if value == value else UNKNOWN
+    return value, 0.0 if value == value else UNSURE
 
 
 @lean_helper

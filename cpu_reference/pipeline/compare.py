@@ -18,7 +18,7 @@ from glports.cpu_reference.machine.execution.state import (
     View,
     unpacked,
 )
-from glports.cpu_reference.machine.marks import FAULT, INFINITE, STEP
+from glports.cpu_reference.machine.marks import FAULT, INFINITE, STEP, UNKNOWN
 from glports.cpu_reference.pipeline.shadows import Shadow
 
 WRONG, NOT_A_NUMBER = 1, 2
@@ -38,6 +38,7 @@ class Comparison(Struct):
     found: int  # words with a verdict
     unsure: float  # the least mark of those that could not be compared
     unset: int
+    made_up: int
 
 
 class Verdict(NamedTuple):
@@ -46,6 +47,7 @@ class Verdict(NamedTuple):
     not_numbers: np.ndarray  # where the driver has a NaN, and we have a number with no bound
     unsure: float  # the mark of a word that could not be compared, or 0
     has_unset: bool
+    has_made_up: bool
 
 
 @lean_kernel
@@ -75,6 +77,7 @@ def compare(c: Comparison) -> None:
         verdict = 0
         if doubt >= STEP:
             c.unset += doubt >= FAULT
+            c.made_up += UNKNOWN <= doubt < FAULT
             if doubt < INFINITE:
                 c.unsure = min(c.unsure, doubt)
                 verdict = NOT_A_NUMBER if got != got else 0
@@ -107,4 +110,4 @@ def verdict_on(shadow: Shadow, theirs: np.ndarray, is_whole: bool) -> Verdict:
     verdicts = comparison.verdicts if comparison.found else comparison.verdicts[:0]
     unsure = comparison.unsure if comparison.unsure < math.inf else shadow.doubted
     wrong, not_numbers = np.flatnonzero(verdicts == WRONG), np.flatnonzero(verdicts == NOT_A_NUMBER)
-    return Verdict(comparison.compared, wrong, not_numbers, unsure, comparison.unset > 0)
+    return Verdict(comparison.compared, wrong, not_numbers, unsure, comparison.unset > 0, comparison.made_up > 0)

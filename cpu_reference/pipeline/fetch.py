@@ -8,7 +8,7 @@ from glports.cpu_reference.bounded.numbers import ULP
 from glports.cpu_reference.machine.code import Kind
 from glports.cpu_reference.machine.execution.runner import Launch, blur_of
 from glports.cpu_reference.machine.execution.state import Problem
-from glports.cpu_reference.machine.marks import FAULT, NAN, NEVER_FILLED, UNIT, UNKNOWN
+from glports.cpu_reference.machine.marks import FAULT, NAN, NEVER_FILLED, UNIT, UNKNOWN, made_up
 from glports.cpu_reference.machine.program import Site, Slot, Stage
 from glports.cpu_reference.pipeline.outcome import Fault, Outcome
 from glports.cpu_reference.pipeline.snapshot import Attribute, Batch, Draw, Feed, Indices
@@ -138,6 +138,6 @@ def inputs_for(outcome: Outcome, draw: Draw, fetched: Fetched) -> np.ndarray:
             if key not in locations:
                 locations[key] = components_of(outcome, draw.attributes[key], slot, fetched, blur)
             row[:] = locations[key][slot.component]
-        else:  # the driver has optimised it away
-            row[1] = UNKNOWN
+        elif slot.kind <= Kind.DOUBLE:
+            row[0] = np.float32(made_up(slot.origin + 4 * slot.column + slot.row))
     return table

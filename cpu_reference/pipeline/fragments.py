@@ -142,7 +142,9 @@ class Shading:
         rasteriser.box = (*first, *np.maximum(np.min(boxes, axis=0)[2:], first))
         rasteriser.width = state.line_width if corners == 2 else state.point_size or 1
         rasteriser.is_back = placed.is_back
-        rasteriser.is_vague = placed.is_back is not None and rasteriser.has_bounds
+        # GL lets a line stray by a pixel from the one that it describes, though few drivers do.
+        may_stray = corners == 2 and self.outcome.options.manner.lenient
+        rasteriser.is_vague = (may_stray or placed.is_back is not None) and rasteriser.has_bounds
 
         depth = self.draw.framebuffer.depth
         factor, units, clamp = state.offset if corners == 3 or placed.is_back is not None else (0, 0, 0)

@@ -57,7 +57,9 @@ def commit(outcome: Outcome, faults: Faults, whos: Any, counts: Any = True) -> l
         had_it = pending >> number & 1 != 0
         columns = np.flatnonzero(had_it if what == Problem.ENDLESS else had_it & counts)
         if len(columns):
-            who = who if who in whos[columns] else int(whos[columns[0]])
+            # The row has the details of one. Where there are none, any batching is to name the same pixel.
+            if who not in whos[columns] or (who < 0 and not (rival or limit)):
+                who = int(whos[columns].max() if who < 0 else whos[columns[0]])
             first, other = invocation_of(outcome, who), invocation_of(outcome, rival)
             fault = Fault(Problem(what), at, other_at, first, len(columns), other, detail, limit)
             found.append((outcome.note(fault), columns))

@@ -180,6 +180,7 @@ class Shadows(dict[Store, Shadow]):
             for resource, binding in zip(shader.program.resources, shader.bindings, strict=True)
             for store in stores_of(binding)
         ]
+        self.bound = {store for store, _ in bound}  # to something that a shader uses
         for store, is_written in bound:
             if is_written:
                 self[store].allow_writes(is_exact)

@@ -1,11 +1,13 @@
 """The control stage, the tessellator and the evaluation stage. A driver's tessellator gives the coordinates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from glports.cpu_reference.machine.code import Kind
 from glports.cpu_reference.machine.marks import STEP
-from glports.cpu_reference.machine.program import Stage
+from glports.cpu_reference.machine.program import Slot, Stage
 from glports.cpu_reference.pipeline.outcome import Outcome
 from glports.cpu_reference.pipeline.running import Running
 from glports.cpu_reference.pipeline.snapshot import Draw
@@ -51,7 +53,7 @@ class Tessellation:
         self.corner_count = 1 if "PointMode" in modes else 2 if "Isolines" in modes else 3
 
     def __call__(self, given: Primitives) -> Iterator[Primitives]:
-        patches = self.controlled(given) if self.control else given
+        patches = self.controlled(given) if self.control else self.with_default_levels(given)
         levels, doubts = self.levels_of(patches)
         # Parts whose vertices will fit in a table.
         sizes = np.cumsum((levels.max(axis=1) + 2) ** 2) // MOST_COLUMNS
@@ -73,17 +75,23 @@ class Tessellation:
         vertices = run_stage(self.control, inputs, np.stack([ids, invocation]), given.vertices)
         return Primitives(vertices, np.arange(len(ids)).reshape(-1, size), given.ids)
 
+    def with_default_levels(self, given: Primitives) -> Primitives:
+        """As if the vertex shader had put them out."""
+        vertices = given.vertices
+        rows = np.zeros((len(LEVELS), *vertices.table.shape[1:]))
+        rows[:, 0] = np.array(self.patches.levels)[:, None]
+        outputs = [*vertices.program.outputs, *(Slot(name, 0, 0, Kind.FLOAT) for name in LEVELS)]
+        program, table = replace(vertices.program, outputs=outputs), np.concatenate([vertices.table, rows])
+        return replace(given, vertices=replace(vertices, program=program, table=table))
+
     def levels_of(self, patches: Primitives) -> tuple[np.ndarray, np.ndarray]:
         """A row of six for each patch, and how far a coordinate of the patch may be off."""
         vertices, first = patches.vertices, patches.corners[:, 0]
         levels, doubts = np.zeros((2, len(first), 6))
         for n in self.needed:
+            # One outer level of 0 drops a patch, and then the rest need not be set.
             is_kept = (levels[:, [each for each in self.needed if each < min(n, 4)]] > 0).all(axis=1)
-            if not self.control:
-                levels[:, n] = self.patches.levels[n]
-            elif rows := required(
-                self.outcome, vertices, LEVELS[n], 1, first[is_kept]
-            ):  # one level of 0 drops a patch
+            if rows := required(self.outcome, vertices, LEVELS[n], 1, first[is_kept]):
                 levels[:, n], doubts[:, n] = np.nan_to_num(vertices.table[rows[0]][:, first] * is_kept)
         excuse_if_unsure(self.outcome, doubts, "a tessellation level")
         doubts[doubts >= STEP] = 0

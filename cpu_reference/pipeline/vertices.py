@@ -142,3 +142,4 @@ def excuse_if_unsure(outcome: Outcome, doubts: np.ndarray, what: str) -> None:
     """Where a bound is lost before the rasteriser, the driver may draw other primitives than we do."""
     if (worst := doubts.max(initial=0)) >= STEP:
         outcome.excuse(f"{what} has no bound", site_of(worst))
+        outcome.has_made_up |= UNKNOWN <= worst < FAULT

@@ -539,3 +539,35 @@ result[i] = x * (1.0 - 0.999) + (x + 4096.1) - 4096.0;
 
 == right: integers wrap
 tally[i] = uint(int(n) * 2147483647 - 5) * 747796405u + (0u - n);
+
+== uninitialised: after an early return that a hash decides
+if (fract(sin(float(i + 1u) * 12.9898) * 43758.5453) < 0.01) return;
+float sum«| = 0.0»; // <-
+result[i] = sum + 1.0; // <-
+
+== uninitialised: a member whose name only holds a word for padding
+struct Boid { float cohesion, alignment, spareTime2Live, notepad; };
+layout(std430, binding = 2) buffer Boids { Boid boids[]; };
+---
+float sum«| = 0.0»; // <-
+if (i < 64u) boids[i].notepad = sum; // <-
+
+== race: each writes its own hash to one word
+result[«lane|i»] = fract(sin(float(i + 1u) * 12.9898) * 43758.5453); // <-
+
+== race: a plain sum beside an atomic that guards something else
+uint slot = atomicAdd(shown[0], 1u);
+if (slot < 256u) tally[slot] = i;
+«shown[1] += i|atomicAdd(shown[1], i)»; // <-
+
+== undefined: the angle between a direction and itself
+vec3 v = vec3(x, value[i ^ 1u], 0.3), a = normalize(v), b = normalize(3.0 * v);
+result[i] = acos(«dot(a, b)|clamp(dot(a, b), -1.0, 1.0)»); // <-
+
+== not_finite: a softmax that overflows
+float own = exp(«200.0|2.0» * x);
+result[i] = own / (own + 1.0); // <-
+
+== right: the first read of a compare-and-swap loop is only a guess
+uint guess = tally[0], found;
+while ((found = atomicCompSwap(tally[0], guess, guess + 1u)) != guess) guess = found;

@@ -91,11 +91,93 @@ def test_what_could_not_run_is_neither_a_pass_nor_a_traceback(words, named, glpo
     assert named in glports("sanitize", words, code=2).err
 
 
+ENDINGS = {
+    "os._exit": "import os; os._exit(0)",
+    "SIGTERM": "import os, signal; os.kill(os.getpid(), signal.SIGTERM)",
+    "SIGTERM to the command": "import os, signal, time; os.kill(os.getppid(), signal.SIGTERM); time.sleep(60)",
+    "Ctrl-C": "raise KeyboardInterrupt",
+}
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+def test_the_report_survives_however_the_program_ends(name, glports, linux):
+    Path("abrupt.py").write_text(f"from my_program import main\nmain('wrong.comp', 1)\n{ENDINGS[name]}")
+    assert [each["kind"] for each in glports("sanitize --json abrupt.py", code=1).json["findings"]] == ["race"]
+
+
+ELSEWHERE = {
+    "a thread that outlives the script": (1, "threading.Timer(0.3, main, ('wrong.comp', 1)).start()"),
+    "a forked process": (1, "(child := multiprocessing.Process(target=main, args=('wrong.comp', 1))).start(); child.join()"),
+    "another Python": (1, "subprocess.run([sys.executable, 'my_program.py', 'wrong.comp', '1'])"),
+    "one that is not followed": (3, "subprocess.run([sys.executable, '-E', 'my_program.py', 'wrong.comp', '1'])"),
+}
+
+
+@pytest.mark.parametrize("name", ELSEWHERE)
+def test_work_that_is_done_elsewhere_never_passes(name, glports, linux):
+    code, line = ELSEWHERE[name]
+    head = "import multiprocessing, subprocess, sys, threading\nfrom my_program import main"
+    Path("elsewhere.py").write_text(f"{head}\n{line}\n" + ("" if "thread" in name else "main('right.comp', 1)"))
+    report = glports("sanitize --json elsewhere.py", code=code).json
+    assert report["findings"] if code == 1 else "could not be followed" in report["not_run"][0]
+
+
+def test_a_finding_is_printed_while_the_program_still_runs():
+    Path("waits.py").write_text("from my_program import main\nmain('wrong.comp', 1)\ninput()")
+    command = [sys.executable, "-m", "glports.tools", "sanitize", "waits.py"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as ran:
+        assert ran.stdout.readline().startswith("wrong.comp:8: error: race")
+        assert "errors: 1" in ran.communicate("\n")[0] and ran.returncode == 1
+
+
+def test_skip_sample_and_watch(glports):
+    Path("both.py").write_text("from my_program import main\nmain('wrong.comp', 2)\nmain('right.comp', 9)")
+    ran = glports("sanitize --json --skip 2 --commands 4 --sample --trace 0 --watch first both.py")
+    assert (ran.json["commands"], ran.json["sampled"]) == (4, {})
+    assert ran.err.count("first = 1") >= 4 and "values[1] =" not in ran.err
+    assert "needs --trace" in glports("sanitize --watch first both.py", code=2).err
+
+
+def test_what_was_not_run_gives_3(glports):
+    Path("odd.comp").write_text(SHADER.replace("shared", "subroutine void S(); subroutine(S) void s() {} shared"))
+    ran = glports("sanitize my_program.py odd.comp 1", code=3)
+    assert "not run: the compute shader odd.comp: it uses a subroutine" in ran.out
+
+
+MARCH = """// A sphere. It is pasted as Shadertoy has it.
+float scene(vec3 p) { return length(p) - 1.0; }
+
+void mainImage( out vec4 fragColor, in vec2 fragCoord )
+{
+    vec3 way = normalize(vec3((2.0 * fragCoord - iResolution.xy) / iResolution.y, -1.5)), p = vec3(0, 0, 2.0 + iTime);
+    for (int k = 0; k < 20 && p.z > -9.0; k++) p += way * scene(p);
+    float light = pow(dot(normalize(p), vec3(0.6, 0.0, 0.8)), 2.0);
+    fragColor.rgb = light * texture(iChannel0, 0.01 * fragCoord).rgb;
+}
+"""
+VIEWER = "#ifdef GL_ES\nprecision mediump float;\n#endif\nuniform vec2 u_resolution;\nvoid main() { gl_FragColor = vec4(log(gl_FragCoord.x / u_resolution.x - 0.5)); }"
+
+
+def test_a_lone_fragment_shader_and_the_trace_of_a_pixel(glports):
+    Path("march.frag").write_bytes(MARCH.replace("\n", "\r\n").encode("utf-8-sig"))
+    out = glports("sanitize --trace 40,20 march.frag --size 80x45", code=1).out
+    assert "march.frag:9: error: undefined: pow() of a negative number is undefined (line 8)" in out
+    assert "fragCoord = (40.5, 20.5)" in out and "at pixel (0, 0)" in out and len(out.splitlines()) < 100
+    Path("march.frag").write_text(MARCH.replace("pow(dot(normalize(p), vec3(0.6, 0.0, 0.8)), 2.0)", "abs(way.x)"))
+    assert glports("sanitize --json march.frag --size 80x45").json["compared"] == 80 * 45 * 3
+    Path("viewer.frag").write_text(VIEWER)
+    assert "viewer.frag:5: error: undefined" in glports("sanitize viewer.frag --size 8x8", code=1).out
+    Path("march.frag").write_text(MARCH.replace("- 1.0", "- radius"))
+    assert "march.frag:2" in glports("sanitize march.frag", code=2).err
+
+
 def test_pytest_sanitize():
     tests = "from my_program import main\ndef test_right(): main('right.comp', 1)\ndef test_wrong(): main('wrong.comp', 1)"
+    tests += "\nimport pytest\n@pytest.fixture\ndef late(): yield; main('odd.comp', 1)\ndef test_late(late): pass"
+    Path("odd.comp").write_text(SHADER.replace("shared", "subroutine void S(); subroutine(S) void s() {} shared"))
     Path("test_mine.py").write_text(tests)
     ran = subprocess.run([sys.executable, "-m", "pytest", "--sanitize"], capture_output=True, text=True)
-    assert "1 failed, 1 passed" in ran.stdout and "wrong.comp:8: error: race" in ran.stdout
+    assert "1 failed, 2 passed, 1 error" in ran.stdout and "not run: " in ran.stdout and "wrong.comp:8: error: race" in ran.stdout
     assert "commands run on the CPU: 2" in ran.stdout
 
 

@@ -1,6 +1,7 @@
 """Faults in the host's calls, through PyOpenGL and through moderngl, and what the sanitizer must leave alone."""
 
 import ctypes
+import sys
 
 import moderngl
 import numpy as np
@@ -9,7 +10,7 @@ from OpenGL import GL
 
 from glports.tools.api import read_buffer, read_texture, sanitize
 from glports.tools.sanitizer.calls.gl import GL as UNSEEN
-from sanitizer.rig import VALUES, bind_all, buffer_of, compute, moderngl_context, sanitizing, shader_with
+from sanitizer.rig import VALUES, bind_all, buffer_of, compute, moderngl_context, sanitizing, shader_with, texture_of
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 FLOAT = np.dtype("f4")
@@ -217,3 +218,92 @@ def test_an_indirect_dispatch_of_too_many_groups_is_not_sent():
         buffer_of(np.array([1, 2**32 - 1, 1], "u4"), target=GL.GL_DISPATCH_INDIRECT_BUFFER)
         GL.glDispatchComputeIndirect(0)
     assert [each.kind for each in sanitizer.report.errors] == ["out_of_range"]
+
+
+def test_a_barrier_is_needed_through_a_view_and_before_drawing_into_an_image():
+    with sanitize() as run:
+        bind_all()
+        GL.glBindTexture(GL.GL_TEXTURE_2D, texture := GL.glGenTextures(1))
+        GL.glTexStorage2D(GL.GL_TEXTURE_2D, 2, GL.GL_R32F, 32, 32)
+        GL.glBindImageTexture(1, texture, 1, False, 0, GL.GL_WRITE_ONLY, GL.GL_R32F)
+        dispatch(TO_IMAGE)
+        GL.glTextureView(view := GL.glGenTextures(1), GL.GL_TEXTURE_2D, texture, GL.GL_R32F, 1, 1, 0, 1)
+        sample(view)
+        GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 1)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+    assert [each.message.partition("Barrier(")[2][:16] for each in run.findings + run.warnings] == ["GL_TEXTURE_FETCH", "GL_FRAMEBUFFER_B"]
+
+
+def test_an_image_that_was_read_back_may_be_written_again():
+    with sanitize() as run:
+        target = bind_all()[-1]
+        for _ in range(2):
+            dispatch(TO_IMAGE)
+            GL.glMemoryBarrier(GL.GL_TEXTURE_UPDATE_BARRIER_BIT)
+            read_texture(target)
+        assert run.findings + run.warnings == []
+        dispatch("result[i] = imageLoad(target, at).r;")
+    assert [each.kind for each in run.findings] == ["host"]
+
+
+def test_a_write_that_may_overtake_a_read_is_a_warning():
+    with sanitize() as run:
+        bind_all()
+        dispatch("result[i] = x;")
+        dispatch("x = 7.0;")
+    assert (run.findings, [each.kind for each in run.warnings]) == ([], ["host"])
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_a_mapped_buffer_that_is_rewritten_too_soon_is_named_by_the_line_that_writes(waits):
+    bits = GL.GL_MAP_WRITE_BIT | GL.GL_MAP_PERSISTENT_BIT | GL.GL_MAP_COHERENT_BIT
+    with sanitize() as run:
+        bind_all()
+        GL.glBindBufferBase(STORAGE, 1, GL.glGenBuffers(1))
+        GL.glBufferStorage(STORAGE, 2048, None, bits)
+        mapped = np.ctypeslib.as_array((ctypes.c_float * 512).from_address(GL.glMapBufferRange(STORAGE, 0, 2048, bits)))
+        for frame in range(2):
+            mapped[256:] = frame  # which no shader reads
+            line, mapped[:256] = sys._getframe().f_lineno, frame
+            dispatch("result[i] = x;")
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+            if waits:
+                fence = GL.glFenceSync(GL.GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
+                GL.glClientWaitSync(fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, 10**9)
+    assert [(each.message[:13], each.line) for each in run.findings] == ([] if waits else [("missing fence", line)])
+
+
+def test_a_command_that_a_condition_turns_off_writes_nothing():
+    with sanitize() as run:
+        result = bind_all()[2]
+        GL.glBeginQuery(GL.GL_SAMPLES_PASSED, query := int(GL.glGenQueries(1)[0]))
+        GL.glEndQuery(GL.GL_SAMPLES_PASSED)
+        GL.glBeginConditionalRender(query, GL.GL_QUERY_WAIT)
+        dispatch("result[i] = 1.0;")
+        GL.glEndConditionalRender()
+        run.assert_matches(result, np.zeros(256))
+
+
+@pytest.mark.parametrize(("form", "named"), [("RGBA8", None), ("RGBA", "its texture is RGBA"), ("SRGB8_ALPHA8", "SRGB8"), ("", "incomplete")])
+def test_a_texture_that_cannot_be_an_image(form, named):
+    with sanitize() as run:
+        bind_all()
+        texture = texture_of(np.zeros((16, 16, 4), "u1"), getattr(GL, f"GL_{form or 'RGBA8'}"), GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
+        if not form:
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
+        GL.glBindImageTexture(2, texture, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
+        dispatch("layout(rgba8, binding = 2) uniform image2D own;\n---\nimageStore(own, at, vec4(1));")
+    assert [named in each.message for each in run.findings] == ([True] if named else [])
+
+
+@pytest.mark.parametrize("source", ["upload", "uniform"])
+def test_a_nan_that_is_brought_in_is_traced_to_where_it_came_from(source):
+    with sanitize() as run:
+        bind_all()
+        buffer_of(np.where(np.arange(256) == 77, np.nan, 1).astype("f4"), 1)
+        program = compute(shader_with("uniform float gain;\n---\nresult[i] = " + ("2.0 * x;" if source == "upload" else "gain;")))
+        GL.glUniform1f(GL.glGetUniformLocation(program, "gain"), np.nan)
+        GL.glDispatchCompute(4, 1, 1)
+    [finding] = run.findings
+    assert (finding.kind, finding.count) == ("not_finite", 1 if source == "upload" else 256)
+    assert "rig.py" in finding.message if source == "upload" else "the uniform gain" in finding.message

@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from glports.tools.sanitizer.calls.contexts import Context, Group, current
+from glports.tools.sanitizer.calls.declarations import PARTINGS, SWAPS
 from glports.tools.sanitizer.calls.gl import GL, integer, one
 from glports.tools.sanitizer.calls.loaders import intercepted
 from glports.tools.sanitizer.calls.stand_ins import Call
@@ -29,7 +30,7 @@ OWN = (
     r"gl((Begin|End|Pause|Resume)TransformFeedback|(Begin|End)(ConditionalRender|Query(Indexed)?|)|NewList|EndList"
     r"|CallLists?|Rect[sifd]v?|ArrayElement|EvalMesh\d|Draw(Mesh)?Tasks\w*)"
 )
-CALLS = re.compile(f"{OWN}|{COMMANDS.pattern}|{SETTER.pattern}|{objects.CALLS.pattern}")
+CALLS = re.compile(f"{OWN}|{COMMANDS.pattern}|{SETTER.pattern}|{objects.CALLS.pattern}|{'|'.join(SWAPS | PARTINGS)}")
 # A driver may clear or copy by shaders of its own, so the counters rest during any call but these.
 HARMLESS = re.compile(r"gl(MemoryBarrier\w*|Bind\w+|\w+Sync\w*|TextureView|Buffer(Sub)?Data|Map\w+|Unmap\w+)")
 NOT_FOLLOWED = re.compile(r"gl(CallLists?|Rect\w+|ArrayElement|EvalMesh\d|Draw(Mesh)?Tasks\w*)")
@@ -88,6 +89,9 @@ class Watcher:
             return
         if context.compiles_list and call.name != "glEndList":
             return
+        if call.name in PARTINGS:
+            self.settle()
+            return
         self.calls += 1
         stop_following_lines()
         try:
@@ -120,7 +124,7 @@ class Watcher:
                 f"{name} at {call.place}: display lists and the old shorthands are not followed"
             )
             own.fills.unfilled.clear()
-        elif context.is_within_begin:
+        elif context.is_within_begin or name in SWAPS:
             pass
         elif name == "glBegin" or COMMANDS.fullmatch(name):
             self.command(call, watched, own)

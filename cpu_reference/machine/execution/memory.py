@@ -101,10 +101,7 @@ def current(m: Machine, view: View, word: int, kind: int, origin: int) -> tuple[
         if 0.0 < doubt < STEP and kind != view.touched[word] >> KIND_SHIFT:
             doubt = mark_at(m, UNSURE, origin)
     elif view.marks and view.marks[word]:
-        mark = view.marks[word]
-        return value, mark_at(
-            m, FAULT if mark == NEVER_FILLED else UNSURE if mark == VAGUE else UNKNOWN, origin
-        )
+        return value, mark_at(m, FAULT if view.marks[word] == NEVER_FILLED else UNSURE, origin)
     elif kind == Kind.FLOAT:
         if view.precise:
             value = view.precise[word]

@@ -90,8 +90,6 @@ def constants_of(program: Program, uniforms: View, launch: Launch) -> tuple[np.n
                 found[n] = uniforms.words[at[n] : at[n] + 2].view(np.float64)[0]
             values[chosen] = found
             marks[chosen] = np.where(np.isnan(found), NAN, 0)
-            if uniforms.marks is not None:
-                marks[chosen[uniforms.marks[at] != 0]] = UNKNOWN
         is_float = kinds == Kind.FLOAT
         size = np.where(is_float & np.isfinite(values), np.abs(values), 0)
         is_long = size.astype(np.float32).view(np.uint32) & 0x1FFF != 0

@@ -5,7 +5,6 @@ They are not public, so setup.cfg limits its version, and tests/sanitizer/test_c
 
 import ctypes
 import re
-import sys
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -24,7 +23,15 @@ SCALARS = {
 }
 TYPES = {name: kind for names, kind in SCALARS.items() for name in names.split()}
 VENDOR = re.compile(r"(ARB|EXT|OES|KHR|APPLE|NV|AMD|ANGLE)$")
-FUNCTION_TYPE: Any = ctypes.WINFUNCTYPE if sys.platform == "win32" else ctypes.CFUNCTYPE
+FUNCTION_TYPE: Any = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
+# The window systems' functions that show a picture, and those that let go of a context, by their number of
+# arguments. Each of those fits a pointer.
+SWAPS = {"glutSwapBuffers": 0, "glfwSwapBuffers": 1, "SwapBuffers": 1, "eglSwapBuffers": 2, "glXSwapBuffers": 2}
+PARTINGS = {
+    **{"glfwTerminate": 0, "glfwDestroyWindow": 1, "glfwMakeContextCurrent": 1, "wglMakeCurrent": 2},
+    **{"eglMakeCurrent": 4, "eglDestroyContext": 2, "eglTerminate": 1},
+    **{"glXMakeCurrent": 3, "glXMakeContextCurrent": 4, "glXDestroyContext": 2},
+}
 
 
 class Signature(NamedTuple):
@@ -43,6 +50,8 @@ def declared() -> dict[str, tuple[str, tuple[str, ...], tuple[str, ...]]]:
 @cache
 def signature_of(name: str) -> Signature | None:
     """An alias gets the core function's names for its arguments."""
+    if (count := (SWAPS | PARTINGS).get(name)) is not None:
+        return Signature(name, ("",) * count, (ctypes.c_void_p,) * (1 + count))
     plain = VENDOR.sub("", name)
     if not (own := declared().get(name) or declared().get(plain)):
         return None

@@ -34,6 +34,8 @@ def watched_stores(command: Command, objects: Objects) -> set[Store]:
 def touched_by(use: Use, outcome: Outcome | None, objects: Objects, how: int) -> np.ndarray | None:
     """For each word, if all the command's accesses to it are known."""
     shadow = outcome.shadows.get(use.store) if outcome and use.store and outcome.share == 1 else None
+    if outcome and use.store and use.store not in outcome.shadows.bound:  # it is only declared
+        return np.zeros(0, bool)
     if not shadow or shadow.touched is None or objects.fills.root(use.key) != use.key:
         return None
     end = shadow.span.stop if how == WAS_WRITTEN else None
@@ -120,7 +122,7 @@ def note_accesses(
         if (
             is_incoherent
             and outcome
-            and use.store in outcome.shadows
+            and use.store in outcome.shadows.bound
             and outcome.shadows[use.store].cells is None
         ):
             barriers.read(name, objects.rooted(use), None)

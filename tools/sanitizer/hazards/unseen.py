@@ -33,6 +33,8 @@ class Counters:
                 if not one(GL.glGetQueryiv, target, GL.GL_CURRENT_QUERY):  # the program may be counting too
                     self.queries[target] = one(GL.glGenQueries, 1)
                     GL.glBeginQuery(target, self.queries[target])
+            # The context may be destroyed at any time. Mesa then frees the query, though work may still use it.
+            GL.glFinish()
 
     def stop(self) -> None:
         with self.context.aside():

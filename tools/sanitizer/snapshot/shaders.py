@@ -8,10 +8,11 @@ from itertools import accumulate
 import numpy as np
 
 from glports.cpu_reference.machine.code import Kind
-from glports.cpu_reference.machine.marks import HIDDEN
+from glports.cpu_reference.machine.marks import made_up
 from glports.cpu_reference.machine.program import Member, Program, Stage, Unsupported
 from glports.cpu_reference.machine.translation.spirv import Module
 from glports.cpu_reference.machine.translation.translate import translate
+from glports.cpu_reference.pipeline.shadows import DTYPES
 from glports.cpu_reference.pipeline.snapshot import Store
 from glports.tools.sanitizer.calls.gl import GL
 from glports.tools.sanitizer.snapshot import dialects, fixed_function
@@ -75,9 +76,8 @@ def program_of(
 
 
 def uniforms_of(linked: Linked, program: Program, given: Mapping[str, np.ndarray]) -> Store:
-    """One that the driver has optimised away has no value."""
     size = max((each.word + each.words for each in program.uniforms), default=0)
-    words, marks = np.zeros(size, np.uint32), np.zeros(size, np.uint8)
+    words = np.zeros(size, np.uint32)
     address = words.__array_interface__["data"][0]
     for each in program.uniforms:
         span = slice(each.word, each.word + each.words)
@@ -88,7 +88,9 @@ def uniforms_of(linked: Linked, program: Program, given: Mapping[str, np.ndarray
                 given[each.name] if each.name in given else fixed_function.uniform(each.name)
             ).view(np.uint32)
         elif (location := linked.location(each.name)) < 0:
-            marks[span] = HIDDEN
+            if each.kind <= Kind.DOUBLE:
+                floats = words[span].view(DTYPES[each.kind])
+                floats[:] = [made_up(each.word + n) for n in range(len(floats))]
         else:
             getattr(GL, f"glGetUniform{GETTERS[each.kind]}v")(linked.name, location, address + 4 * each.word)
-    return Store(words, marks if marks.any() else None)
+    return Store(words)
