@@ -115,5 +115,5 @@ def agreeing(within=0.02, share=0.75, at_least=150, fails_on="no driver"):
     shadows = [each for each in report.passages[-1].outcome.shadows.values() if each.level]
     doubts = np.concatenate([each.cells["doubt"][each.span][each.written()] for each in shadows])
     assert len(doubts) >= at_least and report.compared >= share * len(doubts)
-    narrow = ((doubts >= 0) & (doubts < within)).mean()
-    assert narrow >= share
+    narrow = ((doubts >= 0) & (doubts < within)).sum()
+    assert narrow >= share * len(doubts)

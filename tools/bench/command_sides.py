@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -13,12 +12,11 @@ from PIL import Image
 
 from glports.cpu_reference.scene import require
 from glports.ports.support.driver import current_driver
-from glports.tools.bench.timing import Side, Wrong
+from glports.tools.bench.timing import KEPT, Side, Wrong
 from glports.tools.catalog import working
 from glports.tools.run.pictures import SIZE
 from glports.tools.system.device import Device
 
-KEPT = ExitStack()  # for as long as the process, which runs one benchmark
 SIMULATE_ON_THE_CPU = ("instancing", "particles", "particles_quads")
 
 

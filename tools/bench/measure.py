@@ -51,12 +51,14 @@ def measure(row: Row, device: Device) -> dict[str, Any]:
             driver = stack.enter_context(chosen_device(device))
             stack.enter_context(target(FRAME))
         sides = row.sides(device) if row.of_commands else row.sides()
-        timed = list(zip(milliseconds(sides), sides, strict=True))
+        figures = [side.megabytes for side in sides] if sides[0].megabytes else milliseconds(sides)
+        timed = list(zip(figures, sides, strict=True))
         our_time, ours = max(timed[row.ours], key=itemgetter(0))
         other_time, other = min(timed[row.ours.stop :], key=itemgetter(0))
         ratio = our_time / other_time if row.cost else other_time / our_time
         found = {
             "ratio": ratio,
+            "unit": "MB" if ours.megabytes else "ms",
             "ours_ms": our_time,
             "other_ms": other_time,
             "ours": ours.name,

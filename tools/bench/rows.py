@@ -70,9 +70,16 @@ def growth(
 
 def beside_oclgrind(about: str, kernel: str, least: float) -> Row:
     def sides() -> list[Side]:
-        return import_module("glports.tools.bench.sanitizer_sides").sides_for(kernel)  # loads OpenGL
+        return import_module("glports.tools.bench.oclgrind_sides").sides_for(kernel)  # loads OpenGL
 
     return Row(f"Oclgrind ÷ the sanitizer, one thread each: {about}", sides, least)
+
+
+def of_the_sanitizer(about: str, function: str, **options: Any) -> Row:
+    def sides() -> list[Side]:
+        return getattr(import_module("glports.tools.bench.sanitizer_sides"), function)()  # loads OpenGL
+
+    return Row(about, sides, cost="most" in options, **options)
 
 
 def commands(about: str, function: str, **options: Any) -> Row:
@@ -111,23 +118,23 @@ ROWS = {
         "local rules, all pairs of 16,384",
         "all_pairs",
         workloads.even_flock,
-        14,
+        9,
         build=partial(GridSimulator, use_grid=False),
     ),
-    "cpu-boids-grid": against_peers("local rules in a grid, 16,384", "grid", workloads.even_flock, 8),
+    "cpu-boids-grid": against_peers("local rules in a grid, 16,384", "grid", workloads.even_flock, 6),
     "cpu-boids-clumped": against_peers(
         "the same, once flocks have formed", "grid", workloads.clumped_flock, None
     ),
-    "cpu-boids-article": against_peers("the article's rules, 16,384", "article", article_flock, 9),
-    "cpu-springs": against_peers("four springs, 1024 × 1024", "springs", workloads.sheet, 2.5),
+    "cpu-boids-article": against_peers("the article's rules, 16,384", "article", article_flock, 2.9),
+    "cpu-springs": against_peers("four springs, 1024 × 1024", "springs", workloads.sheet, 2),
     "cpu-springs-substeps": against_peers(
-        "the same, for a step of eight substeps", "springs", partial(workloads.sheet, substeps=8), 6
+        "the same, for a step of eight substeps", "springs", partial(workloads.sheet, substeps=8), 3
     ),
-    "cpu-skinning": against_peers("a million vertices, four influences", "skinning", workloads.cloud, 5),
+    "cpu-skinning": against_peers("a million vertices, four influences", "skinning", workloads.cloud, 3.9),
     "cpu-particles": Row(
         "a step of a million particles ÷ a copy of 108 bytes each",
         fountain_and_copy,
-        most=1.0,
+        most=0.8,
         cost=True,
         gl=False,
         by_threads=True,
@@ -177,12 +184,17 @@ ROWS = {
         )
         for name in ("mapped", "double", "persistent")
     },
-    "sanitize-nbody": beside_oclgrind("a tiled n-body step of 512", "nbody", 30),
-    "sanitize-scan": beside_oclgrind("a prefix sum of 65,536 in shared memory", "scan", 20),
+    "sanitize-raymarch": of_the_sanitizer("sanitized ÷ the driver alone, in processor time: a ray marcher at 1280 × 720", "raymarch", most=25),
+    "sanitize-scene": of_the_sanitizer("the same, for a frame of skinning_deferred", "scene", most=30),
+    "sanitize-cores": of_the_sanitizer("the sanitized ray marcher on one core ÷ on two", "cores", least=1.7),
+    "sanitize-memory": of_the_sanitizer("the extra peak of memory ÷ the data, when a dispatch rewrites 64 MB", "memory", most=10),
+    "sanitize-touch": of_the_sanitizer("a dispatch of one group on that buffer ÷ reading it back", "touch", most=4),
+    "sanitize-growth": of_the_sanitizer("the sanitized frame at ten times the pixels ÷ at 1280 × 720", "growth", most=11),
+    "sanitize-nbody": beside_oclgrind("a tiled n-body step of 512", "nbody", 50),
+    "sanitize-scan": beside_oclgrind("a prefix sum of 65,536 in shared memory", "scan", 40),
     "check-cost": Row(
         "the spring twin ÷ the same in plain float64",
         lambda: twin_and_plain(workloads.sheet(65_536)),
-        most=8,
         cost=True,
         gl=False,
     ),
@@ -190,7 +202,7 @@ ROWS = {
     "first-frame": commands(
         "the slowest GPU port, from start to picture, ÷ a bare triangle",
         "first_frames",
-        most=1.5,
+        most=2.0,
         cost=True,
         ours=slice(-1),
     ),

@@ -1,150 +1,163 @@
-"""The sanitizer beside Oclgrind, which looks for the same races in OpenCL. Both run the same two kernels."""
+"""What the sanitizer costs: the same work with it and without, in time and in memory."""
 
 import re
-import shutil
-import subprocess
-import tempfile
+import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from OpenGL import GL
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.scene import require
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
-from glports.tools.bench.timing import Side, Wrong
+from glports.ports.support.target import target
+from glports.tools.bench.gl_sides import FRAME
+from glports.tools.bench.timing import KEPT, Side, Wrong
+from glports.tools.catalog import find
+from glports.tools.catalog.choice import Choice
 from glports.tools.sanitizer.passage import Settings
 from glports.tools.sanitizer.watcher import Watcher, watching
 
-KEPT = ExitStack()  # for as long as the process, which runs one benchmark
-IN_GLSL = """#version 430
-layout(local_size_x = {group}) in;
-layout(std430, binding = 0) readonly buffer Given {{ {element} given[]; }};
-layout(std430, binding = 1) writeonly buffer Result {{ {element} result[]; }};
-shared {element} tile[{group}];
-void main() {{
-    uint i = gl_GlobalInvocationID.x, lane = gl_LocalInvocationID.x;
-    {body}
-}}"""
-IN_OPENCL = """typedef float3 vec3;
-typedef float4 vec4;
-#define inversesqrt rsqrt
-kernel void work(global const {element} *given, global {element} *result) {{
-    local {element} tile[{group}];
-    uint i = get_global_id(0), lane = get_local_id(0);
-    {body}
-}}"""
-
-
-class Kernel(NamedTuple):
-    """Its body is in what the two languages share."""
-
-    element: str
-    shape: tuple[int, ...]
-    group: int
-    body: str
-    in_numpy: Callable[[np.ndarray], np.ndarray]
-
-
-def pulls(bodies: np.ndarray) -> np.ndarray:
-    way = bodies[None, :, :3] - bodies[:, None, :3]
-    pull = (way * (bodies[:, 3] * ((way**2).sum(axis=2) + 0.01) ** -1.5)[..., None]).sum(axis=1)
-    return np.column_stack([pull, bodies[:, 3]])
-
-
-NBODY = Kernel(
-    "vec4",
-    (512, 4),
-    64,
-    """vec4 own = given[i];
-    vec3 pull = 0.0f * own.xyz;
-    for (uint first = 0u; first < 512u; first += 64u) {
-        tile[lane] = given[first + lane];
-        barrier();
-        for (uint j = 0u; j < 64u; j++) {
-            vec3 way = tile[j].xyz - own.xyz;
-            float nearness = inversesqrt(dot(way, way) + 0.01f);
-            pull += way * (tile[j].w * nearness * nearness * nearness);
-        }
-        barrier();
+COVER = """#version 330
+void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }"""
+MARCH = """#version 330
+uniform float time;
+out vec4 colour;
+float scene(vec3 p) {
+    float ball = length(p - vec3(sin(time), 0.0, 0.0)) - 1.0;
+    float ring = length(vec2(length(p.xz) - 2.0, p.y)) - 0.3;
+    return min(min(ball, ring), p.y + 1.2);
+}
+void main() {
+    vec3 eye = vec3(0.0, 1.0, 5.0);
+    vec3 way = normalize(vec3((gl_FragCoord.xy - vec2(640.0, 480.0)) / 720.0, -1.0));
+    float along = 0.0;
+    for (int turn = 0; turn < 64; turn++) {
+        float gap = scene(eye + along * way);
+        if (gap < 0.001 || along > 30.0) break;
+        along += gap;
     }
-    own.xyz = pull;
-    result[i] = own;""",
-    pulls,
-)
-SCAN = Kernel(
-    "float",
-    (65_536,),
-    256,
-    """tile[lane] = given[i];
-    for (uint gap = 1u; gap < 256u; gap *= 2u) {
-        barrier();
-        float left = lane >= gap ? tile[lane - gap] : 0.0f;
-        barrier();
-        tile[lane] += left;
-    }
-    result[i] = tile[lane];""",
-    lambda values: values.reshape(-1, 256).cumsum(axis=1).ravel(),
-)
+    vec3 p = eye + along * way;
+    vec2 e = vec2(0.01, 0.0);
+    vec3 slope = vec3(scene(p + e.xyy), scene(p + e.yxy), scene(p + e.yyx)) - scene(p);
+    float light = max(dot(normalize(slope), vec3(0.48, 0.8, 0.36)), 0.0);
+    colour = vec4(mix(vec3(0.9, 0.7, 0.5) * (0.15 + light), vec3(0.5, 0.7, 0.9), min(along / 30.0, 1.0)), 1.0);
+}"""
+REWRITE = """#version 430
+layout(local_size_x = 512) in;
+layout(std430, binding = 0) buffer Values { float values[]; };
+void main() { values[gl_GlobalInvocationID.x] += 1.0; }"""
+WORDS = 1 << 24  # 64 MB
 
 
-def vet(name: str, kernel: Kernel, given: np.ndarray, got: np.ndarray) -> None:
-    if not np.allclose(got.reshape(given.shape), kernel.in_numpy(given.astype(float)), rtol=1e-4, atol=1e-2):
-        raise Wrong(f"{name} does not compute what numpy does")
-
-
-def ours(kernel: Kernel, given: np.ndarray) -> Side:
-    """All of a sanitized dispatch: the snapshot, the run on the CPU, the driver's run and the comparison."""
-    shaders = ShaderSet()
-    shaders.texts["kernel.comp"] = IN_GLSL.format(**kernel._asdict())
-    GL.glUseProgram(shaders.program("kernel.comp"))
-    buffers = GL.glGenBuffers(2)
-    for binding, buffer in enumerate(buffers):
-        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
-        GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, given, GL.GL_DYNAMIC_COPY)
-    report = KEPT.enter_context(watching(Watcher(Settings(threads=1)))).report
+def sanitized(name: str, work: Callable[[], object], **settings: int) -> Side:
+    """The work must change each time, or the sanitizer would remember it. It must all be run, and agree."""
+    watcher = Watcher(Settings(**settings))  # type: ignore[arg-type]
 
     def run() -> None:
-        GL.glDispatchCompute(len(given) // kernel.group, 1, 1)
-        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+        with watching(watcher):
+            work()
 
     run()
-    if report.found or report.compared != given.size:
-        raise Wrong(f"the sanitizer: {[*report.found.values(), *report.not_judged]}")
-    vet("the shader", kernel, given, read_buffer(buffers[1], given.dtype, given.size))
-    return Side("sanitizer", run)
+    report = watcher.report
+    if report.found or report.not_run or not report.compared:
+        raise Wrong(f"the sanitizer: {[*report.found.values(), *report.not_run, *report.not_judged]}")
+    return Side(name, run)
 
 
-def oclgrind(kernel: Kernel, given: np.ndarray) -> Side:
-    """Its start-up is the time for the same files with the kernel's work skipped."""
-    require(shutil.which("oclgrind-kernel"), "it needs Oclgrind: sudo apt-get install oclgrind")
-    folder = Path(KEPT.enter_context(tempfile.TemporaryDirectory()))
-    body = kernel.body.replace("barrier()", "barrier(CLK_LOCAL_MEM_FENCE)")
-    source = IN_OPENCL.format(**kernel._asdict() | {"body": f"if (get_global_size(0) == 1) return;\n{body}"})
-    (folder / "kernel.cl").write_text(source)
-    sizes = {"all": (len(given), kernel.group), "shown": (len(given), kernel.group), "none": (1, 1)}
-    for name, (count, group) in sizes.items():
-        lines = ["kernel.cl", "work", f"{count} 1 1", f"{group} 1 1", f"<size={given.nbytes} float>"]
-        lines += [
-            " ".join(map(str, given.ravel())),
-            f"<size={given.nbytes} float fill=0{' dump' if name == 'shown' else ''}>",
-        ]
-        (folder / name).write_text("\n".join(lines) + "\n")
-
-    def run(name: str) -> str:
-        command = ["oclgrind-kernel", "--data-races", "--num-threads", "1", name]
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
-
-    vet("Oclgrind", kernel, given, np.array(re.findall(r"result\[\d+\] = (\S+)", run("shown")), float))
-    return Side("oclgrind", partial(run, "all"), start_up=partial(run, "none"))
+def in_processor_time(work: Callable[[], object]) -> list[Side]:
+    sides = sanitized("sanitized", work), Side("the driver alone", work)
+    return [replace(side, clock=time.process_time) for side in sides]
 
 
-def sides_for(name: str) -> list[Side]:
-    kernel = {"nbody": NBODY, "scan": SCAN}[name]
-    given = np.random.default_rng(0).random(kernel.shape, np.float32)
-    other = oclgrind(kernel, given)
-    return [ours(kernel, given), other]
+def marching() -> Callable[[], None]:
+    shaders = ShaderSet()
+    shaders.texts = {"cover.vert": COVER, "march.frag": MARCH}
+    GL.glUseProgram(program := shaders.program(*shaders.texts))
+    GL.glBindVertexArray(GL.glGenVertexArrays(1))
+    frames = count()
+
+    def draw() -> None:
+        GL.glUniform1f(GL.glGetUniformLocation(program, "time"), 0.001 * next(frames))
+        GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
+        GL.glFinish()
+
+    return draw
+
+
+def deferred_frames() -> Callable[[tuple[int, int]], None]:
+    """As `glports run skinning_deferred --plain` draws them."""
+    entry = find("skinning_deferred")
+    name, recipe = next(iter(entry.recipes.items()))
+    scene = Choice().build(entry, name, recipe, entry.spec.software_count or recipe.count)
+    framebuffers = {}
+
+    def frame(size: tuple[int, int]) -> None:
+        if size not in framebuffers:
+            framebuffers[size] = KEPT.enter_context(target(size)), entry.variant(entry.spec.default_variant).build(scene, ShaderSet())
+        framebuffer, port = framebuffers[size]
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
+        GL.glViewport(0, 0, *size)
+        port.step()
+        port.draw(Camera(scene.view, size))
+        GL.glFinish()
+
+    return frame
+
+
+def raymarch() -> list[Side]:
+    return in_processor_time(marching())
+
+
+def scene() -> list[Side]:
+    return in_processor_time(partial(deferred_frames(), FRAME))
+
+
+def cores() -> list[Side]:
+    draw = marching()
+    return [sanitized("two cores", draw, threads=2), sanitized("one core", draw, threads=1)]
+
+
+def growth() -> list[Side]:
+    frame = deferred_frames()
+    larger = round(FRAME[0] * 10**0.5), round(FRAME[1] * 10**0.5)
+    return [sanitized("{} × {}".format(*size), partial(frame, size)) for size in (larger, FRAME)]
+
+
+def large_buffer() -> int:
+    shaders = ShaderSet()
+    shaders.texts["rewrite.comp"] = REWRITE
+    GL.glUseProgram(shaders.program("rewrite.comp"))
+    GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, buffer := GL.glGenBuffers(1))
+    GL.glBufferData(GL.GL_SHADER_STORAGE_BUFFER, np.ones(WORDS, np.float32), GL.GL_DYNAMIC_COPY)
+    return buffer
+
+
+def dispatch(groups: int) -> None:
+    GL.glDispatchCompute(groups, 1, 1)
+    GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+
+
+def touch() -> list[Side]:
+    read = partial(read_buffer, large_buffer(), np.dtype(np.float32), WORDS)
+    return [sanitized("one group", partial(dispatch, 1)), Side("reading it back", read)]
+
+
+def memory() -> list[Side]:
+    status = Path("/proc/self/status")
+    require(status.exists(), "only on Linux can it measure the peak of memory")
+
+    def megabytes(what: str) -> float:
+        return int(re.findall(rf"{what}:\s*(\d+)", status.read_text())[0]) / 1024
+
+    large_buffer()
+    sanitized("one group", partial(dispatch, 1))  # so that all the code is loaded
+    status.with_name("clear_refs").write_text("5")  # the peak starts again from here
+    before = megabytes("VmRSS")
+    side = sanitized("the extra peak", partial(dispatch, WORDS // 512))
+    return [replace(side, megabytes=megabytes("VmHWM") - before), Side("the data", side.run, megabytes=WORDS / 2**18)]

@@ -3,12 +3,14 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
 from glports.tools.check.cases import Case
 from glports.tools.check.lockstep import Result, lockstep
 
+KEPT = ExitStack()  # for as long as the process, which runs one benchmark
 ROUND = 0.03  # seconds, at least: a quick thing is repeated until it fills that
 ROUNDS, FEWEST_ROUNDS, PATIENCE = 21, 3, 6.0
 
@@ -25,6 +27,8 @@ class Side:
     bytes_moved: int = 0  # the least that one run must read and write
     start_up: Callable[[], object] | None = None  # what each run does first, which is taken off its time
     is_long: bool = False  # it takes many seconds, so it gets no trial run and the fewest rounds
+    clock: Callable[[], float] = time.perf_counter
+    megabytes: float = 0.0  # if it is memory that has been measured, and nothing is to be timed
 
 
 def vetted(name: str, stepper: Any, case: Case) -> Any:
@@ -36,11 +40,11 @@ def vetted(name: str, stepper: Any, case: Case) -> Any:
     return stepper
 
 
-def seconds(run: Callable[[], object], repeats: int = 1) -> float:
-    started = time.perf_counter()
+def seconds(run: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
     for _ in range(repeats):
         run()
-    return (time.perf_counter() - started) / repeats
+    return (clock() - started) / repeats
 
 
 def milliseconds(sides: Sequence[Side]) -> list[float]:
@@ -55,5 +59,5 @@ def milliseconds(sides: Sequence[Side]) -> list[float]:
     first = [PATIENCE if side.is_long else min(seconds(side.run), seconds(side.run)) for side in sides]
     repeats = [int(ROUND / each) + 1 for each in first]
     rounds = min(max(int(PATIENCE / sum(max(each, ROUND) for each in first)), FEWEST_ROUNDS), ROUNDS)
-    times = [[seconds(side.run, n) for side, n in zip(sides, repeats, strict=True)] for _ in range(rounds)]
+    times = [[seconds(side.run, n, side.clock) for side, n in zip(sides, repeats, strict=True)] for _ in range(rounds)]
     return [1000 * statistics.median(column) for column in zip(*times, strict=True)]

@@ -58,6 +58,7 @@ class Watcher:
     objects: dict[Group, Objects] = field(default_factory=dict)
     contexts: dict[Context, Watched] = field(default_factory=dict)
     conversions: Conversions = field(default_factory=Conversions)
+    memo: dict = field(default_factory=dict)
     calls: int = 0
     skipped: int = 0
     lock: threading.RLock = field(default_factory=threading.RLock)

@@ -16,8 +16,9 @@ from glports.tools.bench.rows import ROWS, Row
 from glports.tools.bench.timing import Wrong
 from glports.tools.cli.typed import device_of
 from glports.tools.system.device import Device
-from glports.tools.system.terminal import console, progress, say, show, show_json, table
+from glports.tools.system.terminal import say, show, show_json
 
+LINE = "{:<21} {:>7} {:>10} {:>10} {:>6} {:>8}  {:<13} {}"  # each is printed as soon as it has been measured
 EXTRA = "pip install 'glports[bench]'"
 
 
@@ -27,19 +28,24 @@ def main(flags: Namespace) -> int:
         show("\n".join(f"{name:<22}{row.about}" for name, row in rows.items()))
         return 0
     require(not flags.plots or find_spec("matplotlib"), f"--plots needs matplotlib: {EXTRA}")
-    results = []
+    results: list[dict[str, Any]] = []
+    tell = say if flags.json else show
+    tell(f"{get_host_cpu_name()} ({platform.machine()}), {numba.get_num_threads()} threads")
+    tell(LINE.format("id", "threads", "ours", "other", "ratio", "peak MB", "target", "against"))
     try:
-        with progress() as bar:
-            task = bar.add_task("", total=len(rows))
-            for name, row in rows.items():
-                bar.update(task, description=name)
-                try:
-                    results.append(result_of(name, row, device_of(flags)))
-                except CannotRun as error:
-                    require(not flags.ids, f"{name}: {error}")
-                    say(f"not run: {name}: {error}")
-                bar.advance(task)
-        (show_json if flags.json else show_table)(results)
+        for name, row in rows.items():
+            try:
+                results.append(result_of(name, row, device_of(flags)))
+            except CannotRun as error:
+                require(not flags.ids, f"{name}: {error}")
+                say(f"not run: {name}: {error}")
+                continue
+            for run in filter(None, (results[-1], results[-1].get("all_threads"))):
+                tell(line_for(name, row, run))
+        for renderer in {result["renderer"] for result in results} - {None}:
+            tell(f"OpenGL was {renderer}")
+        if flags.json:
+            show_json(results)
         if flags.plots:
             from glports.tools.bench.plots import write_plots  # needs OpenGL and matplotlib
 
@@ -63,30 +69,14 @@ def result_of(name: str, row: Row, device: Device) -> dict[str, Any]:
     )
 
 
-def show_table(results: list[dict[str, Any]]) -> None:
-    show(f"{get_host_cpu_name()} ({platform.machine()}), {numba.get_num_threads()} threads")
-    for renderer in {result["renderer"] for result in results} - {None}:
-        show(renderer)
-    on_gpu = ["GPU ms", "bandwidth"] if any("gpu_ms" in result for result in results) else []
-    rows = table(["id", "against"], ["threads", "ours ms", "other ms", "ratio", "peak MB", *on_gpu], "target")
-    for result in results:
-        target = (
-            f"≥ {result['least']:g}" if result["least"] else f"≤ {result['most']:g}" if result["most"] else ""
-        )
-        for run in filter(None, (result, result.get("all_threads"))):
-            figures = [
-                f"{run[key]:.3g}" if run[key] < 1000 else f"{run[key]:.0f}"
-                for key in ("threads", "ours_ms", "other_ms", "ratio")
-            ]
-            figures += [f"{run['peak_mb'] or 0:.0f}"]
-            figures += [
-                form.format(run[key]) if key in run else ""
-                for key, form in (("gpu_ms", "{:.3g}"), ("bandwidth_share", "{:.0%}"))
-            ][: len(on_gpu)]
-            rows.add_row(
-                result["id"],
-                run["other"],
-                *figures,
-                target + {True: " met", False: " MISSED", None: ""}[run["met"]],
-            )
-    console().print(rows)
+def line_for(name: str, row: Row, run: dict[str, Any]) -> str:
+    ours, other, ratio = (f"{run[key]:.3g}" if run[key] < 1000 else f"{run[key]:.0f}" for key in ("ours_ms", "other_ms", "ratio"))
+    target = f"≥ {row.least:g}" if row.least else f"≤ {row.most:g}" if row.most else ""
+    verdict = {True: " met", False: " MISSED", None: ""}[run["met"]]
+    figures = f"{ours} {run['unit']}", f"{other} {run['unit']}", ratio, f"{run['peak_mb'] or 0:.0f}"
+    line = LINE.format(name, run["threads"], *figures, target + verdict, run["other"])
+    if "gpu_ms" in run:
+        line += f"; {run['gpu_ms']:.3g} ms by the GPU's clock"
+    if "bandwidth_share" in run:
+        line += f", at {run['bandwidth_share']:.0%} of a copy's bandwidth"
+    return line
