@@ -49,17 +49,6 @@ MODEL = np.dtype(("f4", 16))
 WEIGHTS = ("dt", "separation", "alignment", "seeking", "cohesion", "close_squared", "max_speed")
 
 
-def require_room(count: int) -> None:
-    """Past the size of a buffer, or past a loop cap, a driver gives wrong results and no error."""
-    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // BOID.itemsize
-    require_fit("boids", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
-    # A tile of flock.comp costs an iteration for each of 256 boids, one to leave that loop, and its own.
-    wanted = groups_for(count, 256) * 258 + 1
-    if (allowed := loop_iterations_run(wanted)) < wanted:
-        why = f"it silently ends a shader's loops after {allowed:,} iterations; a newer Mesa does not"
-        require_fit("boids", count, (allowed - 1) // 258 * 256, why)
-
-
 class Mesh(Protocol):
     """What the flock is drawn with."""
 
@@ -247,6 +236,17 @@ class Matrices:
 
     def status(self) -> str:
         return self.flock.status()
+
+
+def require_room(count: int) -> None:
+    """Past the size of a buffer, or past a loop cap, a driver gives wrong results and no error."""
+    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // BOID.itemsize
+    require_fit("boids", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
+    # A tile of flock.comp costs an iteration for each of 256 boids, one to leave that loop, and its own.
+    wanted = groups_for(count, 256) * 258 + 1
+    if (allowed := loop_iterations_run(wanted)) < wanted:
+        why = f"it silently ends a shader's loops after {allowed:,} iterations; a newer Mesa does not"
+        require_fit("boids", count, (allowed - 1) // 258 * 256, why)
 
 
 PORT: PortSpec[Params] = PortSpec(

@@ -2,13 +2,26 @@
 
 This goes on from ports/boids.py, whose rules tie every boid to every other. With Craig Reynolds' local
 rules, a search for neighbours can replace the loop over all pairs. All of it is ours; the article only
-wishes for more boids.
+wishes for more boids. docs/boids.md follows a small flock through the sort.
 
-A step is a search, which fills each boid's sums, and then steer.comp, which moves the boid. `AllPairs` is
-the naive search, and `GridSearch` the fast one. Both split their loops over several dispatches. That keeps
-them under a driver's loop cap (see docs/check.md), and a desktop resets a GPU whose dispatch takes seconds.
+The scene gives each boid's position and velocity, and the box that they fly in. A step first searches, to
+sum up each boid's neighbours, and then steers. `AllPairs` is the naive search: it reads the flock and writes
+the sums. `GridSearch` is the fast one, and is the first four of these passes:
+
+    pass          reads                    writes
+    count         flock                    starts: how many boids each cell holds
+                                           places: each boid's cell, and its rank in that cell
+    scan, spread  starts                   starts: now the slot at which each cell's boids begin
+    scatter       flock, places, starts    sorted: the flock in the order of the cells
+                                           order: which boid each of its slots holds
+    gather        sorted, starts, order    sums: what each boid sees of its neighbours
+    steer         flock, sums              flock, in place
+    draw          flock                    the picture
 
 Shaders: shaders/boids_grid/. Twin: cpu_reference/boids_grid/twin.py.
+
+Both searches split a long loop over several dispatches, each of which looks at `share` boids. A desktop
+resets a GPU whose dispatch takes seconds, and some drivers silently end a long loop (see docs/check.md).
 """
 
 from collections.abc import Callable
@@ -30,6 +43,9 @@ from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
+# std430 starts every vec3 on a multiple of 16 bytes. The count of neighbours fills one of the gaps.
+BOID = np.dtype([("position", "f4", 3), ("neighbours", "u4"), ("velocity", "f4", 3), ("pad", "f4")])
+# Over a boid's neighbours: the ways to them, their number, their velocities, and the push of the close ones.
 SUMS = np.dtype([("together", "f4", 3), ("neighbours", "u4"), ("along", "f4", 4), ("apart", "f4", 4)])
 WEIGHTS = (
     "dt",
@@ -43,20 +59,14 @@ WEIGHTS = (
     "fear_radius",
 )
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
-BOID = np.dtype([("position", "f4", 3), ("neighbours", "u4"), ("velocity", "f4", 3), ("pad", "f4")])
 UINT = np.dtype(np.uint32)
-PLACE = np.dtype((np.uint32, 2))
-MEET = ("count", "pass", "share", "view_radius", "separation_radius")
-CELL = ("corner", "cells_per_unit", "cells")
-
-
-def require_room(count: int) -> None:
-    in_buffers = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // SUMS.itemsize
-    in_textures = integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE) // 2
-    require_fit("boids", count, min(in_buffers, in_textures), "the size of its buffers")
+PLACE = np.dtype((np.uint32, 2))  # a boid's cell, and its rank there
+MEET = ("count", "pass", "share", "view_radius", "separation_radius")  # the uniforms of meet.glsl's users
+CELL = ("corner", "cells_per_unit", "cells")  # the uniforms of cell.glsl
 
 
 def set_meet_uniforms(at: dict[str, int], params: Params, count: int, share: int) -> None:
+    """Set up meet.glsl, the neighbour loop that both searches include, in the program that is in use."""
     GL.glUniform1ui(at["count"], count)
     GL.glUniform1ui(at["share"], share)
     GL.glUniform1f(at["view_radius"], params.view_radius)
@@ -82,6 +92,7 @@ class AllPairs:
         self.program = shaders.program("boids_grid/all_pairs.comp")
         self.at = locations(self.program, *MEET)
         self.groups = groups_for(count, group_size_of(self.program))
+        # A buffer texture has no storage of its own. It is another way to read the flock's buffer.
         self.texture = GL.glGenTextures(1)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, flock)
@@ -93,6 +104,7 @@ class AllPairs:
         for number in range(groups_for(self.count, params.share)):
             GL.glUniform1ui(self.at["pass"], number)
             GL.glDispatchCompute(self.groups, 1, 1)
+            # The sums are read by the next dispatch, which adds to them, and at last by steer.comp.
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def byproducts(self) -> dict[str, State]:
@@ -122,6 +134,7 @@ class PrefixSum:
         GL.glProgramUniform1ui(
             self.spread, GL.glGetUniformLocation(self.spread, "block_size"), self.block_size
         )
+        # One buffer for each level, with room for a total from each block of the level below.
         self.totals: list[int] = []
         while most > 1:
             most = groups_for(most, self.block_size)
@@ -130,6 +143,7 @@ class PrefixSum:
             GL.glBufferData(STORAGE, np.zeros(most, UINT), GL.GL_DYNAMIC_COPY)
 
     def run(self, numbers: int, count: int, level: int = 0) -> None:
+        """Sum within each block. If there are several, sum their totals too, and add those back."""
         self.dispatch(self.scan, numbers, count, level)
         if count > self.block_size:
             self.run(self.totals[level], groups_for(count, self.block_size), level + 1)
@@ -141,6 +155,7 @@ class PrefixSum:
         GL.glBindBufferBase(STORAGE, 3, numbers)
         GL.glBindBufferBase(STORAGE, 5, self.totals[level])
         GL.glDispatchCompute(groups_for(count, self.group_sizes[program]), 1, 1)
+        # The next level reads the totals, and spread.comp or the caller's next pass reads the numbers.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def close(self) -> None:
@@ -161,6 +176,7 @@ class GridSearch:
         self.at = {each: locations(each, *MEET, *CELL) for each in (self.counter, self.scatter, self.gather)}
         self.groups = {program: groups_for(count, group_size_of(program)) for program in self.at}
         self.cells = 0  # in use at the last step; the view radius may change
+        # most_cells() allows about one cell for each boid, however small the view radius becomes.
         room = int(most_cells(count).prod()) + 1  # one more, where the last cell ends
         self.prefix_sum = PrefixSum(shaders, room)
 
@@ -173,14 +189,16 @@ class GridSearch:
         ):
             GL.glBindBuffer(STORAGE, buffer)
             GL.glBufferData(STORAGE, contents, GL.GL_DYNAMIC_COPY)
-        self.idle = np.empty((0, 3), UINT)
+        self.idle = np.empty((0, 3), UINT)  # what `commands` holds at the start of a step
+        # gather.comp reads the sorted flock through this buffer texture, which is a view and no copy.
         self.texture = GL.glGenTextures(1)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, self.sorted)
 
     def run(self, params: Params) -> None:
+        # No cell is narrower than the view radius, so a boid's neighbours lie in the 27 cells around it.
         grid = grid_of(self.box, params, self.count)
-        share = params.share // 9  # for each of nine runs
+        share = params.share // 9  # those cells are nine rows of three, and a row is one run of `sorted`
         self.cells = int(grid.cells.prod())
         for program, at in self.at.items():
             GL.glUseProgram(program)
@@ -195,14 +213,17 @@ class GridSearch:
 
         GL.glUseProgram(self.counter)
         GL.glDispatchCompute(self.groups[self.counter], 1, 1)
+        # The prefix sum reads the counts, and scatter.comp reads the places. Both are storage buffers.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
         self.prefix_sum.run(self.starts, self.cells + 1)  # the counts become starts
         GL.glUseProgram(self.scatter)
         GL.glDispatchCompute(self.groups[self.scatter], 1, 1)
+        # gather.comp reads `order` as a storage buffer and `sorted` as a texture, so it takes two bits.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT)
 
-        # Enough passes for the whole flock in one cell. Each has no groups, and so costs next to nothing,
-        # unless the pass before it finds a run that it cannot finish.
+        # One dispatch of gather.comp is nearly always enough, but the whole flock may be in one cell, and
+        # only the GPU knows. So each dispatch takes its size from `commands`. All but the first start with
+        # no groups, and cost next to nothing. A dispatch that leaves work undone gives the next its groups.
         GL.glBindBuffer(GL.GL_DISPATCH_INDIRECT_BUFFER, self.commands)
         passes = groups_for(self.count, share)
         if len(self.idle) != passes:
@@ -215,9 +236,11 @@ class GridSearch:
         for number in range(passes):
             GL.glUniform1ui(self.at[self.gather]["pass"], number)
             GL.glDispatchComputeIndirect(12 * number)  # in bytes
+            # The next shader reads the sums. The next dispatch call itself reads its command.
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_COMMAND_BARRIER_BIT)
 
     def byproducts(self) -> dict[str, State]:
+        """The sort's own buffers, for the check. FlockPass.run() has already issued this reader's barrier."""
         if not self.cells:
             return {}
         boids = read_buffer(self.sorted, BOID, self.count)
@@ -247,6 +270,7 @@ class FlockPass:
         self.steer_at = locations(self.steer, "count", "box", "predator", *WEIGHTS)
         self.groups = groups_for(self.count, group_size_of(self.steer))
 
+        # One copy of the flock is enough. The search only reads it, and a boid steers by its own sums.
         self.buffers = self.flock, self.sums = GL.glGenBuffers(2)
         for buffer, contents in (
             (self.flock, pack(BOID, scene.state)),
@@ -265,6 +289,7 @@ class FlockPass:
         GL.glUseProgram(self.steer)
         GL.glUniform1ui(self.steer_at["count"], self.count)
         GL.glUniform3f(self.steer_at["box"], *self.box)
+        # predator_at() gives the predator's position and its heading. It flies in a loop, on the host.
         GL.glUniform3f(self.steer_at["predator"], *predator_at(params, tick)[0])
         for name in WEIGHTS:
             GL.glUniform1f(self.steer_at[name], getattr(params, name))
@@ -314,7 +339,7 @@ class LocalFlock:
             GL.glVertexAttribPointer(
                 location, 3, GL.GL_FLOAT, GL.GL_FALSE, BOID.itemsize, offset_of(BOID, name)
             )
-            GL.glVertexAttribDivisor(location, 1)
+            GL.glVertexAttribDivisor(location, 1)  # the next boid for each pyramid, not for each vertex
 
     def step(self) -> None:
         self.boids.run(self.params, self.tick)
@@ -359,11 +384,19 @@ class LocalFlock:
         GL.glDeleteProgram(self.birds)
 
     def on_hover(self, x: float, y: float, camera: Camera) -> None:
+        """The predator circles the point under the mouse, at the depth of the camera's target."""
         lure = camera.point_at(x, y, camera.place.target)
         self.params = self.params._replace(predator=tuple(lure.tolist()), prowl=min(self.params.prowl, 0.6))
 
     def status(self) -> str:
         return f"{self.count:,} boids"
+
+
+def require_room(count: int) -> None:
+    """Past the size of a buffer, a driver gives wrong results and no error. So refuse such a count."""
+    in_buffers = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // SUMS.itemsize
+    in_textures = integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE) // 2  # a boid is two texels
+    require_fit("boids", count, min(in_buffers, in_textures), "the size of its buffers")
 
 
 PORT: PortSpec[Params] = PortSpec(

@@ -10,6 +10,16 @@ substeps takes its pins and capsules from between the two.
 For drawing, the join goes the other way. The cape is one more part of the model, and drape.comp writes its
 vertices into the skin pass's result. So it takes the model's light, and casts and catches its shadows.
 
+The scene gives the model, as a dict of arrays; the cloth's masses; a *pin* for each mass of the collar, which
+is a point in a triangle of the skin; and a *capsule* round each bone, which is a cylinder with round ends.
+
+    pass                reads                           writes
+    skin, twice a step  the model                       skinned, which is copied to poses each time
+    cloth               masses                          the other copy of the masses; then the two swap
+    hold                masses, poses, pins, capsules   masses, in place
+    drape               masses                          skinned: the cape's vertices, after the body's
+    draw                skinned                         the shadow map and the picture
+
 Shaders: shaders/cape/, and those of the two ports. Twin: cpu_reference/cape/twin.py.
 """
 
@@ -35,8 +45,9 @@ from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
+# A triangle's three vertices, and the share of each. std430 starts both vectors on a multiple of 16 bytes.
 PIN = np.dtype([("corners", "u4", 3), ("pad", "u4"), ("weights", "f4", 3), ("pad_end", "f4")])
-AMOUNTS = ("share", "lift", "tether", "furthest")
+AMOUNTS = ("share", "lift", "tether", "furthest")  # uniforms that hold.comp describes
 
 
 class HoldPass:
@@ -50,6 +61,7 @@ class HoldPass:
         GL.glProgramUniform2i(self.program, self.at["shape"], *fixed["shape"])
         GL.glProgramUniform1ui(self.program, self.at["vertices"], poses.vertices)
         self.groups = groups_for(len(scene.state["mass"]), group_size_of(self.program))
+        # create_buffer() is glCreateBuffers and glNamedBufferStorage. The host rewrites only the capsules.
         self.pins = create_buffer(
             pack(PIN, {"corners": fixed["pin_corners"], "weights": fixed["pin_weights"]})
         )
@@ -58,7 +70,9 @@ class HoldPass:
         )
 
     def run(self, cloth: Masses, u: Hold) -> None:
-        self.poses.skin(u.times)  # which does nothing but in a step's first substep
+        """`cloth` names the masses' buffers. `u` holds this substep's uniforms, times and capsules."""
+        # Skin the body at both ends of the step. In later substeps the times are the same, so it is skipped.
+        self.poses.skin(u.times)
         GL.glNamedBufferSubData(self.capsules, 0, u.capsules.nbytes, u.capsules)
         GL.glUseProgram(self.program)
         for name in AMOUNTS:
@@ -95,10 +109,11 @@ class DrapePass:
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, cloth.buffers[0])
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 1, self.skinned)
         GL.glDispatchCompute(self.groups, 1, 1)
-        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)  # the vertex shader reads a storage buffer too
+        # The coming reader is the model's vertex shader, which takes `skinned` as a storage buffer too.
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def read(self) -> State:
-        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)  # this time the reader is glGetBufferSubData
         return unpack(read_buffer(self.skinned, SKINNED, self.count, self.first_vertex))
 
     def close(self) -> None:
@@ -113,16 +128,21 @@ class Cape:
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
         self.count = len(scene.state["mass"])
+        # Two helpers on the host. Stepping is the cloth's clock, and gives each substep's dt and wind.
+        # Holding plays the clip, and gives each substep's capsules.
         self.stepping = Stepping(cloth_of(scene))
         self.holding = Holding(scene.fixed)
+        # dressed() adds the cape to the model, with a vertex for each mass. body_at() makes that a scene.
         self.body = SkinningCompute(body_at(dressed(scene.fixed)), shaders)
+        # The skin pass writes over its result, so Poses keeps a copy from each end of a step.
+        # frame_at() gives the times of those two ends in the clip.
         self.poses = Poses(self.body.skin, scene.fixed, 2)
         self.poses.skin(frame_at(scene.fixed, scene.params.interval, self.stepping.time).times)
         self.cloth = ClothPass(scene, shaders, Compute)
         self.hold = HoldPass(scene, shaders, self.poses)
         self.drape = DrapePass(scene, shaders, self.body.skin.skinned)
         self.drape.run(self.current)
-        self.controls = controls.MassControls(self)
+        self.controls = controls.MassControls(self)  # the mouse edits the buffers of `current`
 
     @property
     def current(self) -> Masses:
@@ -130,20 +150,23 @@ class Cape:
 
     @property
     def substeps(self) -> int:
+        """How many calls of step() the window makes for one of its own. Stiffer springs need more."""
         return self.stepping.pace(cloth_params(self.params, self.count)).substeps
 
     def step(self) -> None:
+        # A scene may have a script of drags and pins, which stands in for the mouse in the check.
         self.controls.follow(self.stepping.fixed["script"], self.stepping.tick)
         start = self.stepping.time
-        u = self.stepping.next(cloth_params(self.params, self.count))
-        self.cloth.run(u)
-        self.hold.run(self.current, self.holding.between(self.params, start, u.dt))
+        # cloth_params() stiffens a finer weave, which is heavier, so that it hangs as a coarse one does.
+        inputs = self.stepping.next(cloth_params(self.params, self.count))
+        self.cloth.run(inputs)
+        self.hold.run(self.current, self.holding.between(self.params, start, inputs.dt))
         self.drape.run(self.current)
 
     def draw(self, camera: Camera) -> None:
         if self.controls.held:  # the mouse moves a mass even while the cloth is paused
             self.drape.run(self.current)
-        self.body.params = staged(self.body.params, self.params)
+        self.body.params = staged(self.body.params, self.params)  # hands on `ground` and `shadow`
         self.body.draw(camera)
 
     def read(self) -> State:

@@ -4,6 +4,16 @@ After Muhammad Mobeen Movania and Lin Feng, "Real-Time Physically Based Deformat
 Feedback", OpenGL Insights (2012), chapter 17: the cloth that the article of ports/mass_spring.py points to.
 The ellipsoid is from Movania's OpenCloth. The compute form, the wind, the lighting and the controls are ours.
 
+The scene gives a grid of masses, and says which are pinned. Verlet's method keeps no velocity, so one copy
+of the state is two buffers: the positions, and the positions of one step before. There are two copies.
+A mass finds its twelve springs from its place in the grid, so there is no list of them.
+
+    pass  reads                                  writes
+    step  current: a mass and its neighbours     next; then the two copies change places
+    draw  current's positions, as a texture      the picture
+
+`Feedback` and `Compute` are two ways to run the step. Both include the same arithmetic, verlet.glsl.
+
 Shaders: shaders/cloth/. Twin: cpu_reference/cloth/twin.py. Shared with the volume, in ports/shared/:
 masses.py (the buffers), surfaces.py (drawing) and controls.py (the mouse and keys).
 
@@ -51,6 +61,7 @@ class Feedback:
     def __init__(self, shaders: ShaderSet, count: int, copies: list[Masses]) -> None:
         self.count = count
         self.program = shaders.compile("cloth/step.vert")
+        # Before linking, or it has no effect. "Separate" sends each output to a buffer of its own.
         captured = ["out_position_mass", "out_prev_position"]
         GL.glTransformFeedbackVaryings(self.program, 2, captured, GL.GL_SEPARATE_ATTRIBS)
         shaders.link(self.program)
@@ -58,6 +69,7 @@ class Feedback:
         GL.glUseProgram(self.program)
         GL.glUniform1i(GL.glGetUniformLocation(self.program, "previous_positions"), 1)
 
+        # A vertex array for each copy gives a vertex its own mass. It is found by the copy's first buffer.
         self.vaos = {copy.buffers[0]: GL.glGenVertexArrays(1) for copy in copies}
         for copy in copies:
             GL.glBindVertexArray(self.vaos[copy.buffers[0]])
@@ -68,11 +80,12 @@ class Feedback:
 
     def run(self, source: Masses, destination: Masses) -> None:
         GL.glBindVertexArray(self.vaos[source.buffers[0]])
+        # Number 0 is the positions and 1 the previous positions, both as a texture unit and as an output.
         for n in range(2):
             GL.glActiveTexture(GL.GL_TEXTURE0 + n)
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, source.textures[n])
             GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, destination.buffers[n])
-        GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)  # the vertex stage is all that we want
         GL.glBeginTransformFeedback(GL.GL_POINTS)
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndTransformFeedback()
@@ -80,6 +93,7 @@ class Feedback:
         # What is read from a buffer that is still bound for capture is undefined, and the draw reads these.
         for n in range(2):
             GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, 0)
+        # No barrier: unlike a storage buffer's writes, captured ones are ordered by GL itself.
 
     def close(self) -> None:
         GL.glDeleteVertexArrays(2, list(self.vaos.values()))
@@ -97,6 +111,7 @@ class Compute:
         self.groups = groups_for(count, group_size_of(self.program))
 
     def run(self, source: Masses, destination: Masses) -> None:
+        # The shader reads bindings 0 and 1, and writes 2 and 3.
         for binding, buffer in enumerate(source.buffers + destination.buffers):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
         GL.glDispatchCompute(self.groups, 1, 1)
@@ -114,6 +129,7 @@ class ClothPass:
     def __init__(self, scene: Scene[Any], shaders: ShaderSet, solver: MakeSolver) -> None:
         self.count = len(scene.state["mass"])
         # Two copies: a mass must see its neighbours as they were before this step.
+        # upload() makes one copy: two buffers of vec4, and a buffer texture that views each.
         self.current = masses.upload(scene.state, "previous")
         self.next = masses.upload(scene.state, "previous")
         self.solver = solver(shaders, self.count, [self.current, self.next])
@@ -122,6 +138,7 @@ class ClothPass:
         GL.glUniform2i(self.at["shape"], *scene.fixed["shape"])
 
     def run(self, u: Inputs) -> None:
+        """One substep. `u` holds this moment's uniforms, which verlet.glsl describes."""
         GL.glUseProgram(self.solver.program)
         for name in ("dt", "last_dt", "damping", "sail"):
             GL.glUniform1f(self.at[name], getattr(u, name))
@@ -150,11 +167,12 @@ class Cloth:
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet, solver: MakeSolver) -> None:
         self.params = scene.params
+        # Stepping is the clock, on the host. It picks a stable dt, and works out the wind for each substep.
         self.stepping = Stepping(scene)
         self.sheet = ClothPass(scene, shaders, solver)
         self.count = self.sheet.count
-        self.surfaces = Surfaces(shaders, surfaces_of(scene))
-        self.controls = controls.MassControls(self)
+        self.surfaces = Surfaces(shaders, surfaces_of(scene))  # the cloth, the floor and the ellipsoid
+        self.controls = controls.MassControls(self)  # it edits the buffers of `current`
 
     @property
     def current(self) -> Masses:
@@ -162,9 +180,11 @@ class Cloth:
 
     @property
     def substeps(self) -> int:
+        """How many calls of step() the window makes for one of its own. Stiffer springs need more."""
         return self.stepping.pace(self.params).substeps
 
     def step(self) -> None:
+        # A scene may have a script of drags and pins, which stands in for the mouse in the check.
         self.controls.follow(self.stepping.fixed["script"], self.stepping.tick)
         self.sheet.run(self.stepping.next(self.params))
 

@@ -8,6 +8,17 @@ out, from strides that only the GPU knows. So a few phases of the clip are skinn
 member is then one instance, whose vertex shader blends the two phases on either side of its stride.
 Nothing is read back, and a step uploads only uniforms.
 
+The scene gives each member's position, velocity and *stride*: how far it is through the clip, from 0 to 1.
+It also gives the model, as a dict of arrays, and the times of the phases.
+
+    pass           reads                                   writes
+    skin, once     the model, at each phase's time         phases: the posed vertices, phase after phase
+    search, steer  flock                                   flock: positions and velocities, in place
+    stride         flock, strides                          strides, in place
+    shadow map     flock, strides, phases                  the depths that the sun sees
+    field          shadow map                              the picture
+    members        flock, strides, phases, shadow map      the picture
+
 Shaders: shaders/herd/, and those of the two ports. Twin: cpu_reference/herd/twin.py.
 """
 
@@ -46,12 +57,13 @@ class StridePass:
 
     def __init__(self, strides: np.ndarray, shaders: ShaderSet) -> None:
         self.count = len(strides)
-        self.buffer = create_buffer(strides)
+        self.buffer = create_buffer(strides)  # glCreateBuffers, and then glNamedBufferStorage
         self.program = shaders.program("herd/stride.comp")
         self.at = locations(self.program, "count", "rate")
         self.groups = groups_for(self.count, group_size_of(self.program))
 
     def run(self, flock: int, rate: float) -> None:
+        """`flock` is the boids' buffer. The barrier that ends their step lets this shader read it."""
         GL.glUseProgram(self.program)
         GL.glUniform1ui(self.at["count"], self.count)
         GL.glUniform1f(self.at["rate"], rate)
@@ -62,7 +74,7 @@ class StridePass:
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT)
 
     def read(self) -> State:
-        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)  # this time the reader is glGetBufferSubData
         return {"stride": read_buffer(self.buffer, STRIDE, self.count)}
 
     def close(self) -> None:
@@ -75,17 +87,19 @@ class Members:
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet, flock: int, strides: int) -> None:
         rig = scene.fixed
-        # The skin pass is needed only here. The phases outlive it.
+        # body_at() makes a scene of the model alone. Poses skins that at each of the given times, and
+        # copies the results into one buffer. So the skin pass is needed only here: the phases outlive it.
         with closing(SkinPass(body_at(rig), shaders)) as skin_pass:
             self.phases = Poses(skin_pass, rig, len(rig["phase_time"]))
             self.phases.skin(rig["phase_time"].tolist())
+        # The vertex shader reads that buffer through a buffer texture, which is a view and no copy.
         GL.glCreateTextures(GL.GL_TEXTURE_BUFFER, 1, name := np.zeros(1, np.uint32))
         self.texture = int(name[0])
         GL.glTextureBuffer(self.texture, GL.GL_RGBA32F, self.phases.buffer)
 
         # The model's own vertex array gets three more attributes. They advance once an instance, and come
         # straight from the buffers that the compute shaders write.
-        self.materials = Materials(rig)
+        self.materials = Materials(rig)  # the indices, uvs, colours and textures, on the GPU
         vao = self.materials.vao
         for location, buffer, record, offset, size in (
             (3, flock, BOID, offset_of(BOID, "position"), 3),
@@ -99,6 +113,7 @@ class Members:
 
         self.display = shaders.program("herd/member.vert", "skinning_compute/display.frag")
         self.shadow = shaders.program("herd/member.vert", "skinning_compute/shadow.frag")
+        # MATERIAL and DAYLIGHT are the names of the uniforms in material.glsl and daylight.glsl.
         uniforms = "vertices", "last_phase", "drift", "view", "projection", *MATERIAL, *DAYLIGHT
         self.at = {program: locations(program, *uniforms) for program in (self.display, self.shadow)}
         for program, at in self.at.items():
@@ -107,11 +122,13 @@ class Members:
             GL.glProgramUniform3f(program, at["drift"], *rig["drift"])
 
     def draw(self, program: int, seen_by: Camera | Sun, batches: Iterable[Batch]) -> None:
+        """Draw for the eye or for the sun. A batch is the triangles of one material, for all the members."""
         GL.glUseProgram(program)
         GL.glUniformMatrix4fv(self.at[program]["view"], 1, GL.GL_TRUE, seen_by.view)
         GL.glUniformMatrix4fv(self.at[program]["projection"], 1, GL.GL_TRUE, seen_by.projection)
         GL.glBindTextureUnit(PHASES_UNIT, self.texture)
         GL.glBindVertexArray(self.materials.vao)
+        # each() binds the batch's textures, and sets its material's uniforms.
         for batch in self.materials.each(batches, self.at[program]):
             offset = c_void_p(12 * batch.first)  # in bytes
             GL.glDrawElementsInstanced(
@@ -130,8 +147,8 @@ class Field:
     """The ground: a backdrop that takes shadows, drawn first and with no depth."""
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        self.placement = ground_of(scene.fixed)
-        self.soil, self.haze = scenery_of(scene.params)
+        self.placement = ground_of(scene.fixed)  # the matrix that lays a square under the herd
+        self.soil, self.haze = scenery_of(scene.params)  # its colour, and the one that it fades to
         self.program = shaders.program("skinning_compute/ground.vert", "herd/field.frag")
         self.at = locations(self.program, "model_view", "projection", "soil", "haze", *DAYLIGHT)
         self.corners = create_buffer(GROUND_CORNERS)
@@ -147,7 +164,7 @@ class Field:
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
         GL.glUniform3f(self.at["soil"], *self.soil)
         GL.glUniform3f(self.at["haze"], *self.haze)
-        shadow_map.use(self.at, sun)
+        shadow_map.use(self.at, sun)  # binds the map as a texture, and sets the sun's uniforms
         GL.glBindVertexArray(self.vao)
         GL.glDisable(GL.GL_CULL_FACE)
         GL.glDisable(GL.GL_DEPTH_TEST)
@@ -169,15 +186,18 @@ class Herd:
         self.params = scene.params
         self.tick = scene.tick
         self.fixed = scene.fixed
+        # flock_of() gives the herd as a scene of boids_grid, whose passes then run unchanged.
         self.boids = FlockPass(flock_of(scene), shaders, GridSearch)
         self.strides = StridePass(scene.state["stride"], shaders)
         self.members = Members(scene, shaders, self.boids.flock, self.strides.buffer)
-        self.batches = Batches(scene.fixed)
-        self.shadow_map = ShadowMap()
+        self.batches = Batches(scene.fixed)  # it lists the draws that the model's materials need
+        self.shadow_map = ShadowMap()  # a framebuffer with only a depth texture
         self.field = Field(scene, shaders)
 
     def step(self) -> None:
+        # flock_params() scales the flock's clock, so that a speed of 1 is the one that the clip walks at.
         self.boids.run(flock_params(self.params, self.fixed, self.tick), self.tick)
+        # strides_per_speed() is the share of the clip that one step covers at that speed.
         self.strides.run(self.boids.flock, strides_per_speed(self.params, self.fixed))
         self.tick += 1
 
@@ -188,9 +208,9 @@ class Herd:
         GL.glDepthFunc(GL.GL_LESS)
         GL.glDisable(GL.GL_BLEND)
         members = self.members
-        sun = sun_of(self.fixed, camera, self.params.shadow)
+        sun = sun_of(self.fixed, camera, self.params.shadow)  # a second camera, above the field
         if sun.shadows:
-            with self.shadow_map.drawing(sun):
+            with self.shadow_map.drawing(sun):  # binds the map's framebuffer, and then ours again
                 members.draw(members.shadow, sun, self.batches.casting(self.boids.count))
         if self.params.ground:
             self.field.draw(camera, self.shadow_map, sun)

@@ -2,7 +2,15 @@
 
 The article of ports/mass_spring.py calls a volume trivial. The loop is, but two things change. Springs
 along the axes alone let a block fold flat, so each mass has twelve diagonals too. And the sheet's step
-needs heavy damping to stay stable, which would stop all wobble, so this one is symplectic.
+needs heavy damping to stay stable, which would stop all wobble, so this one is symplectic Euler: it
+changes the velocity first, and moves by the new one.
+
+The scene gives a lattice of masses, and says which are pinned. One copy of the state is two buffers, the
+positions and the velocities, and there are two copies.
+
+    pass  reads                                      writes
+    step  current, as two textures                   next, by capture; then the two change places
+    draw  current's positions on the block's faces   the picture
 
 Shaders: shaders/mass_spring_volume/. Twin: cpu_reference/mass_spring_volume/twin.py. Shared with the
 cloth, in ports/shared/: masses.py (the buffers), surfaces.py (drawing) and controls.py (the mouse and keys).
@@ -33,12 +41,14 @@ class Volume:
         self.tick = scene.tick
         self.script = scene.fixed["script"]
         self.count = len(scene.state["mass"])
-        self.lightest = float(scene.state["mass"].min())
+        self.lightest = float(scene.state["mass"].min())  # it vibrates fastest, so it limits dt
         # Two copies: GL forbids capturing into a buffer that is being read.
+        # upload() makes one copy: two buffers of vec4, and a buffer texture that views each.
         self.current = masses.upload(scene.state, "velocity")
         self.next = masses.upload(scene.state, "velocity")
 
         self.program = shaders.compile("mass_spring_volume/step.vert")
+        # Before linking, or it has no effect. "Separate" sends each output to a buffer of its own.
         GL.glTransformFeedbackVaryings(
             self.program, 2, ["out_position_mass", "out_velocity"], GL.GL_SEPARATE_ATTRIBS
         )
@@ -46,42 +56,49 @@ class Volume:
         self.at = locations(self.program, "shape", "velocities", "gravity", "floor_height", *CONSTANTS)
         GL.glUseProgram(self.program)
         GL.glUniform3i(self.at["shape"], *scene.fixed["shape"])
-        GL.glUniform1i(self.at["velocities"], 1)
+        GL.glUniform1i(self.at["velocities"], 1)  # its texture unit; `positions` stays on unit 0
         self.vao = GL.glGenVertexArrays(1)
 
-        self.surfaces = Surfaces(shaders, surfaces_of(scene))
-        self.controls = controls.MassControls(self)
+        self.surfaces = Surfaces(shaders, surfaces_of(scene))  # the block's faces, and the floor
+        self.controls = controls.MassControls(self)  # it edits the buffers of `current`
 
     @property
     def substeps(self) -> int:
+        """How many calls of step() the window makes for one of its own. Stiffer springs need more."""
         return paced(self.script, self.tick, self.params, self.lightest)[1].substeps
 
     def step(self) -> None:
+        # A scene may have a script of drags and pins, which stands in for the mouse in the check.
         self.controls.follow(self.script, self.tick)
+        # paced() gives the parameters as the script has changed them, with a dt that is stable.
         p, _ = paced(self.script, self.tick, self.params, self.lightest)
         GL.glUseProgram(self.program)
         GL.glUniform3f(self.at["gravity"], *p.gravity)
         GL.glUniform1f(self.at["floor_height"], p.floor)
         for name in CONSTANTS:
             GL.glUniform1f(self.at[name], getattr(p, name))
+        # Number 0 is the positions and 1 the velocities, both as a texture unit and as an output.
         for n, (texture, buffer) in enumerate(zip(self.current.textures, self.next.buffers, strict=True)):
             GL.glActiveTexture(GL.GL_TEXTURE0 + n)
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
             GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, buffer)
 
-        # A mass could fetch itself as it does its neighbours. But with no attribute enabled, a capture is
-        # reported to give zeros on macOS.
+        # A vertex gets its own position as an attribute. It could fetch that as it does its neighbours',
+        # but with no attribute enabled, a capture is reported to give zeros on macOS.
         GL.glBindVertexArray(self.vao)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.current.buffers[0])
         GL.glVertexAttribPointer(0, 4, GL.GL_FLOAT, GL.GL_FALSE, 0, None)
         GL.glEnableVertexAttribArray(0)
-        GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)  # the vertex stage is all that we want
         GL.glBeginTransformFeedback(GL.GL_POINTS)
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndTransformFeedback()
         for index in range(2):  # a buffer's values are undefined to all else for as long as it is bound here
             GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, index, 0)
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
+
+        # No barrier: unlike a storage buffer's writes, captured ones are ordered by GL itself.
         self.current, self.next = self.next, self.current
         self.tick += 1
 

@@ -4,6 +4,15 @@ Bartlomiej Filipek's article (see ports/particles.py) finds that the CPU's work 
 cost, and expects that a GPU system would be faster and less flexible. This design is ours, and keeps the
 flexibility: the same descriptions of effects become a short table that the shaders follow.
 
+The scene gives the particles that are alive, the size of their pool, and the name of an effect. An effect
+is a list of emitters, whose generators set a newborn's fields, and a list of updaters for the living.
+
+    pass    reads                     writes
+    emit    table, counters           current: the newborn, after the living. It runs once an emitter
+    tally   counters                  counters: how many to update, and the size of that dispatch
+    update  current, table, counters  next: the survivors, packed; counters: how many they are
+    draw    counters, the survivors   the picture
+
 The host never learns how many are alive. That count stays in a buffer, from which both the update and
 the draw take their size. A step uploads the table, some 1 KB, and reads nothing.
 
@@ -33,17 +42,22 @@ from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
+# std430 starts every vec3 on a multiple of 16 bytes. The id, a number given at birth, fills one of the gaps.
 PARTICLE = np.dtype(
     [("position", "f4", 3), ("id", "u4"), ("velocity", "f4", 3), ("pad", "f4")]
     + [(name, "f4", 4) for name in ("colour", "start_colour", "end_colour", "time")]
 )
 # A row of the effect's table is one generator or updater, with its arguments in the order of effects.py.
 TABLE_ROW = np.dtype([("arguments", "f4", (4, 4)), ("kind", "u4"), ("pad", "u4", 3)])
+# An indirect call takes its arguments from a buffer, in an order that GL lays down. `alive` is both the
+# shaders' counter and the draw's count of vertices.
 DRAW_COMMAND = ("alive", "instances", "first_vertex", "first_instance")
 DISPATCH_COMMAND = ("groups_x", "groups_y", "groups_z")
 COUNTERS = np.dtype([(name, "u4") for name in (*DRAW_COMMAND, *DISPATCH_COMMAND, "to_update", "born")])
 
-Span = dict[str, int]  # one emitter's rows of the table and its births, by the names of their uniforms
+# One emitter's share of a step, by the names of its uniforms. Its generators are the table's rows from
+# first_part up to end_part. Of all the step's births, its own are those from first_birth up to end_birth.
+Span = dict[str, int]
 
 # The place of a generator or an updater here is its `kind` in the shader.
 GENERATORS = (
@@ -72,15 +86,10 @@ def table_of(parts: Iterable[Any], kinds: Sequence[type]) -> np.ndarray:
     return np.concatenate(rows)
 
 
-def require_room(count: int) -> None:
-    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // PARTICLE.itemsize
-    require_fit("particles", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
-
-
 class GpuParticles:
     """Two pools of particles, the counters, and the three passes of a step: emit, tally and update."""
 
-    gpu_fields = (*WIDTHS, "id")
+    gpu_fields = (*WIDTHS, "id")  # WIDTHS maps each field of floats to how many it has
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
@@ -103,9 +112,10 @@ class GpuParticles:
             self.update: locations(self.update, "dt", "first_part", "end_part"),
             self.sprites: locations(self.sprites, "matModelview", "matProjection"),
         }
-        self.texture = create_texture(sprite())
+        self.texture = create_texture(sprite())  # a small round glow
 
         living = pack(PARTICLE, scene.state)
+        # The draw is of one instance, and the update's dispatch is one group high and one deep.
         counters = np.array([(len(living), 1, 0, 0, 0, 1, 1, 0, scene.state["born"])], COUNTERS)
         self.buffers = self.current, self.next, self.counters, self.table = GL.glGenBuffers(4)
         GL.glBindBuffer(STORAGE, self.counters)
@@ -115,7 +125,7 @@ class GpuParticles:
             GL.glBindBuffer(STORAGE, buffer)
             GL.glBufferData(STORAGE, self.capacity * PARTICLE.itemsize, None, GL.GL_DYNAMIC_COPY)
             GL.glBufferSubData(STORAGE, 0, living.nbytes, living)
-        self.table_room = 0
+        self.table_room = 0  # in bytes; run() makes room when it knows the effect
 
         # The format is set apart from the buffer, so one vertex array serves both pools.
         self.vao = GL.glGenVertexArrays(1)
@@ -128,24 +138,28 @@ class GpuParticles:
             GL.glEnableVertexAttribArray(location)
 
     def use(self, program: int, **unsigned: int) -> None:
+        """Use a program, and set those of its uniforms that are unsigned integers."""
         GL.glUseProgram(program)
         for name, value in unsigned.items():
             GL.glUniform1ui(self.at[program][name], value)
 
     def step(self) -> None:
+        # An effect is a function of time, so it is asked afresh for its emitters and updaters.
         self.run(effect_for_step(self.effect, self.params, self.tick, self.capacity + 1))
 
     def run(self, effect: effects.Effect, on_births: Callable[[Span], None] = lambda span: None) -> None:
-        """`on_births` follows each emitter, with the buffers still bound. ports/sparks.py uses it."""
+        """One step. `on_births` follows each emitter, with the buffers still bound, for ports/sparks.py."""
         tables = [table_of(emitter.generators, GENERATORS) for emitter in effect.emitters]
         table = np.concatenate([*tables, table_of(effect.updaters, UPDATERS)])
         for binding, buffer in enumerate((self.current, self.next, self.counters, self.table)):
             GL.glBindBufferBase(STORAGE, binding, buffer)
+        # glBindBufferBase also binds a buffer for uploads. So these go to the table, which was bound last.
         if table.nbytes > self.table_room:
             self.table_room = table.nbytes
             GL.glBufferData(STORAGE, table.nbytes, None, GL.GL_STREAM_DRAW)
         GL.glBufferSubData(STORAGE, 0, table.nbytes, table)
 
+        # Emit. The host knows how many births are wanted. The shader drops those that find the pool full.
         part = birth = 0
         for emitter, rows in zip(effect.emitters, tables, strict=True):
             wanted = min(int(self.params.dt * emitter.rate), self.capacity - birth)
@@ -157,15 +171,19 @@ class GpuParticles:
             }
             self.use(self.emit, capacity=self.capacity, seed=int(self.seed), **span)
             GL.glDispatchCompute(groups_for(wanted, self.births_per_group), 1, 1)
+            # The newborn are read by update.comp, and before that by any pass that `on_births` runs.
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
             on_births(span)
             part = part + len(rows)
             birth = birth + wanted
 
+        # Tally. One invocation counts the births in, and works out the size of the next dispatch.
         self.use(self.tally, capacity=self.capacity, end_birth=birth, group_size=self.updates_per_group)
         GL.glDispatchCompute(1, 1, 1)
+        # The counters have two readers: update.comp, and the indirect call that starts it.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_COMMAND_BARRIER_BIT)
 
+        # Update. The rest of the table is the updaters. The dead are not copied, and so are gone.
         self.use(self.update, first_part=part, end_part=len(table))
         GL.glUniform1f(self.at[self.update]["dt"], self.params.dt)
         GL.glBindBuffer(GL.GL_DISPATCH_INDIRECT_BUFFER, self.counters)
@@ -183,7 +201,8 @@ class GpuParticles:
         self.draw_sprites(camera)
 
     def draw_sprites(self, camera: Camera) -> None:
-        GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)
+        """Add the particles to whatever has been drawn. ports/sparks.py draws a body first."""
+        GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)  # or gl_PointSize is ignored, and every point is one pixel
         GL.glEnable(GL.GL_BLEND)
         GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE)  # a sum, so the slots' lack of order does not show
         GL.glActiveTexture(GL.GL_TEXTURE0)
@@ -194,12 +213,13 @@ class GpuParticles:
         GL.glBindVertexArray(self.vao)
         GL.glBindVertexBuffer(0, self.current, 0, PARTICLE.itemsize)
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self.counters)
-        GL.glDrawArraysIndirect(GL.GL_POINTS, None)
+        GL.glDrawArraysIndirect(GL.GL_POINTS, None)  # the command is at byte 0, and its count is `alive`
 
     def read(self) -> State:
-        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)  # this time the reader is glGetBufferSubData
         (counters,) = read_buffer(self.counters, COUNTERS, 1)
         living = read_buffer(self.current, PARTICLE, min(int(counters["alive"]), self.capacity))
+        # A particle's slot depends on the order that the atomics took. Its id does not.
         by_id = unpack(living.take(living["id"].argsort()))
         return by_id | {"born": np.array(counters["born"]), "seed": self.seed, "tick": ticks(self.tick)}
 
@@ -212,6 +232,12 @@ class GpuParticles:
 
     def status(self) -> str:
         return f"room for {self.capacity:,}"
+
+
+def require_room(count: int) -> None:
+    """Past the size of a buffer, a driver gives wrong results and no error. So refuse such a count."""
+    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // PARTICLE.itemsize
+    require_fit("particles", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
 
 
 PORT: PortSpec[Params] = PortSpec(

@@ -4,7 +4,16 @@ A point sprite cannot turn, has a largest size, and vanishes when its centre lea
 Bartlomiej Filipek's article (see ports/particles.py) names quads and an atlas as future work; this design
 is ours. The system is the article's, and still runs on the CPU.
 
+The scene gives an effect, and the atlas: one image that holds all the shapes, as a grid of tiles.
 `--atlas IMAGE --set columns=C --set rows=R` draws your own tiles.
+
+    pass       reads                       writes
+    upload     the CPU's living particles  four buffers: position, colour, angle and tile
+    quad.vert  those four                  a point in the eye's space
+    quad.geom  that point                  four corners round it, each with its place in the atlas
+    quad.frag  the atlas                   a colour, which is added to the picture
+
+There is no barrier. No shader writes to a buffer, and GL itself orders an upload before a later draw.
 
 Shaders: shaders/particles_quads/. Twin: cpu_reference/particles_quads/twin.py.
 """
@@ -36,7 +45,8 @@ class Quads:
     gpu_fields = tuple(ATTRIBUTES)
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        # Not at the top, because numba is slow to load and `glports list` has no use for it.
+        # The simulator steps the article's particle system, and gives each particle an angle and a tile.
+        # It is not imported at the top, because numba is slow to load and `glports list` has no use for it.
         from glports.cpu_reference.particles_quads.simulator import Simulator
 
         self.params = scene.params
@@ -46,6 +56,7 @@ class Quads:
             "particles_quads/quad.vert", "particles_quads/quad.geom", "particles_quads/quad.frag"
         )
         self.at = locations(self.program, "view", "projection", "size", "tiles")
+        # A plain RGBA texture with a linear filter. It is clamped, since an atlas does not repeat.
         self.atlas = create_texture(scene.fixed["atlas"], (GL.GL_CLAMP_TO_EDGE, GL.GL_CLAMP_TO_EDGE))
 
         self.vao = GL.glGenVertexArrays(1)
@@ -53,18 +64,20 @@ class Quads:
         GL.glBindVertexArray(self.vao)
         for location, record in enumerate(ATTRIBUTES.values()):
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.buffers[location])
+            # Room for a full pool, once. STREAM tells the driver that the contents last one frame.
             GL.glBufferData(
                 GL.GL_ARRAY_BUFFER, record.itemsize * self.system.capacity, None, GL.GL_STREAM_DRAW
             )
             GL.glEnableVertexAttribArray(location)
             if record == np.uint32:
+                # The I matters: without it the tile is converted to a float.
                 GL.glVertexAttribIPointer(location, 1, GL.GL_UNSIGNED_INT, 0, None)
             else:
                 GL.glVertexAttribPointer(location, record.itemsize // 4, GL.GL_FLOAT, GL.GL_FALSE, 0, 0)
         self.upload()
 
     def upload(self) -> None:
-        living = self.system.living
+        living = self.system.living  # packed at the front of each array, so there is nothing to gather
         fields = living.position, living.colour, self.simulator.angle, self.simulator.tile
         for buffer, values in zip(self.buffers, fields, strict=True):
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
@@ -78,6 +91,7 @@ class Quads:
     def draw(self, camera: Camera) -> None:
         GL.glClearColor(*BACKGROUND)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        # The quads add their light. A sum is the same in any order, so they need no sorting and no depth.
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_CULL_FACE)
         GL.glEnable(GL.GL_BLEND)
@@ -85,6 +99,7 @@ class Quads:
         GL.glActiveTexture(GL.GL_TEXTURE0)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.atlas)  # one texture for all the shapes, so one draw
         GL.glUseProgram(self.program)
+        # Two matrices, not their product: the corners are added between them, where a quad faces the eye.
         GL.glUniformMatrix4fv(self.at["view"], 1, GL.GL_TRUE, camera.view)
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
         GL.glUniform1f(self.at["size"], self.params.size)

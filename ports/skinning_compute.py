@@ -1,10 +1,19 @@
 """Skinning in a compute shader: morph targets, linear or dual-quaternion blends, and crowds.
 
 Nick Toothman's article (see ports/skinning.py) announces storage buffers, and skinning apart from
-display. This builds those. One dispatch morphs and skins every vertex of every member into a buffer,
-and any number of passes then draw that:
+display. This builds those. One dispatch morphs and skins every vertex of every member of a crowd into a
+buffer, and any number of passes then draw that.
 
-    skin (compute)  ->  shadow map  ->  ground  ->  solid parts  ->  blended parts, from far to near
+The scene gives a *rig*, which is a model as a dict of arrays: its mesh at rest, its joints and weights, its
+morph targets, its materials and a clip. The mesh is in *parts*, each a range of triangles with one material.
+In each step the host plays the clip, and uploads every member's joints and morph weights.
+
+    pass           reads                                      writes
+    skin           rest, influences, morphs, weights, joints  skinned: each member's positions and normals
+    shadow map     skinned                                    the depths that the sun sees
+    ground         shadow map                                 the picture
+    solid parts    skinned, materials, shadow map             the picture and its depths
+    blended parts  the same, from far to near                 the picture
 
 `--count N` makes a crowd. `--scene twist` shows the pinch that dual quaternions cure: press q.
 
@@ -43,38 +52,25 @@ from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
+# std430 starts every vec3 on a multiple of 16 bytes, so each is followed by a gap or a small field.
 SKINNED = np.dtype([("position", "f4", 3), ("pad", "f4"), ("normal", "f4", 3), ("pad_end", "f4")])
+# A vertex has any number of influences and morphs. It holds the range of each list that is its own.
 REST = np.dtype([*SKINNED.descr, ("influence_range", "u4", 2), ("morph_range", "u4", 2)])
 INFLUENCE = np.dtype([("joint", "u4"), ("weight", "f4")])
+# What one morph target adds to one vertex at full weight: to its shape, and to its colour and uv.
 MORPH = np.dtype([("position", "f4", 3), ("target", "u4"), ("normal", "f4", 3), ("pad", "f4")])
 PAINT_MORPH = np.dtype([("colour", "f4", 4), ("uv", "f4", 2), ("target", "u4"), ("pad", "f4")])
 MOST_GROUPS = 65_535  # along one axis: what GL promises
 
 
-def require_room(crowd: Crowd) -> None:
-    rig = crowd.rig
-    room = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE)
-    why = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
-    require_fit("vertices", crowd.vertices, room // REST.itemsize, why)
-    require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, why)
-    morphs = max(len(rig["morph_target"]), len(rig.get("paint_target", ())))
-    require_fit("morphed vertices", morphs, room // MORPH.itemsize, why)
-    each = max(
-        crowd.vertices * SKINNED.itemsize,
-        len(rig["joint_node"]) * JOINT.itemsize,
-        4 * len(rig["target_weight"]),
-    )
-    require_fit("members", crowd.members, room // each, why)
-
-
 class SkinPass:
     """Morphs and skins every vertex of every member in one dispatch."""
 
-    record = SKINNED
+    record = SKINNED  # for those who copy the result
 
     def __init__(self, scene: Scene[Any], shaders: ShaderSet) -> None:
-        self.crowd = Crowd(scene)
-        rig = completed(scene.fixed)
+        self.crowd = Crowd(scene)  # it plays the clip on the host, with each member at its own moment
+        rig = completed(scene.fixed)  # with defaults for the arrays that a rig may leave out
         require_room(self.crowd)
         self.linear = shaders.program("skinning_compute/linear.comp")
         self.dual = shaders.program("skinning_compute/dual.comp")
@@ -96,11 +92,13 @@ class SkinPass:
         position, normal = rig["morph_delta"].swapaxes(0, 1)
         members = self.crowd.members
         writable = GL.GL_DYNAMIC_STORAGE_BIT
-        # The display passes ask which parts are mirrored, and they read the weights too.
+        # A pose is needed before the first step: a draw reads its weights, and asks which parts it mirrors.
         self.pose = self.crowd.pose(scene.params, max(scene.tick - 1, 0))
+        # create_buffer() is glCreateBuffers and glNamedBufferStorage. The host rewrites these three.
         self.weights = create_buffer(self.pose.weights.ravel(), writable)
         self.matrices = create_buffer(np.zeros((members * counts["joint_count"], 16), np.float32), writable)
         self.quaternions = create_buffer(np.zeros(members * counts["joint_count"], JOINT), writable)
+        # These never change, and all the members share them.
         self.rest = create_buffer(
             pack(REST, {**rig, "position": rig["rest_position"], "normal": rig["rest_normal"]})
         )
@@ -114,9 +112,11 @@ class SkinPass:
         self.paint_morphs = create_buffer(
             pack(PAINT_MORPH, {"colour": colour, "uv": uv, "target": rig["paint_target"]})
         )
+        # The result: all the vertices of member 0, then those of member 1, and so on.
         self.skinned = create_buffer(pack(SKINNED, scene.state))
 
     def run(self, params: Timing, tick: int) -> None:
+        """Pose every member for this tick. `params` gives the clip's clock, and the kind of blend."""
         self.pose = pose = self.crowd.pose(params, tick)
         program, joints, values = (
             (self.dual, self.quaternions, pose.dual)
@@ -130,7 +130,7 @@ class SkinPass:
         ):
             GL.glBindBufferBase(STORAGE, binding, buffer)
         GL.glUseProgram(program)
-        GL.glDispatchCompute(self.groups[program], self.crowd.members, 1)
+        GL.glDispatchCompute(self.groups[program], self.crowd.members, 1)  # x is the vertex, and y the member
         # The coming reader is a vertex shader, which takes the result as a storage buffer too.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
@@ -141,7 +141,7 @@ class SkinPass:
             GL.glBindBufferBase(STORAGE, binding, buffer)
 
     def read(self) -> State:
-        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)  # this time the reader is glGetBufferSubData
         return unpack(read_buffer(self.skinned, SKINNED, self.crowd.members * self.crowd.vertices))
 
     def close(self) -> None:
@@ -169,10 +169,10 @@ class SkinningCompute:
         self.params = scene.params
         self.tick = scene.tick
         self.rig = scene.fixed
-        self.materials = Materials(self.rig)
+        self.materials = Materials(self.rig)  # the indices, uvs, colours and textures, on the GPU
         self.skin = SkinPass(scene, shaders)
-        self.batches = Batches(self.rig)
-        self.shadow_map = ShadowMap()
+        self.batches = Batches(self.rig)  # it lists the draws; a batch is one part of some members
+        self.shadow_map = ShadowMap()  # a framebuffer with only a depth texture
         self.ground = Ground(shaders)
 
         self.program = shaders.program("skinning_compute/display.vert", "skinning_compute/display.frag")
@@ -183,6 +183,7 @@ class SkinningCompute:
             "first_member",
             "model_view",
             "projection",
+            # The names of the uniforms in material.glsl and daylight.glsl.
             *MATERIAL,
             *DAYLIGHT,
         )
@@ -197,6 +198,7 @@ class SkinningCompute:
         self.tick += 1
 
     def refresh(self) -> None:
+        """Take the last step again, so that a changed parameter shows while the window is paused."""
         self.skin.run(self.params, max(self.tick - 1, 0))
 
     def draw(self, camera: Camera) -> None:
@@ -207,32 +209,36 @@ class SkinningCompute:
         GL.glDisable(GL.GL_BLEND)
         self.skin.bind_result()
         joints = self.skin.pose.matrices
+        # `--set passes=3` draws the one skinned crowd three times. A placement is the matrix of each.
         passes = placements(self.rig, self.params.passes)
-        sun = sun_of(self.rig, camera, self.params.shadow)
+        sun = sun_of(self.rig, camera, self.params.shadow)  # a second camera, which sees the whole crowd
 
         # No pass skins anything: each is as cheap as drawing a static mesh.
         if sun.shadows:
-            with self.shadow_map.drawing(sun):
+            with self.shadow_map.drawing(sun):  # binds the map's framebuffer, and then ours again
                 GL.glUseProgram(self.shadow)
                 GL.glUniformMatrix4fv(self.shadow_at["projection"], 1, GL.GL_TRUE, sun.projection)
                 for placement in passes:
                     self.draw_pass(self.shadow_at, sun.view @ placement, self.batches.casting(len(joints)))
         if self.params.ground:
+            # ground_of() is the matrix that lays a square under the crowd.
             self.ground.draw(camera, ground_of(self.rig, len(passes)), self.shadow_map, sun)
 
         GL.glUseProgram(self.program)
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
-        self.shadow_map.use(self.at, sun)
+        self.shadow_map.use(self.at, sun)  # binds the map as a texture, and sets the sun's uniforms
         model_views = [camera.view @ placement for placement in passes]
         for model_view in model_views:
             self.draw_pass(self.at, model_view, self.batches.solid(joints))
-        with blending():
+        with blending():  # alpha blending on, and writes of depth off
             for model_view in model_views:
                 self.draw_pass(self.at, model_view, self.batches.blended(joints, model_view))
 
     def draw_pass(self, at: dict[str, int], model_view: np.ndarray, batches: Iterable[Batch]) -> None:
+        """Draw with the program that is in use. A member is an instance, which fetches its own vertices."""
         GL.glUniformMatrix4fv(at["model_view"], 1, GL.GL_TRUE, model_view)
         GL.glBindVertexArray(self.materials.vao)
+        # each() binds the batch's textures, and sets its material's uniforms.
         for batch in self.materials.each(batches, at):
             GL.glUniform1ui(at["first_member"], batch.members.start)  # gl_InstanceID always starts at 0
             offset = c_void_p(12 * batch.first)  # in bytes
@@ -252,6 +258,23 @@ class SkinningCompute:
     def status(self) -> str:
         blend = "dual quaternions" if self.params.dual_quaternion else "linear blend"
         return f"{self.skin.crowd.members:,} of {self.skin.crowd.vertices:,} vertices | {blend}"
+
+
+def require_room(crowd: Crowd) -> None:
+    """Past the size of a buffer, a driver gives wrong results and no error. So refuse such a crowd."""
+    rig = crowd.rig
+    room = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE)
+    why = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
+    require_fit("vertices", crowd.vertices, room // REST.itemsize, why)
+    require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, why)
+    morphs = max(len(rig["morph_target"]), len(rig.get("paint_target", ())))
+    require_fit("morphed vertices", morphs, room // MORPH.itemsize, why)
+    each = max(
+        crowd.vertices * SKINNED.itemsize,
+        len(rig["joint_node"]) * JOINT.itemsize,
+        4 * len(rig["target_weight"]),
+    )
+    require_fit("members", crowd.members, room // each, why)
 
 
 PORT: PortSpec[Params] = PortSpec(

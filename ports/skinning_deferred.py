@@ -1,14 +1,26 @@
 """The skinned mesh smoothed by tessellation, drawn into a G-buffer, and lit in a second pass.
 
 Nick Toothman's article (see ports/skinning.py) announces geometry and tessellation stages, G-buffers and
-rendering to textures, and shows none of them. This design is ours. The passes, in order:
+rendering to textures, and shows none of them. This design is ours.
 
-    skin (compute)  ->  smooth (tessellation, captured)  ->  shadow map  ->  G-buffer
-    ->  ground  ->  light  ->  blended parts  ->  lines (geometry)
+The scene gives a *rig*, which is a model as a dict of arrays, and the places of a crowd's members. A step
+is the first two of these passes, and a draw is the rest:
 
-The first is that of ports/skinning_compute.py. A G-buffer holds one surface a pixel, so the parts that can be
-seen through are drawn afterwards, as that port draws them. `--set show=normal` shows an attachment, and
-`--attachments F.npz` saves them all.
+    pass                   reads                   writes
+    skin (compute)         the rig, the joints     skinned: each member's positions and normals
+    smooth (tessellation)  skinned                 smoothed: finer, rounder triangles, by capture
+    shadow map             smoothed                the depths that the sun sees
+    G-buffer               smoothed, materials     five textures that describe each pixel's nearest surface
+    ground                 shadow map              the picture
+    light                  G-buffer, shadow map    the picture and its depths
+    blended parts          smoothed, shadow map    the picture
+    lines (geometry)       smoothed, or the bones  the picture
+
+The skin pass is that of ports/skinning_compute.py, and ends with the only barrier that a frame needs. The
+other passes write by capture or into a framebuffer, and GL itself orders those writes before later reads.
+
+A G-buffer holds one surface a pixel, so the parts that can be seen through are drawn afterwards, as that port
+draws them. `--set show=normal` shows an attachment, and `--attachments F.npz` saves them all.
 
 Shaders: shaders/skinning_deferred/. Twin: cpu_reference/skinning_deferred/.
 """
@@ -34,6 +46,7 @@ from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
+# The G-buffer's textures. A position needs full floats, a normal a sign, and a colour only bytes.
 ATTACHMENTS = {
     "position": (GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F),
     "normal": (GL.GL_COLOR_ATTACHMENT1, GL.GL_RGBA16F),
@@ -43,9 +56,10 @@ ATTACHMENTS = {
 }
 UNITS = {"position": 0, "normal": 1, "albedo": 2, "depth": 3, "emission": 4}  # where light.frag reads them
 LAYOUTS = {"emission": (4, GL.GL_RGBA), "depth": (1, GL.GL_DEPTH_COMPONENT)}  # the others are read as RGB
+# A captured vertex: the outputs of smooth.tese, and the floats in each. `coord` is its place in its triangle.
 SIZES = {"position": 3, "normal": 3, "uv": 2, "colour": 4, "coord": 3}
 SMOOTH = np.dtype([(name, "f4", size) for name, size in SIZES.items()])
-MOST_BYTES = 1 << 30
+MOST_BYTES = 1 << 30  # of captured vertices
 
 
 class SmoothPass:
@@ -54,21 +68,23 @@ class SmoothPass:
     Captured, they are smoothed once however many passes draw them, and they can be read back and judged.
     """
 
-    def __init__(self, shaders: ShaderSet, skin: SkinPass, dress: Materials) -> None:
+    def __init__(self, shaders: ShaderSet, skin: SkinPass, materials: Materials) -> None:
         self.skin = skin
-        self.materials = dress
-        self.triangles = len(dress.rig["triangles"])
+        self.materials = materials
+        self.triangles = len(materials.rig["triangles"])
         self.program = shaders.compile(
             "skinning_deferred/smooth.vert", "skinning_deferred/smooth.tesc", "skinning_deferred/smooth.tese"
         )
+        # Before linking. Interleaved, in this order, the outputs form exactly a SMOOTH record.
         GL.glTransformFeedbackVaryings(self.program, len(SIZES), list(SIZES), GL.GL_INTERLEAVED_ATTRIBS)
         shaders.link(self.program)
         self.at = locations(self.program, "vertices", "target_count", "joint", "level", "roundness")
         GL.glProgramUniform1ui(self.program, self.at["vertices"], skin.crowd.vertices)
-        GL.glProgramUniform1ui(self.program, self.at["target_count"], len(dress.rig["target_weight"]))
+        GL.glProgramUniform1ui(self.program, self.at["target_count"], len(materials.rig["target_weight"]))
 
         self.count = self.room = 0  # of vertices
         self.query = int(GL.glGenQueries(1)[0])
+        # This vertex array is for the passes that draw the result. run() gives the buffer its storage.
         self.vao = GL.glGenVertexArrays(1)
         self.buffer = GL.glGenBuffers(1)
         GL.glBindVertexArray(self.vao)
@@ -81,6 +97,7 @@ class SmoothPass:
 
     def run(self, params: Params) -> None:
         members = self.skin.crowd.members
+        # pieces() is how many triangles the tessellator cuts one into. A capture shares no vertices.
         count = 3 * pieces(params.level) * self.triangles * members
         require_fit(
             "smoothed vertices", count, MOST_BYTES // SMOOTH.itemsize, "1 GiB; lower level or --count"
@@ -97,10 +114,10 @@ class SmoothPass:
         GL.glUniform1i(self.at["joint"], params.joint)
         GL.glUniform1f(self.at["level"], params.level)
         GL.glUniform1f(self.at["roundness"], params.roundness)
-        self.skin.bind_result()
+        self.skin.bind_result()  # the skinned vertices, as storage buffers for smooth.vert
         GL.glBindVertexArray(self.materials.vao)
-        GL.glPatchParameteri(GL.GL_PATCH_VERTICES, 3)
-        GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+        GL.glPatchParameteri(GL.GL_PATCH_VERTICES, 3)  # each triangle of the mesh is one patch
+        GL.glEnable(GL.GL_RASTERIZER_DISCARD)  # nothing is drawn yet
         GL.glBeginQuery(GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, self.query)
         GL.glBeginTransformFeedback(GL.GL_TRIANGLES)  # what the tessellator gives, not what the draw does
         GL.glDrawElementsInstanced(GL.GL_PATCHES, 3 * self.triangles, GL.GL_UNSIGNED_INT, None, members)
@@ -113,7 +130,7 @@ class SmoothPass:
     def draw(self, first: int, count: int, members: range | None = None) -> None:
         """The pieces of these triangles of the mesh, in some members or all. They were captured in order."""
         everyone = self.skin.crowd.members
-        each = self.count // max(everyone * self.triangles, 1)
+        each = self.count // max(everyone * self.triangles, 1)  # captured vertices for one triangle
         firsts = each * (first + self.triangles * np.array(members or range(everyone), np.int32))
         GL.glBindVertexArray(self.vao)
         GL.glMultiDrawArrays(GL.GL_TRIANGLES, firsts, np.full_like(firsts, each * count), len(firsts))
@@ -167,10 +184,10 @@ class SkinningDeferred:
         self.params = scene.params
         self.tick = scene.tick
         self.rig = scene.fixed
-        self.materials = Materials(self.rig)
+        self.materials = Materials(self.rig)  # the indices, uvs, colours and textures, on the GPU
         self.skin = SkinPass(scene, shaders)
-        self.batches = Batches(self.rig)
-        self.shadow_map = ShadowMap()
+        self.batches = Batches(self.rig)  # it lists the draws; a batch is one material of some members
+        self.shadow_map = ShadowMap()  # a framebuffer with only a depth texture
         self.ground = Ground(shaders)
         self.smooth = SmoothPass(shaders, self.skin, self.materials)
         self.smooth.run(self.params)
@@ -181,6 +198,7 @@ class SkinningDeferred:
         self.forward = shaders.program(here + "gbuffer.vert", "skinning_compute/display.frag")
         self.light = shaders.program(here + "light.vert", here + "light.frag")
         self.lines = shaders.program(here + "lines.vert", here + "lines.geom", "boids/boid.frag")
+        # MATERIAL and DAYLIGHT are the names of the uniforms in material.glsl and daylight.glsl.
         self.fill_at = locations(self.fill, "view", "projection", *MATERIAL)
         self.shadow_at = locations(self.shadow, "view", "projection", *MATERIAL)
         self.forward_at = locations(self.forward, "view", "projection", *MATERIAL, *DAYLIGHT)
@@ -190,10 +208,11 @@ class SkinningDeferred:
         self.lines_at = locations(
             self.lines, "view", "projection", "spike", "size", "width", "edges", "normals", "tint"
         )
-        self.gbuffer = GBuffer((1, 1))
+        self.gbuffer = GBuffer((1, 1))  # draw() remakes it at the picture's size
 
         # One triangle covers the screen with no seam down the diagonal.
         self.screen = create_buffer(np.array([(-1, -1, 0), (3, -1, 0), (-1, 3, 0)], np.float32))
+        # bones_at() gives a narrow triangle from each joint to its parent, for the skeleton's lines.
         self.bones = create_buffer(
             bones_at(self.skin.crowd, self.params, self.tick), GL.GL_DYNAMIC_STORAGE_BIT
         )
@@ -208,6 +227,7 @@ class SkinningDeferred:
         self.tick += 1
 
     def refresh(self) -> None:
+        """Take the last step again, so that a changed parameter shows while the window is paused."""
         self.skin.run(self.params, max(self.tick - 1, 0))
         self.smooth.run(self.params)
 
@@ -220,12 +240,13 @@ class SkinningDeferred:
         GL.glDisable(GL.GL_BLEND)
         p = self.params
         joints = self.skin.pose.matrices
-        sun = sun_of(self.rig, camera, p.shadow)
+        sun = sun_of(self.rig, camera, p.shadow)  # a second camera, which sees the whole crowd
         if sun.shadows:
-            with self.shadow_map.drawing(sun):
+            with self.shadow_map.drawing(sun):  # binds the map's framebuffer, and then ours again
                 GL.glUseProgram(self.shadow)
                 self.draw_mesh(self.shadow_at, sun.view, sun.projection, self.batches.casting(len(joints)))
 
+        # The caller's framebuffer need not be the window's, so it is asked for and put back.
         destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self.gbuffer.framebuffer)
         self.fill_gbuffer(camera)
@@ -238,7 +259,7 @@ class SkinningDeferred:
             self.ground.draw(camera, ground_of(self.rig), self.shadow_map, sun)
         self.light_gbuffer(camera, sun)
         if is_lit:
-            with blending():
+            with blending():  # alpha blending on, and writes of depth off
                 GL.glUseProgram(self.forward)
                 self.shadow_map.use(self.forward_at, sun)
                 batches = self.batches.blended(joints, camera.view)
@@ -259,8 +280,10 @@ class SkinningDeferred:
     def draw_mesh(
         self, at: dict[str, int], view: np.ndarray, projection: np.ndarray, batches: Iterable[Batch]
     ) -> None:
+        """Draw the smoothed triangles with the program that is in use."""
         GL.glUniformMatrix4fv(at["view"], 1, GL.GL_TRUE, view)
         GL.glUniformMatrix4fv(at["projection"], 1, GL.GL_TRUE, projection)
+        # each() binds the batch's textures, and sets its material's uniforms.
         for batch in self.materials.each(batches, at):
             if self.params.joint >= 0:  # the weights' colours, and nothing over them
                 GL.glBindTextureUnit(0, self.materials.white)
@@ -268,6 +291,7 @@ class SkinningDeferred:
             self.smooth.draw(batch.first, batch.triangles, batch.members)
 
     def fill_gbuffer(self, camera: Camera) -> None:
+        """Record each pixel's nearest solid surface. Nothing is lit yet, so hidden ones cost no lighting."""
         GL.glClearColor(0, 0, 0, 0)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glUseProgram(self.fill)
@@ -276,14 +300,16 @@ class SkinningDeferred:
         )
 
     def light_gbuffer(self, camera: Camera, sun: Sun) -> None:
+        """Run light.frag once for each pixel, with the G-buffer's attachments as its textures."""
         GL.glUseProgram(self.light)
         for name, texture in zip(ATTACHMENTS, self.gbuffer.textures, strict=True):
             GL.glBindTextureUnit(UNITS[name], texture)
-        self.shadow_map.use(self.light_at, sun)
+        self.shadow_map.use(self.light_at, sun)  # binds the map as a texture, and sets the sun's uniforms
         GL.glUniform1i(self.light_at["light_count"], self.params.lights)
+        # The lamps circle the crowd. lights_at() gives their places at this tick, in the eye's space.
         GL.glUniform3fv(self.light_at["lights"], len(LAMPS), lights_at(self.rig, camera.view, self.tick))
         GL.glUniform3fv(self.light_at["lamps"], len(LAMPS), lamp_colours(self.params))
-        GL.glUniform1f(self.light_at["radius"], self.rig["sphere"][3])
+        GL.glUniform1f(self.light_at["radius"], self.rig["sphere"][3])  # of a sphere round the crowd
         GL.glUniform1f(self.light_at["distance"], camera.distance)
         GL.glUniform1f(self.light_at["near"], camera.place.near)
         GL.glUniform1i(self.light_at["show"], self.params.show)
@@ -293,6 +319,7 @@ class SkinningDeferred:
         GL.glBindTextures(0, len(UNITS), None)  # the next frame draws into them
 
     def use_lines(self, camera: Camera, edges: bool, normals: bool, tint: Vec3) -> None:
+        """Use the program whose geometry shader turns each triangle into its edges, its normals or both."""
         GL.glUseProgram(self.lines)
         GL.glUniformMatrix4fv(self.lines_at["view"], 1, GL.GL_TRUE, camera.view)
         GL.glUniformMatrix4fv(self.lines_at["projection"], 1, GL.GL_TRUE, camera.projection)

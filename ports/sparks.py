@@ -4,6 +4,19 @@ This joins the particles of ports/particles_gpu.py to the skin pass of ports/ski
 it is ours. The effect runs as it would anywhere. After each emitter one more dispatch, place.comp, moves
 the newborn onto the skin, so any effect will do. docs/joins.md explains the join.
 
+The scene gives the model, as a dict of arrays; the living particles; and an effect. For each triangle it
+also gives the area up to its end, to choose one by, and *swatches*: a small square of its baked colours.
+
+    pass           reads                                 writes
+    skin, twice    the model                             skinned, which is copied to poses each time
+    emit           the effect, counters                  pool: the newborn, after the living
+    place          poses, triangles, swatches, counters  pool: those newborn, in place
+    tally, update  pool, the effect, counters            the other pool, and the counters
+    body, dusk     skinned                               the picture, darkened, and its depths
+    sprites        the new pool, counters, those depths  the picture
+
+A spark leaves at the speed of the skin, so there are two poses: the body now, and a moment away.
+
 Shaders: shaders/sparks/, and those of the two ports. Twin: cpu_reference/sparks/twin.py.
 """
 
@@ -26,8 +39,9 @@ from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
+# Its three vertices; and its area with that of all the triangles before it, as a share of the whole.
 TRIANGLE = np.dtype([("corners", "u4", 3), ("area_so_far", "f4")])
-AMOUNTS = ("lapse", "inherit", "push", "tint")
+AMOUNTS = ("lapse", "inherit", "push", "tint")  # uniforms that place.comp describes
 
 
 class PlacePass:
@@ -41,6 +55,7 @@ class PlacePass:
         self.program = shaders.program("sparks/place.comp")
         self.at = locations(self.program, "first_part", "end_part", "first_birth", "end_birth", *AMOUNTS)
         self.births_per_group = group_size_of(self.program)
+        # The seed and the capacity must be emit.comp's, so that both shaders mean the same newborn.
         constants = {
             "seed": int(scene.state["seed"]),
             "capacity": int(fixed["capacity"]) - 1,
@@ -50,24 +65,34 @@ class PlacePass:
         }
         for name, location in locations(self.program, *constants).items():
             GL.glProgramUniform1ui(self.program, location, constants[name])
+        # create_buffer() is glCreateBuffers and glNamedBufferStorage. A swatch's RGBA bytes are one uint.
         self.triangles = create_buffer(pack(TRIANGLE, {**fixed, "corners": fixed["triangles"]}))
         self.swatches = create_buffer(fixed["swatches"].view(np.uint32).ravel())
 
     def prepare(self, surface: OnSurface) -> None:
-        """This comes before the particles' step, because the skin pass takes the same binding points."""
+        """Skin the body at the two times that `surface` gives, and set up what all the emitters share.
+
+        This comes before the particles' step, because the skin pass takes the same binding points.
+        """
         self.poses.skin(surface.times)
         for name in AMOUNTS:
             GL.glProgramUniform1f(self.program, self.at[name], getattr(surface, name))
+        # The particles bind 0 to 3, and leave these alone.
         for binding, buffer in enumerate((self.poses.buffer, self.triangles, self.swatches), 4):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
 
     def run(self, span: Span) -> None:
-        """The host knows how many births were wanted. Only the shader can see how many found room."""
+        """Place one emitter's newborn. `span` holds the uniforms that say which births are its own.
+
+        The host knows how many births were wanted. Only the shader can see how many found room. The barrier
+        after emit.comp has already made the newborn visible to it.
+        """
         GL.glUseProgram(self.program)
         for name, value in span.items():
             GL.glUniform1ui(self.at[name], value)
         GL.glDispatchCompute(groups_for(span["end_birth"] - span["first_birth"], self.births_per_group), 1, 1)
-        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)  # for the update, which reads the newborn
+        # The coming reader is update.comp, which takes the pool as a storage buffer.
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def close(self) -> None:
         GL.glDeleteBuffers(2, [self.triangles, self.swatches])
@@ -86,11 +111,11 @@ class Dusk:
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_CULL_FACE)
         GL.glEnable(GL.GL_BLEND)
-        GL.glBlendFunc(GL.GL_DST_COLOR, GL.GL_ZERO)
+        GL.glBlendFunc(GL.GL_DST_COLOR, GL.GL_ZERO)  # multiplies what is there by the fragment's colour
         GL.glUseProgram(self.program)
         GL.glUniform3f(self.daylight_at, *daylight)
         GL.glBindVertexArray(self.vao)
-        GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
+        GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)  # one triangle that covers the picture
 
     def close(self) -> None:
         GL.glDeleteVertexArrays(1, [self.vao])
@@ -105,7 +130,10 @@ class Sparks:
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
         self.fixed = scene.fixed
+        # body_at() and pool_of() give the model and the particles as scenes of the ports that run them.
         self.body = SkinningCompute(body_at(scene.fixed), shaders)
+        # The skin pass writes over its result, so Poses keeps a copy of each of the two poses.
+        # moments_at() gives their times, and never takes them from opposite ends of the clip.
         self.poses = Poses(self.body.skin, scene.fixed, 2)
         self.poses.skin(moments_at(scene.fixed, scene.params.dt, scene.tick).times)
         self.particles = GpuParticles(pool_of(scene), shaders)
@@ -114,19 +142,21 @@ class Sparks:
 
     def step(self) -> None:
         particles = self.particles
+        # surface_for_step() gives the times of this step's two poses, and the AMOUNTS.
         self.place.prepare(surface_for_step(self.fixed, self.params, particles.tick))
         particles.params = particles.params._replace(dt=self.params.dt)
+        # This runs emit, tally and update for the effect as it now is. Our pass follows each emit.
         particles.run(effect_for_step(self.fixed, self.params, particles.tick), on_births=self.place.run)
 
     def draw(self, camera: Camera) -> None:
-        self.body.params = staged(self.body.params, self.params)
+        self.body.params = staged(self.body.params, self.params)  # hands on `ground` and `shadow`
         self.body.draw(camera)
         self.dusk.draw(self.params.daylight)
         # The body hides the sparks behind it. They write no depth, so none of them hides another.
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthMask(GL.GL_FALSE)
         self.particles.draw_sprites(camera)
-        GL.glDepthMask(GL.GL_TRUE)
+        GL.glDepthMask(GL.GL_TRUE)  # or the next glClear would leave the depths
 
     def read(self) -> State:
         return self.particles.read()

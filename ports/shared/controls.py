@@ -56,6 +56,7 @@ class MassControls:
     def put(self, mass: int, record: np.ndarray) -> None:
         """Write one mass's position, and bring the mass to a stop."""
         masses = self.port.current
+        # To Verlet, a mass is at rest when its previous position is its position.
         still = np.zeros_like(record) if masses.motion == "velocity" else record
         for buffer, values in zip(masses.buffers, (record, still), strict=True):
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
@@ -63,7 +64,7 @@ class MassControls:
 
     def pin(self, mass: int, pinned: bool = True) -> None:
         record = self.fetch(mass)
-        record[3] = np.copysign(record[3], -1 if pinned else 1)
+        record[3] = np.copysign(record[3], -1 if pinned else 1)  # a mass below zero is pinned
         self.put(mass, record)
 
     def move(self, mass: int, place: ArrayLike) -> None:
@@ -72,6 +73,7 @@ class MassControls:
         self.put(mass, record)
 
     def follow(self, script: np.ndarray, tick: int) -> None:
+        """Make the edits that a scene's script lists for this tick, as the mouse would."""
         for action, mass, place in edits_at(script, tick):
             if action == MOVE:
                 self.move(mass, place)

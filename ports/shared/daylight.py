@@ -1,4 +1,4 @@
-"""The sun's shadow map, and the ground that the shadow falls on. Shared by the two later skinning ports."""
+"""The sun's shadow map, and the ground that the shadow falls on. For the ports that draw a model."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
 
 DAYLIGHT = ("sun", "shadows", "to_shadow_map", "lift")  # the uniforms of daylight.glsl
-SHADOW_UNIT = 5
+SHADOW_UNIT = 5  # a G-buffer has units 0 to 4
 
 
 class ShadowMap:
@@ -25,10 +25,8 @@ class ShadowMap:
         self.texture = GL.glGenTextures(1)
         self.resize(1)
         for name, value in (
-            (
-                GL.GL_TEXTURE_COMPARE_MODE,
-                GL.GL_COMPARE_REF_TO_TEXTURE,
-            ),  # a read gives lit or not, not a depth
+            # A read then says whether a point is lit, and does not give a depth.
+            (GL.GL_TEXTURE_COMPARE_MODE, GL.GL_COMPARE_REF_TO_TEXTURE),
             (GL.GL_TEXTURE_COMPARE_FUNC, GL.GL_LEQUAL),
             (GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR),
             (GL.GL_TEXTURE_WRAP_S, GL.GL_CLAMP_TO_EDGE),  # the edge is empty, so all beyond it is lit

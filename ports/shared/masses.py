@@ -29,6 +29,7 @@ def require_room(count: int) -> None:
 
 
 def upload(state: State, motion: str) -> Masses:
+    """Make one copy from a state. `motion` names the field that the second buffer holds."""
     require_room(len(state["mass"]))
     masses = Masses(motion, GL.glGenBuffers(2).tolist(), GL.glGenTextures(2).tolist())
     signed = np.where(state["pinned"], -state["mass"], state["mass"])

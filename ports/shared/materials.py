@@ -14,6 +14,7 @@ from glports.ports.shared.buffers import create_buffer
 from glports.ports.shared.textures import create_model_texture, create_texture
 from glports.ports.support.driver import integer, require_fit
 
+# A vertex's attributes. `paint_range` is its share of the list of morphs that change those two.
 PAINT = np.dtype([("rest_uv", "f4", 2), ("rest_colour", "f4", 4), ("paint_range", "u4", 2)])
 MATERIAL = ("factor", "cutoff", "emission", "unlit", "blended")  # the uniforms of material.glsl
 FACES = {BACK: GL.GL_BACK, FRONT: GL.GL_FRONT}
@@ -38,6 +39,7 @@ class Materials:
         indices = create_buffer(rig["triangles"])
         self.buffers = paint, indices
 
+        # There is no position or normal here. A vertex shader fetches those from the skin pass's result.
         self.vao = GL.glGenVertexArrays(1)
         GL.glBindVertexArray(self.vao)
         GL.glVertexArrayElementBuffer(self.vao, indices)
@@ -54,7 +56,7 @@ class Materials:
     def each(self, batches: Iterable[Batch], at: dict[str, int]) -> Iterator[Batch]:
         """Set up each batch's material in turn, for the caller to draw it. `at` has MATERIAL's locations."""
         rig = self.rig
-        at = dict.fromkeys(MATERIAL, -1) | at
+        at = dict.fromkeys(MATERIAL, -1) | at  # glUniform* ignores the location -1
         for batch in batches:
             part = batch.part
             glow = rig["part_emission_texture"][part]
@@ -67,7 +69,10 @@ class Materials:
             GL.glUniform1i(at["blended"], bool(rig["part_blended"][part]))
             # A mirror turns triangles over, so what was their back is then their front.
             GL.glFrontFace(GL.GL_CW if batch.mirrored else GL.GL_CCW)
-            (GL.glDisable if batch.culled == NEITHER else GL.glEnable)(GL.GL_CULL_FACE)
+            if batch.culled == NEITHER:
+                GL.glDisable(GL.GL_CULL_FACE)
+            else:
+                GL.glEnable(GL.GL_CULL_FACE)
             GL.glCullFace(FACES.get(batch.culled, GL.GL_BACK))
             yield batch
         GL.glFrontFace(GL.GL_CCW)

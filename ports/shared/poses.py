@@ -35,19 +35,22 @@ class Poses:
         self.vertices = len(rig["rest_position"])
         self.times: Sequence[float] = ()
         in_buffers = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // self.record.itemsize
-        in_textures = integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE) // 2
+        in_textures = integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE) // 2  # a vertex is two texels
         why = f"the size of its buffers, for {count} poses"
         require_fit("vertices", self.vertices, min(in_buffers, in_textures) // count, why)
         self.buffer = create_buffer(np.zeros(count * self.vertices, self.record))
 
     def skin(self, times: Sequence[float]) -> None:
-        """Afterwards the skin pass itself still holds the last pose, ready to be drawn."""
+        """Fill the buffer with the body at these times in its clip, unless it holds them already.
+
+        Afterwards the skin pass itself still holds the last pose, ready to be drawn.
+        """
         if times == self.times:
             return
         self.times = times
         size = self.vertices * self.record.itemsize
         for n, time in enumerate(times):
-            self.skin_pass.run(timing(self.rig, time), 0)
+            self.skin_pass.run(timing(self.rig, time), 0)  # timing() is a clock that stands at that time
             # The reader of the shader's writes is a copy. What a copy writes needs no barrier at all.
             GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
             GL.glCopyNamedBufferSubData(self.skin_pass.skinned, self.buffer, 0, n * size, size)

@@ -30,6 +30,8 @@ class Mesh:
         )
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, vertices)
         GL.glBufferData(GL.GL_ARRAY_BUFFER, surface.vertices, GL.GL_STATIC_DRAW)
+        # A vertex holds no position, only the numbers of its mass and of the four around it.
+        # The shader fetches their positions, so this buffer need not change when they move.
         stride = VERTEX.itemsize
         GL.glVertexAttribIPointer(0, 1, GL.GL_INT, stride, c_void_p(offset_of(VERTEX, "mass")))
         GL.glVertexAttribIPointer(1, 4, GL.GL_INT, stride, c_void_p(offset_of(VERTEX, "around")))

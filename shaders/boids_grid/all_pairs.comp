@@ -2,7 +2,7 @@
 // Every boid looks at every other, `share` of them in each dispatch. Run by ports/boids_grid.py.
 //
 // In       those of meet.glsl; `boids` is the flock before the step
-// Uniform  share; those of meet.glsl
+// Uniform  share: how many boids one dispatch looks at; those of meet.glsl
 // Out      binding 2: each boid's Sums, with this pass's share added
 
 #include "boids_grid/meet.glsl"

@@ -17,6 +17,7 @@ void main() {
     uint i = gl_GlobalInvocationID.x;
     if (i < count) {
         int cell = number_of(cell_of(flock[i].position));
+        // atomicAdd gives the count as it was, so the boids of one cell get 0, 1, 2 and so on.
         places[i] = uvec2(cell, atomicAdd(counts[cell], 1u));
     }
 }

@@ -34,9 +34,10 @@ void main() {
     Sums sums = sums_so_far(order[slot]);
     for (int z = low.z; z < high.z; z++) {
         for (int y = low.y; y < high.y; y++) {
+            // Cells that are side by side in x are side by side in the sorted flock too.
             uint first = starts[number_of(ivec3(low.x, y, z))] + pass * share;
             uint end = starts[number_of(ivec3(high.x, y, z))];
-            if (end > first + share) {
+            if (end > first + share) {  // too long for one pass, so ask for another
                 end = first + share;
                 commands[pass + 1u].groups_x = gl_NumWorkGroups.x;
             }

@@ -16,6 +16,7 @@ layout(std430, binding = 6) writeonly buffer Order { uint order[]; };
 void main() {
     uint i = gl_GlobalInvocationID.x;
     if (i < count) {
+        // No two boids have both the same cell and the same rank, so no two write to one slot.
         uint slot = starts[places[i].x] + places[i].y;
         sorted[slot] = flock[i];
         order[slot] = i;

@@ -28,9 +28,11 @@ void main() {
     vec3 velocity = flock[i].velocity;
     Sums sums = all_sums[i];
 
+    // The walls are soft: they pull only on a boid that is outside. Fear fades with distance.
     vec3 away = position - predator;
     vec3 acceleration = walls * (clamp(position, -box, box) - position);
     acceleration += fear * max(1.0 - length(away) / fear_radius, 0.0) * unit(away);
+    // Reynolds' three rules.
     if (sums.neighbours > 0u) {
         acceleration += cohesion * (sums.together / float(sums.neighbours));
         acceleration += alignment * (sums.along / float(sums.neighbours) - velocity);

@@ -5,7 +5,9 @@
 // In, out  bindings 0 and 1: position with mass in w, and previous position
 // In       binding 2: the body at the step's start, and then at its end; binding 3: a Pin for each column
 //          binding 4: the capsules
-// Uniform  shape; vertices: in one pose; the fields of Hold in cpu_reference/cape/inputs.py
+// Uniform  shape; vertices: in one pose; share: how far this substep is from the first pose to the second
+//          lift: of a pin above the skin; tether: how much further from its pin each row may get
+//          furthest: that a mass may move in a substep; carry: the body's jump since the last substep
 
 #include "cape/masses.glsl"
 
@@ -15,6 +17,7 @@ struct Pin {
     vec3 weights;
 };
 
+// All points within `radius` of a line that runs for `span` from `start`.
 struct Capsule {
     vec3 start;
     float radius;
@@ -41,10 +44,12 @@ vec3 pin_on(Pin pin, uint first_vertex) {
     return place;
 }
 
+// The point, pulled in to `reach` from the centre if it is further off.
 vec3 within(vec3 point, vec3 centre, float reach) {
     return distance(point, centre) > reach ? centre + reach * normalize(point - centre) : point;
 }
 
+// The point, pushed out to the capsule's surface if it is inside.
 vec3 outside(vec3 point, Capsule capsule) {
     float along = clamp(dot(point - capsule.start, capsule.direction), 0.0, capsule.span);
     vec3 nearest = capsule.start + along * capsule.direction;

@@ -9,5 +9,6 @@ vec3 spring(vec3 way, vec3 parting, float rest, float stiffness, float damper) {
         return way;
     }
     vec3 direction = way / span;
+    // Hooke's law. The damper resists only a change of length, so it does not slow a swing.
     return (stiffness * (span - rest) + damper * dot(parting, direction)) * direction;
 }

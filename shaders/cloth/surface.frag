@@ -2,7 +2,8 @@
 // A chequered surface, lit on whichever side shows. Run by ports/shared/surfaces.py.
 //
 // In       normal, in the eye's space; grid: whole numbers at the masses; pinned
-// Uniform  the fields of Paint in cpu_reference/springs/surfaces.py; wireframe
+// Uniform  first and second: the two colours; checks: squares for each cell of the grid, across and up
+//          gloss: the strength of the highlight; wireframe
 // Out      an opaque colour; with `wireframe`, only along the grid's lines
 
 in vec3 normal;

@@ -2,7 +2,11 @@
 // Its twin, with the same names in the same order, is cpu_reference/cloth/twin.py.
 //
 // Needs    position_of(n) and previous_of(n), defined above the #include: any mass, before the step
-// Uniform  shape: columns and rows; the fields of Inputs in cpu_reference/cloth/scenes.py
+// Uniform  shape: columns and rows; spacing: between them, at rest
+//          dt: this step's length; last_dt: that of the step before
+//          stiffness and dampers: of the stretch, shear and bend springs, in that order
+//          gravity; damping; wind: the air's velocity; sail: how hard the air pushes; floor_height
+//          to_ball: takes the ellipsoid to the unit ball; from_ball: takes a push there back
 // Gives    advance(n, position_mass, previous), which replaces the last two. A mass below zero is pinned
 
 #include "cloth/spring.glsl"
@@ -44,10 +48,10 @@ void advance(int n, inout vec4 position_mass, inout vec3 previous) {
 
     vec3 normal = unit(cross(tangent(place, ivec2(1, 0)), tangent(place, ivec2(0, 1))));
     vec3 force = mass * gravity - damping * velocity;
-    force += sail * dot(wind - velocity, normal) * normal;
+    force += sail * dot(wind - velocity, normal) * normal;  // air pushes only across the cloth
     for (int k = 0; k < OFFSETS.length(); k++) {
         ivec2 there = place + OFFSETS[k];
-        if (there == clamp(there, ivec2(0), shape - 1)) {
+        if (there == clamp(there, ivec2(0), shape - 1)) {  // a mass near an edge has fewer springs
             vec3 other = position_of(mass_at(there));
             vec3 parting = (other - previous_of(mass_at(there))) / last_dt - velocity;
             float rest = length(spacing * vec2(OFFSETS[k]));

@@ -27,6 +27,7 @@ out vec3 normal;
 out vec2 uv;
 out vec4 colour;
 
+// This vertex's position (texel 0) or normal (texel 1), between the phases on either side of the stride.
 vec3 posed(int texel) {
     float along = stride * float(last_phase);
     int phase = min(int(along), last_phase - 1);

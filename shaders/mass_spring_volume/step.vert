@@ -19,6 +19,7 @@ uniform vec3 gravity;
 out vec4 out_position_mass;
 out vec4 out_velocity;
 
+// Element n of a block, counted along x, then y, then z.
 ivec3 place_in(ivec3 block, int n) {
     return ivec3(n % block.x, n / block.x % block.y, n / (block.x * block.y));
 }
@@ -29,7 +30,7 @@ void main() {
     vec3 position = out_position_mass.xyz;
     vec3 velocity = out_velocity.xyz;
     float mass = out_position_mass.w;
-    if (mass < 0.0) {
+    if (mass < 0.0) {  // pinned: the outputs are already set, to what came in
         return;
     }
 

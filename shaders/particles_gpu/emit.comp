@@ -27,10 +27,11 @@ void main() {
     vec4 white = vec4(1.0);
     Particle p = Particle(vec3(0.0), born + birth, vec3(0.0), white, white, white, vec4(1.0, 1.0, 0.0, 1.0));
 
+    // Every invocation follows the same rows, so these branches never part a group.
     for (uint n = first_part; n < end_part; n++) {
         Part row = parts[n];
         uint first_draw = (n - first_part) * DRAWS;
-        vec4 u = uniforms(p.id, first_draw);
+        vec4 u = uniforms(p.id, first_draw);  // four random numbers from 0 to 1
         if (row.kind == BOX_POSITION) {
             vec3 centre = row.a.xyz, reach = row.b.xyz;
             p.position = mix(centre - reach, centre + reach, u.xyz);
@@ -62,5 +63,6 @@ void main() {
             p.time = vec4(life, life, 0.0, 1.0 / life);
         }
     }
+    // `alive` does not change until tally.comp, so each birth knows its slot with no atomic.
     pool[alive + birth] = p;
 }

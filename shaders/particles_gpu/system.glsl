@@ -20,11 +20,11 @@ struct Part {
 layout(std430, binding = 2) buffer Counters {
     uint alive, instances, first_vertex, first_instance;  // the command for the draw
     uint groups_x, groups_y, groups_z;                    // the command for update.comp
-    uint to_update;
-    uint born;
+    uint to_update;  // the living and this step's newborn
+    uint born;  // since the start, and so the next id
 };
 
 layout(std430, binding = 3) readonly buffer Effect { Part parts[]; };
 
-uniform uint capacity;
-uniform uint first_part, end_part;  // of this emitter, or of the updaters
+uniform uint capacity;  // of a pool, in particles
+uniform uint first_part, end_part;  // the rows of this emitter, or of the updaters

@@ -61,5 +61,6 @@ void main() {
             }
         }
     }
+    // atomicAdd gives the count as it was, so no two survivors get the same slot.
     next[atomicAdd(alive, 1u)] = p;
 }

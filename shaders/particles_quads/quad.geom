@@ -27,7 +27,7 @@ const vec2 CORNERS[] = vec2[](vec2(-0.5, -0.5), vec2(0.5, -0.5), vec2(-0.5, 0.5)
 void main() {
     float c = cos(particle[0].angle), s = sin(particle[0].angle);
     mat2 turn = mat2(c, s, -s, c);
-    vec2 middle = vec2(particle[0].tile % tiles.x, particle[0].tile / tiles.x) + 0.5;
+    vec2 middle = vec2(particle[0].tile % tiles.x, particle[0].tile / tiles.x) + 0.5;  // of its tile
     // Half a texel short of each edge, or the filter would bleed in from the next tile.
     vec2 used = 1.0 - vec2(tiles) / vec2(textureSize(atlas, 0));
 

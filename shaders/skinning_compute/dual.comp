@@ -1,7 +1,7 @@
 #version 450 core
 // Morphs, then dual-quaternion skinning (Kavan and others, 2008). Run by ports/skinning_compute.py.
 //
-// In   those of morph.glsl; binding 4: each member's joints, from cpu_reference/skinning_compute/inputs.py
+// In   those of morph.glsl; binding 4: each member's joints, which the host has split into Joint records
 // Out  binding 5: each member's vertices, in the world
 
 #include "skinning_compute/morph.glsl"
@@ -13,6 +13,7 @@ struct Joint {
 
 layout(std430, row_major, binding = 4) readonly buffer Joints { Joint joints[]; };
 
+// The vector v, rotated by the unit quaternion r.
 vec3 turned(vec4 r, vec3 v) {
     return v + 2.0 * cross(r.xyz, cross(r.xyz, v) + r.w * v);
 }

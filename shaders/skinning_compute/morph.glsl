@@ -1,7 +1,8 @@
 // What linear.comp and dual.comp share: one invocation a vertex along x, and one a member along y.
 // The twin of all three, with the same names in the same order, is cpu_reference/skinning_compute/twin.py.
 //
-// In       those of skinned.glsl; binding 2: what each target does to each vertex that it moves
+// In       bindings 0 and 1, from skinned.glsl: the mesh at rest, and every vertex's joints and weights
+//          binding 2: what each target does to each vertex that it moves
 //          binding 3: each member's weights for the targets
 // Uniform  joint_count and target_count, of one member
 // Gives    morphed(vertex, member); binding 5, for the result

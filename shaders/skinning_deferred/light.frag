@@ -27,6 +27,7 @@ vec4 here(sampler2D attachment) {
     return texelFetch(attachment, ivec2(gl_FragCoord.xy), 0);
 }
 
+// Daylight, and then each lamp: a diffuse term and a Blinn-Phong highlight, both fading with distance.
 vec3 lit(vec3 position, vec3 normal, vec3 albedo) {
     vec3 colour = daylight(position, normal) * albedo;
     for (int k = 0; k < light_count; k++) {
@@ -41,7 +42,7 @@ vec3 lit(vec3 position, vec3 normal, vec3 albedo) {
 
 void main() {
     float depth = here(g_depth).x;
-    if (depth == 1.0) {
+    if (depth == 1.0) {  // still as it was cleared, so no surface is here
         discard;
     }
     vec3 position = here(g_position).xyz, normal = here(g_normal).xyz, albedo = here(g_albedo).rgb;

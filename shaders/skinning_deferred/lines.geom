@@ -24,7 +24,7 @@ const float LIFT = 0.99;  // straight towards the eye: the same pixels, in front
 
 void emit(vec4 end, vec2 side, vec3 paint) {
     gl_Position = end;
-    gl_Position.xy += side * end.w;
+    gl_Position.xy += side * end.w;  // the division by w is still to come
     colour = paint;
     EmitVertex();
 }

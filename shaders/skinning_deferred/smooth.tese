@@ -24,6 +24,7 @@ vec3 to_plane(vec3 point, int k) {
 }
 
 void main() {
+    // Three weights that add up to 1. A matrix whose columns are the corners' values blends by them.
     coord = gl_TessCoord;
     vec3 flat_point = mat3(corner[0].position, corner[1].position, corner[2].position) * coord;
     vec3 bulge = mat3(to_plane(flat_point, 0), to_plane(flat_point, 1), to_plane(flat_point, 2)) * coord;

@@ -3,10 +3,11 @@
 // particles_gpu/emit.comp. Its twin is in cpu_reference/sparks/twin.py.
 //
 // In, out  binding 0: the pool, with the newborn after the living
-// In       those of system.glsl; binding 4: the body a moment away, and then now
-//          binding 5: its triangles; binding 6: side by side swatches of colour for each
-// Uniform  seed; first_birth, end_birth; vertices: in one pose; triangle_count; side;
-//          the fields of OnSurface in cpu_reference/sparks/effects.py
+// In       binding 2, from system.glsl: the counters; binding 4: the body a moment away, and then now
+//          binding 5: its triangles; binding 6: for each, a square of colours with `side` along an edge
+// Uniform  seed; first_birth, end_birth: this emitter's; vertices: in one pose; triangle_count; side
+//          lapse: the time between the two poses; inherit: the share of the skin's velocity that is kept
+//          push: a speed along the normal; tint: how far the colour goes towards the skin's
 
 #include "particles_gpu/random.glsl"
 #include "particles_gpu/system.glsl"
@@ -46,6 +47,7 @@ uint triangle_at(float share) {
 }
 
 void main() {
+    // The same test as in emit.comp, on the same counters, so this finds just the births that it made.
     uint birth = first_birth + gl_GlobalInvocationID.x;
     if (birth >= end_birth || alive + birth >= capacity) {
         return;
@@ -65,6 +67,7 @@ void main() {
         p.velocity += weights[k] * (inherit * ((now.position - before.position) / lapse) + push * now.normal);
     }
 
+    // The two random numbers that chose the point also choose its colour.
     uvec2 cell = uvec2(u.yz * float(side));
     vec4 surface = unpackUnorm4x8(swatches[(triangle * side + cell.x) * side + cell.y]);
     p.start_colour = vec4(mix(p.start_colour.rgb, surface.rgb, tint), p.start_colour.a * surface.a);
