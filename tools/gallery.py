@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.camera import Camera, Size
+from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import whole_step
+from glports.ports.support.protocol import Port
 from glports.ports.support.target import screenshot
 from glports.tools.catalog import entries
 from glports.tools.run.headless import shown, started
@@ -22,6 +24,11 @@ from glports.tools.system.terminal import say
 SIZE, DRAWN_AT = (384, 216), (960, 540)  # point sprites have a size in pixels, so draw large and then shrink
 FRAMES, STEPS_EACH = 36, 3
 ZOOMS = {"skinning_compute": 0.82, "skinning_deferred": 0.88}  # their own views leave room for any window
+
+
+def shrunk(port: Port[Parameters], camera: Camera, size: Size) -> Image.Image:
+    """The port's picture, drawn at the camera's size and then brought down to this one."""
+    return Image.fromarray(screenshot(port, camera)).resize(size, Image.Resampling.LANCZOS)
 
 
 def main(folder: Path, *ports: str) -> None:
@@ -41,11 +48,7 @@ def main(folder: Path, *ports: str) -> None:
                 for frame in range(FRAMES):
                     for _ in range(each if frame else max(steps - each * FRAMES // 2, 1)):
                         whole_step(port)
-                    film.add(
-                        np.array(
-                            Image.fromarray(screenshot(port, camera)).resize(SIZE, Image.Resampling.LANCZOS)
-                        )
-                    )
+                    film.add(np.array(shrunk(port, camera, SIZE)))
             say(f"{path}: {path.stat().st_size:,} bytes")
 
 
