@@ -72,7 +72,7 @@ def test_snippets(name, tmp_path):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_links_and_named_tests_exist(name):
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text_of(name)):
+    for link in re.findall(r"(?<!\[)\]\((?!http)([^)#]+)", text_of(name)):  # GLSL's vec2[](...) is none
         assert (PAGES[name].parent / link).exists(), link
     tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/test_*.py"))
     assert [test for test in re.findall(r"`(test_\w+)`", text_of(name)) if f"def {test}(" not in tests] == []
