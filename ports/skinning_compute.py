@@ -130,6 +130,8 @@ class SkinPass:
         ):
             GL.glBindBufferBase(STORAGE, binding, buffer)
         GL.glUseProgram(program)
+        # The last frame's draws may still be reading the result. This holds the new writes back for them.
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
         GL.glDispatchCompute(self.groups[program], self.crowd.members, 1)  # x is the vertex, and y the member
         # The coming reader is a vertex shader, which takes the result as a storage buffer too.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)

@@ -2,5 +2,5 @@
 
 Each package imports only those to its right:
 
-    cli -> bench, export, mutation, report -> run -> check -> catalog -> system
+    cli -> api, bench, explain, export, mutation, report -> run -> check -> catalog, sanitizer -> system
 """

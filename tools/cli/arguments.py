@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from glports.cpu_reference.files.names import printable
 from glports.tools.cli.model_flags import add_list_flags, add_model_flags, add_pose_flags
-from glports.tools.cli.values import assignment, file, finite, invocation, names, path, size, whole
+from glports.tools.cli.values import assignment, file, finite, invocation, names, path, pixel, size, whole
 
 A_PORT = "a name from `glports list`, or the path of a port's .py file"
 
@@ -152,6 +152,14 @@ def parser() -> ArgumentParser:
     )
     add("--watch", type=names, default=(), metavar="NAME,…", help="cut the trace to these variables")
     add_program(sanitize)
+
+    explain = command("explain", "say why an OpenGL program's picture is blank, and on which line", json=True)
+    add = explain.add_argument
+    add("--frame", type=whole(1), metavar="N", help="counted from 1; the first that draws by default")
+    add("--pixel", type=pixel, metavar="X,Y", help="tell this pixel's history; 0,0 is at the bottom left")
+    add("--report", type=file(".html", ".htm"), metavar="F.html", help="write one page of it all")
+    add("--timeout", type=finite(0.1), default=20, metavar="SECONDS", help="for the program to end its frame")
+    add_program(explain)
 
     command("setup", "fetch glslang, which the sanitizer needs, from conda-forge; needs no root")
 

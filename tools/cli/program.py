@@ -29,8 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imported only now, so that --help is instant and --cpu never touches OpenGL.
         return import_module(f"glports.tools.cli.commands.{flags.command}").main(flags)
 
-    # `sanitize` runs someone else's program. Ctrl-C ends only that, and the report follows.
-    return exit_code_of(command, owns_signals=flags.command != "sanitize")
+    # These two run someone else's program. Ctrl-C ends only that, and the report follows.
+    return exit_code_of(command, owns_signals=flags.command not in ("sanitize", "explain"))
 
 
 def run(port: "PortSpec[Any]") -> NoReturn:

@@ -72,6 +72,12 @@ def invocation(text: str) -> tuple[int, ...]:
     return tuple(map(int, text.split(",")))
 
 
+def pixel(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d{1,9},\d{1,9}", text):
+        raise ArgumentTypeError(f"{text!r} is not a pixel, such as 320,180")
+    return tuple(map(int, text.split(",")))
+
+
 def names(text: str) -> tuple[str, ...]:
     if not re.fullmatch(r"\w+(,\w+)*", text):
         raise ArgumentTypeError(f"{text!r} is not a list of variables, such as position,speed")

@@ -27,7 +27,7 @@ from glports.tools.sanitizer.snapshot.reading import BUFFER, await_shaders
 from glports.tools.sanitizer.snapshot.taking import Command
 from glports.tools.sanitizer.verdict.comparing import Comparing
 from glports.tools.sanitizer.verdict.findings import Finding, Report
-from glports.tools.sanitizer.verdict.tracing import lines_of
+from glports.tools.sanitizer.verdict.tracing import Sites, lines_of
 from glports.tools.sanitizer.verdict.wording import Wording
 
 
@@ -124,7 +124,7 @@ class Passage:
         for _, finding in self.findings:
             report.add(finding)
         for traced in outcome.traces:
-            lines = lines_of(wording, traced, is_whole=bool(self.settings.watched))
+            lines = lines_of(Sites(outcome, self.command.place), traced, is_whole=bool(self.settings.watched))
             report.traced([f"{call.name} at {call.place}, in the {traced.stage} shader:", *lines])
         self.command.not_run += [f"part of {call.name} at {call.place}: {why}" for why in outcome.not_run]
         if outcome.share < 1:

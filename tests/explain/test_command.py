@@ -1,0 +1,87 @@
+"""The command, on windows with several passes, on a copy of a port, and on programs that go wrong."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from explain.planting import Bug, assert_names, planted
+from helpers import ROOT
+
+LIT = 'GL.glUniformMatrix4fv(GL.glGetUniformLocation(lighting, "camera"), 1, True'
+SWAP = "    glfw.swap_buffers(window)"
+IN_PASSES = {
+    "pyopengl shadow": Bug("glClearDepth(1)", "glClearDepth(0)", "depth"),
+    "pyopengl scene": Bug(LIT, LIT.replace("True", "False"), "matrix"),
+    "pyopengl tone": Bug('"exposure"', '"exposures"', "uniform"),
+    "pyopengl unbound": Bug("    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, 0)\n", "", "framebuffer", "FRAMEBUFFER, for_scene)"),
+    "moderngl shadow": Bug("depth=1.0", "depth=0.0", "depth"),
+    "moderngl scene": Bug("shaders.CAMERA.T", "shaders.CAMERA", "matrix"),
+    "moderngl tone": Bug("texture(scene, uv).rgb * exposure", "texture(scene, uv).rgb * -exposure / 9.0", "shader"),
+}
+STILL_SHOWING = "moderngl shadow", "pyopengl scene", "moderngl scene"  # the sky, or nonsense
+
+
+def explained(path, *flags, code, env=None, words=()):
+    command = [sys.executable, "-m", "glports.tools", "explain", "--json", *flags, path.name, *words]
+    ran = subprocess.run(command, cwd=path.parent, env=env, capture_output=True, text=True, timeout=300)
+    assert ran.returncode == code, ran.stdout + ran.stderr
+    told = json.loads(ran.stdout)
+    for cause in told["causes"]:
+        cause["file"] = path.parent / cause["file"]
+    return told, ran.stderr
+
+
+@pytest.mark.parametrize("binding", ["pyopengl", "moderngl"])
+def test_a_right_window_shows_something_and_its_pixel_has_the_drivers_colour(binding, display, tmp_path):
+    told, _ = explained(planted(tmp_path, f"passes_{binding}.py"), "--pixel=60,50", code=0, env=display)
+    assert (told["blank"], told["causes"], len(told["draws"])) == (False, [], 3)
+    assert told["pixel"]["colour"] == pytest.approx(told["pixel"]["driver"], abs=1.5 / 255)
+    assert any(told["pixel"]["colour"][:3]) and told["pixel"]["trace"]
+
+
+@pytest.mark.parametrize("name", IN_PASSES)
+def test_a_bug_in_any_pass_is_traced_to_that_pass(name, display, tmp_path):
+    bug, is_blank = IN_PASSES[name], name not in STILL_SHOWING
+    told, _ = explained(planted(tmp_path, f"passes_{name.split()[0]}.py", bug), code=int(is_blank), env=display)
+    assert told["blank"] == is_blank
+    assert_names(told["causes"][0], bug)
+
+
+def test_a_later_frame_can_be_asked_for(display, tmp_path):
+    bug = Bug(SWAP, f"{SWAP}\n    GL.glDepthMask(frame < 1)", "depth", "glClear(", "depth mask")
+    path = planted(tmp_path, "passes_pyopengl.py", bug)
+    explained(path, "--frame=2", code=0, env=display)
+    assert_names(explained(path, "--frame=3", code=1, env=display)[0]["causes"][0], bug)
+
+
+def test_a_window_that_is_never_swapped_is_blank(display, tmp_path):
+    bug = Bug(SWAP, "", "framebuffer", "GL_TRIANGLES, 0, 3)", "never swapped")
+    assert_names(explained(planted(tmp_path, "passes_pyopengl.py", bug), code=1, env=display)[0]["causes"][0], bug)
+
+
+@pytest.mark.parametrize(
+    ("instead", "words"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("__import__('os').abort()", "SIGABRT"),
+        ("__import__('time').sleep(999)", "had not ended its frame after 3 s"),
+    ],
+)
+def test_a_program_that_goes_wrong_gets_a_message_and_what_was_seen(instead, words, display, tmp_path):
+    path = planted(tmp_path, "passes_pyopengl.py", Bug("GL.glUseProgram(toning)", instead, ""))
+    told, errors = explained(path, "--timeout=3", code=2, env=display)
+    assert words in errors and told["blank"] is None and len(told["draws"]) == 2
+
+
+def test_a_program_that_never_draws_is_told_so(tmp_path):
+    (path := tmp_path / "idle.py").write_text("print('hello')")
+    assert "it never drew" in explained(path, code=2)[1]
+
+
+def test_a_copy_of_a_port_is_explained(needs, tmp_path):
+    needs("skinning_deferred")
+    source, words = (ROOT / "ports/skinning_deferred.py").read_text("utf-8"), "--headless --steps 1 --size 96x72"
+    (path := tmp_path / "mine.py").write_text(source.replace("GL_LESS", "GL_NEVER"), "utf-8")
+    told, _ = explained(path, code=1, words=[*words.split(), "--plain", "--screenshot", "mine.png"])
+    assert_names(told["causes"][0], Bug("", "GL_NEVER", "depth"))

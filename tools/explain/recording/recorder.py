@@ -1,0 +1,281 @@
+"""Follow a program until the frame that is wanted has ended. Then explain it, and stop the program."""
+
+import atexit
+import os
+import re
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from glports.tools.explain.explanation import CONCLUDING, Explanation, Wishes
+from glports.tools.explain.following import explained, row_of
+from glports.tools.explain.recording import setters
+from glports.tools.explain.recording.journal import Journal
+from glports.tools.explain.recording.steps import Command, Picture
+from glports.tools.sanitizer.calls.contexts import Context, current
+from glports.tools.sanitizer.calls.declarations import SWAPS
+from glports.tools.sanitizer.calls.gl import GL, integer
+from glports.tools.sanitizer.calls.loaders import AFTER_IMPORT, intercepted
+from glports.tools.sanitizer.calls.places import Place, python_place
+from glports.tools.sanitizer.calls.stand_ins import Call
+from glports.tools.sanitizer.hazards.transfers import transfers_of
+from glports.tools.sanitizer.passage import Passage
+from glports.tools.sanitizer.snapshot.framebuffers import BACK, FRONT, Attachments
+from glports.tools.sanitizer.snapshot.programs import programs_in_use
+from glports.tools.sanitizer.snapshot.reading import TEXTURE, WINDOW, framebuffer_bound
+from glports.tools.sanitizer.snapshot.taking import COMMANDS
+from glports.tools.sanitizer.watcher import NOT_FOLLOWED, Watcher
+from glports.tools.system.blame import in_one_line
+
+CLEARS = re.compile(r"glClear(|(Buffer|NamedFramebuffer)(fv|iv|uiv|fi))")
+COPIES = re.compile(r"gl(Blit(Named)?Framebuffer|CopyTex(ture)?(Sub)?Image\dD|CopyImageSubData)")
+READS = re.compile(r"gl(Readn?Pixels|Getn?Tex(ture)?(Sub)?Image)")
+DRAWS = re.compile(rf"{COMMANDS.pattern}|{NOT_FOLLOWED.pattern}|glEnd|glDrawPixels")
+PATTERNS = CLEARS, COPIES, READS, DRAWS, setters.CALLS
+CALLS = re.compile("|".join([*(each.pattern for each in PATTERNS), *SWAPS, "glFlush", "glFinish"]))
+# These swap the buffers themselves, in C, once the program's own code has drawn.
+TOOLKITS = "PyQt5", "PyQt6", "PySide2", "PySide6", "wx", "gi", "tkinter"
+TICK, QUIET = 0.05, 0.5  # seconds. After the second with no call, a toolkit's frame is taken to have ended
+ROUNDS = 8  # of one line that clears or reads back, after which the program is taken to be in a loop
+
+
+class Recorder:
+    def __init__(self, watcher: Watcher, wishes: Wishes, write: Callable[..., None], stop: Callable[[], Any]):
+        self.watcher = watcher
+        self.wishes = wishes
+        self.write = write
+        self.stop = stop
+        self.process = os.getpid()
+        self.journal = Journal(watcher.conversions)
+        self.picture: Picture | None = None  # that was last read back
+        self.steps_of_picture = self.journal.steps
+        self.swaps = 0
+        self.rounds: Counter[Place] = Counter()  # since the last swap
+        self.calls = 0
+        self.is_over = False
+
+    @property
+    def draws(self) -> list[Command]:
+        """Of this frame."""
+        steps = (each for each in self.journal.steps if each.frame == self.journal.frame)
+        return [each for each in steps if isinstance(each, Command) and each.is_for_show]
+
+    def on_call(self, call: Call) -> None:
+        context = call.context
+        if context.compiles_list or (context.is_within_begin and call.name != "glEnd"):
+            return
+        with self.watcher.lock:
+            self.calls += 1
+            if self.calls == 1:
+                threading.Thread(target=self.keep_time, daemon=True).start()
+            with self.guarded(f"{call.name} at {call.place}"):
+                self.follow(call)
+
+    @contextmanager
+    def guarded(self, what: str) -> Iterator[None]:
+        """A failure of our own must not end the program."""
+        try:
+            yield
+        except Exception as error:
+            if os.environ.get("GLPORTS_DEBUG"):
+                import traceback; traceback.print_exc()
+            self.watcher.report.could_not_run(f"{what}: it could not be recorded: {in_one_line(error)[:300]}")
+
+    def follow(self, call: Call) -> None:
+        name, context, journal = call.name, call.context, self.journal
+        if name in SWAPS:
+            self.swap(context, call.place)
+        elif name in ("glFlush", "glFinish"):
+            if any(key.kind == WINDOW and key.level == FRONT for each in self.draws for key in each.after):
+                self.swap(context, call.place, "flushed")
+        elif CLEARS.fullmatch(name):
+            self.begin_round(call.place)
+            journal.clear(call)
+        elif COPIES.fullmatch(name):
+            journal.copy(call)
+        elif READS.fullmatch(name):
+            self.read_back(call)
+        elif name == "glEnd":
+            call.make()
+            context.is_within_begin = False
+            self.note_if_unknown(call)
+        elif DRAWS.fullmatch(name):
+            self.note_if_unknown(call)
+        else:
+            with call.afterwards():
+                journal.setters_of(context).note(call)
+
+    def note_if_unknown(self, call: Call) -> None:
+        """The watcher tells of all the others."""
+        with call.context.aside():
+            is_known = (call.name == "glEnd" or COMMANDS.fullmatch(call.name)) and programs_in_use(
+                call.context, "Dispatch" in call.name
+            )
+        if not is_known:
+            self.journal.unknown(call)
+
+    def on_passage(self, passage: Passage) -> None:
+        call = passage.command.call
+        with self.guarded(f"{call.name} at {call.place}"):
+            if (step := self.journal.command(passage)).is_draw:
+                self.write("extra", row_of(step))  # for a program that is about to crash
+
+    def is_wanted(self, number: int) -> bool:
+        return number == self.wishes.frame if self.wishes.frame else bool(self.draws)
+
+    def swap(self, context: Context, place: Place, how: str = "swapped") -> None:
+        self.swaps += 1
+        self.picture = None
+        if self.is_wanted(self.swaps):
+            with context.aside(), framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, 0):
+                window = Attachments(context).at(GL.GL_FRONT if how == "flushed" else GL.GL_BACK)
+                assert window
+                self.picture = Picture(window.key, self.journal.read(context, window), place, how)
+            self.steps_of_picture = self.journal.steps
+            self.conclude()
+            self.stop()
+        self.rounds.clear()
+        self.journal.next_frame()
+
+    def read_back(self, call: Call) -> None:
+        """It ends a frame only in a program that never swaps, and only the last is known to be the picture."""
+        context, journal = call.context, self.journal
+        with call.afterwards() as is_taken:
+            keys = [each.use.key for each in transfers_of(call) if each.reads] if is_taken else []
+            image = rectangle = None
+            if keys and "Pixels" in call.name:
+                attached = Attachments(context, for_reading=True).at(integer(GL.GL_READ_BUFFER))
+                image = attached and attached.key == keys[0] and journal.read(context, attached)
+                rectangle = tuple(call[each] for each in ("x", "y", "width", "height"))
+            elif keys and keys[0].kind == TEXTURE:
+                image = journal.read_texture(context, keys[0])
+        if self.swaps or not image or image.is_depth or not (self.draws or self.picture):
+            return
+        self.rounds[call.place] += 1
+        is_probe = rectangle and rectangle[2:] == (1, 1)
+        self.picture = Picture(keys[0], image, call.place, "read back", None if is_probe else rectangle)
+        if self.draws:
+            self.steps_of_picture = list(journal.steps)
+        if self.draws and not self.has_window():
+            if journal.frame == self.wishes.frame:
+                self.conclude()
+                self.stop()
+            journal.next_frame()
+
+    def has_window(self) -> bool:
+        return any(key.kind == WINDOW for key in self.journal.images)
+
+    def begin_round(self, place: Place) -> None:
+        """A line clears for the second time, and nothing has been shown in between."""
+        self.rounds[place] += 1
+        if self.rounds[place] > 1 and self.is_in_toolkit():
+            self.end_toolkit_frame()
+        elif self.rounds[place] > 4 * ROUNDS and not self.swaps and (picture := self.unswapped()):
+            self.picture = picture
+            self.conclude()
+            self.stop()
+
+    def is_in_toolkit(self) -> bool:
+        is_loaded = any(each in sys.modules for each in TOOLKITS)
+        return is_loaded and not (self.swaps or self.picture) and any(each.target for each in self.draws)
+
+    def end_toolkit_frame(self) -> None:
+        if self.is_wanted(self.journal.frame):
+            self.picture = self.left_to_toolkit()
+            self.conclude()
+            self.stop()
+        self.rounds.clear()
+        self.journal.next_frame()
+
+    def left_to_toolkit(self) -> Picture:
+        """What was drawn into last."""
+        key, place = next((each.target, each.place) for each in reversed(self.draws) if each.target)
+        self.steps_of_picture = self.journal.steps
+        return Picture(key, self.journal.images[key], place, "left to the toolkit")
+
+    def unswapped(self) -> Picture | None:
+        """Of a program that has drawn into a window's back buffer, and has shown nothing."""
+        for step in reversed(self.draws if not self.picture else []):
+            for key, image in step.after.items():
+                if key.kind == WINDOW and key.level == BACK:
+                    self.steps_of_picture = self.journal.steps
+                    return Picture(key, image, step.place, "never swapped")
+        return None
+
+    def keep_time(self) -> None:
+        """Our own work is not the program's time, unless the program is going round and round."""
+        lock, used, quiet, calls = self.watcher.lock, 0.0, 0.0, 0
+        while used < self.wishes.timeout:
+            if self.is_over:
+                return
+            start = time.monotonic()
+            time.sleep(TICK)
+            if is_free := lock.acquire(blocking=False):
+                lock.release()
+            passed = time.monotonic() - start
+            is_looping = self.swaps or max(list(self.rounds.values()), default=0) > ROUNDS or self.calls > 50_000
+            is_on_its_way = self.wishes.frame and self.journal.frame > 1 and self.calls > calls
+            used = 0 if is_on_its_way else used + passed * bool(is_free or is_looping)
+            quiet, calls = quiet + passed if is_free and calls == self.calls else 0, self.calls
+            if quiet > QUIET:
+                with lock:
+                    if self.is_in_toolkit():
+                        self.end_toolkit_frame()
+        with lock:
+            self.conclude(self.wishes.out_of_time)
+            self.stop()
+
+    def conclude(self, trouble: str = "") -> None:
+        if self.is_over or os.getpid() != self.process or not self.calls:
+            return
+        self.is_over = True
+        self.write("extra", CONCLUDING)
+        self.watcher.settle(is_last=True)
+        if self.is_in_toolkit():
+            self.picture = self.left_to_toolkit()
+        picture = self.picture or (None if self.swaps else self.unswapped())
+        reached = self.swaps or self.journal.frame
+        if self.wishes.frame and reached != self.wishes.frame:
+            picture, trouble = None, trouble or f"it ended before its frame {self.wishes.frame}"
+        steps = self.steps_of_picture if picture else self.journal.steps
+        explanation = Explanation(trouble="explain itself failed")
+        with self.guarded("the frame"):
+            explanation = explained(steps, picture, self.wishes)
+            explanation.trouble = trouble or explanation.trouble
+        self.write("extra", explanation)
+
+    def hook_pygame(self, display: Any) -> None:
+        """It swaps in C."""
+        flip = display.flip
+
+        @wraps(flip)
+        def flip_and_tell() -> None:
+            if context := current():
+                with self.watcher.lock, self.guarded("pygame.display.flip"):
+                    self.swap(context, python_place())
+            flip()
+
+        display.flip = flip_and_tell
+
+
+@contextmanager
+def attach(watcher: Watcher, wishes: Wishes, write: Callable[..., None], stop: Callable[[], Any]) -> Iterator[None]:
+    """The sanitizer's child process calls this before the program's first line."""
+    recorder = Recorder(watcher, wishes, write, stop)
+    watcher.listeners.append(recorder.on_passage)
+    AFTER_IMPORT.add("pygame", lambda pygame: recorder.hook_pygame(pygame.display))
+    atexit.register(recorder.conclude)
+    leave = os._exit
+
+    def conclude_and_leave(status: int) -> Any:
+        recorder.conclude()
+        leave(status)
+
+    os._exit = conclude_and_leave
+    with intercepted(recorder.on_call, CALLS, all_threads=True):
+        yield
