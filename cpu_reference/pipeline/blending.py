@@ -7,7 +7,7 @@ from glports.cpu_reference.compiling.structs import Struct, struct
 from glports.cpu_reference.machine.code import Kind
 from glports.cpu_reference.machine.execution.memory import decoded, write
 from glports.cpu_reference.machine.execution.state import WAS_STORED, WAS_WRITTEN, View, unpacked
-from glports.cpu_reference.machine.marks import INFINITE, NEVER_FILLED, STEP, UNKNOWN, UNSURE
+from glports.cpu_reference.machine.marks import INFINITE, NEVER_FILLED, STEP, UNSURE
 
 # The parts of the blender's scratch. Each has four channels, and their doubts are DOUBTS further on.
 SOURCE, SECOND, TARGET, CONSTANT, ZERO, SATURATED, DOUBTS = range(0, 28, 4)

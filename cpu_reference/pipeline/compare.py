@@ -110,4 +110,6 @@ def verdict_on(shadow: Shadow, theirs: np.ndarray, is_whole: bool) -> Verdict:
     verdicts = comparison.verdicts if comparison.found else comparison.verdicts[:0]
     unsure = comparison.unsure if comparison.unsure < math.inf else shadow.doubted
     wrong, not_numbers = np.flatnonzero(verdicts == WRONG), np.flatnonzero(verdicts == NOT_A_NUMBER)
-    return Verdict(comparison.compared, wrong, not_numbers, unsure, comparison.unset > 0, comparison.made_up > 0)
+    return Verdict(
+        comparison.compared, wrong, not_numbers, unsure, comparison.unset > 0, comparison.made_up > 0
+    )

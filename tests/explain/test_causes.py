@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from explain.planting import Bug, assert_names, planted
 
 DRAW, LOOP = "GL.glDrawElements(", "for _ in range(2):"
@@ -20,7 +21,9 @@ def before_drawing(call, cause, words="", line=""):
 MENDABLE = {
     "doubles": Bug('corners], "f4")', "corners])", "attribute", "vertices.nbytes", "float64"),
     "size in numbers": Bug("vertices.nbytes", "vertices.size", "attribute", words="32 bytes"),
-    "stride in floats": Bug("False, 32, ctypes.c_void_p(offset)", "False, 8, ctypes.c_void_p(offset // 4)", "attribute"),
+    "stride in floats": Bug(
+        "False, 32, ctypes.c_void_p(offset)", "False, 8, ctypes.c_void_p(offset // 4)", "attribute"
+    ),
     "not enabled": Bug("    GL.glEnableVertexAttribArray(location)\n", "", "attribute", DRAW, "not enabled"),
     "disabled": before_drawing("GL.glDisableVertexAttribArray(0)", "attribute"),
     "a divisor": before_drawing("GL.glVertexAttribDivisor(0, 1)", "attribute", "divisor", DRAW),
@@ -45,7 +48,9 @@ MENDABLE = {
     "greater": before_drawing("GL.glDepthFunc(GL.GL_GREATER)", "depth", "GL_GREATER"),
     "never": before_drawing("GL.glDepthFunc(GL.GL_NEVER)", "depth"),
     "on the far plane": Bug(f"{POSITION};", f"({POSITION}).xyww;", "depth", DRAW, "GL_LEQUAL"),
-    "stencil": before_drawing("GL.glEnable(GL.GL_STENCIL_TEST)\nGL.glStencilFunc(GL.GL_EQUAL, 1, 255)", "stencil"),
+    "stencil": before_drawing(
+        "GL.glEnable(GL.GL_STENCIL_TEST)\nGL.glStencilFunc(GL.GL_EQUAL, 1, 255)", "stencil"
+    ),
     "mask": Bug(f"    {DRAW}", f"    GL.glColorMask(0, 0, 0, 0)\n    {DRAW}", "mask", "glColorMask"),
     "no alpha": Bug("vec4(lit, 1.0) * tint", "vec4(lit, 0.0) * tint", "blend"),
     "factors": Bug("GL.GL_SRC_ALPHA, GL.GL_ONE_MINUS_SRC_ALPHA", "GL.GL_ZERO, GL.GL_ONE", "blend"),
@@ -53,8 +58,12 @@ MENDABLE = {
     "mipmap filter": Bug("GL.GL_LINEAR)", "GL.GL_LINEAR_MIPMAP_LINEAR)", "texture"),
     "another unit": Bug("GL.GL_TEXTURE0)", "GL.GL_TEXTURE3)", "texture", '"photo"', "Unit 3"),
     "name for unit": Bug('"photo"), 0)', '"photo"), texture)', "texture", words="name of a texture"),
-    "cleared": Bug(LAST, f"GL.glClear(GL.GL_COLOR_BUFFER_BIT)\n{LAST}", "cleared", "glClear(GL.GL_COLOR_BUFFER_BIT)"),
-    "no draw buffer": before_drawing("GL.glClear(GL.GL_COLOR_BUFFER_BIT)\nGL.glDrawBuffer(GL.GL_NONE)", "framebuffer"),
+    "cleared": Bug(
+        LAST, f"GL.glClear(GL.GL_COLOR_BUFFER_BIT)\n{LAST}", "cleared", "glClear(GL.GL_COLOR_BUFFER_BIT)"
+    ),
+    "no draw buffer": before_drawing(
+        "GL.glClear(GL.GL_COLOR_BUFFER_BIT)\nGL.glDrawBuffer(GL.GL_NONE)", "framebuffer"
+    ),
 }
 # These have a cure that shows something, though not just what was meant.
 SHOWABLE = {
@@ -73,14 +82,21 @@ SHOWABLE = {
     "behind": Bug("(0, 1, 4), (0, 0, 0)", "(0, 1, 4), (0, 2, 8)", "clipped", "glUniformMatrix4fv", "behind"),
     "aside": Bug(MODEL, "glm.translate((9, 0, 0))", "clipped", "glUniformMatrix4fv", "to the right"),
     "tiny": Bug(MODEL, "glm.scale(glm.vec3(0.002))", "clipped", "glUniformMatrix4fv", "pixels wide"),
-    "scissor": Bug(f"    {DRAW}", f"    GL.glScissor(0, 0, 2, 2)\n    GL.glEnable(GL.GL_SCISSOR_TEST)\n    {DRAW}", "scissor", "SCISSOR"),
+    "scissor": Bug(
+        f"    {DRAW}",
+        f"    GL.glScissor(0, 0, 2, 2)\n    GL.glEnable(GL.GL_SCISSOR_TEST)\n    {DRAW}",
+        "scissor",
+        "SCISSOR",
+    ),
     "black texture": Bug("BYTE, texels)", 'BYTE, texels * np.array([0, 0, 0, 1], "u1"))', "texture"),
     "no texture": before_drawing("GL.glDeleteTextures([texture])", "texture", "no texture", DRAW),
 }
 # For these no cure can be tried, so none is offered.
 OTHERS = {
     "wrong location": Bug("(0, 3, 0), (1", "(3, 3, 0), (1", "attribute", DRAW, "went to location 3"),
-    "never filled": Bug("vertices.nbytes, vertices", "vertices.nbytes, None", "attribute", DRAW, "never filled"),
+    "never filled": Bug(
+        "vertices.nbytes, vertices", "vertices.nbytes, None", "attribute", DRAW, "never filled"
+    ),
     "triangles counted": Bug("GL_TRIANGLES, 6", "GL_TRIANGLES, 2", "index", words="2 vertices"),
     "w of 0": Bug(POSITION, "vec4(position, 0.0)", "clipped", words="w is 0"),
     "discarded": Bug("texel.a < 0.1", "texel.a > 0.1", "shader", words="discarded"),
@@ -88,7 +104,9 @@ OTHERS = {
     "integer division": Bug("texel.rgb * diffuse", "texel.rgb * diffuse * (1 / 2)", "shader", words="`lit`"),
     "NaN computed": Bug("normalize(facing)", "normalize(facing - facing)", "shader"),
     "clear colour": Bug("vec4(lit, 1.0) * tint", "vec4(0.1, 0.2, 0.3, 1.0)", "shader", words="background"),
-    "rasteriser off": before_drawing("GL.glClear(GL.GL_COLOR_BUFFER_BIT)\nGL.glEnable(GL.GL_RASTERIZER_DISCARD)", "mask"),
+    "rasteriser off": before_drawing(
+        "GL.glClear(GL.GL_COLOR_BUFFER_BIT)\nGL.glEnable(GL.GL_RASTERIZER_DISCARD)", "mask"
+    ),
     "read elsewhere": Bug("glReadPixels(0, 0, 64, 48", "glReadPixels(0, 0, 8, 8", "viewport"),
 }
 RIGHT = pytest.approx(710, abs=4)  # the pixels that a driver gives the right program

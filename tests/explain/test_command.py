@@ -5,8 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from explain.planting import Bug, assert_names, planted
 from helpers import ROOT
+
+from explain.planting import Bug, assert_names, planted
 
 LIT = 'GL.glUniformMatrix4fv(GL.glGetUniformLocation(lighting, "camera"), 1, True'
 SWAP = "    glfw.swap_buffers(window)"
@@ -14,10 +15,14 @@ IN_PASSES = {
     "pyopengl shadow": Bug("glClearDepth(1)", "glClearDepth(0)", "depth"),
     "pyopengl scene": Bug(LIT, LIT.replace("True", "False"), "matrix"),
     "pyopengl tone": Bug('"exposure"', '"exposures"', "uniform"),
-    "pyopengl unbound": Bug("    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, 0)\n", "", "framebuffer", "FRAMEBUFFER, for_scene)"),
+    "pyopengl unbound": Bug(
+        "    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, 0)\n", "", "framebuffer", "FRAMEBUFFER, for_scene)"
+    ),
     "moderngl shadow": Bug("depth=1.0", "depth=0.0", "depth"),
     "moderngl scene": Bug("shaders.CAMERA.T", "shaders.CAMERA", "matrix"),
-    "moderngl tone": Bug("texture(scene, uv).rgb * exposure", "texture(scene, uv).rgb * -exposure / 9.0", "shader"),
+    "moderngl tone": Bug(
+        "texture(scene, uv).rgb * exposure", "texture(scene, uv).rgb * -exposure / 9.0", "shader"
+    ),
 }
 STILL_SHOWING = "moderngl shadow", "pyopengl scene", "moderngl scene"  # the sky, or nonsense
 
@@ -43,7 +48,9 @@ def test_a_right_window_shows_something_and_its_pixel_has_the_drivers_colour(bin
 @pytest.mark.parametrize("name", IN_PASSES)
 def test_a_bug_in_any_pass_is_traced_to_that_pass(name, display, tmp_path):
     bug, is_blank = IN_PASSES[name], name not in STILL_SHOWING
-    told, _ = explained(planted(tmp_path, f"passes_{name.split()[0]}.py", bug), code=int(is_blank), env=display)
+    told, _ = explained(
+        planted(tmp_path, f"passes_{name.split()[0]}.py", bug), code=int(is_blank), env=display
+    )
     assert told["blank"] == is_blank
     assert_names(told["causes"][0], bug)
 
@@ -57,7 +64,9 @@ def test_a_later_frame_can_be_asked_for(display, tmp_path):
 
 def test_a_window_that_is_never_swapped_is_blank(display, tmp_path):
     bug = Bug(SWAP, "", "framebuffer", "GL_TRIANGLES, 0, 3)", "never swapped")
-    assert_names(explained(planted(tmp_path, "passes_pyopengl.py", bug), code=1, env=display)[0]["causes"][0], bug)
+    assert_names(
+        explained(planted(tmp_path, "passes_pyopengl.py", bug), code=1, env=display)[0]["causes"][0], bug
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,7 +90,10 @@ def test_a_program_that_never_draws_is_told_so(tmp_path):
 
 def test_a_copy_of_a_port_is_explained(needs, tmp_path):
     needs("skinning_deferred")
-    source, words = (ROOT / "ports/skinning_deferred.py").read_text("utf-8"), "--headless --steps 1 --size 96x72"
+    source, words = (
+        (ROOT / "ports/skinning_deferred.py").read_text("utf-8"),
+        "--headless --steps 1 --size 96x72",
+    )
     (path := tmp_path / "mine.py").write_text(source.replace("GL_LESS", "GL_NEVER"), "utf-8")
     told, _ = explained(path, code=1, words=[*words.split(), "--plain", "--screenshot", "mine.png"])
     assert_names(told["causes"][0], Bug("", "GL_NEVER", "depth"))

@@ -37,7 +37,9 @@ def use(body="colour = tint;", head="out vec4 colour;", qualifier="", more="", v
         "vertex": VERTEX.format(qualifier=qualifier, more=more),
         "fragment": FRAGMENT.format(qualifier=qualifier, head=head, body=body),
     }
-    return program_of(*((STAGES[name], f"#version {version}\n{text}") for name, text in (usual | stages).items()))
+    return program_of(
+        *((STAGES[name], f"#version {version}\n{text}") for name, text in (usual | stages).items())
+    )
 
 
 def storage(form, samples=0):
@@ -78,7 +80,9 @@ def scattered(count=24, seed=0, reach=0.95):
 
 def cover():
     """One triangle over the whole picture, in perspective. Its paint is 0 to 1 across the picture, roughly."""
-    feed([(-1, -1, 0, 1), (4.5, -1.5, 0, 1.5), (-2, 6, 0, 2)], [(0, 0, 0.3, 1), (2, 0, 0.9, 1), (0, 2, 0.1, 1)])
+    feed(
+        [(-1, -1, 0, 1), (4.5, -1.5, 0, 1.5), (-2, 6, 0, 2)], [(0, 0, 0.3, 1), (2, 0, 0.9, 1), (0, 2, 0.1, 1)]
+    )
     return 3
 
 

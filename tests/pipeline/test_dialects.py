@@ -5,10 +5,11 @@ import ctypes
 import numpy as np
 import pytest
 from OpenGL import GL
-from pipeline.scene import agreeing, cover, framebuffer, scattered, triangles, watched
-from pipeline.test_sampling import fill, waves
 from sanitizer.contexts import COMPATIBLE, other_context
 from sanitizer.rig import buffer_of, program_of
+
+from pipeline.scene import agreeing, cover, framebuffer, scattered, triangles, watched
+from pipeline.test_sampling import fill, waves
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +47,16 @@ void main() { gl_Position = position; shade = paint; }""",
 in vec4 shade; out vec4 colour; uniform sampler2D picture;
 void main() { colour = texture(picture, shade.xy) * ROOT(shade.b) + float(__VERSION__ / 100); }""",
 )
-VERSIONS = {"": OLD, "100": OLD, "110": OLD, "120": OLD, "130": NEWER, "140": NEWER, "150": NEWER, "300 es": NEWER}
+VERSIONS = {
+    "": OLD,
+    "100": OLD,
+    "110": OLD,
+    "120": OLD,
+    "130": NEWER,
+    "140": NEWER,
+    "150": NEWER,
+    "300 es": NEWER,
+}
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -60,7 +70,9 @@ def test_each_version(version):
     with watched() as report:
         link(*VERSIONS[version], f"{head}#define ROOT(x) sqrt(x - 0.4)\n")
         triangles(cover())
-    assert [(each.kind, "ROOT" in each.place.text, each.file == __file__) for each in report.errors] == [("undefined", True, True)]
+    assert [(each.kind, "ROOT" in each.place.text, each.file == __file__) for each in report.errors] == [
+        ("undefined", True, True)
+    ]
 
 
 def test_a_context_of_opengl_es():
@@ -181,4 +193,7 @@ def test_a_draw_with_no_program_or_from_a_display_list_is_not_run():
         between_begin_and_end()
         GL.glEndList()
         GL.glCallList(1)
-    assert report.errors == [] and ["no program" in report.not_run[0], "display list" in report.not_run[1]] == [True] * 2
+    assert (
+        report.errors == []
+        and ["no program" in report.not_run[0], "display list" in report.not_run[1]] == [True] * 2
+    )

@@ -6,9 +6,10 @@ import re
 import numpy as np
 import pytest
 from OpenGL import GL
+from sanitizer.rig import buffer_of
+
 from pipeline.scene import agreeing, cover, feed, framebuffer, scattered, triangles, use, watched
 from pipeline.test_sampling import fill
-from sanitizer.rig import buffer_of
 
 SAMPLER = "uniform sampler2D s; out vec4 colour;"
 EXPANDS = """layout(triangles) in; layout(triangle_strip, max_vertices = {}) out;
@@ -24,7 +25,9 @@ SHADERS = {
     "uninitialised: a sum with no start": {
         "body": "float light«| = 0.0»; // <-\nfor (int k = 0; k < 3; k++) light += tint[k];\ncolour = vec4(light); // <-"
     },
-    "uninitialised: a colour on one path": {"body": "«|colour = tint;»\nif (tint.r > 0.5) colour = tint; // <-"},
+    "uninitialised: a colour on one path": {
+        "body": "«|colour = tint;»\nif (tint.r > 0.5) colour = tint; // <-"
+    },
     "uninitialised: a depth on one path": {
         "body": "colour = tint; «|gl_FragDepth = 0.5;»\nif (tint.r > 0.5) gl_FragDepth = 0.3; // <-"
     },
@@ -35,16 +38,20 @@ SHADERS = {
     "uninitialised: no position": {
         "vertex": "layout(location = 0) in vec4 position; out vec4 tint;\nvoid main() { tint = position; «|gl_Position = position;» } // <-"
     },
-    "uninitialised: it decides a discard": {"body": "float a«| = 1.0»; // <-\nif (a < 0.5) discard;\ncolour = tint;"},
+    "uninitialised: it decides a discard": {
+        "body": "float a«| = 1.0»; // <-\nif (a < 0.5) discard;\ncolour = tint;"
+    },
     "uninitialised: an output after EmitVertex": {
         "geometry": EXPANDS.format(
-            3, "shade = tint[0];\nfor (int k = 0; k < 3; k++) { «|shade = tint[0];» gl_Position = gl_in[k].gl_Position;\nEmitVertex(); } // <-"
+            3,
+            "shade = tint[0];\nfor (int k = 0; k < 3; k++) { «|shade = tint[0];» gl_Position = gl_in[k].gl_Position;\nEmitVertex(); } // <-",
         ),
         "fragment": SHADE,
     },
     "out_of_range: more than max_vertices": {
         "geometry": EXPANDS.format(
-            "«3|4»", "for (int k = 0; k < 4; k++) { shade = tint[0]; gl_Position = gl_in[k % 3].gl_Position;\nEmitVertex(); } // <-"
+            "«3|4»",
+            "for (int k = 0; k < 4; k++) { shade = tint[0]; gl_Position = gl_in[k % 3].gl_Position;\nEmitVertex(); } // <-",
         ),
         "fragment": SHADE,
     },
@@ -52,7 +59,9 @@ SHADERS = {
         "head": "uniform vec4 palette[4]; out vec4 colour;",
         "body": "colour = palette[int(tint.r * «9.0|3.0»)]; // <-",
     },
-    "undefined: a power of a negative number": {"body": "colour = pow(«tint - 0.5|abs(tint - 0.5)», vec4(2.0)); // <-"},
+    "undefined: a power of a negative number": {
+        "body": "colour = pow(«tint - 0.5|abs(tint - 0.5)», vec4(2.0)); // <-"
+    },
     "undefined: in alpha alone": {"body": "colour = vec4(tint.rgb, sqrt(tint.r «- 0.5|+ 0.5»)); // <-"},
     "undefined: a derivative in a branch": {
         "body": "colour = tint; «|vec4 d = dFdx(tint);»\nif (tint.r > 0.43) colour = «dFdx(tint)|d»; // <-"
@@ -64,15 +73,19 @@ SHADERS = {
     "not_finite: infinity minus infinity": {
         "body": "float big = exp(tint.r * «400.0|4.0»);\ncolour = vec4(big - 2.0 * big); // <-"
     },
-    "not_finite: in a position": {"more": "gl_Position.x += «exp(99.0 * position.w) * 0.0 * paint.r|0.0»; // <-\n"},
+    "not_finite: in a position": {
+        "more": "gl_Position.x += «exp(99.0 * position.w) * 0.0 * paint.r|0.0»; // <-\n"
+    },
     "endless_loop: a march that never arrives": {
         "body": "float t = 0.0;\nwhile (t < 1.0) t += «max(tint.r - 0.5, 0.0)|0.5»; // <-\ncolour = vec4(t);"
     },
-    "race: between a control shader's invocations": PATCH | {
+    "race: between a control shader's invocations": PATCH
+    | {
         "control": "layout(vertices = 3) out; out float own[];\nvoid main() {\nown[gl_InvocationID] = 2.0; // <-\n«|barrier();»\n"
         "if (gl_InvocationID == 0) gl_TessLevelOuter = float[](own[1], own[2], 3.0, 1.0); // <-\ngl_TessLevelInner[0] = 2.0; }"
     },
-    "uninitialised: a tessellation level": PATCH | {
+    "uninitialised: a tessellation level": PATCH
+    | {
         "control": "layout(vertices = 3) out;\nvoid main() { gl_TessLevelOuter = float[](2.0, 2.0, 2.0, 2.0); «|gl_TessLevelInner[0] = 2.0;» } // <-"
     },
     "race: between fragments": {
@@ -84,7 +97,10 @@ SHADERS = {
 
 
 def drawn(arguments, mended, opengl):
-    own = {name: re.sub(r"«(.*?)\|(.*?)»", r"\2" if mended else r"\1", each) if isinstance(each, str) else each for name, each in arguments.items()}
+    own = {
+        name: re.sub(r"«(.*?)\|(.*?)»", r"\2" if mended else r"\1", each) if isinstance(each, str) else each
+        for name, each in arguments.items()
+    }
     opengl(*divmod(own.get("version", 330) // 10, 10))
     with watched(patience=10**8) as report:
         framebuffer()
@@ -129,7 +145,9 @@ def test_a_fault_counts_only_where_it_is_seen():
         GL.glDepthFunc(GL.GL_ALWAYS)
         for _ in range(2):
             GL.glDrawArraysInstanced(GL.GL_TRIANGLES, 0, 3, 2)
-    assert [(each.kind, each.invocation, each.count) for each in report.errors] == [("undefined", (0, 0, 0), 48 * 37)]
+    assert [(each.kind, each.invocation, each.count) for each in report.errors] == [
+        ("undefined", (0, 0, 0), 48 * 37)
+    ]
 
 
 def test_a_texture_read_after_discard_is_a_warning_unless_its_level_cannot_matter():
@@ -186,7 +204,12 @@ FILLS = {
     "a blit of what was never cleared": (False, lambda: blit_from_a_renderbuffer(False)),
     "two uploads": (
         True,
-        lambda: [GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, x, 0, 24, 37, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, bytes(24 * 37 * 4)) for x in (0, 24)],
+        lambda: [
+            GL.glTexSubImage2D(
+                GL.GL_TEXTURE_2D, 0, x, 0, 24, 37, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, bytes(24 * 37 * 4)
+            )
+            for x in (0, 24)
+        ],
     ),
 }
 
@@ -200,7 +223,9 @@ def test_a_texel_that_was_never_filled_is_a_fault_in_the_pass_that_uses_it(how):
         assert report.errors == []
         framebuffer()
         paint(cover(), "vec4 t = texelFetch(s, ivec2(gl_FragCoord.xy), 0); colour = t * t.a;", SAMPLER)
-    assert [(each.kind, each.other_place.file.endswith(".py")) for each in report.errors] == ([] if is_filled else [("uninitialised", True)])
+    assert [(each.kind, each.other_place.file.endswith(".py")) for each in report.errors] == (
+        [] if is_filled else [("uninitialised", True)]
+    )
 
 
 @pytest.mark.parametrize("state", [GL.GL_BLEND, GL.GL_DEPTH_TEST, GL.GL_STENCIL_TEST])
@@ -211,7 +236,9 @@ def test_an_attachment_that_was_never_cleared(state):
         GL.glStencilFunc(GL.GL_EQUAL, 0, 255)
         GL.glEnable(state)
         paint(cover())
-    assert [(each.kind, "never cleared" in each.message) for each in report.errors] == [("uninitialised", True)]
+    assert [(each.kind, "never cleared" in each.message) for each in report.errors] == [
+        ("uninitialised", True)
+    ]
 
 
 def test_an_opaque_colour_may_be_blended_over_what_was_never_cleared():
@@ -235,7 +262,10 @@ def test_a_point_needs_its_size():
     assert [("gl_PointSize" in each.message, each.count) for each in report.errors] == [(True, 5)]
 
 
-@pytest.mark.parametrize(("at", "draws", "is_fault"), [("p", 1, False), ("p", 2, True), ("p / 2", 1, True), ("(p + 9) % 37", 1, True)])
+@pytest.mark.parametrize(
+    ("at", "draws", "is_fault"),
+    [("p", 1, False), ("p", 2, True), ("p / 2", 1, True), ("(p + 9) % 37", 1, True)],
+)
 def test_a_feedback_loop(at, draws, is_fault):
     with watched() as report:
         into_a_new_texture()
@@ -244,14 +274,31 @@ def test_a_feedback_loop(at, draws, is_fault):
         for _ in range(draws):
             triangles(cover())
     has_barrier = report.passages[0].command.call.context.has("texture barrier")
-    assert [each.message[:13] for each in report.errors] == (["feedback loop"] if is_fault or not has_barrier else [])
+    assert [each.message[:13] for each in report.errors] == (
+        ["feedback loop"] if is_fault or not has_barrier else []
+    )
 
 
 HOST = {
-    "a shadow sampler with no compare mode": ("sampler2DShadow s", "texture(s, tint.xyz)", "DEPTH_COMPONENT24", {}),
-    "a plain sampler with one": ("sampler2D s", "texture(s, tint.xy)", "DEPTH_COMPONENT24", {"COMPARE_MODE": 0x884E}),
+    "a shadow sampler with no compare mode": (
+        "sampler2DShadow s",
+        "texture(s, tint.xyz)",
+        "DEPTH_COMPONENT24",
+        {},
+    ),
+    "a plain sampler with one": (
+        "sampler2D s",
+        "texture(s, tint.xy)",
+        "DEPTH_COMPONENT24",
+        {"COMPARE_MODE": 0x884E},
+    ),
     "an integer sampler on floats": ("isampler2D s", "texture(s, tint.xy)", "RGBA8", {}),
-    "two kinds on one unit": ("sampler2D s; uniform sampler3D t", "texture(s, tint.xy) + texture(t, tint.xyz)", "RGBA8", {}),
+    "two kinds on one unit": (
+        "sampler2D s; uniform sampler3D t",
+        "texture(s, tint.xy) + texture(t, tint.xyz)",
+        "RGBA8",
+        {},
+    ),
 }
 
 
@@ -267,7 +314,10 @@ def test_a_sampler_that_does_not_suit(name):
     assert [each.message[:12] for each in report.errors] == ["sampler type"]
 
 
-@pytest.mark.parametrize(("vertices", "indices", "named"), [("f8", "u4", "float64"), ("i4", "u4", "int32"), ("f4", "i8", "int64"), ("f4", "u2", "uint16")])
+@pytest.mark.parametrize(
+    ("vertices", "indices", "named"),
+    [("f8", "u4", "float64"), ("i4", "u4", "int32"), ("f4", "i8", "int64"), ("f4", "u2", "uint16")],
+)
 def test_data_of_one_numpy_type_read_as_another(vertices, indices, named):
     with watched() as report:
         framebuffer()

@@ -5,22 +5,53 @@ import random
 
 import pytest
 from OpenGL import GL
+
 from pipeline.scene import agreeing, framebuffer, gl, scattered, use
 from pipeline.test_merging import EQUATIONS, FACTORS, FUNCTIONS
 from pipeline.test_sampling import fill
 
-LEAVES = ["tint", "tint.gbar", "gl_FragCoord.xyww * 0.03", "vec4(0.3, -0.7, 1.1, 0.05)", "vec4(gl_FrontFacing)", "texel", "slope"]
+LEAVES = [
+    "tint",
+    "tint.gbar",
+    "gl_FragCoord.xyww * 0.03",
+    "vec4(0.3, -0.7, 1.1, 0.05)",
+    "vec4(gl_FrontFacing)",
+    "texel",
+    "slope",
+]
 FORMS = [
-    *("{} + {}", "{} - {}", "{} * {}", "{} / (1.5 + abs({}))", "mix({}, {}, tint.r)", "min({}, {})", "max({}, {})"),
-    *("sin({}) * {}", "sqrt(abs({})) + {}", "smoothstep(-1.0, 1.0, {}) * {}", "normalize(abs({}) + 0.1) + {}"),
-    *("exp(-abs({})) - {}", "(tint.b < 0.5 ? {} : {})", "{} * dot({}, tint)", "pow(abs({}) + 0.1, vec4(0.7)) * {}"),
+    *(
+        "{} + {}",
+        "{} - {}",
+        "{} * {}",
+        "{} / (1.5 + abs({}))",
+        "mix({}, {}, tint.r)",
+        "min({}, {})",
+        "max({}, {})",
+    ),
+    *(
+        "sin({}) * {}",
+        "sqrt(abs({})) + {}",
+        "smoothstep(-1.0, 1.0, {}) * {}",
+        "normalize(abs({}) + 0.1) + {}",
+    ),
+    *(
+        "exp(-abs({})) - {}",
+        "(tint.b < 0.5 ? {} : {})",
+        "{} * dot({}, tint)",
+        "pow(abs({}) + 0.1, vec4(0.7)) * {}",
+    ),
 ]
 
 
 def expression(chance, depth):
     if not depth:
         return chance.choice(LEAVES)
-    return "(" + chance.choice(FORMS).format(*(expression(chance, chance.randrange(depth)) for _ in range(2))) + ")"
+    return (
+        "("
+        + chance.choice(FORMS).format(*(expression(chance, chance.randrange(depth)) for _ in range(2)))
+        + ")"
+    )
 
 
 def body_of(chance):
@@ -38,7 +69,10 @@ def body_of(chance):
 def test_a_generated_draw_agrees(seed):
     chance = random.Random(seed)
     with agreeing(within=0.3, share=0.25, at_least=0):
-        framebuffer(chance.choice(["RGBA8", "RGBA16F", "RGBA32F"]), depth=chance.choice(["DEPTH_COMPONENT16", "DEPTH_COMPONENT32F"]))
+        framebuffer(
+            chance.choice(["RGBA8", "RGBA16F", "RGBA32F"]),
+            depth=chance.choice(["DEPTH_COMPONENT16", "DEPTH_COMPONENT32F"]),
+        )
         fill("2D", filters=("LINEAR", chance.choice(["NEAREST", "LINEAR", "LINEAR_MIPMAP_LINEAR"])))
         qualifier = chance.choice(["", "noperspective", "flat"])
         use(body_of(chance), "uniform sampler2D s; out vec4 colour;", qualifier)

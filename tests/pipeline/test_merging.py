@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from OpenGL import GL
-from pipeline.scene import agreeing, cover, framebuffer, gl, scattered, triangles, use, watched
 
 from glports.tools.system import glslang
+from pipeline.scene import agreeing, cover, framebuffer, gl, scattered, triangles, use, watched
 
 FUNCTIONS = ["LESS", "LEQUAL", "GREATER", "GEQUAL", "NOTEQUAL", "ALWAYS"]
 
@@ -84,7 +84,10 @@ def test_each_blend_factor_and_equation(number, form):
     factors = [gl(FACTORS[(number + step) % len(FACTORS)]) for step in (0, 5, 7, 3)]
     with agreeing(within=0.05 if form == "RGBA8" else 0.005, share=0.7):
         framebuffer(form)
-        use("colour = 1.2 * tint - 0.1; second = tint.abgr;", "layout(location = 0) out vec4 colour; layout(location = 0, index = 1) out vec4 second;")
+        use(
+            "colour = 1.2 * tint - 0.1; second = tint.abgr;",
+            "layout(location = 0) out vec4 colour; layout(location = 0, index = 1) out vec4 second;",
+        )
         GL.glEnable(GL.GL_BLEND)
         GL.glBlendColor(0.1, 0.5, 0.9, 0.3)
         GL.glBlendFuncSeparate(*factors)
@@ -93,7 +96,9 @@ def test_each_blend_factor_and_equation(number, form):
 
 
 @pytest.mark.parametrize("blends", [False, True])
-@pytest.mark.parametrize("form", ["R8", "RG16", "RGB8", "RGB10_A2", "RGBA16F", "R11F_G11F_B10F", "RGBA8_SNORM", "SRGB8_ALPHA8"])
+@pytest.mark.parametrize(
+    "form", ["R8", "RG16", "RGB8", "RGB10_A2", "RGBA16F", "R11F_G11F_B10F", "RGBA8_SNORM", "SRGB8_ALPHA8"]
+)
 def test_formats_of_targets(form, blends):
     with agreeing(within=0.1, share=0.6):
         GL.glEnable(GL.GL_FRAMEBUFFER_SRGB)
@@ -112,13 +117,18 @@ def test_an_srgb_target_is_plain_until_that_is_enabled():
 
 
 def test_several_attachments_with_integers_and_masks():
-    head = "layout(location = 2) out vec4 colour; layout(location = 0) out uvec2 id; out ivec4 wholes[1];".replace("out ivec4", "layout(location = 1) out ivec4")
+    head = "layout(location = 2) out vec4 colour; layout(location = 0) out uvec2 id; out ivec4 wholes[1];".replace(
+        "out ivec4", "layout(location = 1) out ivec4"
+    )
     with agreeing(share=0.9):
         framebuffer("RG32UI", "RGBA16I", "RGBA8", cleared=False)
         GL.glClearBufferuiv(GL.GL_COLOR, 0, np.zeros(4, "u4"))
         GL.glClearBufferiv(GL.GL_COLOR, 1, np.zeros(4, "i4"))
         GL.glClearBufferfv(GL.GL_COLOR, 2, np.zeros(4, "f4"))
-        use("colour = tint; id = uvec2(gl_FrontFacing, 4000000000u); wholes[0] = -ivec4(gl_FragCoord.xyxy);", head)
+        use(
+            "colour = tint; id = uvec2(gl_FrontFacing, 4000000000u); wholes[0] = -ivec4(gl_FragCoord.xyxy);",
+            head,
+        )
         GL.glEnablei(GL.GL_BLEND, 2)
         GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE)
         GL.glColorMaski(1, True, False, True, False)
@@ -128,10 +138,16 @@ def test_several_attachments_with_integers_and_masks():
 def test_a_wrong_pixel_is_laid_to_the_driver(monkeypatch):
     """The machine is given another constant than the driver is."""
     real = glslang.spirv_of
-    monkeypatch.setattr(glslang, "spirv_of", lambda stage, texts: real(stage, [texts[0].replace("0.875", "0.885")]))
+    monkeypatch.setattr(
+        glslang, "spirv_of", lambda stage, texts: real(stage, [texts[0].replace("0.875", "0.885")])
+    )
     with watched() as report:
         framebuffer()
         use("colour = 0.875 * tint;")
         triangles(cover())
     [finding] = report.errors
-    assert (finding.kind, finding.place.text, finding.stage) == ("disagrees", "colour = 0.875 * tint;", "fragment")
+    assert (finding.kind, finding.place.text, finding.stage) == (
+        "disagrees",
+        "colour = 0.875 * tint;",
+        "fragment",
+    )

@@ -5,8 +5,21 @@ from ctypes import c_void_p
 import numpy as np
 import pytest
 from OpenGL import GL
-from pipeline.scene import HEIGHT, WIDTH, agreeing, cover, feed, framebuffer, gl, scattered, triangles, use, watched
 from sanitizer.rig import buffer_of
+
+from pipeline.scene import (
+    HEIGHT,
+    WIDTH,
+    agreeing,
+    cover,
+    feed,
+    framebuffer,
+    gl,
+    scattered,
+    triangles,
+    use,
+    watched,
+)
 
 TRIANGLES = ["TRIANGLES", "TRIANGLE_STRIP", "TRIANGLE_FAN", "TRIANGLES_ADJACENCY", "TRIANGLE_STRIP_ADJACENCY"]
 LINES = ["LINES", "LINE_STRIP", "LINE_LOOP", "LINES_ADJACENCY", "LINE_STRIP_ADJACENCY"]
@@ -39,12 +52,21 @@ def test_each_way_to_interpolate(qualifier, mode):
 
 
 DRAWS = {
-    "indices with a restart": lambda: GL.glDrawElements(GL.GL_TRIANGLE_STRIP, 12, GL.GL_UNSIGNED_BYTE, c_void_p(1)),
+    "indices with a restart": lambda: GL.glDrawElements(
+        GL.GL_TRIANGLE_STRIP, 12, GL.GL_UNSIGNED_BYTE, c_void_p(1)
+    ),
     "a base vertex": lambda: GL.glDrawElementsBaseVertex(GL.GL_TRIANGLES, 6, GL.GL_UNSIGNED_BYTE, None, 4),
     "instances": lambda: GL.glDrawElementsInstanced(GL.GL_TRIANGLE_FAN, 5, GL.GL_UNSIGNED_BYTE, None, 3),
-    "several": lambda: GL.glMultiDrawArrays(GL.GL_TRIANGLES, np.array([0, 9], "i4"), np.array([3, 6], "i4"), 2),
+    "several": lambda: GL.glMultiDrawArrays(
+        GL.GL_TRIANGLES, np.array([0, 9], "i4"), np.array([3, 6], "i4"), 2
+    ),
     "several with indices": lambda: GL.glMultiDrawElementsBaseVertex(
-        GL.GL_TRIANGLES, np.array([3, 3], "i4"), GL.GL_UNSIGNED_BYTE, (c_void_p * 2)(0, 8), 2, np.array([1, 5], "i4")
+        GL.GL_TRIANGLES,
+        np.array([3, 3], "i4"),
+        GL.GL_UNSIGNED_BYTE,
+        (c_void_p * 2)(0, 8),
+        2,
+        np.array([1, 5], "i4"),
     ),
 }
 
@@ -55,7 +77,9 @@ def test_each_way_to_draw(name):
         framebuffer()
         use(more="gl_Position.x += 0.1 * gl_InstanceID; tint.r += gl_VertexID;", qualifier="flat")
         scattered()
-        buffer_of(np.array([3, 1, 4, 5, 9, 2, 6, 99, 8, 7, 0, 11, 10], "u1"), target=GL.GL_ELEMENT_ARRAY_BUFFER)
+        buffer_of(
+            np.array([3, 1, 4, 5, 9, 2, 6, 99, 8, 7, 0, 11, 10], "u1"), target=GL.GL_ELEMENT_ARRAY_BUFFER
+        )
         GL.glEnable(GL.GL_PRIMITIVE_RESTART)
         GL.glPrimitiveRestartIndex(99)
         DRAWS[name]()
@@ -80,7 +104,11 @@ def test_clipping_with_vertices_behind_the_eye(seed, clamped):
     eye = random.uniform((-3, -3, -1), (3, 3, 4), (18, 3))
     with agreeing(share=0.7):
         framebuffer()
-        use("colour = vec4(tint.rg, gl_FragCoord.z, min(gl_FragCoord.w, 2.0));".replace("gl_FragCoord.z", "0.5" if clamped else "gl_FragCoord.z"))
+        use(
+            "colour = vec4(tint.rg, gl_FragCoord.z, min(gl_FragCoord.w, 2.0));".replace(
+                "gl_FragCoord.z", "0.5" if clamped else "gl_FragCoord.z"
+            )
+        )
         feed(np.column_stack([eye[:, :2], 1.4 * eye[:, 2] - 1.2, eye[:, 2]]), random.random((18, 4)))
         GL.glEnable(GL.GL_DEPTH_TEST)
         (GL.glEnable if clamped else GL.glDisable)(GL.GL_DEPTH_CLAMP)
@@ -91,7 +119,9 @@ def test_clipping_with_vertices_behind_the_eye(seed, clamped):
 def test_clip_distances(disabled):
     with agreeing(fails_on="zink" if disabled < 0 else "no driver"):  # it clips by all that are written
         framebuffer()
-        use(more=f"gl_ClipDistance[0] = paint.r - 0.3; gl_ClipDistance[1] = {disabled}; gl_ClipDistance[2] = position.x + 0.4;")
+        use(
+            more=f"gl_ClipDistance[0] = paint.r - 0.3; gl_ClipDistance[1] = {disabled}; gl_ClipDistance[2] = position.x + 0.4;"
+        )
         for each in (0, 2):
             GL.glEnable(GL.GL_CLIP_DISTANCE0 + each)
         triangles(scattered())
@@ -123,7 +153,10 @@ def test_facing_and_culling(winding, culled):
 def test_viewport_scissor_depth_range_and_the_fragments_coordinates(layout):
     with agreeing():
         framebuffer()
-        use("colour = gl_FragCoord + tint + gl_DepthRange.diff;", f"{layout} in vec4 gl_FragCoord; out vec4 colour;")
+        use(
+            "colour = gl_FragCoord + tint + gl_DepthRange.diff;",
+            f"{layout} in vec4 gl_FragCoord; out vec4 colour;",
+        )
         GL.glViewport(-5, 3, 44, 50)
         GL.glDepthRange(0.8, 0.1)
         GL.glEnable(GL.GL_SCISSOR_TEST)
@@ -189,7 +222,17 @@ def test_layers(shape):
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, GL.glGenFramebuffers(1))
         GL.glBindTexture(target, texture := GL.glGenTextures(1))
         for face in range(6 if shape == "CUBE_MAP" else 0):
-            GL.glTexImage2D(GL.GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 0, GL.GL_RGBA32F, 32, 32, 0, GL.GL_RGBA, GL.GL_FLOAT, zeros)
+            GL.glTexImage2D(
+                GL.GL_TEXTURE_CUBE_MAP_POSITIVE_X + face,
+                0,
+                GL.GL_RGBA32F,
+                32,
+                32,
+                0,
+                GL.GL_RGBA,
+                GL.GL_FLOAT,
+                zeros,
+            )
         if shape != "CUBE_MAP":
             GL.glTexImage3D(target, 0, GL.GL_RGBA32F, 32, 32, 6, 0, GL.GL_RGBA, GL.GL_FLOAT, zeros)
         GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
@@ -232,7 +275,13 @@ void main() {{
 
 @pytest.mark.parametrize("has_control", [False, True])
 @pytest.mark.parametrize(
-    "layout", ["triangles", "quads, fractional_odd_spacing, cw", "isolines, fractional_even_spacing", "quads, point_mode"]
+    "layout",
+    [
+        "triangles",
+        "quads, fractional_odd_spacing, cw",
+        "isolines, fractional_even_spacing",
+        "quads, point_mode",
+    ],
 )
 def test_tessellation(layout, has_control, opengl):
     opengl(4, 0)
@@ -264,7 +313,17 @@ def test_threads_share_the_rows_and_find_the_same():
     for threads in (1, 3):
         with watched(threads=threads) as report:
             GL.glBindTexture(GL.GL_TEXTURE_2D, texture := GL.glGenTextures(1))
-            GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, 8 * WIDTH, 8 * HEIGHT, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, None)
+            GL.glTexImage2D(
+                GL.GL_TEXTURE_2D,
+                0,
+                GL.GL_RGBA8,
+                8 * WIDTH,
+                8 * HEIGHT,
+                0,
+                GL.GL_RGBA,
+                GL.GL_UNSIGNED_BYTE,
+                None,
+            )
             GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, GL.glGenFramebuffers(1))
             GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
             GL.glViewport(0, 0, 8 * WIDTH, 8 * HEIGHT)

@@ -3,12 +3,26 @@
 import numpy as np
 import pytest
 from OpenGL import GL
+
 from pipeline.scene import agreeing, cover, framebuffer, gl, scattered, triangles, use, watched
 
-SIZES = {"1D": (32,), "1D_ARRAY": (32, 3), "2D": (32, 16), "2D_ARRAY": (32, 16, 3), "3D": (16, 16, 8), "RECTANGLE": (20, 12)}
+SIZES = {
+    "1D": (32,),
+    "1D_ARRAY": (32, 3),
+    "2D": (32, 16),
+    "2D_ARRAY": (32, 16, 3),
+    "3D": (16, 16, 8),
+    "RECTANGLE": (20, 12),
+}
 SIZES |= {"CUBE_MAP": (32, 32), "CUBE_MAP_ARRAY": (32, 32, 12)}
 NAMES = {"RECTANGLE": "2DRect", "CUBE_MAP": "Cube", "CUBE_MAP_ARRAY": "CubeArray"}
-PLACES = {"1D": "t.x", "1D_ARRAY": "t.xy * vec2(1, 2)", "2D": "t.xy", "2D_ARRAY": "t.xyz * vec3(1, 1, 3)", "3D": "t.xyz"}
+PLACES = {
+    "1D": "t.x",
+    "1D_ARRAY": "t.xy * vec2(1, 2)",
+    "2D": "t.xy",
+    "2D_ARRAY": "t.xyz * vec3(1, 1, 3)",
+    "3D": "t.xyz",
+}
 PLACES |= {"RECTANGLE": "t.xy * 20.0", "CUBE_MAP": "t.xyz - 0.4", "CUBE_MAP_ARRAY": "vec4(t.xyz - 0.4, t.x)"}
 
 
@@ -16,7 +30,9 @@ def waves(shape, level):
     """Smooth, so that bounds can be narrow, and different in each level."""
     axes = np.meshgrid(*((np.arange(size) + 0.5) / size for size in shape), indexing="ij")
     phase = sum(axes) * 2 * np.pi
-    return np.stack([0.45 + 0.3 * np.sin(phase + channel) + 0.03 * level for channel in range(4)], -1).astype("f4")
+    return np.stack([0.45 + 0.3 * np.sin(phase + channel) + 0.03 * level for channel in range(4)], -1).astype(
+        "f4"
+    )
 
 
 def fill(shape, form="RGBA8", filters=("LINEAR", "LINEAR_MIPMAP_LINEAR"), **parameters):
@@ -29,7 +45,9 @@ def fill(shape, form="RGBA8", filters=("LINEAR", "LINEAR_MIPMAP_LINEAR"), **para
         texels = np.ascontiguousarray(waves(size[::-1], level)[..., : 1 if is_depth else 4])
         for each in range(0x8515, 0x851B) if shape == "CUBE_MAP" else [target]:
             layout = GL.GL_DEPTH_COMPONENT if is_depth else GL.GL_RGBA
-            getattr(GL, f"glTexImage{len(size)}D")(each, level, gl(form), *size, 0, layout, GL.GL_FLOAT, texels)
+            getattr(GL, f"glTexImage{len(size)}D")(
+                each, level, gl(form), *size, 0, layout, GL.GL_FLOAT, texels
+            )
     parameters |= {"MAG_FILTER": gl(filters[0]), "MIN_FILTER": gl(filters[shape != "RECTANGLE"])}
     for name, value in parameters.items():
         GL.glTexParameterfv(target, gl(f"TEXTURE_{name}"), np.array(value, "f4"))
@@ -37,7 +55,11 @@ def fill(shape, form="RGBA8", filters=("LINEAR", "LINEAR_MIPMAP_LINEAR"), **para
 
 def look_up(shape, call, scale=1.0, shadow="", version=330):
     name = NAMES.get(shape, shape.replace("_ARRAY", "Array"))
-    use(f"vec4 t = {scale} * tint; colour = vec4({call});", f"uniform sampler{name}{shadow} s; out vec4 colour;", version=version)
+    use(
+        f"vec4 t = {scale} * tint; colour = vec4({call});",
+        f"uniform sampler{name}{shadow} s; out vec4 colour;",
+        version=version,
+    )
     triangles(cover())
 
 
@@ -48,11 +70,16 @@ def test_each_target_magnified_and_minified(shape, scale, opengl):
     with agreeing(within=0.2, share=0.5):
         framebuffer()
         fill(shape, WRAP_S=GL.GL_CLAMP_TO_EDGE if "CUBE" in shape or "RECT" in shape else GL.GL_REPEAT)
-        look_up(shape, f"texture(s, {PLACES[shape]})", scale, version=400 if shape == "CUBE_MAP_ARRAY" else 330)
+        look_up(
+            shape, f"texture(s, {PLACES[shape]})", scale, version=400 if shape == "CUBE_MAP_ARRAY" else 330
+        )
 
 
 @pytest.mark.parametrize("magnify", ["NEAREST", "LINEAR"])
-@pytest.mark.parametrize("minify", ["NEAREST", "LINEAR", *(f"{a}_MIPMAP_{b}" for a in ("NEAREST", "LINEAR") for b in ("NEAREST", "LINEAR"))])
+@pytest.mark.parametrize(
+    "minify",
+    ["NEAREST", "LINEAR", *(f"{a}_MIPMAP_{b}" for a in ("NEAREST", "LINEAR") for b in ("NEAREST", "LINEAR"))],
+)
 def test_each_filter(magnify, minify):
     with agreeing(within=0.2, share=0.7):
         framebuffer()
@@ -84,12 +111,25 @@ def test_gathering_and_asking_for_the_level(opengl):
     with agreeing(within=1):
         framebuffer()
         fill("2D", SWIZZLE_G=GL.GL_ALPHA)
-        look_up("2D", "textureGather(s, t.xy, 1) + textureGatherOffset(s, t.xy, ivec2(1)) + textureQueryLod(s, t.xy * 5.0).y", version=400)
+        look_up(
+            "2D",
+            "textureGather(s, t.xy, 1) + textureGatherOffset(s, t.xy, ivec2(1)) + textureQueryLod(s, t.xy * 5.0).y",
+            version=400,
+        )
 
 
 PARAMETERS = {
-    "a border": {"WRAP_S": GL.GL_CLAMP_TO_BORDER, "WRAP_T": GL.GL_MIRRORED_REPEAT, "BORDER_COLOR": (0.9, 0.1, 0.5, 0.25)},
-    "swizzles": {"SWIZZLE_R": GL.GL_ALPHA, "SWIZZLE_G": GL.GL_ONE, "SWIZZLE_B": GL.GL_ZERO, "SWIZZLE_A": GL.GL_RED},
+    "a border": {
+        "WRAP_S": GL.GL_CLAMP_TO_BORDER,
+        "WRAP_T": GL.GL_MIRRORED_REPEAT,
+        "BORDER_COLOR": (0.9, 0.1, 0.5, 0.25),
+    },
+    "swizzles": {
+        "SWIZZLE_R": GL.GL_ALPHA,
+        "SWIZZLE_G": GL.GL_ONE,
+        "SWIZZLE_B": GL.GL_ZERO,
+        "SWIZZLE_A": GL.GL_RED,
+    },
     "a bias and limits": {"LOD_BIAS": 2.5, "MAX_LOD": 2.0},
     "a least level": {"MIN_LOD": 3.0},
     "a base level": {"BASE_LEVEL": 2, "MAX_LEVEL": 3},
@@ -130,20 +170,31 @@ def test_shadow_samplers(shape, filtering):
     function = GL.GL_LEQUAL if filtering == "LINEAR" else GL.GL_GREATER
     with agreeing(within=0.1, share=0.6):
         framebuffer()
-        fill(shape, "DEPTH_COMPONENT24", (filtering, filtering), COMPARE_MODE=GL.GL_COMPARE_REF_TO_TEXTURE, COMPARE_FUNC=function)
+        fill(
+            shape,
+            "DEPTH_COMPONENT24",
+            (filtering, filtering),
+            COMPARE_MODE=GL.GL_COMPARE_REF_TO_TEXTURE,
+            COMPARE_FUNC=function,
+        )
         look_up(shape, SHADOWS[shape], shadow="Shadow")
 
 
 def test_a_multisampled_texture_is_read_roughly():
     with watched() as report:
         GL.glBindTexture(target := GL.GL_TEXTURE_2D_MULTISAMPLE, texture := GL.glGenTextures(1))
-        GL.glTexImage2DMultisample(target, min(GL.glGetIntegerv(GL.GL_MAX_SAMPLES), 4), GL.GL_RGBA8, 48, 37, True)
+        GL.glTexImage2DMultisample(
+            target, min(GL.glGetIntegerv(GL.GL_MAX_SAMPLES), 4), GL.GL_RGBA8, 48, 37, True
+        )
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, GL.glGenFramebuffers(1))
         GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT)
         framebuffer()
         for right in (0, 1):
-            use(f"colour = texelFetch(s, ivec2(gl_FragCoord.xy) + {right}, 0);", "uniform sampler2DMS s; out vec4 colour;")
+            use(
+                f"colour = texelFetch(s, ivec2(gl_FragCoord.xy) + {right}, 0);",
+                "uniform sampler2DMS s; out vec4 colour;",
+            )
             triangles(cover())
             assert [each.kind for each in report.errors] == ["out_of_range"][:right]
     assert report.not_run == []

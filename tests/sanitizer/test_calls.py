@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from OpenGL import EGL, GL
-from sanitizer.contexts import other_context
-from sanitizer.rig import bind_all, buffer_of, compute, sanitizing, shader_with
 
 from glports.tools.api import sanitize
 from glports.tools.sanitizer.calls import declarations
 from glports.tools.sanitizer.watcher import CALLS
+from sanitizer.contexts import other_context
+from sanitizer.rig import bind_all, buffer_of, compute, sanitizing, shader_with
 
 PROGRAMS = Path(__file__).with_name("programs")
 RIGHT, WRONG = shader_with("result[i] = x;"), shader_with("result[0] = x;")
@@ -46,7 +46,9 @@ def test_a_fault_is_found_through_each_binding_and_the_program_prints_the_same(b
     script = f"with_{binding}.py"
     report, output = sanitized(script, code=1, env=display)
     assert_finds_the_fault(report, script)
-    alone = subprocess.run([sys.executable, script], cwd=PROGRAMS, env=display, capture_output=True, text=True)
+    alone = subprocess.run(
+        [sys.executable, script], cwd=PROGRAMS, env=display, capture_output=True, text=True
+    )
     assert alone.stdout.strip() and alone.stdout in output
 
 
@@ -55,7 +57,9 @@ def test_commands_stops_a_program_from_within_its_loop_and_the_window_is_compare
     if "glut" in words and not ctypes.util.find_library("glut"):
         pytest.skip("needs GLUT: sudo apt-get install libglut3.12")
     report, _ = sanitized("--commands", "3", *words.split(), "mended", code=0, env=display)
-    assert (report["commands"], report["findings"], report["not_judged"]) == (3, [], []) and report["compared"] > 30_000
+    assert (report["commands"], report["findings"], report["not_judged"]) == (3, [], []) and report[
+        "compared"
+    ] > 30_000
     if "pyglet" in words:
         assert_finds_the_fault(sanitized("--commands", "1", words, code=1, env=display)[0], words)
 
@@ -86,11 +90,22 @@ context.compute_shader({shader_with("result[i + 1u] = float(n); result[0] = floa
 
 def test_the_private_tables_of_pyopengl_are_as_they_were():
     signature = declarations.signature_of("glDrawArraysInstancedARB")
-    assert (signature.name, signature.arguments) == ("glDrawArraysInstanced", ("mode", "first", "count", "instancecount"))
+    assert (signature.name, signature.arguments) == (
+        "glDrawArraysInstanced",
+        ("mode", "first", "count", "instancecount"),
+    )
     assert declarations.constants()["GL_RGBA32F"] == GL.GL_RGBA32F
     watched = [name for name in declarations.declared() if CALLS.fullmatch(declarations.VENDOR.sub("", name))]
-    unknown = {kind for name in watched for kind in declarations.declared()[name][2] if kind.rpartition(".")[2] not in declarations.TYPES}
-    assert len(watched) > 400 and [each for each in unknown if not re.search("Array$|void_p|POINTER|GLsync", each)] == []
+    unknown = {
+        kind
+        for name in watched
+        for kind in declarations.declared()[name][2]
+        if kind.rpartition(".")[2] not in declarations.TYPES
+    }
+    assert (
+        len(watched) > 400
+        and [each for each in unknown if not re.search("Array$|void_p|POINTER|GLsync", each)] == []
+    )
 
 
 def test_two_contexts_whose_programs_have_one_name():

@@ -102,14 +102,22 @@ ENDINGS = {
 @pytest.mark.parametrize("name", ENDINGS)
 def test_the_report_survives_however_the_program_ends(name, glports, linux):
     Path("abrupt.py").write_text(f"from my_program import main\nmain('wrong.comp', 1)\n{ENDINGS[name]}")
-    assert [each["kind"] for each in glports("sanitize --json abrupt.py", code=1).json["findings"]] == ["race"]
+    assert [each["kind"] for each in glports("sanitize --json abrupt.py", code=1).json["findings"]] == [
+        "race"
+    ]
 
 
 ELSEWHERE = {
     "a thread that outlives the script": (1, "threading.Timer(0.3, main, ('wrong.comp', 1)).start()"),
-    "a forked process": (1, "(child := multiprocessing.Process(target=main, args=('wrong.comp', 1))).start(); child.join()"),
+    "a forked process": (
+        1,
+        "(child := multiprocessing.Process(target=main, args=('wrong.comp', 1))).start(); child.join()",
+    ),
     "another Python": (1, "subprocess.run([sys.executable, 'my_program.py', 'wrong.comp', '1'])"),
-    "one that is not followed": (3, "subprocess.run([sys.executable, '-E', 'my_program.py', 'wrong.comp', '1'])"),
+    "one that is not followed": (
+        3,
+        "subprocess.run([sys.executable, '-E', 'my_program.py', 'wrong.comp', '1'])",
+    ),
 }
 
 
@@ -117,7 +125,9 @@ ELSEWHERE = {
 def test_work_that_is_done_elsewhere_never_passes(name, glports, linux):
     code, line = ELSEWHERE[name]
     head = "import multiprocessing, subprocess, sys, threading\nfrom my_program import main"
-    Path("elsewhere.py").write_text(f"{head}\n{line}\n" + ("" if "thread" in name else "main('right.comp', 1)"))
+    Path("elsewhere.py").write_text(
+        f"{head}\n{line}\n" + ("" if "thread" in name else "main('right.comp', 1)")
+    )
     report = glports("sanitize --json elsewhere.py", code=code).json
     assert report["findings"] if code == 1 else "could not be followed" in report["not_run"][0]
 
@@ -139,7 +149,9 @@ def test_skip_sample_and_watch(glports):
 
 
 def test_what_was_not_run_gives_3(glports):
-    Path("odd.comp").write_text(SHADER.replace("shared", "subroutine void S(); subroutine(S) void s() {} shared"))
+    Path("odd.comp").write_text(
+        SHADER.replace("shared", "subroutine void S(); subroutine(S) void s() {} shared")
+    )
     ran = glports("sanitize my_program.py odd.comp 1", code=3)
     assert "not run: the compute shader odd.comp: it uses a subroutine" in ran.out
 
@@ -163,7 +175,9 @@ def test_a_lone_fragment_shader_and_the_trace_of_a_pixel(glports):
     out = glports("sanitize --trace 40,20 march.frag --size 80x45", code=1).out
     assert "march.frag:9: error: undefined: pow() of a negative number is undefined (line 8)" in out
     assert "fragCoord = (40.5, 20.5)" in out and "at pixel (0, 0)" in out and len(out.splitlines()) < 100
-    Path("march.frag").write_text(MARCH.replace("pow(dot(normalize(p), vec3(0.6, 0.0, 0.8)), 2.0)", "abs(way.x)"))
+    Path("march.frag").write_text(
+        MARCH.replace("pow(dot(normalize(p), vec3(0.6, 0.0, 0.8)), 2.0)", "abs(way.x)")
+    )
     assert glports("sanitize --json march.frag --size 80x45").json["compared"] == 80 * 45 * 3
     Path("viewer.frag").write_text(VIEWER)
     assert "viewer.frag:5: error: undefined" in glports("sanitize viewer.frag --size 8x8", code=1).out
@@ -173,11 +187,19 @@ def test_a_lone_fragment_shader_and_the_trace_of_a_pixel(glports):
 
 def test_pytest_sanitize():
     tests = "from my_program import main\ndef test_right(): main('right.comp', 1)\ndef test_wrong(): main('wrong.comp', 1)"
-    tests += "\nimport pytest\n@pytest.fixture\ndef late(): yield; main('odd.comp', 1)\ndef test_late(late): pass"
-    Path("odd.comp").write_text(SHADER.replace("shared", "subroutine void S(); subroutine(S) void s() {} shared"))
+    tests += (
+        "\nimport pytest\n@pytest.fixture\ndef late(): yield; main('odd.comp', 1)\ndef test_late(late): pass"
+    )
+    Path("odd.comp").write_text(
+        SHADER.replace("shared", "subroutine void S(); subroutine(S) void s() {} shared")
+    )
     Path("test_mine.py").write_text(tests)
     ran = subprocess.run([sys.executable, "-m", "pytest", "--sanitize"], capture_output=True, text=True)
-    assert "1 failed, 2 passed, 1 error" in ran.stdout and "not run: " in ran.stdout and "wrong.comp:8: error: race" in ran.stdout
+    assert (
+        "1 failed, 2 passed, 1 error" in ran.stdout
+        and "not run: " in ran.stdout
+        and "wrong.comp:8: error: race" in ran.stdout
+    )
     assert "commands run on the CPU: 2" in ran.stdout
 
 

@@ -10,6 +10,7 @@ from OpenGL.GL.ARB import compute_shader, draw_instanced
 from OpenGL.raw.GL.VERSION import GL_1_1, GL_4_3
 from pipeline.scene import cover, framebuffer, use
 from pipeline.test_generated import expression
+
 from sanitizer.generator import Generator
 from sanitizer.rig import bind_all, buffer_of, compute, sanitizing, shader_with
 
@@ -39,7 +40,10 @@ def indirectly(groups):
     GL.glDispatchComputeIndirect(0)
 
 
-DISPATCHES = [indirectly, *(lambda groups, own=each: own.glDispatchCompute(groups, 1, 1) for each in (GL, compute_shader, GL_4_3))]
+DISPATCHES = [
+    indirectly,
+    *(lambda groups, own=each: own.glDispatchCompute(groups, 1, 1) for each in (GL, compute_shader, GL_4_3)),
+]
 DRAWS = [
     lambda: GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3),
     lambda: GL_1_1.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 3),

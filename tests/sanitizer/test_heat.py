@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from OpenGL import GL
-from sanitizer.rig import VALUES, bind_all, compute, program_of, shader_with, texture_of
 
 from glports.tools.api import sanitize
+from sanitizer.rig import VALUES, bind_all, compute, program_of, shader_with, texture_of
 
 SIDE, RATE = 64, 0.2
 START = np.random.default_rng(0).random((SIDE, SIDE), np.float32)
@@ -96,7 +96,11 @@ def test_a_tanh_that_overflows_on_some_gpus_is_a_warning(body):
 
 
 @pytest.mark.parametrize(
-    "body", ["result[i] = i == 0u ? float(atomicAdd(tally[0], 1u) < 999u) : 1.0;", "result[i] = i == 0u && x / 3.0 * 3.0 == x ? 1.0 : float(n > 0u);"]
+    "body",
+    [
+        "result[i] = i == 0u ? float(atomicAdd(tally[0], 1u) < 999u) : 1.0;",
+        "result[i] = i == 0u && x / 3.0 * 3.0 == x ? 1.0 : float(n > 0u);",
+    ],
 )
 def test_a_value_with_no_bound_must_be_one_that_the_shader_could_give(body):
     with sanitize() as run:

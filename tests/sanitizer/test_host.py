@@ -10,7 +10,16 @@ from OpenGL import GL
 
 from glports.tools.api import read_buffer, read_texture, sanitize
 from glports.tools.sanitizer.calls.gl import GL as UNSEEN
-from sanitizer.rig import VALUES, bind_all, buffer_of, compute, moderngl_context, sanitizing, shader_with, texture_of
+from sanitizer.rig import (
+    VALUES,
+    bind_all,
+    buffer_of,
+    compute,
+    moderngl_context,
+    sanitizing,
+    shader_with,
+    texture_of,
+)
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 FLOAT = np.dtype("f4")
@@ -231,7 +240,10 @@ def test_a_barrier_is_needed_through_a_view_and_before_drawing_into_an_image():
         sample(view)
         GL.glFramebufferTexture(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 1)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT)
-    assert [each.message.partition("Barrier(")[2][:16] for each in run.findings + run.warnings] == ["GL_TEXTURE_FETCH", "GL_FRAMEBUFFER_B"]
+    assert [each.message.partition("Barrier(")[2][:16] for each in run.findings + run.warnings] == [
+        "GL_TEXTURE_FETCH",
+        "GL_FRAMEBUFFER_B",
+    ]
 
 
 def test_an_image_that_was_read_back_may_be_written_again():
@@ -261,7 +273,9 @@ def test_a_mapped_buffer_that_is_rewritten_too_soon_is_named_by_the_line_that_wr
         bind_all()
         GL.glBindBufferBase(STORAGE, 1, GL.glGenBuffers(1))
         GL.glBufferStorage(STORAGE, 2048, None, bits)
-        mapped = np.ctypeslib.as_array((ctypes.c_float * 512).from_address(GL.glMapBufferRange(STORAGE, 0, 2048, bits)))
+        mapped = np.ctypeslib.as_array(
+            (ctypes.c_float * 512).from_address(GL.glMapBufferRange(STORAGE, 0, 2048, bits))
+        )
         for frame in range(2):
             mapped[256:] = frame  # which no shader reads
             line, mapped[:256] = sys._getframe().f_lineno, frame
@@ -270,7 +284,9 @@ def test_a_mapped_buffer_that_is_rewritten_too_soon_is_named_by_the_line_that_wr
             if waits:
                 fence = GL.glFenceSync(GL.GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
                 GL.glClientWaitSync(fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, 10**9)
-    assert [(each.message[:13], each.line) for each in run.findings] == ([] if waits else [("missing fence", line)])
+    assert [(each.message[:13], each.line) for each in run.findings] == (
+        [] if waits else [("missing fence", line)]
+    )
 
 
 def test_a_command_that_a_condition_turns_off_writes_nothing():
@@ -284,11 +300,16 @@ def test_a_command_that_a_condition_turns_off_writes_nothing():
         run.assert_matches(result, np.zeros(256))
 
 
-@pytest.mark.parametrize(("form", "named"), [("RGBA8", None), ("RGBA", "its texture is RGBA"), ("SRGB8_ALPHA8", "SRGB8"), ("", "incomplete")])
+@pytest.mark.parametrize(
+    ("form", "named"),
+    [("RGBA8", None), ("RGBA", "its texture is RGBA"), ("SRGB8_ALPHA8", "SRGB8"), ("", "incomplete")],
+)
 def test_a_texture_that_cannot_be_an_image(form, named):
     with sanitize() as run:
         bind_all()
-        texture = texture_of(np.zeros((16, 16, 4), "u1"), getattr(GL, f"GL_{form or 'RGBA8'}"), GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
+        texture = texture_of(
+            np.zeros((16, 16, 4), "u1"), getattr(GL, f"GL_{form or 'RGBA8'}"), GL.GL_RGBA, GL.GL_UNSIGNED_BYTE
+        )
         if not form:
             GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
         GL.glBindImageTexture(2, texture, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
@@ -301,7 +322,11 @@ def test_a_nan_that_is_brought_in_is_traced_to_where_it_came_from(source):
     with sanitize() as run:
         bind_all()
         buffer_of(np.where(np.arange(256) == 77, np.nan, 1).astype("f4"), 1)
-        program = compute(shader_with("uniform float gain;\n---\nresult[i] = " + ("2.0 * x;" if source == "upload" else "gain;")))
+        program = compute(
+            shader_with(
+                "uniform float gain;\n---\nresult[i] = " + ("2.0 * x;" if source == "upload" else "gain;")
+            )
+        )
         GL.glUniform1f(GL.glGetUniformLocation(program, "gain"), np.nan)
         GL.glDispatchCompute(4, 1, 1)
     [finding] = run.findings

@@ -184,12 +184,20 @@ ROWS = {
         )
         for name in ("mapped", "double", "persistent")
     },
-    "sanitize-raymarch": of_the_sanitizer("sanitized ÷ the driver alone, in processor time: a ray marcher at 1280 × 720", "raymarch", most=25),
+    "sanitize-raymarch": of_the_sanitizer(
+        "sanitized ÷ the driver alone, in processor time: a ray marcher at 1280 × 720", "raymarch", most=25
+    ),
     "sanitize-scene": of_the_sanitizer("the same, for a frame of skinning_deferred", "scene", most=30),
     "sanitize-cores": of_the_sanitizer("the sanitized ray marcher on one core ÷ on two", "cores", least=1.7),
-    "sanitize-memory": of_the_sanitizer("the extra peak of memory ÷ the data, when a dispatch rewrites 64 MB", "memory", most=10),
-    "sanitize-touch": of_the_sanitizer("a dispatch of one group on that buffer ÷ reading it back", "touch", most=4),
-    "sanitize-growth": of_the_sanitizer("the sanitized frame at ten times the pixels ÷ at 1280 × 720", "growth", most=11),
+    "sanitize-memory": of_the_sanitizer(
+        "the extra peak of memory ÷ the data, when a dispatch rewrites 64 MB", "memory", most=10
+    ),
+    "sanitize-touch": of_the_sanitizer(
+        "a dispatch of one group on that buffer ÷ reading it back", "touch", most=4
+    ),
+    "sanitize-growth": of_the_sanitizer(
+        "the sanitized frame at ten times the pixels ÷ at 1280 × 720", "growth", most=11
+    ),
     "sanitize-nbody": beside_oclgrind("a tiled n-body step of 512", "nbody", 50),
     "sanitize-scan": beside_oclgrind("a prefix sum of 65,536 in shared memory", "scan", 40),
     "check-cost": Row(

@@ -99,7 +99,10 @@ def deferred_frames() -> Callable[[tuple[int, int]], None]:
 
     def frame(size: tuple[int, int]) -> None:
         if size not in framebuffers:
-            framebuffers[size] = KEPT.enter_context(target(size)), entry.variant(entry.spec.default_variant).build(scene, ShaderSet())
+            framebuffers[size] = (
+                KEPT.enter_context(target(size)),
+                entry.variant(entry.spec.default_variant).build(scene, ShaderSet()),
+            )
         framebuffer, port = framebuffers[size]
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
         GL.glViewport(0, 0, *size)
@@ -160,4 +163,7 @@ def memory() -> list[Side]:
     status.with_name("clear_refs").write_text("5")  # the peak starts again from here
     before = megabytes("VmRSS")
     side = sanitized("the extra peak", partial(dispatch, WORDS // 512))
-    return [replace(side, megabytes=megabytes("VmHWM") - before), Side("the data", side.run, megabytes=WORDS / 2**18)]
+    return [
+        replace(side, megabytes=megabytes("VmHWM") - before),
+        Side("the data", side.run, megabytes=WORDS / 2**18),
+    ]

@@ -40,7 +40,9 @@ def vetted(name: str, stepper: Any, case: Case) -> Any:
     return stepper
 
 
-def seconds(run: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter) -> float:
+def seconds(
+    run: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float:
     started = clock()
     for _ in range(repeats):
         run()
@@ -59,5 +61,8 @@ def milliseconds(sides: Sequence[Side]) -> list[float]:
     first = [PATIENCE if side.is_long else min(seconds(side.run), seconds(side.run)) for side in sides]
     repeats = [int(ROUND / each) + 1 for each in first]
     rounds = min(max(int(PATIENCE / sum(max(each, ROUND) for each in first)), FEWEST_ROUNDS), ROUNDS)
-    times = [[seconds(side.run, n, side.clock) for side, n in zip(sides, repeats, strict=True)] for _ in range(rounds)]
+    times = [
+        [seconds(side.run, n, side.clock) for side, n in zip(sides, repeats, strict=True)]
+        for _ in range(rounds)
+    ]
     return [1000 * statistics.median(column) for column in zip(*times, strict=True)]

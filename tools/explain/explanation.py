@@ -18,7 +18,9 @@ class Wishes(NamedTuple):
 
     @property
     def out_of_time(self) -> str:
-        return f"it had not ended its frame after {self.timeout:g} s, and was stopped; --timeout gives it longer"
+        return (
+            f"it had not ended its frame after {self.timeout:g} s, and was stopped; --timeout gives it longer"
+        )
 
 
 class Cause(NamedTuple):

@@ -39,7 +39,14 @@ def is_drawn(step: Step) -> bool:
 
 def row_of(step: Command) -> Row:
     key = step.target
-    pixels = max((step.gained[each] for each in step.after if key and step.after[each].is_depth == step.after[key].is_depth), default=0)
+    pixels = max(
+        (
+            step.gained[each]
+            for each in step.after
+            if key and step.after[each].is_depth == step.after[key].is_depth
+        ),
+        default=0,
+    )
     if not step.frozen:
         return Row(step.place, name_of(key, step.after), [], pixels, "it was not run on the CPU")
     if not key:
@@ -87,7 +94,11 @@ class Search:
             return []
         live = self.live(key, end)
         lost = {each.place: each for each in live if isinstance(each, Command) and not each.gained.get(key)}
-        found = [each for step in list(lost.values())[-MOST_LOST:] for each in self.of_command(step, key, list(lost.values()))]
+        found = [
+            each
+            for step in list(lost.values())[-MOST_LOST:]
+            for each in self.of_command(step, key, list(lost.values()))
+        ]
         for step in live:
             if isinstance(step, Copy):
                 found += self.of_copy(step, key)
@@ -95,12 +106,17 @@ class Search:
         if not any(each.weight > Weight.GUESS for each in found) and not lost:
             found += self.astray(key, image, end)
         shared = Counter(each.causes[0][:2] for each in found)
-        return sorted(found, key=lambda each: (-each.weight, -shared[each.causes[0][:2]], -(each.causes[-1].pixels or 0)))
+        return sorted(
+            found,
+            key=lambda each: (-each.weight, -shared[each.causes[0][:2]], -(each.causes[-1].pixels or 0)),
+        )
 
     def of_command(self, step: Command, key: Key, lost: list[Command]) -> Iterator[Found]:
         index = self.steps.index(step)
         reason = TAKEN[loss_in(step, key)][1] if is_drawn(step) else "it leaves nothing that shows"
-        self.lost = Cause("", step.place, f"the picture is lost in this {'draw' if step.is_draw else 'dispatch'}: {reason}.")
+        self.lost = Cause(
+            "", step.place, f"the picture is lost in this {'draw' if step.is_draw else 'dispatch'}: {reason}."
+        )
         verdict = self.verdict_on(step, key) if is_drawn(step) else Verdict([])
         if not verdict.pixels and all(each.cause == "shader" for each in verdict.suspects):
             # What a shader makes of a blank input is a symptom.
@@ -134,20 +150,28 @@ class Search:
     def of_copy(self, step: Copy, key: Key) -> Iterator[Found]:
         index = self.steps.index(step)
         self.lost = Cause("", step.place, "the picture is lost in this copy.")
-        sources = {each: image for each, image in step.reads.items() if image.is_depth == step.after[key].is_depth}
+        sources = {
+            each: image for each, image in step.reads.items() if image.is_depth == step.after[key].is_depth
+        }
         for source, image in sources.items():
             if not image.shown:
                 yield from self.causes(source, image, index)
             elif not step.after[key].shown:
-                corners = "({}, {}) to ({}, {}), into ({}, {}) to ({}, {})".format(*step.rectangles or [0] * 8)
+                corners = "({}, {}) to ({}, {}), into ({}, {}) to ({}, {})".format(
+                    *step.rectangles or [0] * 8
+                )
                 what = f", {corners}," if step.rectangles else ""
                 message = f"its source has {counted(image.shown, 'pixel')}, and this copy{what} brings none of them."
                 is_cut = step.setters.latest(GL.GL_SCISSOR_TEST)
-                yield Found([Cause("framebuffer", step.place, message + (" It heeds the scissor." if is_cut else ""))])
+                yield Found(
+                    [Cause("framebuffer", step.place, message + (" It heeds the scissor." if is_cut else ""))]
+                )
         if key in step.before and step.before[key].shown and not step.after[key].shown:
             message = "this copy goes from a blank framebuffer to the one that was drawn into."
             cure = f"Without it, {counted(step.before[key].shown, 'pixel')} show."
-            yield Found([Cause("framebuffer", step.place, message, cure, step.before[key].shown)], Weight.SURE)
+            yield Found(
+                [Cause("framebuffer", step.place, message, cure, step.before[key].shown)], Weight.SURE
+            )
 
     def is_read(self, step: Step, key: Key, end: int) -> bool:
         return any(key in each.reads for each in self.steps[self.steps.index(step) + 1 : end])
@@ -167,7 +191,11 @@ class Search:
                     and not self.is_read(each, key, self.steps.index(step))
                 ]
                 if draws:
-                    where = f"line {draws[-1].place.line}" if draws[-1].place.file == step.place.file else draws[-1].place
+                    where = (
+                        f"line {draws[-1].place.line}"
+                        if draws[-1].place.file == step.place.file
+                        else draws[-1].place
+                    )
                     message = f"this clear comes after {where} has drawn, and before anyone has seen that."
                     cure = f"Without it, {counted(step.before[key].shown, 'pixel')} show."
                     weight = Weight.GUESS if drawn_again else Weight.SURE
@@ -177,35 +205,52 @@ class Search:
     def astray(self, key: Key, image: Image, end: int) -> Iterator[Found]:
         """Nothing was drawn here. Look for the last draw that went where nobody looks."""
         frame = self.steps[end - 1].frame if end else 0
-        for step in reversed([each for each in self.steps[:end] if each.frame == frame and isinstance(each, Command)]):
+        for step in reversed(
+            [each for each in self.steps[:end] if each.frame == frame and isinstance(each, Command)]
+        ):
             if not (step.is_draw and step.frozen) or step.frozen.capture or key in step.after:
                 continue
             if not step.frozen.rasterising:
                 is_discarded = step.setters.latest(GL.GL_RASTERIZER_DISCARD)
                 message = "GL_RASTERIZER_DISCARD is on." if is_discarded else "the framebuffer is incomplete."
-                yield Found([Cause("mask" if is_discarded else "framebuffer", is_discarded or step.place, message)])
+                yield Found(
+                    [Cause("mask" if is_discarded else "framebuffer", is_discarded or step.place, message)]
+                )
                 return
             if any(self.is_read(step, each, end + 1) for each in step.after if each not in step.reads):
                 continue
             target = step.target
-            if target and step.after[target].is_depth and not image.is_depth and not step.setters.latest("DrawBuffer"):
+            if (
+                target
+                and step.after[target].is_depth
+                and not image.is_depth
+                and not step.setters.latest("DrawBuffer")
+            ):
                 continue
             yield self.redirected(step, key, image)
             return
 
     def redirected(self, step: Command, key: Key, image: Image) -> Found:
         draw, level = restored(step.frozen), image.level
-        framebuffer = replace(draw.framebuffer, colours=(Colour(level, 0),), depth=None, stencil=None, samples=0)
+        framebuffer = replace(
+            draw.framebuffer, colours=(Colour(level, 0),), depth=None, stencil=None, samples=0
+        )
         if image.is_depth:
             framebuffer = replace(framebuffer, colours=(), depth=level, depth_function=GL.GL_ALWAYS)
         width, height, _ = level.extent
         state = replace(draw.rasterising, raster=draw.rasterising.raster._replace(width=width, height=height))
-        draw = with_viewports(rectangle=(0, 0, width, height))(replace(draw, framebuffer=framebuffer, rasterising=state))
+        draw = with_viewports(rectangle=(0, 0, width, height))(
+            replace(draw, framebuffer=framebuffer, rasterising=state)
+        )
         pixels = Case(replace(step, after={key: image}), key, draw, [], is_changed=True).pixels
 
         target, wanted = step.target, name_of(key, {key: image})
         has_colour = target and (image.is_depth or not step.after[target].is_depth)
-        went = f"went to the {name_of(target, step.after)}" if has_colour else "had no colour attachment to go to"
+        went = (
+            f"went to the {name_of(target, step.after)}"
+            if has_colour
+            else "had no colour attachment to go to"
+        )
         bound = step.setters.latest("BindFramebuffer", *([] if has_colour else ["DrawBuffer"]))
         where = f"line {step.place.line}" if bound and bound.file == step.place.file else str(step.place)
         which = f"the draw of {where}" if bound else "this draw"
@@ -232,7 +277,9 @@ def unseen_causes(picture: Picture) -> list[Found]:
     if picture.how == "never swapped":
         message = f"this draw went to the window's back buffer, which has {shown}, and the buffers were never swapped."
         return [Found([Cause("framebuffer", picture.place, message)])]
-    message = f"the framebuffer has {shown}, and none is in the rectangle {picture.rectangle} that is read here."
+    message = (
+        f"the framebuffer has {shown}, and none is in the rectangle {picture.rectangle} that is read here."
+    )
     return [Found([Cause("viewport", picture.place, message)])]
 
 
@@ -241,7 +288,11 @@ def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Exp
     passes: dict[tuple[Key, Step], Image] = {}
     reached = set(search.reached(picture.key, end, passes)) if picture else set()
     frame = steps[-1].frame if steps else 0
-    draws = [each for each in steps if isinstance(each, Command) and each.is_draw and (each.frame == frame or each in reached)]
+    draws = [
+        each
+        for each in steps
+        if isinstance(each, Command) and each.is_draw and (each.frame == frame or each in reached)
+    ]
     rows = {each: row_of(each) for each in draws}
     for step, row in rows.items():
         row.sources = [live[-1].place for key in step.reads if (live := search.live(key, steps.index(step)))]
@@ -251,7 +302,9 @@ def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Exp
         return replace(explanation, trouble=did)
 
     explanation.pixels, explanation.is_blank = picture.shown, not picture.shown
-    explanation.picture = f"the {name_of(picture.key, {picture.key: picture.image})}, {picture.how} at {picture.place}"
+    explanation.picture = (
+        f"the {name_of(picture.key, {picture.key: picture.image})}, {picture.how} at {picture.place}"
+    )
     found: list[Found] = []
     if explanation.is_blank:
         found += unseen_causes(picture) if picture.image.shown or picture.how == "never swapped" else []
@@ -262,10 +315,18 @@ def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Exp
         # A pass that is empty leaves a picture, though not the one that was meant.
         for (key, last), image in passes.items():
             if not image.shown:
-                found += [each for each in search.causes(key, image, steps.index(last) + 1) if each.causes[-1].pixels and each.weight > Weight.GUESS]
-        for step in list({each.place: each for each in reversed(draws) if is_drawn(each) and each.target}.values())[-2 * MOST_LOST :][::-1]:
+                found += [
+                    each
+                    for each in search.causes(key, image, steps.index(last) + 1)
+                    if each.causes[-1].pixels and each.weight > Weight.GUESS
+                ]
+        for step in list(
+            {each.place: each for each in reversed(draws) if is_drawn(each) and each.target}.values()
+        )[-2 * MOST_LOST :][::-1]:
             found += [Found(causes_in(each)) for each in glaring_in(search.case_of(step, step.target))]
-        for step in list({each.place: each for each in draws if is_drawn(each) and not rows[each].pixels}.values())[:MOST_LOST]:
+        for step in list(
+            {each.place: each for each in draws if is_drawn(each) and not rows[each].pixels}.values()
+        )[:MOST_LOST]:
             suspects = search.verdict_on(step, step.target).suspects if step.target else []
             for suspect in suspects if all(each.weight >= Weight.SURE for each in suspects) else ():
                 rows[step].reason += f". {suspect.place}: {suspect.message.removesuffix('.')}"

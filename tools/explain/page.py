@@ -30,7 +30,10 @@ def excerpt_of(*places: Place | None) -> list[tuple[int | None, str, bool]]:
 
 def figure_of(image: Shown) -> dict[str, Any]:
     faulty = np.zeros(image.colours.shape[:2], bool) if image.faulty is None else image.faulty
-    return image._asdict() | {"png": png(np.where(faulty[..., None], FAULTY, image.colours)), "is_marked": faulty.any()}
+    return image._asdict() | {
+        "png": png(np.where(faulty[..., None], FAULTY, image.colours)),
+        "is_marked": faulty.any(),
+    }
 
 
 def write_report(path: Path, program: str, explanation: Explanation, report: Report) -> None:

@@ -36,12 +36,26 @@ def images_of(picture: Picture, draws: list[Command]) -> list[Shown]:
     """Each as its last draw left it."""
     images = {key: image for step in draws for key, image in step.after.items() if not key.is_stencil}
     shown = []
-    for key, image in list(({picture.key: picture.image} | images | {picture.key: picture.image}).items())[:MOST_IMAGES]:
+    for key, image in list(({picture.key: picture.image} | images | {picture.key: picture.image}).items())[
+        :MOST_IMAGES
+    ]:
         own, colours = [step for step in draws if key in step.after], colours_of(image)
         marks = [each.pixels for step in (draws if key == picture.key else own) for each in step.findings]
-        marks = [each for each in marks if each is not None and each.shape == colours.shape[:2] and not image.is_depth]
+        marks = [
+            each
+            for each in marks
+            if each is not None and each.shape == colours.shape[:2] and not image.is_depth
+        ]
         stride = -(-max(colours.shape[:2]) // LONGEST_SIDE)
         faulty = np.any(marks, axis=0)[::stride, ::stride] if marks else None  # type: ignore[arg-type]
         name = f"{name_of(key, {key: image})}: {image.frozen.format.name}, {colours.shape[1]} × {colours.shape[0]}"
-        shown.append(Shown(name, list(dict.fromkeys(step.place for step in own)), colours[::stride, ::stride], faulty, image.shown))
+        shown.append(
+            Shown(
+                name,
+                list(dict.fromkeys(step.place for step in own)),
+                colours[::stride, ::stride],
+                faulty,
+                image.shown,
+            )
+        )
     return shown

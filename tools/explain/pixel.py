@@ -50,7 +50,9 @@ class Following:
             before = colour_at(step.before[key], pixel) if key in step.before else None
             after, earlier = colour_at(step.after[key], pixel), steps[: steps.index(step)]
             if isinstance(step, Command) and isinstance(step.frozen, Draw) and step.frozen.rasterising:
-                yield from self.fragments(Case(step, key, restored(step.frozen), earlier), pixel, before or after)
+                yield from self.fragments(
+                    Case(step, key, restored(step.frozen), earlier), pixel, before or after
+                )
             elif isinstance(step, Copy):
                 if at := source_of(step, pixel):
                     for source in [each for each in step.reads if not step.reads[each].is_depth]:
@@ -74,7 +76,17 @@ class Following:
             after = before if stopped_by else tuple(row[8 : 8 + len(before)].tolist())
             is_tested = has_depth and stopped_by in (None, "depth test", "colour mask")
             colour = tuple(row[4:8].tolist()) if case.colour and stopped_by != "discarded" else None
-            yield Event("fragment", place, before, after, int(primitive), stopped_by, colour, depth, held if is_tested else None)
+            yield Event(
+                "fragment",
+                place,
+                before,
+                after,
+                int(primitive),
+                stopped_by,
+                colour,
+                depth,
+                held if is_tested else None,
+            )
             before = after
             if not stopped_by and traces:
                 own = traces[min(number, len(traces) - 1)]

@@ -22,7 +22,9 @@ def telling(shader: Shader, linked: Linked) -> Shader:
     given = {each.name: shader.uniforms.words[each.word : each.word + each.words] for each in plain.uniforms}
     words = np.zeros(max((each.word + each.words for each in program.uniforms), default=0), np.uint32)
     for each in program.uniforms:
-        words[each.word : each.word + each.words] = given.get(each.name, 0) if each.view is None else each.view
+        words[each.word : each.word + each.words] = (
+            given.get(each.name, 0) if each.view is None else each.view
+        )
     bound = {(each.role, each.name): own for each, own in zip(plain.resources, shader.bindings, strict=True)}
     bindings = tuple(bound.get((each.role, each.name)) for each in program.resources)
     return Shader(program, Store(words), bindings, shader.is_mediump)
@@ -32,9 +34,14 @@ def traced(case: Case, pixel: tuple[int, int]) -> Outcome:
     """The draw's own scissor is left out. The case's attachment comes first, since that one is logged."""
     draw = with_viewports(scissor=(*pixel, 1, 1))(case.draw)
     if shader := draw.shaders.get(Stage.FRAGMENT):
-        draw = replace(draw, shaders={**draw.shaders, Stage.FRAGMENT: telling(shader, case.step.programs[Stage.FRAGMENT])})
+        draw = replace(
+            draw,
+            shaders={**draw.shaders, Stage.FRAGMENT: telling(shader, case.step.programs[Stage.FRAGMENT])},
+        )
     colours = sorted(draw.framebuffer.colours, key=lambda each: each.level.store.key != case.key)
-    return run(replace(draw, framebuffer=replace(draw.framebuffer, colours=tuple(colours))), Options(pixel=pixel))
+    return run(
+        replace(draw, framebuffer=replace(draw.framebuffer, colours=tuple(colours))), Options(pixel=pixel)
+    )
 
 
 def pixel_of(case: Case) -> tuple[int, int] | None:

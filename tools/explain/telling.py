@@ -33,12 +33,19 @@ def grouped(rows: list[Row]) -> list[tuple[Row, int]]:
         groups.setdefault(key, []).append(row)
     found = []
     for first, *others in groups.values():
-        counts = map(sum, zip(*([count for _, count in each.stages] for each in (first, *others)), strict=True))
+        counts = map(
+            sum, zip(*([count for _, count in each.stages] for each in (first, *others)), strict=True)
+        )
         names = [name for name, _ in first.stages]
         if others:
-            names = [f"{name}s" if name in ("point", "line", "triangle", "fragment", "pixel") else name for name in names]
+            names = [
+                f"{name}s" if name in ("point", "line", "triangle", "fragment", "pixel") else name
+                for name in names
+            ]
         stages, pixels = list(zip(names, counts, strict=True)), sum(each.pixels for each in (first, *others))
-        found.append((Row(first.place, first.target, stages, pixels, first.reason, first.sources), 1 + len(others)))
+        found.append(
+            (Row(first.place, first.target, stages, pixels, first.reason, first.sources), 1 + len(others))
+        )
     return found
 
 
@@ -47,7 +54,10 @@ def funnel_of(row: Row) -> str:
 
 
 def remarks_on(row: Row, times: int) -> str:
-    lines = [f"line {each.line}" if each.file == row.place.file else str(each) for each in dict.fromkeys(row.sources)]
+    lines = [
+        f"line {each.line}" if each.file == row.place.file else str(each)
+        for each in dict.fromkeys(row.sources)
+    ]
     remarks = [
         f"in {times:,} draws" if times > 1 else "",
         f"reading what {' and '.join(lines)} drew" if lines else "",
@@ -63,7 +73,9 @@ def lines_of(explanation: Explanation, report: Report) -> Iterator[str]:
     else:
         yield f"{headline_of(explanation)} It is {explanation.picture}, after {draws}{':' if rows else '.'}"
     shown = sorted(rows, key=lambda each: not each[0].reason)[:MOST_ROWS]
-    widths = [max((len(str(getattr(row, name))) for row, _ in shown), default=0) for name in ("place", "target")]
+    widths = [
+        max((len(str(getattr(row, name))) for row, _ in shown), default=0) for name in ("place", "target")
+    ]
     for row, times in (each for each in rows if each in shown):
         told = "; ".join(filter(None, (funnel_of(row), remarks_on(row, times))))
         yield f"  {row.place!s:{widths[0]}}  {row.target:{widths[1]}}  {told}"
@@ -72,7 +84,10 @@ def lines_of(explanation: Explanation, report: Report) -> Iterator[str]:
     for cause in explanation.causes:
         yield from ("", *lines_of_cause(cause))
     if explanation.lost:
-        yield from ("", *lines_of_cause(explanation.lost._replace(message=f"{explanation.lost.message} {NO_CAUSE}")))
+        yield from (
+            "",
+            *lines_of_cause(explanation.lost._replace(message=f"{explanation.lost.message} {NO_CAUSE}")),
+        )
     if explanation.history:
         yield from ("", *lines_of_history(explanation.history))
     if findings := report.errors + report.warnings:
@@ -143,12 +158,23 @@ def as_json(explanation: Explanation, report: Report) -> dict[str, Any]:
     return {
         "blank": explanation.is_blank,
         "causes": [
-            {"cause": each.cause, **at(each.place), "message": f"{each.message} {each.cure}".strip(), "pixels": each.pixels}
+            {
+                "cause": each.cause,
+                **at(each.place),
+                "message": f"{each.message} {each.cure}".strip(),
+                "pixels": each.pixels,
+            }
             for each in explanation.causes
         ],
         "lost": lost and at(lost.place) | {"message": f"{lost.message} {NO_CAUSE}"},
         "draws": [
-            at(each.place) | {"target": each.target, "funnel": dict(each.stages), "pixels": each.pixels, "reason": each.reason or None}
+            at(each.place)
+            | {
+                "target": each.target,
+                "funnel": dict(each.stages),
+                "pixels": each.pixels,
+                "reason": each.reason or None,
+            }
             for each in explanation.rows
         ],
         "pixel": explanation.history and history_as_json(explanation.history),

@@ -6,7 +6,15 @@ from typing import NamedTuple
 from glports.tools.explain.case import Case, Suspect, Weight
 from glports.tools.explain.losses import Loss
 from glports.tools.explain.recording.images import differs
-from glports.tools.explain.suspects import clipping, fixed_stages, matrices, shader, textures, uniforms, vertices
+from glports.tools.explain.suspects import (
+    clipping,
+    fixed_stages,
+    matrices,
+    shader,
+    textures,
+    uniforms,
+    vertices,
+)
 
 MOST_CURES, MOST_RUNS = 4, 40  # at once, and for one draw
 LEAST_SHARE = 0.002  # of the pixels. So many may differ from the driver's by rounding alone

@@ -30,7 +30,9 @@ OWN = (
     r"gl((Begin|End|Pause|Resume)TransformFeedback|(Begin|End)(ConditionalRender|Query(Indexed)?|)|NewList|EndList"
     r"|CallLists?|Rect[sifd]v?|ArrayElement|EvalMesh\d|Draw(Mesh)?Tasks\w*)"
 )
-CALLS = re.compile(f"{OWN}|{COMMANDS.pattern}|{SETTER.pattern}|{objects.CALLS.pattern}|{'|'.join(SWAPS | PARTINGS)}")
+CALLS = re.compile(
+    f"{OWN}|{COMMANDS.pattern}|{SETTER.pattern}|{objects.CALLS.pattern}|{'|'.join(SWAPS | PARTINGS)}"
+)
 # A driver may clear or copy by shaders of its own, so the counters rest during any call but these.
 HARMLESS = re.compile(r"gl(MemoryBarrier\w*|Bind\w+|\w+Sync\w*|TextureView|Buffer(Sub)?Data|Map\w+|Unmap\w+)")
 NOT_FOLLOWED = re.compile(r"gl(CallLists?|Rect\w+|ArrayElement|EvalMesh\d|Draw(Mesh)?Tasks\w*)")

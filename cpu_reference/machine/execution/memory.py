@@ -53,7 +53,6 @@ from glports.cpu_reference.machine.marks import (
     STEP,
     UNKNOWN,
     UNSURE,
-    VAGUE,
 )
 
 HOW_TOUCHED = (1 << KIND_SHIFT) - 1

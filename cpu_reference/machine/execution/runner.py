@@ -13,7 +13,7 @@ from glports.cpu_reference.machine.code import ATOMIC_MASK, Atomic, Kind, Op
 from glports.cpu_reference.machine.execution.interpreter import MOST_TRACED, run_batches
 from glports.cpu_reference.machine.execution.shadow import SPACES
 from glports.cpu_reference.machine.execution.state import MOST_ROWS, Faults, Machine, Row, Table, View
-from glports.cpu_reference.machine.marks import NAN, STEP, UNIT, UNKNOWN
+from glports.cpu_reference.machine.marks import NAN, STEP, UNIT
 from glports.cpu_reference.machine.program import UNIFORMS, Program, Stage, Unsupported
 
 ROW = np.dtype(Row)

@@ -176,7 +176,9 @@ def filter_level(m: Machine, step: Instruction, view: View, lane: int, blends: b
         radius = max(value - least, greatest - value)
         if blends:
             size = max(abs(least), abs(greatest))
-            if not (view.comparison and m.is_lenient):  # GL leaves it to the driver how comparisons are blended
+            if not (
+                view.comparison and m.is_lenient
+            ):  # GL leaves it to the driver how comparisons are blended
                 radius = min(radius, 2 * off_by * (greatest - least))
             radius += 2.0**-20 * size
             # A blend may be worked out in the format's own precision.

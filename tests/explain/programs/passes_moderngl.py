@@ -2,6 +2,7 @@
 
 import glfw
 import moderngl
+
 import shaders
 
 glfw.init()

@@ -1,9 +1,10 @@
 """The scene of shaders.py in a window, through PyOpenGL. It is right."""
 
 import glfw
-import shaders
 from OpenGL import GL
 from OpenGL.GL.shaders import compileProgram, compileShader
+
+import shaders
 
 
 def link(vertex, fragment):

@@ -17,7 +17,9 @@ from glports.ports.support.target import target
 
 def draw():
     stages = (VERTEX, GL.GL_VERTEX_SHADER), (FRAGMENT, GL.GL_FRAGMENT_SHADER)
-    GL.glUseProgram(shaders.compileProgram(*(shaders.compileShader(*each) for each in stages), validate=False))
+    GL.glUseProgram(
+        shaders.compileProgram(*(shaders.compileShader(*each) for each in stages), validate=False)
+    )
     GL.glBindVertexArray(GL.glGenVertexArrays(1))
     GL.glBindBuffer(GL.GL_ARRAY_BUFFER, GL.glGenBuffers(1))
     GL.glBufferData(GL.GL_ARRAY_BUFFER, np.array(CORNERS, "f4"), GL.GL_STATIC_DRAW)

@@ -70,7 +70,10 @@ def result_of(name: str, row: Row, device: Device) -> dict[str, Any]:
 
 
 def line_for(name: str, row: Row, run: dict[str, Any]) -> str:
-    ours, other, ratio = (f"{run[key]:.3g}" if run[key] < 1000 else f"{run[key]:.0f}" for key in ("ours_ms", "other_ms", "ratio"))
+    ours, other, ratio = (
+        f"{run[key]:.3g}" if run[key] < 1000 else f"{run[key]:.0f}"
+        for key in ("ours_ms", "other_ms", "ratio")
+    )
     target = f"≥ {row.least:g}" if row.least else f"≤ {row.most:g}" if row.most else ""
     verdict = {True: " met", False: " MISSED", None: ""}[run["met"]]
     figures = f"{ours} {run['unit']}", f"{other} {run['unit']}", ratio, f"{run['peak_mb'] or 0:.0f}"

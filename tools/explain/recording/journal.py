@@ -59,7 +59,9 @@ class Journal:
 
     def frozen(self, value: Any) -> Any:
         kept: dict[Store, Any] = {}
-        return mapped(value, Store, lambda each: kept.get(each) or kept.setdefault(each, self.archive.keep(each)))
+        return mapped(
+            value, Store, lambda each: kept.get(each) or kept.setdefault(each, self.archive.keep(each))
+        )
 
     def memory(self, context: Context) -> Memory:
         return Memory(context, lambda key, shape: None, self.conversions)
@@ -106,7 +108,9 @@ class Journal:
         with call.afterwards() as is_taken, for_drawing, for_reading:
             attached = {}
             if "Blit" in call.name:
-                step.rectangles = tuple(call[f"{end}{axis}{n}"] for end in ("src", "dst") for n in "01" for axis in "xy")
+                step.rectangles = tuple(
+                    call[f"{end}{axis}{n}"] for end in ("src", "dst") for n in "01" for axis in "xy"
+                )
                 target = Attachments(context)
                 attached = {each.key: each for each in (*target.colours().values(), target.at(DEPTH)) if each}
             source = None
@@ -157,7 +161,9 @@ class Journal:
             step.funnel, step.positions = outcome.funnel, outcome.positions
         for level in written:
             words = passage.after.get(level.store)
-            image = words is not None and self.image_of(level._replace(store=Store(words, key=level.store.key)))
+            image = words is not None and self.image_of(
+                level._replace(store=Store(words, key=level.store.key))
+            )
             self.note_result(step, level, image or self.resolved(call.context, level.store.key))
         self.add(step)
         return step

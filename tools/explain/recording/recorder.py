@@ -83,7 +83,9 @@ class Recorder:
             yield
         except Exception as error:
             if os.environ.get("GLPORTS_DEBUG"):
-                import traceback; traceback.print_exc()
+                import traceback
+
+                traceback.print_exc()
             self.watcher.report.could_not_run(f"{what}: it could not be recorded: {in_one_line(error)[:300]}")
 
     def follow(self, call: Call) -> None:
@@ -218,7 +220,9 @@ class Recorder:
             if is_free := lock.acquire(blocking=False):
                 lock.release()
             passed = time.monotonic() - start
-            is_looping = self.swaps or max(list(self.rounds.values()), default=0) > ROUNDS or self.calls > 50_000
+            is_looping = (
+                self.swaps or max(list(self.rounds.values()), default=0) > ROUNDS or self.calls > 50_000
+            )
             is_on_its_way = self.wishes.frame and self.journal.frame > 1 and self.calls > calls
             used = 0 if is_on_its_way else used + passed * bool(is_free or is_looping)
             quiet, calls = quiet + passed if is_free and calls == self.calls else 0, self.calls
@@ -264,7 +268,9 @@ class Recorder:
 
 
 @contextmanager
-def attach(watcher: Watcher, wishes: Wishes, write: Callable[..., None], stop: Callable[[], Any]) -> Iterator[None]:
+def attach(
+    watcher: Watcher, wishes: Wishes, write: Callable[..., None], stop: Callable[[], Any]
+) -> Iterator[None]:
     """The sanitizer's child process calls this before the program's first line."""
     recorder = Recorder(watcher, wishes, write, stop)
     watcher.listeners.append(recorder.on_passage)

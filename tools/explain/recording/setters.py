@@ -24,7 +24,9 @@ STATE = re.compile(
     r"gl(CullFace|FrontFace|Viewport|Scissor|DepthFunc|DepthMask|DepthRange|ClearDepth|StencilFunc|ColorMask"
     r"|BlendFunc|BlendEquation|AlphaFunc|BindFramebuffer|DrawBuffer|PointSize)\w*"
 )
-MATRIX = re.compile(r"gl((Load|Mult)(Transpose)?Matrix|Translate|Rotate|Scale|Frustum|Ortho|LoadIdentity)[fd]?")
+MATRIX = re.compile(
+    r"gl((Load|Mult)(Transpose)?Matrix|Translate|Rotate|Scale|Frustum|Ortho|LoadIdentity)[fd]?"
+)
 UNIFORM = re.compile(r"gl(Program)?Uniform(?:Matrix(\d)(?:x(\d))?|(\d))(f|i|ui|d)(v?)")
 OTHERS = re.compile(
     r"gl(Enablei?|Disablei?|GetUniformLocation|LinkProgram|VertexAttribI?Pointer|DisableVertexAttribArray"

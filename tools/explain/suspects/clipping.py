@@ -47,7 +47,9 @@ class Scene:
         site = program.site_of_output(program.slots_of("gl_Position")[0])
         return self.case.in_shader(last, program.sites[site].line)
 
-    def suspect(self, blamed: Matrix | None, message: str, change: np.ndarray, how: str, weight: Weight) -> Suspect:
+    def suspect(
+        self, blamed: Matrix | None, message: str, change: np.ndarray, how: str, weight: Weight
+    ) -> Suspect:
         """`change` acts in clip space, so it can be tried only if some matrix comes last."""
         cure = self.lens and self.lens.set_to(change @ self.lens.rows)
         return Suspect("clipped", self.place(blamed), message, weight, cure, how)
@@ -80,13 +82,26 @@ class Scene:
             rows = self.lens.rows.copy()
             rows[2] = (far + near) / (far - near) * rows[3] - 2 * far * near / (far - near) * LAST_ROW
             at = -law[1] / (law[0] + (-1 if is_far else 1))
-            message = f"{self.all} {where}, which is at {at:.3g}. They are {distances.min():.3g} or more away."
+            message = (
+                f"{self.all} {where}, which is at {at:.3g}. They are {distances.min():.3g} or more away."
+            )
             how = f"the {plane} plane at {far if is_far else near:.3g}"
             yield Suspect("clipped", self.lens.place, message, Weight.LIKELY, self.lens.set_to(rows), how)
-        depths = self.positions[:, 2] / distances.clip(1e-30) if len(distances) == len(self.positions) else distances
+        depths = (
+            self.positions[:, 2] / distances.clip(1e-30)
+            if len(distances) == len(self.positions)
+            else distances
+        )
         message = f"{self.all} {where}: z / w is from {depths.min():.3g} to {depths.max():.3g}."
         cure = together([with_state(clamps_depth=True), with_framebuffer(depth_function=ALWAYS)])
-        yield Suspect("clipped", self.place(self.lens), message, Weight.LIKELY, cure, "depths neither clipped nor tested")
+        yield Suspect(
+            "clipped",
+            self.place(self.lens),
+            message,
+            Weight.LIKELY,
+            cure,
+            "depths neither clipped nor tested",
+        )
 
     def aside_or_small(self) -> Iterator[Suspect]:
         seen = self.positions[self.positions[:, 3] > 0]
@@ -108,7 +123,12 @@ class Scene:
             yield self.suspect(self.view, message, fit, f"it {1 / span:,.0f} times as large", Weight.LIKELY)
         elif self.case.loss == Loss.NO_AREA and not (greatest - least).all():
             shapes = counted(self.case.funnel["primitives"], "primitive")
-            yield Suspect("clipped", self.place(self.view), f"its {shapes} lie in one line, as if seen edge-on.", Weight.GUESS)
+            yield Suspect(
+                "clipped",
+                self.place(self.view),
+                f"its {shapes} lie in one line, as if seen edge-on.",
+                Weight.GUESS,
+            )
 
 
 def clipped(case: Case) -> Iterator[Suspect]:

@@ -54,7 +54,10 @@ def taken(case: Case) -> Iterator[Suspect]:
         yield from masked(case)
     elif loss == Loss.UNSEEN and case.level and case.level is case.draw.framebuffer.depth:
         if not case.draw.framebuffer.writes_depth:
-            message, cure = "the depth mask is off, so no depth is written.", with_framebuffer(writes_depth=True)
+            message, cure = (
+                "the depth mask is off, so no depth is written.",
+                with_framebuffer(writes_depth=True),
+            )
             yield Suspect("mask", case.set_at("DepthMask"), message, cure=cure, how="glDepthMask(GL_TRUE)")
 
 
@@ -62,13 +65,21 @@ def culled(case: Case) -> Iterator[Suspect]:
     state, place = case.state, case.set_at(GL.GL_CULL_FACE, "CullFace", "FrontFace")
     count = counted(case.funnel["culled"], "triangle")
     if state.culls == FRONT | BACK:
-        yield Suspect("culled", place, "both faces are culled.", Weight.SURE, with_state(culls=BACK), "GL_BACK")
+        yield Suspect(
+            "culled", place, "both faces are culled.", Weight.SURE, with_state(culls=BACK), "GL_BACK"
+        )
     elif case.loss == Loss.CULLED:
         way = "clockwise" if state.front_is_clockwise == (state.culls == FRONT) else "anticlockwise"
         face = "back" if state.culls == BACK else "front"
         message = f"all that is in view, {count}, goes round {way}. That is the {face}, which is culled."
         how = f"glFrontFace({'GL_CCW' if state.front_is_clockwise else 'GL_CW'})"
-        yield Suspect("culled", place, message, cure=with_state(front_is_clockwise=not state.front_is_clockwise), how=how)
+        yield Suspect(
+            "culled",
+            place,
+            message,
+            cure=with_state(front_is_clockwise=not state.front_is_clockwise),
+            how=how,
+        )
 
 
 def cut_off(case: Case) -> Iterator[Suspect]:
@@ -117,14 +128,22 @@ def hidden(case: Case, level: Level, count: str) -> Iterator[Suspect]:
         same = f"those that {case.line_of(writers[-1].place)} wrote" if writers else "that of the far plane"
         message = f"{fail}. Their depths equal {same}."
         how = f"glDepthFunc({name_of(function | EQUAL, COMPARISONS)})"
-        yield Suspect("depth", case.set_at("DepthFunc"), message, cure=with_framebuffer(depth_function=function | EQUAL), how=how)
+        yield Suspect(
+            "depth",
+            case.set_at("DepthFunc"),
+            message,
+            cure=with_framebuffer(depth_function=function | EQUAL),
+            how=how,
+        )
     if not function & LESS:
         message = f"{fail}, against depths from {depths.min():.3g} to {depths.max():.3g}."
         cure = with_framebuffer(depth_function=GL.GL_LEQUAL)
         yield Suspect("depth", case.set_at("DepthFunc"), message, cure=cure, how="glDepthFunc(GL_LEQUAL)")
     if (near := case.state.viewports[0].depths) != (0, 1):
         message = f"{fail}. The depth range is from {near[0]:g} to {near[1]:g}."
-        yield Suspect("depth", case.set_at("DepthRange"), message, cure=with_viewports(depths=(0, 1)), how="0 to 1")
+        yield Suspect(
+            "depth", case.set_at("DepthRange"), message, cure=with_viewports(depths=(0, 1)), how="0 to 1"
+        )
     if writers:
         message = f"{fail}. They lie behind what {case.line_of(writers[-1].place)} drew."
         yield Suspect("depth", case.step.place, message, Weight.GUESS, to_far, cleared_far)
@@ -132,8 +151,12 @@ def hidden(case: Case, level: Level, count: str) -> Iterator[Suspect]:
 
 def masked(case: Case) -> Iterator[Suspect]:
     def unmasked(draw: Draw) -> Draw:
-        more = tuple(restored(each) for key, each in case.step.masked.items() if key == case.key and not case.level)
-        whole = replace(draw, framebuffer=replace(draw.framebuffer, colours=(*draw.framebuffer.colours, *more)))
+        more = tuple(
+            restored(each) for key, each in case.step.masked.items() if key == case.key and not case.level
+        )
+        whole = replace(
+            draw, framebuffer=replace(draw.framebuffer, colours=(*draw.framebuffer.colours, *more))
+        )
         return with_colours(mask=(True,) * 4)(whole)
 
     if case.step.after[case.key].is_depth:
@@ -148,18 +171,26 @@ def by_alpha(case: Case) -> Iterator[Suspect]:
     if case.loss == Loss.ALPHA_TEST:
         test = f"{name_of(framebuffer.alpha_test[0], COMPARISONS)} {framebuffer.alpha_test[1]:g}"
         place, cure = case.set_at("AlphaFunc", GL.GL_ALPHA_TEST), with_framebuffer(alpha_test=(ALWAYS, 0))
-        yield Suspect("blend", place, f"every fragment fails the alpha test, {test}.", cure=cure, how="the test off")
+        yield Suspect(
+            "blend", place, f"every fragment fails the alpha test, {test}.", cure=cure, how="the test off"
+        )
     if case.loss != Loss.UNSEEN or not colour:
         return
     if not all(colour.mask[:3]):
         message = "the colour mask keeps out all the channels that the draw has."
-        yield Suspect("mask", case.set_at("ColorMask"), message, cure=with_colours(mask=(True,) * 4), how="the mask on")
+        yield Suspect(
+            "mask", case.set_at("ColorMask"), message, cure=with_colours(mask=(True,) * 4), how="the mask on"
+        )
     if not colour.blend:
         return
     source, target = (name_of(pair[0], FACTORS) for pair in colour.blend[1:])
     place = case.set_at("BlendFunc", "BlendEquation", GL.GL_BLEND)
     message = f"blending by {source} and {target} leaves nothing of the fragments' colour."
-    if source == "GL_SRC_ALPHA" and colour.blend.equations[0] == GL.GL_FUNC_ADD and Stage.FRAGMENT in case.draw.shaders:
+    if (
+        source == "GL_SRC_ALPHA"
+        and colour.blend.equations[0] == GL.GL_FUNC_ADD
+        and Stage.FRAGMENT in case.draw.shaders
+    ):
         program = case.draw.shaders[Stage.FRAGMENT].program
         rows = [n for n, slot in enumerate(program.outputs) if slot.site and slot.name != "gl_FragDepth"]
         alphas = [n for n in rows if program.outputs[n].row == 3] or rows

@@ -44,7 +44,9 @@ def matrices_of(case: Case) -> list[Matrix]:
     found = {}
     for value in values_of(case):
         if len(value.numbers) == 16 and value.stage != Stage.FRAGMENT:
-            old = ["GL_PROJECTION"] * ("Projection" in value.name) + ["GL_MODELVIEW"] * ("ModelView" in value.name)
+            old = ["GL_PROJECTION"] * ("Projection" in value.name) + ["GL_MODELVIEW"] * (
+                "ModelView" in value.name
+            )
             found[value.name] = Matrix(
                 value.name,
                 value.numbers.reshape(4, 4).T.astype(float),
@@ -64,7 +66,9 @@ def matrices_of(case: Case) -> list[Matrix]:
                 if member.matrix_stride == 16 and variable.components == 4 and len(numbers) == 16:
                     rows = numbers.reshape(4, 4) if member.row_major else numbers.reshape(4, 4).T
                     set_to = partial(in_block, binding.store.key, start, bool(member.row_major))
-                    found[variable.name] = Matrix(variable.name, rows, upload.place if upload else case.step.place, set_to)
+                    found[variable.name] = Matrix(
+                        variable.name, rows, upload.place if upload else case.step.place, set_to
+                    )
     return [each for each in found.values() if np.isfinite(each.rows).all() and each.rows.any()]
 
 
@@ -104,11 +108,22 @@ def misshapen(case: Case) -> Iterator[Suspect]:
     if suspects := [each for each in matrices if why_transposed(each.rows)]:
         first, names = suspects[0], listed([each.name for each in suspects])
         looks = "looks" if len(suspects) == 1 else "look"
-        whose = why_transposed(first.rows) if len(suspects) == 1 else f"in `{first.name}`, {why_transposed(first.rows)}"
+        whose = (
+            why_transposed(first.rows)
+            if len(suspects) == 1
+            else f"in `{first.name}`, {why_transposed(first.rows)}"
+        )
         cure = together([each.set_to(each.rows.T) for each in suspects])
         how = "it transposed" if len(suspects) == 1 else "them transposed"
         message = f"{out_of_view(case)}{names} {looks} transposed: {whose}."
-        yield Suspect("matrix", first.place, message, Weight.SURE if is_sound(case, matrices) else Weight.GLARING, cure, how)
+        yield Suspect(
+            "matrix",
+            first.place,
+            message,
+            Weight.SURE if is_sound(case, matrices) else Weight.GLARING,
+            cure,
+            how,
+        )
     for matrix in matrices:
         yield from badly_made(case, matrix)
     if case.loss <= Loss.NO_PIXEL:
@@ -121,12 +136,18 @@ def is_sound(case: Case, matrices: list[Matrix]) -> bool:
         return True
     _, _, z, w = case.positions.T
     laws = [depth_law(rows) for each in matrices for rows in (each.rows, each.rows.T) if is_projection(rows)]
-    return bool(np.allclose(w, 1)) or any(np.allclose(z, a * w + b, 1e-3, 1e-3) for a, b in filter(None, laws))
+    return bool(np.allclose(w, 1)) or any(
+        np.allclose(z, a * w + b, 1e-3, 1e-3) for a, b in filter(None, laws)
+    )
 
 
 def out_of_view(case: Case) -> str:
     count = case.funnel["vertices"]
-    return f"all {count:,} vertices are outside the view. " if case.loss == Loss.OUT_OF_VIEW and count > 1 else ""
+    return (
+        f"all {count:,} vertices are outside the view. "
+        if case.loss == Loss.OUT_OF_VIEW and count > 1
+        else ""
+    )
 
 
 def badly_made(case: Case, matrix: Matrix) -> Iterator[Suspect]:
@@ -134,13 +155,21 @@ def badly_made(case: Case, matrix: Matrix) -> Iterator[Suspect]:
     if law and abs(law[0] - 1) < 1e-6 and abs(law[1]) < 1e-6:
         mended = rows - 2 * NEAR * np.outer([0, 0, 1, 0], LAST_ROW)
         message = f"the near plane of `{name}` is at 0, which puts everything on the far plane."
-        yield Suspect("matrix", matrix.place, message, Weight.SURE, matrix.set_to(mended), f"a near plane at {NEAR}")
+        yield Suspect(
+            "matrix", matrix.place, message, Weight.SURE, matrix.set_to(mended), f"a near plane at {NEAR}"
+        )
     elif np.array_equal(rows[3], [0, 0, -1, 0]) and not is_projection(rows) and rows[:3, 3].any():
-        message = f"{out_of_view(case)}`{name}` looks like view × projection. The projection must be on the left."
-        yield Suspect("matrix", matrix.place, message, Weight.LIKELY, matrix.set_to(reordered(rows)), "the other order")
+        message = (
+            f"{out_of_view(case)}`{name}` looks like view × projection. The projection must be on the left."
+        )
+        yield Suspect(
+            "matrix", matrix.place, message, Weight.LIKELY, matrix.set_to(reordered(rows)), "the other order"
+        )
     elif np.linalg.matrix_rank(rows[[0, 1, 3]]) < 3 and case.loss <= Loss.NO_PIXEL and "[" not in name:
         message = f"`{name}` flattens everything to a line or a point, as a scale of 0 does."
-        yield Suspect("matrix", matrix.place, message, Weight.LIKELY, matrix.set_to(np.eye(4)), "the identity matrix")
+        yield Suspect(
+            "matrix", matrix.place, message, Weight.LIKELY, matrix.set_to(np.eye(4)), "the identity matrix"
+        )
 
 
 def reordered(rows: np.ndarray) -> np.ndarray:
@@ -160,13 +189,17 @@ def out_of_order(case: Case, matrices: list[Matrix]) -> Iterator[Suspect]:
         return
     last = [stage for stage in case.draw.shaders if stage != Stage.FRAGMENT][-1]
     program = case.draw.shaders[last].program
-    place = case.in_shader(last, program.sites[program.site_of_output(program.slots_of("gl_Position")[0])].line)
-    message = f"{out_of_view(case)}The projection `{lenses[0].name}` is not the last matrix to act on the vertices."
+    place = case.in_shader(
+        last, program.sites[program.site_of_output(program.slots_of("gl_Position")[0])].line
+    )
+    message = (
+        f"{out_of_view(case)}The projection `{lenses[0].name}` is not the last matrix to act on the vertices."
+    )
     for order in list(permutations(matrices))[:0:-1]:
         moves = [(one, other) for one, other in zip(matrices, order, strict=True) if one is not other]
         cure = together([one.set_to(other.rows) for one, other in moves])
         if any(one is lenses[0] for one, _ in moves):
             how = f"{listed([one.name for one, _ in moves])} in each other's places"
-            yield Suspect("matrix", place, message, Weight.GUESS if len(moves) > 2 else Weight.LIKELY, cure, how)
-
-
+            yield Suspect(
+                "matrix", place, message, Weight.GUESS if len(moves) > 2 else Weight.LIKELY, cure, how
+            )

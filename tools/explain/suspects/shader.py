@@ -63,7 +63,10 @@ def computed(case: Case) -> Iterator[Suspect]:
     if case.loss == Loss.UNSEEN and case.colour:
         yield from to_another_buffer(case)
     for finding, _ in case.step.findings:
-        if finding.kind in ("not_finite", "undefined", "uninitialised", "endless_loop") and finding.severity == "error":
+        if (
+            finding.kind in ("not_finite", "undefined", "uninitialised", "endless_loop")
+            and finding.severity == "error"
+        ):
             is_born = finding.kind != "uninitialised" and finding.other_place
             yield Suspect("shader", finding.other_place if is_born else finding.place, f"{finding.message}.")  # type: ignore[arg-type]
     if case.loss == Loss.NOTHING_TO_DRAW:
@@ -81,7 +84,9 @@ def to_another_buffer(case: Case) -> Iterator[Suspect]:
         other = min(locations)
         message = f"the fragment shader writes to location {other}, and this attachment takes {case.colour.location}."
         how = f"it taking location {other}"
-        yield Suspect("framebuffer", case.set_at("DrawBuffer"), message, cure=with_colours(location=other), how=how)
+        yield Suspect(
+            "framebuffer", case.set_at("DrawBuffer"), message, cure=with_colours(location=other), how=how
+        )
 
 
 def no_primitive(case: Case) -> Iterator[Suspect]:
@@ -91,7 +96,12 @@ def no_primitive(case: Case) -> Iterator[Suspect]:
     }
     for stage, message in stages.items():
         if stage in case.draw.shaders and case.funnel["vertices"]:
-            yield Suspect("shader", case.in_shader(stage, case.draw.shaders[stage].program.main_line), message, Weight.GUESS)
+            yield Suspect(
+                "shader",
+                case.in_shader(stage, case.draw.shaders[stage].program.main_line),
+                message,
+                Weight.GUESS,
+            )
 
 
 def discarded(case: Case) -> Iterator[Suspect]:
@@ -100,15 +110,21 @@ def discarded(case: Case) -> Iterator[Suspect]:
         for each in assignments:
             if each.name == "discard":
                 count = counted(case.funnel["discarded"], "fragment")
-                yield Suspect("shader", each.place, f"all {count} are discarded. The one at pixel {pixel} is, here.")
+                yield Suspect(
+                    "shader", each.place, f"all {count} are discarded. The one at pixel {pixel} is, here."
+                )
 
 
 def unseen(case: Case) -> Iterator[Suspect]:
     assert case.colour
     level, program = case.colour.level, case.draw.shaders[Stage.FRAGMENT].program
-    rows, columns = np.nonzero(level.texels(case.outcome.shadows[level.store].touched)[0, ..., 0] & WAS_WRITTEN)
+    rows, columns = np.nonzero(
+        level.texels(case.outcome.shadows[level.store].touched)[0, ..., 0] & WAS_WRITTEN
+    )
     locations = case.draw.framebuffer.locations
-    outputs = [each for each in program.outputs if locations.get(each.name, (0, 0)) == (case.colour.location, 0)]
+    outputs = [
+        each for each in program.outputs if locations.get(each.name, (0, 0)) == (case.colour.location, 0)
+    ]
     if not (len(rows) and outputs):
         return
     pixel = int(columns[len(rows) // 2]), int(rows[len(rows) // 2])
@@ -121,4 +137,9 @@ def unseen(case: Case) -> Iterator[Suspect]:
         yield Suspect("shader", root.place, message, Weight.GUESS)
     elif last and not case.step.after[case.key].shown:
         value = ", ".join(f"{each:.3g}" for each in last.values)
-        yield Suspect("shader", last.place, f"its {count} are drawn in ({value}), which looks like the background.", Weight.GUESS)
+        yield Suspect(
+            "shader",
+            last.place,
+            f"its {count} are drawn in ({value}), which looks like the background.",
+            Weight.GUESS,
+        )

@@ -36,7 +36,9 @@ def with_texture(name: str, texture: Texture) -> Cure:
 def without_mipmaps(texture: Texture) -> Texture:
     """An integer texture takes no other filter than the nearest."""
     plain = GL.GL_LINEAR if texture.levels[0].format.kind.name == "FLOAT" else GL.GL_NEAREST
-    return texture._replace(levels=texture.levels[:1], sampler=texture.sampler._replace(filters=(plain, plain)), misuse=None)
+    return texture._replace(
+        levels=texture.levels[:1], sampler=texture.sampler._replace(filters=(plain, plain)), misuse=None
+    )
 
 
 def unit_set_at(case: Case, stage: Stage, name: str) -> Place:
@@ -59,7 +61,17 @@ def missed(case: Case) -> Iterator[Suspect]:
             yield from on_another_unit(case, stage, name, texture)
         elif key in case.step.reads and not case.step.reads[key].shown and not case.step.reads[key].is_depth:
             message = f"the texture of `{name}` is blank."
-            blank.append(Suspect("texture", case.step.place, message, Weight.LIKELY, speckled(texture), "a picture in it", key))
+            blank.append(
+                Suspect(
+                    "texture",
+                    case.step.place,
+                    message,
+                    Weight.LIKELY,
+                    speckled(texture),
+                    "a picture in it",
+                    key,
+                )
+            )
     yield from blank
     if len(blank) > 1:  # a G-buffer, of which no part gives anything alone
         yield blank[0]._replace(cure=together([each.cure for each in blank if each.cure]))
@@ -67,7 +79,9 @@ def missed(case: Case) -> Iterator[Suspect]:
 
 def speckled(texture: Texture) -> Cure:
     """It is only tried to learn whether the draw would pass a picture on."""
-    return together([filled(level, 0.9 if level.format.kind.name == "FLOAT" else 200) for level in texture.levels])
+    return together(
+        [filled(level, 0.9 if level.format.kind.name == "FLOAT" else 200) for level in texture.levels]
+    )
 
 
 def on_another_unit(case: Case, stage: Stage, name: str, texture: Texture) -> Iterator[Suspect]:
@@ -77,7 +91,9 @@ def on_another_unit(case: Case, stage: Stage, name: str, texture: Texture) -> It
         yield Suspect("texture", case.step.place, f"{texture.misuse.message}.")
         return
     used = {each.unit for _, _, each in textures_of(case)}
-    others = sorted(map(restored, case.step.elsewhere.get(name, ())), key=lambda each: (each.unit in used, each.unit))
+    others = sorted(
+        map(restored, case.step.elsewhere.get(name, ())), key=lambda each: (each.unit in used, each.unit)
+    )
     for other in others:
         cure = with_texture(name, without_mipmaps(other) if other.misuse else other)
         if other.unit < 0:
@@ -88,14 +104,18 @@ def on_another_unit(case: Case, stage: Stage, name: str, texture: Texture) -> It
             yield Suspect("texture", place, message, Weight.SURE, cure, f"the texture of unit {other.unit}")
     if not others and case.loss >= Loss.DISCARDED:
         message = f"`{name}` reads unit {unit}, which has no texture, so it reads as black."
-        yield Suspect("texture", case.step.place, message, Weight.LIKELY, white_for(name, case), "a white texture there")
+        yield Suspect(
+            "texture", case.step.place, message, Weight.LIKELY, white_for(name, case), "a white texture there"
+        )
 
 
 def white_for(name: str, case: Case) -> Cure:
     """A texture of one texel. Its sampler gives 1 in every channel, whatever that holds."""
     level = next(iter(case.step.before.values())).level
     texture = Texture((level._replace(store=replace(level.store, key=None), extent=(1, 1, 1), start=0),))
-    return with_texture(name, texture._replace(sampler=texture.sampler._replace(swizzle=(5,) * 4, wrap=(GL.GL_REPEAT,) * 3)))
+    return with_texture(
+        name, texture._replace(sampler=texture.sampler._replace(swizzle=(5,) * 4, wrap=(GL.GL_REPEAT,) * 3))
+    )
 
 
 def dark(case: Case) -> Iterator[Suspect]:
@@ -114,11 +134,28 @@ def dark(case: Case) -> Iterator[Suspect]:
             yield Suspect("texture", case.step.place, message, Weight.LIKELY, cure, "them all at 1", upstream)
         elif not first[..., :3].any() and key not in case.step.reads:
             what = "holds only black" if upload else "was never filled or drawn into"
-            yield Suspect("texture", place, f"the texture of `{name}` {what}.", cure=speckled(texture), how="a picture in it", upstream=None if upload else key)
+            yield Suspect(
+                "texture",
+                place,
+                f"the texture of `{name}` {what}.",
+                cure=speckled(texture),
+                how="a picture in it",
+                upstream=None if upload else key,
+            )
         elif mipmaps and not mipmaps[0].any():
-            message = f"the mipmaps of `{name}` are black. glGenerateMipmap must come after the texture is filled."
-            yield Suspect("texture", case.step.place, message, cure=with_texture(name, without_mipmaps(texture)), how="no mipmaps")
+            message = (
+                f"the mipmaps of `{name}` are black. glGenerateMipmap must come after the texture is filled."
+            )
+            yield Suspect(
+                "texture",
+                case.step.place,
+                message,
+                cure=with_texture(name, without_mipmaps(texture)),
+                how="no mipmaps",
+            )
         elif first.shape[2] == 4 and not first[..., 3].any():
             opaque = texture._replace(sampler=texture.sampler._replace(swizzle=(0, 1, 2, 5)))
             message = f"the alpha of the texture of `{name}` is 0 everywhere."
-            yield Suspect("texture", place, message, Weight.GUESS, with_texture(name, opaque), "an alpha of 1")
+            yield Suspect(
+                "texture", place, message, Weight.GUESS, with_texture(name, opaque), "an alpha of 1"
+            )

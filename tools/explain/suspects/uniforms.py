@@ -63,11 +63,17 @@ def values_of(case: Case) -> list[Value]:
         for each in shader.program.uniforms:
             location = linked.locations.get(each.name, -1)
             if each.view is None and (location >= 0 or each.name.startswith("gl_")):
-                first = linked.locations.get(f"{each.name.partition('[')[0]}[0]") if each.name.endswith("]") else None
+                first = (
+                    linked.locations.get(f"{each.name.partition('[')[0]}[0]")
+                    if each.name.endswith("]")
+                    else None
+                )
                 by = sent.get((linked.name, location)) or sent.get((linked.name, first))
                 numbers = shader.uniforms.words[each.word : each.word + each.words].view(DTYPES[each.kind])
                 numbers = numbers if each.kind <= Kind.DOUBLE else numbers.astype(np.int64)
-                found.setdefault(each.name, Value(each.name, stage, linked.name, location, numbers, by and by.place))
+                found.setdefault(
+                    each.name, Value(each.name, stage, linked.name, location, numbers, by and by.place)
+                )
     return list(found.values())
 
 
@@ -81,17 +87,30 @@ def missed(case: Case) -> Iterator[Suspect]:
     for value in unset:
         yield from misnamed(case, value)
         yield from sent_elsewhere(case, value)
-    if matrices := [each for each in unset if each.is_matrix and each.stage != Stage.FRAGMENT and "[" not in each.name]:
+    if matrices := [
+        each for each in unset if each.is_matrix and each.stage != Stage.FRAGMENT and "[" not in each.name
+    ]:
         names = listed([each.name for each in matrices])
-        message = f"{names} {'was' if len(matrices) == 1 else 'were'} never set, and a matrix starts as zeros."
+        message = (
+            f"{names} {'was' if len(matrices) == 1 else 'were'} never set, and a matrix starts as zeros."
+        )
         cure = together([with_uniform(each.name, each.neutral) for each in matrices])
         yield Suspect("uniform", case.step.place, message, Weight.SURE, cure, "the identity matrix")
     for value in values_of(case):
         place = value.place or case.step.place
         if not np.isfinite(value.numbers).all():
             what = "NaN" if np.isnan(value.numbers).any() else "an infinity"
-            cure = with_uniform(value.name, np.where(np.isfinite(value.numbers), value.numbers, value.neutral))
-            yield Suspect("uniform", place, f"`{value.name}` holds {what}.", Weight.GLARING if what == "NaN" else Weight.SURE, cure, "numbers in its place")
+            cure = with_uniform(
+                value.name, np.where(np.isfinite(value.numbers), value.numbers, value.neutral)
+            )
+            yield Suspect(
+                "uniform",
+                place,
+                f"`{value.name}` holds {what}.",
+                Weight.GLARING if what == "NaN" else Weight.SURE,
+                cure,
+                "numbers in its place",
+            )
         elif value.is_matrix and value.place and not value.numbers.any() and "[" not in value.name:
             cure = with_uniform(value.name, value.neutral)
             message = f"the matrix `{value.name}` was set to zeros."
@@ -117,9 +136,17 @@ def misnamed(case: Case, value: Value) -> Iterator[Suspect]:
     for name, place in (missing[each] for each in near or missing):
         own = [each for each in lost if each.name == name] or (lost if near else [])
         for sent in own[:2]:
-            message = f"`{value.name}` was never set. The program asks for `{name}`, which the shaders do not have."
+            message = (
+                f"`{value.name}` was never set. The program asks for `{name}`, which the shaders do not have."
+            )
             how = f"the value of {case.line_of(sent.place)} sent to `{value.name}`"
-            weight = Weight.GLARING if name.lower() in get_close_matches(value.name.lower(), near, cutoff=0.8) else Weight.SURE if near else Weight.LIKELY
+            weight = (
+                Weight.GLARING
+                if name.lower() in get_close_matches(value.name.lower(), near, cutoff=0.8)
+                else Weight.SURE
+                if near
+                else Weight.LIKELY
+            )
             yield Suspect("uniform", place, message, weight, with_uniform(value.name, sent.values), how)
 
 
@@ -129,8 +156,15 @@ def sent_elsewhere(case: Case, value: Value) -> Iterator[Suspect]:
         if sent.program == value.program:
             continue
         theirs = looked_for.get((sent.program, value.name), (None,))[0]
-        cure, how = with_uniform(value.name, sent.values), f"the value of {case.line_of(sent.place)} sent to it"
-        if sent.location == value.location and (value.program, value.name) in looked_for and theirs != sent.location:
+        cure, how = (
+            with_uniform(value.name, sent.values),
+            f"the value of {case.line_of(sent.place)} sent to it",
+        )
+        if (
+            sent.location == value.location
+            and (value.program, value.name) in looked_for
+            and theirs != sent.location
+        ):
             other = "another program" if sent.program else "no program"
             message = f"`{value.name}` was never set. This value was meant for it, but {other} was in use."
             yield Suspect("uniform", sent.place, message, Weight.GLARING, cure, how)
@@ -142,7 +176,11 @@ def sent_elsewhere(case: Case, value: Value) -> Iterator[Suspect]:
 def empty_blocks(case: Case) -> Iterator[Suspect]:
     for stage, shader in case.draw.shaders.items():
         for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
-            is_reached = Loss.DISCARDED <= case.loss < Loss.NONE if stage == Stage.FRAGMENT else case.loss < Loss.CULLED
+            is_reached = (
+                Loss.DISCARDED <= case.loss < Loss.NONE
+                if stage == Stage.FRAGMENT
+                else case.loss < Loss.CULLED
+            )
             if resource.role != "block" or not isinstance(binding, Range) or not is_reached:
                 continue
             if not len(binding.store.words):
@@ -157,7 +195,10 @@ def zero(case: Case) -> Iterator[Suspect]:
     """Zero is often meant, so these are tried last."""
     unset = unset_in(case)
     for value in unset[:MOST_GUESSES]:
-        message, cure = f"`{value.name}` was never set, so it is zero.", with_uniform(value.name, value.neutral)
+        message, cure = (
+            f"`{value.name}` was never set, so it is zero.",
+            with_uniform(value.name, value.neutral),
+        )
         how = "the identity matrix" if value.is_matrix else "it set to 1"
         yield Suspect("uniform", case.step.place, message, Weight.LIKELY, cure, how)
     if len(unset) > 1:

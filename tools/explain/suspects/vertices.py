@@ -69,7 +69,10 @@ def misread(case: Case) -> Iterator[Suspect]:
         yield from misread_indices(case)
         yield from cut_short(case, "index", case.draw.indices.store)
     if off := [name for name, each in case.draw.attributes.items() if each.feed and not each.is_enabled]:
-        names, value = listed(list(dict.fromkeys(name for name, _ in off))), shown(case.draw.attributes[off[0]])
+        names, value = (
+            listed(list(dict.fromkeys(name for name, _ in off))),
+            shown(case.draw.attributes[off[0]]),
+        )
         message = f"the array of {names} is not enabled, so every vertex gets {value}."
         cure = together([with_attribute(each, is_enabled=True) for each in off])
         place = case.set_at(*(topic_of(case, each, "disabled") for each in off))
@@ -83,9 +86,16 @@ def shown(attribute: Attribute) -> str:
 def of_another_type(case: Case, name: Name, feed: Feed, feeds: dict[Name, Feed]) -> Iterator[Suspect]:
     upload = upload_of(case, feed.store)
     host = type_of(upload)
-    if not upload or host is None or feed.bits or (host.itemsize, host.kind == "f") == (feed.scalar.itemsize, feed.scalar.kind == "f"):
+    if (
+        not upload
+        or host is None
+        or feed.bits
+        or (host.itemsize, host.kind == "f") == (feed.scalar.itemsize, feed.scalar.kind == "f")
+    ):
         return
-    weight = Weight.GLARING if upload.looks_wide else Weight.SURE if feed.scalar.itemsize >= 4 else Weight.GUESS
+    weight = (
+        Weight.GLARING if upload.looks_wide else Weight.SURE if feed.scalar.itemsize >= 4 else Weight.GUESS
+    )
     message = f"`{name[0]}` is read as {feed.scalar}, and its buffer was filled with {host}."
     cure, how = converted(feed.store, host, feed.scalar), f"the array made {feed.scalar}"
     # Strides and offsets may have been worked out from the array, and would then change with it.
@@ -115,39 +125,59 @@ def badly_spaced(case: Case, name: Name, feed: Feed, feeds: dict[Name, Feed]) ->
         cure, how = with_feed(name, offset=pointer.value), f"ctypes.c_void_p({pointer.value})"
         yield Suspect("attribute", place, message, Weight.GLARING, cure, how)
     elif 0 < feed.stride < size or (feed.stride % width and not is_packed):
-        message = f"the stride of `{name[0]}` is {feed.stride} bytes. It seems to count numbers, and not bytes."
+        message = (
+            f"the stride of `{name[0]}` is {feed.stride} bytes. It seems to count numbers, and not bytes."
+        )
         cures = [
-            with_feed(own, stride=each.stride * width, offset=each.offset * (width if each.offset < each.stride else 1))
+            with_feed(
+                own,
+                stride=each.stride * width,
+                offset=each.offset * (width if each.offset < each.stride else 1),
+            )
             for own, each in feeds.items()
             if each.stride == feed.stride
         ]
-        yield Suspect("attribute", place, message, Weight.GLARING, together(cures), f"a stride of {feed.stride * width}")
+        yield Suspect(
+            "attribute", place, message, Weight.GLARING, together(cures), f"a stride of {feed.stride * width}"
+        )
     elif feed.offset % width and not is_packed:
-        message = f"the offset of `{name[0]}` is {feed.offset} bytes. It seems to count numbers, and not bytes."
+        message = (
+            f"the offset of `{name[0]}` is {feed.offset} bytes. It seems to count numbers, and not bytes."
+        )
         cure, how = with_feed(name, offset=feed.offset * width), f"an offset of {feed.offset * width}"
         yield Suspect("attribute", place, message, Weight.GLARING, cure, how)
     elif upload and upload.record is not None and not upload.is_copy:
         row = upload.record.itemsize
         if row != feed.stride and row >= size and (upload.record.names or upload.record.shape):
             message = f"the stride of `{name[0]}` is {feed.stride} bytes, and the array's rows have {row}."
-            yield Suspect("attribute", place, message, Weight.LIKELY, with_feed(name, stride=row), f"a stride of {row}")
+            yield Suspect(
+                "attribute", place, message, Weight.LIKELY, with_feed(name, stride=row), f"a stride of {row}"
+            )
     if feed.divisor and case.loss <= Loss.NO_AREA and all(each.instances == 1 for each in case.draw.batches):
         message = f"`{name[0]}` has a divisor, so all the vertices of an instance get the same value."
-        yield Suspect("attribute", case.step.place, message, Weight.LIKELY, with_feed(name, divisor=0), "no divisor")
+        yield Suspect(
+            "attribute", case.step.place, message, Weight.LIKELY, with_feed(name, divisor=0), "no divisor"
+        )
 
 
 def cut_short(case: Case, cause: str, store: Store) -> Iterator[Suspect]:
     whole = case.step.setters.whole_arrays.get(getattr(store.key, "name", 0))
     if whole is not None and (upload := upload_of(case, store)):
         message = f"the buffer was given {len(store.raw):,} bytes of an array of {whole.nbytes:,}. A size is in bytes."
-        yield Suspect(cause, upload.place, message, Weight.GLARING, with_store(store.key, whole), "the whole array")
+        yield Suspect(
+            cause, upload.place, message, Weight.GLARING, with_store(store.key, whole), "the whole array"
+        )
 
 
 def misread_indices(case: Case) -> Iterator[Suspect]:
     indices, batches, meant = case.draw.indices, case.draw.batches, case.step.index_offset
     assert indices
     upload = upload_of(case, indices.store)
-    if upload and (host := type_of(upload)) is not None and (host.itemsize != indices.scalar.itemsize or host.kind == "f"):
+    if (
+        upload
+        and (host := type_of(upload)) is not None
+        and (host.itemsize != indices.scalar.itemsize or host.kind == "f")
+    ):
         message = f"the indices are read as {indices.scalar}, and their buffer was filled with {host}."
         cure, how = converted(indices.store, host, indices.scalar), f"the array made {indices.scalar}"
         yield Suspect("index", upload.place, message, Weight.GLARING, cure, how)
@@ -171,13 +201,19 @@ def absent(case: Case) -> Iterator[Suspect]:
     if draw.indices and not len(draw.indices.store.raw) and any(each.size for each in draw.batches):
         yield Suspect("index", place, "the vertex array has no index buffer, or an empty one.", Weight.SURE)
     is_cut = any(each.problem == Problem.NOT_FETCHED for each in case.outcome.faults.values())
-    if case.loss == Loss.NOTHING_TO_DRAW and not is_cut and not draw.shaders.keys() - {Stage.VERTEX, Stage.FRAGMENT}:
+    if (
+        case.loss == Loss.NOTHING_TO_DRAW
+        and not is_cut
+        and not draw.shaders.keys() - {Stage.VERTEX, Stage.FRAGMENT}
+    ):
         vertices = counted(sum(each.size for each in draw.batches), "vertex", "vertices")
         what = f"{vertices}, too few for one primitive" if funnel["vertices"] < 3 else ""
         if any(each.size and not each.instances for each in draw.batches):
             what = "no instances"
         if what:
-            yield Suspect("index" if draw.indices else "attribute", place, f"the draw asks for {what}.", Weight.SURE)
+            yield Suspect(
+                "index" if draw.indices else "attribute", place, f"the draw asks for {what}.", Weight.SURE
+            )
     if case.loss <= Loss.NO_AREA and draw.indices and not draw.indices.store.words.any():
         yield Suspect("index", filled_at(case, draw.indices.store), "the indices are all zero.", Weight.SURE)
     positions = case.positions
@@ -191,7 +227,9 @@ def absent(case: Case) -> Iterator[Suspect]:
             message = f"`{name[0]}`, at location {location}, has {lacks}.{given_instead(case)}"
             yield Suspect("attribute", place, message, Weight.SURE)
         elif feed.offset >= len(feed.store.raw):
-            message = f"the offset of `{name[0]}` is past the end of its buffer of {len(feed.store.raw):,} bytes."
+            message = (
+                f"the offset of `{name[0]}` is past the end of its buffer of {len(feed.store.raw):,} bytes."
+            )
             yield Suspect("attribute", case.set_at(topic_of(case, name, "pointer")), message, Weight.SURE)
         elif not feed.store.words.any() and not feed.divisor:
             message = f"the buffer of `{name[0]}` holds only zeros, or was never filled."

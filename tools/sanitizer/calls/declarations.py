@@ -27,13 +27,24 @@ FUNCTION_TYPE: Any = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
 # The window systems' functions that show a picture, and those that let go of a context, by their number of
 # arguments. Each of those fits a pointer.
 SWAPS = {
-    **{"glutSwapBuffers": 0, "glfwSwapBuffers": 1, "SDL_GL_SwapWindow": 1},
-    **{"SwapBuffers": 1, "eglSwapBuffers": 2, "glXSwapBuffers": 2},
+    "glutSwapBuffers": 0,
+    "glfwSwapBuffers": 1,
+    "SDL_GL_SwapWindow": 1,
+    "SwapBuffers": 1,
+    "eglSwapBuffers": 2,
+    "glXSwapBuffers": 2,
 }
 PARTINGS = {
-    **{"glfwTerminate": 0, "glfwDestroyWindow": 1, "glfwMakeContextCurrent": 1, "wglMakeCurrent": 2},
-    **{"eglMakeCurrent": 4, "eglDestroyContext": 2, "eglTerminate": 1},
-    **{"glXMakeCurrent": 3, "glXMakeContextCurrent": 4, "glXDestroyContext": 2},
+    "glfwTerminate": 0,
+    "glfwDestroyWindow": 1,
+    "glfwMakeContextCurrent": 1,
+    "wglMakeCurrent": 2,
+    "eglMakeCurrent": 4,
+    "eglDestroyContext": 2,
+    "eglTerminate": 1,
+    "glXMakeCurrent": 3,
+    "glXMakeContextCurrent": 4,
+    "glXDestroyContext": 2,
 }
 
 

@@ -71,7 +71,9 @@ class Comparing:
 
     def tell(self, report: Report) -> None:
         compared = sum(each.compared for each in self.verdicts.values())
-        if not report.errors and (self.outcome.has_made_up or any(each.has_made_up for each in self.verdicts.values())):
+        if not report.errors and (
+            self.outcome.has_made_up or any(each.has_made_up for each in self.verdicts.values())
+        ):
             why = "it reads a block or a texture that the driver has optimised away"
             report.could_not_run(f"part of {self.of_what}: {why}")
         for mark in {each.unsure for each in self.verdicts.values() if each.unsure}:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 from itertools import accumulate, groupby, pairwise
+from typing import NamedTuple
 
 from glports.cpu_reference.expectation import figure
 from glports.cpu_reference.machine.marks import Mark, mark_of, site_of
-from glports.cpu_reference.pipeline.outcome import Outcome, Traced
 from glports.cpu_reference.machine.program import Site, Stage
+from glports.cpu_reference.pipeline.outcome import Outcome, Traced
 from glports.tools.sanitizer.calls.places import Place
 
 MOST_VISITS = 8  # of one line, after which only its last is shown
