@@ -33,7 +33,7 @@ def blocks(name, language):
 
 def as_glports(words):
     if words[:2] == ["python3", "tools/start.py"]:
-        return None if words[2:3] == ["test"] else words[2:] or ["check", "--pictures", "pictures"]
+        return None if words[2:3] == ["test"] else words[2:] or ["tour"]
     if words[0].endswith("python") and words[1].startswith("ports/"):
         return ["run", Path(words[1]).stem, *words[2:]]
     assert words[0] == "glports"

@@ -1,6 +1,6 @@
 """Set up a fresh clone, then do something with it. This file needs only Python itself.
 
-python3 tools/start.py               check every port, and leave a picture of each in pictures/
+python3 tools/start.py               check the five articles' ports, and leave a picture of each in pictures/
 python3 tools/start.py test ...      run pytest
 python3 tools/start.py run boids     any other words are passed to `glports`
 """
@@ -52,7 +52,7 @@ def main(words: list[str]) -> int:
         return subprocess.call(
             [PYTHON, "-m", "pytest", "-n", "auto", "--maxprocesses", "4", *words[1:]], cwd=CHECKOUT
         )
-    return subprocess.call([PYTHON, "-m", "glports.tools", *(words or ["check", "--pictures", "pictures"])])
+    return subprocess.call([PYTHON, "-m", "glports.tools", *(words or ["tour"])])
 
 
 if __name__ == "__main__":

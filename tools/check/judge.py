@@ -76,7 +76,8 @@ def judge(
     result.explained = str
     result.findings = report.errors
     result.sanitized = report.commands
-    result.sanitizer_samples = report.sampled
+    result.is_sanitized_in_part = bool(report.sampled)
+    result.not_judged += [f"sampled: {share:.1%} of {what} was run" for what, share in report.sampled.items()]
     result.not_judged += report.not_judged if glslang.found() else [NOT_SANITIZED]
     return result
 

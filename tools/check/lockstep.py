@@ -39,9 +39,7 @@ class Result:
         self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
         self.findings: list[Finding] = []  # the errors of the sanitizer, and those in the GL calls
         self.sanitized = 0  # commands
-        self.sanitizer_samples: dict[
-            str, float
-        ] = {}  # the share that it ran, of each command that it sampled
+        self.is_sanitized_in_part = False  # `not_judged` then says which commands were sampled
         self.not_judged: list[str] = []  # by the sanitizer
         self.explained: Callable[[Mismatch], str] = str
 

@@ -14,6 +14,7 @@ class CheckOptions:
 
     named: bool = False  # whether the user named the ports. If so, one that cannot run is an error
     cpu: bool = False
+    first_scene_only: bool = False
     variant: str | None = None
     steps: int | None = None
     slack: float = 1.0
@@ -23,5 +24,6 @@ class CheckOptions:
     save: Path | None = None
     effect: Path | None = None
     keeps_pictures: bool = False  # for a report
+    tells_of_compiling: bool = True
     jobs: int = 0  # child processes. With none, the cases are checked in this one
     patience: float = 60.0  # seconds for one step, in a child process

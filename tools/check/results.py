@@ -1,19 +1,29 @@
-"""What a run of the check found, as a table and as JSON."""
+"""What a run of the check found, and that as JSON."""
 
 import sys
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glports.tools.check.cases import Checked
-from glports.tools.system.terminal import console, table
 
-FAULT = "driver fault: {}. With exactly that built in, and the same bounds, the pictures agree"
+if TYPE_CHECKING:  # it loads OpenGL
+    from glports.ports.support.driver import Driver
+
+CPU_RENDERER = "numba, on the CPU"
+
+
+def title_of(driver: "Driver | None") -> str:
+    if not driver:
+        return CPU_RENDERER
+    software = ", a software renderer" if driver.software else ""
+    return f"{driver.renderer}, OpenGL {driver.release}{software}"
 
 
 @dataclass(frozen=True)
 class Run:
     """One run of the check, over any number of cases."""
 
+    title: str
     renderer: str
     device: dict[str, Any]  # as `glports doctor` describes it
     checked: list[Checked]
@@ -25,25 +35,12 @@ class Run:
         return all(each.result.ok for each in self.checked)
 
     @property
-    def title(self) -> str:
-        software = ", a software renderer" if self.device.get("software") else ""
-        return self.renderer + (f", OpenGL {self.device['release']}{software}" if self.device else "")
-
-    @property
     def summary(self) -> str:
         failed = sum(not each.result.ok for each in self.checked)
         outcome = f"{failed} of {len(self.checked)} disagree" if failed else f"all {len(self.checked)} agree"
         if self.slack != 1:
             outcome += f", with every bound multiplied by a slack of {self.slack:g}"
         return outcome
-
-
-def so_far(port: str, checked: list[Checked]) -> str:
-    """Said as soon as a port is done, while the others are still being checked."""
-    failed = [f"{each.case.variant} in {each.case.scene_label}" for each in checked if not each.result.ok]
-    if failed:
-        return f"{port}: FAIL: {'; '.join(failed)}"
-    return f"{port}: ok ({len(checked)} checked)"
 
 
 def row_of(checked: Checked) -> dict[str, Any]:
@@ -101,46 +98,5 @@ def notes_of(checked: Checked) -> list[str]:
 
 
 def unsanitized(checked: Checked) -> list[str]:
-    """Whole shaders that the sanitizer should have run. The rest of what it leaves out is in the JSON."""
-    whole = ("not sanitized", "the compute shader", "the vertex shader")
-    found = [why for why in checked.result.not_judged if why.startswith(whole)]
-    return [why if why.startswith(whole[0]) else f"not sanitized: {why}" for why in found]
-
-
-def verdict_of(passed: Checked) -> str:
-    words = ["ok"]
-    if passed.result.sampled:
-        words.append("sampled")
-    if passed.fault:
-        words.append("driver fault")
-    return ", ".join(words)
-
-
-def show_results(run: Run, stderr: bool) -> None:
-    """With `stderr`, standard output is taken by JSON, and only what needs attention is said."""
-    out = console(stderr)
-    if not stderr:
-        numbers = ["GPU\nvalues", "host\nvalues", "pixels", "worst error\n÷ bound"]
-        rows = table(["port", "variant", "scene"], numbers)
-        for each in run.checked:
-            counts = (f"{count:,}" for count in (each.from_gpu, each.from_host, each.pixels))
-            names = each.case.entry.name, each.case.variant, each.case.scene_label
-            verdict, style = (verdict_of(each), None) if each.result.ok else ("FAIL", "red")
-            rows.add_row(*names, *counts, f"{each.result.worst:.3g}", verdict, style=style)
-        out.print(run.title, style="bold", soft_wrap=True)
-        out.print(rows)
-        if sanitized := sum(each.result.sanitized for each in run.checked):
-            out.print(f"the sanitizer ran {sanitized:,} dispatches and draws on the CPU")
-    for (port, variant), why in run.not_run.items():
-        out.print(f"not run: {port} ({variant}) {why}", soft_wrap=True)
-    for why in dict.fromkeys(why for each in run.checked for why in unsanitized(each)):
-        out.print(why, soft_wrap=True)
-    for fault in sorted({each.fault for each in run.checked if each.fault}):
-        out.print(FAULT.format(fault), soft_wrap=True)
-    for each in run.checked:
-        notes = notes_of(each)
-        if each.replay:
-            notes.append(f"replay: {each.replay}")
-        if notes:
-            out.print("\n  ".join([f"{each.case}:", *notes]), soft_wrap=True)
-    out.print(run.summary, style="green" if run.ok else "red", soft_wrap=True)
+    """Why the sanitizer could not be used at all. Values that it could not compare are listed in the JSON."""
+    return [why for why in checked.result.not_judged if why.startswith("not sanitized")]

@@ -1,10 +1,10 @@
 """From ports to cases, and from cases to a `Run`."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import require
@@ -14,21 +14,25 @@ from glports.tools.catalog.overrides import require_loaded
 from glports.tools.check.attempt import Attempts
 from glports.tools.check.cases import CPU, Case, Checked, cases_of
 from glports.tools.check.options import CheckOptions
-from glports.tools.check.results import Run, so_far
+from glports.tools.check.results import CPU_RENDERER, Run, title_of
 from glports.tools.check.workers import in_workers
 from glports.tools.system.blame import BrokenPort
-from glports.tools.system.terminal import progress
+from glports.tools.system.terminal import out_of_the_way, progress
 
 if TYPE_CHECKING:  # it loads OpenGL
     from glports.ports.support.driver import Driver
 
+OnPort: TypeAlias = Callable[[list[Checked]], None]  # is given each port's cases, while later ports go on
 
-def check_on_cpu(chosen: list[Entry], choice: Choice, options: CheckOptions) -> Run:
+
+def check_on_cpu(chosen: list[Entry], choice: Choice, options: CheckOptions, on_port: OnPort) -> Run:
     cases = [case for entry in chosen for case in cases_of(entry, [CPU], choice, options.steps)]
-    return Run("numba, on the CPU", {}, each_of(cases, options, {}), slack=options.slack)
+    return Run(title_of(None), CPU_RENDERER, {}, each_of(cases, options, {}, on_port), slack=options.slack)
 
 
-def check_on_gpu(chosen: list[Entry], choice: Choice, options: CheckOptions, driver: "Driver") -> Run:
+def check_on_gpu(
+    chosen: list[Entry], choice: Choice, options: CheckOptions, driver: "Driver", on_port: OnPort
+) -> Run:
     from glports.tools.check import doctor, portcheck  # these load OpenGL
 
     cases: list[Case] = []
@@ -41,16 +45,16 @@ def check_on_gpu(chosen: list[Entry], choice: Choice, options: CheckOptions, dri
         not_run |= {(entry.name, variant): why for variant, why in obstacles.items() if why}
         if able := [variant for variant in variants if not obstacles[variant]]:
             entry.require_room(choice.count)
-            cases += cases_of(entry, able, choice, options.steps)
-            cases += large_cases(entry, able, choice, not_run)
+            own = replace(choice, scene=next(iter(entry.recipes))) if options.first_scene_only else choice
+            cases += cases_of(entry, able, own, options.steps)
+            cases += large_cases(entry, able, own, not_run)
     require(cases, f"nothing can run on {driver}: " + "; ".join(sorted(set(not_run.values()))))
     if options.overrides:
         # A shader that does not compile, or that nothing loads, is reported before any long work.
         loads = portcheck.shaders_of(cases, options.overrides)
         require_loaded(options.overrides, {slot for each in loads.values() for slot in each.loaded})
-    return Run(
-        driver.renderer, doctor.describe(driver), each_of(cases, options, not_run), not_run, options.slack
-    )
+    checked = each_of(cases, options, not_run, on_port)
+    return Run(title_of(driver), driver.renderer, doctor.describe(driver), checked, not_run, options.slack)
 
 
 def large_cases(
@@ -94,11 +98,14 @@ def in_this_process(
             yield number, error
 
 
-def each_of(cases: list[Case], options: CheckOptions, not_run: dict[tuple[str, str], str]) -> list[Checked]:
+def each_of(
+    cases: list[Case], options: CheckOptions, not_run: dict[tuple[str, str], str], on_port: OnPort
+) -> list[Checked]:
     """In their order, however many processes there are. Someone's broken file in ports/ goes in `not_run`."""
     checked = {}
     broken: set[Entry] = set()
     unfinished = Counter(case.entry for case in cases)
+    untold = deque(unfinished)
     outcomes = (in_workers if options.jobs else in_this_process)(
         cases, options, lambda case: case.entry not in broken
     )
@@ -117,7 +124,10 @@ def each_of(cases: list[Case], options: CheckOptions, not_run: dict[tuple[str, s
                 not_run[case.entry.name, case.variant] = f"is broken: {outcome}"
             bar.update(task, description=str(case), advance=1)
             unfinished[case.entry] -= 1
-            if not unfinished[case.entry] and unfinished.total() and case.entry not in broken:
-                own = [each for each in checked.values() if each.case.entry is case.entry]
-                bar.console.print(so_far(case.entry.name, own), soft_wrap=True)
+            while untold and (untold[0] in broken or not unfinished[untold[0]]):
+                entry = untold.popleft()
+                own = [checked[number] for number in sorted(checked) if cases[number].entry is entry]
+                if own and entry not in broken:
+                    with out_of_the_way(bar):
+                        on_port(own)
     return [checked[number] for number in sorted(checked) if cases[number].entry not in broken]

@@ -17,6 +17,7 @@ from glports.tools.check.attempt import Attempts, failed
 from glports.tools.check.cases import Case, Checked
 from glports.tools.check.options import CheckOptions
 from glports.tools.system import glslang
+from glports.tools.system.compiling import unannounced
 from glports.tools.system.pool import Died, Task, in_children
 
 MOST_WORKERS = 8  # each takes half a gigabyte
@@ -35,6 +36,8 @@ def checker(ports: list[str], options: CheckOptions, on_step: Callable[[], None]
         return replace(checked, case=None)  # type: ignore[arg-type]
 
     with ExitStack() as stack:
+        if not options.tells_of_compiling:
+            stack.enter_context(unannounced())
         if not options.cpu:
             from glports.tools.system.contexts import chosen_device  # it loads OpenGL
 
@@ -67,7 +70,6 @@ def in_workers(
 ) -> Generator[tuple[int, Checked | CannotRun]]:
     """Each case's number and its outcome, as they come."""
     groups = [deque(own) for _, own in groupby(range(len(cases)), lambda number: cases[number].entry)]
-    groups.sort(key=lambda own: cases[own[0]].entry.takes_models)  # these take longest, and are taken first
     ports = [cases[own[0]].entry.as_typed for own in groups]
     count = min(options.jobs or 1, MOST_WORKERS, (len(cases) + 3) // 4)
     rehearsals = rehearsals_for(groups, options)
@@ -85,7 +87,7 @@ def in_workers(
             return task_of(rehearsals.pop(), True)
         while groups or any(queues):
             if not queues[worker] and groups:
-                queues[worker] = groups.pop()
+                queues[worker] = groups.pop(0)
             number = queues[worker].popleft() if queues[worker] else max(queues, key=len).pop()
             if is_wanted(cases[number]):
                 return task_of(number, False)

@@ -108,8 +108,13 @@ def parser() -> ArgumentParser:
     listing.add_argument("ports", nargs="*", metavar="PORT", help=f"{A_PORT}; all by default")
     add_list_flags(listing)
 
+    tour = command("tour", "check the five articles' own ports in one scene each, and draw them")
+    tour.add_argument("--pictures", type=path, default="pictures", metavar="DIR", help="pictures by default")
+    add_device_flags(tour)
+
     check = command("check", "compare the GPU with the CPU twin, step by step", json=True)
     check.add_argument("ports", nargs="*", metavar="PORT", help=f"{A_PORT}; all by default")
+    check.add_argument("--cases", action="store_true", help="print a table with a row for every case")
     check.add_argument("--pictures", type=path, metavar="DIR", help="also leave a picture of each port there")
     check.add_argument(
         "--report", type=file(".html", ".htm"), metavar="F.html", help="write one page of it all"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from glports.cpu_reference.errors import CannotRun
+from glports.tools.system.terminal import say
 
 
 class Outputs:
@@ -24,3 +25,12 @@ class Outputs:
     def require_all(self) -> None:
         if self.failures:
             raise CannotRun("\n  ".join(self.failures))
+
+    def exit_code(self, agrees: bool) -> int:
+        """A disagreement is the news, and decides the exit code even if an output has failed."""
+        if agrees:
+            self.require_all()
+            return 0
+        for failure in self.failures:
+            say(f"glports: {failure}")
+        return 1

@@ -4,6 +4,8 @@ Names from users' files pass through here, so control characters are spelt out a
 """
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -71,3 +73,11 @@ def progress() -> Progress:
     return Progress(
         *columns, TimeElapsedColumn(), console=errors, transient=True, disable=not errors.is_terminal
     )
+
+
+@contextmanager
+def out_of_the_way(bar: Progress) -> Iterator[None]:
+    """The bar would draw over a line on standard output."""
+    bar.live.stop()
+    yield
+    bar.start()

@@ -13,9 +13,10 @@ from glports.tools.catalog import Entry, find, working
 from glports.tools.catalog.effects import effect_file, takes_effects
 from glports.tools.catalog.overrides import overrides_of
 from glports.tools.check import results
+from glports.tools.check.display import PortLines, show_conclusion, show_table
 from glports.tools.check.options import CheckOptions
 from glports.tools.check.replay import keep_states
-from glports.tools.check.results import Run
+from glports.tools.check.results import Run, title_of
 from glports.tools.check.runner import check_on_cpu, check_on_gpu
 from glports.tools.cli.typed import choice_of, device_of, require_no_gl_flags
 from glports.tools.run.outputs import Outputs
@@ -54,13 +55,16 @@ def main(flags: Namespace) -> int:
     for entry in chosen if flags.pictures else ():
         require_writable(flags.pictures / f"{entry.name}.png")
 
+    is_output_taken = flags.json or flags.cases  # so the lines for the ports go to standard error
     with effect_file(flags.effect, chosen, choice):
         if flags.cpu:
-            return conclude(check_on_cpu(chosen, choice, options), None, options, flags)
+            run = check_on_cpu(chosen, choice, options, PortLines(title_of(None), is_output_taken))
+            return conclude(run, None, options, flags)
         from glports.tools.system.contexts import chosen_device  # it loads OpenGL
 
         with chosen_device(options.device) as driver:
-            return conclude(check_on_gpu(chosen, choice, options, driver), driver, options, flags)
+            run = check_on_gpu(chosen, choice, options, driver, PortLines(title_of(driver), is_output_taken))
+            return conclude(run, driver, options, flags)
 
 
 def conclude(run: Run, driver: "Driver | None", options: CheckOptions, flags: Namespace) -> int:
@@ -79,13 +83,10 @@ def conclude(run: Run, driver: "Driver | None", options: CheckOptions, flags: Na
     finally:
         if flags.json:
             show_json(results.as_json(run))
-        results.show_results(run, stderr=flags.json)
-    if run.ok:
-        outputs.require_all()
-        return 0
-    for failure in outputs.failures:  # the disagreement is the news, and decides the exit code
-        say(f"glports: {failure}")
-    return 1
+        elif flags.cases:
+            show_table(run)
+        show_conclusion(run, stderr=flags.json)
+    return outputs.exit_code(run.ok)
 
 
 def chosen_ports(flags: Namespace) -> list[Entry]:
