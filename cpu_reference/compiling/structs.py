@@ -79,6 +79,10 @@ def target_of(element: Any) -> Any:
     return element if issubclass(element, Struct) else from_dtype(np.dtype(element))
 
 
+def pointed_at(name: str, holder: Struct) -> Any:
+    return vars(holder).get(name)
+
+
 def point(name: str, holder: Struct, value: Any) -> None:
     vars(holder)[name] = value
     if isinstance(value, list):
@@ -103,12 +107,10 @@ def struct(cls: S) -> S:
         if base is Any and not length:
             fields.append((f"_{name}", ctypes.c_void_p))
             members[name] = f"_{name}", Pointer(target_of(element)), False
-            setattr(
-                cls, name, property(lambda holder, name=name: vars(holder).get(name), partial(point, name))
-            )  # type: ignore[misc]
+            setattr(cls, name, property(partial(pointed_at, name), partial(point, name)))
         else:
             scalar = np.ctypeslib.as_ctypes_type(np.dtype(element))
-            fields.append((name, scalar * length[0] if length else scalar))  # type: ignore[operator]
+            fields.append((name, scalar * length[0] if length else scalar))
             members[name] = name, target_of(element), bool(length)
     cls._fields_ = fields
     cls._members = {name: (getattr(cls, field).offset, *rest) for name, (field, *rest) in members.items()}  # type: ignore[attr-defined]

@@ -49,7 +49,7 @@ TURNED = Mode.TRIANGLE_STRIP, Mode.TRIANGLE_FAN, Mode.TRIANGLE_STRIP_ADJACENCY  
 def assembled(
     mode: int, starts: np.ndarray, ends: np.ndarray, first_provokes: bool, patch: int = 0
 ) -> np.ndarray:
-    """A row for each primitive of some runs of vertices. The provoking vertex is the row's first, or its last."""
+    """Return a row of vertices for each primitive. The provoking vertex is the row's first, or its last."""
     size, step = SHAPES.get(Mode(mode), (patch, patch))
     lengths = ends - starts
     counts = np.maximum((lengths - size) // step + 1, 0)

@@ -135,7 +135,7 @@ def merger_for(outcome: Outcome, draw: Draw, faults: Faults, fixed: np.ndarray) 
     assert draw.rasterising
     framebuffer, manner, raster = draw.framebuffer, outcome.options.manner, draw.rasterising.raster
     shader = draw.shaders.get(Stage.FRAGMENT)
-    program = shader and shader.program
+    program = shader.program if shader else None
     outputs = Outputs(outcome, draw, program)
     attachments = [attachment_for(outcome, each, outputs) for each in framebuffer.colours]
     depth_row, mask_row = outputs.named("gl_FragDepth"), outputs.named("gl_SampleMask[0]")

@@ -95,7 +95,7 @@ def weighed(a: Attachment, scratch: Any, place: int, which: int) -> tuple[float,
 @lean_helper
 def blended(a: Attachment, scratch: Any, channel: int, has_bounds: bool) -> tuple[float, float]:
     equation = a.equations[channel // 3]
-    if equation == MIN or equation == MAX:
+    if equation in (MIN, MAX):
         source, target = scratch[SOURCE + channel], scratch[TARGET + channel]
         doubt = max(scratch[DOUBTS + SOURCE + channel], scratch[DOUBTS + TARGET + channel])
         return min(source, target) if equation == MIN else max(source, target), doubt

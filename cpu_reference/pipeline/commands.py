@@ -115,9 +115,11 @@ def shaded(running: Running, draw: Draw, part: Part) -> Primitives:
         )
     count = len(part.instances)
     invocations = np.stack([np.tile(ids, count), np.repeat(part.instances, len(ids))])
-    inputs = inputs_for(running.outcome, draw, Fetched(*invocations, draw.batches[part.draw], part.draw))
-    wanted = running.outcome.options.invocation
-    traced = (wanted[:2] == invocations.T).all(axis=1).view(np.uint8) if wanted and not wanted[2] else None
+    fetched = Fetched(invocations[0], invocations[1], draw.batches[part.draw], part.draw)
+    inputs = inputs_for(running.outcome, draw, fetched)
+    wanted, traced = running.outcome.options.invocation, None
+    if wanted and not wanted[2]:
+        traced = ((fetched.ids == wanted[0]) & (fetched.instances == wanted[1])).view(np.uint8)
     vertices = run_stage(running, inputs, invocations, traced=traced)
     corners = (columns.reshape(part.corners.shape) + len(ids) * np.arange(count)[:, None, None]).reshape(
         -1, part.corners.shape[1]

@@ -58,10 +58,11 @@ def compare(c: Comparison) -> None:
         for word in range(start, end):
             changed |= words[word] ^ theirs[word]
         for word in range(start, end if changed else 0):
-            if words[word] != theirs[word] and not view.touched[word] & WAS_WRITTEN:
-                if not (view.marks and view.marks[word]):
-                    c.verdicts[word] = WRONG
-                    c.found += 1
+            if words[word] == theirs[word] or view.touched[word] & WAS_WRITTEN:
+                continue
+            if not (view.marks and view.marks[word]):
+                c.verdicts[word] = WRONG
+                c.found += 1
 
     for word in range(c.first, c.end):
         how = view.touched[word]

@@ -92,7 +92,10 @@ def own_touches(running: Running) -> Iterator[tuple[Shadow, np.ndarray]]:
 
 
 def merged(shadow: Shadow, touched: np.ndarray) -> bool:
-    """False if one thread has come to a word that another wrote. Only a run in order can then tell the rest."""
+    """Merge one thread's record of the words it touched into the shadow.
+
+    Return False if one thread has come to a word that another wrote. Only a run in order can tell the rest.
+    """
     for start in range(0, len(touched), LARGEST_PART):
         ours, theirs = shadow.touched[start : start + LARGEST_PART], touched[start : start + LARGEST_PART]
         if theirs.any():

@@ -121,7 +121,7 @@ def inputs_for(outcome: Outcome, draw: Draw, fetched: Fetched) -> np.ndarray:
     """The vertex shader's table."""
     shader, batch = draw.shaders[Stage.VERTEX], fetched.batch
     blur = blur_of(Launch(outcome.options.manner, 0, shader.is_mediump, 0))
-    built_in = {
+    built_in: dict[str, np.ndarray | int] = {
         "gl_VertexID": fetched.ids,
         "gl_InstanceID": fetched.instances,
         "gl_BaseVertex": batch.base_vertex if draw.indices else 0,

@@ -1,4 +1,4 @@
-"""The fragment stage: batches go from the rasteriser, through the early tests and the machine, to be merged."""
+"""The fragment stage. Batches go from the rasteriser through the early tests and the shader to the merger."""
 
 import math
 from typing import Any, NamedTuple

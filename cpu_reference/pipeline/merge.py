@@ -38,7 +38,8 @@ from glports.cpu_reference.pipeline.blending import (
 )
 from glports.cpu_reference.pixels.coverage import MAYBE, OURS, SURE, Rasteriser
 
-# After the tests, OURS says that a fragment is seen in some legal run, and this that it is in the one we follow.
+# After the tests, OURS says that a fragment is seen in some legal run. PASSES says that it is seen in the
+# run that we follow.
 PASSES = 8
 # What became of a fragment.
 ENDS = ("clipped away", "discarded", "alpha test", "stencil test", "depth test", "passed")
@@ -132,12 +133,20 @@ def after_test(o: Merger, covered: int, passes: bool, is_open: bool, end: int) -
 @lean_helper
 def stencil_after(face: Any, operation: int, old: int) -> int:
     new = 0
-    if operation == KEEP or operation == REPLACE:
-        new = old if operation == KEEP else face[REFERENCE]
-    elif operation == INCREASE or operation == DECREASE:
-        new = min(max(old + (1 if operation == INCREASE else -1), 0), 255)
+    if operation == KEEP:
+        new = old
+    elif operation == REPLACE:
+        new = face[REFERENCE]
+    elif operation == INCREASE:
+        new = min(old + 1, 255)
+    elif operation == DECREASE:
+        new = max(old - 1, 0)
+    elif operation == INVERT:
+        new = ~old
+    elif operation == INCREASE_WRAP:
+        new = old + 1
     elif operation:
-        new = ~old if operation == INVERT else old + (1 if operation == INCREASE_WRAP else -1)
+        new = old - 1
     return (new & face[WRITE_MASK] | old & ~face[WRITE_MASK]) & 255
 
 
@@ -201,7 +210,7 @@ def stencil_and_depth(o: Merger, r: Rasteriser, lane: int, covered: int, z: floa
 
 @lean_kernel
 def test_early(r: Rasteriser, o: Merger) -> None:
-    """What can be decided before the shader runs. Fragments, or whole quads, that are gone leave the batch."""
+    """Run the tests that need no shader. Fragments, or whole quads, that fail them leave the batch."""
     side, kept, fixed, columns = 4 if r.in_quads else 1, 0, o.fixed, o.columns
     pixels = o.size[0] * o.size[1]
     turns = max(2_000_000_000 // pixels, 1)

@@ -85,11 +85,19 @@ class Running:
         self.runner = Runner(shader.program, self.views, launch)
         self.machine, self.faults = self.runner.machine, self.runner.faults
 
-    def run(self, first: int, end: int, *tables: Table | None, traced: np.ndarray | None = None) -> None:
-        """The faults are left pending."""
+    def run(
+        self,
+        first: int,
+        end: int,
+        inputs: Table | None = None,
+        previous: Table | None = None,
+        outputs: Table | None = None,
+        traced: np.ndarray | None = None,
+    ) -> None:
+        """Run the invocations from `first` up to `end`, and leave their faults pending."""
         outcome, machine = self.outcome, self.machine
         is_traced = traced is not None and traced.any()
-        self.runner.run(first, end, *tables, traced=traced if is_traced else None)
+        self.runner.run(first, end, inputs, previous, outputs, traced if is_traced else None)
         with outcome.lock:
             outcome.work += machine.work
             outcome.longest_loop = max(outcome.longest_loop, machine.longest_loop)
@@ -109,10 +117,16 @@ class Running:
                 outcome.traces.append(Traced(self.stage, rows[:0, 1:]))
 
     def run_and_commit(
-        self, first: int, end: int, *tables: Table | None, traced: np.ndarray | None = None
+        self,
+        first: int,
+        end: int,
+        inputs: Table | None = None,
+        previous: Table | None = None,
+        outputs: Table | None = None,
+        traced: np.ndarray | None = None,
     ) -> None:
         assert self.stage != Stage.FRAGMENT
-        self.run(first, end, *tables, traced=traced)
+        self.run(first, end, inputs, previous, outputs, traced)
         if self.faults.any_pending:
             commit(self.outcome, self.faults, self.machine.first_who + np.arange(first, end))
 

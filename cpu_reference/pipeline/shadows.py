@@ -162,7 +162,7 @@ def stores_of(binding: Binding) -> Iterator[Store]:
 
 
 class Shadows(dict[Store, Shadow]):
-    """Of one command. Reads are noted only in stores that it may write to, and in those that are `watched`."""
+    """The shadows of one command. Reads are noted only in stores that it may write to or are `watched`."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The control stage, the tessellator and the evaluation stage. A driver's tessellator gives the coordinates."""
+"""The control stage, the tessellator and the evaluation stage. The coordinates come from a driver."""
 
 from collections.abc import Iterator
 from dataclasses import replace

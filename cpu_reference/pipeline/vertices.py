@@ -69,7 +69,10 @@ def outputs_for(program: Program, first_site: int, columns: int, spare: int = 0)
 
 
 def inputs_from(program: Program, corners: np.ndarray, given: Mapping[str, Any]) -> np.ndarray:
-    """For a stage that takes whole primitives. `given` has the built-in inputs, with a row for each component."""
+    """Build the input table of a stage that takes whole primitives.
+
+    `given` has the built-in inputs, with a row for each component.
+    """
     table = np.zeros((len(program.inputs), 2, len(corners)))
     for row, slot in zip(table, program.inputs, strict=True):
         if slot.name.startswith(VERTEX):
@@ -90,10 +93,15 @@ def run_stage(
     program, count = running.program, invocations.shape[1]
     table = outputs_for(program, running.first_site, count * columns_each)
     vertices = Vertices(program, running.first_site, table, invocations, columns_each)
-    running.machine.first_who = take_numbers(
-        running.outcome, count, lambda n: (*invocations[:, n].tolist(), 0)
-    )  # type: ignore[return-value]
-    gathered = previous and table_of(previous.table, [previous.row_for(slot) for slot in program.gathered])
+
+    def invocation_at(number: int) -> Invocation:
+        first, second = invocations[:, number].tolist()
+        return first, second, 0
+
+    running.machine.first_who = take_numbers(running.outcome, count, invocation_at)
+    gathered = None
+    if previous:
+        gathered = table_of(previous.table, [previous.row_for(slot) for slot in program.gathered])
     running.run_and_commit(0, count, table_of(inputs), gathered, table_of(table), traced=traced)
     return vertices
 
@@ -114,7 +122,8 @@ def require_set(outcome: Outcome, vertices: Vertices, rows: Sequence[int], colum
             own = np.unique(columns[holds[columns]])
             pairs = vertices.sites(row, own) * SITES + (doubts[own] % STEP / UNIT).astype(np.int64)
             for pair in np.unique(pairs).tolist():
-                found.setdefault((problem, *divmod(pair, SITES)), []).append(own[pairs == pair])
+                at, origin = divmod(pair, SITES)
+                found.setdefault((problem, at, origin), []).append(own[pairs == pair])
     for (problem, at, origin), parts in found.items():
         own = np.unique(np.concatenate(parts) // vertices.columns_each)
         outcome.note(
@@ -125,7 +134,7 @@ def require_set(outcome: Outcome, vertices: Vertices, rows: Sequence[int], colum
 def required(
     outcome: Outcome, vertices: Vertices, name: str, components: int, columns: np.ndarray
 ) -> list[int] | None:
-    """The rows of a built-in output that the fixed stages need. None if the shader does not even mention it."""
+    """Return the rows of a built-in output that the fixed stages need, or None if the shader lacks it."""
     if (first := vertices.row(name)) is not None:
         require_set(outcome, vertices, rows := list(range(first, first + components)), columns)
         return rows

@@ -15,7 +15,7 @@ COLUMNS = ROOM + 8  # so that the rows of a table do not fight for the same cach
 
 
 def rasteriser_for(raster: Raster, **state: Any) -> Rasteriser:
-    """`state` has fields of a Rasteriser. By default it draws into the whole framebuffer, and culls nothing."""
+    """Make a Rasteriser with the fields in `state`. By default it draws everywhere, and culls nothing."""
     half = raster.width / 2, raster.height / 2
     whole = 0, 0, raster.width, raster.height
     usual = {"scale": half, "centre": half, "window": whole, "box": whole, "near": -1, "front": 1, "bands": 1}

@@ -177,7 +177,7 @@ def begin_shape(r: Rasteriser, shape: Shape) -> int:
             )
         shape.w[corner] = value_of(r, r.position[W], column)[0]
 
-    # A primitive whose corners are all beyond one plane is out of sight. A point or a line may still reach in.
+    # A primitive with all its corners beyond one plane is out of sight. A point or a line may still reach in.
     beyond = 127
     for corner in range(r.corner_count):
         x, y, z, w = corner_of(r, shape.corners[corner])

@@ -78,7 +78,7 @@ def weigh(r: Rasteriser, v: Varyings, is_linear: bool) -> None:
 
 @lean_helper
 def blend(r: Rasteriser, v: Varyings, slot: int, is_linear: bool, values: Any) -> None:
-    """A run of fragments that have one shape is done at a time, so that the loop over them can use vectors."""
+    """Interpolate one varying. Fragments of one shape are done together, so that the loop can use vectors."""
     columns, weights, start = v.columns, v.weights, 0
     doubts = values + columns
     while start < r.count:

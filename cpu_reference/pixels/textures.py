@@ -29,8 +29,10 @@ def wrapped(texel: int, size: int, wrap: int) -> int:
         return texel % size
     if wrap == MIRRORED:
         return min(texel % (2 * size), 2 * size - 1 - texel % (2 * size))
-    if wrap == TO_EDGE or wrap == MIRRORED_ONCE:
-        return min(max(texel, -1 - texel if wrap == MIRRORED_ONCE else 0), size - 1)
+    if wrap == TO_EDGE:
+        return min(max(texel, 0), size - 1)
+    if wrap == MIRRORED_ONCE:
+        return min(max(texel, -1 - texel), size - 1)
     return BORDER
 
 

@@ -79,7 +79,7 @@ def scattered(count=24, seed=0, reach=0.95):
 
 
 def cover():
-    """One triangle over the whole picture, in perspective. Its paint is 0 to 1 across the picture, roughly."""
+    """Draw one triangle over the whole picture, in perspective. Its paint runs from about 0 to 1."""
     feed(
         [(-1, -1, 0, 1), (4.5, -1.5, 0, 1.5), (-2, 6, 0, 2)], [(0, 0, 0.3, 1), (2, 0, 0.9, 1), (0, 2, 0.1, 1)]
     )

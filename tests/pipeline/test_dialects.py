@@ -98,7 +98,8 @@ void main() {
     float facing = dot(normalize(normal), gl_LightSource[1].position.xyz) * gl_FrontLightProduct[1].diffuse.g;
     gl_FragData[0] = gl_Color * facing + texture2D(picture, gl_TexCoord[0].st) + gl_Fog.scale;
 }"""
-TEXTURED = "uniform sampler2D picture; void main() { gl_FragColor = gl_Color * texture2D(picture, gl_TexCoord[0].st); }"
+TEXTURED = """uniform sampler2D picture;
+void main() { gl_FragColor = gl_Color * texture2D(picture, gl_TexCoord[0].st); }"""
 CORNERS = np.array([(-1, -1, -2), (1.5, -1, -3), (1.5, 1, -3), (-1, 1, -2)], "f4")
 COLOURS = np.array([(255, 0, 0), (0, 255, 0), (0, 99, 255), (200, 200, 0)], "u1")
 
@@ -168,7 +169,8 @@ def test_the_old_formats(form):
 
 def test_the_drivers_macros_choose_the_arm(context):
     text = """#version 130
-#if defined(GL_ARB_texture_rectangle) && !defined(GL_NV_no_such_thing) && !defined(GL_ES) && !defined(GL_SPIRV)
+#if defined(GL_ARB_texture_rectangle) && !defined(GL_NV_no_such_thing) \
+&& !defined(GL_ES) && !defined(GL_SPIRV)
 #define SPARE
 #else
 float level;

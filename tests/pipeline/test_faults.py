@@ -1,4 +1,4 @@
-"""Faults in the drawing stages. In a shader, «wrong|mended» gives its two forms, and // <- marks the lines."""
+"""Faults in the drawing stages. In a shader, «wrong|mended» gives its two forms, and // <- marks a line."""
 
 import contextlib
 import re
@@ -18,12 +18,15 @@ void main() {{
 {}
 }}"""
 SHADE = "in vec4 shade; out vec4 colour;\nvoid main() { colour = shade; }"
-CORNERS = "layout(triangles) in; out vec4 shade; void main() { shade = vec4(1); gl_Position = vec4(gl_TessCoord.xy, 0, 1); }"
+CORNERS = """layout(triangles) in; out vec4 shade;
+void main() { shade = vec4(1); gl_Position = vec4(gl_TessCoord.xy, 0, 1); }"""
 PATCH = {"evaluation": CORNERS, "fragment": SHADE, "version": 400}
 # By kind and name: the arguments of use().
 SHADERS = {
     "uninitialised: a sum with no start": {
-        "body": "float light«| = 0.0»; // <-\nfor (int k = 0; k < 3; k++) light += tint[k];\ncolour = vec4(light); // <-"
+        "body": "float light«| = 0.0»; // <-\n"
+        "for (int k = 0; k < 3; k++) light += tint[k];\n"
+        "colour = vec4(light); // <-"
     },
     "uninitialised: a colour on one path": {
         "body": "«|colour = tint;»\nif (tint.r > 0.5) colour = tint; // <-"
@@ -36,7 +39,8 @@ SHADERS = {
         "void main() { gl_Position = position; if («gl_VertexID > 0|true») tint = position; }"
     },
     "uninitialised: no position": {
-        "vertex": "layout(location = 0) in vec4 position; out vec4 tint;\nvoid main() { tint = position; «|gl_Position = position;» } // <-"
+        "vertex": "layout(location = 0) in vec4 position; out vec4 tint;\n"
+        "void main() { tint = position; «|gl_Position = position;» } // <-"
     },
     "uninitialised: it decides a discard": {
         "body": "float a«| = 1.0»; // <-\nif (a < 0.5) discard;\ncolour = tint;"
@@ -44,14 +48,17 @@ SHADERS = {
     "uninitialised: an output after EmitVertex": {
         "geometry": EXPANDS.format(
             3,
-            "shade = tint[0];\nfor (int k = 0; k < 3; k++) { «|shade = tint[0];» gl_Position = gl_in[k].gl_Position;\nEmitVertex(); } // <-",
+            "shade = tint[0];\n"
+            "for (int k = 0; k < 3; k++) { «|shade = tint[0];» gl_Position = gl_in[k].gl_Position;\n"
+            "EmitVertex(); } // <-",
         ),
         "fragment": SHADE,
     },
     "out_of_range: more than max_vertices": {
         "geometry": EXPANDS.format(
             "«3|4»",
-            "for (int k = 0; k < 4; k++) { shade = tint[0]; gl_Position = gl_in[k % 3].gl_Position;\nEmitVertex(); } // <-",
+            "for (int k = 0; k < 4; k++) { shade = tint[0]; gl_Position = gl_in[k % 3].gl_Position;\n"
+            "EmitVertex(); } // <-",
         ),
         "fragment": SHADE,
     },
@@ -68,7 +75,9 @@ SHADERS = {
     },
     "undefined: a texture read in a loop": {
         "head": SAMPLER,
-        "body": "colour = tint;\nfor (float k = 0.0; k < 5.0 * tint.r; k++) colour += «texture(s, k * tint.xy)|textureLod(s, k * tint.xy, 0.0)»; // <-",
+        "body": "colour = tint;\n"
+        "for (float k = 0.0; k < 5.0 * tint.r; k++) "
+        "colour += «texture(s, k * tint.xy)|textureLod(s, k * tint.xy, 0.0)»; // <-",
     },
     "not_finite: infinity minus infinity": {
         "body": "float big = exp(tint.r * «400.0|4.0»);\ncolour = vec4(big - 2.0 * big); // <-"
@@ -81,16 +90,23 @@ SHADERS = {
     },
     "race: between a control shader's invocations": PATCH
     | {
-        "control": "layout(vertices = 3) out; out float own[];\nvoid main() {\nown[gl_InvocationID] = 2.0; // <-\n«|barrier();»\n"
-        "if (gl_InvocationID == 0) gl_TessLevelOuter = float[](own[1], own[2], 3.0, 1.0); // <-\ngl_TessLevelInner[0] = 2.0; }"
+        "control": "layout(vertices = 3) out; out float own[];\n"
+        "void main() {\n"
+        "own[gl_InvocationID] = 2.0; // <-\n"
+        "«|barrier();»\n"
+        "if (gl_InvocationID == 0) gl_TessLevelOuter = float[](own[1], own[2], 3.0, 1.0); // <-\n"
+        "gl_TessLevelInner[0] = 2.0; }"
     },
     "uninitialised: a tessellation level": PATCH
     | {
-        "control": "layout(vertices = 3) out;\nvoid main() { gl_TessLevelOuter = float[](2.0, 2.0, 2.0, 2.0); «|gl_TessLevelInner[0] = 2.0;» } // <-"
+        "control": "layout(vertices = 3) out;\n"
+        "void main() { gl_TessLevelOuter = float[](2.0, 2.0, 2.0, 2.0); "
+        "«|gl_TessLevelInner[0] = 2.0;» } // <-"
     },
     "race: between fragments": {
         "head": "layout(std430, binding = 0) buffer Counts { uint count[]; }; out vec4 colour;",
-        "body": "colour = tint;\n«count[int(gl_FragCoord.y)]++|atomicAdd(count[int(gl_FragCoord.y)], 1u)»; // <-",
+        "body": "colour = tint;\n"
+        "«count[int(gl_FragCoord.y)]++|atomicAdd(count[int(gl_FragCoord.y)], 1u)»; // <-",
         "version": 430,
     },
 }

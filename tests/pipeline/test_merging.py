@@ -117,9 +117,9 @@ def test_an_srgb_target_is_plain_until_that_is_enabled():
 
 
 def test_several_attachments_with_integers_and_masks():
-    head = "layout(location = 2) out vec4 colour; layout(location = 0) out uvec2 id; out ivec4 wholes[1];".replace(
-        "out ivec4", "layout(location = 1) out ivec4"
-    )
+    head = """layout(location = 2) out vec4 colour;
+    layout(location = 0) out uvec2 id;
+    layout(location = 1) out ivec4 wholes[1];"""
     with agreeing(share=0.9):
         framebuffer("RG32UI", "RGBA16I", "RGBA8", cleared=False)
         GL.glClearBufferuiv(GL.GL_COLOR, 0, np.zeros(4, "u4"))

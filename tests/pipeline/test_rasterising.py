@@ -120,7 +120,9 @@ def test_clip_distances(disabled):
     with agreeing(fails_on="zink" if disabled < 0 else "no driver"):  # it clips by all that are written
         framebuffer()
         use(
-            more=f"gl_ClipDistance[0] = paint.r - 0.3; gl_ClipDistance[1] = {disabled}; gl_ClipDistance[2] = position.x + 0.4;"
+            more="gl_ClipDistance[0] = paint.r - 0.3; "
+            f"gl_ClipDistance[1] = {disabled}; "
+            "gl_ClipDistance[2] = position.x + 0.4;"
         )
         for each in (0, 2):
             GL.glEnable(GL.GL_CLIP_DISTANCE0 + each)
@@ -186,7 +188,8 @@ def test_polygon_modes(mode):
 @pytest.mark.parametrize("suffix", ["", "Fine", "Coarse"])
 def test_derivatives(suffix, opengl):
     opengl(*((4, 5) if suffix else (3, 3)))
-    body = "float f = tint.r * tint.g * 9.0; colour = vec4(dFdx?(f), dFdy?(f), fwidth?(f), dFdx?(gl_FragCoord.x));"
+    body = """float f = tint.r * tint.g * 9.0;
+    colour = vec4(dFdx?(f), dFdy?(f), fwidth?(f), dFdx?(gl_FragCoord.x));"""
     with agreeing():
         framebuffer()
         use(body.replace("?", suffix), version=450 if suffix else 330)
@@ -201,7 +204,8 @@ def test_discard():
         triangles(scattered())
 
 
-LAYERS = """layout(triangles) in; layout(triangle_strip, max_vertices = 6) out; in vec4 tint[]; out vec4 shade;
+LAYERS = """layout(triangles) in; layout(triangle_strip, max_vertices = 6) out;
+in vec4 tint[]; out vec4 shade;
 void main() {{
     for (int copy = 0; copy < 2; copy++) {{
         for (int k = 0; k < 3; k++) {{

@@ -113,7 +113,8 @@ def test_gathering_and_asking_for_the_level(opengl):
         fill("2D", SWIZZLE_G=GL.GL_ALPHA)
         look_up(
             "2D",
-            "textureGather(s, t.xy, 1) + textureGatherOffset(s, t.xy, ivec2(1)) + textureQueryLod(s, t.xy * 5.0).y",
+            "textureGather(s, t.xy, 1) + textureGatherOffset(s, t.xy, ivec2(1))"
+            " + textureQueryLod(s, t.xy * 5.0).y",
             version=400,
         )
 
@@ -144,7 +145,8 @@ def test_parameters(name):
         look_up("2D", "texture(s, t.xy * 1.4 - 0.2)")
 
 
-FORMATS = "R8 RG16 RGB565 RGBA4 RGB5_A1 RGB10_A2 RGBA8_SNORM RGB16F RGB9_E5 SRGB8 SRGB8_ALPHA8 COMPRESSED_RG_RGTC2 DEPTH_COMPONENT24"
+FORMATS = """R8 RG16 RGB565 RGBA4 RGB5_A1 RGB10_A2 RGBA8_SNORM RGB16F RGB9_E5 SRGB8 SRGB8_ALPHA8
+COMPRESSED_RG_RGTC2 DEPTH_COMPONENT24"""
 
 
 @pytest.mark.parametrize("form", FORMATS.split())

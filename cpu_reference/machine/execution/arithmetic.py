@@ -1,4 +1,4 @@
-"""The instructions that only compute. Each rule of rules.py becomes a loop over the vectors that have work."""
+"""The instructions that only compute. Each rule of rules.py becomes a loop over the active vectors."""
 
 import math
 from functools import reduce

@@ -40,13 +40,16 @@ def schedule(m: Machine) -> int:
         m.vectors[vectors] = first
         vectors += busy
     m.begin, m.end = m.vectors[0], m.vectors[vectors - 1] + WIDTH
-    m.vector_count, m.active_count, m.later = vectors, count, later
-    return np.int64(pc)
+    m.vector_count, m.active_count, m.later = vectors, count, int(later)
+    return int(np.int64(pc))
 
 
 @lean_helper
 def branch_in_doubt(m: Machine, step: Instruction) -> None:
-    """Each lane goes its own way. But the driver may take the other arm, so all that either writes is in doubt."""
+    """Branch on a condition that is in doubt.
+
+    Each lane goes its own way. But the driver may take the other arm, so all that either writes is in doubt.
+    """
     doubts = row_of(m, step.a) + m.stride
     region = m.regions + step.flags * COLUMNS
     for lane in range(m.begin, m.end):
@@ -112,7 +115,7 @@ def jump(m: Machine, target: int) -> int:
 
 @lean_helper
 def drop_silent_lanes(m: Machine, pc: int) -> int:
-    """A helper's loop need not ever end, since its inputs lie outside the triangle. So in time it is ended."""
+    """End the helper invocations. Their inputs lie outside the triangle, so their loops may never end."""
     for lane in range(m.begin, m.end):
         if m.active[lane]:
             m.waits[lane] = DONE if m.silent[lane] else pc

@@ -1,4 +1,7 @@
-"""Exponentials, logarithms and sines of vectors, to about twelve digits. C's library takes one lane at a time."""
+"""Exponentials, logarithms and sines of vectors, to about twelve digits.
+
+They are written out here because C's library takes only one lane at a time.
+"""
 
 import math
 from collections.abc import Sequence

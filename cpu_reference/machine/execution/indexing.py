@@ -18,7 +18,7 @@ NEAREST, LINEAR = 0x2600, 0x2601  # OpenGL's own numbers
 
 @lean_helper
 def check_indices(m: Machine, step: Instruction) -> None:
-    """After an INDEX. A lane with a fault goes on with the first element, and with a value that is made up."""
+    """Check the indices of an INDEX. A lane with a fault goes on with element 0 and a made-up value."""
     address, index, length, base = row_of(m, step.to), row_of(m, step.a), row_of(m, step.b), row_of(m, step.c)
     for lane in range(m.begin, m.end):
         if not m.active[lane] or address[m.stride + lane] < UNKNOWN:

@@ -67,7 +67,9 @@ def decoded(bits: int, kind: int) -> float:
 
 @inlined
 def encoded(value: float, kind: int) -> int:
-    return np.int64(np.float32(value).view(np.uint32)) if kind == Kind.FLOAT else np.int64(value) & 0xFFFFFFFF
+    if kind == Kind.FLOAT:
+        return int(np.int64(np.float32(value).view(np.uint32)))
+    return int(np.int64(value)) & 0xFFFFFFFF
 
 
 @inlined
@@ -88,7 +90,10 @@ def bits_at(view: View, word: int) -> int:
 
 @lean_helper
 def current(m: Machine, view: View, word: int, kind: int, origin: int) -> tuple[float, float]:
-    """What a word holds now, and its doubt. `origin` is the site of a value that the shader did not put there."""
+    """Return what a word holds now, and its doubt.
+
+    `origin` is the site to blame for a value that the shader did not put there.
+    """
     bits = bits_at(view, word)
     value, doubt = decoded(bits, kind), 0.0
     if kind == Kind.DOUBLE:
@@ -120,9 +125,12 @@ def watch_read(m: Machine, view: View, word: int, lane: int, step: Instruction) 
     if view.cells:
         # A lane that has stored the value itself reads the same whoever else stored it too.
         at = WRITES * view.total + word
-        if how & WAS_STORED and view.accesses[at].who != m.who[lane]:
-            if not (how & BY_EVERY_LANE and view.accesses[at].who >= m.who[0]):
-                check(m, view, at, False, lane, step)
+        if (
+            how & WAS_STORED
+            and view.accesses[at].who != m.who[lane]
+            and not (how & BY_EVERY_LANE and view.accesses[at].who >= m.who[0])
+        ):
+            check(m, view, at, False, lane, step)
         if not step.flags & GUESS:
             if how & WAS_ATOMIC:
                 check(m, view, ATOMICS * view.total + word, False, lane, step)
@@ -349,9 +357,9 @@ def atomic(m: Machine, step: Instruction, view: View, word: int, lane: int) -> N
         before & WAS_ATOMIC
         and not is_past(m, view, at)
         and (earlier.who != m.who[lane] or earlier.flags & HAS_OTHER)
+        and (which >= Atomic.EXCHANGE or earlier.flags >> ATOMIC_SHIFT != which)  # the two do not commute
     ):
-        if which >= Atomic.EXCHANGE or earlier.flags >> ATOMIC_SHIFT != which:
-            doubt = max(doubt, mark_at(m, ORDERED, step.site))
+        doubt = max(doubt, mark_at(m, ORDERED, step.site))
     remember(m, view, at, not before & WAS_ATOMIC, lane, step)
     earlier.flags = earlier.flags & (1 << ATOMIC_SHIFT) - 1 | which << ATOMIC_SHIFT
     write(view, word, combined(which, old, operand[lane], comparand[lane]), doubt, step.kind, WAS_ATOMIC)

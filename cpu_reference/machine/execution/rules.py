@@ -207,7 +207,7 @@ def logarithm(g: Given) -> Result:
 
 @rule(Op.POWER, 2)
 def power(g: Given) -> Result:
-    """It is exp2(y log2(x)). The doubt in x is followed to the end of its range that moves the result more."""
+    """Compute exp2(y log2(x)). The doubt in x is followed to the end that moves the result more."""
     (x, dx), (y, dy) = g.a, g.b
     reaches_zero = (x <= dx) & (y > 0)
     edge = ((y >= 1) | reaches_zero).select(x + dx, x - dx)
@@ -440,8 +440,10 @@ rule(Op.DERIVATIVE_Y, 1)(lambda g: derivative(g, 2))
 
 @rule(Op.PERTURB, 1)
 def perturbed(g: Given) -> Number:
-    """Rounded at random, by half a unit to a whole one, up or down. The same result of the same instruction is
-    always rounded in the same way, as it is on a GPU."""
+    """Round a result at random, up or down, by half a unit to a whole one.
+
+    The same result of the same instruction is always rounded in the same way, as it is on a GPU.
+    """
     a = g.a.value
     bits = a.reinterpreted() ^ to_integers(g.salt) * 0x2545F4914F6CDD1D
     bits = (bits ^ bits >> 29) * 0x3C79AC492BA7B653

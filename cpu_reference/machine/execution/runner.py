@@ -62,7 +62,10 @@ def blur_of(launch: Launch) -> float:
 
 
 def off_by_chance(values: np.ndarray, seed: int) -> np.ndarray:
-    """Floats as they may have been before they were rounded to float32. Equal ones stay equal, and short ones exact."""
+    """Return floats as they may have been before they were rounded to float32.
+
+    Equal floats stay equal, and those with few digits stay exact.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
         bits = values.astype(np.float32).view(np.uint32)
         mixed = (bits ^ np.uint32(seed * 0x9E3779B9 % 2**32)) * np.uint32(0x85EBCA6B)
@@ -191,7 +194,10 @@ class Runner:
         outputs: Table | None = None,
         traced: np.ndarray | None = None,
     ) -> None:
-        """The invocation `first` has the first column of `inputs` and `outputs`. `traced` has a byte for each."""
+        """Run the invocations from `first` up to `end`.
+
+        The invocation `first` has the first column of `inputs` and `outputs`. `traced` has a byte for each.
+        """
         machine, faults = self.machine, self.faults
         if faults.pending is None or faults.any_pending or len(faults.pending) < end - first + WIDTH:
             faults.pending, faults.any_pending = np.zeros(end - first + WIDTH, np.int64), False

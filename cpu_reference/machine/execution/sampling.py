@@ -1,6 +1,8 @@
 """texture() and its kin. code.py lists the operands of a SAMPLE.
 
-    flags: a Lookup      n: the dimensions, and above them the channel to gather      m: the site of an unset texel
+    flags   a Lookup
+    n       the dimensions, and above them the channel to gather
+    m       the site of an unset texel
 
 Hardware places a sample to about 1/256 of a texel, and estimates its level of detail. So the radius spans the
 texels that the coordinate can reach, in the levels that are open.
@@ -38,7 +40,7 @@ from glports.cpu_reference.machine.execution.state import (
 from glports.cpu_reference.machine.marks import FAULT, NAN, STEP, UNKNOWN, UNSURE
 from glports.cpu_reference.pixels.textures import BORDER, SUBTEXEL, open_levels, reach, wrapped
 
-# The parts of Machine.scratch. Each has the four channels, apart from the last two, which have the three axes.
+# The parts of Machine.scratch. The last two hold the three axes, and the others hold the four channels.
 VALUES, DOUBTS, TEXEL, TEXEL_DOUBTS, SUM, SPREAD, LEAST, GREATEST, LOWEST, HIGHEST, AT, AT_DOUBTS = range(
     0, 48, 4
 )
@@ -198,7 +200,7 @@ def level_of_detail(
     lod, doubt = operand(m, step, LEVEL, lane)
     least, greatest, mark = lod - doubt, lod + doubt, 0.0
     if step.flags != Lookup.AT_LEVEL:
-        # By "Scale Factor and Level of Detail", the scale is at least the greatest slope, and at most their sum.
+        # By "Scale Factor and Level of Detail", the scale lies between the greatest slope and their sum.
         across, up, smallest, largest = 0.0, 0.0, 0.0, 0.0
         for axis in range(step.n & 3):
             dx, dx_doubt = operand(m, step, ACROSS + axis, lane)
@@ -215,7 +217,7 @@ def level_of_detail(
         least, greatest = least + below - margin, greatest + above + margin
         if view.anisotropy > 1.0 and greatest > 0.0:  # GL does not say how that is filtered
             mark = max(mark, mark_at(m, UNSURE, step.site))
-    if not lod == lod:
+    if math.isnan(lod):
         lod = 0.0
     if not (m.has_bounds and greatest - least < 64):
         least = greatest = lod
@@ -243,7 +245,8 @@ def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float
         return mark
 
     # Each open level is filtered, and ours is the blend of one or two. The driver's lies among them all,
-    # however it blends. Near the change from magnifying, which may come as late as 0.5, both filters are open.
+    # however it blends. Near the change from magnifying, which may come as late as 0.5, either filter may
+    # be used.
     finest, coarsest = math.floor(min(max(least, 0.0), last)), math.ceil(min(max(greatest, 0.0), last))
     own_filter = (minify if lod > 0.0 else magnify) & 1
     is_changing = m.has_bounds and least <= 0.5 and greatest > 0.0 and magnify & 1 != minify & 1

@@ -49,10 +49,10 @@ def remember(m: Machine, view: View, at: int, is_first: bool, lane: int, step: I
     if m.released and m.acquired[lane] and step.flags & COHERENT and at < view.total:  # a read under a lock
         is_let_go |= is_of_this_batch(m, access.who) and view.clocks[at] < m.released
     if is_first or is_let_go or is_past(m, view, at):
-        if view.space != Space.SHARED and (at >= 2 * view.total or step.flags & COHERENT):
-            if is_first or not is_of_this_batch(m, access.who):
-                m.journal[m.journal_size] = view.number << VIEW_SHIFT | at
-                m.journal_size += 1
+        is_journalled = view.space != Space.SHARED and (at >= 2 * view.total or step.flags & COHERENT != 0)
+        if is_journalled and (is_first or not is_of_this_batch(m, access.who)):
+            m.journal[m.journal_size] = view.number << VIEW_SHIFT | at
+            m.journal_size += 1
         access.who, access.site, access.flags = who, m.first_site + step.site, 0
     elif access.who == who:
         access.site = m.first_site + step.site
@@ -91,10 +91,13 @@ def check_order(m: Machine, view: View, at: int, same_value: bool, lane: int, st
     what = Problem.RACE.value
     if same_value:
         what = Problem.SAME_VALUE.value
-    elif is_coherent and m.acquired[lane]:
-        # As in a lock: the rival has since passed a memory barrier and an atomic, and we have branched on one.
-        if earlier.flags & RELEASED or (is_of_this_batch(m, rival.who) and view.clocks[at] < m.released):
-            what = Problem.SELF_ORDERED.value
+    elif (
+        # As in a lock: we have branched on an atomic, and the rival has since passed a barrier and an atomic.
+        is_coherent
+        and m.acquired[lane]
+        and (earlier.flags & RELEASED or (is_of_this_batch(m, rival.who) and view.clocks[at] < m.released))
+    ):
+        what = Problem.SELF_ORDERED.value
     note(m, lane, what, step.site, rival.site, rival.who, cause, view.space)
 
 

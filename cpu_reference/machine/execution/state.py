@@ -48,7 +48,8 @@ class Access(Struct):
     flags: Short
 
 
-# Each way has two planes of Accesses. The second holds another invocation: of two, one is not the next to come.
+# Each way to touch a word has two planes of Accesses, which hold two different invocations. So whichever
+# invocation comes next, at least one of the two is its rival.
 READS, WRITES, ATOMICS = 0, 2, 4
 PLANES = 6
 HAS_OTHER, RELEASED, ATOMIC_SHIFT = 1, 2, 2  # the flags of an Access. Above them is the last Atomic

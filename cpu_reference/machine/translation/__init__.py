@@ -1,1 +1,4 @@
-"""From SPIR-V to a Program: spirv -> translate (variables, interface, builtins, images) -> tidy -> assemble."""
+"""Translate SPIR-V to a Program.
+
+The order is spirv -> translate (variables, interface, builtins, images) -> tidy -> assemble.
+"""

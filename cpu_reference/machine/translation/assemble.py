@@ -111,7 +111,7 @@ def rejoining(blocks: list[Block]) -> dict[Block, Block]:
 def regions_of(
     blocks: list[Block], meeting: dict[Block, Block], starts: dict[Block, int], live: dict[Block, int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What may be written between each branch and the place where its arms meet again. Numbers the branches."""
+    """Number the branches, and list what may be written between each and the place where its arms meet."""
     variables = {block: {each for step in block.steps for each in variables_set_by(step)} for block in blocks}
     views = {block: {each for step in block.steps for each in step.writes} for block in blocks}
     regions: list[list[int]] = []

@@ -153,7 +153,7 @@ class Handle(NamedTuple):
 
 
 def on_cube(direction: Value, across: Value, up: Value) -> tuple[Value, Scalar, Value, Value]:
-    """s and t, the face, and the gradients of s and t, by the OpenGL specification's table of cube map faces."""
+    """Return s and t, the face, and their gradients, by the OpenGL specification's table of cube faces."""
     x, y, z = direction
     along_x = (abs(x) > abs(y)) & (abs(x) > abs(z))
     along_y = abs(y) > abs(z)

@@ -222,7 +222,7 @@ class Interface:
         self.builder.emit(Op.OUTPUT, 0, value, column, n=self.outputs.index(slot))
 
     def hand_on(self, column: Scalar) -> None:
-        """Each output that has been stored to, as far as the code has come. A geometry shader may loop back."""
+        """Hand on each output that has been stored to so far. A geometry shader may loop back."""
         for number, pointer, n in self.emissions:
             variable, slot = pointer.variable, self.outputs[number]
             assert variable.sites is not None
@@ -293,7 +293,7 @@ class Interface:
         self.may_have_discarded = True
 
     def warn_after_discard(self, matters: Scalar | None = None) -> None:
-        """GLSL leaves a derivative undefined there, though most GPUs keep the neighbour running as a helper."""
+        """GLSL leaves a derivative undefined after a discard, though most GPUs keep a helper running."""
         if self.may_have_discarded:
             is_broken = width(Derivative.EITHER, self.kept.load()[0].as_kind(Kind.FLOAT)) > 0
             self.builder.warn_if(is_broken & matters if matters else is_broken, "undefined", AFTER_DISCARD)

@@ -99,8 +99,8 @@ class InRegisters:
             site = builder.site(self.name, what="is stored to")
             self.assign(variable.sites, [builder.constant(site)] * len(value))
             stored = range(variable.size) if self.address else range(self.offset, self.offset + len(value))
-            for each in stored:
-                variable.stores[each].append(site)
+            for offset in stored:
+                variable.stores[offset].append(site)
 
     def assign(self, first: int, value: Value) -> None:
         for at, each in enumerate(value, first + self.offset):

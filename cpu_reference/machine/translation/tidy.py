@@ -33,7 +33,7 @@ MEMORY = {Op.LOAD, Op.STORE, Op.ATOMIC}
 
 
 def tidied(builder: Builder) -> tuple[list[Step], list[Block], dict[Block, int]]:
-    """The steps that need be run only once, the rest, and the variables that are live where each block starts."""
+    """Return the steps that need run only once, the blocks, and the variables live at each block's start."""
     blocks = joined(reachable(builder.blocks))
     for block in blocks:
         forward_copies(block)
@@ -87,7 +87,7 @@ def variables_set_by(step: Step) -> range:
 
 
 def forward_copies(block: Block) -> None:
-    """Read a value from where it first was, for as long as that still holds it. Nothing is worked out twice."""
+    """Read a value from where it first was, while that still holds it. Nothing is worked out twice."""
     source: dict[int, int] = {}
     copies: defaultdict[int, list[int]] = defaultdict(list)
     versions: Counter[int] = Counter()
