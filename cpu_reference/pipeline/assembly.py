@@ -69,10 +69,8 @@ def assembled(
             corners = corners[:, [1, 2, 0]]
     elif mode == Mode.TRIANGLE_STRIP_ADJACENCY:
         before, after = np.where(n == 0, 1, -2), np.where(n == count - 1, 5, 6)
-        even, odd = (
-            np.broadcast_arrays(0, before, 2, after, 4, 3),
-            np.broadcast_arrays(2, before, 0, 3, 4, after),
-        )
+        even = np.broadcast_arrays(0, before, 2, after, 4, 3)
+        odd = np.broadcast_arrays(2, before, 0, 3, 4, after)
         turned = np.roll(np.hstack(odd), -2, axis=1) if first_provokes else np.hstack(odd)
         corners = 2 * n + np.where(n % 2, turned, np.hstack(even))
     corners = corners + start
@@ -84,5 +82,9 @@ def assembled(
 
 
 def without_adjacency(corners: np.ndarray) -> np.ndarray:
-    """For a program with no geometry shader."""
-    return {4: corners[:, 1:3], 6: corners[:, ::2]}.get(corners.shape[1], corners)
+    """Drop the adjacent vertices, which only a geometry shader can see."""
+    if corners.shape[1] == 4:  # lines
+        return corners[:, 1:3]
+    if corners.shape[1] == 6:  # triangles
+        return corners[:, ::2]
+    return corners

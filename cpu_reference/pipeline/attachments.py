@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.machine.code import Kind, Op
+from glports.cpu_reference.machine.execution.memory import slack_for
 from glports.cpu_reference.machine.execution.state import Faults
 from glports.cpu_reference.machine.marks import FAULT, UNIT, UNKNOWN, UNSURE
 from glports.cpu_reference.machine.program import Program, Site, Stage
@@ -19,27 +20,32 @@ from glports.cpu_reference.pixels.batches import COLUMNS, ROOM
 
 NO_OUTPUT = "the fragment shader has no output for {}"
 NEVER_CLEARED = "what it is blended with was never cleared or drawn"
-# By GL's number for a factor: where it is found, and whether that is always in the alpha channel. The next
-# number is one minus it.
+SATURATE, SECOND_ALPHA, ONE_MINUS_SECOND_ALPHA = 0x0308, 0x8589, 0x88FB
+# By GL's number for a factor: where it is found, and whether that is always in the alpha channel. One minus
+# a factor has the next number, except for ONE_MINUS_SECOND_ALPHA.
 FACTORS = {
-    0x0000: (blending.ZERO, True),
-    0x0300: (blending.SOURCE, False),
-    0x0302: (blending.SOURCE, True),
-    0x0304: (blending.TARGET, True),
-    0x0306: (blending.TARGET, False),
-    0x8001: (blending.CONSTANT, False),
-    0x8003: (blending.CONSTANT, True),
-    0x88F9: (blending.SECOND, False),
-    0x8589: (blending.SECOND, True),
+    0x0000: (blending.ZERO, True),  # GL_ZERO
+    0x0300: (blending.SOURCE, False),  # GL_SRC_COLOR
+    0x0302: (blending.SOURCE, True),  # GL_SRC_ALPHA
+    0x0304: (blending.TARGET, True),  # GL_DST_ALPHA
+    0x0306: (blending.TARGET, False),  # GL_DST_COLOR
+    0x8001: (blending.CONSTANT, False),  # GL_CONSTANT_COLOR
+    0x8003: (blending.CONSTANT, True),  # GL_CONSTANT_ALPHA
+    0x88F9: (blending.SECOND, False),  # GL_SRC1_COLOR
+    SECOND_ALPHA: (blending.SECOND, True),  # GL_SRC1_ALPHA
 }
-SATURATE, ONE_MINUS_SECOND_ALPHA = 0x0308, 0x88FB
 
 
 def factor_of(number: int, channel: int) -> tuple[int, bool]:
-    """Its place in the blender's scratch, and whether it is one minus that."""
+    """Return a blend factor's place in the blender's scratch, and whether it is one minus what is there."""
     if number == SATURATE:
         return (blending.SATURATED, False) if channel < 3 else (blending.ZERO, True)
-    plain = number if number in FACTORS else 0x8589 if number == ONE_MINUS_SECOND_ALPHA else number - 1
+    if number in FACTORS:
+        plain = number
+    elif number == ONE_MINUS_SECOND_ALPHA:
+        plain = SECOND_ALPHA
+    else:
+        plain = number - 1
     place, is_alpha = FACTORS[plain]
     return place + (3 if is_alpha else channel), number != plain
 
@@ -56,27 +62,25 @@ class Outputs:
         self.spares: dict[tuple[float, float], int] = {}
 
     def spare(self, value: float, doubt: float) -> int:
+        """Return a spare row that holds this value and this doubt for every fragment."""
         return self.spares.setdefault((value, doubt), len(self.slots) + len(self.spares))
 
     def named(self, name: str) -> int:
-        """-1 unless the shader stores to it."""
-        return next(
-            (
-                row
-                for row, slot in enumerate(self.slots)
-                if slot.name == name and (slot.site or not slot.origin)
-            ),
-            -1,
-        )
+        """Return the row of an output, or -1 if the shader never stores to it."""
+        for row, slot in enumerate(self.slots):
+            if slot.name == name and (slot.site or not slot.origin):
+                return row
+        return -1
 
     def site_row(self, row: int) -> int:
-        """Its values count from this stage's first site."""
+        """Return the row that says where an output was stored, counted from this stage's first site."""
         if self.program and row < len(self.slots):
             sites = self.slots[row].sites
             return self.spare(self.program.site_of_output(row), 0) if sites is None else sites
         return self.spare(0, 0)
 
     def at(self, location: int, index: int, channel: int, kind: Kind = Kind.FLOAT) -> int:
+        """Return the row that gives one channel of a draw buffer."""
         if not self.program:
             return self.spare(1, self.outcome.mark(UNSURE, None, Site(0, what="the fixed function's colour")))
         for row, slot in enumerate(self.slots):
@@ -84,12 +88,8 @@ class Outputs:
             if place == (location, index) and slot.component == channel:
                 return row if (slot.kind == Kind.FLOAT) == (kind == Kind.FLOAT) else self.spare(0, UNKNOWN)
         name = "alpha" if channel == 3 else f"the draw buffer {location}"
-        return self.spare(
-            channel == 3,
-            self.outcome.mark(
-                FAULT, Stage.FRAGMENT, Site(self.program.main_line, name, "uninitialised", NO_OUTPUT)
-            ),
-        )
+        site = Site(self.program.main_line, name, "uninitialised", NO_OUTPUT)
+        return self.spare(channel == 3, self.outcome.mark(FAULT, Stage.FRAGMENT, site))
 
     def table(self) -> np.ndarray:
         if self.program:
@@ -169,7 +169,7 @@ def merger_for(outcome: Outcome, draw: Draw, faults: Faults, fixed: np.ndarray) 
         constant=framebuffer.blend_colour,
         is_early=bool(is_forced or not (is_late or outcome.options.pixel)),
         all_are_seen=bool(program and program.writes),
-        slack=0.0 if manner.exact else 1.0 if manner.lenient else 0.6,
+        slack=slack_for(not manner.exact, manner.lenient),
         unsure=outcome.mark(UNSURE, None, Site(0, what="the edge of a primitive, or a close depth test")),
         first_site=outputs.first_site,
         size=raster[:2],

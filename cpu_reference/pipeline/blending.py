@@ -11,7 +11,7 @@ from glports.cpu_reference.machine.marks import INFINITE, NEVER_FILLED, STEP, UN
 
 # The parts of the blender's scratch. Each has four channels, and their doubts are DOUBTS further on.
 SOURCE, SECOND, TARGET, CONSTANT, ZERO, SATURATED, DOUBTS = range(0, 28, 4)
-ADD, MIN, MAX, SUBTRACT, REVERSE_SUBTRACT = 0x8006, 0x8007, 0x8008, 0x800A, 0x800B
+ADD, MIN, MAX, SUBTRACT = 0x8006, 0x8007, 0x8008, 0x800A  # OpenGL's own numbers
 ROUNDING = 2.0**-21  # of a blend in float32
 
 
@@ -38,9 +38,8 @@ def held_at(view: View, word: int, kind: int, never_filled: float) -> tuple[floa
     """What an attachment holds now, and its doubt."""
     if view.touched[word] & WAS_WRITTEN:
         cell = view.cells[word]
-        return view.results[word] if view.results and kind == Kind.FLOAT else decoded(
-            cell.bits, kind
-        ), unpacked(cell.doubt)
+        value = view.results[word] if view.results and kind == Kind.FLOAT else decoded(cell.bits, kind)
+        return value, unpacked(cell.doubt)
     value = view.precise[word] if view.precise and kind == Kind.FLOAT else decoded(view.words[word], kind)
     if view.marks and view.marks[word]:
         return value, never_filled if view.marks[word] == NEVER_FILLED else UNSURE
@@ -65,7 +64,7 @@ def settle(view: View, word: int, kind: int, new: float, doubt: float, is_ours: 
 
 @lean_helper
 def converted_srgb(value: float, doubt: float, encodes: bool) -> tuple[float, float]:
-    """To or from sRGB. Both curves rise, so the ends of the range give the radius."""
+    """Convert to or from sRGB. Both curves rise, so the ends of the range give the radius."""
     result, radius = 0.0, 0.0
     for side in range(1 if doubt >= STEP or not doubt else 3):
         x = min(max(value + (0.0, -doubt, doubt)[side], 0.0), 1.0)
@@ -94,6 +93,7 @@ def weighed(a: Attachment, scratch: Any, place: int, which: int) -> tuple[float,
 
 @lean_helper
 def blended(a: Attachment, scratch: Any, channel: int, has_bounds: bool) -> tuple[float, float]:
+    """Return one channel of the blend, and its doubt. merge.prepare_blend has filled the scratch."""
     equation = a.equations[channel // 3]
     if equation in (MIN, MAX):
         source, target = scratch[SOURCE + channel], scratch[TARGET + channel]
@@ -101,9 +101,12 @@ def blended(a: Attachment, scratch: Any, channel: int, has_bounds: bool) -> tupl
         return min(source, target) if equation == MIN else max(source, target), doubt
     source, source_doubt = weighed(a, scratch, SOURCE + channel, channel)
     target, target_doubt = weighed(a, scratch, TARGET + channel, 4 + channel)
-    value = (
-        source + target if equation == ADD else source - target if equation == SUBTRACT else target - source
-    )
+    if equation == ADD:
+        value = source + target
+    elif equation == SUBTRACT:
+        value = source - target
+    else:  # GL_FUNC_REVERSE_SUBTRACT
+        value = target - source
     if max(source_doubt, target_doubt) >= STEP:
         return value, max(source_doubt, target_doubt)
     # GL lets a blend be worked out in the format's own precision, so each product may be rounded to it.

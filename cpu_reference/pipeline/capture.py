@@ -28,7 +28,7 @@ def stream_of(destination: Destination, program: Program) -> int:
 
 
 def capture(outcome: Outcome, draw: Draw, primitives: Primitives) -> None:
-    """Whole primitives, for as long as every buffer of their stream has room."""
+    """Capture whole primitives, for as long as every buffer of their stream has room."""
     vertices, stream = primitives.vertices, primitives.stream
     program, earlier = vertices.program, outcome.captured[stream]
     own = [
@@ -37,7 +37,9 @@ def capture(outcome: Outcome, draw: Draw, primitives: Primitives) -> None:
     room = min((bound.size // stride for bound, _, stride in own if stride), default=0) - earlier
     columns = primitives.corners[: max(room, 0) // primitives.corners.shape[1]].reshape(-1)
     outcome.captured[stream] += len(columns)
-    for bound, offsets, stride in own if len(columns) else ():
+    if not len(columns):
+        return
+    for bound, offsets, stride in own:
         needed = [row for row in offsets if not is_padding(program.outputs[row].name)]
         require_set(outcome, vertices, needed, columns)
         starts = bound.start + (earlier + np.arange(len(columns))) * stride

@@ -76,14 +76,15 @@ def run_draw(draw: Draw, options: Options) -> Outcome:
 def parts_of(outcome: Outcome, draw: Draw) -> Iterator[Part]:
     room = PART if outcome.options.budget == math.inf else SAMPLED_PART
     for number, batch in enumerate(draw.batches):
-        ids = (
-            indices_of(outcome, draw.indices, batch) if draw.indices else batch.first + np.arange(batch.size)
-        )
-        restarts = np.flatnonzero(ids == draw.indices.restart) if draw.indices else np.empty(0, np.int64)
+        if draw.indices:
+            ids = indices_of(outcome, draw.indices, batch)
+            restarts = np.flatnonzero(ids == draw.indices.restart)
+        else:
+            ids = batch.first + np.arange(batch.size)
+            restarts = np.empty(0, np.int64)
         patch = draw.patches.size if draw.patches else 0
-        rows = assembled(
-            draw.mode, np.r_[0, restarts + 1], np.r_[restarts, len(ids)], draw.first_provokes, patch
-        )
+        starts, ends = np.r_[0, restarts + 1], np.r_[restarts, len(ids)]
+        rows = assembled(draw.mode, starts, ends, draw.first_provokes, patch)
         if Stage.GEOMETRY not in draw.shaders and not patch:
             rows = without_adjacency(rows)
         corners = ids[rows] + batch.base_vertex
@@ -94,9 +95,8 @@ def parts_of(outcome: Outcome, draw: Draw) -> Iterator[Part]:
         if len(ids) <= room or (draw.shaders[Stage.VERTEX].program.writes and draw.mode != Mode.POINTS):
             step = max(room // len(ids), 1)
             instances = range(batch.instances)
-            yield from (
-                Part(number, corners, 0, instances[first : first + step]) for first in instances[::step]
-            )
+            for first in instances[::step]:
+                yield Part(number, corners, 0, instances[first : first + step])
             continue
         step = max(room * len(corners) // len(ids), 1)
         for instance in range(batch.instances):
@@ -105,14 +105,12 @@ def parts_of(outcome: Outcome, draw: Draw) -> Iterator[Part]:
 
 
 def shaded(running: Running, draw: Draw, part: Part) -> Primitives:
-    """The vertex stage."""
+    """Run the vertex shader on one part of a draw, and return its primitives."""
     if draw.indices:
         ids, columns = np.unique(part.corners, return_inverse=True)
     else:
-        ids, columns = (
-            np.arange(part.corners.min(), part.corners.max() + 1),
-            part.corners - part.corners.min(),
-        )
+        ids = np.arange(part.corners.min(), part.corners.max() + 1)
+        columns = part.corners - ids[0]
     count = len(part.instances)
     invocations = np.stack([np.tile(ids, count), np.repeat(part.instances, len(ids))])
     fetched = Fetched(invocations[0], invocations[1], draw.batches[part.draw], part.draw)
@@ -121,14 +119,16 @@ def shaded(running: Running, draw: Draw, part: Part) -> Primitives:
     if wanted and not wanted[2]:
         traced = ((fetched.ids == wanted[0]) & (fetched.instances == wanted[1])).view(np.uint8)
     vertices = run_stage(running, inputs, invocations, traced=traced)
-    corners = (columns.reshape(part.corners.shape) + len(ids) * np.arange(count)[:, None, None]).reshape(
-        -1, part.corners.shape[1]
-    )
+    instance_starts = len(ids) * np.arange(count)[:, None, None]
+    corners = (columns.reshape(part.corners.shape) + instance_starts).reshape(-1, part.corners.shape[1])
     return Primitives(vertices, corners, np.tile(part.first_primitive + np.arange(len(part.corners)), count))
 
 
 def doubt_writes(outcome: Outcome, draw: Draw) -> None:
-    """GL does not say how often a shared vertex is run, nor whether one that is in no primitive is."""
+    """Mark the stores that the driver may have written more or less often than we did.
+
+    GL does not say how often a shared vertex is run, nor whether one that is in no primitive is.
+    """
     is_counted = draw.mode == Mode.POINTS and not draw.indices
     for stage, shader in draw.shaders.items():
         is_exact = stage == Stage.VERTEX and is_counted
@@ -137,5 +137,6 @@ def doubt_writes(outcome: Outcome, draw: Draw) -> None:
         elif Op.ATOMIC not in shader.program.ops:
             is_exact |= draw.mode == Mode.PATCHES or all(batch.size % 6 == 0 for batch in draw.batches)
         for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
-            for store in stores_of(binding) if resource.written and not is_exact else ():
-                outcome.shadows[store].doubted = max(outcome.shadows[store].doubted, UNSURE)
+            if resource.written and not is_exact:
+                for store in stores_of(binding):
+                    outcome.shadows[store].doubted = max(outcome.shadows[store].doubted, UNSURE)

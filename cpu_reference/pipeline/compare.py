@@ -22,6 +22,7 @@ from glports.cpu_reference.machine.marks import FAULT, INFINITE, STEP, UNKNOWN
 from glports.cpu_reference.pipeline.shadows import Shadow
 
 WRONG, NOT_A_NUMBER = 1, 2
+WIDENING = 1 + 2.0**-20  # a stored doubt has been rounded to float32
 RUN = 1024  # words that are looked over at a time, where nothing should have changed
 
 
@@ -52,6 +53,7 @@ class Verdict(NamedTuple):
 
 @lean_kernel
 def compare(c: Comparison) -> None:
+    """Check that the words we did not write are unchanged, and that those we wrote are within bounds."""
     view, theirs, words = c.ours, c.theirs, c.ours.words
     for start in range(0, view.total if c.is_whole else 0, RUN):
         end, changed = min(start + RUN, view.total), 0
@@ -84,11 +86,8 @@ def compare(c: Comparison) -> None:
                 verdict = NOT_A_NUMBER if got != got else 0
         else:
             c.compared += 1
-            if not (
-                got == ours
-                or abs(got - ours) <= doubt * (1 + 2.0**-20) + TINY
-                or (got != got and ours != ours)
-            ):
+            is_within_bound = abs(got - ours) <= doubt * WIDENING + TINY
+            if not (got == ours or is_within_bound or (got != got and ours != ours)):
                 verdict = WRONG
         if verdict:
             c.verdicts[word] = verdict

@@ -22,13 +22,15 @@ WORTH_THREADS = 3_000_000  # work that is done alone first
 
 
 def invocation_at(size: tuple[int, ...], groups: tuple[int, ...], number: int) -> Invocation:
+    """Return the gl_GlobalInvocationID of the invocation that is run in this place."""
     indices = np.array(np.unravel_index(number, (*groups[::-1], *size[::-1])))
-    x, y, z = (indices[2::-1] * size + indices[:2:-1]).tolist()
+    local, group = indices[::-1].reshape(2, 3)
+    x, y, z = (group * size + local).tolist()
     return x, y, z
 
 
 def number_of(size: tuple[int, ...], groups: tuple[int, ...], invocation: Invocation | None) -> int:
-    """-1 if there is no such invocation."""
+    """Return an invocation's place in the order of running, or -1 if there is no such invocation."""
     if invocation is None or (np.floor_divide(invocation, size) >= groups).any():
         return -1
     group, local = np.divmod(invocation, size)

@@ -6,6 +6,7 @@ import numpy as np
 
 from glports.cpu_reference.bounded.numbers import ULP
 from glports.cpu_reference.machine.code import Kind
+from glports.cpu_reference.machine.execution.memory import LOW_MANTISSA
 from glports.cpu_reference.machine.execution.runner import Launch, blur_of
 from glports.cpu_reference.machine.execution.state import Problem
 from glports.cpu_reference.machine.marks import FAULT, NAN, NEVER_FILLED, UNIT, UNKNOWN, made_up
@@ -13,10 +14,9 @@ from glports.cpu_reference.machine.program import Site, Slot, Stage
 from glports.cpu_reference.pipeline.outcome import Fault, Outcome
 from glports.cpu_reference.pipeline.snapshot import Attribute, Batch, Draw, Feed, Indices
 
-ATTRIBUTE, INDEX = (
-    "the attribute {} is fetched from outside its buffer",
-    "an index is fetched from outside its buffer",
-)
+ATTRIBUTE = "the attribute {} is fetched from outside its buffer"
+INDEX = "an index is fetched from outside its buffer"
+FIXED_ONE = 1 << 16  # 1.0 as a GL_FIXED
 
 
 class Fetched(NamedTuple):
@@ -29,7 +29,7 @@ class Fetched(NamedTuple):
 
 
 def indices_of(outcome: Outcome, indices: Indices, batch: Batch) -> np.ndarray:
-    """Those that lie outside the buffer are a fault, and are left out."""
+    """Return a batch's indices. Those that lie outside the buffer are a fault, and are left out."""
     store, width = indices.store, indices.scalar.itemsize
     raw = store.raw[batch.first : batch.first + batch.size * width]
     found = raw[: len(raw) // width * width].view(indices.scalar).astype(np.int64)
@@ -46,12 +46,14 @@ def indices_of(outcome: Outcome, indices: Indices, batch: Batch) -> np.ndarray:
 
 
 def converted(stored: np.ndarray, feed: Feed, kind: Kind) -> tuple[np.ndarray, np.ndarray]:
-    """From the scalars of each vertex to its components, and their radii."""
+    """Convert the stored scalars of each vertex to its components. Return those, and their radii."""
     is_signed = stored.dtype.kind == "i"
     greatest = np.iinfo(stored.dtype).max if stored.dtype.kind != "f" else 1
     if feed.bits:
         bits = np.array(feed.bits, stored.dtype)
-        stored = stored << (32 - bits.cumsum(dtype=bits.dtype)) >> (32 - bits)
+        # Each field is shifted to the top of the word and down again, which extends its sign.
+        at_top = stored << (32 - bits.cumsum(dtype=bits.dtype))
+        stored = at_top >> (32 - bits)
         greatest = 2 ** (bits - is_signed) - 1
     if len(feed.bits) == 3:  # small floats, which have a half's exponent
         stored = (stored << (15 - bits)).astype(np.uint16).view(np.float16)
@@ -62,7 +64,8 @@ def converted(stored: np.ndarray, feed: Feed, kind: Kind) -> tuple[np.ndarray, n
     if stored.dtype.kind == "f" and (stored.itemsize <= 4 or kind == Kind.DOUBLE):
         return stored, np.zeros(stored.shape)
     is_normalised = feed.normalised and stored.dtype.kind != "f" and not feed.is_fixed
-    exact = np.maximum(stored / greatest, -1) if is_normalised else stored / (65536 if feed.is_fixed else 1)
+    divisor = FIXED_ONE if feed.is_fixed else 1
+    exact = np.maximum(stored / greatest, -1) if is_normalised else stored / divisor
     radii = np.where(exact == exact.astype(np.float32), 0, 3 * ULP * np.abs(exact))
     if is_normalised and stored.itemsize == 4:  # a driver need keep no more digits than 1.0 has
         radii += ULP
@@ -74,7 +77,7 @@ def converted(stored: np.ndarray, feed: Feed, kind: Kind) -> tuple[np.ndarray, n
 def components_of(
     outcome: Outcome, attribute: Attribute, slot: Slot, fetched: Fetched, blur: float
 ) -> np.ndarray:
-    """[component, value or doubt, vertex], for the location that a slot lies in."""
+    """Fetch the location that a slot lies in. The result is indexed [component, value or doubt, vertex]."""
     origin = outcome.first_sites[Stage.VERTEX] + slot.origin
     table = np.zeros((4, 2, len(fetched.ids)))
     if not (attribute.is_enabled and (feed := attribute.feed)):
@@ -86,7 +89,12 @@ def components_of(
     rows = fetched.instances // feed.divisor + fetched.batch.base_instance if feed.divisor else fetched.ids
     scalars = 1 if feed.bits else feed.components
     room = len(store.raw) - feed.offset - scalars * width
-    count = 0 if room < 0 else room // feed.stride + 1 if feed.stride else int(rows.max()) + 1
+    if room < 0:
+        count = 0
+    elif feed.stride:
+        count = room // feed.stride + 1
+    else:  # every vertex reads the same bytes
+        count = int(rows.max()) + 1
     if (outside := np.flatnonzero((rows < 0) | (rows >= count))).size:
         at = outcome.site(Stage.VERTEX, Site(outcome.sites[origin][1].line, slot.name, what=ATTRIBUTE))
         first = int(fetched.ids[outside[0]]), int(fetched.instances[outside[0]]), 0
@@ -100,15 +108,15 @@ def components_of(
             own = table[: values.shape[1]]
             own[:, 0] = values.T
             if blur and slot.kind == Kind.FLOAT:
-                radii = radii + np.where(values.astype("f4").view("u4") & 0x1FFF, blur * np.abs(values), 0)
+                has_many_digits = values.astype("f4").view("u4") & LOW_MANTISSA != 0
+                radii = radii + np.where(has_many_digits, blur * np.abs(values), 0)
         if not outcome.options.manner.exact:
             own[:, 1] = radii.T
         own[:, 1][np.isnan(own[:, 0])] = NAN + origin * UNIT
         precise = outcome.options.precise.get(store)
         if store.marks is not None or precise is not None:
-            words = (
-                feed.offset + rows * feed.stride + width * np.arange(len(own))[:, None] * (not feed.bits)
-            ) // 4
+            component_stride = 0 if feed.bits else width  # packed components share one scalar
+            words = (feed.offset + rows * feed.stride + component_stride * np.arange(len(own))[:, None]) // 4
             if precise is not None and feed.scalar == np.float32:
                 own[:, 0] = precise[words]
             if store.marks is not None:
@@ -118,7 +126,7 @@ def components_of(
 
 
 def inputs_for(outcome: Outcome, draw: Draw, fetched: Fetched) -> np.ndarray:
-    """The vertex shader's table."""
+    """Build the table of the vertex shader's inputs."""
     shader, batch = draw.shaders[Stage.VERTEX], fetched.batch
     blur = blur_of(Launch(outcome.options.manner, 0, shader.is_mediump, 0))
     built_in: dict[str, np.ndarray | int] = {

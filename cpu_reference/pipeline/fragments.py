@@ -37,6 +37,7 @@ USUAL = {
 }
 OLD_COLOURS = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
 FATES = ("not a number", "outside", "no area", "culled", "rasterised")
+UNSHADED_WORK = 20 * ROOM  # what a batch counts for when there is no fragment shader
 
 
 class Placed(NamedTuple):
@@ -49,7 +50,10 @@ class Placed(NamedTuple):
 
 
 class Shading:
-    """What one thread needs. `position` and `clips` are rows of the vertices."""
+    """One thread's rasteriser, fragment shader and merger.
+
+    `position` and `clips` are the rows of the vertices that hold the position and the clip distances.
+    """
 
     def __init__(
         self, outcome: Outcome, draw: Draw, vertices: Vertices, position: list[int], clips: list[int]
@@ -62,6 +66,8 @@ class Shading:
         self.running = running = shader and Running(outcome, shader, ROOM)
         program = shader and shader.program
         is_exact = outcome.options.manner.exact
+        # A window is drawn from its top, so an odd height shifts the quads by a row.
+        quad_shift = state.raster.height % 2 if draw.framebuffer.is_window else 0
         self.rasteriser = rasteriser_for(
             state.raster,
             position=tuple(position),
@@ -71,9 +77,7 @@ class Shading:
             front=1 if state.front_is_clockwise == state.origin_is_top else -1,
             has_samples=draw.framebuffer.samples > 0,
             in_quads=bool(program and program.ops & {Op.DERIVATIVE_X, Op.DERIVATIVE_Y}),
-            quad_shift=state.raster.height % 2
-            if draw.framebuffer.is_window
-            else 0,  # a window is drawn from its top
+            quad_shift=quad_shift,
             **({"snap": 0, "fixed": 0, "has_bounds": False} if is_exact else {}),
         )
 
@@ -82,9 +86,9 @@ class Shading:
         rows = [self.row_for(n, slot, vertices) for n, slot in enumerate(program.inputs if program else ())]
         modes = program.modes if program else {}
         centre = -0.5 if "PixelCenterInteger" in modes else 0.0
-        origin = (
-            (centre, state.raster.height + centre, -1) if "OriginUpperLeft" in modes else (centre, centre, 1)
-        )
+        origin = centre, centre, 1
+        if "OriginUpperLeft" in modes:
+            origin = centre, state.raster.height + centre, -1
         point_sign = -1 if state.sprites_start_below != state.origin_is_top else 1
         self.fixed = varyings_for([(ways.DEPTH, 0), *((ways.SMOOTH, row) for row in clips)], unbounded=UNSURE)
         self.varyings = varyings_for(
@@ -109,18 +113,20 @@ class Shading:
                 or slot.kind != Kind.FLOAT
                 or (slot.name in OLD_COLOURS and self.state.shades_flat)
             )
-            return ways.FLAT if is_flat else ways.LINEAR if slot.interpolation else ways.SMOOTH, source
+            if is_flat:
+                return ways.FLAT, source
+            return (ways.LINEAR if slot.interpolation else ways.SMOOTH), source
         if slot.name == "gl_PrimitiveID":
             self.numbered.append(row)
         elif slot.name in USUAL:
             self.constants.append((row, USUAL[slot.name], 0))
         else:
-            self.constants.append(
-                (row, 0, FAULT + (self.outcome.first_sites[Stage.FRAGMENT] + slot.origin) * UNIT)
-            )
+            origin = self.outcome.first_sites[Stage.FRAGMENT] + slot.origin
+            self.constants.append((row, 0, FAULT + origin * UNIT))
         return ways.PRIMITIVE, 0
 
     def aim(self, placed: Placed, state: Rasterising) -> None:
+        """Set the viewport, the scissor, the depth range and the polygon offset for these primitives."""
         rasteriser, corners = self.rasteriser, placed.primitives.corners.shape[1]
         (x, y, width, height), (near, far), scissor = placed.viewport
         rasteriser.scale = width / 2, height / (-2 if state.origin_is_top else 2)
@@ -128,14 +134,8 @@ class Shading:
         rasteriser.window = x, y, x + width, y + height
         boxes = [(0, 0, *state.raster[:2])]
         if corners == 3:  # a wide point or line may reach out of the viewport
-            boxes.append(
-                (
-                    math.ceil(x - 0.5),
-                    math.ceil(y - 0.5),
-                    math.ceil(x + width - 0.5),
-                    math.ceil(y + height - 0.5),
-                )
-            )
+            left, bottom, right, top = (math.ceil(edge - 0.5) for edge in (x, y, x + width, y + height))
+            boxes.append((left, bottom, right, top))
         if scissor:
             boxes.append((scissor[0], scissor[1], scissor[0] + scissor[2], scissor[1] + scissor[3]))
         first = np.max(boxes, axis=0)[:2]
@@ -156,12 +156,9 @@ class Shading:
         self.merger.depths = (min(near, far), max(near, far)) if state.clamps_depth else (0, 1)
 
     def shade(self, placed: Placed, band: int, bands: int, progress: tuple[float, float]) -> None:
-        outcome, rasteriser, merger, primitives = (
-            self.outcome,
-            self.rasteriser,
-            self.merger,
-            placed.primitives,
-        )
+        """Draw the primitives into one of `bands` sets of rows."""
+        outcome, rasteriser, merger = self.outcome, self.rasteriser, self.merger
+        primitives = placed.primitives
         self.aim(placed, self.state)
         rasteriser.band, rasteriser.bands = band, bands
         merger.primitive_ids = np.ascontiguousarray(primitives.ids)
@@ -171,13 +168,12 @@ class Shading:
             merge.test_early(rasteriser, merger)
             if count := rasteriser.count:
                 self.shade_batch(count, primitives)
-            outcome.work += 0 if self.running else 20 * ROOM
+            outcome.work += 0 if self.running else UNSHADED_WORK
             if outcome.is_stopped:
                 return
             if band == 0:
-                done = (
-                    rasteriser.primitive + rasteriser.y / self.state.raster.height
-                ) / rasteriser.primitives
+                share_of_rows = rasteriser.y / self.state.raster.height
+                done = (rasteriser.primitive + share_of_rows) / rasteriser.primitives
                 outcome.options.progress(progress[0] + progress[1] * min(done, 1))
         self.take_counts(band)
 
@@ -192,16 +188,14 @@ class Shading:
                 inputs[row, 0, :count] = primitives.ids[inputs[row, 0, :count].astype(np.int64)]
             traced = None
             if pixel := outcome.options.pixel:
-                traced = (
-                    (rasteriser.xs == pixel[0]) & (rasteriser.ys == pixel[1]) & rasteriser.coverage & OURS
-                )
+                is_at_pixel = (rasteriser.xs == pixel[0]) & (rasteriser.ys == pixel[1])
+                traced = is_at_pixel & rasteriser.coverage & OURS
                 traced[count:] = 0
             self.running.run(0, count, *self.tables, traced=traced)
         merge.merge(rasteriser, merger)
         if self.faults.any_pending:
-            for fault, columns in commit(
-                outcome, self.faults, merger.ids[:count], merger.is_seen[:count] != 0
-            ):
+            is_seen = merger.is_seen[:count] != 0
+            for fault, columns in commit(outcome, self.faults, merger.ids[:count], is_seen):
                 with outcome.lock:
                     if fault.pixels is None:
                         fault.pixels = np.zeros((self.state.raster.height, self.state.raster.width), bool)
@@ -211,10 +205,10 @@ class Shading:
             merger.logged = 0
 
     def take_counts(self, band: int) -> None:
+        """Move the counters into the outcome, and report tests against buffers that were never cleared."""
         outcome, rasteriser, merger = self.outcome, self.rasteriser, self.merger
-        counts: dict[str, Any] = dict(zip(merge.ENDS, merger.ends, strict=True)) | {
-            "fragments": rasteriser.covered
-        }
+        counts: dict[str, Any] = dict(zip(merge.ENDS, merger.ends, strict=True))
+        counts["fragments"] = rasteriser.covered
         if band == 0:
             counts |= zip(FATES, rasteriser.fates, strict=True)
         with outcome.lock:
@@ -228,9 +222,7 @@ class Shading:
                 outcome.stores_at[origin] = level.store
                 at = outcome.site(None, Site(0, what=f"decides the {name} test"))
                 outcome.note(Fault(Problem.USED, at, origin, count=count))
-        rasteriser.covered, rasteriser.fates, merger.ends, merger.never_filled = (
-            0,
-            (0,) * 5,
-            (0,) * len(merge.ENDS),
-            (0, 0),
-        )
+        rasteriser.covered = 0
+        rasteriser.fates = (0,) * len(FATES)
+        merger.ends = (0,) * len(merge.ENDS)
+        merger.never_filled = 0, 0

@@ -32,28 +32,26 @@ class Geometry:
         self.running = Running(outcome, shader, self.part * self.instances)
 
     def __call__(self, given: Primitives) -> Iterator[Primitives]:
+        # An invocation has a column for each vertex that it may emit, and a last one that holds their count.
+        width = self.most + 1
         for start in range(0, len(given.corners), self.part):
             if self.outcome.is_stopped:
                 return
-            corners, ids = (
-                each[start : start + self.part].repeat(self.instances, 0)
-                for each in (given.corners, given.ids)
-            )
+            corners = given.corners[start : start + self.part].repeat(self.instances, 0)
+            ids = given.ids[start : start + self.part].repeat(self.instances, 0)
             instance = np.arange(len(ids)) % self.instances
-            inputs = inputs_from(
-                self.running.program, corners, {"gl_PrimitiveIDIn": ids, "gl_InvocationID": instance}
-            )
-            vertices = run_stage(
-                self.running, inputs, np.stack([ids, instance]), given.vertices, self.most + 1
-            )
-            emitted, doubts = vertices.table[vertices.row(EMITTED), :, self.most :: self.most + 1]
+            built_in = {"gl_PrimitiveIDIn": ids, "gl_InvocationID": instance}
+            inputs = inputs_from(self.running.program, corners, built_in)
+            vertices = run_stage(self.running, inputs, np.stack([ids, instance]), given.vertices, width)
+            emitted, doubts = vertices.table[vertices.row(EMITTED), :, self.most :: width]
             excuse_if_unsure(self.outcome, doubts, "the number of vertices that the geometry shader emits")
-            columns = np.flatnonzero(np.arange(self.most + 1) < np.minimum(emitted, self.most)[:, None])
+            columns = np.flatnonzero(np.arange(width) < np.minimum(emitted, self.most)[:, None])
             if not len(columns):
                 continue
             streams, strips = (vertices.table[vertices.row(name), 0] for name in (STREAM, STRIP))
             for stream in np.unique(streams[columns]):
                 own = columns[streams[columns] == stream]
-                cuts = np.flatnonzero(np.diff(own // (self.most + 1)) | (np.diff(strips[own]) != 0)) + 1
+                # A strip ends with its invocation, or at an EndPrimitive().
+                cuts = np.flatnonzero(np.diff(own // width) | (np.diff(strips[own]) != 0)) + 1
                 made = own[assembled(self.mode, np.r_[0, cuts], np.r_[cuts, len(own)], self.first_provokes)]
-                yield Primitives(vertices, made, ids[made[:, 0] // (self.most + 1)], int(stream))
+                yield Primitives(vertices, made, ids[made[:, 0] // width], int(stream))

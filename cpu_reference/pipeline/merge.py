@@ -10,7 +10,7 @@ from glports.cpu_reference.compiling.jit import inlined, lean_helper, lean_kerne
 from glports.cpu_reference.compiling.structs import Bytes, Floats, Int32s, Ints, Struct, struct
 from glports.cpu_reference.machine.code import Kind
 from glports.cpu_reference.machine.execution.memory import in_format, write
-from glports.cpu_reference.machine.execution.sampling import holds
+from glports.cpu_reference.machine.execution.sampling import EQUAL, GREATER, LESS, holds
 from glports.cpu_reference.machine.execution.state import (
     HAS_OTHER,
     WAS_READ,
@@ -47,22 +47,18 @@ CLIPPED, DISCARDED, BY_ALPHA, BY_STENCIL, BY_DEPTH, PASSED = range(6)
 # A row of the log: the primitive, its end, its depth and the depth that was there, and then the first
 # attachment's channels: as the shader gave them, and as they are afterwards.
 LOG = 12
+# The fields of a snapshot.Stencil, as Merger.faces holds them. FACE is their number.
 FUNCTION, REFERENCE, READ_MASK, WRITE_MASK, ON_FAILURE, ON_DEPTH_FAILURE, ON_SUCCESS, FACE = range(8)
-KEEP, REPLACE, INCREASE, DECREASE, INVERT, INCREASE_WRAP, DECREASE_WRAP = (
-    0x1E00,
-    0x1E01,
-    0x1E02,
-    0x1E03,
-    0x150A,
-    0x8507,
-    0x8508,
-)
-EQUAL = 2  # the bit of a comparison
+# OpenGL's own numbers for the stencil operations. GL_ZERO is 0.
+KEEP, REPLACE, INCREASE, DECREASE = 0x1E00, 0x1E01, 0x1E02, 0x1E03
+INVERT, INCREASE_WRAP, DECREASE_WRAP = 0x150A, 0x8507, 0x8508
+ANY_ORDER = LESS | EQUAL | GREATER
+MOST_IDS = 2_000_000_000  # a fragment's id must fit an int32
 
 
 @struct
 class Merger(Struct):
-    """Rows are those of the fragment shader's outputs, or -1."""
+    """The state of the per-fragment operations. A row is one of the fragment shader's outputs, or -1."""
 
     attachments: Annotated[Any, list[Attachment]]
     count: int
@@ -117,17 +113,26 @@ def output(o: Merger, row: int, lane: int) -> tuple[float, float]:
 
 @inlined
 def word_of(o: Merger, r: Rasteriser, view: View, lane: int) -> int:
-    return (
-        view.start + ((o.layer * view.extent[1] + r.ys[lane]) * view.extent[0] + r.xs[lane]) * view.channels
-    )
+    """Return where a fragment's texel starts in an attachment."""
+    row = o.layer * view.extent[1] + r.ys[lane]
+    return view.start + (row * view.extent[0] + r.xs[lane]) * view.channels
+
+
+@inlined
+def depends_on_operands(comparison: int) -> bool:
+    """This is true of every comparison but GL_NEVER and GL_ALWAYS."""
+    return 0 < comparison & ANY_ORDER < ANY_ORDER
 
 
 @inlined
 def after_test(o: Merger, covered: int, passes: bool, is_open: bool, end: int) -> int:
+    """Return a fragment's coverage after a test. `is_open` says that the driver may decide it otherwise."""
     if covered & PASSES and not passes:
         o.end = end
         covered &= ~PASSES
-    return covered & ~SURE if is_open else covered if passes else 0
+    if is_open:
+        return covered & ~SURE
+    return covered if passes else 0
 
 
 @lean_helper
@@ -145,13 +150,14 @@ def stencil_after(face: Any, operation: int, old: int) -> int:
         new = ~old
     elif operation == INCREASE_WRAP:
         new = old + 1
-    elif operation:
+    elif operation == DECREASE_WRAP:
         new = old - 1
     return (new & face[WRITE_MASK] | old & ~face[WRITE_MASK]) & 255
 
 
 @lean_helper
 def depth_test(o: Merger, r: Rasteriser, lane: int, covered: int, z: float, doubt: float) -> int:
+    """Run the depth test, write the depth if that is enabled, and return the coverage that is left."""
     view, function = o.depth, o.depth_function
     word = word_of(o, r, view, lane)
     held, held_doubt = held_at(view, word, Kind.FLOAT.value, FAULT)
@@ -159,16 +165,12 @@ def depth_test(o: Merger, r: Rasteriser, lane: int, covered: int, z: float, doub
     z = min(max(z, o.depths[0]), o.depths[1])
     z, doubt = in_format(view, 0, z, doubt, o.slack)
     passes, is_open = holds(function, z, held), False
-    if 0 < function & 7 < 7:
+    if depends_on_operands(function):
         is_close = abs(z - held) <= doubt + view.error * (o.slack > 0.0)
         is_open = o.slack > 0.0 and abs(z - held) <= doubt + held_doubt + view.error
         # The depth that the driver left there may well be this very surface's, from an earlier pass.
-        if (
-            is_close
-            and doubt < STEP
-            and not view.touched[word] & WAS_WRITTEN
-            and (0 < held < 1 or function & EQUAL)
-        ):
+        is_from_earlier_draw = not view.touched[word] & WAS_WRITTEN
+        if is_close and doubt < STEP and is_from_earlier_draw and (0 < held < 1 or function & EQUAL):
             passes = function & EQUAL != 0
         if held_doubt >= FAULT:
             o.never_filled[0] += covered & OURS
@@ -183,12 +185,13 @@ def depth_test(o: Merger, r: Rasteriser, lane: int, covered: int, z: float, doub
 
 @lean_helper
 def stencil_and_depth(o: Merger, r: Rasteriser, lane: int, covered: int, z: float, doubt: float) -> int:
+    """Run the stencil and depth tests, update both buffers, and return the coverage that is left."""
     if not o.stencil:
         return depth_test(o, r, lane, covered, z, doubt) if o.depth else covered
     shape, word = r.shapes[r.shape_of[lane]], word_of(o, r, o.stencil, lane)
     face = o.faces + (0 if shape.is_front else FACE)
     held, held_doubt = held_at(o.stencil, word, Kind.UINT.value, FAULT)
-    old, is_trivial = int(held), not 0 < face[FUNCTION] & 7 < 7
+    old, is_trivial = int(held), not depends_on_operands(face[FUNCTION])
     o.never_filled[1] += covered & OURS != 0 and held_doubt >= FAULT and not is_trivial
     passes = holds(face[FUNCTION], face[REFERENCE] & face[READ_MASK], old & face[READ_MASK])
     is_open = (held_doubt > 0.0 and not is_trivial) or (o.is_two_sided and shape.may_flip)
@@ -196,7 +199,12 @@ def stencil_and_depth(o: Merger, r: Rasteriser, lane: int, covered: int, z: floa
     if o.depth and tested:
         after = depth_test(o, r, lane, tested, z, doubt)
 
-    operation = face[ON_SUCCESS if after & PASSES else ON_DEPTH_FAILURE if passes else ON_FAILURE]
+    if after & PASSES:
+        operation = face[ON_SUCCESS]
+    elif passes:
+        operation = face[ON_DEPTH_FAILURE]
+    else:
+        operation = face[ON_FAILURE]
     new = stencil_after(face, operation, old) if covered & PASSES else old
     is_sure = covered & SURE != 0 and not is_open and (not after or after & SURE != 0)
     may_change = False
@@ -211,9 +219,10 @@ def stencil_and_depth(o: Merger, r: Rasteriser, lane: int, covered: int, z: floa
 @lean_kernel
 def test_early(r: Rasteriser, o: Merger) -> None:
     """Run the tests that need no shader. Fragments, or whole quads, that fail them leave the batch."""
-    side, kept, fixed, columns = 4 if r.in_quads else 1, 0, o.fixed, o.columns
+    side = 4 if r.in_quads else 1  # how many fragments stay or go together
+    kept, fixed, columns = 0, o.fixed, o.columns
     pixels = o.size[0] * o.size[1]
-    turns = max(2_000_000_000 // pixels, 1)
+    turns = max(MOST_IDS // pixels, 1)
     for first in range(0, r.count, side):
         alive = 0
         for lane in range(first, first + side):
@@ -258,6 +267,7 @@ def inspect(o: Merger, lane: int, site_row: int, value: float, doubt: float, may
 
 @lean_helper
 def prepare_blend(o: Merger, a: Attachment, lane: int, word: int) -> None:
+    """Fill the scratch with all the colours that a blend may take, and their doubts."""
     view, scratch = a.texels, o.scratch
     is_fixed = view.steps[0] > 0.0 and not view.relative_step
     for channel in range(4):
@@ -273,11 +283,8 @@ def prepare_blend(o: Merger, a: Attachment, lane: int, word: int) -> None:
                 value, doubt = o.constant[channel], 0.0
             if is_fixed:  # it is clamped, and may be rounded to the format
                 if doubt < STEP and o.slack:
-                    doubt = (
-                        0.0
-                        if not view.least < value + doubt or not value - doubt < 1.0
-                        else doubt + view.steps[0]
-                    )
+                    may_be_in_range = view.least < value + doubt and value - doubt < 1.0
+                    doubt = doubt + view.steps[0] if may_be_in_range else 0.0
                 value = min(max(value, view.least), 1.0)
             scratch[place + channel], scratch[DOUBTS + place + channel] = value, doubt
     scratch[SATURATED] = min(scratch[SOURCE + 3], 1.0 - scratch[TARGET + 3])
@@ -308,11 +315,10 @@ def write_colour(o: Merger, r: Rasteriser, a: Attachment, lane: int, covered: in
     for channel in range(view.channels):
         if not a.mask >> channel & 1:
             continue
-        value, doubt = (
-            blended(a, o.scratch, channel, o.slack > 0.0)
-            if a.equations[0]
-            else output(o, a.rows[channel], lane)
-        )
+        if a.equations[0]:
+            value, doubt = blended(a, o.scratch, channel, o.slack > 0.0)
+        else:
+            value, doubt = output(o, a.rows[channel], lane)
         if doubt >= INFINITE and covered & OURS:
             is_clamped = view.steps[0] > 0.0 and not view.relative_step
             may_be_unset = channel == 3 or not a.declared >> channel & 1
@@ -333,14 +339,11 @@ def write_colour(o: Merger, r: Rasteriser, a: Attachment, lane: int, covered: in
 
 @lean_helper
 def log(o: Merger, r: Rasteriser, lane: int, z: float) -> None:
+    """Add a fragment of the traced pixel to the log."""
     row = o.log + LOG * o.logged
     o.logged += 1
-    row[0], row[1], row[2], row[3] = (
-        o.primitive_ids[r.shapes[r.shape_of[lane]].primitive],
-        o.end,
-        z,
-        o.held_depth,
-    )
+    row[0] = o.primitive_ids[r.shapes[r.shape_of[lane]].primitive]
+    row[1], row[2], row[3] = o.end, z, o.held_depth
     for channel in range(4 if o.count else 0):
         a = o.attachments[0]
         row[4 + channel] = output(o, a.rows[channel], lane)[0]
@@ -350,7 +353,7 @@ def log(o: Merger, r: Rasteriser, lane: int, z: float) -> None:
 
 @lean_kernel
 def merge(r: Rasteriser, o: Merger) -> None:
-    """After the shader. It also says of each fragment whether its faults count."""
+    """Run the operations that follow the shader, and say in `is_seen` whose faults count."""
     for lane in range(r.count):
         covered = r.coverage[lane]
         is_ours, is_seen = covered & PASSES != 0, o.all_are_seen and covered & OURS != 0
@@ -359,16 +362,15 @@ def merge(r: Rasteriser, o: Merger) -> None:
         if covered and o.kept_row >= 0:
             kept, kept_doubt = output(o, o.kept_row, lane)
             is_seen |= kept_doubt >= UNKNOWN and covered & OURS != 0  # a fault has decided it
-            covered = after_test(
-                o, covered & ~OURS if not kept else covered, kept != 0.0, kept_doubt > 0.0, DISCARDED
-            )
+            if not kept:
+                covered &= ~OURS
+            covered = after_test(o, covered, kept != 0.0, kept_doubt > 0.0, DISCARDED)
         if covered and o.alpha_row >= 0:
             alpha, alpha_doubt = output(o, o.alpha_row, lane)
             alpha = min(max(alpha, 0.0), 1.0)
             is_open = abs(alpha - o.alpha_reference) < (alpha_doubt + 1 / 255) * (o.slack > 0.0)
-            covered = after_test(
-                o, covered, holds(o.alpha_function, alpha, o.alpha_reference), is_open, BY_ALPHA
-            )
+            passes = holds(o.alpha_function, alpha, o.alpha_reference)
+            covered = after_test(o, covered, passes, is_open, BY_ALPHA)
         if covered and not o.is_early:
             if o.depth_row >= 0:
                 z, doubt = output(o, o.depth_row, lane)

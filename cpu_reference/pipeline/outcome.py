@@ -19,6 +19,7 @@ from glports.cpu_reference.pipeline.snapshot import Snapshot, Store
 # Of a dispatch: gl_GlobalInvocationID. Of a fragment: its pixel. Of a vertex: its number and its instance.
 # In the stages between: the primitive or the patch, and the invocation within it.
 Invocation: TypeAlias = tuple[int, int, int]
+SPARE_SITES = 1000  # are kept for places that are in no shader's code
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Traced(NamedTuple):
 
 
 class Outcome:
-    """The stages fill it in as they go."""
+    """All that came of running one command. The stages fill it in as they go."""
 
     def __init__(self, snapshot: Snapshot, options: Options) -> None:
         self.snapshot = snapshot
@@ -69,7 +70,7 @@ class Outcome:
         for stage, shader in snapshot.shaders.items():
             self.first_sites[stage] = len(self.sites)
             self.sites += [(stage, site) for site in shader.program.sites]
-        if len(self.sites) > SITES - 1000:
+        if len(self.sites) > SITES - SPARE_SITES:
             raise Unsupported("its shaders are too long")
         self.added: dict[tuple[Stage | None, Site], int] = {}
         self.stores_at: dict[int, Store] = {}  # by site, for those that no binding of a shader explains
@@ -93,7 +94,7 @@ class Outcome:
         self.callers: list[tuple[int, Callable[[int], Invocation]]] = []  # from each `who` on
 
     def site(self, stage: Stage | None, site: Site) -> int:
-        """The number of one that is in no shader's code."""
+        """Return the number of a site that is in no shader's code, and add it if it is new."""
         with self.lock:
             if (stage, site) not in self.added:
                 self.added[stage, site] = len(self.sites)
@@ -111,7 +112,7 @@ class Outcome:
         return self.stores_at.get(number)
 
     def note(self, fault: Fault) -> Fault:
-        """Returns the one that stands for all of its kind."""
+        """Record a fault, and return the one that stands for all with its problem and its sites."""
         with self.lock:
             first = self.faults.setdefault((fault.problem, fault.at, fault.other_at), fault)
             if first is not fault:
@@ -126,7 +127,10 @@ class Outcome:
         self.excuses.setdefault(why, site)
 
     def chosen(self, count: int) -> Iterator[int]:
-        """Of so many equal parts of the work: all, or else an even sample with both ends in it."""
+        """Yield which of `count` equal parts of the work to run.
+
+        That is all of them if the budget allows, or else an even sample with both ends in it.
+        """
         run = 0
         for part in range(count):
             if self.is_stopped:

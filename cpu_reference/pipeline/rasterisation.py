@@ -18,10 +18,11 @@ from glports.cpu_reference.pixels.coverage import BACK, FRONT
 
 WORTH_THREADS = 1 << 15  # pixels
 SAMPLED_BANDS = 16
+MOST_POSITIONS = 4096  # primitives whose positions the outcome keeps
 
 
 class Rasterisation:
-    """Each thread has its own bands of rows, so the order of drawing holds in every pixel."""
+    """Draws primitives. Each thread has its own bands of rows, so the order holds in every pixel."""
 
     def __init__(self, outcome: Outcome, draw: Draw) -> None:
         self.outcome = outcome
@@ -37,10 +38,11 @@ class Rasterisation:
         if not (position := required(outcome, vertices, "gl_Position", 4, primitives.corners)):
             return
         if outcome.positions is None:
-            outcome.positions = vertices.table[position, 0][:, np.unique(primitives.corners[:4096])].T
-        excuse_if_unsure(
-            outcome, vertices.table[position, 1].max(axis=0)[primitives.corners], "a vertex's position"
-        )
+            outcome.positions = vertices.table[position, 0][
+                :, np.unique(primitives.corners[:MOST_POSITIONS])
+            ].T
+        worst_doubts = vertices.table[position, 1].max(axis=0)
+        excuse_if_unsure(outcome, worst_doubts[primitives.corners], "a vertex's position")
         clips = [
             required(outcome, vertices, f"gl_ClipDistance[{n}]", 1, primitives.corners)
             for n in state.clip_distances
@@ -56,39 +58,35 @@ class Rasterisation:
                 excuse_if_unsure(outcome, vertices.table[size[0], 1, primitives.corners], "a point's size")
 
         if not self.shadings:
-            rows = [*position, *(size or [-1])], [row for rows in clips for row in rows or ()]
-            self.shadings = [Shading(outcome, draw, vertices, *rows) for _ in range(self.threads(state))]
+            position_and_size = position + (size or [-1])
+            clip_rows = [rows[0] for rows in clips if rows]
+            for _ in range(self.threads(state)):
+                self.shadings.append(Shading(outcome, draw, vertices, position_and_size, clip_rows))
         for placed in self.placed(primitives, is_back, state):
             if outcome.options.budget < math.inf:
                 for band in outcome.chosen(SAMPLED_BANDS):
                     self.shadings[0].shade(placed, band, SAMPLED_BANDS, self.progress)
             else:
                 bands = len(self.shadings)
-                side_by_side(
-                    outcome,
-                    [
-                        partial(each.shade, placed, n, bands, self.progress)
-                        for n, each in enumerate(self.shadings)
-                    ],
-                )
+                jobs = [
+                    partial(shading.shade, placed, band, bands, self.progress)
+                    for band, shading in enumerate(self.shadings)
+                ]
+                side_by_side(outcome, jobs)
 
     def threads(self, state: Rasterising) -> int:
-        """Fragments that may meet in memory are run in order."""
+        """Return how many threads to draw with. Fragments that may meet in memory are run in order."""
         shader, shadows = self.draw.shaders.get(Stage.FRAGMENT), self.outcome.shadows
         may_meet = shader and any(
             shadow.accesses is not None and not self.draw.capture for shadow in shadows.values()
         )
         is_small = state.raster.width * state.raster.height < WORTH_THREADS
-        is_serial = (
-            may_meet
-            or (shader and shader.program.writes)
-            or is_small
-            or self.outcome.options.budget < math.inf
-        )
+        is_sampled = self.outcome.options.budget < math.inf
+        is_serial = may_meet or (shader and shader.program.writes) or is_small or is_sampled
         return 1 if is_serial else self.outcome.options.threads
 
     def not_culled(self, primitives: Primitives) -> Primitives:
-        """By gl_CullDistance."""
+        """Return the primitives that gl_CullDistance does not cull."""
         vertices = primitives.vertices
         for row, slot in enumerate(vertices.program.outputs):
             if slot.site and is_within(slot.name, "gl_CullDistance"):
@@ -112,14 +110,13 @@ class Rasterisation:
         self.outcome.funnel["culled"] += int((~kept).sum())
         order = [[0, 1], [1, 2], [2, 0]] if state.polygon_mode == LINE else [[0], [1], [2]]
         corners = triangles.corners[kept][:, order].reshape(-1, len(order[0]))
-        return replace(triangles, corners=corners, ids=triangles.ids[kept].repeat(3)), is_back[kept].repeat(
-            3
-        ).view(np.uint8)
+        outlines = replace(triangles, corners=corners, ids=triangles.ids[kept].repeat(3))
+        return outlines, is_back[kept].repeat(3).view(np.uint8)
 
     def placed(
         self, primitives: Primitives, is_back: np.ndarray | None, state: Rasterising
     ) -> Iterator[Placed]:
-        """By layer and viewport."""
+        """Group the primitives by the layer and the viewport that they go to."""
         vertices, framebuffer = primitives.vertices, self.draw.framebuffer
         layers = min((level.extent[2] for level in framebuffer.levels), default=1)
         choices = np.zeros((2, len(primitives.corners)), np.int64)
@@ -132,13 +129,10 @@ class Rasterisation:
                 chosen = np.where(doubts[:, -1] <= doubts[:, 0], -1, 0)
                 require_set(self.outcome, vertices, [row], primitives.corners[np.arange(len(chosen)), chosen])
                 choice[:] = values[np.arange(len(chosen)), chosen]
-                if (
-                    (values != values[:, :1]).any()
-                    or doubts.max(initial=0) >= STEP
-                    or (choice.view(np.uint64) >= count).any()
-                ):
+                is_outside = (choice < 0) | (choice >= count)
+                if (values != values[:, :1]).any() or doubts.max(initial=0) >= STEP or is_outside.any():
                     self.outcome.excuse(f"{name} is out of range, or is not the same in all of a primitive")
-                choice[choice.view(np.uint64) >= count] = 0
+                choice[is_outside] = 0
         if not choices.any():
             yield Placed(primitives, is_back, 0, state.viewports[0])
             return

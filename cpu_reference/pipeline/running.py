@@ -22,7 +22,7 @@ def table_of(array: np.ndarray, rows: Sequence[int] | None = None) -> Table:
 
 
 def invocation_of(outcome: Outcome, who: int) -> Invocation | None:
-    """A fragment's number is below zero, and holds its pixel."""
+    """Return the invocation that a `who` stands for. A fragment's is below zero, and holds its pixel."""
     if who < 0:
         assert isinstance(outcome.snapshot, Draw)
         assert outcome.snapshot.rasterising
@@ -36,7 +36,10 @@ def invocation_of(outcome: Outcome, who: int) -> Invocation | None:
 
 
 def take_numbers(outcome: Outcome, count: int, caller: Callable[[int], Invocation]) -> int:
-    """A `who` for each of some invocations. They are remembered only for as long as one may be in a race."""
+    """Reserve a `who` for each of `count` invocations, and return the first.
+
+    `caller` names an invocation by its place among them. It is kept only while one may yet be in a race.
+    """
     first = outcome.next_who
     outcome.next_who += count
     if outcome.next_who > MOST_INVOCATIONS:
@@ -51,9 +54,8 @@ def commit(outcome: Outcome, faults: Faults, whos: Any, counts: Any = True) -> l
     """Take over the faults of the invocations that count. Returns each, with the columns that had it."""
     found = []
     pending = faults.pending[: len(whos)]
-    for number, (what, at, other_at, who, rival, detail, limit) in enumerate(
-        faults.rows[: faults.count].tolist()
-    ):
+    for number, row in enumerate(faults.rows[: faults.count].tolist()):
+        what, at, other_at, who, rival, detail, limit = row
         had_it = pending >> number & 1 != 0
         columns = np.flatnonzero(had_it if what == Problem.ENDLESS else had_it & counts)
         if len(columns):
@@ -71,7 +73,10 @@ def commit(outcome: Outcome, faults: Faults, whos: Any, counts: Any = True) -> l
 
 
 class Running:
-    """One thread uses it at a time. `most` is the number of invocations in its largest call."""
+    """One stage's shader, ready to run. One thread uses it at a time.
+
+    `most` is the number of invocations in its largest call.
+    """
 
     def __init__(
         self, outcome: Outcome, shader: Shader, most: int, groups: tuple[int, int, int] = (1, 1, 1)
@@ -106,10 +111,11 @@ class Running:
             outcome.is_stopped = True
         if machine.stop == Stop.WAITING:
             outcome.not_run["an invocation waits for another by an atomic, which need not ever end"] = None
-        for number in np.flatnonzero(machine.doubted) if self.program.writes else ():
-            if store := self.stores[number]:
-                shadow = outcome.shadows[store]
-                shadow.doubted = max(shadow.doubted, machine.doubted[number])
+        if self.program.writes:
+            for number in np.flatnonzero(machine.doubted):
+                if store := self.stores[number]:
+                    shadow = outcome.shadows[store]
+                    shadow.doubted = max(shadow.doubted, machine.doubted[number])
         if is_traced and len(rows := self.runner.take_trace()):
             cuts = np.flatnonzero(np.diff(rows[:, 0])) + 1
             outcome.traces += [Traced(self.stage, each[:, 1:]) for each in np.split(rows, cuts)]
@@ -132,7 +138,7 @@ class Running:
 
 
 def side_by_side(outcome: Outcome, jobs: Sequence[Callable[[], None]]) -> None:
-    """The first runs in this thread. If any fails, or Ctrl-C is pressed, the others stop."""
+    """Run jobs in parallel, the first in this thread. If any fails, or Ctrl-C is pressed, the others stop."""
     errors: list[BaseException] = []
 
     def guarded(job: Callable[[], None]) -> None:

@@ -40,7 +40,10 @@ FROM_SRGB = np.where(ENCODED <= 0.04045, ENCODED / 12.92, ((ENCODED + 0.055) / 1
 
 
 class Shadow:
-    """Its arrays are zeros, which take no memory until they are written. state.View says what each holds."""
+    """What a command has done to one store. state.View says what each array holds.
+
+    The arrays start as zeros, which take no memory until they are written.
+    """
 
     def __init__(self, store: Store, precise: np.ndarray | None = None) -> None:
         self.store = store
@@ -76,10 +79,16 @@ class Shadow:
         view = View(
             words=store.words, total=total, lowest=total, start=start, size=size, is_known=True, **more
         )
-        arrays = {"marks": store.marks, "precise": self.precise, "touched": self.touched, "cells": self.cells}
-        for name, array in (
-            arrays | {"results": self.results, "accesses": self.accesses, "clocks": self.clocks}
-        ).items():
+        arrays = {
+            "marks": store.marks,
+            "precise": self.precise,
+            "touched": self.touched,
+            "cells": self.cells,
+            "results": self.results,
+            "accesses": self.accesses,
+            "clocks": self.clocks,
+        }
+        for name, array in arrays.items():
             if array is not None:
                 setattr(view, name, array)
         self.views.append(view)
@@ -95,20 +104,20 @@ class Shadow:
 
     @property
     def span(self) -> slice:
-        """No word outside it has been written."""
+        """A range of words outside which none has been written."""
         end = max((view.highest for view in self.views), default=0)
         return slice(min((view.lowest for view in self.views if view.highest), default=0), end)
 
     def written(self) -> np.ndarray:
-        """For each word of the span."""
+        """Return whether each word of the span has been written."""
         return self.touched[self.span] & WAS_WRITTEN != 0
 
     def left_unset(self) -> np.ndarray:
-        """Likewise."""
+        """Return whether each word of the span has been given a value that is unset or undefined."""
         return self.cells["doubt"][self.span] <= -FAULT / UNIT
 
     def words(self) -> np.ndarray:
-        """All of them, as the command leaves them."""
+        """Return all the store's words, as the command leaves them."""
         words = self.store.words.copy()
         if self.cells is not None:
             np.copyto(words[self.span], self.cells["bits"][self.span], where=self.written())
@@ -148,10 +157,8 @@ class Shadow:
         if self.results is not None:
             self.results[words] = values
         view = self.views[0] if self.views else self.view(0, 0)
-        view.lowest, view.highest = (
-            min(view.lowest, words.min()),
-            max(view.highest, words.max() + bits.shape[1]),
-        )
+        view.lowest = min(view.lowest, words.min())
+        view.highest = max(view.highest, words.max() + bits.shape[1])
 
 
 def stores_of(binding: Binding) -> Iterator[Store]:
@@ -208,7 +215,7 @@ class Shadows(dict[Store, Shadow]):
         return shadow.view(0, words, space=Space.SHARED)
 
     def views_for(self, shader: Shader) -> tuple[list[View], list[Store | None]]:
-        """One for each resource and then the mipmaps, and the store of each."""
+        """Return a view for each of a shader's resources and then for their mipmaps, and each one's store."""
         program = shader.program
         uniforms = Shadow(shader.uniforms).view(0, len(shader.uniforms.words))
         views = [uniforms, self.shared_memory(program.shared_words) if program.shared_words else View()]

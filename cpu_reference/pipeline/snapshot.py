@@ -13,7 +13,6 @@ from glports.cpu_reference.pixels.raster import Raster
 
 ALWAYS = 0x0207
 KEEP = 0x1E00
-FUNC_ADD = 0x8006
 POINT, LINE, FILL = 0x1B00, 0x1B01, 0x1B02
 
 
@@ -171,9 +170,8 @@ class Tessellated(NamedTuple):
 class Patches(NamedTuple):
     size: int
     levels: tuple[float, ...]  # four outer and two inner, for a program with no control shader
-    tessellate: Callable[
-        [str, np.ndarray], Tessellated
-    ]  # given an evaluation shader's layout, and rows of levels
+    # It is given an evaluation shader's layout, and a row of levels for each patch.
+    tessellate: Callable[[str, np.ndarray], Tessellated]
 
 
 class Destination(NamedTuple):

@@ -23,6 +23,7 @@ from glports.cpu_reference.pipeline.vertices import (
 MOST_COLUMNS = 1 << 16
 MOST_LEVEL = 64  # that every driver has
 LEVELS = [*(f"gl_TessLevelOuter[{n}]" for n in range(4)), *(f"gl_TessLevelInner[{n}]" for n in range(2))]
+# Which of those levels each kind of patch needs.
 NEEDED = {"Triangles": [0, 1, 2, 4], "Quads": [0, 1, 2, 3, 4, 5], "Isolines": [0, 1]}
 QUALIFIERS = {
     "Triangles": "triangles",
@@ -39,10 +40,8 @@ GRAIN = 2.0**-15  # tessellators work in fixed point
 class Tessellation:
     def __init__(self, outcome: Outcome, draw: Draw) -> None:
         assert draw.patches
-        control, evaluation = (
-            draw.shaders.get(Stage.TESSELLATION_CONTROL),
-            draw.shaders[Stage.TESSELLATION_EVALUATION],
-        )
+        control = draw.shaders.get(Stage.TESSELLATION_CONTROL)
+        evaluation = draw.shaders[Stage.TESSELLATION_EVALUATION]
         modes = evaluation.program.modes
         self.outcome = outcome
         self.patches = draw.patches
@@ -50,7 +49,10 @@ class Tessellation:
         self.evaluation = Running(outcome, evaluation, MOST_COLUMNS)
         self.needed = next(needed for name, needed in NEEDED.items() if name in modes)
         self.layout = ", ".join(qualifier for name, qualifier in QUALIFIERS.items() if name in modes)
-        self.corner_count = 1 if "PointMode" in modes else 2 if "Isolines" in modes else 3
+        if "PointMode" in modes:
+            self.corner_count = 1
+        else:
+            self.corner_count = 2 if "Isolines" in modes else 3
 
     def __call__(self, given: Primitives) -> Iterator[Primitives]:
         patches = self.controlled(given) if self.control else self.with_default_levels(given)
@@ -63,6 +65,7 @@ class Tessellation:
                 yield from self.evaluated(part, levels[own], doubts[own])
 
     def controlled(self, given: Primitives) -> Primitives:
+        """Run the control shader, and return the patches that it puts out."""
         assert self.control
         [size] = self.control.program.modes["OutputVertices"]
         ids, invocation = given.ids.repeat(size), np.tile(np.arange(size), len(given.ids))
@@ -76,7 +79,7 @@ class Tessellation:
         return Primitives(vertices, np.arange(len(ids)).reshape(-1, size), given.ids)
 
     def with_default_levels(self, given: Primitives) -> Primitives:
-        """As if the vertex shader had put them out."""
+        """Add the default tessellation levels to the vertices, as if the vertex shader had put them out."""
         vertices = given.vertices
         rows = np.zeros((len(LEVELS), *vertices.table.shape[1:]))
         rows[:, 0] = np.array(self.patches.levels)[:, None]
@@ -85,7 +88,7 @@ class Tessellation:
         return replace(given, vertices=replace(vertices, program=program, table=table))
 
     def levels_of(self, patches: Primitives) -> tuple[np.ndarray, np.ndarray]:
-        """A row of six for each patch, and how far a coordinate of the patch may be off."""
+        """Return the six levels of each patch, and how far a coordinate of the patch may be off."""
         vertices, first = patches.vertices, patches.corners[:, 0]
         levels, doubts = np.zeros((2, len(first), 6))
         for n in self.needed:
@@ -95,9 +98,9 @@ class Tessellation:
                 levels[:, n], doubts[:, n] = np.nan_to_num(vertices.table[rows[0]][:, first] * is_kept)
         excuse_if_unsure(self.outcome, doubts, "a tessellation level")
         doubts[doubts >= STEP] = 0
-        if (
-            np.ceil((levels - doubts).clip(0, MOST_LEVEL)) != np.ceil((levels + doubts).clip(0, MOST_LEVEL))
-        ).any():
+        least = np.ceil((levels - doubts).clip(0, MOST_LEVEL))
+        greatest = np.ceil((levels + doubts).clip(0, MOST_LEVEL))
+        if (least != greatest).any():
             self.outcome.excuse("rounding leaves a tessellation level open")
         if levels.max() > MOST_LEVEL:
             self.outcome.excuse(f"a tessellation level is over {MOST_LEVEL}")
@@ -106,6 +109,7 @@ class Tessellation:
         return levels.clip(0, MOST_LEVEL), np.where(doubts.any(axis=1), doubts.max(axis=1) + GRAIN, 0)
 
     def evaluated(self, patches: Primitives, levels: np.ndarray, doubts: np.ndarray) -> Iterator[Primitives]:
+        """Tessellate the patches, and run the evaluation shader on their vertices."""
         patterns, pattern_of = np.unique(levels.astype(np.float32), axis=0, return_inverse=True)
         coordinates, counts, is_the_drivers = self.patches.tessellate(self.layout, patterns)
         if not is_the_drivers:
@@ -116,7 +120,7 @@ class Tessellation:
             return
         shift = (np.cumsum(counts) - counts)[pattern_of] - (np.cumsum(own_counts) - own_counts)
         coordinates = coordinates[np.arange(len(patch)) + shift[patch]]
-        # A vertex that several primitives share is run once.
+        # A vertex that several primitives share is run once. Its key is its patch, and 21 bits of u and of v.
         u, v = np.rint(coordinates[:, :2].T * 2.0**20).astype(np.int64)
         _, chosen, columns = np.unique(patch << 42 | u << 21 | v, return_index=True, return_inverse=True)
         own = patch[chosen]

@@ -25,25 +25,27 @@ class Vertices:
     columns_each: int = 1
 
     def row(self, name: str, component: int = 0) -> int | None:
-        return next(
-            (n for n, slot in enumerate(self.program.outputs) if slot.key == (name, 0, component)), None
-        )
+        """Return the row of one component of an output, or None if the stage lacks it."""
+        for row, slot in enumerate(self.program.outputs):
+            if slot.key == (name, 0, component):
+                return row
+        return None
 
     def row_for(self, wanted: Slot) -> int:
         """The output that an input of the next stage is linked to, or -1."""
         slots = list(enumerate(self.program.outputs))
-        place = wanted.location, wanted.component
-        by_location = (
-            n for n, slot in slots if wanted.location is not None and (slot.location, slot.component) == place
-        )
-        return next(by_location, next((n for n, slot in slots if slot.key == wanted.key), -1))
+        if wanted.location is not None:
+            for row, slot in slots:
+                if (slot.location, slot.component) == (wanted.location, wanted.component):
+                    return row
+        return next((row for row, slot in slots if slot.key == wanted.key), -1)
 
     def invocation(self, column: int) -> Invocation:
         first, second = self.invocations[:, column // self.columns_each].tolist()
         return first, second, 0
 
     def sites(self, row: int, columns: np.ndarray) -> np.ndarray:
-        """Where each was last stored, or else where it was declared."""
+        """Return the site where each vertex last stored an output, or else where that was declared."""
         slot = self.program.outputs[row]
         if slot.sites is None:
             return np.full(len(columns), self.first_site + self.program.site_of_output(row))
@@ -60,7 +62,7 @@ class Primitives:
 
 
 def outputs_for(program: Program, first_site: int, columns: int, spare: int = 0) -> np.ndarray:
-    """One that the code never stores to stays unset."""
+    """Make an empty table of outputs. An output that the code never stores to is marked as unset."""
     table = np.zeros((len(program.outputs) + spare, 2, columns))
     for row, slot in zip(table, program.outputs, strict=False):
         if slot.origin and not slot.site:

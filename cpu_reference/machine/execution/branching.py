@@ -72,6 +72,7 @@ def branch_in_doubt(m: Machine, step: Instruction) -> None:
 
 @lean_helper
 def rejoin(m: Machine, pc: int) -> None:
+    """Where the arms of a doubtful branch meet, mark every variable that either arm may have set."""
     for lane in range(m.begin, m.end):
         region = m.regions + (m.inside[lane] - 1) * COLUMNS
         if m.inside[lane] and m.active[lane] and region[REJOIN] == pc:
@@ -84,7 +85,7 @@ def rejoin(m: Machine, pc: int) -> None:
 
 @lean_helper
 def branch(m: Machine, step: Instruction) -> int:
-    """Returns the next instruction."""
+    """Send each active lane down its arm of a branch, and return the next instruction."""
     holds, active = row_of(m, step.a), m.active
     doubts = holds + m.stride
     true, doubtful = 0, 0

@@ -14,6 +14,7 @@ from glports.cpu_reference.machine.execution.state import (
 from glports.cpu_reference.machine.marks import FAULT, UNKNOWN
 
 NEAREST, LINEAR = 0x2600, 0x2601  # OpenGL's own numbers
+BLENDS = 1  # this bit is set in every filter that blends the texels of a level
 
 
 @lean_helper
@@ -33,7 +34,7 @@ def check_indices(m: Machine, step: Instruction) -> None:
 
 @lean_helper
 def ask(m: Machine, step: Instruction) -> None:
-    """PROPERTY."""
+    """Run a PROPERTY, which asks for the size or the state of a buffer or a texture."""
     to, views = row_of(m, step.to), row_of(m, step.a)
     for lane in range(m.begin, m.end):
         view = m.views[int(views[lane]) if m.active[lane] else 0]
@@ -42,9 +43,9 @@ def ask(m: Machine, step: Instruction) -> None:
         elif step.n <= Property.DEPTH:
             to[lane] = view.extent[step.n - 1]
         elif step.n == Property.NEEDS_LEVEL:
-            to[lane] = (view.levels > 1 and view.filters[1] > LINEAR) or view.filters[0] & 1 != view.filters[
-                1
-            ] & 1
+            magnify, minify = view.filters[0], view.filters[1]
+            has_mipmaps = view.levels > 1 and minify > LINEAR
+            to[lane] = has_mipmaps or magnify & BLENDS != minify & BLENDS
         else:
             to[lane] = view.levels if step.n == Property.LEVELS else view.samples
         to[m.stride + lane] = views[m.stride + lane] if view.is_known else mark_at(m, UNKNOWN, step.site)
@@ -52,7 +53,7 @@ def ask(m: Machine, step: Instruction) -> None:
 
 @lean_helper
 def locate_texel(m: Machine, step: Instruction) -> None:
-    """TEXEL."""
+    """Run a TEXEL, which gives the address of an image's texel, or -1 outside the image."""
     to, views = row_of(m, step.to), row_of(m, step.a)
     xs, ys, zs = row_of(m, step.b), row_of(m, step.c), row_of(m, step.d)
     for lane in range(m.begin, m.end):
@@ -68,7 +69,7 @@ def locate_texel(m: Machine, step: Instruction) -> None:
 
 @lean_helper
 def with_variables(m: Machine, step: Instruction) -> None:
-    """FORGET, GET_AT and SET_AT."""
+    """Run a FORGET, a GET_AT or a SET_AT. These work on a variable that spans several registers."""
     to, offsets, source, stride = row_of(m, step.to), row_of(m, step.a), row_of(m, step.b), m.stride
     for lane in range(m.begin, m.end):
         if not m.active[lane]:
@@ -90,8 +91,13 @@ def with_variables(m: Machine, step: Instruction) -> None:
 
 @lean_helper
 def with_tables(m: Machine, step: Instruction) -> None:
-    """INPUT, GATHER and OUTPUT."""
-    table = m.inputs if step.op == Op.INPUT else m.previous if step.op == Op.GATHER else m.outputs
+    """Run an INPUT, a GATHER or an OUTPUT. These read and write the tables that lie between the stages."""
+    if step.op == Op.INPUT:
+        table = m.inputs
+    elif step.op == Op.GATHER:
+        table = m.previous
+    else:
+        table = m.outputs
     slot = table.rows[step.n] if table.rows else step.n
     values, columns, stride = table.data + 2 * slot * table.columns, table.columns, m.stride
     to, a, b, active = row_of(m, step.to), row_of(m, step.a), row_of(m, step.b), m.active

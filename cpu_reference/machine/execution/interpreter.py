@@ -20,14 +20,17 @@ from glports.cpu_reference.machine.marks import UNKNOWN, UNSURE
 from glports.cpu_reference.pixels.coverage import MAYBE, OURS, SURE
 
 OVERHEAD = 16  # the work of an instruction, apart from its lanes
+STORE_WORK, SAMPLE_WORK = 8, 40  # the further work of these instructions in each lane
 ENDLESS = 1 << 18  # a batch that runs out of patience after so many iterations is in an endless loop
 SPINNING = 1 << 16  # iterations of a loop that waits on an atomic
 HELPING = 1 << 12  # iterations, after which helpers are ended
 MOST_TRACED = 50_000  # values
+TRACE_COLUMNS = 8  # the invocation, the site, the value, its doubt and four indices
 
 
 @lean_helper
 def begin_batch(m: Machine, first: int, lanes: int) -> None:
+    """Clear what the last batch left, and give each lane its invocation and its work group."""
     m.first, m.lanes = first, lanes
     m.clock, m.last_barrier, m.last_fence, m.released = 1, 0, 0, 0
     m.journal_size, m.doubters, m.has_doubts = 0, 0, False
@@ -60,7 +63,7 @@ def begin_batch(m: Machine, first: int, lanes: int) -> None:
 
 @lean_helper
 def synchronise(m: Machine, step: Instruction) -> None:
-    """The instructions from DISCARD to FENCE."""
+    """Run one of the instructions from DISCARD to FENCE: a discard, a warning or a barrier."""
     if step.op == Op.BARRIER:
         for lane in range(m.lanes if m.active_count < m.lanes else 0):
             if not m.active[lane]:
@@ -89,7 +92,7 @@ def trace(m: Machine, step: Instruction) -> None:
     for lane in range(m.begin, m.end):
         column = m.first - m.origin + lane
         if m.active[lane] and m.traced[column] and m.trace_size < MOST_TRACED:
-            row = m.trace + 8 * m.trace_size
+            row = m.trace + TRACE_COLUMNS * m.trace_size
             m.trace_size += 1
             row[0], row[1] = column, m.first_site + step.site
             row[2], row[3] = row_of(m, step.a)[lane], row_of(m, step.a)[m.stride + lane]
@@ -99,7 +102,7 @@ def trace(m: Machine, step: Instruction) -> None:
 
 @lean_helper
 def run_from(m: Machine, pc: int, last: int) -> None:
-    """Until every lane has ended, or has come to the instruction `last`."""
+    """Run until every lane has ended, or has come to the instruction `last`."""
     work, iterations, spins = 0, 0, 0
     while pc < last:
         step = m.code[pc]
@@ -114,10 +117,10 @@ def run_from(m: Machine, pc: int, last: int) -> None:
             memory.load(m, step)
         elif op == Op.STORE or op == Op.ATOMIC:
             memory.store_or_atomic(m, step)
-            work += 8 * m.active_count
+            work += STORE_WORK * m.active_count
         elif op == Op.SAMPLE:
             sample(m, step)
-            work += 40 * m.active_count
+            work += SAMPLE_WORK * m.active_count
         elif op == Op.PROPERTY:
             indexing.ask(m, step)
         elif op <= Op.SET_AT:
@@ -137,13 +140,15 @@ def run_from(m: Machine, pc: int, last: int) -> None:
             continue
 
         here = pc
-        pc = (
-            branching.branch(m, step)
-            if op == Op.BRANCH
-            else branching.jump(m, step.n if op == Op.JUMP else DONE)
-        )
+        if op == Op.BRANCH:
+            pc = branching.branch(m, step)
+        else:
+            target = step.n if op == Op.JUMP else DONE
+            pc = branching.jump(m, target)
         if pc > here:
             continue
+
+        # The jump went backwards, so this is a loop, and it may be one that never ends.
         iterations += 1
         lane = m.begin
         while not m.active[lane]:

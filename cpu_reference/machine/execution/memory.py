@@ -55,11 +55,14 @@ from glports.cpu_reference.machine.marks import (
     UNSURE,
 )
 
-HOW_TOUCHED = (1 << KIND_SHIFT) - 1
+# The 13 bits of a float32's mantissa that a half lacks. A number with none of them set has few digits.
+LOW_MANTISSA = 0x1FFF
+HARDWARE_SLACK = 0.6  # Direct3D, and so hardware, converts a float to a texel within this share of a step
 
 
 @inlined
 def decoded(bits: int, kind: int) -> float:
+    """Return the number that a word's bits stand for."""
     if kind == Kind.FLOAT:
         return np.float64(np.uint32(bits).view(np.float32))
     return np.float64(np.int32(bits)) if kind == Kind.INT else np.float64(bits)
@@ -80,7 +83,7 @@ def blurred(m: Machine, value: float, bits: int) -> float:
     """
     if abs(value) < TINY:
         return abs(value)
-    return m.blur * abs(value) if bits & 0x1FFF and abs(value) < math.inf else 0.0
+    return m.blur * abs(value) if bits & LOW_MANTISSA and abs(value) < math.inf else 0.0
 
 
 @inlined
@@ -113,13 +116,14 @@ def current(m: Machine, view: View, word: int, kind: int, origin: int) -> tuple[
             doubt = view.error
         if m.blur:
             doubt += blurred(m, value, bits)
-    if value != value:
-        doubt = max(doubt, mark_at(m, NAN, origin)) if doubt < NAN else doubt
+    if value != value and doubt < NAN:
+        doubt = mark_at(m, NAN, origin)
     return value, doubt
 
 
 @inlined
 def watch_read(m: Machine, view: View, word: int, lane: int, step: Instruction) -> None:
+    """Record that a lane has read a word, and check the read against earlier writes."""
     how = view.touched[word]
     view.touched[word] = how | WAS_READ
     if view.cells:
@@ -134,18 +138,13 @@ def watch_read(m: Machine, view: View, word: int, lane: int, step: Instruction) 
         if not step.flags & GUESS:
             if how & WAS_ATOMIC:
                 check(m, view, ATOMICS * view.total + word, False, lane, step)
-            remember(
-                m,
-                view,
-                READS * view.total + word,
-                view.accesses[word].who == 0 or not how & WAS_READ,
-                lane,
-                step,
-            )
+            is_first = view.accesses[word].who == 0 or not how & WAS_READ
+            remember(m, view, READS * view.total + word, is_first, lane, step)
 
 
 @inlined
 def is_inside(m: Machine, view: View, address: int, lane: int, step: Instruction) -> bool:
+    """Return whether an address lies inside the view, and note a fault if it does not."""
     if address >= 0 and address + (step.kind == Kind.DOUBLE) < view.size:
         return True
     note(m, lane, Problem.OUT_OF_BUFFER.value, step.site, 0, 0, 4 * address, 4 * view.size)
@@ -154,21 +153,21 @@ def is_inside(m: Machine, view: View, address: int, lane: int, step: Instruction
 
 @lean_helper
 def is_one_address(m: Machine, step: Instruction) -> bool:
+    """Return whether all active lanes have the same address, with no doubt about it."""
     addresses, active, stride = row_of(m, step.b), m.active, m.stride
     first = m.begin
     while not active[first]:
         first += 1
-    odd = 0
+    differing = 0
     for lane in range(first, m.end):
-        odd += (active[lane] != 0.0) & (
-            (addresses[lane] != addresses[first]) | (addresses[stride + lane] != 0.0)
-        )
-    return odd == 0
+        differs = (addresses[lane] != addresses[first]) | (addresses[stride + lane] != 0.0)
+        differing += (active[lane] != 0.0) & differs
+    return differing == 0
 
 
 @lean_helper
 def load_plainly(m: Machine, step: Instruction, view: View) -> bool:
-    """From memory of which nothing is known but its words. Returns false if some lane needs a closer look."""
+    """Load from memory that has no marks and no shadow. Return False if some lane needs a closer look."""
     to, addresses, active, stride = row_of(m, step.to), row_of(m, step.b), m.active, m.stride
     words, size, offset, kind = view.words + view.start, view.size, step.n, step.kind
     for lane in range(m.begin, m.end):
@@ -187,9 +186,8 @@ def load_plainly(m: Machine, step: Instruction, view: View) -> bool:
 def load(m: Machine, step: Instruction) -> None:
     to, views, addresses, stride = row_of(m, step.to), row_of(m, step.a), row_of(m, step.b), m.stride
     is_one_word = step.flags & ONE_VIEW != 0 and (step.flags & ONE_ADDRESS != 0 or is_one_address(m, step))
-    if step.flags & ONE_VIEW and not (
-        is_one_word or step.flags & OF_TEXEL or m.blur or step.kind == Kind.DOUBLE
-    ):
+    is_special = step.flags & OF_TEXEL != 0 or m.blur != 0.0 or step.kind == Kind.DOUBLE
+    if step.flags & ONE_VIEW and not (is_one_word or is_special):
         view = m.views[int(views[0])]
         if not (view.touched or view.marks or view.precise) and load_plainly(m, step, view):
             return
@@ -230,19 +228,27 @@ def load(m: Machine, step: Instruction) -> None:
             return
 
 
+@inlined
+def slack_for(has_bounds: bool, is_lenient: bool) -> float:
+    """Return how many steps a texel may lie from the float that was stored in it."""
+    if not has_bounds:
+        return 0.0
+    return 1.0 if is_lenient else HARDWARE_SLACK
+
+
 @lean_helper
 def in_format(view: View, channel: int, value: float, doubt: float, slack: float) -> tuple[float, float]:
-    """What a texel keeps of a float. GL prefers the nearest step, and allows the other neighbour.
+    """Return what a texel keeps of a float, and its doubt.
 
-    Direct3D, and so hardware, keeps within 0.6 of a step: that is `slack`. It is 0 for a run in float64.
+    GL prefers the nearest step, and allows the other neighbour. `slack` comes from `slack_for`.
     """
     step = view.steps[channel]
     if view.relative_step:
         if slack and not view.least <= value <= view.greatest:
             return min(max(value, view.least), view.greatest), max(doubt, UNSURE)
-        return value, doubt + (
-            step + view.relative_step * (abs(value) + doubt) if slack and doubt < STEP else 0.0
-        )
+        if slack and doubt < STEP:
+            doubt += step + view.relative_step * (abs(value) + doubt)
+        return value, doubt
     if not step:
         return value, doubt
     kept = min(max(value, view.least), view.greatest) if value == value else 0.0
@@ -258,6 +264,7 @@ def in_format(view: View, channel: int, value: float, doubt: float, slack: float
 
 @inlined
 def write(view: View, word: int, value: float, doubt: float, kind: int, how: int) -> None:
+    """Put a value in the shadow. The store's own words stay as they were before the command."""
     cell = view.cells[word]
     cell.bits, cell.doubt = encoded(value, kind), packed(doubt)
     view.touched[word] = view.touched[word] & (WAS_READ | WAS_WRITTEN) | how | kind << KIND_SHIFT
@@ -288,14 +295,14 @@ def inspect(m: Machine, step: Instruction, view: View, lane: int, value: float, 
 
 @inlined
 def store(m: Machine, step: Instruction, view: View, word: int, lane: int, how: int) -> None:
+    """Store one lane's value, and check the store against all earlier accesses to the word."""
     source = row_of(m, step.c)
     value, doubt = source[lane], source[m.stride + lane]
     if doubt >= INFINITE:
         doubt = inspect(m, step, view, lane, value, doubt)
     if step.flags & OF_TEXEL:
         if step.kind == Kind.FLOAT:
-            slack = (1.0 if m.is_lenient else 0.6) if m.has_bounds else 0.0
-            value, doubt = in_format(view, step.n, value, doubt, slack)
+            value, doubt = in_format(view, step.n, value, doubt, slack_for(m.has_bounds, m.is_lenient))
         elif not view.least <= value <= view.greatest:
             doubt = max(doubt, mark_at(m, UNSURE, step.site))
 
@@ -319,6 +326,7 @@ def store(m: Machine, step: Instruction, view: View, word: int, lane: int, how: 
 
 @inlined
 def combined(atomic: int, old: float, operand: float, comparand: float) -> float:
+    """Return the value that an atomic operation leaves in memory."""
     if atomic == Atomic.ADD:
         return old + operand
     if atomic == Atomic.MIN:

@@ -10,7 +10,8 @@ import numpy as np
 from glports.cpu_reference.bounded.numbers import HUGE, TINY, ULP
 from glports.cpu_reference.compiling.tracing import WIDTH
 from glports.cpu_reference.machine.code import ATOMIC_MASK, Atomic, Kind, Op
-from glports.cpu_reference.machine.execution.interpreter import MOST_TRACED, run_batches
+from glports.cpu_reference.machine.execution.interpreter import MOST_TRACED, TRACE_COLUMNS, run_batches
+from glports.cpu_reference.machine.execution.memory import LOW_MANTISSA
 from glports.cpu_reference.machine.execution.shadow import SPACES
 from glports.cpu_reference.machine.execution.state import MOST_ROWS, Faults, Machine, Row, Table, View
 from glports.cpu_reference.machine.marks import NAN, STEP, UNIT
@@ -56,6 +57,7 @@ def precisions(manner: Manner, is_mediump: bool) -> np.ndarray:
 
 
 def blur_of(launch: Launch) -> float:
+    """Return the relative error that a lenient run allows each input. See memory.blurred."""
     if not launch.manner.lenient:
         return 0.0
     return 2.0**-10 if launch.is_mediump else 8 * ULP
@@ -68,6 +70,7 @@ def off_by_chance(values: np.ndarray, seed: int) -> np.ndarray:
     """
     with np.errstate(invalid="ignore", over="ignore"):
         bits = values.astype(np.float32).view(np.uint32)
+        # MurmurHash3's multipliers hash the bits, so the error depends only on the value and the seed.
         mixed = (bits ^ np.uint32(seed * 0x9E3779B9 % 2**32)) * np.uint32(0x85EBCA6B)
         mixed = (mixed ^ mixed >> 15) * np.uint32(0xC2B2AE35)
         share = (mixed >> 8) * 2.0**-24 - 0.5
@@ -84,18 +87,15 @@ def constants_of(program: Program, uniforms: View, launch: Launch) -> tuple[np.n
         if (chosen := np.flatnonzero(constants["uniform"])).size:
             at, own = values[chosen].astype(np.intp), kinds[chosen]
             words = uniforms.words[at]
-            found = np.where(
-                own == Kind.FLOAT,
-                words.view(np.float32),
-                np.where(own == Kind.INT, words.view(np.int32), words),
-            )
+            integers = np.where(own == Kind.INT, words.view(np.int32), words)
+            found = np.where(own == Kind.FLOAT, words.view(np.float32), integers)
             for n in np.flatnonzero(own == Kind.DOUBLE):
                 found[n] = uniforms.words[at[n] : at[n] + 2].view(np.float64)[0]
             values[chosen] = found
             marks[chosen] = np.where(np.isnan(found), NAN, 0)
         is_float = kinds == Kind.FLOAT
         size = np.where(is_float & np.isfinite(values), np.abs(values), 0)
-        is_long = size.astype(np.float32).view(np.uint32) & 0x1FFF != 0
+        is_long = size.astype(np.float32).view(np.uint32) & LOW_MANTISSA != 0
         folded = constants["folded"] * (2.0**-11 if manner.lenient else 2 * ULP * (not manner.exact))
         radii = size * is_long * (blur_of(launch) + folded)
     if manner.seed:
@@ -104,7 +104,7 @@ def constants_of(program: Program, uniforms: View, launch: Launch) -> tuple[np.n
 
 
 def batch_for(program: Program, invocations: int) -> tuple[int, tuple[int, ...], bool]:
-    """Its lanes, the size of a work group, and whether the two are one."""
+    """Return the lanes of a batch, the size of a work group, and whether a batch is one work group."""
     size = {
         Stage.COMPUTE: program.modes.get("LocalSize"),
         Stage.TESSELLATION_CONTROL: (*program.modes.get("OutputVertices", ()), 1, 1),
@@ -121,7 +121,7 @@ def batch_for(program: Program, invocations: int) -> tuple[int, tuple[int, ...],
 
 
 def aligned_zeros(count: int) -> np.ndarray:
-    """So that no vector straddles two cache lines."""
+    """Return zeros that are aligned so that no vector straddles two cache lines."""
     raw = np.zeros(count + WIDTH)
     first = -raw.__array_interface__["data"][0] % (8 * WIDTH) // 8
     return raw[first : first + count]
@@ -132,12 +132,15 @@ def new_faults() -> Faults:
 
 
 class Runner:
-    """`views` go with the program's resources, and their mipmaps follow. One thread uses it at a time."""
+    """A machine that is set up for one program. One thread uses it at a time.
+
+    `views` has a view for each of the program's resources, and then those of their mipmaps.
+    """
 
     def __init__(self, program: Program, views: list[View], launch: Launch) -> None:
         batch, size, are_peers = batch_for(program, launch.invocations)
         # An odd number of vectors, or all registers would fight for the same cache lines.
-        stride = (-(-batch // WIDTH) | 1) * WIDTH
+        stride = (math.ceil(batch / WIDTH) | 1) * WIDTH
         if program.registers * batch > MOST_REGISTERS:
             raise Unsupported("the variables of one work group would take over a gigabyte")
         registers = aligned_zeros(program.registers * 2 * stride)
@@ -203,12 +206,12 @@ class Runner:
             faults.pending, faults.any_pending = np.zeros(end - first + WIDTH, np.int64), False
         machine.inputs, machine.previous, machine.outputs, machine.traced = inputs, previous, outputs, traced
         if traced is not None and machine.trace is None:
-            machine.trace = np.empty((MOST_TRACED, 8))
+            machine.trace = np.empty((MOST_TRACED, TRACE_COLUMNS))
         run_batches(machine, first, end)
 
     def take_trace(self) -> np.ndarray:
         """The rows since it was last asked, one invocation after another."""
         machine = self.machine
-        rows = machine.trace[: machine.trace_size] if machine.trace_size else np.empty((0, 8))
+        rows = machine.trace[: machine.trace_size] if machine.trace_size else np.empty((0, TRACE_COLUMNS))
         machine.trace_size = 0
         return rows[np.argsort(rows[:, 0], kind="stable")]

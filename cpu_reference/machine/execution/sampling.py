@@ -25,7 +25,7 @@ from glports.cpu_reference.machine.code import (
     Kind,
     Lookup,
 )
-from glports.cpu_reference.machine.execution.indexing import LINEAR
+from glports.cpu_reference.machine.execution.indexing import BLENDS, LINEAR
 from glports.cpu_reference.machine.execution.memory import current, decoded, watch_read
 from glports.cpu_reference.machine.execution.state import (
     Instruction,
@@ -44,7 +44,9 @@ from glports.cpu_reference.pixels.textures import BORDER, SUBTEXEL, open_levels,
 VALUES, DOUBTS, TEXEL, TEXEL_DOUBTS, SUM, SPREAD, LEAST, GREATEST, LOWEST, HIGHEST, AT, AT_DOUBTS = range(
     0, 48, 4
 )
-OLD_CLAMP = 0x2900
+ALPHA, ONE = 3, 5  # in a swizzle
+LESS, EQUAL, GREATER = 1, 2, 4  # the low bits of GL's number for a comparison
+OLD_CLAMP = 0x2900  # GL_CLAMP
 MIPMAP_LINEAR = 0x2702  # this filter and the next blend two levels
 WIDEST = 2.0  # texels that a coordinate may be off by, before the bound is given up
 
@@ -57,24 +59,30 @@ def operand(m: Machine, step: Instruction, which: int, lane: int) -> tuple[float
 
 @inlined
 def holds(comparison: int, a: float, b: float) -> bool:
-    """By one of GL's eight comparisons, whose low bits stand for less, equal and greater."""
-    return comparison & (1 if a < b else 2 if a == b else 4) != 0
+    """Compare two numbers by one of GL's eight comparisons."""
+    if a < b:
+        return comparison & LESS != 0
+    return comparison & (EQUAL if a == b else GREATER) != 0
+
+
+@inlined
+def missing_channel(channel: int) -> float:
+    """Return what a swizzle gives for a channel that the texture does not hold."""
+    return 1.0 * ((channel == ALPHA) | (channel == ONE))
 
 
 @lean_helper
 def read_texel(
     m: Machine, step: Instruction, view: View, x: int, y: int, z: int, lane: int, is_read: bool
 ) -> None:
-    """Into TEXEL. One that is not `is_read` is only within reach, and its marks count for nothing."""
+    """Read a texel into TEXEL. Unless `is_read`, it is only within reach, and its marks count for nothing."""
     texel, doubts = m.scratch + TEXEL, m.scratch + TEXEL_DOUBTS
     word = view.start + ((z * view.extent[1] + y) * view.extent[0] + x) * view.channels
     for channel in range(view.channels):
         if min(x, y, z) == BORDER:
             # Past the edge of a cube's face lies another face, which is not followed.
-            value, doubt = (
-                view.border[channel],
-                mark_at(m, UNSURE, step.site) if view.is_cube else view.steps[channel],
-            )
+            value = view.border[channel]
+            doubt = mark_at(m, UNSURE, step.site) if view.is_cube else view.steps[channel]
         elif view.touched or view.marks or view.precise or m.blur:
             value, doubt = current(m, view, word + channel, step.kind, step.m)
             if not is_read and doubt >= NAN:
@@ -104,7 +112,7 @@ def read_texel(
 
 @lean_helper
 def place_in(m: Machine, step: Instruction, view: View, lane: int) -> float:
-    """Into AT, in texels. Returns how far off the three axes may be, all together."""
+    """Put the sample's place into AT, in texels. Return how far off the three axes may be, all together."""
     at, doubts = m.scratch + AT, m.scratch + AT_DOUBTS
     at[0], at[1], at[2] = 0.5, 0.5, operand(m, step, LAYER, lane)[0] + 0.5
     doubts[0] = doubts[1] = doubts[2] = 0.0
@@ -134,7 +142,7 @@ def weight_of(texel: int, place: float, blends: bool) -> float:
 
 @lean_helper
 def filter_level(m: Machine, step: Instruction, view: View, lane: int, blends: bool) -> None:
-    """Into SUM and SPREAD."""
+    """Filter one mipmap level. The result goes into SUM, and its doubt into SPREAD."""
     off_by = place_in(m, step, view, lane)
     scratch, channels = m.scratch, view.channels
     x, y, z = scratch[AT], scratch[AT + 1], scratch[AT + 2]
@@ -153,23 +161,14 @@ def filter_level(m: Machine, step: Instruction, view: View, lane: int, blends: b
             for i in range(left, right):
                 weight = share * weight_of(i, x, blends)
                 heaviest = max(heaviest, weight)
-                read_texel(
-                    m,
-                    step,
-                    view,
-                    wrapped(i, view.extent[0], view.wrap[0]),
-                    row,
-                    layer,
-                    lane,
-                    weight > SUBTEXEL,
-                )
+                column = wrapped(i, view.extent[0], view.wrap[0])
+                read_texel(m, step, view, column, row, layer, lane, weight > SUBTEXEL)
                 for channel in range(channels):
                     texel = scratch[TEXEL + channel]
                     if weight > SUBTEXEL or abs(texel) < math.inf:
                         scratch[SUM + channel] += weight * texel
-                    scratch[SPREAD + channel] = max(
-                        scratch[SPREAD + channel], scratch[TEXEL_DOUBTS + channel]
-                    )
+                    doubt = scratch[TEXEL_DOUBTS + channel]
+                    scratch[SPREAD + channel] = max(scratch[SPREAD + channel], doubt)
                     scratch[LEAST + channel] = min(scratch[LEAST + channel], texel)
                     scratch[GREATEST + channel] = max(scratch[GREATEST + channel], texel)
 
@@ -178,9 +177,8 @@ def filter_level(m: Machine, step: Instruction, view: View, lane: int, blends: b
         radius = max(value - least, greatest - value)
         if blends:
             size = max(abs(least), abs(greatest))
-            if not (
-                view.comparison and m.is_lenient
-            ):  # GL leaves it to the driver how comparisons are blended
+            # GL leaves it to the driver how comparisons are blended.
+            if not (view.comparison and m.is_lenient):
                 radius = min(radius, 2 * off_by * (greatest - least))
             radius += 2.0**-20 * size
             # A blend may be worked out in the format's own precision.
@@ -196,7 +194,7 @@ def filter_level(m: Machine, step: Instruction, view: View, lane: int, blends: b
 def level_of_detail(
     m: Machine, step: Instruction, view: View, lane: int
 ) -> tuple[float, float, float, float]:
-    """Ours, the least and the greatest that GL allows, and the mark of the gradients."""
+    """Return our level of detail, the least and the greatest that GL allows, and the gradients' mark."""
     lod, doubt = operand(m, step, LEVEL, lane)
     least, greatest, mark = lod - doubt, lod + doubt, 0.0
     if step.flags != Lookup.AT_LEVEL:
@@ -230,11 +228,12 @@ def level_of_detail(
 
 @lean_helper
 def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float:
-    """Into VALUES and DOUBTS. Returns a mark for all four, if there is one."""
+    """Filter the texture into VALUES and DOUBTS. Return a mark for all four channels, if there is one."""
     scratch, magnify, minify = m.scratch, view.filters[0], view.filters[1]
     last = view.levels - 1 if minify > LINEAR else 0
     lod, least, greatest, mark = 0.0, 0.0, 0.0, 0.0
-    if last or magnify & 1 != minify & 1 or step.flags == Lookup.QUERY_LEVEL:
+    filters_differ = magnify & BLENDS != minify & BLENDS
+    if last or filters_differ or step.flags == Lookup.QUERY_LEVEL:
         lod, least, greatest, mark = level_of_detail(m, step, view, lane)
     level = min(max(lod, 0.0), last)
     if minify < MIPMAP_LINEAR:
@@ -248,8 +247,8 @@ def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float
     # however it blends. Near the change from magnifying, which may come as late as 0.5, either filter may
     # be used.
     finest, coarsest = math.floor(min(max(least, 0.0), last)), math.ceil(min(max(greatest, 0.0), last))
-    own_filter = (minify if lod > 0.0 else magnify) & 1
-    is_changing = m.has_bounds and least <= 0.5 and greatest > 0.0 and magnify & 1 != minify & 1
+    own_filter = (minify if lod > 0.0 else magnify) & BLENDS
+    is_changing = m.has_bounds and least <= 0.5 and greatest > 0.0 and filters_differ
     lowest, highest = scratch + LOWEST, scratch + HIGHEST
     for channel in range(view.channels):
         scratch[VALUES + channel] = scratch[DOUBTS + channel] = 0.0
@@ -265,13 +264,10 @@ def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float
                 if weight:
                     scratch[VALUES + channel] += weight * value
                 if doubt >= STEP:
-                    scratch[DOUBTS + channel] = max(
-                        scratch[DOUBTS + channel], doubt if weight else mark_at(m, UNSURE, step.site)
-                    )
-                lowest[channel], highest[channel] = (
-                    min(lowest[channel], value - doubt),
-                    max(highest[channel], value + doubt),
-                )
+                    own_mark = doubt if weight else mark_at(m, UNSURE, step.site)
+                    scratch[DOUBTS + channel] = max(scratch[DOUBTS + channel], own_mark)
+                lowest[channel] = min(lowest[channel], value - doubt)
+                highest[channel] = max(highest[channel], value + doubt)
     for channel in range(view.channels if m.has_bounds else 0):
         value = scratch[VALUES + channel]
         if step.kind == Kind.FLOAT:
@@ -279,15 +275,15 @@ def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float
         if scratch[DOUBTS + channel] < STEP and abs(value) < math.inf:
             radius = max(value - lowest[channel], highest[channel] - value)
             radius += (2 * view.steps[channel] + 2.0**-22 * abs(value)) * (coarsest > finest)
-            scratch[DOUBTS + channel] = (
-                mark_at(m, UNSURE, step.site) if radius and step.kind != Kind.FLOAT else radius
-            )
+            if radius and step.kind != Kind.FLOAT:
+                radius = mark_at(m, UNSURE, step.site)
+            scratch[DOUBTS + channel] = radius
     return mark
 
 
 @lean_helper
 def gather(m: Machine, step: Instruction, view: View, lane: int) -> float:
-    """Into VALUES and DOUBTS: one channel of the four texels that a blend would take."""
+    """Put into VALUES and DOUBTS one channel of the four texels that a blend would take."""
     off_by, scratch = place_in(m, step, view, lane), m.scratch
     x, y = scratch[AT] - 0.5, scratch[AT + 1] - 0.5
     channel = 0 if view.comparison else view.swizzle[step.n >> 2]
@@ -296,19 +292,16 @@ def gather(m: Machine, step: Instruction, view: View, lane: int) -> float:
         j = wrapped(math.floor(y) + (corner < 2), view.extent[1], view.wrap[1])
         read_texel(m, step, view, i, j, int(scratch[AT + 2]), lane, True)
         is_held = channel < view.channels
-        scratch[VALUES + corner] = (
-            scratch[TEXEL + channel] if is_held else 1.0 * (channel == 3 or channel == 5)
-        )
+        scratch[VALUES + corner] = scratch[TEXEL + channel] if is_held else missing_channel(channel)
         scratch[DOUBTS + corner] = scratch[TEXEL_DOUBTS + channel] if is_held else 0.0
-    is_sure = math.floor(x - off_by) == math.floor(x + off_by) and math.floor(y - off_by) == math.floor(
-        y + off_by
-    )
-    return 0.0 if off_by < WIDEST and is_sure else mark_at(m, UNSURE, step.site)
+    is_sure_of_x = math.floor(x - off_by) == math.floor(x + off_by)
+    is_sure_of_y = math.floor(y - off_by) == math.floor(y + off_by)
+    return 0.0 if off_by < WIDEST and is_sure_of_x and is_sure_of_y else mark_at(m, UNSURE, step.site)
 
 
 @lean_helper
 def fetch(m: Machine, step: Instruction, view: View, lane: int) -> float:
-    """Into VALUES and DOUBTS. A filter with no mipmaps leaves only the first level to fetch from."""
+    """Fetch one texel into VALUES and DOUBTS. A filter with no mipmaps leaves only the first level."""
     index, limit = int(operand(m, step, LEVEL, lane)[0]), view.levels if view.filters[1] > LINEAR else 1
     what = Problem.NO_SUCH_LEVEL.value
     if 0 <= index < limit:
@@ -339,9 +332,8 @@ def sample(m: Machine, step: Instruction) -> None:
     for which in range(ACROSS):
         doubts, active = row_of(m, m.operands[step.operands + which]) + stride, m.active
         for lane in range(m.begin, m.end):
-            worst[lane] = (
-                doubts[lane] if (active[lane] != 0.0) & (doubts[lane] > worst[lane]) else worst[lane]
-            )
+            is_worse = (active[lane] != 0.0) & (doubts[lane] > worst[lane])
+            worst[lane] = doubts[lane] if is_worse else worst[lane]
 
     for lane in range(m.begin, m.end):
         if not m.active[lane]:
@@ -354,9 +346,8 @@ def sample(m: Machine, step: Instruction) -> None:
         channels = view.channels
         if mark >= UNKNOWN or not view.is_known:
             mark, channels = mark_at(m, UNKNOWN, step.site), 0
-        elif (
-            not view.levels
-        ):  # it is incomplete, and reads as black. Drivers differ on other kinds of sampler
+        elif not view.levels:
+            # The texture is incomplete, and reads as black. Drivers differ on other kinds of sampler.
             if step.kind != Kind.FLOAT or view.comparison or step.flags > Lookup.BY_GRADIENTS:
                 mark = mark_at(m, UNSURE, step.site)
         elif step.flags == Lookup.FETCH:
@@ -370,7 +361,7 @@ def sample(m: Machine, step: Instruction) -> None:
         is_as_it_is = channels != 0 and step.flags >= Lookup.GATHER
         for result in range(4):
             channel = result if is_as_it_is else view.swizzle[result]
-            value, doubt = 1.0 * (channel == 3 or channel == 5), 0.0
+            value, doubt = missing_channel(channel), 0.0
             if channel < channels or is_as_it_is:
                 value, doubt = scratch[VALUES + channel], scratch[DOUBTS + channel]
             to[2 * result * stride + lane] = value

@@ -14,6 +14,7 @@ from glports.cpu_reference.machine.execution.state import (
     READS,
     RELEASED,
     WAS_WRITTEN,
+    WRITES,
     Cause,
     Instruction,
     Machine,
@@ -31,7 +32,10 @@ VIEW_SHIFT = 40  # an entry of the journal is a view's number, and below it the 
 
 @inlined
 def is_of_this_batch(m: Machine, who: int) -> bool:
-    """Fragments have numbers below zero, and in no order. For them, this says yes."""
+    """Return whether an invocation is in the batch under way.
+
+    Fragments have numbers below zero, and in no order, so every fragment is taken to be in it.
+    """
     return who < 0 or who >= m.who[0]
 
 
@@ -43,13 +47,17 @@ def is_past(m: Machine, view: View, at: int) -> bool:
 
 @inlined
 def remember(m: Machine, view: View, at: int, is_first: bool, lane: int, step: Instruction) -> None:
-    """An access by an earlier work group is never forgotten: it races with all that follow."""
+    """Record this lane's access in the Access at `at`.
+
+    An access by an earlier work group is never forgotten: it races with all that follow.
+    """
     access, who = view.accesses[at], m.who[lane]
     is_let_go = access.flags & RELEASED != 0
     if m.released and m.acquired[lane] and step.flags & COHERENT and at < view.total:  # a read under a lock
         is_let_go |= is_of_this_batch(m, access.who) and view.clocks[at] < m.released
     if is_first or is_let_go or is_past(m, view, at):
-        is_journalled = view.space != Space.SHARED and (at >= 2 * view.total or step.flags & COHERENT != 0)
+        is_write = at >= WRITES * view.total
+        is_journalled = view.space != Space.SHARED and (is_write or step.flags & COHERENT != 0)
         if is_journalled and (is_first or not is_of_this_batch(m, access.who)):
             m.journal[m.journal_size] = view.number << VIEW_SHIFT | at
             m.journal_size += 1
@@ -80,11 +88,8 @@ def check_order(m: Machine, view: View, at: int, same_value: bool, lane: int, st
         cause = Cause.OTHER_GROUP.value
     elif is_past(m, view, at):
         visible = m.visible[(rival.who - m.who[0]) * SPACES + view.space]
-        if (
-            at < (READS + 1) * view.total
-            or view.space == Space.SHARED
-            or (is_coherent and view.clocks[at] < visible)
-        ):
+        was_read = at < (READS + 1) * view.total
+        if was_read or view.space == Space.SHARED or (is_coherent and view.clocks[at] < visible):
             return
         cause = Cause.NOT_FENCED.value
 
@@ -103,7 +108,7 @@ def check_order(m: Machine, view: View, at: int, same_value: bool, lane: int, st
 
 @inlined
 def check(m: Machine, view: View, at: int, same_value: bool, lane: int, step: Instruction) -> None:
-    """The quick part of `check_order`."""
+    """Call `check_order`, unless a quick look shows that the two accesses cannot race."""
     earlier = view.accesses[at]
     is_own = earlier.who == m.who[lane] and not earlier.flags & HAS_OTHER
     if not is_own and not (view.space == Space.SHARED and view.clocks[at] < m.last_barrier):
@@ -112,6 +117,7 @@ def check(m: Machine, view: View, at: int, same_value: bool, lane: int, step: In
 
 @inlined
 def raise_doubt(m: Machine, view: View, lane: int, mark: float) -> None:
+    """Record that on the driver this lane may have written to the store in a way that it did not here."""
     doubts = m.doubts + view.store * m.stride
     doubts[lane] = max(doubts[lane], mark)
     m.doubted[view.store] = max(m.doubted[view.store], mark)
@@ -120,6 +126,7 @@ def raise_doubt(m: Machine, view: View, lane: int, mark: float) -> None:
 
 @lean_helper
 def share_doubts(m: Machine) -> None:
+    """Give every lane the worst doubt that any lane has about each store."""
     for store in range(m.view_count):
         doubts = m.doubts + store * m.stride
         worst = 0.0

@@ -170,7 +170,7 @@ class Row(Struct):
     limit: int
 
 
-MOST_ROWS = 63
+MOST_ROWS = 63  # each has a bit of an int64 in Faults.pending
 
 
 @struct
@@ -249,7 +249,7 @@ class Machine(Struct):
     released: int  # the last memory barrier that an atomic has followed
     fenced: Ints  # [lane, Space]: the clock at its last memory barrier,
     visible: Ints  # and at the last one that a barrier() has followed
-    journal: Ints  # the words that this batch has come to: see shadow.entry
+    journal: Ints  # the words that this batch has come to: see shadow.VIEW_SHIFT
     journal_size: int
 
     work: int  # instructions times lanes
@@ -267,6 +267,7 @@ def row_of(m: Machine, register: int) -> Any:
 
 @inlined
 def mark_at(m: Machine, kind: float, site: int) -> float:
+    """Return the mark of this kind that arises at one of the stage's own sites."""
     return kind + (m.first_site + site) * UNIT
 
 
@@ -277,7 +278,7 @@ def site_in(mark: float) -> int:
 
 @inlined
 def packed(doubt: float) -> float:
-    """In 32 bits: a mark becomes a negative whole number."""
+    """Make a doubt fit a float32. A mark is too large for that, so it becomes a negative whole number."""
     return doubt * (-1 / UNIT) if doubt >= STEP else doubt
 
 
@@ -298,7 +299,7 @@ def record(
     detail: int,
     limit: int,
 ) -> None:
-    """Whoever runs the machine decides later whether the invocation at `index` counts."""
+    """Record a fault as pending. The caller decides later whether the invocation at `index` counts."""
     number = 0
     while number < faults.count:
         row = faults.rows[number]
@@ -321,6 +322,7 @@ def record(
 def note(
     m: Machine, lane: int, what: int, site: int, other_at: int, rival: int, detail: int, limit: int
 ) -> None:
+    """Record a fault of one lane, unless that is a helper or has been discarded."""
     if not m.silent[lane]:
         index = m.first - m.origin + lane
         record(m.faults, index, what, m.first_site + site, other_at, m.who[lane], rival, detail, limit)

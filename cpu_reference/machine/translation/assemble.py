@@ -65,7 +65,10 @@ def assembled(builder: Builder) -> Assembled:
 
 
 def allocated(blocks: list[Block], count: int, zero: int) -> tuple[dict[int, int], int]:
-    """Places for constants and temporaries. One that lives within a block gives up its place when it dies."""
+    """Allocate registers to constants and temporaries. Return their places, and the number of registers.
+
+    A temporary that lives within one block gives up its place after its last use.
+    """
     home = {step.to: block for block in blocks for step in block.steps if step.to >= FIRST_TEMPORARY}
     lasting = {zero}
     last_use = {}
@@ -81,7 +84,10 @@ def allocated(blocks: list[Block], count: int, zero: int) -> tuple[dict[int, int
     for step in (step for block in blocks for step in block.steps):
         dying = {each for each in step.operands if last_use[each] is step}
         if step.to >= FIRST_TEMPORARY and step.to not in lasting:
-            places[step.to] = free.pop() if free else (count := count + 1) - 1
+            if not free:
+                free.append(count)
+                count += 1
+            places[step.to] = free.pop()
             if step.to not in last_use:
                 dying.add(step.to)
         # Only now, so that no result shares a place with its own operand.

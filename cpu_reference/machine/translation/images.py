@@ -14,6 +14,8 @@ from glports.cpu_reference.machine.translation.spirv import Type
 AXES = {"1D": 1, "Buffer": 1, "2D": 2, "Rect": 2, "Cube": 2, "3D": 3}
 # The optional operands, in the order of the bits that announce them.
 OPTIONS = ("bias", "lod", "gradients", "offset", "offset", "offsets", "sample")
+CUBE_FACES = 6
+SAMPLE_OPERANDS = 16  # those that are not given are zero
 NEVER_FILLED = "a texel of {} was never filled"
 PARTED = "the level of detail of a texture read, where the pixels of a 2 × 2 quad have taken different paths,"
 
@@ -46,7 +48,7 @@ class Handle(NamedTuple):
     def size(self) -> Value:
         size = [self.ask(Property.WIDTH + axis) for axis in range(self.axes)]
         if self.image.arrayed:
-            size.append(self.ask(Property.DEPTH) / (6 if self.image.dimension == "Cube" else 1))
+            size.append(self.ask(Property.DEPTH) / (CUBE_FACES if self.image.dimension == "Cube" else 1))
         return size
 
     def query(self, what: str, level: Value) -> Value:
@@ -66,7 +68,7 @@ class Handle(NamedTuple):
         return [*at, self.zero, self.zero][:3]
 
     def texel(self, at: Value, of: Type) -> InMemory:
-        """Of an image. Outside it, GL defines what happens."""
+        """Point at a texel of an image. The place is not checked, as GL defines what happens outside."""
         builder = self.view.builder
         site = builder.site(self.uniform.name, what="is used as an index into")
         return replace(
@@ -88,7 +90,7 @@ class Handle(NamedTuple):
         site = builder.site(name, what="is used as a coordinate in")
         origin = builder.site(name, "uninitialised", NEVER_FILLED, view=self.uniform.views[0])
         first = builder.allocate(4)
-        operands = [self.view, *operands, *[self.zero] * 15][:16]
+        operands = ([self.view, *operands] + [self.zero] * SAMPLE_OPERANDS)[:SAMPLE_OPERANDS]
         step = builder.emit(Op.SAMPLE, first, *operands, kind=kind, site=site, flags=how, m=origin)
         step.n = self.axes | channel << 2
         step.variables = range(first, first + 4)
@@ -119,7 +121,7 @@ class Handle(NamedTuple):
             )
         if is_cube:
             at, face, across, up = on_cube(at, across, up)
-            layer = layer * 6 + face
+            layer = layer * CUBE_FACES + face
         if self.image.dimension == "Rect":
             sizes = [to_real(Kind.FLOAT, each) for each in self.size()]
             at, across, up = (
@@ -132,13 +134,12 @@ class Handle(NamedTuple):
             return [*place, layer, *level, reference, *offset, *gradients[0], *gradients[1]]
 
         if "Gather" not in name:
-            how = (
-                Lookup.QUERY_LEVEL
-                if name == "QueryLod"
-                else Lookup.BY_GRADIENTS
-                if across
-                else Lookup.AT_LEVEL
-            )
+            if name == "QueryLod":
+                how = Lookup.QUERY_LEVEL
+            elif across:
+                how = Lookup.BY_GRADIENTS
+            else:
+                how = Lookup.AT_LEVEL
             return self.look_up(how, operands(options.get("offset", [])))
         channel = int(zero.builder.known(extra) or 0) if extra and name == "Gather" else 0
         if offsets := options.get("offsets"):

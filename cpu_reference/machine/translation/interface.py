@@ -81,15 +81,13 @@ class Interface:
         """Whether it has an element for each vertex of a patch or a primitive."""
         variable = self.module.variables[key]
         inner = variable.type.parts[0] if variable.type.form == "Array" else variable.type
-        if any(
-            "Patch" in each for each in (self.module.decorations[key], *inner.member_decorations.values())
-        ):
+        decorations = self.module.decorations[key], *inner.member_decorations.values()
+        if any("Patch" in each for each in decorations):
             return False
         if variable.storage == "Output":
             return self.stage == Stage.TESSELLATION_CONTROL
-        return (
-            self.stage not in (Stage.VERTEX, Stage.FRAGMENT, Stage.COMPUTE) and variable.type.form == "Array"
-        )
+        takes_primitives = self.stage not in (Stage.VERTEX, Stage.FRAGMENT, Stage.COMPUTE)
+        return takes_primitives and variable.type.form == "Array"
 
     def name_of(self, key: int, of: Type) -> str:
         """A block is known by the name of its type, and its members by theirs alone if they are built in."""
@@ -98,7 +96,7 @@ class Interface:
         return "" if of.name.startswith("gl_") else of.name
 
     def slots_of(self, key: int, of: Type, unset: str) -> Iterator[Slot]:
-        """`of` is the type for one vertex."""
+        """Yield a slot for each scalar of a variable. `of` is its type for one vertex."""
         whole, own = self.name_of(key, of), self.module.decorations[key]
         # glslang gives every variable a location, and only those in the source are the driver's too.
         is_located = whole and re.search(rf"\blocation\s*=[^;{{]*\b{whole}\b", self.source)
@@ -112,13 +110,11 @@ class Interface:
         for member, member_type, decorations in members:
             interpolation = next((each for each in ("Flat", "NoPerspective") if each in decorations), "")
             for name, field in fields_of(member_type, member):
-                line = self.variables.declared(re.findall(r"\w+", member)[-1]) or self.variables.declared(
-                    "main"
-                )
+                own_name = re.findall(r"\w+", member)[-1]
+                line = self.variables.declared(own_name) or self.variables.declared("main")
                 origin = self.builder.site(name, "uninitialised", unset, line)
-                for column, vector in enumerate(
-                    field.parts * field.length if field.form == "Matrix" else [field]
-                ):
+                columns = field.parts * field.length if field.form == "Matrix" else [field]
+                for column, vector in enumerate(columns):
                     for row in range(vector.size):
                         component = decorations.get("Component", 0) + row
                         stream = decorations.get("Stream", 0)
@@ -145,27 +141,20 @@ class Interface:
     def input(self, key: int, of: Type) -> InRegisters:
         name = self.module.names.get(key, "")
         what = "{} is past the last vertex of the patch"
-        pointer = self.variables.in_registers(
-            of, name, what, self.variables.declared(name), self.is_arrayed(key)
-        )
+        line = self.variables.declared(name)
+        pointer = self.variables.in_registers(of, name, what, line, forgotten=self.is_arrayed(key))
         unset = "{} is never set by the stage before"
         if self.stage == Stage.COMPUTE:
             pointer.store(self.of_a_dispatch(name))
         elif self.stage == Stage.VERTEX:
-            pointer.store(
-                [
-                    *map(
-                        self.take,
-                        self.slots_of(key, of, "the attribute {} lies in bytes that were never filled"),
-                    )
-                ]
-            )
+            never_filled = "the attribute {} lies in bytes that were never filled"
+            pointer.store([self.take(slot) for slot in self.slots_of(key, of, never_filled)])
         elif self.is_arrayed(key):
             slots = list(self.slots_of(key, of.parts[0], unset))
             for vertex in range(min(self.patch_vertices or of.length, of.length)):
                 pointer.part(self.builder.constant(vertex)).store(self.gather(slots, vertex))
         elif self.stage == Stage.FRAGMENT or name in OF_THE_INVOCATION:
-            pointer.store([*map(self.take, self.slots_of(key, of, unset))])
+            pointer.store([self.take(slot) for slot in self.slots_of(key, of, unset)])
         else:  # it belongs to a whole patch, and every vertex has a copy
             pointer.store(self.gather(list(self.slots_of(key, of, unset)), 0))
         return pointer
@@ -203,7 +192,7 @@ class Interface:
         return pointer
 
     def note_captures(self, key: int, of: Type) -> None:
-        """Those that the shader asks for itself, with xfb_offset."""
+        """Note the transform feedback that the shader asks for itself, with xfb_offset."""
         name, own = self.name_of(key, of), self.module.decorations[key]
         members = [(name, own)]
         members += [(name + of.suffix(index), own | each) for index, each in of.member_decorations.items()]
@@ -216,7 +205,7 @@ class Interface:
         ]
 
     def give(self, name: str, value: Scalar, column: Scalar) -> None:
-        """To one of the machine's own slots."""
+        """Write a value to one of the machine's own slots."""
         if (slot := Slot(name, 0, 0, Kind.UINT)) not in self.outputs:
             self.outputs.append(slot)
         self.builder.emit(Op.OUTPUT, 0, value, column, n=self.outputs.index(slot))
@@ -233,11 +222,12 @@ class Interface:
                 value = minimum(maximum(value, 0), 1)
             self.builder.emit(Op.OUTPUT, 0, value, column, n=number)
             if len(set(stores)) > 1:
-                self.give(name := f"site of {number}", self.special(variable.sites + n), column)
+                name = f"site of {number}"
+                self.give(name, self.special(variable.sites + n), column)
                 self.outputs[number] = slot._replace(sites=self.outputs.index(Slot(name, 0, 0, Kind.UINT)))
 
     def finish(self) -> None:
-        """At the end of main()."""
+        """Hand the outputs on, at the end of main()."""
         own = self.special(INVOCATION)
         if self.stage == Stage.TESSELLATION_CONTROL:
             self.finish_patch()
@@ -251,7 +241,8 @@ class Interface:
         if self.may_have_discarded:
             self.give(KEPT, self.kept.load()[0], own)
         for number, pointer, n in self.emissions:
-            self.outputs[number] = self.outputs[number]._replace(site=[0, *pointer.variable.stores[n]][-1])
+            stores = pointer.variable.stores[n]
+            self.outputs[number] = self.outputs[number]._replace(site=stores[-1] if stores else 0)
 
     def finish_patch(self) -> None:
         """Once all have ended, each invocation hands on its own vertex, and what belongs to the patch."""
@@ -270,7 +261,8 @@ class Interface:
     def emit_vertex(self, stream: Scalar) -> None:
         """Each invocation has a column for each vertex that it may emit, and one to spare."""
         builder = self.builder
-        [most], [emitted] = self.module.modes["OutputVertices"], self.emitted.load()
+        [most] = self.module.modes["OutputVertices"]
+        [emitted] = self.emitted.load()
         checked(builder, "the output's max_vertices", emitted, builder.constant(most), None, 1)
         column = self.special(INVOCATION) * (most + 1) + minimum(emitted, most)
         self.hand_on(column)
@@ -279,9 +271,8 @@ class Interface:
         self.emitted.store([emitted + 1])
         for number, pointer, n in self.emissions:
             what = "the output {} was not set again after EmitVertex()"
-            builder.forget(
-                pointer.variable.first + n, 1, builder.site(self.outputs[number].name, "uninitialised", what)
-            )
+            origin = builder.site(self.outputs[number].name, "uninitialised", what)
+            builder.forget(pointer.variable.first + n, 1, origin)
 
     def end_primitive(self, stream: Scalar) -> None:
         strip = self.strips.part(stream)

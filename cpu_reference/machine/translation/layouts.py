@@ -24,7 +24,7 @@ def width_of(of: Type) -> int:
 
 
 def packed(of: Type, offset: int = 0) -> tuple[Place, int]:
-    """With no gaps, for memory that only the machine sees. Also returns where it ends."""
+    """Lay a type out with no gaps, for memory that only the machine sees. Also return where it ends."""
     if not of.parts:
         return Place(offset), offset + (width_of(of) if of.form == "Scalar" else 1)
     parts = []
@@ -38,7 +38,7 @@ def packed(of: Type, offset: int = 0) -> tuple[Place, int]:
 
 
 def fields_of(of: Type, name: str) -> Iterator[tuple[str, Type]]:
-    """What OpenGL has a name for: each scalar, vector, matrix, sampler and image."""
+    """Yield the parts that OpenGL has a name for: each scalar, vector, matrix, sampler and image."""
     if of.form not in ("Struct", "Array", "RuntimeArray"):
         yield name.removeprefix("."), of
         return
@@ -54,7 +54,7 @@ def in_block(
     own: Mapping[str, int] | None = None,
     depth: int = 0,
 ) -> Place:
-    """The driver's word goes, by name: without std140 or std430 it may choose any layout.
+    """Lay a block's member out as the driver does. Without std140 or std430 it may choose any layout.
 
     For a member that the driver does not list, glslang's `offset` and `own` decorations stand in.
     """

@@ -17,7 +17,10 @@ PADDING = {"pad", "padding", "unused", "reserved", "dummy", "spare"}
 
 
 def is_padding(name: str) -> bool:
-    """By the whole words of its last member's name, as in pad0, _unused and endPadding; or if it has none."""
+    """Guess whether a member is padding, by the whole words of its name, as in pad0, _unused and endPadding.
+
+    A member whose name has no words is taken to be padding too.
+    """
     member = re.findall(r"\w+", re.sub(r"\[.*?\]|\.[xyzw]$", "", name))[-1:]
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", "".join(member))}
     return bool(words & PADDING) or not words
@@ -33,7 +36,7 @@ def checked(
 
 
 def known_index(index: Scalar, length: int) -> int | None:
-    """A constant that needs no test."""
+    """Return an index that is a constant within range, and so needs no test. For any other, return None."""
     known = index.builder.known(index)
     return int(known) if known is not None and 0 <= known < length else None
 
@@ -164,7 +167,7 @@ class InMemory:
         )
 
     def length(self, spare: int = 0) -> Scalar:
-        """Of an array that takes the rest of its block."""
+        """Return the length of an array that takes the rest of its block."""
         words = self.builder.compute(Op.PROPERTY, Kind.INT, self.view, n=Property.WORDS)
         left = words + (spare - self.place.offset)
         left = (left < 0).select(left.like(0), left)

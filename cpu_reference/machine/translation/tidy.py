@@ -63,7 +63,7 @@ def reached_from(first: tuple[Block, ...], short_of: Block | None = None) -> set
 
 
 def reachable(blocks: list[Block]) -> list[Block]:
-    """The end is kept even if an endless loop bars the way to it."""
+    """Drop the blocks that nothing leads to. The end is kept even if an endless loop bars the way to it."""
     found = reached_from((blocks[0], blocks[-1]))
     return [block for block in blocks if block in found]
 
@@ -114,7 +114,10 @@ def bits_of(variables: range) -> int:
 
 
 def sweep(block: Block, live: int, needed: set[int]) -> tuple[int, list[Step]]:
-    """Backwards through a block. `live` has a bit for each variable, and `needed` holds the temporaries."""
+    """Walk backwards through a block. Return the variables that are live at its start, and the steps to keep.
+
+    `live` has a bit for each variable. `needed` holds the temporaries that are used, and is added to.
+    """
     kept = []
     for step in reversed(block.steps):
         if step.op in REMOVABLE:
@@ -136,6 +139,7 @@ def sweep(block: Block, live: int, needed: set[int]) -> tuple[int, list[Step]]:
 
 
 def remove_unused(blocks: list[Block]) -> dict[Block, int]:
+    """Remove the steps whose results nothing uses. Return the variables live at each block's start."""
     live = dict.fromkeys(blocks, 0)
     needed: set[int] = set()
     kept = {}

@@ -64,16 +64,17 @@ class Variables:
                 "Workgroup": self.shared,
                 "AtomicCounter": self.counter,
             }
-            self.pointers[key] = makers.get(variable.storage, self.block)(
-                key, variable.type, self.module.names.get(key, "")
-            )
+            make = makers.get(variable.storage, self.block)
+            self.pointers[key] = make(key, variable.type, self.module.names.get(key, ""))
         return self.pointers[key]
 
     def declared(self, name: str, before: int | None = None) -> int:
         """The line of a declaration, which SPIR-V does not keep: the last one up to a line, or the first."""
         lines = self.declarations.get(name, [])
         lines = [line for line in lines if before is None or line <= before]
-        return (lines[0] if before is None else lines[-1]) if lines else before or 0
+        if not lines:
+            return before or 0
+        return lines[0] if before is None else lines[-1]
 
     def in_registers(self, of: Type, name: str, what: str, line: int, forgotten: bool = True) -> InRegisters:
         origin = self.builder.site(name, "uninitialised", what, line)
