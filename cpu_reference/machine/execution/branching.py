@@ -40,13 +40,16 @@ def schedule(m: Machine) -> int:
         m.vectors[vectors] = first
         vectors += busy
     m.begin, m.end = m.vectors[0], m.vectors[vectors - 1] + WIDTH
-    m.vector_count, m.active_count, m.later = vectors, count, later
-    return np.int64(pc)
+    m.vector_count, m.active_count, m.later = vectors, count, int(later)
+    return int(np.int64(pc))
 
 
 @lean_helper
 def branch_in_doubt(m: Machine, step: Instruction) -> None:
-    """Each lane goes its own way. But the driver may take the other arm, so all that either writes is in doubt."""
+    """Branch on a condition that is in doubt.
+
+    Each lane goes its own way. But the driver may take the other arm, so all that either writes is in doubt.
+    """
     doubts = row_of(m, step.a) + m.stride
     region = m.regions + step.flags * COLUMNS
     for lane in range(m.begin, m.end):
@@ -69,6 +72,7 @@ def branch_in_doubt(m: Machine, step: Instruction) -> None:
 
 @lean_helper
 def rejoin(m: Machine, pc: int) -> None:
+    """Where the arms of a doubtful branch meet, mark every variable that either arm may have set."""
     for lane in range(m.begin, m.end):
         region = m.regions + (m.inside[lane] - 1) * COLUMNS
         if m.inside[lane] and m.active[lane] and region[REJOIN] == pc:
@@ -81,7 +85,7 @@ def rejoin(m: Machine, pc: int) -> None:
 
 @lean_helper
 def branch(m: Machine, step: Instruction) -> int:
-    """Returns the next instruction."""
+    """Send each active lane down its arm of a branch, and return the next instruction."""
     holds, active = row_of(m, step.a), m.active
     doubts = holds + m.stride
     true, doubtful = 0, 0
@@ -112,7 +116,7 @@ def jump(m: Machine, target: int) -> int:
 
 @lean_helper
 def drop_silent_lanes(m: Machine, pc: int) -> int:
-    """A helper's loop need not ever end, since its inputs lie outside the triangle. So in time it is ended."""
+    """End the helper invocations. Their inputs lie outside the triangle, so their loops may never end."""
     for lane in range(m.begin, m.end):
         if m.active[lane]:
             m.waits[lane] = DONE if m.silent[lane] else pc
