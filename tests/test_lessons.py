@@ -1,4 +1,4 @@
-"""The two lessons of the manual, followed from their own text."""
+"""The two lessons of the manual, and its faulty examples, followed from their own text."""
 
 import re
 import shlex
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from helpers import ROOT
 from installing import run
 from PIL import Image
@@ -43,7 +44,20 @@ def test_the_first_lesson(glports, wheel):
                     run(wheel, sys.executable, *words, "--headless", "--steps", "1", cwd=".")
                 else:
                     printed = glports(*map(Path, words), code=None).out
-    assert shown == 3 and Path("my-sheet/main.py").exists()
+    assert shown == 4 and Path("my-sheet/main.py").exists()
+
+
+@pytest.mark.parametrize("page", ["sanitizer.md", "explain.md"])
+def test_a_faulty_example_prints_what_its_page_shows(page, glports, needs):
+    needs("boids")  # compute shaders
+    shutil.copytree(ROOT / "examples/faulty", ".", dirs_exist_ok=True)
+    sessions = [code for language, _, code in blocks_of(page) if language == "console"]
+    assert sessions
+    for session in sessions:
+        command, _, shown = session.removeprefix("$ glports ").partition("\n")
+        words, _, code = command.partition("# exit code ")
+        printed = glports(words, code=int(code)).out
+        assert re.fullmatch(".*".join(map(re.escape, shown.split("...\n"))), printed, re.DOTALL), printed
 
 
 def test_adding_a_port(wheel, tmp_path, needs):
