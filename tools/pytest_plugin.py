@@ -74,7 +74,10 @@ class Sanitizing:
             return (yield)
 
     def judged(self, item: pytest.Item, phase: str) -> Generator[None, object, object]:
-        """A phase fails on what is new since the last. What a fixture's set-up did counts against the test."""
+        """Fail a phase on what was found since the last phase.
+
+        What a fixture's set-up did counts against the test.
+        """
         try:
             result = yield
         finally:

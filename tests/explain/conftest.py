@@ -4,7 +4,7 @@ import pytest
 
 from glports.tools.explain import telling
 from glports.tools.explain.explanation import Wishes
-from glports.tools.explain.recording.recorder import CALLS, Recorder
+from glports.tools.explain.recorder import CALLS, Recorder
 from glports.tools.sanitizer.calls.loaders import intercepted
 from glports.tools.sanitizer.passage import Settings
 from glports.tools.sanitizer.watcher import Watcher, watching
@@ -12,7 +12,10 @@ from glports.tools.sanitizer.watcher import Watcher, watching
 
 @pytest.fixture
 def explain(gl_context):
-    """What `glports explain --json` gives for a program that draws in the current context. It needs no process."""
+    """Return what `glports explain --json` gives for a program that draws in the current context.
+
+    The program runs in this process.
+    """
 
     def run(path, **wishes):
         told, watcher = [], Watcher(Settings())

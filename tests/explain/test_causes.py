@@ -144,7 +144,8 @@ def test_with_no_cause_it_says_where_the_picture_was_lost(explain, tmp_path):
 
 
 def test_a_draw_that_adds_nothing_to_a_picture_is_listed_and_is_no_fault(explain, tmp_path):
-    more = f'send("model", glm.translate((9, 0, 0)))\n{DRAW}GL.GL_TRIANGLES, 6, GL.GL_UNSIGNED_INT, None)\n{LAST}'
+    second_draw = f"{DRAW}GL.GL_TRIANGLES, 6, GL.GL_UNSIGNED_INT, None)"
+    more = f'send("model", glm.translate((9, 0, 0)))\n{second_draw}\n{LAST}'
     told = explain(planted(tmp_path, "quad.py", Bug(LAST, more, "")))
     assert (told["blank"], told["causes"]) == (False, [])
     assert (told["draws"][-1]["pixels"], told["draws"][-1]["reason"]) == (0, "it is outside the view")

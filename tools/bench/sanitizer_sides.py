@@ -46,7 +46,8 @@ void main() {
     vec2 e = vec2(0.01, 0.0);
     vec3 slope = vec3(scene(p + e.xyy), scene(p + e.yxy), scene(p + e.yyx)) - scene(p);
     float light = max(dot(normalize(slope), vec3(0.48, 0.8, 0.36)), 0.0);
-    colour = vec4(mix(vec3(0.9, 0.7, 0.5) * (0.15 + light), vec3(0.5, 0.7, 0.9), min(along / 30.0, 1.0)), 1.0);
+    colour = vec4(mix(vec3(0.9, 0.7, 0.5) * (0.15 + light), vec3(0.5, 0.7, 0.9),
+                      min(along / 30.0, 1.0)), 1.0);
 }"""
 REWRITE = """#version 430
 layout(local_size_x = 512) in;

@@ -7,8 +7,10 @@ from glports.tools.sanitizer.apart.journal import Orders
 from glports.tools.sanitizer.apart.parent import Run, watch
 from glports.tools.sanitizer.verdict.findings import Report
 
-RECORDER = "glports.tools.explain.recording.recorder"
-GRACE = 5.0  # seconds. The recorder keeps the time itself, unless the program has made no GL call, or is stuck in C
+RECORDER = "glports.tools.explain.recorder"
+# Seconds beyond the timeout. The recorder keeps the time itself, unless the program has made no GL call or
+# is stuck in C.
+GRACE = 5.0
 MOST_ROWS = 1000  # that are told of a program that has crashed
 
 

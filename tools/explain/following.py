@@ -1,4 +1,4 @@
-"""Follow the picture back through copies, textures and earlier passes, to the first place where it was lost."""
+"""Follow the picture back through copies, textures and earlier passes, to where it was first lost."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -161,7 +161,8 @@ class Search:
                     *step.rectangles or [0] * 8
                 )
                 what = f", {corners}," if step.rectangles else ""
-                message = f"its source has {counted(image.shown, 'pixel')}, and this copy{what} brings none of them."
+                shown = counted(image.shown, "pixel")
+                message = f"its source has {shown}, and this copy{what} brings none of them."
                 is_cut = step.setters.latest(GL.GL_SCISSOR_TEST)
                 yield Found(
                     [Cause("framebuffer", step.place, message + (" It heeds the scissor." if is_cut else ""))]
@@ -253,8 +254,8 @@ class Search:
         )
         bound = step.setters.latest("BindFramebuffer", *([] if has_colour else ["DrawBuffer"]))
         where = f"line {step.place.line}" if bound and bound.file == step.place.file else str(step.place)
-        which = f"the draw of {where}" if bound else "this draw"
-        message = f"nothing was drawn into the {wanted}. {which.capitalize()[0]}{which[1:]} {went}, and nothing reads that."
+        which = f"The draw of {where}" if bound else "This draw"
+        message = f"nothing was drawn into the {wanted}. {which} {went}, and nothing reads that."
         cure = f"Drawn into the {wanted}, it gives {counted(pixels, 'pixel')}." if pixels else ""
         return Found([Cause("framebuffer", bound or step.place, message, cure, pixels or None)])
 
@@ -275,7 +276,10 @@ def unseen_causes(picture: Picture) -> list[Found]:
     """The attachment shows something, and the program does not."""
     shown = counted(picture.image.shown, "pixel")
     if picture.how == "never swapped":
-        message = f"this draw went to the window's back buffer, which has {shown}, and the buffers were never swapped."
+        message = (
+            f"this draw went to the window's back buffer, which has {shown}, "
+            "and the buffers were never swapped."
+        )
         return [Found([Cause("framebuffer", picture.place, message)])]
     message = (
         f"the framebuffer has {shown}, and none is in the rectangle {picture.rectangle} that is read here."
@@ -323,6 +327,7 @@ def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Exp
         for step in list(
             {each.place: each for each in reversed(draws) if is_drawn(each) and each.target}.values()
         )[-2 * MOST_LOST :][::-1]:
+            assert step.target
             found += [Found(causes_in(each)) for each in glaring_in(search.case_of(step, step.target))]
         for step in list(
             {each.place: each for each in draws if is_drawn(each) and not rows[each].pixels}.values()

@@ -18,7 +18,10 @@ MOST_ROWS = 300
 
 
 def excerpt_of(*places: Place | None) -> list[tuple[int | None, str, bool]]:
-    """Each line's number, its text, and whether it is marked. The places after the first count if they are near."""
+    """Return the source around a place: each line's number, its text, and whether it is marked.
+
+    The places after the first are marked too if they are near it.
+    """
     first, *others = filter(None, places)
     marked = {each.line for each in (first, *others) if each.file == first.file}
     lines, line = linecache.getlines(first.file), first.line or 0

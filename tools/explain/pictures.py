@@ -48,7 +48,8 @@ def images_of(picture: Picture, draws: list[Command]) -> list[Shown]:
         ]
         stride = -(-max(colours.shape[:2]) // LONGEST_SIDE)
         faulty = np.any(marks, axis=0)[::stride, ::stride] if marks else None  # type: ignore[arg-type]
-        name = f"{name_of(key, {key: image})}: {image.frozen.format.name}, {colours.shape[1]} × {colours.shape[0]}"
+        size = f"{colours.shape[1]} × {colours.shape[0]}"
+        name = f"{name_of(key, {key: image})}: {image.frozen.format.name}, {size}"
         shown.append(
             Shown(
                 name,

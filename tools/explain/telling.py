@@ -114,7 +114,8 @@ def event_text(event: Event) -> str:
     if event.held_depth is not None:
         what += f", at depth {event.depth:.6g} against {event.held_depth:.6g}"
     if event.stopped_by:
-        return f"{what}: {'stopped by the ' if event.stopped_by.endswith(('test', 'mask')) else ''}{event.stopped_by}"
+        lead = "stopped by the " if event.stopped_by.endswith(("test", "mask")) else ""
+        return f"{what}: {lead}{event.stopped_by}"
     return f"{what}: {colour_text(event.before)} -> {colour_text(event.after)}"
 
 

@@ -82,7 +82,12 @@ def verdict_on(case: Case) -> Verdict:
 def glaring_in(case: Case) -> Iterator[Verdict]:
     """For a draw that need not be blank: the mistakes whose cure changes what it draws."""
     for suspect in bad_data_in(case):
-        if suspect.weight == Weight.GLARING and suspect.cure and (after := case.cured(suspect.cure)).pixels:
-            if differs(after.texels, case.texels, 4 * case.step.after[case.key].close).mean() > LEAST_SHARE:
-                yield Verdict([suspect], after.pixels)
-                return
+        if suspect.weight != Weight.GLARING or not suspect.cure:
+            continue
+        after = case.cured(suspect.cure)
+        if not after.pixels:
+            continue
+        tolerance = 4 * case.step.after[case.key].close
+        if differs(after.texels, case.texels, tolerance).mean() > LEAST_SHARE:
+            yield Verdict([suspect], after.pixels)
+            return

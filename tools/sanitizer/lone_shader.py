@@ -1,4 +1,7 @@
-"""The program that `glports sanitize FILE.frag` runs: one fragment shader, as Shadertoy or glslViewer would."""
+"""The program that `glports sanitize FILE.frag` runs.
+
+It draws with one fragment shader, as Shadertoy or glslViewer would.
+"""
 
 import re
 import sys

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import cast
 
 import numba
 import numpy as np
@@ -23,7 +24,7 @@ from glports.tools.sanitizer.hazards.captures import Captures
 from glports.tools.sanitizer.hazards.guards import guarded
 from glports.tools.sanitizer.hazards.objects import Objects, Placed
 from glports.tools.sanitizer.snapshot.memory import Complaint
-from glports.tools.sanitizer.snapshot.reading import BUFFER, await_shaders
+from glports.tools.sanitizer.snapshot.reading import BUFFER, Key, await_shaders
 from glports.tools.sanitizer.snapshot.taking import Command
 from glports.tools.sanitizer.verdict.comparing import Comparing
 from glports.tools.sanitizer.verdict.findings import Finding, Report
@@ -52,6 +53,11 @@ class Settings:
         return self.watched if self.invocation or self.pixel else None
 
 
+def key_of(store: Store) -> Key:
+    """The CPU pipeline lets a store have any key. The sanitizer always gives it a Key."""
+    return cast(Key, store.key)
+
+
 def complain(report: Report, settings: Settings, found: Iterable[Placed], place: Place) -> None:
     for complaint, own_place in found:
         severity = {"doubt": "error" if settings.is_checked else "warning"}.get(
@@ -61,7 +67,10 @@ def complain(report: Report, settings: Settings, found: Iterable[Placed], place:
 
 
 class Passage:
-    """Its methods are called in order, with the program's errors and messages set aside, apart from `send`."""
+    """The way of one command through the sanitizer: `run`, then `send`, then `finish`.
+
+    The caller sets the program's errors and debug messages aside for each of them but `send`.
+    """
 
     def __init__(
         self, command: Command, objects: Objects, captures: Captures, report: Report, settings: Settings
@@ -108,8 +117,9 @@ class Passage:
         self.complain(between.missing_barriers(command, objects, self.outcome))
         if self.outcome:
             self.tell(self.outcome)
-        for why in command.not_run if settings.runs_shaders else ():
-            report.could_not_run(why)
+        if settings.runs_shaders:
+            for reason in command.not_run:
+                report.could_not_run(reason)
         # It could freeze a real desktop.
         is_endless = any(fault.problem == Problem.ENDLESS for fault, _ in self.findings)
         is_huge = "Indirect" in command.call.name and any(
@@ -201,7 +211,7 @@ class Passage:
         self.compare([store for store in command.memory.sources if store in attached - captured])
         for warning in between.note_accesses(command, self.objects, self.outcome, self.after):
             self.report.add(Finding("host", "warning", warning, call.place))
-        self.objects.drawn |= {store.key for store in command.attachments}  # type: ignore[misc]
+        self.objects.drawn |= {key_of(store) for store in command.attachments}
         if self.feedback:
             self.feedback.draws.append((self, list(captured)))
             for use in command.captures if not captured else ():
@@ -220,7 +230,8 @@ class Passage:
                 after[store] = words
             elif is_whole:
                 report.could_not_judge(
-                    f"the pixels of the command at {command.call.place}: they are multisampled, or cannot be read back"
+                    f"the pixels of the command at {command.call.place}: "
+                    "they are multisampled, or cannot be read back"
                 )
         self.after |= after
         unset = set(stores) - after.keys()
@@ -229,8 +240,8 @@ class Passage:
             unfinished = {
                 store
                 for store in after
-                if store.key in captured or (store.key.kind == BUFFER and store.key.name in mapped)
-            }  # type: ignore[attr-defined]
+                if store.key in captured or (key_of(store).kind == BUFFER and key_of(store).name in mapped)
+            }
             for store in after if not is_whole else ():
                 outcome.shadows[store].doubted = UNSURE
             comparing = Comparing(self.wording, after, unfinished)
@@ -240,7 +251,8 @@ class Passage:
                 for fault, finding in self.findings
             ):
                 report.could_not_judge(
-                    f"the values of the command at {command.call.place}: after a race or a fault, no one result is right"
+                    f"the values of the command at {command.call.place}: "
+                    "after a race or a fault, no one result is right"
                 )
             else:
                 comparing.tell(report)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
+from glports.cpu_reference.pipeline.snapshot import Draw
 from glports.tools.sanitizer.calls.contexts import Context, Group, current
 from glports.tools.sanitizer.calls.declarations import PARTINGS, SWAPS
 from glports.tools.sanitizer.calls.gl import GL, integer, one
@@ -109,8 +110,6 @@ class Watcher:
                     self.follow(call, watched, self.objects[context.group])
                     call.make()
         except Exception as error:
-            if os.environ.get("GLPORTS_DEBUG"):
-                raise
             self.report.could_not_run(
                 f"{call.name} at {call.place}: the sanitizer failed on it, with {in_one_line(error)[:300]}"
             )
@@ -158,7 +157,11 @@ class Watcher:
                 passage.compare(stores)
 
     def is_passed_over(self, call: Call, watched: Watched, own: Objects) -> bool:
-        """For the commands that were asked to be skipped, those that GL itself skips, and a check's repeats."""
+        """Say whether a command is not to be run on the CPU.
+
+        That holds for those that the user asked to skip, those that OpenGL itself skips, and a check's
+        repeats.
+        """
         if self.skipped < self.settings.skip:
             self.skipped += 1
             own.fills.unfilled.clear()
@@ -192,11 +195,10 @@ class Watcher:
             call.make()
             context.is_within_begin = True
             if passage:
-                draw = passage.command.snapshot
-                watched.begun = (
-                    passage,
-                    draw and Immediate(draw, next(iter(passage.command.programs.values()))),
-                )  # type: ignore[arg-type]
+                draw, immediate = passage.command.snapshot, None
+                if isinstance(draw, Draw):
+                    immediate = Immediate(draw, next(iter(passage.command.programs.values())))
+                watched.begun = passage, immediate
         elif passage:
             passage.send()
             self.finish(passage, watched)
@@ -213,7 +215,7 @@ class Watcher:
             return None
         command = Command(call, programs, Memory(context, own.fills.marks, self.conversions))
         passage = Passage(command, own, watched.captures, self.report, settings)
-        earlier = passage.feedback and (passage.feedback.vertices or [0] * 4)
+        earlier = (passage.feedback.vertices or [0] * 4) if passage.feedback else None
         if passage.feedback and not passage.feedback.vertices:
             command.memory.excuses.append("it is not known how many vertices were captured before it")
         take_snapshot(
@@ -229,7 +231,7 @@ class Watcher:
         begun, watched.begun = watched.begun, None
         if begun:
             passage, immediate = begun
-            passage.command.snapshot = immediate and immediate.finished()
+            passage.command.snapshot = immediate.finished() if immediate else None
             with call.context.aside():
                 passage.run()
             self.finish(passage, watched)

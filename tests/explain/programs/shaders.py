@@ -1,4 +1,4 @@
-"""A block over a floor: a shadow map, a floating-point target and a tone map. The programs beside this draw it."""
+"""The shaders of a block over a floor, with a shadow map, a floating-point target and a tone map."""
 
 import glm
 import numpy as np

@@ -1,4 +1,7 @@
-"""What buffers and attachments held at each step of a frame. Little changes at a step, and only that is kept."""
+"""What buffers and attachments held at each step of a frame.
+
+A step changes little, so only the changes are kept.
+"""
 
 import zlib
 from collections.abc import Callable, Hashable

@@ -1,4 +1,7 @@
-"""Which line set each piece of state. A snapshot says what the state is, and only this says who is to blame."""
+"""Which line set each piece of state.
+
+A snapshot says what the state is. This record says which call is to blame for it.
+"""
 
 import os
 import re

@@ -115,7 +115,10 @@ class Scene:
         pixels = (greatest - least) / 2 * self.case.state.viewports[0].rectangle[2:]
         if self.case.loss == Loss.OUT_OF_VIEW:
             sides = (name for (axis, sign), name in SIDES.items() if (sign * points[:, axis] > 1).all())
-            ranges = f"x / w is from {least[0]:.3g} to {greatest[0]:.3g}, and y / w from {least[1]:.3g} to {greatest[1]:.3g}"
+            ranges = (
+                f"x / w is from {least[0]:.3g} to {greatest[0]:.3g}, "
+                f"and y / w from {least[1]:.3g} to {greatest[1]:.3g}"
+            )
             message = f"{self.all} {next(sides, 'outside')} the view, which goes from -1 to 1: {ranges}."
             yield self.suspect(self.view, message, fit, "the view centred on them", Weight.GUESS)
         elif 0 < pixels.max() < 2:

@@ -52,13 +52,16 @@ def taken(case: Case) -> Iterator[Suspect]:
         yield from hidden(case, case.draw.framebuffer.depth, count)
     elif loss == Loss.MASKED:
         yield from masked(case)
-    elif loss == Loss.UNSEEN and case.level and case.level is case.draw.framebuffer.depth:
-        if not case.draw.framebuffer.writes_depth:
-            message, cure = (
-                "the depth mask is off, so no depth is written.",
-                with_framebuffer(writes_depth=True),
-            )
-            yield Suspect("mask", case.set_at("DepthMask"), message, cure=cure, how="glDepthMask(GL_TRUE)")
+    elif loss == Loss.UNSEEN and is_depth_masked(case):
+        message = "the depth mask is off, so no depth is written."
+        cure = with_framebuffer(writes_depth=True)
+        yield Suspect("mask", case.set_at("DepthMask"), message, cure=cure, how="glDepthMask(GL_TRUE)")
+
+
+def is_depth_masked(case: Case) -> bool:
+    """Say whether the draw should have shown in its depth attachment, and may not write there."""
+    framebuffer = case.draw.framebuffer
+    return case.level is not None and case.level is framebuffer.depth and not framebuffer.writes_depth
 
 
 def culled(case: Case) -> Iterator[Suspect]:

@@ -82,7 +82,8 @@ def to_another_buffer(case: Case) -> Iterator[Suspect]:
     locations = {location for location, _ in case.draw.framebuffer.locations.values()}
     if locations and case.colour.location not in locations:
         other = min(locations)
-        message = f"the fragment shader writes to location {other}, and this attachment takes {case.colour.location}."
+        taken = case.colour.location
+        message = f"the fragment shader writes to location {other}, and this attachment takes {taken}."
         how = f"it taking location {other}"
         yield Suspect(
             "framebuffer", case.set_at("DrawBuffer"), message, cure=with_colours(location=other), how=how

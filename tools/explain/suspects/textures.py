@@ -55,7 +55,8 @@ def missed(case: Case) -> Iterator[Suspect]:
             why = texture.misuse.message.rpartition(": ")[2]
             message = f"the texture of `{name}` is incomplete, so it reads as black: {why}."
             place, cured = case.set_at((GL.GL_TEXTURE_MIN_FILTER, key.name)), without_mipmaps(texture)
-            how = f"its filters set to {'GL_LINEAR' if cured.sampler.filters[0] == GL.GL_LINEAR else 'GL_NEAREST'}"
+            is_linear = cured.sampler.filters[0] == GL.GL_LINEAR
+            how = f"its filters set to {'GL_LINEAR' if is_linear else 'GL_NEAREST'}"
             yield Suspect("texture", place, message, Weight.GLARING, with_texture(name, cured), how)
         elif texture.misuse:
             yield from on_another_unit(case, stage, name, texture)
@@ -97,10 +98,16 @@ def on_another_unit(case: Case, stage: Stage, name: str, texture: Texture) -> It
     for other in others:
         cure = with_texture(name, without_mipmaps(other) if other.misuse else other)
         if other.unit < 0:
-            message = f"`{name}` was set to {unit}, which is the name of a texture. A sampler takes the number of a unit."
+            message = (
+                f"`{name}` was set to {unit}, which is the name of a texture. "
+                "A sampler takes the number of a unit."
+            )
             yield Suspect("texture", place, message, Weight.SURE, cure, "that texture on its unit")
         else:
-            message = f"`{name}` reads unit {unit}, which has no texture, so it reads as black. Unit {other.unit} has one."
+            message = (
+                f"`{name}` reads unit {unit}, which has no texture, so it reads as black. "
+                f"Unit {other.unit} has one."
+            )
             yield Suspect("texture", place, message, Weight.SURE, cure, f"the texture of unit {other.unit}")
     if not others and case.loss >= Loss.DISCARDED:
         message = f"`{name}` reads unit {unit}, which has no texture, so it reads as black."
@@ -128,7 +135,8 @@ def dark(case: Case) -> Iterator[Suspect]:
         upload = case.step.uploads.get(key)
         place = upload.place if upload else case.step.place
         if texture.levels[0].format.name.startswith("DEPTH"):
-            message = f"the depths in `{name}`, from {first.min():.3g} to {first.max():.3g}, put all of it in shadow."
+            depths = f"from {first.min():.3g} to {first.max():.3g}"
+            message = f"the depths in `{name}`, {depths}, put all of it in shadow."
             cure = together([filled(level, 1) for level in texture.levels])
             upstream = key if key in case.step.reads else None
             yield Suspect("texture", case.step.place, message, Weight.LIKELY, cure, "them all at 1", upstream)

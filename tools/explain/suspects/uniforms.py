@@ -169,7 +169,10 @@ def sent_elsewhere(case: Case, value: Value) -> Iterator[Suspect]:
             message = f"`{value.name}` was never set. This value was meant for it, but {other} was in use."
             yield Suspect("uniform", sent.place, message, Weight.GLARING, cure, how)
         elif theirs == sent.location >= 0:
-            message = f"`{value.name}` was set in another program, and never in this one. Each has its own uniforms."
+            message = (
+                f"`{value.name}` was set in another program, and never in this one. "
+                "Each has its own uniforms."
+            )
             yield Suspect("uniform", sent.place, message, Weight.LIKELY, cure, how)
 
 

@@ -163,7 +163,10 @@ def badly_spaced(case: Case, name: Name, feed: Feed, feeds: dict[Name, Feed]) ->
 def cut_short(case: Case, cause: str, store: Store) -> Iterator[Suspect]:
     whole = case.step.setters.whole_arrays.get(getattr(store.key, "name", 0))
     if whole is not None and (upload := upload_of(case, store)):
-        message = f"the buffer was given {len(store.raw):,} bytes of an array of {whole.nbytes:,}. A size is in bytes."
+        message = (
+            f"the buffer was given {len(store.raw):,} bytes of an array of {whole.nbytes:,}. "
+            "A size is in bytes."
+        )
         yield Suspect(
             cause, upload.place, message, Weight.GLARING, with_store(store.key, whole), "the whole array"
         )

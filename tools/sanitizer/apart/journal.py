@@ -18,7 +18,7 @@ class Orders:
     commands: int | None = None  # after which the program is stopped
     script: str = ""  # as it was typed
     parent: int = field(default_factory=os.getpid)
-    # The name of a module whose attach(watcher, extra, write) is called in each process, and what it is given.
+    # Each process calls attach(watcher, extra, write, stop) of the module that has this name.
     module: str = ""
     extra: Any = None
 

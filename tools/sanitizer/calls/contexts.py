@@ -11,8 +11,8 @@ from typing import Any
 from glports.tools.sanitizer.calls.gl import GL, current_handle, integer, text_of
 
 MOST_ERRORS = 8  # a context that is lost may never run out of them
-# The versions of OpenGL and of OpenGL ES from which a feature is there, and the extensions that bring it sooner.
-NEVER = 9, 9
+NEVER = 9, 9  # a version that no driver has
+# For each feature: the versions of OpenGL and of OpenGL ES that have it, and extensions that bring it sooner.
 FEATURES = {
     "framebuffers": ((3, 0), (2, 0), "ARB_framebuffer_object"),
     "OpenGL 3": ((3, 0), (3, 0), ""),
@@ -66,7 +66,11 @@ def string(address: int | None) -> str:
 
 
 class Context:
-    """A feature is known by its extension too: NVIDIA's driver gives exactly the version that was asked for."""
+    """One OpenGL context: its version, its features, and the errors that the program has yet to hear of.
+
+    A feature is known by its extension too, since NVIDIA's driver gives exactly the version that was asked
+    for.
+    """
 
     def __init__(self) -> None:
         self.errors: list[int] = []  # the program's own, which we have had to take from the driver
@@ -95,7 +99,7 @@ class Context:
         self.is_within_begin = False
         self.counters: Any = None  # see hazards/unseen.py
         with self.aside():
-            self.group = (
+            self.group: Group = (
                 next((each.group for each in CONTEXTS.values() if self.is_in(each.group)), None)
                 or self.new_group()
             )
@@ -126,7 +130,10 @@ class Context:
 
     @contextmanager
     def aside(self) -> Iterator[list[int]]:
-        """For our own calls: the program hears of no error or message of theirs. Yields its pending errors."""
+        """Hide from the program the errors and debug messages of the calls made in the block.
+
+        It yields the program's own errors that were pending.
+        """
         pending = self.take_errors()
         is_debugging = "debug" in self.features and GL.glIsEnabled(GL.GL_DEBUG_OUTPUT)
         if is_debugging:
@@ -156,7 +163,8 @@ def current() -> Context | None:
         return None
     known = CONTEXTS.get(handle)
     if not known or not (known.is_within_begin or not known.group.token or GL.glIsSync(known.group.token)):
-        WITH_ERRORS.discard(CONTEXTS.pop(handle, None))  # type: ignore[arg-type]
+        if known:
+            WITH_ERRORS.discard(CONTEXTS.pop(handle))
         CONTEXTS[handle] = known = Context()
     return known
 

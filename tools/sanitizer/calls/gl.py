@@ -1,4 +1,7 @@
-"""The sanitizer's own binding: `GL.glName(...)` with plain C arguments, and `GL.GL_NAME`. Nobody watches it."""
+"""The sanitizer's own binding, whose calls are not watched.
+
+It offers `GL.glName(...)`, with plain C arguments, and `GL.GL_NAME`.
+"""
 
 import ctypes
 import os
@@ -28,7 +31,10 @@ WINDOW_SYSTEMS = {
 
 
 def unwatched(address: int, *types: Any) -> Any:
-    """The function at an address. The name keeps it from being taken for a binding's, and given a stand-in."""
+    """Return the C function at an address.
+
+    This function's name keeps the result from being taken for a binding's function and given a stand-in.
+    """
     function = FUNCTION_TYPE(*types)(address)
     function.__name__ = "unwatched"
     return function

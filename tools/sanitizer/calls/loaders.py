@@ -145,7 +145,10 @@ def give_stand_ins(*patterns: re.Pattern[str]) -> None:
 
 @contextmanager
 def intercepted(handler: Handler, names: re.Pattern[str], all_threads: bool = False) -> Iterator[None]:
-    """Within the block, those calls go through the handler. It may make the call itself, and see the result."""
+    """Within the block, send the calls whose names match through the handler.
+
+    The handler may make the call itself, and so see its result.
+    """
     give_stand_ins(names)
     older = frozenset(each.ident for each in threading.enumerate())
     WATCHES.append(watch := Watch(handler, names, None if all_threads else threading.get_ident(), older))

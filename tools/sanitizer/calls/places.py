@@ -48,7 +48,10 @@ def is_installed(file: str) -> bool:
 
 
 def python_place() -> Place:
-    """The innermost line that is no binding's. A library's stands only if none of the program's own led to it."""
+    """Return the innermost line on the stack that does not belong to a binding.
+
+    A library's line is returned only if no line of the program itself led to it.
+    """
     fallback = None
     for frame in calling_frames():
         if not BINDINGS.match(frame.f_globals.get("__name__") or ""):

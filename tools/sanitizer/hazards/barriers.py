@@ -68,7 +68,8 @@ class Barriers:
     def passed(self, bits: int) -> None:
         self.reads.clear()
         for key, writes in list(self.writes.items()):
-            self.writes[key] = own = {}
+            own: dict[int, Unordered] = {}
+            self.writes[key] = own
             for since, write in writes.items():
                 if (since | bits) & ALL_BITS != ALL_BITS:
                     own[since | bits] = merged(own.get(since | bits), write)
@@ -99,11 +100,17 @@ class Barriers:
                 and overlap(write.words, use, touched)
             ):
                 barrier = f"glMemoryBarrier({name_of(use.bit, '_BARRIER_BIT$')})"
-                return f"missing barrier: {user} uses {noun(use.key)} as {use.role}, {write.who}, and no {barrier} lies between the two"
+                return (
+                    f"missing barrier: {user} uses {noun(use.key)} as {use.role}, {write.who}, "
+                    f"and no {barrier} lies between the two"
+                )
         return None
 
     def overtaken(self, writer: str, use: Use, words: np.ndarray | None) -> str | None:
         """GL does not promise that an earlier command has done its reading, though drivers see to it."""
         if (read := self.reads.get(use.key)) and overlap(read.words, use, words):
-            return f"missing barrier: {writer} writes to {noun(use.key)} as {use.role}, {read.who}, and no glMemoryBarrier lies between the two"
+            return (
+                f"missing barrier: {writer} writes to {noun(use.key)} as {use.role}, {read.who}, "
+                "and no glMemoryBarrier lies between the two"
+            )
         return None

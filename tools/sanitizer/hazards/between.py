@@ -73,12 +73,16 @@ def capture_faults(command: Command, has_captured: bool) -> Iterator[Placed]:
         if use.key in captured:
             yield Placed(
                 Complaint(
-                    f"feedback loop: {name} uses one buffer both as {use.role} and as {captured[use.key].role}"
+                    f"feedback loop: {name} uses one buffer both as {use.role} "
+                    f"and as {captured[use.key].role}"
                 )
             )
         elif use.key in bound:
             cure = f"glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, {bound.index(use.key)}, 0)"
-            doubt = f"still bound for capture: {name} uses a buffer as {use.role}, which leaves its values undefined until {cure}"
+            doubt = (
+                f"still bound for capture: {name} uses a buffer as {use.role}, "
+                f"which leaves its values undefined until {cure}"
+            )
             yield Placed(Complaint(doubt, severity="doubt"))
 
 

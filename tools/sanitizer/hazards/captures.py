@@ -42,8 +42,13 @@ class Captures(dict[int, Feedback]):
 
     @contextmanager
     def counted(self) -> Iterator[list[int]]:
-        """Around a draw. Afterwards what it yields holds the primitives written, unless the program is counting."""
-        target, written = GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, []
+        """Count the primitives that the draw in the block writes.
+
+        The list that is yielded gets the count afterwards. It stays empty if the program has such a query
+        running.
+        """
+        target = GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN
+        written: list[int] = []
         with self.context.aside():
             if query := 0 if one(GL.glGetQueryiv, target, GL.GL_CURRENT_QUERY) else one(GL.glGenQueries, 1):
                 GL.glBeginQuery(target, query)

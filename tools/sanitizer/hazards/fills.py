@@ -1,4 +1,7 @@
-"""Which words of each buffer, and which texels, were never filled. Drivers give zeros there only by kindness."""
+"""Which words of each buffer, and which texels, were never filled.
+
+Many drivers give zeros there, but OpenGL does not promise it.
+"""
 
 from dataclasses import dataclass
 from typing import Any

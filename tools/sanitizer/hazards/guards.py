@@ -1,4 +1,4 @@
-"""Guard zones: see whether a command goes past the ends of its storage buffers, where the CPU has not run it all.
+"""Guard zones show whether a command overruns its storage buffers, where the CPU has not run all of it.
 
 Many drivers drop a write past the end and answer a read there with zero, so both pass unseen. For the
 one command, each buffer is swapped for a longer copy whose tail holds a marker. The marker is a NaN: a
@@ -27,7 +27,8 @@ def words_in(use: Use) -> np.ndarray:
 @contextmanager
 def guarded(context: Context, uses: list[Use]) -> Iterator[list[tuple[Use, int]]]:
     """After the block, what it yields holds each use that was overrun, and by how many bytes."""
-    storage, overrun = GL.GL_SHADER_STORAGE_BUFFER, []
+    storage = GL.GL_SHADER_STORAGE_BUFFER
+    overrun: list[tuple[Use, int]] = []
     copies: dict[tuple[object, ...], tuple[Use, int, np.ndarray]] = {}
     with context.aside(), buffer_bound(storage, 0):
         most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) % 2**32 // 4

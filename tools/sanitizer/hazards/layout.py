@@ -33,7 +33,11 @@ def arrays_at_hand() -> Iterator[np.ndarray]:
 
 
 def array_behind(address: int, size: int) -> np.ndarray | None:
-    """C sees only a pointer. But the array that owns it, or that it is a copy of, is at hand in the caller."""
+    """Find the NumPy array behind a pointer that was passed to OpenGL.
+
+    C sees only the pointer. But the array that owns the memory, or that it was copied from, is at hand in the
+    caller.
+    """
     raw, copied = at_address(address, size), None
     for array in arrays_at_hand():
         if array.__array_interface__["data"][0] == address and array.nbytes >= size > 0:

@@ -135,12 +135,10 @@ class Objects:
         ):
             # The type of a small part says little of the whole.
             known = self.uploads.get(key)
-            is_whole = not known or known.is_zero or call["size"] == size_of(key.name)
-            self.uploads[key] = (
-                upload_of(call["data"], call["size"], call.place)
-                if is_whole
-                else known._replace(place=call.place)
-            )  # type: ignore[union-attr]
+            if not known or known.is_zero or call["size"] == size_of(key.name):
+                self.uploads[key] = upload_of(call["data"], call["size"], call.place)
+            else:
+                self.uploads[key] = known._replace(place=call.place)
         elif transfer.fills and key.kind == TEXTURE:
             self.uploads[key] = Upload(call.place)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -167,23 +167,20 @@ def other_transfers(call: Call) -> Iterator[Transfer]:
     elif "Mipmap" in call.name:
         name = call.get("texture") or textures.texture_at(call["target"])
         for level in range(1, MOST_LEVELS):  # any texel of the base is taken to fill them all
-            source = next(of_texels(Key(TEXTURE, name)))
-            yield Transfer(source.use._replace(key=Key(TEXTURE, name, level)), fills=True, source=source)
+            base = next(of_texels(Key(TEXTURE, name)))
+            yield Transfer(base.use._replace(key=Key(TEXTURE, name, level)), fills=True, source=base)
     else:
-        size = call["srcwidth"], call["srcheight"], call["srcdepth"]
-        source, target = (
-            (
-                Key(
-                    RENDERBUFFER if call[f"{end}target"] == GL.GL_RENDERBUFFER else TEXTURE,
-                    call[f"{end}name"],
-                    call[f"{end}level"],
-                ),
-                box(call[f"{end}x"], call[f"{end}y"], call[f"{end}z"], *size),
-            )
-            for end in ("src", "dst")
-        )
+        source, target = copied_box(call, "src"), copied_box(call, "dst")
         for read, written in zip(of_texels(*source, reads=True), of_texels(*target, fills=True), strict=True):
             yield from (read, written._replace(source=read))
+
+
+def copied_box(call: Call, end: str) -> tuple[Key, tuple[Any, ...] | None]:
+    """Return the image and the box at one end of a glCopyImageSubData. `end` is "src" or "dst"."""
+    kind = RENDERBUFFER if call[f"{end}target"] == GL.GL_RENDERBUFFER else TEXTURE
+    corner = call[f"{end}x"], call[f"{end}y"], call[f"{end}z"]
+    size = call["srcwidth"], call["srcheight"], call["srcdepth"]
+    return Key(kind, call[f"{end}name"], call[f"{end}level"]), box(*corner, *size)
 
 
 def of_attachment(
@@ -289,15 +286,13 @@ def framebuffer_transfers(call: Call) -> Iterator[Transfer]:
             )
 
 
-def named_framebuffers(call: Call) -> tuple[Any, Any]:
-    """Context managers that bind those which a call names, for drawing and for reading."""
-    draw, read = (
-        call.get("framebuffer", "drawframebuffer", default=None),
-        call.get("readframebuffer", default=None),
-    )
-    return tuple(
-        nullcontext() if name is None else framebuffer_bound(target, name)
-        for name, target in ((draw, GL.GL_DRAW_FRAMEBUFFER), (read, GL.GL_READ_FRAMEBUFFER))
+def named_framebuffers(call: Call) -> tuple[AbstractContextManager[None], AbstractContextManager[None]]:
+    """Return context managers that bind the framebuffers which a call names, for drawing and for reading."""
+    draw = call.get("framebuffer", "drawframebuffer", default=None)
+    read = call.get("readframebuffer", default=None)
+    return (
+        nullcontext() if draw is None else framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, draw),
+        nullcontext() if read is None else framebuffer_bound(GL.GL_READ_FRAMEBUFFER, read),
     )
 
 

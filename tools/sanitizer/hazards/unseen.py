@@ -11,7 +11,10 @@ import numpy as np
 from glports.tools.sanitizer.calls.contexts import Context
 from glports.tools.sanitizer.calls.gl import GL, one
 
-UNSEEN = "work that the driver's counters show, and whose calls could not be seen. It may come from a library written in C"
+UNSEEN = (
+    "work that the driver's counters show, and whose calls could not be seen. "
+    "It may come from a library written in C"
+)
 
 
 class Counters:
@@ -33,7 +36,8 @@ class Counters:
                 if not one(GL.glGetQueryiv, target, GL.GL_CURRENT_QUERY):  # the program may be counting too
                     self.queries[target] = one(GL.glGenQueries, 1)
                     GL.glBeginQuery(target, self.queries[target])
-            # The context may be destroyed at any time. Mesa then frees the query, though work may still use it.
+            # The context may be destroyed at any time.
+            # Mesa then frees the query, though unfinished work may still use it.
             GL.glFinish()
 
     def stop(self) -> None:

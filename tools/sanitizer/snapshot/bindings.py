@@ -249,7 +249,7 @@ def sampled(memory: Memory, opaque: Opaque, unit: int) -> Texture:
 
 
 def image(memory: Memory, linked: Linked, opaque: Opaque, unit: int) -> Texture:
-    context, role, bit = memory.context, f"the image {opaque.name}", GL.GL_SHADER_IMAGE_ACCESS_BARRIER_BIT
+    role, bit = f"the image {opaque.name}", GL.GL_SHADER_IMAGE_ACCESS_BARRIER_BIT
     parts = "NAME", "LEVEL", "LAYERED", "LAYER", "ACCESS", "FORMAT"
     name, level, is_layered, layer, access, internal = (
         one(GL.glGetIntegeri_v, getattr(GL, f"GL_IMAGE_BINDING_{each}"), unit) for each in parts

@@ -20,8 +20,9 @@ CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if.*", re.MULTILINE)
 QUICK_VERSION, LAST_VERSION = 430, 460  # glslang starts three times as fast up to the first
 # Words that an older shader may use as names, by the version that took them.
 LATER_WORDS = {
-    130: "flat smooth noperspective switch case default common partition active filter superp uint round roundEven "
-    "trunc modf sinh cosh tanh asinh acosh atanh isnan isinf textureSize textureLod textureOffset texelFetch",
+    130: "flat smooth noperspective switch case default common partition active filter superp uint "
+    "round roundEven trunc modf sinh cosh tanh asinh acosh atanh isnan isinf "
+    "textureSize textureLod textureOffset texelFetch",
     140: "layout inverse",
     150: "determinant",
     400: "patch sample subroutine precise fma frexp ldexp bitCount barrier",
@@ -38,7 +39,13 @@ MATRICES = " ".join(
     for name in ("ModelView", "Projection", "ModelViewProjection", "Texture")
     for form in ("", "Inverse", "Transpose", "InverseTranspose")
 )
+MATERIAL = "struct {0} {{ vec4 emission, ambient, diffuse, specular; float shininess; }}"
 PRODUCTS = "struct {0} {{ vec4 ambient, diffuse, specular; }}"
+LIGHT_SOURCE = (
+    "struct {0} {{ vec4 ambient, diffuse, specular, position, halfVector; vec3 spotDirection; "
+    "float spotExponent, spotCutoff, spotCosCutoff, "
+    "constantAttenuation, linearAttenuation, quadraticAttenuation; }}"
+)
 OLD_UNIFORMS = {
     "mat4": MATRICES,
     "mat3": "gl_NormalMatrix",
@@ -48,13 +55,13 @@ OLD_UNIFORMS = {
     "struct {0} {{ vec4 color; float density, start, end, scale; }}": "gl_Fog",
     "struct {0} {{ vec4 ambient; }}": "gl_LightModel",
     "struct {0} {{ vec4 sceneColor; }}": "gl_FrontLightModelProduct gl_BackLightModelProduct",
-    "struct {0} {{ vec4 emission, ambient, diffuse, specular; float shininess; }}": "gl_FrontMaterial gl_BackMaterial",
+    MATERIAL: "gl_FrontMaterial gl_BackMaterial",
     PRODUCTS: "gl_FrontLightProduct[8] gl_BackLightProduct[8]",
-    "struct {0} {{ vec4 ambient, diffuse, specular, position, halfVector; vec3 spotDirection; float spotExponent, "
-    "spotCutoff, spotCosCutoff, constantAttenuation, linearAttenuation, quadraticAttenuation; }}": "gl_LightSource[8]",
+    LIGHT_SOURCE: "gl_LightSource[8]",
 }
 OLD_OUTPUTS = {
-    "out vec4": "gl_FrontColor gl_BackColor gl_FrontSecondaryColor gl_BackSecondaryColor gl_TexCoord[8] gl_ClipVertex",
+    "out vec4": "gl_FrontColor gl_BackColor gl_FrontSecondaryColor gl_BackSecondaryColor "
+    "gl_TexCoord[8] gl_ClipVertex",
     "out float": "gl_FogFragCoord",
 }
 OLD_VARIABLES = {

@@ -1,4 +1,4 @@
-"""The state that old shaders see as built-in uniforms: the matrix stacks, the lights, the material and the fog."""
+"""The state that old shaders see as built-in uniforms: matrix stacks, lights, material and fog."""
 
 import re
 from typing import Any

@@ -17,7 +17,10 @@ TYPE_NAMES = {
     "i1": "BYTE", "u1": "UNSIGNED_BYTE", "i2": "SHORT", "u2": "UNSIGNED_SHORT",
     "i4": "INT", "u4": "UNSIGNED_INT", "f2": "HALF_FLOAT", "f4": "FLOAT", "f8": "DOUBLE",
 }  # fmt: skip
-FORMAT_NAMES = r"^GL_(COMPRESSED_|S?R(ED)?(G(BA?)?)?(\d|_ALPHA|$)|DEPTH(\d|_COMPONENT|_STENCIL$)|STENCIL_INDEX|S?LUMINANCE|ALPHA\d*$|INTENSITY)"
+FORMAT_NAMES = (
+    r"^GL_(COMPRESSED_|S?R(ED)?(G(BA?)?)?(\d|_ALPHA|$)|DEPTH(\d|_COMPONENT|_STENCIL$)"
+    r"|STENCIL_INDEX|S?LUMINANCE|ALPHA\d*$|INTENSITY)"
+)
 SIZED = re.compile(
     r"(R|RG|RGB|RGBA)(8|16|32)(|_SNORM|F|I|UI)|R11F_G11F_B10F|RGB10_A2(UI)?"
 )  # those of images

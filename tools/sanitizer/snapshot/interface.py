@@ -31,7 +31,7 @@ class Block(NamedTuple):
 
     role: str  # as for a Resource
     name: str
-    index: int
+    number: int  # the index by which OpenGL knows it
     variables: list[Variable]
     offset: int = 0  # of a counter
 
@@ -95,7 +95,7 @@ def properties(program: int, kind: int, index: int, *wanted: int, count: int = 0
 
 
 def interface_of(context: Context, program: int) -> Interface:
-    attributes = {}
+    attributes: dict[tuple[str, int], tuple[int, Variable]] = {}
     for name, size, kind in active(GL.glGetActiveAttrib, program, GL.GL_ACTIVE_ATTRIBUTES):
         scalar, components, columns = numbers_of(kind)
         if (first := GL.glGetAttribLocation(program, name.encode())) >= 0 and not name.startswith("gl_"):
@@ -177,9 +177,9 @@ def storage_blocks(program: int, layout: dict[str, Member]) -> list[Block]:
 def binding_of(program: int, block: Block) -> int:
     """It can be changed after linking."""
     if block.role == "block":
-        return one(GL.glGetActiveUniformBlockiv, program, block.index, GL.GL_UNIFORM_BLOCK_BINDING)
+        return one(GL.glGetActiveUniformBlockiv, program, block.number, GL.GL_UNIFORM_BLOCK_BINDING)
     kind = GL.GL_SHADER_STORAGE_BLOCK if block.role == "storage" else GL.GL_ATOMIC_COUNTER_BUFFER
-    return properties(program, kind, block.index, GL.GL_BUFFER_BINDING)[0]
+    return properties(program, kind, block.number, GL.GL_BUFFER_BINDING)[0]
 
 
 def captured_by(program: int) -> list[list[Variable]]:

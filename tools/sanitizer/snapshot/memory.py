@@ -1,4 +1,7 @@
-"""The stores of one snapshot: each is read once, however often it is bound, and can be read again afterwards."""
+"""The stores of one snapshot.
+
+Each is read once, however often it is bound, and can be read again after the command.
+"""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -131,7 +134,10 @@ class Memory:
     def attachment(
         self, key: Key, form: Form, extent: tuple[int, int, int], read: Callable[[], np.ndarray], samples: int
     ) -> Level:
-        """No shader reads it. So if it cannot be read, as depths cannot in OpenGL ES, every test is left open."""
+        """Return the level of an attachment, which no shader reads.
+
+        If it cannot be read back, as depths cannot in OpenGL ES, every test against it is left open.
+        """
         try:
             return self.texels(key, form, extent, read, samples > 0)
         except Unreadable:

@@ -157,7 +157,10 @@ class Text:
         own = [
             each
             for each in files
-            if str(each).endswith(".py") and not unlikely.search(each) and not each.startswith(TOOLS)
+            if isinstance(each, str)
+            and each.endswith(".py")
+            and not unlikely.search(each)
+            and not each.startswith(TOOLS)
         ]
         return at_hand + documents([each for each in own if each not in self.files])
 

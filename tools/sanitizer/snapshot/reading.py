@@ -155,7 +155,10 @@ def read_pixels(context: Context, form: Form, width: int, height: int) -> np.nda
 def read_attached(
     context: Context, form: Form, size: tuple[int, ...], attach: Callable[[int], None], resolved_as: int = 0
 ) -> np.ndarray:
-    """`attach` is given an attachment point of the read framebuffer. Samples are resolved in the format given."""
+    """Read an image by attaching it to a framebuffer.
+
+    `attach` is given an attachment point of the read framebuffer. Samples are resolved in the format given.
+    """
     plane = {"DEPTH_COMPONENT": "DEPTH", "STENCIL_INDEX": "STENCIL"}.get(form.layout, "COLOR")
     point = GL.GL_COLOR_ATTACHMENT0 if plane == "COLOR" else getattr(GL, f"GL_{plane}_ATTACHMENT")
     with ExitStack() as stack:
@@ -205,7 +208,11 @@ def window_bound(buffer: int) -> Iterator[None]:
 
 
 def window_size(context: Context, buffer: int) -> tuple[int, int]:
-    """OpenGL has no way to ask. But a read that goes past the window's edge leaves the rest of its array alone."""
+    """Measure the window, whose size OpenGL has no query for.
+
+    A read that goes past the window's edge leaves the rest of its array alone, and that shows where the edge
+    is.
+    """
     sides = []
     with window_bound(buffer), tightly_packed(context):
         for size in ((LONGEST_SIDE, 1), (1, LONGEST_SIDE)):

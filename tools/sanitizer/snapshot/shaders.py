@@ -1,4 +1,4 @@
-"""From one stage of a linked program to a Shader: its code for the machine, and the values of its uniforms."""
+"""Turn one stage of a linked program into a Shader: its code for the machine, and its uniforms' values."""
 
 import re
 from collections.abc import Mapping

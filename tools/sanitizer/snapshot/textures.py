@@ -24,7 +24,8 @@ SHAPES = (
     "2D CUBE_MAP 2D_ARRAY 3D RECTANGLE 2D_MULTISAMPLE CUBE_MAP_ARRAY 1D 1D_ARRAY 2D_MULTISAMPLE_ARRAY BUFFER"
 )
 FACES = range(0x8515, 0x851B)  # GL_TEXTURE_CUBE_MAP_POSITIVE_X and those after it
-# What a shader reads from the old formats. glGetTexImage gives their one colour as red. 4 is zero, and 5 is one.
+# What a shader reads from the old formats, whose one colour glGetTexImage gives as red.
+# The numbers 0 to 3 are channels, 4 is the constant zero, and 5 is the constant one.
 OLD_SWIZZLES = {
     "LUMINANCE": (0, 0, 0, 3),
     "INTENSITY": (0, 0, 0, 0),
@@ -131,7 +132,10 @@ def attach_layer(plane: Plane, z: int, point: int) -> None:
 
 
 def texels_of(context: Context, plane: Plane, get_image: Any = None) -> np.ndarray:
-    """[z, y, x, channel], in its form's scalar. Samples are resolved. `get_image` stands for glGetTexImage."""
+    """Read a plane's texels as an array [z, y, x, channel], in the scalar type of its form.
+
+    Samples are resolved. `get_image`, if given, is called in place of glGetTexImage.
+    """
     form, (width, height, depth) = plane.form, plane.extent
     if context.is_es or plane.samples or form == STENCIL_FORM:
         resolved_as = plane.internal if plane.samples else 0

@@ -1,4 +1,7 @@
-"""Did the driver run the shaders? It is blamed last: after a lenient run, and only if nothing else is wrong."""
+"""Compare what the driver wrote with what the shaders give on the CPU.
+
+The driver is blamed last: after a lenient run, and only if nothing else is wrong.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -88,7 +91,10 @@ class Comparing:
         report.count(compared=max(compared, 0))
 
     def not_numbers(self, lenient: Outcome) -> Iterator[Finding]:
-        """The driver has stored a NaN, and our run has not. Name the call whose argument may leave its domain."""
+        """Where the driver has stored a NaN and our run has not, name the call that may have made it.
+
+        That is a call whose argument may leave its domain.
+        """
         for store, verdict in self.verdicts.items():
             shadow, theirs = lenient.shadows[store], self.after[store].view(np.float32)
             is_clamped = (
@@ -160,10 +166,14 @@ class Comparing:
         got, ours = (figure(shadow.value_in(each, word)) for each in (theirs, shadow.words()))
         message = f"it stored {got} to {what}, where the shader gives {ours} ± {shadow.doubt_at(word):.3g}"
         if not shadow.touched[word] & WAS_WRITTEN:
-            message = f"it changed {what if shadow.level else f'byte {4 * word:,}'} from {ours} to {got}, where the shader stores nothing"
+            where = what if shadow.level else f"byte {4 * word:,}"
+            message = f"it changed {where} from {ours} to {got}, where the shader stores nothing"
         message = f"the driver is at fault: {message} (wrong values: {len(words):,})"
         if outcome.longest_loop >= LOOP_CAP // 2:
-            message += f". Its loops run {outcome.longest_loop:,} times, and some drivers end them after {LOOP_CAP:,}"
+            message += (
+                f". Its loops run {outcome.longest_loop:,} times, "
+                f"and some drivers end them after {LOOP_CAP:,}"
+            )
             cure = "spread the loop over several dispatches, or use a newer driver"
         return self.wording.finding(
             Fault(Problem.WARNING, at, 0, *who_wrote(outcome, shadow, words)), "disagrees", message, cure=cure

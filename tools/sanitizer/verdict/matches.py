@@ -47,7 +47,10 @@ def numbers_in(expected: object) -> np.ndarray:
 
 
 def pooled(spreads: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """A few random histories may by chance all keep close. So take in the usual spread of values of that size."""
+    """Widen each spread by the usual spread of values of its size.
+
+    A few random histories may all keep close by chance, so a value's own spread can be too small.
+    """
     exponents = np.frexp(sizes)[1]
     usual = np.zeros(spreads.shape)
     for exponent in np.unique(exponents[spreads > 0]):
@@ -57,7 +60,10 @@ def pooled(spreads: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def could_be_stored(wanted: np.ndarray, got: np.ndarray, is_ordered: np.ndarray) -> np.ndarray:
-    """In another order of the atomics, a word holds what some other does, or a sum that was rounded otherwise."""
+    """Say which words could hold what is wanted, had the atomics run in another order.
+
+    Such a word then holds what some other word does now, or a sum that was rounded otherwise.
+    """
     stored = np.sort(got[is_ordered])
     if not len(stored):
         return np.zeros(wanted.shape, bool)
@@ -116,8 +122,9 @@ def matched(
     ).sum() > MOST_WEAK * got.size
     if is_hopeless and not (given.rtol or given.atol):
         return Match(
-            f"{prefix}a pass would mean little: {(weak | wrong).sum():,} of {got.size:,} values differ, and have no useful "
-            "tolerance. That comes of the order of atomics, or of errors that grow from pass to pass. "
+            f"{prefix}a pass would mean little: {(weak | wrong).sum():,} of {got.size:,} values differ, "
+            "and have no useful tolerance. "
+            "That comes of the order of atomics, or of errors that grow from pass to pass. "
             "Check fewer passes, or give rtol or atol",
             np.inf,
         )
@@ -127,7 +134,8 @@ def matched(
         return Match(
             f"{prefix}{wrong.sum():,} of {got.size:,} values differ. At index {index}: "
             f"got {figure(got[at].item())}, expected {figure(expected[at].item())}, "
-            f"bound {bound[at]:.3g}; {origin_of(known[at], history)}{who_is_off(known[at], exact[at], is_possible[at])}",
+            f"bound {bound[at]:.3g}; {origin_of(known[at], history)}"
+            f"{who_is_off(known[at], exact[at], is_possible[at])}",
             float(ratio[at]),
         )
     return Match(None, float(ratio[~weak].max(initial=0)), int(weak.sum()), int(got.size - weak.sum()))
@@ -143,11 +151,10 @@ def origin_of(known: np.void, history: History) -> str:
 def who_is_off(known: np.void, exact: float, is_possible: bool) -> str:
     if not known["place"] or known["is_ordered"] or known["kind"] > Kind.DOUBLE:
         return ""
+    in_float64 = f"\nIn float64 the shader gives {figure(exact)}"
     if is_possible:
-        return f"\nIn float64 the shader gives {figure(exact)}, as expected, so it is the driver's rounding that is off"
-    return (
-        f"\nIn float64 the shader gives {figure(exact)}, so it is the shader that differs, and not the driver"
-    )
+        return f"{in_float64}, as expected, so it is the driver's rounding that is off"
+    return f"{in_float64}, so it is the shader that differs, and not the driver"
 
 
 def as_stored(expected: np.dtype, kinds: set[int]) -> np.dtype:
@@ -200,7 +207,10 @@ def known_at(leaf: np.ndarray, words: np.ndarray, known: np.ndarray) -> np.ndarr
 
 
 def by_value(got: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """For an array whose buffer is not known: of the stored words with each value, that with the widest spread."""
+    """Match an array whose buffer is not known to the stored words, by value.
+
+    Of the stored words that have a value, the one with the widest spread is taken.
+    """
     known = known[np.lexsort((known["spread"], ~known["is_ordered"], known["place"] > 0, known["bits"]))]
     with np.errstate(all="ignore"):
         if got.dtype == np.float64 and (known["kind"] == Kind.DOUBLE).any():

@@ -66,7 +66,11 @@ def values_in(sites: Sites, rows: list[list[float]]) -> Iterator[str]:
 
 
 def lines_of(sites: Sites, traced: Traced, is_whole: bool) -> Iterator[str]:
-    """Unless it is to be whole, a line that is run over and over is shown for its first visits, and its last."""
+    """Yield the lines of a trace.
+
+    Unless `is_whole` is set, a line that is run over and over is shown only for its first visits and its
+    last.
+    """
     if not len(traced.rows):
         yield "    … and more, which there was no room to keep"
     visits = [

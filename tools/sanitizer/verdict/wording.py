@@ -137,7 +137,9 @@ class Wording:
         messages = {
             Problem.OUT_OF_RANGE: f"the index {detail:,} is outside {name}, whose size is {limit:,}",
             Problem.OUT_OF_BUFFER: f"{name} is at byte {detail:,} of a bound range of {limit:,} bytes",
-            Problem.NO_SUCH_LEVEL: f"{name} has no level {detail:,} to fetch from. With its filter it has {limit:,}",
+            Problem.NO_SUCH_LEVEL: (
+                f"{name} has no level {detail:,} to fetch from. With its filter it has {limit:,}"
+            ),
         }
         return self.finding(
             fault,
@@ -160,7 +162,8 @@ class Wording:
             each[:2] if each and stage == Stage.FRAGMENT else each for each in (fault.invocation, fault.rival)
         )
         there = self.on_line(fault.other_at, fault.at).strip(" ()") or f"line {self.place(fault.at).line}"
-        message = f"{whole_name(self.site(fault.at))} is {this} here by {who} {first}, and {that} on {there} by {second}"
+        name = whole_name(self.site(fault.at))
+        message = f"{name} is {this} here by {who} {first}, and {that} on {there} by {second}"
         if stage not in (Stage.COMPUTE, Stage.TESSELLATION_CONTROL):
             why, cure = (
                 f"and {'fragments' if stage == Stage.FRAGMENT else 'vertices'} run in any order",

@@ -82,10 +82,6 @@ class Recorder:
         try:
             yield
         except Exception as error:
-            if os.environ.get("GLPORTS_DEBUG"):
-                import traceback
-
-                traceback.print_exc()
             self.watcher.report.could_not_run(f"{what}: it could not be recorded: {in_one_line(error)[:300]}")
 
     def follow(self, call: Call) -> None:
@@ -145,7 +141,10 @@ class Recorder:
         self.journal.next_frame()
 
     def read_back(self, call: Call) -> None:
-        """It ends a frame only in a program that never swaps, and only the last is known to be the picture."""
+        """Take what the call reads back as the picture, in a program that never swaps.
+
+        A later readback replaces it, since only the last is known to be the picture.
+        """
         context, journal = call.context, self.journal
         with call.afterwards() as is_taken:
             keys = [each.use.key for each in transfers_of(call) if each.reads] if is_taken else []
