@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from OpenGL import GL
@@ -56,9 +57,9 @@ void main() { values[gl_GlobalInvocationID.x] += 1.0; }"""
 WORDS = 1 << 24  # 64 MB
 
 
-def sanitized(name: str, work: Callable[[], object], **settings: int) -> Side:
+def sanitized(name: str, work: Callable[[], object], **settings: Any) -> Side:
     """The work must change each time, or the sanitizer would remember it. It must all be run, and agree."""
-    watcher = Watcher(Settings(**settings))  # type: ignore[arg-type]
+    watcher = Watcher(Settings(**settings))
 
     def run() -> None:
         with watching(watcher):

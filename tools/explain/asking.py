@@ -15,7 +15,7 @@ MOST_ROWS = 1000  # that are told of a program that has crashed
 
 
 def ask(name: str, words: list[str], wishes: Wishes, keeps_stdout: bool) -> tuple[Explanation, Report]:
-    """`words` follow `python`."""
+    """Run a program under the recorder. `words` are the arguments that follow `python`."""
 
     def is_out_of_time(run: Run) -> bool:
         is_busy = any(run.unfinished.values()) or run.extras[-1:] == [CONCLUDING]

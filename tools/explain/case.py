@@ -1,4 +1,4 @@
-"""One lost draw on the bench: its snapshot, which can be changed and run again, and what came of it."""
+"""One lost draw under examination: its snapshot, which can be changed and run again, and its result."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -22,6 +22,7 @@ from glports.tools.sanitizer.snapshot.origins import place_in
 from glports.tools.sanitizer.snapshot.reading import Key
 
 Cure: TypeAlias = Callable[[Draw], Draw]
+MOST_LISTED = 4  # names that a message spells out
 
 
 class Weight(IntEnum):
@@ -34,7 +35,10 @@ class Weight(IntEnum):
 
 
 class Suspect(NamedTuple):
-    """One with no cure is named only where it explains the loss by itself."""
+    """Something that may be wrong with a draw, and the change that would cure it.
+
+    A suspect with no cure is named only where it explains the loss by itself.
+    """
 
     cause: str
     place: Place
@@ -47,11 +51,13 @@ class Suspect(NamedTuple):
 
 @dataclass
 class Case:
+    """A draw and one of its attachments. The draw is as the program made it, or has had cures applied."""
+
     step: Command
     key: Key  # of the attachment that should have shown it
     draw: Draw
-    earlier: list[Step]  # than it
-    is_changed: bool = False  # or else what came of it is known, and it need not be run
+    earlier: list[Step]  # the steps that came before it
+    is_changed: bool = False  # a draw that no cure has changed need not be run again
 
     def cured(self, *cures: Cure) -> "Case":
         draw = self.draw
@@ -69,7 +75,7 @@ class Case:
 
     @property
     def positions(self) -> np.ndarray | None:
-        """In clip space."""
+        """The positions of the vertices in clip space."""
         return self.outcome.positions if self.is_changed else self.step.positions
 
     @property
@@ -82,13 +88,14 @@ class Case:
 
     @cached_property
     def texels(self) -> np.ndarray:
-        """Of the attachment, as the draw leaves it."""
+        """The texels of the attachment, as the draw leaves them."""
         if not (self.is_changed and self.level):
             return self.step.after[self.key].texels()
         return texels_in(self.level, self.outcome.shadows[self.level.store].words())
 
     @cached_property
     def pixels(self) -> int:
+        """The number of pixels that the draw changes to something that shows."""
         if not (self.is_changed and self.level):
             return self.step.gained.get(self.key, 0)
         image, before = self.step.after[self.key], texels_in(self.level, self.level.store.words)
@@ -106,20 +113,35 @@ class Case:
         return self.draw.rasterising
 
     def set_at(self, *topics: Any) -> Place:
-        """The last line that set any of these. If none did, a call is missing, and it is the draw's."""
+        """Return the last line that set any of these topics.
+
+        If none did, a call is missing, and the line of the draw is returned.
+        """
         return self.step.setters.latest(*topics) or self.step.place
 
     def in_shader(self, stage: Stage | None, line: int) -> Place:
         texts = [each for each in self.step.programs[stage].texts if each.stage == stage] if stage else []
         return place_in(texts, line) if texts and line else self.step.place
 
+    @property
+    def position_place(self) -> Place:
+        """The line that sets gl_Position, in the last stage before the rasteriser."""
+        last = [stage for stage in self.draw.shaders if stage != Stage.FRAGMENT][-1]
+        program = self.draw.shaders[last].program
+        site = program.site_of_output(program.slots_of("gl_Position")[0])
+        return self.in_shader(last, program.sites[site].line)
+
     def line_of(self, place: Place) -> str:
-        """For a message that stands at the draw, or near it."""
+        """Name a place for a message. Its file is left out if it is the file of the draw."""
         return f"line {place.line}" if place.file == self.step.place.file else str(place)
 
 
 def with_state(**changes: Any) -> Cure:
-    return lambda draw: replace(draw, rasterising=replace(draw.rasterising, **changes))  # type: ignore[type-var]
+    def cure(draw: Draw) -> Draw:
+        assert draw.rasterising
+        return replace(draw, rasterising=replace(draw.rasterising, **changes))
+
+    return cure
 
 
 def with_viewports(**changes: Any) -> Cure:
@@ -135,12 +157,13 @@ def with_colours(**changes: Any) -> Cure:
 
 
 class Cured(Store):
-    """It no longer holds what the program put there."""
+    """A store that a cure has replaced, so that it no longer holds what the program put there."""
 
 
 def store_of(values: np.ndarray, key: Any = None) -> Store:
     raw = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
-    return Cured(np.pad(raw, (0, -len(raw) % 4)).view(np.uint32), None, key, -len(raw) % 4)
+    padding = -len(raw) % 4  # to a whole number of words
+    return Cured(np.pad(raw, (0, padding)).view(np.uint32), None, key, padding)
 
 
 def with_store(key: Any, values: np.ndarray) -> Cure:
@@ -162,5 +185,9 @@ def together(cures: list[Cure]) -> Cure:
 
 
 def listed(names: list[str]) -> str:
-    quoted = [f"`{name}`" for name in names[:4]] + ([f"{len(names) - 4} more"] if len(names) > 4 else [])
-    return " and ".join(filter(None, (", ".join(quoted[:-1]), quoted[-1])))
+    """Quote names for a message, as in "`a`, `b` and `c`"."""
+    quoted = [f"`{name}`" for name in names[:MOST_LISTED]]
+    if len(names) > MOST_LISTED:
+        quoted.append(f"{len(names) - MOST_LISTED} more")
+    *others, last = quoted
+    return f"{', '.join(others)} and {last}" if others else last

@@ -18,11 +18,12 @@ from glports.tools.sanitizer.calls.gl import GL
 from glports.tools.sanitizer.snapshot.reading import Key
 
 MOST_LOST = 6  # draws of one pass that are looked into, each from another line
-MOST_PASSES = 64  # that are followed back
+MOST_SHOWN = 2 * MOST_LOST  # draws of a picture that is not blank that are searched for glaring mistakes
+MOST_PASSES = 64  # earlier passes that are followed back
 
 
 class Found(NamedTuple):
-    """The causes of one loss."""
+    """The causes of one loss, and how much speaks for them."""
 
     causes: list[Cause]
     weight: Weight = Weight.LIKELY
@@ -33,32 +34,33 @@ def loss_in(step: Command, key: Key) -> Loss:
 
 
 def is_drawn(step: Step) -> bool:
-    """By a draw that can be run again."""
+    """Say whether a step is a draw that rasterises and can be run again on the CPU."""
     return isinstance(step, Command) and isinstance(step.frozen, Draw) and bool(step.frozen.rasterising)
 
 
 def row_of(step: Command) -> Row:
+    """Sum up a draw as one row of the table: where it went, and how much of it passed each stage."""
     key = step.target
-    pixels = max(
-        (
-            step.gained[each]
-            for each in step.after
-            if key and step.after[each].is_depth == step.after[key].is_depth
-        ),
-        default=0,
-    )
+    target = name_of(key, step.after)
+    pixels = 0
+    if key:
+        is_depth = step.after[key].is_depth
+        pixels = max(step.gained[each] for each, image in step.after.items() if image.is_depth == is_depth)
     if not step.frozen:
-        return Row(step.place, name_of(key, step.after), [], pixels, "it was not run on the CPU")
+        return Row(step.place, target, [], pixels, "it was not run on the CPU")
     if not key:
         stages = [("vertex" if step.funnel["vertices"] == 1 else "vertices", step.funnel["vertices"])]
         why = "its vertices are captured" if step.frozen.capture else "it has no attachment to draw into"
-        return Row(step.place, name_of(key, step.after), stages, 0, why)
-    reason = "" if pixels else TAKEN[loss_in(step, key)][1]
-    return Row(step.place, name_of(key, step.after), stages_of(step.funnel, pixels), pixels, reason)
+        return Row(step.place, target, stages, 0, why)
+    reason = "" if pixels else TAKEN[loss_in(step, key)].reason
+    return Row(step.place, target, stages_of(step.funnel, pixels), pixels, reason)
 
 
 def causes_in(verdict: Verdict) -> list[Cause]:
-    """The figure stands with the last, since it takes all the cures."""
+    """Turn a verdict's suspects into causes.
+
+    The count of pixels goes with the last cause, since it takes all the cures together.
+    """
     causes = [Cause(*each[:3]) for each in verdict.suspects]
     if verdict.pixels:
         how = ", and ".join(each.how for each in verdict.suspects)
@@ -68,6 +70,8 @@ def causes_in(verdict: Verdict) -> list[Cause]:
 
 
 class Search:
+    """A search backwards through the steps of a frame, for the causes of a blank attachment."""
+
     def __init__(self, steps: list[Step]) -> None:
         self.steps = steps
         self.verdicts: dict[Command, Verdict] = {}
@@ -75,9 +79,10 @@ class Search:
         self.passes = 0
 
     def live(self, key: Key, end: int) -> list[Step]:
-        """The steps whose writes may still be in an attachment."""
+        """Return the steps before `end` whose writes may still be in an attachment."""
         own = [each for each in self.steps[:end] if key in each.after]
-        return own[max((n for n, each in enumerate(own) if key in each.wipes), default=0) :]
+        last_wipe = max((n for n, each in enumerate(own) if key in each.wipes), default=0)
+        return own[last_wipe:]
 
     def case_of(self, step: Command, key: Key) -> Case:
         return Case(step, key, restored(step.frozen), self.steps[: self.steps.index(step)])
@@ -88,7 +93,7 @@ class Search:
         return self.verdicts[step]
 
     def causes(self, key: Key, image: Image, end: int) -> list[Found]:
-        """Why an attachment shows nothing before the step `end`. The likeliest comes first."""
+        """Find why an attachment shows nothing before the step `end`. The likeliest cause comes first."""
         self.passes += 1
         if self.passes > MOST_PASSES:
             return []
@@ -105,6 +110,7 @@ class Search:
         found += self.erased(key, end, set(lost))
         if not any(each.weight > Weight.GUESS for each in found) and not lost:
             found += self.astray(key, image, end)
+        # A cause that several lost draws have in common is likelier than one that only one has.
         shared = Counter(each.causes[0][:2] for each in found)
         return sorted(
             found,
@@ -112,8 +118,12 @@ class Search:
         )
 
     def of_command(self, step: Command, key: Key, lost: list[Command]) -> Iterator[Found]:
+        """Yield the reasons why a command added nothing to an attachment.
+
+        `lost` holds all the commands that added nothing to it.
+        """
         index = self.steps.index(step)
-        reason = TAKEN[loss_in(step, key)][1] if is_drawn(step) else "it leaves nothing that shows"
+        reason = TAKEN[loss_in(step, key)].reason if is_drawn(step) else "it leaves nothing that shows"
         self.lost = Cause(
             "", step.place, f"the picture is lost in this {'draw' if step.is_draw else 'dispatch'}: {reason}."
         )
@@ -140,7 +150,10 @@ class Search:
             yield Found(causes_in(verdict), Weight.GUESS)
 
     def never_drawn(self, step: Command, suspect: Suspect, index: int) -> list[Found]:
-        """A texture that no step has touched. The draws that were meant for it may have gone elsewhere."""
+        """Explain a texture that no step has touched.
+
+        The draws that were meant for it may have gone elsewhere.
+        """
         assert suspect.upstream
         bindings = (each for shader in step.frozen.shaders.values() for each in shader.bindings)
         levels = (level for each in bindings for level in getattr(each, "levels", ()))
@@ -148,6 +161,7 @@ class Search:
         return list(self.astray(suspect.upstream, image, index))
 
     def of_copy(self, step: Copy, key: Key) -> Iterator[Found]:
+        """Yield the reasons why a copy left an attachment blank."""
         index = self.steps.index(step)
         self.lost = Cause("", step.place, "the picture is lost in this copy.")
         sources = {
@@ -157,16 +171,14 @@ class Search:
             if not image.shown:
                 yield from self.causes(source, image, index)
             elif not step.after[key].shown:
-                corners = "({}, {}) to ({}, {}), into ({}, {}) to ({}, {})".format(
-                    *step.rectangles or [0] * 8
-                )
-                what = f", {corners}," if step.rectangles else ""
+                what = ""
+                if step.rectangles:
+                    what = ", ({}, {}) to ({}, {}), into ({}, {}) to ({}, {}),".format(*step.rectangles)
                 shown = counted(image.shown, "pixel")
                 message = f"its source has {shown}, and this copy{what} brings none of them."
-                is_cut = step.setters.latest(GL.GL_SCISSOR_TEST)
-                yield Found(
-                    [Cause("framebuffer", step.place, message + (" It heeds the scissor." if is_cut else ""))]
-                )
+                if step.setters.latest(GL.GL_SCISSOR_TEST):
+                    message += " It heeds the scissor."
+                yield Found([Cause("framebuffer", step.place, message)])
         if key in step.before and step.before[key].shown and not step.after[key].shown:
             message = "this copy goes from a blank framebuffer to the one that was drawn into."
             cure = f"Without it, {counted(step.before[key].shown, 'pixel')} show."
@@ -175,63 +187,62 @@ class Search:
             )
 
     def is_read(self, step: Step, key: Key, end: int) -> bool:
+        """Say whether any step after this one, and before `end`, reads the attachment."""
         return any(key in each.reads for each in self.steps[self.steps.index(step) + 1 : end])
 
     def erased(self, key: Key, end: int, drawn_again: set[object]) -> Iterator[Found]:
-        """By a clear, in the frame in which it was drawn, and before anything had made use of it."""
+        """Look for a clear that erased a draw of the same frame, before anything had made use of it."""
         own = [each for each in self.steps[:end] if key in each.after]
-        for number, step in reversed(list(enumerate(own))):
-            if isinstance(step, Clear) and step.before[key].shown and not step.after[key].shown:
-                draws = [
-                    each
-                    for each in own[:number]
-                    if each.frame == step.frame
-                    and each.after[key].shown
-                    and not isinstance(each, Clear)
-                    and each.place not in drawn_again
-                    and not self.is_read(each, key, self.steps.index(step))
-                ]
-                if draws:
-                    where = (
-                        f"line {draws[-1].place.line}"
-                        if draws[-1].place.file == step.place.file
-                        else draws[-1].place
-                    )
-                    message = f"this clear comes after {where} has drawn, and before anyone has seen that."
-                    cure = f"Without it, {counted(step.before[key].shown, 'pixel')} show."
-                    weight = Weight.GUESS if drawn_again else Weight.SURE
-                    yield Found([Cause("cleared", step.place, message, cure, step.before[key].shown)], weight)
-                return
+        erasers = (
+            each
+            for each in reversed(own)
+            if isinstance(each, Clear) and each.before[key].shown and not each.after[key].shown
+        )
+        clear = next(erasers, None)
+        if not clear:
+            return
+        draws = [
+            each
+            for each in own[: own.index(clear)]
+            if each.frame == clear.frame
+            and each.after[key].shown
+            and not isinstance(each, Clear)
+            and each.place not in drawn_again
+            and not self.is_read(each, key, self.steps.index(clear))
+        ]
+        if not draws:
+            return
+        place, pixels = draws[-1].place, clear.before[key].shown
+        where = f"line {place.line}" if place.file == clear.place.file else place
+        message = f"this clear comes after {where} has drawn, and before anyone has seen that."
+        cure = f"Without it, {counted(pixels, 'pixel')} show."
+        weight = Weight.GUESS if drawn_again else Weight.SURE
+        yield Found([Cause("cleared", clear.place, message, cure, pixels)], weight)
 
     def astray(self, key: Key, image: Image, end: int) -> Iterator[Found]:
-        """Nothing was drawn here. Look for the last draw that went where nobody looks."""
+        """For an attachment that nothing drew into, find the last draw whose result nothing reads."""
         frame = self.steps[end - 1].frame if end else 0
-        for step in reversed(
-            [each for each in self.steps[:end] if each.frame == frame and isinstance(each, Command)]
-        ):
+        commands = [each for each in self.steps[:end] if each.frame == frame and isinstance(each, Command)]
+        for step in reversed(commands):
             if not (step.is_draw and step.frozen) or step.frozen.capture or key in step.after:
                 continue
             if not step.frozen.rasterising:
-                is_discarded = step.setters.latest(GL.GL_RASTERIZER_DISCARD)
-                message = "GL_RASTERIZER_DISCARD is on." if is_discarded else "the framebuffer is incomplete."
-                yield Found(
-                    [Cause("mask" if is_discarded else "framebuffer", is_discarded or step.place, message)]
-                )
+                if discarded_at := step.setters.latest(GL.GL_RASTERIZER_DISCARD):
+                    yield Found([Cause("mask", discarded_at, "GL_RASTERIZER_DISCARD is on.")])
+                else:
+                    yield Found([Cause("framebuffer", step.place, "the framebuffer is incomplete.")])
                 return
             if any(self.is_read(step, each, end + 1) for each in step.after if each not in step.reads):
                 continue
             target = step.target
-            if (
-                target
-                and step.after[target].is_depth
-                and not image.is_depth
-                and not step.setters.latest("DrawBuffer")
-            ):
+            is_depth_pass = target and step.after[target].is_depth
+            if is_depth_pass and not image.is_depth and not step.setters.latest("DrawBuffer"):
                 continue
             yield self.redirected(step, key, image)
             return
 
     def redirected(self, step: Command, key: Key, image: Image) -> Found:
+        """Run a draw again into the attachment that stayed blank, and say where it went instead."""
         draw, level = restored(step.frozen), image.level
         framebuffer = replace(
             draw.framebuffer, colours=(Colour(level, 0),), depth=None, stencil=None, samples=0
@@ -247,12 +258,12 @@ class Search:
 
         target, wanted = step.target, name_of(key, {key: image})
         has_colour = target and (image.is_depth or not step.after[target].is_depth)
-        went = (
-            f"went to the {name_of(target, step.after)}"
-            if has_colour
-            else "had no colour attachment to go to"
-        )
-        bound = step.setters.latest("BindFramebuffer", *([] if has_colour else ["DrawBuffer"]))
+        if has_colour:
+            went = f"went to the {name_of(target, step.after)}"
+            bound = step.setters.latest("BindFramebuffer")
+        else:
+            went = "had no colour attachment to go to"
+            bound = step.setters.latest("BindFramebuffer", "DrawBuffer")
         where = f"line {step.place.line}" if bound and bound.file == step.place.file else str(step.place)
         which = f"The draw of {where}" if bound else "This draw"
         message = f"nothing was drawn into the {wanted}. {which} {went}, and nothing reads that."
@@ -260,12 +271,18 @@ class Search:
         return Found([Cause("framebuffer", bound or step.place, message, cure, pixels or None)])
 
     def reached(self, key: Key, end: int, seen: dict[tuple[Key, Step], Image]) -> list[Step]:
-        """The steps from which an attachment comes. `seen` gets each image that was read on the way."""
+        """Return the steps that an attachment's contents come from.
+
+        Each image that was read on the way is added to `seen`, under its key and the last step that wrote to
+        it.
+        """
         found = []
         for step in self.live(key, end):
             found.append(step)
             for source, image in step.reads.items():
-                last = (self.live(source, index := self.steps.index(step)) or [step])[-1]
+                index = self.steps.index(step)
+                writers = self.live(source, index)
+                last = writers[-1] if writers else step
                 if (source, last) not in seen and len(seen) < MOST_PASSES:
                     seen[source, last] = image
                     found += self.reached(source, index, seen)
@@ -273,7 +290,7 @@ class Search:
 
 
 def unseen_causes(picture: Picture) -> list[Found]:
-    """The attachment shows something, and the program does not."""
+    """Explain a picture that is blank because the program does not show what it drew."""
     shown = counted(picture.image.shown, "pixel")
     if picture.how == "never swapped":
         message = (
@@ -287,7 +304,37 @@ def unseen_causes(picture: Picture) -> list[Found]:
     return [Found([Cause("viewport", picture.place, message)])]
 
 
+def causes_in_empty_passes(search: Search, passes: dict[tuple[Key, Step], Image]) -> Iterator[Found]:
+    """Explain the blank passes behind a picture that shows something, though not what was meant."""
+    for (key, last), image in passes.items():
+        if image.shown:
+            continue
+        for found in search.causes(key, image, search.steps.index(last) + 1):
+            if found.causes[-1].pixels and found.weight > Weight.GUESS:
+                yield found
+
+
+def glaring_causes(search: Search, draws: list[Command]) -> Iterator[Found]:
+    """Find the mistakes that no right program makes, in the first draw that each line made."""
+    by_line = {each.place: each for each in reversed(draws) if is_drawn(each) and each.target}
+    for step in list(reversed(by_line.values()))[:MOST_SHOWN]:
+        assert step.target
+        for verdict in glaring_in(search.case_of(step, step.target)):
+            yield Found(causes_in(verdict))
+
+
+def add_sure_reasons(search: Search, rows: dict[Command, Row]) -> None:
+    """Add to the row of each draw that gave no pixel what is surely wrong with it."""
+    by_line = {step.place: step for step, row in rows.items() if is_drawn(step) and not row.pixels}
+    for step in list(by_line.values())[:MOST_LOST]:
+        suspects = search.verdict_on(step, step.target).suspects if step.target else []
+        if all(each.weight >= Weight.SURE for each in suspects):
+            for suspect in suspects:
+                rows[step].reason += f". {suspect.place}: {suspect.message.removesuffix('.')}"
+
+
 def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Explanation:
+    """Explain a frame: list its draws, and find the causes of whatever its picture lacks."""
     search, end = Search(steps), len(steps)
     passes: dict[tuple[Key, Step], Image] = {}
     reached = set(search.reached(picture.key, end, passes)) if picture else set()
@@ -311,30 +358,16 @@ def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Exp
     )
     found: list[Found] = []
     if explanation.is_blank:
-        found += unseen_causes(picture) if picture.image.shown or picture.how == "never swapped" else []
-        found += [] if picture.image.shown else search.causes(picture.key, picture.image, end)
+        if picture.image.shown or picture.how == "never swapped":
+            found += unseen_causes(picture)
+        if not picture.image.shown:
+            found += search.causes(picture.key, picture.image, end)
         nothing = Cause("", picture.place, "nothing was drawn into the picture before this.")
         explanation.lost = None if found else search.lost or nothing
     else:
-        # A pass that is empty leaves a picture, though not the one that was meant.
-        for (key, last), image in passes.items():
-            if not image.shown:
-                found += [
-                    each
-                    for each in search.causes(key, image, steps.index(last) + 1)
-                    if each.causes[-1].pixels and each.weight > Weight.GUESS
-                ]
-        for step in list(
-            {each.place: each for each in reversed(draws) if is_drawn(each) and each.target}.values()
-        )[-2 * MOST_LOST :][::-1]:
-            assert step.target
-            found += [Found(causes_in(each)) for each in glaring_in(search.case_of(step, step.target))]
-        for step in list(
-            {each.place: each for each in draws if is_drawn(each) and not rows[each].pixels}.values()
-        )[:MOST_LOST]:
-            suspects = search.verdict_on(step, step.target).suspects if step.target else []
-            for suspect in suspects if all(each.weight >= Weight.SURE for each in suspects) else ():
-                rows[step].reason += f". {suspect.place}: {suspect.message.removesuffix('.')}"
+        found += causes_in_empty_passes(search, passes)
+        found += glaring_causes(search, draws)
+        add_sure_reasons(search, rows)
     for cause in (each for one in found for each in one.causes):
         if cause[:3] not in [each[:3] for each in explanation.causes]:
             explanation.causes.append(cause)

@@ -1,5 +1,6 @@
 """The attachments of a frame, by name and as colours that a person can look at."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -22,7 +23,7 @@ def name_of(key: Key | None, images: Mapping[Key, Image]) -> str:
 
 
 def colours_of(image: Image) -> np.ndarray:
-    """Depths and integers are stretched over the range that they use."""
+    """Return an image as RGB from 0 to 1. Depths and integers are stretched over the range that they use."""
     texels = np.nan_to_num(image.texels()[..., :3].astype(np.float32))
     if image.is_depth or image.frozen.format.kind.name != "FLOAT":
         least, greatest = texels.min(), texels.max()
@@ -33,21 +34,21 @@ def colours_of(image: Image) -> np.ndarray:
 
 
 def images_of(picture: Picture, draws: list[Command]) -> list[Shown]:
-    """Each as its last draw left it."""
-    images = {key: image for step in draws for key, image in step.after.items() if not key.is_stencil}
+    """Return the picture and then the other attachments, each as its last draw left it."""
+    images = {picture.key: picture.image}
+    for step in draws:
+        images |= {key: each for key, each in step.after.items() if key != picture.key and not key.is_stencil}
     shown = []
-    for key, image in list(({picture.key: picture.image} | images | {picture.key: picture.image}).items())[
-        :MOST_IMAGES
-    ]:
+    for key, image in list(images.items())[:MOST_IMAGES]:
         own, colours = [step for step in draws if key in step.after], colours_of(image)
-        marks = [each.pixels for step in (draws if key == picture.key else own) for each in step.findings]
+        findings = [each for step in (draws if key == picture.key else own) for each in step.findings]
         marks = [
-            each
-            for each in marks
-            if each is not None and each.shape == colours.shape[:2] and not image.is_depth
+            each.pixels
+            for each in findings
+            if each.pixels is not None and each.pixels.shape == colours.shape[:2] and not image.is_depth
         ]
-        stride = -(-max(colours.shape[:2]) // LONGEST_SIDE)
-        faulty = np.any(marks, axis=0)[::stride, ::stride] if marks else None  # type: ignore[arg-type]
+        stride = math.ceil(max(colours.shape[:2]) / LONGEST_SIDE)
+        faulty = np.any(marks, axis=0)[::stride, ::stride] if marks else None
         size = f"{colours.shape[1]} × {colours.shape[0]}"
         name = f"{name_of(key, {key: image})}: {image.frozen.format.name}, {size}"
         shown.append(

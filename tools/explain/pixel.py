@@ -41,7 +41,7 @@ class Following:
         self.trace: list[str] = []
 
     def events(self, steps: list[Step], key: Key, pixel: Pixel) -> Iterator[Event]:
-        """From the start of the last frame that wrote to it."""
+        """Yield what came to a pixel, from the start of the last frame that wrote to its attachment."""
         own = [each for each in steps if key in each.after]
         for step in [each for each in own if each.frame == own[-1].frame]:
             width, height, _ = step.after[key].frozen.extent
@@ -60,19 +60,29 @@ class Following:
                     yield Event("copy", step.place, before, after)
             elif before != after or key in step.wipes or (isinstance(step, Clear) and key in step.masked):
                 is_masked = isinstance(step, Clear) and key in step.masked
-                self.trace = self.trace if is_masked else []
+                if not is_masked:
+                    self.trace = []
                 kind = "clear" if isinstance(step, Clear) else "command"
                 yield Event(kind, step.place, before, after, stopped_by="colour mask" if is_masked else None)
 
     def fragments(self, case: Case, pixel: Pixel, before: tuple[float, ...]) -> Iterator[Event]:
+        """Yield an event for each fragment that one draw makes at the pixel."""
         outcome, place, has_depth = traced(case, pixel), case.step.place, bool(case.draw.framebuffer.depth)
         traces = [each for each in outcome.traces if each.stage == Stage.FRAGMENT]
         x, y, width, height = case.state.viewports[0].scissor or (*pixel, 1, 1)
         is_cut = not (x <= pixel[0] < x + width and y <= pixel[1] < y + height)
+        # A row holds the primitive, its end, its depth, the depth that was there, and two colours:
+        # the fragment's own, and the pixel's afterwards.
         for number, row in enumerate(outcome.history):
             primitive, end, depth, held = row[:4].tolist()
-            stopped_by = "scissor test" if is_cut else ENDS[int(end)] if end != PASSED else None
-            stopped_by = stopped_by or (None if case.colour else "colour mask")
+            if is_cut:
+                stopped_by = "scissor test"
+            elif end != PASSED:
+                stopped_by = ENDS[int(end)]
+            else:
+                stopped_by = None
+            if not stopped_by and not case.colour:
+                stopped_by = "colour mask"
             after = before if stopped_by else tuple(row[8 : 8 + len(before)].tolist())
             is_tested = has_depth and stopped_by in (None, "depth test", "colour mask")
             colour = tuple(row[4:8].tolist()) if case.colour and stopped_by != "discarded" else None

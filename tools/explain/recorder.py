@@ -40,11 +40,15 @@ PATTERNS = CLEARS, COPIES, READS, DRAWS, setters.CALLS
 CALLS = re.compile("|".join([*(each.pattern for each in PATTERNS), *SWAPS, "glFlush", "glFinish"]))
 # These swap the buffers themselves, in C, once the program's own code has drawn.
 TOOLKITS = "PyQt5", "PyQt6", "PySide2", "PySide6", "wx", "gi", "tkinter"
-TICK, QUIET = 0.05, 0.5  # seconds. After the second with no call, a toolkit's frame is taken to have ended
+TICK = 0.05  # seconds between two looks at the clock
+QUIET = 0.5  # seconds with no call, after which a toolkit's frame is taken to have ended
+LOOPING_CALLS = 50_000  # calls after which the program is taken to be in a loop
 ROUNDS = 8  # of one line that clears or reads back, after which the program is taken to be in a loop
 
 
 class Recorder:
+    """Keeps a journal of the program's calls, and decides when the frame to be explained has ended."""
+
     def __init__(self, watcher: Watcher, wishes: Wishes, write: Callable[..., None], stop: Callable[[], Any]):
         self.watcher = watcher
         self.wishes = wishes
@@ -61,7 +65,7 @@ class Recorder:
 
     @property
     def draws(self) -> list[Command]:
-        """Of this frame."""
+        """The draws of the current frame that are meant to show something."""
         steps = (each for each in self.journal.steps if each.frame == self.journal.frame)
         return [each for each in steps if isinstance(each, Command) and each.is_for_show]
 
@@ -78,7 +82,7 @@ class Recorder:
 
     @contextmanager
     def guarded(self, what: str) -> Iterator[None]:
-        """A failure of our own must not end the program."""
+        """Report a failure of our own in the block, and let the program go on."""
         try:
             yield
         except Exception as error:
@@ -109,7 +113,7 @@ class Recorder:
                 journal.setters_of(context).note(call)
 
     def note_if_unknown(self, call: Call) -> None:
-        """The watcher tells of all the others."""
+        """Record a draw that the CPU cannot run. The watcher reports all the others to `on_passage`."""
         with call.context.aside():
             is_known = (call.name == "glEnd" or COMMANDS.fullmatch(call.name)) and programs_in_use(
                 call.context, "Dispatch" in call.name
@@ -172,7 +176,7 @@ class Recorder:
         return any(key.kind == WINDOW for key in self.journal.images)
 
     def begin_round(self, place: Place) -> None:
-        """A line clears for the second time, and nothing has been shown in between."""
+        """Note a clear. A line that clears again with no swap in between may have begun a new frame."""
         self.rounds[place] += 1
         if self.rounds[place] > 1 and self.is_in_toolkit():
             self.end_toolkit_frame()
@@ -194,13 +198,13 @@ class Recorder:
         self.journal.next_frame()
 
     def left_to_toolkit(self) -> Picture:
-        """What was drawn into last."""
+        """Take the attachment that was drawn into last as the picture."""
         key, place = next((each.target, each.place) for each in reversed(self.draws) if each.target)
         self.steps_of_picture = self.journal.steps
         return Picture(key, self.journal.images[key], place, "left to the toolkit")
 
     def unswapped(self) -> Picture | None:
-        """Of a program that has drawn into a window's back buffer, and has shown nothing."""
+        """Return the window's back buffer as the picture, if the program drew there and showed nothing."""
         for step in reversed(self.draws if not self.picture else []):
             for key, image in step.after.items():
                 if key.kind == WINDOW and key.level == BACK:
@@ -209,8 +213,13 @@ class Recorder:
         return None
 
     def keep_time(self) -> None:
-        """Our own work is not the program's time, unless the program is going round and round."""
-        lock, used, quiet, calls = self.watcher.lock, 0.0, 0.0, 0
+        """Stop the program when its time is up. This runs in a thread of its own.
+
+        The time that our own work takes does not count, unless the program is in a loop.
+        """
+        lock = self.watcher.lock
+        used = quiet = 0.0  # seconds: of the program's allowance, and since its last call
+        calls = 0  # that it had made at the last tick
         while used < self.wishes.timeout:
             if self.is_over:
                 return
@@ -219,12 +228,15 @@ class Recorder:
             if is_free := lock.acquire(blocking=False):
                 lock.release()
             passed = time.monotonic() - start
-            is_looping = (
-                self.swaps or max(list(self.rounds.values()), default=0) > ROUNDS or self.calls > 50_000
-            )
+            rounds = max(list(self.rounds.values()), default=0)  # a copy, since the program may add to them
+            is_looping = self.swaps or rounds > ROUNDS or self.calls > LOOPING_CALLS
             is_on_its_way = self.wishes.frame and self.journal.frame > 1 and self.calls > calls
-            used = 0 if is_on_its_way else used + passed * bool(is_free or is_looping)
-            quiet, calls = quiet + passed if is_free and calls == self.calls else 0, self.calls
+            if is_on_its_way:
+                used = 0
+            elif is_free or is_looping:
+                used += passed
+            quiet = quiet + passed if is_free and calls == self.calls else 0
+            calls = self.calls
             if quiet > QUIET:
                 with lock:
                     if self.is_in_toolkit():
@@ -234,6 +246,7 @@ class Recorder:
             self.stop()
 
     def conclude(self, trouble: str = "") -> None:
+        """Explain the frame and send the result to the parent process. Only the first call does so."""
         if self.is_over or os.getpid() != self.process or not self.calls:
             return
         self.is_over = True
@@ -253,7 +266,7 @@ class Recorder:
         self.write("extra", explanation)
 
     def hook_pygame(self, display: Any) -> None:
-        """It swaps in C."""
+        """Watch pygame's `flip`, which swaps the buffers in C, where no stand-in sees it."""
         flip = display.flip
 
         @wraps(flip)

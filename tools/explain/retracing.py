@@ -14,7 +14,10 @@ from glports.tools.sanitizer.snapshot.shaders import program_of
 
 
 def telling(shader: Shader, linked: Linked) -> Shader:
-    """It may keep uniforms and textures that the plain one had no use for."""
+    """Translate a fragment shader again, so that it reports every value that it sets.
+
+    The result may keep uniforms and textures that the plain translation had no use for.
+    """
     found = program_of(linked, Stage.FRAGMENT, 0, ())
     if isinstance(found, str):
         return shader
@@ -31,7 +34,10 @@ def telling(shader: Shader, linked: Linked) -> Shader:
 
 
 def traced(case: Case, pixel: tuple[int, int]) -> Outcome:
-    """The draw's own scissor is left out. The case's attachment comes first, since that one is logged."""
+    """Run a draw for one pixel, whatever its own scissor box is.
+
+    The case's attachment is put first, since the run logs the first one.
+    """
     draw = with_viewports(scissor=(*pixel, 1, 1))(case.draw)
     if shader := draw.shaders.get(Stage.FRAGMENT):
         draw = replace(
@@ -45,7 +51,7 @@ def traced(case: Case, pixel: tuple[int, int]) -> Outcome:
 
 
 def pixel_of(case: Case) -> tuple[int, int] | None:
-    """One that the draw covers, found by halving the scissor's box."""
+    """Find a pixel that the draw covers, by halving the scissor box over and over."""
     x, y, width, height = case.state.viewports[0].scissor or (0, 0, *case.state.raster[:2])
     bare = replace(case.draw, shaders={k: v for k, v in case.draw.shaders.items() if k != Stage.FRAGMENT})
     bare = replace(bare, framebuffer=replace(bare.framebuffer, colours=(), depth=None, stencil=None))

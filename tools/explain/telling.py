@@ -26,7 +26,7 @@ def headline_of(explanation: Explanation) -> str:
 
 
 def grouped(rows: list[Row]) -> list[tuple[Row, int]]:
-    """The draws of one line that fare alike stand together, with their numbers added up."""
+    """Merge the draws of one line that fare alike, and add up their numbers."""
     groups: dict[object, list[Row]] = {}
     for row in rows:
         key = row.place, row.target, row.reason, tuple(name.removesuffix("s") for name, _ in row.stages)
@@ -132,7 +132,7 @@ def at(place: Place) -> dict[str, Any]:
 
 
 def finite(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
+    """Make a value fit for JSON, which has no NaN and no infinity."""
     if isinstance(value, tuple):
         return [*map(finite, value)]
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -16,7 +16,8 @@ from glports.tools.explain.suspects import (
     vertices,
 )
 
-MOST_CURES, MOST_RUNS = 4, 40  # at once, and for one draw
+MOST_CURES = 4  # that are applied together
+MOST_RUNS = 40  # of one draw, with one cure or another
 LEAST_SHARE = 0.002  # of the pixels. So many may differ from the driver's by rounding alone
 
 
@@ -33,7 +34,10 @@ def bad_data_in(case: Case) -> Iterator[Suspect]:
 
 
 def suspects_in(case: Case) -> Iterator[Suspect]:
-    """A root comes before its symptoms: bad data before the stage that it trips, and guesses last."""
+    """Yield a draw's suspects, with each root cause before its symptoms.
+
+    So bad data comes before the stage that it trips, and guesses come last.
+    """
     yield from bad_data_in(case)
     yield from vertices.absent(case)
     yield from clipping.clipped(case)
@@ -45,15 +49,22 @@ def suspects_in(case: Case) -> Iterator[Suspect]:
 
 
 class Trial:
+    """The search for the cures of one draw, which may run the draw only so many times."""
+
     def __init__(self) -> None:
         self.runs = 0
 
     def verdict(self, case: Case, depth: int = 1) -> Verdict:
-        """A cure that moves the loss to a later stage has uncovered a second fault."""
+        """Try each suspect's cure in turn, until the draw shows.
+
+        A cure that moves the loss to a later stage has uncovered a second fault, which is looked for next.
+        """
         unproven: list[Suspect] = []
         for suspect in suspects_in(case):
-            if not suspect.cure or self.runs >= MOST_RUNS:
-                return Verdict(unproven or ([] if suspect.cure else [suspect]))
+            if not suspect.cure:
+                return Verdict(unproven or [suspect])
+            if self.runs >= MOST_RUNS:
+                return Verdict(unproven)
             self.runs += 1
             after = case.cured(suspect.cure)
             if after.pixels:
@@ -71,8 +82,11 @@ class Trial:
 
 
 def verdict_on(case: Case) -> Verdict:
+    """Find cures with which the draw shows, and then drop those that it can do without."""
     verdict = Trial().verdict(case)
-    for suspect in verdict.suspects[:-1] if verdict.pixels else ():
+    if not verdict.pixels:
+        return verdict
+    for suspect in verdict.suspects[:-1]:
         others = [each for each in verdict.suspects if each is not suspect]
         if pixels := case.cured(*(each.cure for each in others if each.cure)).pixels:
             verdict = Verdict(others, pixels)
@@ -80,7 +94,7 @@ def verdict_on(case: Case) -> Verdict:
 
 
 def glaring_in(case: Case) -> Iterator[Verdict]:
-    """For a draw that need not be blank: the mistakes whose cure changes what it draws."""
+    """Find the first glaring mistake whose cure changes what a draw shows. The draw need not be blank."""
     for suspect in bad_data_in(case):
         if suspect.weight != Weight.GLARING or not suspect.cure:
             continue

@@ -23,19 +23,24 @@ from glports.tools.sanitizer.watcher import Watcher, watching
 from glports.tools.system import glslang
 
 
-def name_of(given: object) -> int:
-    """A GL name, or one of moderngl's objects."""
-    return int(getattr(given, "glo", given))  # type: ignore[call-overload]
+def name_of(given: Any) -> int:
+    """Return the GL name of one of moderngl's objects. A name is returned as it is."""
+    return int(getattr(given, "glo", given))
 
 
 def current_context() -> Context:
     context = current()
     require(context, "no OpenGL context is current")
-    return context  # type: ignore[return-value]
+    assert context
+    return context
 
 
 def read_level(texture: int, level: int, is_the_programs: bool = False) -> tuple[np.ndarray, Form]:
-    """(height, width, channels), with a depth first if it has one, and with no axis for a single channel."""
+    """Read one level of a texture back, and return its texels and their form.
+
+    The shape is (height, width, channels), with a depth first if it has one, and with no axis for a single
+    channel.
+    """
     context = current_context()
     with context.aside():
         require(GL.glIsTexture(texture), f"{texture} is not the name of a texture")
@@ -55,7 +60,7 @@ def read_level(texture: int, level: int, is_the_programs: bool = False) -> tuple
 
 
 def history_of(watcher: Watcher) -> History:
-    """From now on."""
+    """Start to keep a history of what the watcher's commands store."""
     history = History()
 
     def note(passage: Passage) -> None:
@@ -67,7 +72,7 @@ def history_of(watcher: Watcher) -> History:
 
 
 class Sanitized:
-    """It fails at its end if any of the block's work was not run."""
+    """A block whose dispatches and draws are sanitized. It fails at its end if any of them was not run."""
 
     def __init__(self) -> None:
         self._watcher = Watcher(Settings())
@@ -134,7 +139,11 @@ class Sanitized:
     def assert_texture_matches(
         self, texture: object, expected: ArrayLike, rtol: float = 0.0, atol: float = 0.0, level: int = 0
     ) -> None:
-        """(height, width[, channels]), bottom row first. For a format like RGBA8, 0 to 1 or else integers."""
+        """Assert that a level of a texture holds this array.
+
+        The shape is (height, width[, channels]), bottom row first. For a format like RGBA8, give values from
+        0 to 1, or else integers.
+        """
         __tracebackhide__ = True
         expected, context = matches.numbers_in(expected), current_context()
         self._require_sound(rtol, atol)
@@ -195,5 +204,5 @@ class Sanitized:
 
 
 def sanitize() -> Sanitized:
-    """For a `with` block, whose dispatches and draws are run on the CPU too."""
+    """Return a context manager, within which dispatches and draws are run on the CPU too."""
     return Sanitized()

@@ -38,7 +38,7 @@ NOISE = 256  # texels a side
 
 
 def forms_of(text: str) -> Iterator[tuple[str, str]]:
-    """What goes before the file, and the file with its lines where they were. Each is tried in turn."""
+    """Yield the forms of a shader to try in turn: a preamble, and the file with its lines where they were."""
     if re.search(r"#\s*version", text) and "mainImage" not in text:
         yield "", text
         return
@@ -49,9 +49,8 @@ def forms_of(text: str) -> Iterator[tuple[str, str]]:
         return
     if text.count("mainImage") == 1 and (found := MAIN_IMAGE.search(text)):
         # It becomes main() itself, so that the line which sets the colour is the line which stores it.
-        main = f"out vec4 {found[1]}; void main() {{ vec2 {found[2]} = gl_FragCoord.xy;" + "\n" * found[
-            0
-        ].count("\n")
+        line_breaks = "\n" * found[0].count("\n")  # so that the later lines keep their numbers
+        main = f"out vec4 {found[1]}; void main() {{ vec2 {found[2]} = gl_FragCoord.xy;{line_breaks}"
         yield head + SHADERTOY, text.replace(found[0], main)
     yield head + SHADERTOY, f"{text.rstrip()} {CALLER}"
 

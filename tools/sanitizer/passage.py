@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import cast
 
 import numba
 import numpy as np
@@ -20,21 +19,23 @@ from glports.cpu_reference.pipeline.snapshot import Store
 from glports.tools.sanitizer.calls.declarations import name_of
 from glports.tools.sanitizer.calls.places import Place
 from glports.tools.sanitizer.hazards import between
-from glports.tools.sanitizer.hazards.captures import Captures
+from glports.tools.sanitizer.hazards.captures import STREAMS, Captures
 from glports.tools.sanitizer.hazards.guards import guarded
 from glports.tools.sanitizer.hazards.objects import Objects, Placed
-from glports.tools.sanitizer.snapshot.memory import Complaint
-from glports.tools.sanitizer.snapshot.reading import BUFFER, Key, await_shaders
+from glports.tools.sanitizer.snapshot.memory import Complaint, Use, key_of
+from glports.tools.sanitizer.snapshot.reading import BUFFER, await_shaders
 from glports.tools.sanitizer.snapshot.taking import Command
 from glports.tools.sanitizer.verdict.comparing import Comparing
 from glports.tools.sanitizer.verdict.findings import Finding, Report
 from glports.tools.sanitizer.verdict.tracing import Sites, lines_of
 from glports.tools.sanitizer.verdict.wording import Wording
 
+LENGTH_CALL = re.compile(r"(\w+)\s*\.\s*length\s*\(")  # its group is the name of the array
+
 
 @dataclass(frozen=True)
 class Settings:
-    """Work is counted in instructions times lanes: about a nanosecond each."""
+    """How the sanitizer is to run. Work is counted in instructions times lanes, about a nanosecond each."""
 
     runs_shaders: bool = True  # or else only the calls are watched
     budget: float = math.inf  # of a command, past which it is sampled
@@ -53,16 +54,12 @@ class Settings:
         return self.watched if self.invocation or self.pixel else None
 
 
-def key_of(store: Store) -> Key:
-    """The CPU pipeline lets a store have any key. The sanitizer always gives it a Key."""
-    return cast(Key, store.key)
-
-
 def complain(report: Report, settings: Settings, found: Iterable[Placed], place: Place) -> None:
+    """Add complaints to the report. A doubt is an error within a check, and a warning elsewhere."""
     for complaint, own_place in found:
-        severity = {"doubt": "error" if settings.is_checked else "warning"}.get(
-            complaint.severity, complaint.severity
-        )
+        severity = complaint.severity
+        if severity == "doubt":
+            severity = "error" if settings.is_checked else "warning"
         report.add(Finding(complaint.kind, severity, complaint.message, own_place or place, command=place))
 
 
@@ -95,6 +92,7 @@ class Passage:
         return Wording(self.command, self.outcome, self.objects)
 
     def run(self) -> None:
+        """Run the command on the CPU, report its faults, and decide whether the driver may have it."""
         command, report, settings, objects = self.command, self.report, self.settings, self.objects
         self.complain(map(Placed, command.memory.complaints))
         if command.snapshot:
@@ -120,7 +118,7 @@ class Passage:
         if settings.runs_shaders:
             for reason in command.not_run:
                 report.could_not_run(reason)
-        # It could freeze a real desktop.
+        # An endless loop or a huge dispatch could freeze a real desktop.
         is_endless = any(fault.problem == Problem.ENDLESS for fault, _ in self.findings)
         is_huge = "Indirect" in command.call.name and any(
             "work groups" in each.message for each in command.memory.complaints
@@ -128,6 +126,7 @@ class Passage:
         self.is_withheld = is_endless or is_huge or (settings.is_cautious and bool(report.errors))
 
     def tell(self, outcome: Outcome) -> None:
+        """Report what the run on the CPU has found."""
         report, call, wording = self.report, self.command.call, self.wording
         knows_of_nans = any(each.kind in ("not_finite", "undefined") for each in report.errors)
         self.findings = list(wording.findings(knows_of_nans))
@@ -142,64 +141,60 @@ class Passage:
         report.count(commands=not outcome.not_run)
 
     def send(self) -> None:
-        command, call, outcome, feedback = self.command, self.command.call, self.outcome, self.feedback
+        """Let the driver run the command, unless it is withheld."""
+        call, outcome = self.command.call, self.outcome
         if self.is_withheld:
             call.handlers, call.is_made = [], True
             return
         overrun, written = [], []
         with ExitStack() as stack:
-            if self.settings.is_checked and not (outcome and outcome.share == 1):
-                # A buffer whose .length() is asked for can have no guard.
-                asked = set(
-                    re.findall(
-                        r"(\w+)\s*\.\s*length\s*\(",
-                        " ".join(each.source for each in command.programs.values()),
-                    )
-                )
-                storage = [use for use in command.memory.uses if use.binding >= 0]
-                measured = {
-                    use.key
-                    for use in storage
-                    if any(asked & set(re.findall(r"\w+", each.name)) for each in use.variables)
-                }
-                if storage := [use for use in storage if use.key not in measured]:
-                    overrun = stack.enter_context(guarded(call.context, storage))
-            if feedback:
+            is_whole = outcome and outcome.share == 1
+            if self.settings.is_checked and not is_whole and (storage := self.guardable()):
+                overrun = stack.enter_context(guarded(call.context, storage))
+            if self.feedback:
                 written = stack.enter_context(self.captures.counted())
             with call.afterwards():
                 pass
-        self.complain(
-            Placed(
-                Complaint(f"guard zone: {call.name} writes up to {size:,} bytes past the end of {use.role}")
-            )
-            for use, size in overrun
-        )
-        if feedback and feedback.vertices:
-            is_sure = (
-                outcome and outcome.share == 1 and not any("strip" not in each for each in outcome.excuses)
-            )
-            counts = [*(outcome.captured if outcome else [0] * 4)]
-            counts[: len(written)] = [feedback.corners * each for each in written]
-            feedback.vertices = (
-                [a + b for a, b in zip(feedback.vertices, counts, strict=True)]
-                if written or is_sure
-                else None
-            )
+        for use, size in overrun:
+            message = f"guard zone: {call.name} writes up to {size:,} bytes past the end of {use.role}"
+            self.complain([Placed(Complaint(message))])
+        self.count_captured(written)
+
+    def guardable(self) -> list[Use]:
+        """Return the storage buffers that can have a guard zone: those whose .length() no shader asks for."""
+        sources = " ".join(each.source for each in self.command.programs.values())
+        asked = set(LENGTH_CALL.findall(sources))
+        storage = [use for use in self.command.memory.uses if use.binding >= 0]
+        measured = {
+            use.key
+            for use in storage
+            if any(asked & set(re.findall(r"\w+", each.name)) for each in use.variables)
+        }
+        return [use for use in storage if use.key not in measured]
+
+    def count_captured(self, written: list[int]) -> None:
+        """Add the draw's vertices to the capture. `written` is the driver's count of primitives."""
+        outcome, feedback = self.outcome, self.feedback
+        if not (feedback and feedback.vertices):
+            return
+        is_sure = outcome and outcome.share == 1 and all("strip" in each for each in outcome.excuses)
+        if not (written or is_sure):
+            feedback.vertices = None
+            return
+        counts = list(outcome.captured) if outcome else [0] * STREAMS
+        counts[: len(written)] = [feedback.corners * each for each in written]
+        feedback.vertices = [earlier + new for earlier, new in zip(feedback.vertices, counts, strict=True)]
 
     def finish(self) -> None:
+        """Compare the driver's results with ours, and note what the command has read and written."""
         command, call = self.command, self.command.call
         if self.is_withheld:
             return
         if call.errors:
             if not any("refuses" in each.message for each in command.memory.complaints):
                 error = name_of(call.errors[0], "INVALID|OUT_OF|LOST")
-                self.complain(
-                    [
-                        Placed(
-                            Complaint(f"refused: the driver did nothing for {call.name}, and raised {error}")
-                        )
-                    ]
-                )
+                message = f"refused: the driver did nothing for {call.name}, and raised {error}"
+                self.complain([Placed(Complaint(message))])
             return
         await_shaders(call.context)
         captured = {
@@ -214,8 +209,9 @@ class Passage:
         self.objects.drawn |= {key_of(store) for store in command.attachments}
         if self.feedback:
             self.feedback.draws.append((self, list(captured)))
-            for use in command.captures if not captured else ():
-                self.objects.fills.put(use.key, None, True, call.place)
+            if not captured:
+                for use in command.captures:
+                    self.objects.fills.put(use.key, None, True, call.place)
 
     def compare(self, stores: list[Store]) -> None:
         """Read back what the driver has written, and hold it against ours."""
@@ -242,8 +238,9 @@ class Passage:
                 for store in after
                 if store.key in captured or (key_of(store).kind == BUFFER and key_of(store).name in mapped)
             }
-            for store in after if not is_whole else ():
-                outcome.shadows[store].doubted = UNSURE
+            if not is_whole:
+                for store in after:
+                    outcome.shadows[store].doubted = UNSURE
             comparing = Comparing(self.wording, after, unfinished)
             unset |= {store for store, verdict in comparing.verdicts.items() if verdict.has_unset}
             if any(

@@ -15,7 +15,7 @@ from glports.tools.sanitizer.calls.gl import GL, integer, one
 from glports.tools.sanitizer.calls.loaders import intercepted
 from glports.tools.sanitizer.calls.stand_ins import Call
 from glports.tools.sanitizer.hazards import objects
-from glports.tools.sanitizer.hazards.captures import CORNERS, Captures, Feedback
+from glports.tools.sanitizer.hazards.captures import CORNERS, STREAMS, Captures, Feedback
 from glports.tools.sanitizer.hazards.fences import stop_following_lines
 from glports.tools.sanitizer.hazards.objects import Objects
 from glports.tools.sanitizer.hazards.unseen import UNSEEN, counters_of
@@ -54,6 +54,8 @@ class Watched:
 
 @dataclass
 class Watcher:
+    """Follows the calls of every context that it sees, and gathers what is found in one report."""
+
     settings: Settings
     report: Report = field(default_factory=Report)
     is_counted: bool = True  # the driver is asked whether any shader ran unseen
@@ -77,7 +79,10 @@ class Watcher:
         return self.contexts[context]
 
     def look_at_counters(self, context: Context) -> None:
-        """They must have just been paused."""
+        """Report any work that the driver's counters show and we did not see.
+
+        The counters must have just been paused.
+        """
         watched, times = self.contexts[context], counters_of(context).times
         if self.is_counted and times > watched.unseen:
             watched.unseen = times
@@ -85,7 +90,10 @@ class Watcher:
             self.objects[context.group].fills.unfilled.clear()
 
     def on_call(self, call: Call) -> None:
-        """A failure of our own must not end the program. It counts as work that was not run."""
+        """Follow one GL call.
+
+        A failure of our own must not end the program, so it counts as work that was not run.
+        """
         context = call.context
         if SETTER.fullmatch(call.name):
             if context.is_within_begin and (begun := self.watched(context).begun) and begun[1]:
@@ -101,11 +109,8 @@ class Watcher:
         try:
             with self.lock:
                 watched = self.watched(context)
-                with (
-                    nullcontext()
-                    if HARMLESS.fullmatch(call.name) or not self.is_counted
-                    else counters_of(context).paused()
-                ):
+                must_pause = self.is_counted and not HARMLESS.fullmatch(call.name)
+                with counters_of(context).paused() if must_pause else nullcontext():
                     self.look_at_counters(context)
                     self.follow(call, watched, self.objects[context.group])
                     call.make()
@@ -204,6 +209,7 @@ class Watcher:
             self.finish(passage, watched)
 
     def prepared(self, call: Call, watched: Watched, own: Objects) -> Passage | None:
+        """Take the snapshot of a command, and return its passage. There is none if no program is in use."""
         context, settings = call.context, self.settings
         if not (programs := programs_in_use(context, "Dispatch" in call.name)):
             self.report.could_not_run(
@@ -215,7 +221,7 @@ class Watcher:
             return None
         command = Command(call, programs, Memory(context, own.fills.marks, self.conversions))
         passage = Passage(command, own, watched.captures, self.report, settings)
-        earlier = (passage.feedback.vertices or [0] * 4) if passage.feedback else None
+        earlier = (passage.feedback.vertices or [0] * STREAMS) if passage.feedback else None
         if passage.feedback and not passage.feedback.vertices:
             command.memory.excuses.append("it is not known how many vertices were captured before it")
         take_snapshot(
@@ -226,6 +232,7 @@ class Watcher:
         return passage
 
     def end(self, call: Call, watched: Watched) -> None:
+        """Run the draw that a glEnd completes."""
         call.make()
         call.context.is_within_begin = False
         begun, watched.begun = watched.begun, None
@@ -246,20 +253,24 @@ class Watcher:
                 listener(passage)
 
     def settle(self, is_last: bool = False) -> None:
-        """Ask the counters of the context that is current. At the end, leave them alone."""
+        """Look at the counters of the current context. With `is_last`, stop watching all counters."""
         if self.is_counted and (context := current()) and not context.is_within_begin:
             self.watched(context)
             with counters_of(context).paused():
                 self.look_at_counters(context)
                 if is_last:
                     counters_of(context).watchers.discard(self.lock)
-        for each in self.contexts if is_last else ():
-            counters_of(each).watchers.discard(self.lock)
+        if is_last:
+            for each in self.contexts:
+                counters_of(each).watchers.discard(self.lock)
 
 
 @contextmanager
 def watching(watcher: Watcher, all_threads: bool = False) -> Iterator[Watcher]:
-    """The program is left as it is. What a forked process finds would be lost, so that counts as not run."""
+    """Watch the program's GL calls for the length of the block.
+
+    What a forked process finds would be lost, so its commands count as not run.
+    """
     keep_sources()
     process, has_forked = os.getpid(), mmap.mmap(-1, 1)
 

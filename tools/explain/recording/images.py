@@ -15,11 +15,12 @@ from glports.cpu_reference.machine.program import Program
 from glports.cpu_reference.pipeline.shadows import DTYPES
 from glports.cpu_reference.pipeline.snapshot import Level, Store
 
-CLOSE = 0.6 / 255  # two colours that are nearer than this are one
+CLOSE = 0.6 / 255  # two colours that are nearer than this count as the same
+CLOSE_DEPTH = 1e-7  # and likewise two depths
 
 
 def mapped(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
-    """A copy of a snapshot, or of a part of one, in which everything of one type has been changed."""
+    """Copy a snapshot, or a part of one, and apply `change` to everything in it of one type."""
     if isinstance(value, kind):
         return change(value)
     if isinstance(value, dict):
@@ -35,7 +36,7 @@ def mapped(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 
 @dataclass(eq=False)
 class Kept:
-    """A store. Once a later one has taken its place, it keeps only how it differs from that."""
+    """A store in the archive. Once a later version has taken its place, it keeps only the differences."""
 
     store: Store
     later: "Kept | None" = None
@@ -65,7 +66,7 @@ class Kept:
 
 
 class Archive(dict[Hashable, Kept]):
-    """The latest of each store, by its key."""
+    """The latest version of each store, by its key."""
 
     def keep(self, store: Store) -> Kept:
         new, old = Kept(store), self.get(store.key)
@@ -82,19 +83,19 @@ class Archive(dict[Hashable, Kept]):
 
 
 def restored(frozen: Any) -> Any:
-    """A store that is bound twice is still one store."""
+    """Turn each Kept in a snapshot back into a store. A store that is bound twice is still one store."""
     stores: dict[Kept, Store] = {}
     return mapped(frozen, Kept, lambda kept: stores.get(kept) or stores.setdefault(kept, kept.restored()))
 
 
 def texels_in(level: Level, words: np.ndarray) -> np.ndarray:
-    """[y, x, channel]. Layers lie one above another."""
+    """View a level's words as an array [y, x, channel], with its layers one above another."""
     texels = level.texels(words.view(DTYPES[level.format.kind]))
     return texels.reshape(-1, *texels.shape[2:])
 
 
 def differs(texels: np.ndarray, other: Any, close: float) -> np.ndarray:
-    """For each pixel. Alpha does not show, and neither does a NaN."""
+    """Say for each pixel whether two colours are further apart than `close`. Alpha and NaN do not count."""
     found = np.zeros(texels.shape[:2], bool)
     with np.errstate(invalid="ignore"):
         for channel in range(min(texels.shape[2], np.shape(other)[-1], 3)):
@@ -119,21 +120,21 @@ class Image:
 
     @property
     def close(self) -> float:
-        return 1e-7 if self.is_depth else CLOSE
+        return CLOSE_DEPTH if self.is_depth else CLOSE
 
     def texels(self) -> np.ndarray:
         level = self.level
         return texels_in(level, level.store.words)
 
     def shown_in(self, texels: np.ndarray, coarseness: float = 1) -> np.ndarray:
-        """The pixels that are neither black nor a background."""
+        """Mark the pixels that are neither black nor a colour that the image was cleared to."""
         shown = differs(texels, np.zeros(3, np.float32), self.close)
         for colour in self.backgrounds:
             shown &= differs(texels, colour, coarseness * self.close)
         return shown
 
     def gained(self, before: np.ndarray, after: np.ndarray) -> int:
-        """How many pixels a step has changed to something that shows."""
+        """Count the pixels that a step has changed to something that shows."""
         return int((self.shown_in(after) & differs(after, np.nan_to_num(before), self.close)).sum())
 
     @cached_property

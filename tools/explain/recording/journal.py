@@ -19,16 +19,17 @@ from glports.tools.sanitizer.snapshot import textures
 from glports.tools.sanitizer.snapshot.bindings import sampled
 from glports.tools.sanitizer.snapshot.framebuffers import DEPTH, STENCIL, Attached, Attachments
 from glports.tools.sanitizer.snapshot.interface import Opaque
-from glports.tools.sanitizer.snapshot.memory import Conversions, Memory
+from glports.tools.sanitizer.snapshot.memory import Conversions, Memory, key_of
 from glports.tools.sanitizer.snapshot.reading import BUFFER, TEXTURE, Key, Unreadable, await_shaders
 
-UNITS = 16  # on which a texture is looked for, that a sampler has missed
+UNITS = 16  # texture units that are searched for a texture that a sampler has missed
+FULL_SCREEN_SHARE = 0.9  # a draw that covers this share of the pixels is taken for a full-screen pass
 MOST_BACKGROUNDS = 8
 MOST_STEPS = 20_000
 
 
 class Journal:
-    """Its methods are called with the program's errors set aside."""
+    """The steps of the last frames. Its methods are called with the program's errors set aside."""
 
     def __init__(self, conversions: Conversions) -> None:
         self.conversions = conversions
@@ -50,7 +51,10 @@ class Journal:
         del self.steps[:-MOST_STEPS]
 
     def next_frame(self) -> None:
-        """An old step is kept only if nothing has been drawn over it, as for a map that is made once."""
+        """Begin a new frame, and forget the old steps that have been drawn over.
+
+        A step that has not been drawn over is kept, such as one that makes a shadow map once.
+        """
         renewed = {key for step in self.steps if step.frame == self.frame for key in step.after}
         self.steps = [
             step for step in self.steps if step.frame >= self.frame - 1 or step.after.keys() - renewed
@@ -58,6 +62,7 @@ class Journal:
         self.frame += 1
 
     def frozen(self, value: Any) -> Any:
+        """Copy a snapshot, or a part of one, with each of its stores kept in the archive."""
         kept: dict[Store, Any] = {}
         return mapped(
             value, Store, lambda each: kept.get(each) or kept.setdefault(each, self.archive.keep(each))
@@ -67,13 +72,13 @@ class Journal:
         return Memory(context, lambda key, shape: None, self.conversions)
 
     def image_of(self, level: Level) -> Image:
-        known, frozen = self.images.get(level.store.key), self.frozen(level)  # type: ignore[call-overload]
+        known, frozen = self.images.get(key_of(level.store)), self.frozen(level)
         if known and known.frozen == frozen:
             return known
         return Image(frozen, known.backgrounds if known else ())
 
     def read(self, context: Context, attached: Attached) -> Image:
-        """Samples are resolved."""
+        """Read an attachment back from the driver, with its samples resolved."""
         return self.image_of(attached._replace(samples=0).level(self.memory(context)))
 
     def read_texture(self, context: Context, key: Key) -> Image | None:
@@ -87,7 +92,9 @@ class Journal:
             aims = list(cleared(call, Attachments(call.context)))
             step.before = {each.key: self.read(call.context, each) for each, _ in aims}
         with call.afterwards() as is_taken, named_framebuffers(call)[0]:
-            for each, mask in aims if is_taken else ():
+            if not is_taken:
+                aims = []
+            for each, mask in aims:
                 image = self.read(call.context, each)
                 texels, (x, y, width, height) = image.texels(), scissor_box() or (0, 0, *each.extent[:2])
                 reached = texels[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
@@ -102,7 +109,7 @@ class Journal:
         self.add(step)
 
     def copy(self, call: Call) -> None:
-        """A blit, or a copy into a texture."""
+        """Record a blit, or a copy into a texture."""
         step: Copy = self.begun(Copy, call)
         context, (for_drawing, for_reading) = call.context, named_framebuffers(call)
         with call.afterwards() as is_taken, for_drawing, for_reading:
@@ -114,25 +121,34 @@ class Journal:
                 target = Attachments(context)
                 attached = {each.key: each for each in (*target.colours().values(), target.at(DEPTH)) if each}
             source = None
-            for transfer in transfers_of(call) if is_taken else ():
+            transfers = transfers_of(call) if is_taken else []
+            for transfer in transfers:
                 key = transfer.use.key
                 if key.is_stencil or key.kind == BUFFER:
                     continue
                 if transfer.reads:
                     source = self.images.get(key)
-                    step.reads |= {key: source} if source else {}
+                    if source:
+                        step.reads[key] = source
                     continue
-                image = self.read(context, attached[key]) if key in attached else None
-                if image := image or (self.read_texture(context, key) if key.kind == TEXTURE else None):
-                    for colour in source.backgrounds if source else ():
+                if key in attached:
+                    image: Image | None = self.read(context, attached[key])
+                else:
+                    image = self.read_texture(context, key) if key.kind == TEXTURE else None
+                if not image:
+                    continue
+                if source:
+                    for colour in source.backgrounds:
                         image = with_background(image, colour)
-                    step.after[key] = image
-                    step.before |= {key: self.images[key]} if key in self.images else {}
-                    step.wipes |= {key} if transfer.part is None else set()
+                step.after[key] = image
+                if key in self.images:
+                    step.before[key] = self.images[key]
+                if transfer.part is None:
+                    step.wipes.add(key)
         self.add(step)
 
     def unknown(self, call: Call) -> None:
-        """A draw that is not run on the CPU. All that is known is what it leaves."""
+        """Record a draw that is not run on the CPU. All that is known is what it leaves."""
         step: Command = self.begun(Command, call)
         with call.afterwards():
             for each in Attachments(call.context).colours().values():
@@ -161,15 +177,16 @@ class Journal:
             step.funnel, step.positions = outcome.funnel, outcome.positions
         for level in written:
             words = passage.after.get(level.store)
-            image = words is not None and self.image_of(
-                level._replace(store=Store(words, key=level.store.key))
-            )
-            self.note_result(step, level, image or self.resolved(call.context, level.store.key))
+            if words is None:
+                image = self.resolved(call.context, level.store.key)
+            else:
+                image = self.image_of(level._replace(store=Store(words, key=level.store.key)))
+            self.note_result(step, level, image)
         self.add(step)
         return step
 
     def bound_levels(self, step: Command, snapshot: Any) -> list[Any]:
-        """Those that it may write to. The ones that it reads are noted in the step."""
+        """Return the levels that a command may write to, and note in the step those that it reads."""
         written = list(snapshot.framebuffer.levels) if isinstance(snapshot, Draw) else []
         for shader in snapshot.shaders.values():
             for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
@@ -193,7 +210,8 @@ class Journal:
         before, after = texels_in(level, level.store.words), image.texels()
         # A pass over a blank picture may tint it, and it is still blank.
         inputs = [each for each in step.reads.values() if not each.is_depth]
-        is_pass = inputs and step.funnel["passed"] >= 0.9 * before[..., 0].size and not image.is_depth
+        covers_it = step.funnel["passed"] >= FULL_SCREEN_SHARE * before[..., 0].size
+        is_pass = inputs and covers_it and not image.is_depth
         if is_pass and not any(each.shown for each in inputs):
             middle = after[len(after) // 2, after.shape[1] // 2]
             if not (image.shown_in(after) & differs(after, middle, 2 * image.close)).any():
@@ -206,13 +224,22 @@ class Journal:
         step.index_offset = number_at(call.get("indices")) if "Multi" not in call.name else None
         drawn = {each.location for each in draw.framebuffer.colours} if draw else set()
         is_all_drawn = draw and (not draw.rasterising or 0 < len(drawn) == len(draw.framebuffer.locations))
-        for index, each in {} if is_all_drawn else Attachments(context).colours().items():
+        if not is_all_drawn:
+            self.note_undrawn(step, context, drawn, is_run=draw is not None)
+        if draw:
+            self.note_empty_samplers(step, context, draw)
+
+    def note_undrawn(self, step: Command, context: Context, drawn: set[int], is_run: bool) -> None:
+        """Read back the colour attachments that the draw's snapshot leaves out."""
+        for index, each in Attachments(context).colours().items():
             if index not in drawn:
                 step.before[each.key] = step.after[each.key] = image = self.read(context, each)
-                step.gained[each.key] = 0 if draw else image.shown
-                if draw:
+                step.gained[each.key] = 0 if is_run else image.shown
+                if is_run:
                     step.masked[each.key] = Colour(image.frozen, index)
-        for stage, shader in draw.shaders.items() if draw else ():
+
+    def note_empty_samplers(self, step: Command, context: Context, draw: Draw) -> None:
+        for stage, shader in draw.shaders.items():
             opaques = {each.name: each for each in step.programs[stage].interface.textures}
             for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
                 if resource.role == "sampler" and isinstance(binding, Texture) and not binding.levels:
@@ -220,7 +247,10 @@ class Journal:
                     step.elsewhere[resource.name] = self.frozen(tuple(found))
 
     def textures_for(self, context: Context, opaque: Opaque, unit: int) -> list[Texture]:
-        """For a sampler whose unit has none: the one whose name is that number, and those on other units."""
+        """Find the textures that may be meant by a sampler whose unit has none.
+
+        They are the texture whose name is the unit's number, and the textures on other units.
+        """
         memory, found = self.memory(context), []
         try:
             if GL.glIsTexture(unit) and textures.target_of(unit) == opaque.target:
@@ -228,7 +258,8 @@ class Journal:
                     found.append(sampled(memory, opaque, -1))
             for other in range(UNITS):
                 with textures.at_unit(other):
-                    found += [sampled(memory, opaque, other)] if textures.texture_at(opaque.target) else []
+                    if textures.texture_at(opaque.target):
+                        found.append(sampled(memory, opaque, other))
         except Unreadable:
             return []
         return [each for each in found if each.levels]

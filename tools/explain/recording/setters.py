@@ -57,7 +57,10 @@ class Sent(NamedTuple):
 
 
 def number_at(address: int) -> int | None:
-    """An offset that was passed by address. A pipe refuses a bad address, where reading it would crash."""
+    """Read the number at an address, for a program that passed a pointer where an offset was meant.
+
+    The bytes go through a pipe, which refuses a bad address where a plain read would crash.
+    """
     if address < LOWEST_ADDRESS:
         return None
     ends = os.pipe()
@@ -87,7 +90,7 @@ def values_in(call: Call, found: re.Match[str]) -> np.ndarray:
 
 @dataclass
 class Setters:
-    """Of one context."""
+    """The lines that last set each topic of one context's state, and the uniform values that were sent."""
 
     topics: dict[Hashable, Set] = field(default_factory=dict)
     sent: dict[Hashable, Sent] = field(default_factory=dict)
@@ -100,6 +103,7 @@ class Setters:
         return replace(self, **{name: getattr(self, name).copy() for name in tables})
 
     def latest(self, *topics: Hashable) -> Place | None:
+        """Return the last line that set any of these topics."""
         known = [self.topics[each] for each in topics if each in self.topics]
         return max(known).place if known else None
 
@@ -107,7 +111,7 @@ class Setters:
         self.topics[topic] = Set(next(CLOCK), call.place, value)
 
     def note(self, call: Call) -> None:
-        """Once it has been made, whether or not the driver took it."""
+        """Record a call that has been made, whether or not the driver took it."""
         name = call.name
         if found := UNIFORM.fullmatch(name):
             self.note_uniform(call, found)
@@ -140,7 +144,10 @@ class Setters:
         self.sent[key] = Sent(program, location, values_in(call, found), call.place, self.missed)
 
     def note_upload(self, call: Call) -> None:
-        """A size that counts the array's numbers, and not its bytes, cuts it short."""
+        """Keep the whole array of an upload that took only a part of it.
+
+        A size that counts the array's numbers, and not its bytes, cuts it short.
+        """
         self.whole_arrays.pop(buffer := buffer_in(call), None)
         array = array_behind(call["data"], call["size"]) if call["data"] else None
         if array is not None and array.nbytes > call["size"]:

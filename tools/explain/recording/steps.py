@@ -65,12 +65,12 @@ class Command(Step):
 
     @property
     def is_for_show(self) -> bool:
-        """It is not only meant to fill buffers."""
+        """Whether it is meant to draw something, and not only to fill buffers."""
         return bool(self.after) or (self.is_draw and not (self.frozen and self.frozen.capture))
 
     @property
     def target(self) -> Key | None:
-        """Its first colour attachment, or else its depths."""
+        """Its first colour attachment, or else its depth attachment."""
         return min(self.after, key=lambda key: self.after[key].is_depth, default=None)
 
 

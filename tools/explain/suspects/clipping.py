@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from glports.cpu_reference.machine.program import Stage
 from glports.cpu_reference.pipeline.snapshot import ALWAYS
 from glports.tools.explain.case import Case, Suspect, Weight, together, with_framebuffer, with_state
 from glports.tools.explain.losses import Loss, counted
 from glports.tools.explain.suspects.matrices import LAST_ROW, Matrix, depth_law, is_affine, matrices_of
 from glports.tools.sanitizer.calls.places import Place
+from glports.tools.sanitizer.snapshot.memory import key_of
 
 SIDES = {(0, -1): "to the left of", (0, 1): "to the right of", (1, -1): "below", (1, 1): "above"}
 
@@ -33,24 +33,20 @@ class Scene:
         self.view = next(iter(moving or views or others), self.lens)
 
     def place(self, matrix: Matrix | None) -> Place:
-        """With no matrix, it is the vertices' own data, or else the shader."""
+        """Return the line that set a matrix. With no matrix, blame the vertex data, or else the shader."""
         if matrix:
             return matrix.place
         feeds = (each.feed for each in self.case.draw.attributes.values() if each.feed)
-        uploads = (self.case.step.uploads.get(feed.store.key) for feed in feeds)  # type: ignore[call-overload]
-        return next((each.place for each in uploads if each), self.in_shader)
-
-    @property
-    def in_shader(self) -> Place:
-        last = [stage for stage in self.case.draw.shaders if stage != Stage.FRAGMENT][-1]
-        program = self.case.draw.shaders[last].program
-        site = program.site_of_output(program.slots_of("gl_Position")[0])
-        return self.case.in_shader(last, program.sites[site].line)
+        uploads = (self.case.step.uploads.get(key_of(feed.store)) for feed in feeds)
+        return next((each.place for each in uploads if each), self.case.position_place)
 
     def suspect(
         self, blamed: Matrix | None, message: str, change: np.ndarray, how: str, weight: Weight
     ) -> Suspect:
-        """`change` acts in clip space, so it can be tried only if some matrix comes last."""
+        """Make a suspect whose cure applies `change` in clip space.
+
+        The cure can be tried only if some matrix acts last on the vertices.
+        """
         cure = self.lens and self.lens.set_to(change @ self.lens.rows)
         return Suspect("clipped", self.place(blamed), message, weight, cure, how)
 
@@ -65,7 +61,7 @@ class Scene:
     def at_the_eye(self) -> Iterator[Suspect]:
         if not (self.lens and (law := depth_law(self.lens.rows))):
             message = f"{self.all} at infinity: their w is 0. That of a position is 1."
-            yield Suspect("clipped", self.in_shader, message, Weight.SURE)
+            yield Suspect("clipped", self.case.position_place, message, Weight.SURE)
             return
         step = 2 * float(np.abs(self.positions[:, :2]).max()) + abs(law[1])
         moved = self.lens.rows + np.outer([0, 0, law[0] * step, step], LAST_ROW)
@@ -76,12 +72,13 @@ class Scene:
     def out_of_depth(self, is_far: bool) -> Iterator[Suspect]:
         distances, plane = self.positions[:, 3], "far" if is_far else "near"
         where = "past the far plane" if is_far else "nearer than the near plane"
-        if self.lens and (law := depth_law(self.lens.rows)) and abs(law[0] + (-1 if is_far else 1)) > 1e-7:
+        plane_z = 1 if is_far else -1  # z / w on that plane
+        if self.lens and (law := depth_law(self.lens.rows)) and abs(law[0] - plane_z) > 1e-7:
             distances = distances[distances > 0]
             near, far = distances.min() / 2, 2 * distances.max()
             rows = self.lens.rows.copy()
             rows[2] = (far + near) / (far - near) * rows[3] - 2 * far * near / (far - near) * LAST_ROW
-            at = -law[1] / (law[0] + (-1 if is_far else 1))
+            at = -law[1] / (law[0] - plane_z)
             message = (
                 f"{self.all} {where}, which is at {at:.3g}. They are {distances.min():.3g} or more away."
             )

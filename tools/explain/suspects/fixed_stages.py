@@ -23,6 +23,7 @@ from glports.tools.explain.recording.images import restored, texels_in
 from glports.tools.explain.recording.steps import Clear, Command
 from glports.tools.sanitizer.calls.declarations import name_of
 from glports.tools.sanitizer.calls.gl import GL
+from glports.tools.sanitizer.snapshot.memory import key_of
 
 COMPARISONS = "^GL_(NEVER|LESS|L?EQUAL|GREATER|NOTEQUAL|GEQUAL|ALWAYS)$"
 FACTORS = "^GL_(ZERO|ONE|(ONE_MINUS_)?(SRC|DST|CONSTANT|SRC1)_(COLOR|ALPHA)|SRC_ALPHA_SATURATE)$"
@@ -30,6 +31,7 @@ LESS, EQUAL, GREATER = 1, 2, 4  # the bits of a comparison
 
 
 def taken(case: Case) -> Iterator[Suspect]:
+    """Yield the suspects for the fixed stage at which the draw was lost."""
     loss, count = case.loss, counted(case.funnel["fragments"], "fragment")
     if loss == Loss.CULLED or (loss > Loss.CULLED and case.funnel["culled"]):
         yield from culled(case)
@@ -86,7 +88,7 @@ def culled(case: Case) -> Iterator[Suspect]:
 
 
 def cut_off(case: Case) -> Iterator[Suspect]:
-    """By the scissor or the viewport."""
+    """Yield the scissor box and the viewport as suspects, where they may have cut the draw off."""
     (rectangle, _, scissor), (width, height) = case.state.viewports[0], case.state.raster[:2]
     if scissor:
         message = f"the scissor test is on, and its box, {scissor}, holds none of the draw."
@@ -102,14 +104,17 @@ def cut_off(case: Case) -> Iterator[Suspect]:
 
 
 def hidden(case: Case, level: Level, count: str) -> Iterator[Suspect]:
-    function, key = case.draw.framebuffer.depth_function, level.store.key
-    name, far = name_of(function, COMPARISONS), 0.0 if function & 7 in (GREATER, GREATER | EQUAL) else 1.0
-    fail, depths = f"all {count} fail the depth test, {name}", texels_in(level, level.store.words)
+    """Yield the reasons why every fragment may have failed the depth test."""
+    function, key = case.draw.framebuffer.depth_function, key_of(level.store)
+    passes_if = function & (LESS | EQUAL | GREATER)
+    far = 0.0 if passes_if in (GREATER, GREATER | EQUAL) else 1.0
+    fail = f"all {count} fail the depth test, {name_of(function, COMPARISONS)}"
+    depths = texels_in(level, level.store.words)
     to_far, cleared_far = filled(level, far), f"the depths cleared to {far:g}"
     clears = [each for each in case.earlier if isinstance(each, Clear)]
     own = [each for each in clears if key in each.after]
     since = case.earlier[case.earlier.index(own[-1]) :] if own else case.earlier
-    writers = [each for each in since if isinstance(each, Command) and each.gained.get(key)]  # type: ignore[call-overload]
+    writers = [each for each in since if isinstance(each, Command) and each.gained.get(key)]
     # A colour that has been cleared since the depths were written shows that they are an earlier frame's.
     stale = [each for each in clears if each in since[1:] and case.key in each.wipes]
     is_stale = stale and writers and since.index(writers[0]) < since.index(stale[-1])
@@ -127,7 +132,7 @@ def hidden(case: Case, level: Level, count: str) -> Iterator[Suspect]:
         message = f"{fail}. The depths were cleared to {depths.max():g}, and nothing is nearer than that."
         yield Suspect("depth", place, message, Weight.SURE, to_far, cleared_far)
 
-    if function & 7 in (LESS, GREATER):
+    if passes_if in (LESS, GREATER):
         same = f"those that {case.line_of(writers[-1].place)} wrote" if writers else "that of the far plane"
         message = f"{fail}. Their depths equal {same}."
         how = f"glDepthFunc({name_of(function | EQUAL, COMPARISONS)})"
@@ -169,7 +174,10 @@ def masked(case: Case) -> Iterator[Suspect]:
 
 
 def by_alpha(case: Case) -> Iterator[Suspect]:
-    """These come after the textures and the uniforms, from which an alpha of 0 may come."""
+    """Yield the suspects among the alpha test, the colour mask and blending.
+
+    They are tried after the textures and the uniforms, from which an alpha of 0 may come.
+    """
     framebuffer, colour = case.draw.framebuffer, case.colour
     if case.loss == Loss.ALPHA_TEST:
         test = f"{name_of(framebuffer.alpha_test[0], COMPARISONS)} {framebuffer.alpha_test[1]:g}"

@@ -14,13 +14,16 @@ from glports.tools.explain.losses import Loss
 from glports.tools.explain.recording.images import mapped
 from glports.tools.explain.suspects.uniforms import values_of, with_uniform
 from glports.tools.sanitizer.calls.places import Place
+from glports.tools.sanitizer.snapshot.memory import key_of
 
 LAST_ROW = np.array([0, 0, 0, 1])  # of a matrix that only turns, scales and moves
-NEAR = 0.1  # for a cure
+NEAR = 0.1  # the near plane that a cure puts in place of one at zero
+# The matrix stack behind each word in the name of a built-in uniform, such as gl_ModelViewMatrix.
+OLD_STACKS = {"Projection": "GL_PROJECTION", "ModelView": "GL_MODELVIEW"}
 
 
 class Matrix(NamedTuple):
-    """It is written as on paper, and multiplies column vectors."""
+    """A 4 × 4 matrix that the shaders are given. It is written as on paper, and multiplies column vectors."""
 
     name: str
     rows: np.ndarray
@@ -29,6 +32,8 @@ class Matrix(NamedTuple):
 
 
 def in_block(key: object, start: int, is_row_major: bool, rows: np.ndarray) -> Cure:
+    """Return a cure that sets a matrix in a uniform block. `start` counts words."""
+
     def cure(draw: Draw) -> Draw:
         found: list[Store] = []
         mapped(draw, Store, lambda each: found.append(each) if each.key == key else None)
@@ -40,17 +45,15 @@ def in_block(key: object, start: int, is_row_major: bool, rows: np.ndarray) -> C
 
 
 def matrices_of(case: Case) -> list[Matrix]:
-    """Those of 4 × 4 that come before the rasteriser."""
+    """Return the 4 × 4 matrices of the stages before the rasteriser."""
     found = {}
     for value in values_of(case):
         if len(value.numbers) == 16 and value.stage != Stage.FRAGMENT:
-            old = ["GL_PROJECTION"] * ("Projection" in value.name) + ["GL_MODELVIEW"] * (
-                "ModelView" in value.name
-            )
+            stacks = [stack for word, stack in OLD_STACKS.items() if word in value.name]
             found[value.name] = Matrix(
                 value.name,
                 value.numbers.reshape(4, 4).T.astype(float),
-                value.place or case.set_at(*old),
+                value.place or case.set_at(*stacks),
                 partial(lambda name, rows: with_uniform(name, rows.T.ravel()), value.name),
             )
     for stage, shader in case.draw.shaders.items():
@@ -59,7 +62,7 @@ def matrices_of(case: Case) -> list[Matrix]:
         for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
             if resource.role != "block" or not isinstance(binding, Range) or stage == Stage.FRAGMENT:
                 continue
-            upload = case.step.uploads.get(binding.store.key)  # type: ignore[call-overload]
+            upload = case.step.uploads.get(key_of(binding.store))
             for variable in blocks[resource.name].variables:
                 member, start = members[variable.name], binding.start + variable.offset // 4
                 numbers = binding.store.words[start : start + 16].view("f4").astype(float)
@@ -77,7 +80,10 @@ def is_affine(rows: np.ndarray) -> bool:
 
 
 def depth_law(rows: np.ndarray) -> tuple[float, float] | None:
-    """Wherever a perspective projection comes last, z = a w + b. Returns a and b, or else None."""
+    """Return a and b such that z = a w + b in clip space, or None if there are none.
+
+    Such a law holds wherever a perspective projection acts last.
+    """
     z, w = rows[2, :3], rows[3, :3]
     if not w.any():
         return None
@@ -87,12 +93,16 @@ def depth_law(rows: np.ndarray) -> tuple[float, float] | None:
 
 
 def is_projection(rows: np.ndarray) -> bool:
-    """With planes that someone may mean: the far one is at least twice as far as the near one."""
+    """Say whether a matrix ends in a perspective projection whose planes someone may mean.
+
+    That is so if the far plane is at least twice as far as the near one.
+    """
     law = depth_law(rows)
     return law is not None and 1 - 1e-4 <= law[0] <= 3 and law[1] <= 1e-5
 
 
 def why_transposed(rows: np.ndarray) -> str:
+    """Say why a matrix looks transposed. The text is empty if it does not."""
     if not is_affine(rows) and is_affine(rows.T):
         return "its last row holds a translation"
     is_alone = not (rows[:2, 2:].any() or rows[2:, :2].any())
@@ -107,23 +117,14 @@ def misshapen(case: Case) -> Iterator[Suspect]:
     matrices = matrices_of(case)
     if suspects := [each for each in matrices if why_transposed(each.rows)]:
         first, names = suspects[0], listed([each.name for each in suspects])
-        looks = "looks" if len(suspects) == 1 else "look"
-        whose = (
-            why_transposed(first.rows)
-            if len(suspects) == 1
-            else f"in `{first.name}`, {why_transposed(first.rows)}"
-        )
+        why = why_transposed(first.rows)
+        if len(suspects) == 1:
+            message, how = f"{names} looks transposed: {why}.", "it transposed"
+        else:
+            message, how = f"{names} look transposed: in `{first.name}`, {why}.", "them transposed"
         cure = together([each.set_to(each.rows.T) for each in suspects])
-        how = "it transposed" if len(suspects) == 1 else "them transposed"
-        message = f"{out_of_view(case)}{names} {looks} transposed: {whose}."
-        yield Suspect(
-            "matrix",
-            first.place,
-            message,
-            Weight.SURE if is_sound(case, matrices) else Weight.GLARING,
-            cure,
-            how,
-        )
+        weight = Weight.SURE if is_sound(case, matrices) else Weight.GLARING
+        yield Suspect("matrix", first.place, out_of_view(case) + message, weight, cure, how)
     for matrix in matrices:
         yield from badly_made(case, matrix)
     if case.loss <= Loss.NO_PIXEL:
@@ -131,7 +132,7 @@ def misshapen(case: Case) -> Iterator[Suspect]:
 
 
 def is_sound(case: Case, matrices: list[Matrix]) -> bool:
-    """Whether the positions are such as right matrices give. A shader may well multiply row vectors."""
+    """Say whether the positions are such as right matrices give. A shader may well multiply row vectors."""
     if case.positions is None:
         return True
     _, _, z, w = case.positions.T
@@ -173,7 +174,10 @@ def badly_made(case: Case, matrix: Matrix) -> Iterator[Suspect]:
 
 
 def reordered(rows: np.ndarray) -> np.ndarray:
-    """From view × projection to projection × view. The view is taken to be rigid, and the far plane far."""
+    """Turn view × projection into projection × view.
+
+    The view is taken to be rigid, and the far plane to be very far.
+    """
     scales = np.linalg.norm(rows[:3, [0, 1, 3]], axis=0) * (1, 1, -1)
     view = np.eye(4)
     view[:3, :3] = rows[:3, [0, 1, 3]] / np.where(scales, scales, 1)
@@ -183,19 +187,19 @@ def reordered(rows: np.ndarray) -> np.ndarray:
 
 
 def out_of_order(case: Case, matrices: list[Matrix]) -> Iterator[Suspect]:
-    """In the shader. To give the matrices each other's values is to change their order."""
+    """Suspect that the shader multiplies its matrices in the wrong order.
+
+    Another order is tried by giving the matrices each other's values.
+    """
     lenses = [each for each in matrices if is_projection(each.rows)]
     if len(lenses) != 1 or not 1 < len(matrices) <= 3 or is_sound(case, lenses):
         return
-    last = [stage for stage in case.draw.shaders if stage != Stage.FRAGMENT][-1]
-    program = case.draw.shaders[last].program
-    place = case.in_shader(
-        last, program.sites[program.site_of_output(program.slots_of("gl_Position")[0])].line
-    )
+    place = case.position_place
     message = (
         f"{out_of_view(case)}The projection `{lenses[0].name}` is not the last matrix to act on the vertices."
     )
-    for order in list(permutations(matrices))[:0:-1]:
+    _, *other_orders = permutations(matrices)
+    for order in reversed(other_orders):
         moves = [(one, other) for one, other in zip(matrices, order, strict=True) if one is not other]
         cure = together([one.set_to(other.rows) for one, other in moves])
         if any(one is lenses[0] for one, _ in moves):

@@ -29,7 +29,7 @@ class Assignment(NamedTuple):
 
 
 def assignments_in(case: Case, outcome: Outcome, stage: Stage) -> list[Assignment]:
-    """Of the first invocation that was traced."""
+    """Return the assignments that the first traced invocation made."""
     found: list[Assignment] = []
     for at, value, *_ in next((each.rows.tolist() for each in outcome.traces if each.stage == stage), []):
         site = outcome.sites[int(at)][1]
@@ -41,7 +41,7 @@ def assignments_in(case: Case, outcome: Outcome, stage: Stage) -> list[Assignmen
 
 
 def root_of(assignments: list[Assignment], name: str) -> Assignment | None:
-    """From the last value of a variable, go to any dark one that its line reads, and so on."""
+    """Follow a variable's last value back, through the dark variables that each line reads."""
     index = max((n for n, each in enumerate(assignments) if each.name == name and each.is_dark), default=None)
     while index is not None:
         root = assignments[index]
@@ -67,8 +67,8 @@ def computed(case: Case) -> Iterator[Suspect]:
             finding.kind in ("not_finite", "undefined", "uninitialised", "endless_loop")
             and finding.severity == "error"
         ):
-            is_born = finding.kind != "uninitialised" and finding.other_place
-            yield Suspect("shader", finding.other_place if is_born else finding.place, f"{finding.message}.")  # type: ignore[arg-type]
+            origin = finding.other_place if finding.kind != "uninitialised" else None
+            yield Suspect("shader", origin or finding.place, f"{finding.message}.")
     if case.loss == Loss.NOTHING_TO_DRAW:
         yield from no_primitive(case)
     elif case.loss == Loss.DISCARDED:

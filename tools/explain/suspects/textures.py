@@ -15,7 +15,7 @@ from glports.tools.sanitizer.snapshot.reading import TEXTURE
 
 
 def textures_of(case: Case) -> Iterator[tuple[Stage, str, Texture]]:
-    """Those of the stages that the draw has come to."""
+    """Yield the textures of the stages that the draw has reached."""
     for stage, shader in case.draw.shaders.items():
         for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
             if isinstance(binding, Texture) and (stage != Stage.FRAGMENT or case.loss >= Loss.DISCARDED):
@@ -34,7 +34,7 @@ def with_texture(name: str, texture: Texture) -> Cure:
 
 
 def without_mipmaps(texture: Texture) -> Texture:
-    """An integer texture takes no other filter than the nearest."""
+    """Give a texture filters that need no mipmaps. An integer texture takes only the nearest filter."""
     plain = GL.GL_LINEAR if texture.levels[0].format.kind.name == "FLOAT" else GL.GL_NEAREST
     return texture._replace(
         levels=texture.levels[:1], sampler=texture.sampler._replace(filters=(plain, plain)), misuse=None
@@ -79,7 +79,7 @@ def missed(case: Case) -> Iterator[Suspect]:
 
 
 def speckled(texture: Texture) -> Cure:
-    """It is only tried to learn whether the draw would pass a picture on."""
+    """Return a cure that speckles a texture, only to learn whether the draw would pass a picture on."""
     return together(
         [filled(level, 0.9 if level.format.kind.name == "FLOAT" else 200) for level in texture.levels]
     )
@@ -117,7 +117,7 @@ def on_another_unit(case: Case, stage: Stage, name: str, texture: Texture) -> It
 
 
 def white_for(name: str, case: Case) -> Cure:
-    """A texture of one texel. Its sampler gives 1 in every channel, whatever that holds."""
+    """Return a cure that binds a texture of one texel, whose sampler gives 1 in every channel."""
     level = next(iter(case.step.before.values())).level
     texture = Texture((level._replace(store=replace(level.store, key=None), extent=(1, 1, 1), start=0),))
     return with_texture(
@@ -126,7 +126,7 @@ def white_for(name: str, case: Case) -> Cure:
 
 
 def dark(case: Case) -> Iterator[Suspect]:
-    """It is complete, and what it holds is the trouble."""
+    """Suspect the textures that are complete, but whose contents make the draw dark."""
     for _, name, texture in textures_of(case):
         key: Any = texture.levels[0].store.key if texture.levels and not texture.misuse else None
         if not key or key.kind != TEXTURE:

@@ -56,7 +56,7 @@ def with_uniform(name: str, numbers: np.ndarray) -> Cure:
 
 
 def values_of(case: Case) -> list[Value]:
-    """An element of an array may have been set along with the first."""
+    """Return the draw's uniforms. An element of an array may have been set along with the first."""
     found: dict[str, Value] = {}
     for stage, shader in case.draw.shaders.items():
         linked, sent = case.step.programs[stage], case.step.setters.sent
@@ -82,7 +82,7 @@ def unset_in(case: Case) -> list[Value]:
 
 
 def missed(case: Case) -> Iterator[Suspect]:
-    """A value was sent, and went astray; or none was, and zero cannot be meant."""
+    """Suspect the uniforms whose value went astray, and those that got none where zero cannot be meant."""
     unset = unset_in(case)
     for value in unset:
         yield from misnamed(case, value)
@@ -119,7 +119,7 @@ def missed(case: Case) -> Iterator[Suspect]:
 
 
 def fitting(case: Case, value: Value) -> list[Sent]:
-    """The latest first."""
+    """Return the values that were sent and would fit this uniform, the latest first."""
     sent = reversed(case.step.setters.sent.values())
     return [each for each in sent if len(each.values) == len(value.numbers) and each.values.any()]
 
@@ -140,13 +140,12 @@ def misnamed(case: Case, value: Value) -> Iterator[Suspect]:
                 f"`{value.name}` was never set. The program asks for `{name}`, which the shaders do not have."
             )
             how = f"the value of {case.line_of(sent.place)} sent to `{value.name}`"
-            weight = (
-                Weight.GLARING
-                if name.lower() in get_close_matches(value.name.lower(), near, cutoff=0.8)
-                else Weight.SURE
-                if near
-                else Weight.LIKELY
-            )
+            if name.lower() in get_close_matches(value.name.lower(), near, cutoff=0.8):
+                weight = Weight.GLARING
+            elif near:
+                weight = Weight.SURE
+            else:
+                weight = Weight.LIKELY
             yield Suspect("uniform", place, message, weight, with_uniform(value.name, sent.values), how)
 
 
@@ -195,7 +194,7 @@ def empty_blocks(case: Case) -> Iterator[Suspect]:
 
 
 def zero(case: Case) -> Iterator[Suspect]:
-    """Zero is often meant, so these are tried last."""
+    """Suspect the uniforms that are zero. Zero is often meant, so these are tried last."""
     unset = unset_in(case)
     for value in unset[:MOST_GUESSES]:
         message, cure = (

@@ -14,6 +14,7 @@ from glports.tools.explain.losses import Loss, counted
 from glports.tools.explain.recording.images import mapped
 from glports.tools.sanitizer.calls.places import Place
 from glports.tools.sanitizer.hazards.layout import Upload
+from glports.tools.sanitizer.snapshot.memory import key_of
 
 Name = tuple[str, int]  # and column
 
@@ -41,9 +42,8 @@ def topic_of(case: Case, name: Name, what: str) -> tuple[str, int, int]:
 
 
 def upload_of(case: Case, store: Store) -> Upload | None:
-    """Unless a cure has changed the store since."""
-    is_as_it_was = store.key in case.step.uploads and not isinstance(store, Cured)
-    return case.step.uploads[store.key] if is_as_it_was else None  # type: ignore[index]
+    """Return the upload that filled a store, unless a cure has changed the store since."""
+    return None if isinstance(store, Cured) else case.step.uploads.get(key_of(store))
 
 
 def type_of(upload: Upload | None) -> np.dtype | None:
@@ -59,7 +59,7 @@ def converted(store: Store, host: np.dtype, scalar: np.dtype) -> Cure:
 
 
 def misread(case: Case) -> Iterator[Suspect]:
-    """The data is there, and the draw takes it for something else."""
+    """Suspect the attributes and indices whose data is there, but is read as something else."""
     feeds = {name: each.feed for name, each in case.draw.attributes.items() if each.feed and each.is_enabled}
     for name, feed in feeds.items():
         yield from of_another_type(case, name, feed, feeds)
@@ -93,9 +93,12 @@ def of_another_type(case: Case, name: Name, feed: Feed, feeds: dict[Name, Feed])
         or (host.itemsize, host.kind == "f") == (feed.scalar.itemsize, feed.scalar.kind == "f")
     ):
         return
-    weight = (
-        Weight.GLARING if upload.looks_wide else Weight.SURE if feed.scalar.itemsize >= 4 else Weight.GUESS
-    )
+    if upload.looks_wide:
+        weight = Weight.GLARING
+    elif feed.scalar.itemsize >= 4:
+        weight = Weight.SURE
+    else:
+        weight = Weight.GUESS
     message = f"`{name[0]}` is read as {feed.scalar}, and its buffer was filled with {host}."
     cure, how = converted(feed.store, host, feed.scalar), f"the array made {feed.scalar}"
     # Strides and offsets may have been worked out from the array, and would then change with it.
@@ -197,7 +200,7 @@ def misread_indices(case: Case) -> Iterator[Suspect]:
 
 
 def absent(case: Case) -> Iterator[Suspect]:
-    """There is no data, so there is no cure to try."""
+    """Suspect the attributes and indices that have no data. There is no cure to try for them."""
     draw, funnel, place = case.draw, case.funnel, case.step.place
     if case.loss > Loss.NO_PIXEL:
         return
@@ -247,7 +250,7 @@ def filled_at(case: Case, store: Store) -> Place:
 
 
 def given_instead(case: Case) -> str:
-    """Where an array went that the shader does not read."""
+    """Say where an array went that the shader does not read."""
     read = {location for location, _ in case.step.programs[Stage.VERTEX].interface.attributes.values()}
     for topic, given in reversed(case.step.setters.topics.items()):
         if isinstance(topic, tuple) and topic[0] == "pointer":

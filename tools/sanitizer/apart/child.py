@@ -33,7 +33,7 @@ IGNORES_US = re.compile(r"-[a-zA-Z]*[IES][a-zA-Z]*")  # Python's flags that leav
 
 
 def stop_the_program(folder: Path) -> NoReturn:
-    """An exception would not get through GLUT's or Qt's loop."""
+    """End the process at once, since an exception would not get through GLUT's or Qt's loop."""
     journal.write(folder, "stopped")
     for stream in (sys.stdout, sys.stderr):
         with suppress(Exception):
@@ -42,7 +42,7 @@ def stop_the_program(folder: Path) -> NoReturn:
 
 
 class Process:
-    """Each has its own watcher, a forked one too."""
+    """The sanitizer within one process. Each process has its own watcher, a forked one too."""
 
     def __init__(self, folder: Path, orders: Orders) -> None:
         self.folder = folder

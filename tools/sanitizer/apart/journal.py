@@ -24,7 +24,10 @@ class Orders:
 
 
 def write(folder: Path, *record: Any) -> None:
-    """A name, and its arguments. If nobody is reading any more, the process has been told to end."""
+    """Write one record: a name and its arguments.
+
+    If nobody is reading any more, the process has been told to end.
+    """
     try:
         with (folder / f"{os.getpid()}.journal").open("ab") as file:
             file.write(pickle.dumps(record))

@@ -43,8 +43,9 @@ class Run:
 def signals_noted() -> Iterator[list[int]]:
     received: list[int] = []
     with ExitStack() as undo:
-        for number in ENDING if threading.current_thread() is threading.main_thread() else ():
-            if signal.getsignal(number) != signal.SIG_IGN:
+        is_main = threading.current_thread() is threading.main_thread()  # no other may set a handler
+        for number in ENDING:
+            if is_main and signal.getsignal(number) != signal.SIG_IGN:
                 previous = signal.signal(number, lambda number, frame: received.append(number))
                 undo.callback(signal.signal, number, previous)
         yield received
@@ -93,8 +94,9 @@ class Follower:
                 run.unfinished[process] = arguments[0]
             elif name in ("could_not_run", "took_a_sample"):
                 run.unfinished[process] = 0
-            for line in arguments[0] if name == "traced" else ():
-                self.on_trace(line)
+            elif name == "traced":
+                for line in arguments[0]:
+                    self.on_trace(line)
 
     def show_progress(self) -> None:
         if time.monotonic() > self.next_progress and (self.run.report.commands or self.run.doing):
@@ -126,7 +128,11 @@ def watch(
     on_trace: Callable[[str], None] = lambda line: None,
     is_out_of_time: Callable[[Run], bool] = lambda run: False,
 ) -> Run:
-    """`words` follow `python`. With `keeps_stdout`, the program's own output goes to standard error."""
+    """Run a program in a process of its own, and gather what the sanitizer finds there.
+
+    `words` are the arguments that follow `python`. With `keeps_stdout`, the program's own output goes to
+    standard error.
+    """
     with (
         tempfile.TemporaryDirectory(prefix="glports-", ignore_cleanup_errors=True) as name,
         signals_noted() as signals,

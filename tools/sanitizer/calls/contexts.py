@@ -88,8 +88,8 @@ class Context:
             self.extensions = frozenset(string(GL.glGetString(GL.GL_EXTENSIONS)).split())
         self.features = {
             name
-            for name, (*since, extensions) in FEATURES.items()
-            if self.version >= since[self.is_es]
+            for name, (since_desktop, since_es, extensions) in FEATURES.items()
+            if self.version >= (since_es if self.is_es else since_desktop)
             or any(f"GL_{each}" in self.extensions for each in extensions.split())
         }
         self.is_compatible = not self.is_es and (
@@ -121,9 +121,10 @@ class Context:
         return not self.has("debug") or text_of(GL.glGetObjectPtrLabel, group.token) == group.label
 
     def take_errors(self) -> list[int]:
-        """Keep them for the program's next glGetError. Returns those that were pending just now."""
+        """Take and return the driver's pending errors. The first is kept for the program's glGetError."""
         taken = our_errors()
-        self.errors += [each for each in taken if each not in self.errors][: 1 - len(self.errors)]
+        if not self.errors:
+            self.errors += taken[:1]
         if self.errors:
             WITH_ERRORS.add(self)
         return taken
@@ -158,7 +159,11 @@ def our_errors() -> list[int]:
 
 
 def current() -> Context | None:
-    """A new context may have the handle of one that has been destroyed."""
+    """Return this thread's context, if it has one.
+
+    A new context may have the handle of one that has been destroyed, so the group's sync object is checked
+    too.
+    """
     if not (handle := current_handle()):
         return None
     known = CONTEXTS.get(handle)

@@ -41,7 +41,7 @@ def unwatched(address: int, *types: Any) -> Any:
 
 
 def exported(library: ctypes.CDLL, name: str) -> int:
-    """The true address, or 0. This way of asking goes round the hook on the library."""
+    """Return a function's true address in a library, or 0. This look-up avoids the hook on the library."""
     try:
         return ctypes.cast(FUNCTION_TYPE(None)((name, library)), ctypes.c_void_p).value or 0
     except AttributeError:
@@ -61,7 +61,7 @@ LOADED: dict[str, System] = {}
 
 
 def systems() -> Iterator[System]:
-    """Those that the program has loaded."""
+    """Yield the window systems that the program has loaded."""
     yield from list(LOADED.values())
     for file, current, look_up in WINDOW_SYSTEMS:
         if file not in LOADED:
@@ -77,7 +77,7 @@ def systems() -> Iterator[System]:
 
 
 def current_handle() -> int:
-    """Of this thread's context, or 0."""
+    """Return the handle of this thread's context, or 0 if it has none."""
     for system in systems():
         if handle := system.current():
             return handle
@@ -122,7 +122,7 @@ def array_type(kind: Any, count: int) -> Any:
 def asked(
     function: Callable[..., None], *arguments: Any, count: int, kind: Any = ctypes.c_int
 ) -> tuple[Any, ...]:
-    """From any function whose last argument points to its results."""
+    """Call a function whose last argument points to its results, and return those."""
     results = array_type(kind, count)()
     function(*arguments, results)
     return tuple(results[:count])
@@ -145,13 +145,13 @@ def indexed(name: int, index: int) -> int:
 
 
 def text_of(function: Callable[..., None], *arguments: Any, room: int = 512) -> str:
-    """From a function that ends with a size, a place for the length, and one for the text."""
+    """Return the text from a function whose last arguments are a size, a length and a text buffer."""
     text = ctypes.create_string_buffer(room)
     function(*arguments, room, None, text)
     return text.value.decode(errors="replace")
 
 
 def at_address(address: int, count: int, scalar: Any = np.uint8) -> np.ndarray:
-    """The host's own memory, and no copy of it."""
+    """View the host's memory at an address as an array. Nothing is copied."""
     size = max(count, 0) * np.dtype(scalar).itemsize
     return np.frombuffer((ctypes.c_char * size).from_address(address) if size else b"", scalar)

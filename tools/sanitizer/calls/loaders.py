@@ -44,7 +44,7 @@ class Loader:
 
 
 def hook_pyopengl(module: Any) -> None:
-    """It hands ctypes a name and a library, which goes round the library's own look-up."""
+    """Hook PyOpenGL's loader, which hands ctypes a name and a library and so avoids the library's look-up."""
     build = module.buildFunction
     module.buildFunction = lambda kind, name, library: redirect(build(kind, name, library), name)
 
@@ -97,7 +97,7 @@ def hook_loaders() -> None:
         function = look_up(library, name)
         return redirect(function, name) if isinstance(name, str) else function
 
-    ctypes.CDLL.__getitem__ = redirected  # type: ignore[method-assign]
+    ctypes.CDLL.__getitem__ = redirected  # type: ignore[method-assign]  # ctypes offers no hook
     sys.meta_path.insert(0, AFTER_IMPORT)
     AFTER_IMPORT.add("OpenGL.platform.ctypesloader", hook_pyopengl)
     AFTER_IMPORT.add("glcontext", hook_glcontext)
@@ -115,13 +115,13 @@ def known_addresses() -> dict[int, str]:
 
 
 def redirect_those_held() -> None:
-    """For bindings that were at work before we came."""
+    """Redirect the functions that bindings had loaded before the sanitizer was started."""
     if not any(True for _ in systems()):
         return
     addresses = cache(known_addresses)
     of_moderngl = getattr(sys.modules.get("moderngl"), "Context", None)
     for each in gc.get_objects():
-        if issubclass(type(each), ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        if issubclass(type(each), ctypes._CFuncPtr):  # type: ignore[attr-defined]  # it has no public name
             name = getattr(each, "__name__", None) or addresses().get(
                 ctypes.cast(each, ctypes.c_void_p).value or 0
             )
@@ -136,7 +136,7 @@ def redirect_those_held() -> None:
 
 
 def give_stand_ins(*patterns: re.Pattern[str]) -> None:
-    """From now on, to the functions whose names match."""
+    """From now on, give stand-ins to the functions whose names match."""
     if not WANTED.issuperset(patterns):
         WANTED.update(patterns)
         hook_loaders()

@@ -33,7 +33,7 @@ def as_typed(file: str) -> str:
 
 
 def calling_frames() -> Iterator[FrameType]:
-    """From the innermost out, apart from our own."""
+    """Yield the frames of the stack from the innermost out, apart from the sanitizer's own."""
     frame: FrameType | None = sys._getframe()
     while frame:
         if not frame.f_code.co_filename.startswith(TOOLS):

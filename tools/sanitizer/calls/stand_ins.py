@@ -19,7 +19,10 @@ LOOK_UP = re.compile(r"(glX|egl|wgl|glfw|glut|OSMesa|SDL_GL_)GetProcAddress(ARB)
 
 
 class Call:
-    """One that is under way. `call["size"]` is an argument, by the specification's name in lower case."""
+    """A GL call that is under way.
+
+    `call["size"]` is an argument, by the specification's name in lower case.
+    """
 
     def __init__(self, signature: Signature, arguments: tuple[Any, ...], real: Any, context: Context) -> None:
         self.name = signature.name
@@ -36,7 +39,7 @@ class Call:
         return self.arguments[self.names.index(name)] or 0
 
     def get(self, *names: str, default: Any = 0) -> Any:
-        """The first of these that it has."""
+        """Return the first of these arguments that the call has."""
         return next((self[name] for name in names if name in self.names), default)
 
     @cached_property
@@ -44,7 +47,7 @@ class Call:
         return python_place()
 
     def make(self) -> None:
-        """Hand it on to the later handlers, and then to the driver. A second time this does nothing."""
+        """Hand the call on to the later handlers, and then to the driver. A second time this does nothing."""
         while self.handlers:
             self.handlers.pop()(self)
         if not self.is_made:
@@ -53,7 +56,7 @@ class Call:
 
     @contextmanager
     def afterwards(self) -> Iterator[bool]:
-        """Make it, and then step aside for calls of our own. Yields whether the driver took it."""
+        """Make the call, and then step aside for calls of our own. Yield whether the driver took it."""
         self.context.take_errors()
         self.make()
         with self.context.aside() as errors:

@@ -52,9 +52,8 @@ class Barriers:
 
     def __init__(self) -> None:
         self.writes: dict[Key, dict[int, Unordered]] = {}  # then by the bits of the barriers since
-        self.reads: dict[
-            Key, Unordered
-        ] = {}  # of storage blocks and images, since the last barrier of any kind
+        # The reads of storage blocks and images since the last barrier of any kind.
+        self.reads: dict[Key, Unordered] = {}
 
     def wrote(self, writer: str, use: Use, words: np.ndarray | None) -> None:
         writes = self.writes.setdefault(use.key, {})
@@ -92,7 +91,10 @@ class Barriers:
     def missing(
         self, user: str, use: Use, touched: np.ndarray | None = None, only_writes: bool = False
     ) -> str | None:
-        """`touched` says which words the user came to, where that is known."""
+        """Describe the barrier that is missing before a use, if one is.
+
+        `touched` marks the words that the user read or wrote, where that is known.
+        """
         for since, write in self.writes.get(use.key, {}).items():
             if (
                 not since & use.bit
@@ -107,7 +109,10 @@ class Barriers:
         return None
 
     def overtaken(self, writer: str, use: Use, words: np.ndarray | None) -> str | None:
-        """GL does not promise that an earlier command has done its reading, though drivers see to it."""
+        """Describe an earlier read that this write may overtake, if there is one.
+
+        OpenGL does not promise that an earlier command has done its reading, though drivers see to it.
+        """
         if (read := self.reads.get(use.key)) and overlap(read.words, use, words):
             return (
                 f"missing barrier: {writer} writes to {noun(use.key)} as {use.role}, {read.who}, "

@@ -19,7 +19,7 @@ NEARBY = 16  # words. A driver that changed one word may have written the rest o
 
 
 def watched_stores(command: Command, objects: Objects) -> set[Store]:
-    """Those in which it matters just which words are read."""
+    """Return the stores in which it matters exactly which words the command reads."""
     return {
         use.store
         for use in command.memory.uses
@@ -32,7 +32,7 @@ def watched_stores(command: Command, objects: Objects) -> set[Store]:
 
 
 def touched_by(use: Use, outcome: Outcome | None, objects: Objects, how: int) -> np.ndarray | None:
-    """For each word, if all the command's accesses to it are known."""
+    """Mark the words that a command read or wrote, as `how` asks. Return None if they are not all known."""
     shadow = outcome.shadows.get(use.store) if outcome and use.store and outcome.share == 1 else None
     if outcome and use.store and use.store not in outcome.shadows.bound:  # it is only declared
         return np.zeros(0, bool)
@@ -47,6 +47,7 @@ def is_of_buffers(use: Use) -> bool:
 
 
 def layout_faults(command: Command, objects: Objects, outcome: Outcome | None) -> Iterator[Placed]:
+    """Yield the ways in which the command reads a buffer otherwise than the host laid it out."""
     for use in (*command.memory.uses, *command.captures):
         if use.variables and (upload := objects.uploads.get(use.key)) and upload.record is not None:
             # What a shader only writes to may have been made from anything.
@@ -64,6 +65,7 @@ def layout_faults(command: Command, objects: Objects, outcome: Outcome | None) -
 
 
 def capture_faults(command: Command, has_captured: bool) -> Iterator[Placed]:
+    """Yield a complaint for each buffer that the command uses while it is bound for capture."""
     name, captured = command.call.name, {use.key: use for use in command.captures}
     bound = [
         Key(BUFFER, indexed(GL.GL_TRANSFORM_FEEDBACK_BUFFER_BINDING, n))
@@ -96,22 +98,36 @@ def missing_barriers(command: Command, objects: Objects, outcome: Outcome | None
                 yield Placed(Complaint(fault))
 
 
+def written_by(
+    use: Use, outcome: Outcome | None, objects: Objects, after: Mapping[Store, np.ndarray]
+) -> np.ndarray | None:
+    """Mark the words that a command wrote. Return None if that cannot be told."""
+    if not use.store:
+        return None
+    written = touched_by(use, outcome, objects, WAS_WRITTEN)
+    if written is not None and outcome and not outcome.shadows[use.store].doubted:
+        return written
+    if use.store not in after or not is_of_buffers(use):
+        return None
+    # Our own run may have missed some writes, so take in the words that the driver has changed.
+    changed = after[use.store] != use.store.words
+    if written is not None:
+        changed[: len(written)] |= written
+    return changed
+
+
 def note_accesses(
     command: Command, objects: Objects, outcome: Outcome | None, after: Mapping[Store, np.ndarray]
 ) -> Iterator[str]:
-    """Once the driver has run it. Yields a warning for each earlier read that it may have overtaken."""
+    """Record what a command has read and written, once the driver has run it.
+
+    It yields a warning for each earlier read that the command may have overtaken.
+    """
     name, barriers, uses = command.call.name, objects.barriers, command.memory.uses
     for use in uses:
         if not use.may_write or (outcome and use.store and outcome.shadows[use.store].cells is None):
             continue
-        written = touched_by(use, outcome, objects, WAS_WRITTEN)
-        is_all = written is not None and outcome and not outcome.shadows[use.store].doubted  # type: ignore[index]
-        if not is_all and use.store in after and is_of_buffers(use):
-            changed = after[use.store] != use.store.words  # type: ignore[index, union-attr]
-            changed[: 0 if written is None else len(written)] |= written if written is not None else False
-            written = changed
-        elif not is_all:
-            written = None
+        written = written_by(use, outcome, objects, after)
         if written is None or written.any():
             if warning := barriers.overtaken(name, objects.rooted(use), written):
                 yield warning
@@ -140,7 +156,7 @@ def note_fills(
     after: np.ndarray | None,
     has_unset: bool,
 ) -> None:
-    """For one store that it may have written to."""
+    """Record which words the command has filled, in one store that it may have written to."""
     source = command.memory.sources[store]
     fills, key, place = objects.fills, source.key, command.call.place
     shadow = outcome.shadows.get(store) if outcome and outcome.share == 1 and not outcome.is_stopped else None

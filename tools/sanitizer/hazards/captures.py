@@ -10,22 +10,23 @@ import numpy as np
 from glports.tools.sanitizer.calls.contexts import Context
 from glports.tools.sanitizer.calls.gl import GL, integer, one
 
+STREAMS = 4  # the vertex streams that a geometry shader can emit to
 CORNERS = {0: 1, 1: 2, 4: 3}  # of points, lines and triangles
 
 
 @dataclass
 class Feedback:
-    """One capture, from its beginning."""
+    """One transform feedback capture, from its beginning."""
 
     corners: int
-    vertices: list[int] | None = field(default_factory=lambda: [0] * 4)  # in each stream, while that is known
+    vertices: list[int] | None = field(default_factory=lambda: [0] * STREAMS)  # in each, while that is known
     is_paused: bool = False
     is_over: bool = False
     draws: list[Any] = field(default_factory=list)  # whose buffers are compared once it ends
 
 
 class Captures(dict[int, Feedback]):
-    """Of one context, by transform feedback object."""
+    """The captures of one context, by transform feedback object."""
 
     def __init__(self, context: Context) -> None:
         self.context = context

@@ -17,12 +17,13 @@ from glports.tools.sanitizer.snapshot.memory import Use
 
 RACE = "missing fence: {} that {} uses as {}, and no glClientWaitSync on a later fence had succeeded"
 GLANCE = 256  # bytes of a reading that are looked at after each line of Python
+GLANCED_READINGS = 4  # the latest readings, which are the only ones that are looked at so often
 MOST_READINGS = 64
 
 
 @dataclass
 class Reading:
-    """By a command that may not have finished."""
+    """Bytes of a mapped buffer that are read by a command which may not have finished."""
 
     command: str
     use: Use
@@ -32,19 +33,18 @@ class Reading:
 
 
 class Fences:
-    """Of one share group."""
+    """The readings that are under way in one share group, and the fences that follow them."""
 
     def __init__(self) -> None:
         self.unguarded: set[int] = set()  # buffers that have been mapped in such a way
-        self.persistent: dict[
-            int, tuple[int, np.ndarray]
-        ] = {}  # the first byte that is mapped, and the memory
+        # For each persistently mapped buffer: the first byte that is mapped, and the memory.
+        self.persistent: dict[int, tuple[int, np.ndarray]] = {}
         self.readings: list[Reading] = []
         self.line: Place | None = None  # of Python, that ran last
         self.culprit: Place | None = None  # after which a reading was found changed
 
     def reading(self, command: str, use: Use, words: np.ndarray | None) -> None:
-        """Only where it is known which bytes are read."""
+        """Record that a command reads a mapped buffer, if it is known which bytes it reads."""
         if use.key.name not in self.unguarded or (words is None and not use.size):
             return
         at = np.arange(use.start, use.start + use.size) if words is None else np.flatnonzero(words.repeat(4))
@@ -63,7 +63,10 @@ class Fences:
         )
 
     def overwritten(self) -> str | None:
-        """A write through a pointer is no GL call, so it can only be seen afterwards, in the bytes."""
+        """Describe a race, if bytes have changed that a command may still be reading.
+
+        A write through a pointer is no GL call, so it can only be seen afterwards, in the bytes.
+        """
         for each in self.readings:
             if self.has_changed(each):
                 self.readings.remove(each)
@@ -75,12 +78,12 @@ class Fences:
             each.fences.add(fence)
 
     def fence_deleted(self, fence: int) -> None:
-        """Its address may be used again."""
+        """Forget a fence, since a later one may be given its address."""
         for each in self.readings:
             each.fences.discard(fence)
 
     def signalled(self, fence: int | None = None) -> None:
-        """With no fence, all that was under way has ended."""
+        """Drop the readings that came before a fence. With no fence, drop them all."""
         self.readings = [each for each in self.readings if fence and fence not in each.fences]
 
     def forget(self, buffer: int, is_unmapped: bool = False) -> None:
@@ -105,7 +108,9 @@ class Fences:
             sys.settrace(pass_over)
 
     def on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
-        if any(self.has_changed(each, len(each.at) // GLANCE | 1) for each in self.readings[-4:]):
+        if any(
+            self.has_changed(each, len(each.at) // GLANCE | 1) for each in self.readings[-GLANCED_READINGS:]
+        ):
             self.culprit = self.line
             stop_following_lines()
         self.line = Place(as_typed(frame.f_code.co_filename), frame.f_lineno)

@@ -21,12 +21,12 @@ UNTOUCHED = 0x807A5C3D
 class Unfilled:
     """An object that is not filled all through. Its array grows as it is needed."""
 
-    place: Place  # that made it so
+    place: Place  # the call that left it unfilled
     filled: np.ndarray
-    is_filled_beyond: bool  # the array
+    is_filled_beyond: bool  # whether what lies past the end of the array is filled
 
     def at(self, part: tuple[Any, ...]) -> np.ndarray:
-        """The array, once it is large enough."""
+        """Grow the array until it holds a part, and return all of it."""
         lacking = [
             max(each.stop - size, 0) if isinstance(each, slice) else 0
             for each, size in zip(part, self.filled.shape, strict=True)
@@ -48,20 +48,20 @@ class Mapping:
 
 
 class Fills:
-    """Of one share group. An object that is not listed is filled."""
+    """What is unfilled in the objects of one share group. An object that is not listed is filled."""
 
     def __init__(self) -> None:
         self.unfilled: dict[Key, Unfilled] = {}
         self.mappings: dict[Key, Mapping] = {}
-        self.views: dict[
-            int, tuple[int, int, int]
-        ] = {}  # of textures: what each is a view of, its first level and layer
+        # For each texture view: the texture that it is a view of, its first level and its first layer.
+        self.views: dict[int, tuple[int, int, int]] = {}
 
     def root(self, key: Key) -> Key:
-        name, level, _ = (
-            self.views.get(key.name, (key.name, 0, 0)) if key.kind == TEXTURE else (key.name, 0, 0)
-        )
-        return key._replace(name=name, level=key.level + level)
+        """Return the key of the texture level that a view stands for. Any other key is its own root."""
+        if key.kind != TEXTURE or key.name not in self.views:
+            return key
+        name, first_level, _ = self.views[key.name]
+        return key._replace(name=name, level=key.level + first_level)
 
     def in_root(self, key: Key, part: tuple[Any, ...]) -> tuple[Any, ...]:
         layer = self.views[key.name][2] if key.kind == TEXTURE and key.name in self.views else 0
@@ -72,14 +72,14 @@ class Fills:
         self.views[name] = root, first_level + level, first_layer + layer
 
     def forget(self, kind: str, name: int) -> None:
-        """It has been deleted."""
+        """Forget an object that has been deleted."""
         self.unfilled = {key: each for key, each in self.unfilled.items() if key[:2] != (kind, name)}
         self.mappings.pop(Key(kind, name), None)
         if kind == TEXTURE:
             self.views.pop(name, None)
 
     def put(self, key: Key, part: Part, filled: Any, place: Place) -> None:
-        """`filled` is true, false, or an array for the part."""
+        """Record whether a part of an object is filled. `filled` is one answer, or an array for the part."""
         root, is_view = self.root(key), key.kind == TEXTURE and key.name in self.views
         if key.kind == WINDOW or (root not in self.unfilled and np.all(filled)):
             return
@@ -93,7 +93,7 @@ class Fills:
             self.unfilled[root].at(part)[part] = filled
 
     def filled(self, key: Key, part: Part) -> Any:
-        """An array for the part, or else one answer for all of it."""
+        """Say whether a part of an object is filled, as an array for the part or as one answer."""
         if not (own := self.unfilled.get(self.root(key))):
             return True
         if part is None:
@@ -111,7 +111,7 @@ class Fills:
                 each.stop - each.start for each in part or source.part or whole if isinstance(each, slice)
             ]
             is_alike = source.use.key.level == key.level and (own.filled.size or source.part)
-            filled = self.filled(source.use.key, source.part or whole if is_alike else None)
+            filled = self.filled(source.use.key, (source.part or whole) if is_alike else None)
             if list(np.shape(filled)) != wanted:
                 filled = np.any(filled)
             elif part is None:
@@ -122,7 +122,7 @@ class Fills:
             self.put(key, part, transfer.fills, place)
 
     def marks(self, key: Key, shape: tuple[int, ...]) -> np.ndarray | None:
-        """For a snapshot: 1, which is marks.NEVER_FILLED, for each such word."""
+        """Return the marks for a snapshot: marks.NEVER_FILLED, which is 1, for each unfilled word."""
         self.look_at_mapping(key)
         if np.all(filled := self.filled(key, tuple(slice(0, size) for size in shape))):
             if key.name not in self.views:

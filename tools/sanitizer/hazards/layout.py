@@ -10,7 +10,8 @@ from glports.tools.sanitizer.calls.gl import at_address
 from glports.tools.sanitizer.calls.places import Place, calling_frames
 from glports.tools.sanitizer.snapshot.interface import Variable
 
-MOST_FRAMES = 12
+MOST_FRAMES = 12  # calling frames that are searched for an array
+MOST_ITEMS = 15  # a longer list or tuple is not searched
 
 
 class Upload(NamedTuple):
@@ -24,10 +25,12 @@ class Upload(NamedTuple):
 
 
 def arrays_at_hand() -> Iterator[np.ndarray]:
-    """Those that the calling frames hold, from the innermost out."""
+    """Yield the arrays that the calling frames hold, from the innermost frame out."""
     for frame in islice(calling_frames(), MOST_FRAMES):
         for each in list(frame.f_locals.values()):
-            for own in each if type(each) in (tuple, list) and len(each) < 16 else [each]:
+            is_short_sequence = type(each) in (tuple, list) and len(each) <= MOST_ITEMS
+            candidates = each if is_short_sequence else [each]
+            for own in candidates:
                 if isinstance(own, np.ndarray) and not own.dtype.hasobject:
                     yield own
 
@@ -49,7 +52,7 @@ def array_behind(address: int, size: int) -> np.ndarray | None:
 
 
 def is_wide(array: np.ndarray) -> bool:
-    """Whether it holds numpy's default numbers of 64 bits, and is no way to pack pairs of 32."""
+    """Say whether an array holds NumPy's default 64-bit numbers, and is not a way to pack pairs of 32."""
     return array.dtype == np.float64 or (
         array.dtype.kind in "iu" and array.itemsize == 8 and np.abs(array).max(initial=0) < 2**32
     )
@@ -68,7 +71,7 @@ def upload_of(address: int, size: int, place: Place) -> Upload:
 
 
 def misread(role: str, variables: Sequence[Variable], upload: Upload) -> str | None:
-    """Data of one type that is all read as another, in a way that cannot be meant."""
+    """Describe data of one type that is all read as another, in a way that cannot be meant."""
     if upload.record is None or upload.record.names or upload.is_zero:
         return None
     host, read = upload.record.base, {each.scalar for each in variables}
@@ -94,7 +97,7 @@ def misread(role: str, variables: Sequence[Variable], upload: Upload) -> str | N
 
 
 def record_of(array: np.ndarray) -> np.dtype | None:
-    """The type of one row. Plain bytes say nothing of what they hold."""
+    """Return the type of one row of an array. Plain bytes say nothing of what they hold, so give None."""
     if array.dtype == np.uint8 and array.ndim == 1:
         return None
     return (
@@ -103,12 +106,13 @@ def record_of(array: np.ndarray) -> np.dtype | None:
 
 
 def fields_of(record: np.dtype) -> Iterator[tuple[str, np.dtype, int]]:
-    """Name, type and offset. A plain array is one field with no name."""
+    """Yield the name, type and offset of each field. A plain array is one field with no name."""
     for name, (dtype, offset, *_) in (record.fields or {"": (record, 0)}).items():
         yield name, dtype, offset
 
 
 def mismatch(what: str, variables: Sequence[Variable], record: np.dtype) -> str | None:
+    """Describe the first way in which the shader's variables do not fit the host's record type."""
     # Only where the whole buffer is one array do the host's rows have to be its elements.
     one_array = all(v.stride == variables[0].stride for v in variables) and any(v.stride for v in variables)
     if one_array:

@@ -17,7 +17,7 @@ LIVES = re.compile(rf"gl(Gen|Create|Fence|Delete)({MANY}|{ONE})")
 
 
 def names_in(call: Call) -> list[int]:
-    """That it has made, or is to delete."""
+    """Return the names of the objects that a call has made, or is about to delete."""
     if "n" in call.names or "count" in call.names:
         return at_address(
             call.arguments[-1], call.get("n", "count") if call.arguments[-1] else 0, "u4"
@@ -43,7 +43,7 @@ class Leaks:
         return f"leak: close() leaves objects behind: {', '.join(left)}" if left else None
 
     def delete_all(self) -> None:
-        """So that one failed check does not weigh on the next."""
+        """Delete the objects that were left, so that one failed check does not weigh on the next."""
         for kind, alive in self.alive.items():
             for name in alive:
                 getattr(GL, f"glDelete{kind}")(

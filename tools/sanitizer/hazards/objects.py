@@ -36,7 +36,10 @@ class Placed(NamedTuple):
 
 
 class Objects:
-    """Within a check, a readback is the check's own, and must not hide what the technique lacks."""
+    """What is known of the buffers and textures of one share group.
+
+    Within a check, a readback is the check's own, and must not hide what the technique lacks.
+    """
 
     def __init__(self, is_checked: bool) -> None:
         self.is_checked = is_checked

@@ -103,7 +103,7 @@ def box(x: int, y: int, z: int, width: int, height: int, depth: int, channels: A
 
 
 def of_texels(key: Key, part: Part = None, bit: str = "TEXTURE_UPDATE", **does: Any) -> Iterator[Transfer]:
-    """With the stencil values that may go with it."""
+    """Yield the transfer of some texels, and that of the stencil values that may go with them."""
     use = Use(key, "its texels", getattr(GL, f"GL_{bit}_BARRIER_BIT"))
     yield Transfer(use, part, **does)
     yield Transfer(use._replace(key=key._replace(is_stencil=True)), part, **does)
@@ -211,7 +211,7 @@ def scissor_box() -> tuple[int, ...] | None:
 
 
 def cleared(call: Call, attachments: Attachments) -> Iterator[tuple[Attached, tuple[bool, ...]]]:
-    """What a clear is aimed at, each with its mask."""
+    """Yield the attachments that a clear is aimed at, each with its write mask."""
     if call.name == "glClear":
         kinds = [
             each for each in ("COLOR", DEPTH, STENCIL) if call["mask"] & getattr(GL, f"GL_{each}_BUFFER_BIT")
@@ -220,9 +220,10 @@ def cleared(call: Call, attachments: Attachments) -> Iterator[tuple[Attached, tu
         kinds = [
             each for each in ("COLOR", DEPTH, STENCIL) if call["buffer"] == getattr(GL, f"GL_{each}")
         ] or [DEPTH, STENCIL]
-    for index, each in attachments.colours().items() if "COLOR" in kinds else ():
-        if call.get("drawbuffer", default=index) == index:
-            yield each, state.colour_mask(call.context, index)
+    if "COLOR" in kinds:
+        for index, each in attachments.colours().items():
+            if call.get("drawbuffer", default=index) == index:
+                yield each, state.colour_mask(call.context, index)
     for kind in set(kinds) - {"COLOR"}:
         if attached := attachments.at(kind):
             yield attached, (bool(state.state(f"{kind}_WRITEMASK")),) * 4
@@ -244,15 +245,10 @@ def blit_transfers(call: Call) -> Iterator[Transfer]:
         if call["mask"] & getattr(GL, f"GL_{kind}_BUFFER_BIT"):
             sources = list(read_from_framebuffer(call, None if kind == "COLOR" else kind, rectangle("src")))
             yield from sources
-            for each in (
-                attachments.colours().values() if kind == "COLOR" else filter(None, [attachments.at(kind)])
-            ):
-                yield of_attachment(
-                    each,
-                    rectangle("dst"),
-                    fills=True,
-                    source=None if is_flipped else next(iter(sources), None),
-                )
+            source = sources[0] if sources and not is_flipped else None
+            targets = attachments.colours().values() if kind == "COLOR" else [attachments.at(kind)]
+            for each in filter(None, targets):
+                yield of_attachment(each, rectangle("dst"), fills=True, source=source)
 
 
 def framebuffer_transfers(call: Call) -> Iterator[Transfer]:
@@ -270,9 +266,9 @@ def framebuffer_transfers(call: Call) -> Iterator[Transfer]:
             GL.GL_STENCIL_ATTACHMENT: [STENCIL],
             GL.GL_DEPTH_STENCIL_ATTACHMENT: [DEPTH, STENCIL],
         }
-        for number in (
-            at_address(call["attachments"], call["numattachments"], "u4").tolist() if attachments.name else ()
-        ):
+        if not attachments.name:  # it is the window, whose texels always count as filled
+            return
+        for number in at_address(call["attachments"], call["numattachments"], "u4").tolist():
             found = filter(None, map(attachments.at, named.get(number, [number])))
             yield from (of_attachment(each, rectangle, empties=True) for each in found)
     elif call.name == "glDrawPixels":
@@ -297,7 +293,7 @@ def named_framebuffers(call: Call) -> tuple[AbstractContextManager[None], Abstra
 
 
 def transfers_of(call: Call) -> list[Transfer]:
-    """Once the driver has taken it."""
+    """Return what a call does to buffers and images. The driver must have taken the call."""
     if found := OF_BUFFER.fullmatch(call.name):
         return list(buffer_transfers(call, found[1], found[3]))
     if found := OF_TEXTURE.fullmatch(call.name):

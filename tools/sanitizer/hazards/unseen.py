@@ -18,7 +18,10 @@ UNSEEN = (
 
 
 class Counters:
-    """Of one context, whoever is watching it. Where the driver has no such counters, this notices nothing."""
+    """The driver's counters of one context, shared by all who watch it.
+
+    Where the driver has no such counters, this notices nothing.
+    """
 
     def __init__(self, context: Context) -> None:
         self.context = context

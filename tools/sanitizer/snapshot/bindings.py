@@ -15,7 +15,7 @@ from glports.tools.sanitizer.calls.gl import GL, asked, indexed, integer, one
 from glports.tools.sanitizer.snapshot import textures
 from glports.tools.sanitizer.snapshot.formats import Form, sized_form
 from glports.tools.sanitizer.snapshot.interface import Block, Opaque, binding_of
-from glports.tools.sanitizer.snapshot.memory import Complaint, Memory, Use
+from glports.tools.sanitizer.snapshot.memory import Complaint, Memory, Use, key_of
 from glports.tools.sanitizer.snapshot.programs import Linked
 from glports.tools.sanitizer.snapshot.reading import BUFFER, TEXTURE, Key, words_of_buffer
 from glports.tools.sanitizer.snapshot.textures import OLD_SWIZZLES, Plane, of_level, plane_of, shape_of
@@ -27,7 +27,7 @@ ANY_ACCESS = WAS_READ | WAS_STORED
 
 
 def bound_at(target: str, index: int) -> tuple[int, ...]:
-    """The buffer, its start and its size, which is 0 for the whole."""
+    """Return the buffer at an indexed binding, its start, and its size, which is 0 for the whole buffer."""
     return tuple(
         indexed(getattr(GL, f"GL_{target}_BUFFER_{part}"), index) for part in ("BINDING", "START", "SIZE")
     )
@@ -58,7 +58,7 @@ def range_of(memory: Memory, linked: Linked, block: Block) -> Range:
 def buffer_texture(
     memory: Memory, role: str, seen_as: Form | None, bit: int, may_write: bool
 ) -> tuple[Level, ...]:
-    """Of the one that is bound."""
+    """Return the levels of the buffer texture that is bound."""
     ask = partial(of_level, GL.GL_TEXTURE_BUFFER, 0)
     if not (buffer := ask("BUFFER_DATA_STORE_BINDING")):
         return ()
@@ -87,7 +87,7 @@ def buffer_texture(
 
 
 class Parameters:
-    """Of the texture that is bound, and of the sampler object that overrules it, if there is one."""
+    """The parameters of the bound texture, and of the sampler object that overrules it, if there is one."""
 
     def __init__(self, memory: Memory, target: int, sampler: int = 0) -> None:
         self.context = memory.context
@@ -113,7 +113,7 @@ class Parameters:
         return asked(function, of, getattr(GL, f"GL_TEXTURE_{name}"), count=count, kind=ctypes.c_float)
 
     def planes(self) -> tuple[list[Plane], str]:
-        """From the base level on, and why the texture is incomplete, if it is."""
+        """Return the levels from the base level on, and why the texture is incomplete, if it is."""
         context, shape = self.context, shape_of(self.target)
         base, top = self.own("TEXTURE_BASE_LEVEL"), self.own("TEXTURE_MAX_LEVEL")
         is_immutable = context.has("immutable textures") and self.own("TEXTURE_IMMUTABLE_FORMAT")
@@ -203,7 +203,7 @@ def unsuited(opaque: Opaque, own: Form, sampler: Sampler) -> str:
 
 
 def sampled(memory: Memory, opaque: Opaque, unit: int) -> Texture:
-    """With its unit active."""
+    """Return the texture that a sampler reads. Its unit must be the active one."""
     context, role, bit = memory.context, f"the sampler {opaque.name}", GL.GL_TEXTURE_FETCH_BARRIER_BIT
     about = f"the texture of {role}, on unit {unit},"
     if opaque.target == GL.GL_TEXTURE_BUFFER:
@@ -239,7 +239,7 @@ def sampled(memory: Memory, opaque: Opaque, unit: int) -> Texture:
     if opaque.is_shadow:  # since GLSL 1.30 it gives one number, whatever the old depth mode is
         sampler = sampler._replace(swizzle=(0, 0, 0, 0))
     levels = tuple(map(memory.plane, planes))
-    memory.uses += [Use(each.store.key, role, bit, store=each.store) for each in levels]  # type: ignore[arg-type]
+    memory.uses += [Use(key_of(each.store), role, bit, store=each.store) for each in levels]
     is_skipped = (
         own.format.is_srgb
         and context.has("sRGB decode")
@@ -328,7 +328,7 @@ def image_level(memory: Memory, plane: Plane, seen_as: Form, layer: int | None) 
 
 
 def bindings_of(memory: Memory, linked: Linked) -> dict[tuple[str, str], Binding]:
-    """By role and name, for all that the driver has not optimised away."""
+    """Return, by role and name, the binding of each resource that the driver has not optimised away."""
     found: dict[tuple[str, str], Binding] = {
         (each.role, each.name): range_of(memory, linked, each) for each in linked.interface.blocks
     }

@@ -93,7 +93,7 @@ void main() {
 
 
 class Preprocessed(NamedTuple):
-    """With no comments and no arm of an #if that the driver would leave out."""
+    """A shader's text with no comments, and with no arm of an #if that the driver would leave out."""
 
     source: str
     version: int  # of desktop GLSL, that is most like it
@@ -102,20 +102,29 @@ class Preprocessed(NamedTuple):
 
 
 def preprocessed(stage: Stage, text: str, is_es: bool, extensions: Collection[str]) -> Preprocessed:
-    """`extensions` are the driver's. Those that a shader asks about are defined, as the driver would."""
+    """Preprocess a shader as the driver would.
+
+    `extensions` are the driver's. Those that the shader asks about are defined as macros.
+    """
     text = DIRECTIVE.sub("", without_comments("\n".join(lines_in(text))))
     found = VERSION.search(text)
     version, profile = (int(found[1]), found[2]) if found else (100 if is_es else 110, "")
     is_es = profile == "es" or version == 100
     text = re.sub(r"\b__VERSION__\b", str(version), VERSION.sub("", text))
     if CONDITION.search(text):
-        macros = {"GL_ES"} if is_es else {f"GL_{profile or 'core'}_profile"} if version >= 150 else set()
-        macros |= {*extensions, "GL_FRAGMENT_PRECISION_HIGH"} if is_es or version >= 130 else {*extensions}
+        macros = set(extensions)
+        if is_es:
+            macros.add("GL_ES")
+        elif version >= 150:
+            macros.add(f"GL_{profile or 'core'}_profile")
+        if is_es or version >= 130:
+            macros.add("GL_FRAGMENT_PRECISION_HIGH")
         asked = set(re.findall(r"\bGL_\w+", " ".join(CONDITION.findall(text))))
         text = CONDITION.sub(lambda line: re.sub(r"\bGL_", f"{DISGUISE}GL_", line[0]), text)
         text = EXTENSION.sub(r"#extension \1 : enable", text)
         head = "".join(f"#define {DISGUISE}{name} 1\n" for name in sorted(asked & macros))
         whole = glslang.preprocessed(stage.value, f"#version {QUICK_VERSION}\n{head}{text}\n")
+        # Drop the lines that were put in front, and pad the rest so that no line of the text is lost.
         own = whole.split("\n")[1 + head.count("\n") :] + [""] * text.count("\n")
         text = "\n".join(own[: text.count("\n") + 1])
     used = tuple(name for name, how in EXTENSION.findall(text) if how != "disable" and name != "all")
@@ -175,7 +184,10 @@ def modern(stage: Stage, shader: Preprocessed, version: int, renames: bool) -> s
 
 
 def forms_of(stage: Stage, shaders: list[Preprocessed]) -> Iterator[list[str]]:
-    """To be tried in turn. An extension may bring a later version's words and functions."""
+    """Yield the forms of a stage's shaders to try in turn.
+
+    There may be several, since an extension may bring a later version's words and functions.
+    """
     is_new = any(each.version > QUICK_VERSION for each in shaders)
     yield [modern(stage, each, QUICK_VERSION, not each.extensions) for each in shaders]
     yield [modern(stage, each, LAST_VERSION, True) for each in shaders]

@@ -10,7 +10,7 @@ from glports.tools.sanitizer.snapshot.textures import at_unit
 
 
 def number_of(name: str) -> int:
-    """From spotCutoff to GL_SPOT_CUTOFF."""
+    """Return the GL constant for a member's name, such as GL_SPOT_CUTOFF for spotCutoff."""
     return getattr(GL, "GL_" + re.sub("(?<=.)([A-Z])", r"_\1", name).upper())
 
 
@@ -19,7 +19,7 @@ def four(function: Any, *arguments: int) -> np.ndarray:
 
 
 def matrix(name: str, unit: int) -> np.ndarray:
-    """Indexed [row, column]."""
+    """Return a built-in matrix, indexed [row, column]."""
     if name == "ModelViewProjection":
         return matrix("Projection", 0) @ matrix("ModelView", 0)
     with at_unit(unit):
@@ -78,7 +78,7 @@ def value_of(whole: str, index: int, field: str) -> Any:
 
 
 def uniform(name: str) -> np.ndarray:
-    """By a name such as gl_LightSource[1].position."""
+    """Return the value of a built-in uniform, by a name such as gl_LightSource[1].position."""
     if name == "gl_NumSamples":
         return np.array([max(integer(GL.GL_SAMPLES), 1)], np.int32)
     found = re.fullmatch(r"gl_(\w+)(?:\[(\d+)\])?\.?(\w*)", name)

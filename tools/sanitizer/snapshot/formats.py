@@ -45,7 +45,7 @@ class Form(NamedTuple):
         return getattr(GL, f"GL_{self.layout}"), gl_type_of(self.scalar)
 
     def words(self, texels: np.ndarray) -> np.ndarray:
-        """As a shader reads them."""
+        """Turn texels that were read back into words, as a shader reads them."""
         texels = texels.reshape(-1)
         if not self.is_normalised:
             return texels.astype(f"{self.scalar.kind}4", copy=False).view(np.uint32)
@@ -83,8 +83,12 @@ def colour_form(name: str, bits: tuple[int, ...], number: tuple[str, bool]) -> F
     own = Format(name, channels, is_srgb="SRGB" in name or "SLUMINANCE" in name)
     if is_normalised:
         steps = tuple(1 / (2 ** (each - (letter == "i")) - 1) for each in bits)
-        # A driver may widen a few bits to a byte before it divides.
-        error = 2.0**-5 if is_compressed else 1 / 255 if min(bits) < 8 and max(bits) < 8 else 2 * ULP
+        if is_compressed:
+            error = 2.0**-5
+        elif max(bits) < 8:
+            error = 1 / 255  # a driver may widen a few bits to a byte before it divides
+        else:
+            error = 2 * ULP
         own = own._replace(least=-(letter == "i"), greatest=1, steps=steps, error=error)
     elif letter != "f":
         half = 2 ** (min(bits) - 1)  # a range that every channel holds
@@ -121,7 +125,7 @@ STENCIL_FORM = Form(Format("STENCIL_INDEX8", 1, Kind.UINT, 0, 255), "STENCIL_IND
 
 
 def sized_form(internal: int) -> Form | None:
-    """Of an image unit or a buffer texture, whose format alone says what its bytes are."""
+    """Return the form of an image unit or a buffer texture, whose format alone says what its bytes are."""
     if not (found := SIZED.fullmatch(name := format_name(internal))):
         return None
     if found[1]:

@@ -55,7 +55,7 @@ class Attached(NamedTuple):
 
 
 class Attachments:
-    """Of the framebuffer that is bound for drawing, or for reading."""
+    """The attachments of the framebuffer that is bound for drawing, or for reading."""
 
     def __init__(self, context: Context, for_reading: bool = False) -> None:
         self.context = context
@@ -65,12 +65,12 @@ class Attachments:
         self.size: tuple[int, int] | None = None  # of the window, once it is asked
 
     def colours(self) -> dict[int, Attached]:
-        """By draw buffer."""
+        """Return the colour attachments, by the index of their draw buffer."""
         buffers = (integer(GL.GL_DRAW_BUFFER0 + n) for n in range(integer(GL.GL_MAX_DRAW_BUFFERS)))
         return {n: found for n, buffer in enumerate(buffers) if buffer and (found := self.at(buffer))}
 
     def at(self, point: int | str) -> Attached | None:
-        """`point` is DEPTH, STENCIL, or what glDrawBuffer takes."""
+        """Return the attachment at a point, which is DEPTH, STENCIL, or what glDrawBuffer takes."""
         if not self.is_complete:
             return None
         is_front = point in (GL.GL_FRONT, GL.GL_FRONT_LEFT) or not (
@@ -78,14 +78,10 @@ class Attachments:
         )
         if isinstance(point, str):
             number = getattr(GL, f"GL_{point}_ATTACHMENT" if self.name else f"GL_{point}")
+        elif self.name or self.context.is_es:
+            number = point
         else:
-            number = (
-                point
-                if self.name or self.context.is_es
-                else GL.GL_FRONT_LEFT
-                if is_front
-                else GL.GL_BACK_LEFT
-            )
+            number = GL.GL_FRONT_LEFT if is_front else GL.GL_BACK_LEFT
 
         def ask(what: str) -> int:
             return one(
@@ -151,7 +147,8 @@ class Attachments:
             with window_bound(buffer):
                 return read_pixels(context, form, *size)
 
-        level = WINDOW_DEPTH if isinstance(point, str) else FRONT if is_front else BACK
+        colour_level = FRONT if is_front else BACK
+        level = WINDOW_DEPTH if isinstance(point, str) else colour_level
         return Attached(
             Key(WINDOW, id(context), level, point == STENCIL), form, (*size, 1), None, samples, read
         )

@@ -17,7 +17,10 @@ SCALARS = {"b": "i1", "ub": "u1", "s": "i2", "us": "u2", "i": "i4", "ui": "u4", 
 
 
 class Immediate:
-    """Attributes are known by their location, or else by their name. gl_Vertex is the location 0."""
+    """The vertices of one draw between glBegin and glEnd.
+
+    Attributes are known by their location, or else by their name. gl_Vertex has the location 0.
+    """
 
     def __init__(self, draw: Draw, linked: Linked) -> None:
         self.draw = draw
@@ -32,10 +35,18 @@ class Immediate:
         found = SETTER.fullmatch(call.name)
         assert found
         what, count, is_normalised, letters, is_pointer = found.groups()
-        given, name = list(call.arguments), f"gl_{what}"
-        if what in ("TexCoord", "MultiTexCoord"):
-            name = f"gl_MultiTexCoord{given.pop(0) - GL.GL_TEXTURE0 if what == 'MultiTexCoord' else 0}"
-        which = given.pop(0) if what == "VertexAttrib" else 0 if what == "Vertex" else name
+        given = list(call.arguments)
+        which: int | str
+        if what == "VertexAttrib":
+            which = given.pop(0)
+        elif what == "Vertex":
+            which = 0
+        elif what == "MultiTexCoord":
+            which = f"gl_MultiTexCoord{given.pop(0) - GL.GL_TEXTURE0}"
+        elif what == "TexCoord":
+            which = "gl_MultiTexCoord0"
+        else:
+            which = f"gl_{what}"
         scalar = np.dtype(SCALARS[letters])
         values = at_address(given[0], int(count or 1), scalar).tolist() if is_pointer else given
         if scalar.kind != "f" and (is_normalised or "Color" in what or what == "Normal"):

@@ -123,7 +123,7 @@ def interface_of(context: Context, program: int) -> Interface:
 def uniform_blocks(
     context: Context, program: int, uniforms: list[tuple[str, int, int]], layout: dict[str, Member]
 ) -> list[Block]:
-    """And the atomic counters. Their members are added to `layout`."""
+    """Return the uniform blocks and the atomic counters. Their members are added to `layout`."""
     indices = np.arange(len(uniforms), dtype=np.uint32)
 
     def of_each(what: str) -> tuple[int, ...]:
@@ -166,7 +166,7 @@ def storage_blocks(program: int, layout: dict[str, Member]) -> list[Block]:
         for member in properties(program, kind, index, GL.GL_ACTIVE_VARIABLES, count=count)[:count]:
             name = text_of(GL.glGetProgramResourceName, program, members, member)
             of, *place = properties(program, members, member, GL.GL_TYPE, *wanted)
-            layout[name] = own = Member(*place)  # type: ignore[arg-type]
+            layout[name] = own = Member._make(place)
             variables.append(Variable(name, *numbers_of(of)[:2], own.offset, own.top_level_stride))
         blocks.append(
             Block("storage", text_of(GL.glGetProgramResourceName, program, kind, index), index, variables)
@@ -175,7 +175,7 @@ def storage_blocks(program: int, layout: dict[str, Member]) -> list[Block]:
 
 
 def binding_of(program: int, block: Block) -> int:
-    """It can be changed after linking."""
+    """Ask for a block's binding, which can be changed after linking."""
     if block.role == "block":
         return one(GL.glGetActiveUniformBlockiv, program, block.number, GL.GL_UNIFORM_BLOCK_BINDING)
     kind = GL.GL_SHADER_STORAGE_BLOCK if block.role == "storage" else GL.GL_ATOMIC_COUNTER_BUFFER

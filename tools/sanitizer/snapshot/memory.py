@@ -6,7 +6,7 @@ Each is read once, however often it is bound, and can be read again after the co
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -26,6 +26,11 @@ from glports.tools.sanitizer.snapshot.reading import (
 from glports.tools.sanitizer.snapshot.textures import Plane, texels_of
 
 MOST_KEPT = 256 << 20  # bytes
+
+
+def key_of(store: Store) -> Key:
+    """Return a store's key. The CPU pipeline allows any key, but the sanitizer always gives a Key."""
+    return cast(Key, store.key)
 
 
 class Use(NamedTuple):
@@ -64,7 +69,7 @@ class Marks(Protocol):
 
 
 class Conversions(OrderedDict[Hashable, tuple[np.ndarray, np.ndarray]]):
-    """The texels that were lately read, and their words. Most textures are the same from draw to draw."""
+    """A cache of the texels that were lately read, and their words. Most textures stay the same."""
 
     def words(self, key: Key, form: Form, texels: np.ndarray) -> np.ndarray:
         if form.scalar.itemsize == 4 and not form.is_normalised:
@@ -79,7 +84,7 @@ class Conversions(OrderedDict[Hashable, tuple[np.ndarray, np.ndarray]]):
 
 
 class Memory:
-    """It also gathers how each is used, and what is wrong with the bindings."""
+    """The stores of one snapshot, with how each is used and what is wrong with the bindings."""
 
     def __init__(self, context: Context, marks: Marks, conversions: Conversions) -> None:
         self.context = context
@@ -108,7 +113,7 @@ class Memory:
         is_resolved: bool = False,
         is_direct: bool = True,
     ) -> Level:
-        """One that is resolved from samples is only roughly what any sample holds."""
+        """Return a level's texels. Those resolved from samples are only roughly what any sample holds."""
         identity = key if is_direct else (key, form)
         if identity not in self.stores:
             shape = *extent[::-1], form.format.channels

@@ -58,7 +58,7 @@ def strings_in(file: str, source: str) -> Iterator[Document]:
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.JoinedStr):
             parts.update(node.values)
-            text = "".join(each.value if isinstance(each, ast.Constant) else "…" for each in node.values)  # type: ignore[misc]
+            text = "".join(str(each.value) if isinstance(each, ast.Constant) else "…" for each in node.values)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str | bytes) and node not in parts:
             text = node.value if isinstance(node.value, str) else node.value.decode(errors="replace")
         else:
@@ -188,15 +188,15 @@ class Text:
 
     @property
     def file(self) -> str:
-        """The one that has main(), if that can be told."""
+        """The file that has main(), if that can be told."""
         main = next((n for n, line in enumerate(self.lines) if re.search(r"\bmain\s*\(", line)), 0)
         return self.places[main].file if main in self.places else f"<{self.stage} shader>"
 
 
 def place_in(texts: list[Text], line: int) -> Place:
-    """The lines of a stage's shaders are counted through."""
-    for text in texts if line > 0 else ():
-        if line <= len(text.lines):
+    """Return the place of a line, where the lines of a stage's shaders are numbered as one text."""
+    for text in texts:
+        if 0 < line <= len(text.lines):
             return text.place(line)
         line -= len(text.lines)
     return Place(texts[0].file)

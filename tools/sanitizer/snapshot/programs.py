@@ -82,7 +82,10 @@ def note(call: Call) -> None:
 
 @cache
 def keep_sources() -> None:
-    """From now on. A program is usually linked long before a block that sanitizes it."""
+    """From now on, keep the source of each program that is linked.
+
+    A program is usually linked long before a block that sanitizes it.
+    """
     os.environ.setdefault("PYOPENGL_DISPATCH", "ctypes")  # its compiled dispatch would go round the stand-ins
     note_opened_files()
     give_stand_ins(CALLS, re.compile("glGetError"))
@@ -100,7 +103,7 @@ def linked_as(context: Context, name: int) -> Linked:
 
 
 def programs_in_use(context: Context, is_dispatch: bool) -> dict[Stage, Linked]:
-    """By stage. A program whose source is not known stands for the first."""
+    """Return the programs in use, by stage. One whose source is not known stands for the first stage."""
     first = Stage.COMPUTE if is_dispatch else Stage.VERTEX
     stages = {number: stage for number, stage in STAGES.items() if (stage == Stage.COMPUTE) == is_dispatch}
     if whole := integer(GL.GL_CURRENT_PROGRAM):

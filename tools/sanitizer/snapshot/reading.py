@@ -29,7 +29,7 @@ class Key(NamedTuple):
 
 
 class Unreadable(Unsupported):
-    """The driver will not give it back."""
+    """The driver will not give an object's contents back."""
 
 
 @cache
@@ -55,7 +55,7 @@ def size_of(buffer: int) -> int:
 
 
 def words_of_buffer(context: Context, buffer: int) -> np.ndarray:
-    """The last is filled up with zeros."""
+    """Read a buffer back as 32-bit words. The last word is padded with zeros."""
     size, target = size_of(buffer), GL.GL_ARRAY_BUFFER
     words = np.empty((size + 3) // 4, np.uint32)
     if not size:
@@ -79,7 +79,7 @@ def words_of_buffer(context: Context, buffer: int) -> np.ndarray:
 
 
 def await_shaders(context: Context) -> None:
-    """So that what they have written can be read back."""
+    """Wait for the shaders, so that what they have written can be read back."""
     if context.has("barriers"):
         GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
@@ -114,7 +114,7 @@ def tightly_packed(context: Context) -> Iterator[None]:
 
 @contextmanager
 def framebuffer_bound(target: int, framebuffer: int | None = None) -> Iterator[None]:
-    """With none given, a new one, which lasts for the block."""
+    """Bind a framebuffer for the block. With none given, bind a new one that lasts for the block."""
     previous = integer(
         GL.GL_READ_FRAMEBUFFER_BINDING if target == GL.GL_READ_FRAMEBUFFER else GL.GL_DRAW_FRAMEBUFFER_BINDING
     )
@@ -139,7 +139,7 @@ def renderbuffer_bound(renderbuffer: int) -> Iterator[None]:
 
 
 def read_pixels(context: Context, form: Form, width: int, height: int) -> np.ndarray:
-    """Of the framebuffer that is bound for reading."""
+    """Read the pixels of the framebuffer that is bound for reading."""
     layout, scalar, channels = form.for_reading[0], form.scalar, form.format.channels
     if context.is_es and form.layout.startswith("R"):  # it has one way for each kind of number
         layout, channels = GL.GL_RGBA_INTEGER if "INTEGER" in form.layout else GL.GL_RGBA, 4
@@ -183,7 +183,7 @@ def read_attached(
 
 @contextmanager
 def scissor_off(context: Context) -> Iterator[None]:
-    """Only the first viewport's, which is the one that a blit heeds."""
+    """Turn off the first viewport's scissor test for the block. That is the one that a blit heeds."""
     if not (context.has("viewports") and GL.glIsEnabled(GL.GL_SCISSOR_TEST)):
         with switched_off(GL.GL_SCISSOR_TEST):
             yield
@@ -197,7 +197,7 @@ def scissor_off(context: Context) -> Iterator[None]:
 
 @contextmanager
 def window_bound(buffer: int) -> Iterator[None]:
-    """For reading. `buffer` is the front or the back."""
+    """Bind the window's front or back buffer for reading, for the block."""
     with framebuffer_bound(GL.GL_READ_FRAMEBUFFER, 0):
         previous = integer(GL.GL_READ_BUFFER)
         GL.glReadBuffer(buffer)

@@ -40,13 +40,12 @@ def state(name: str) -> int:
 
 
 def excuses_of(context: Context) -> Iterator[str]:
-    names = (
-        f"{NOT_MODELLED} {OLD_NOT_MODELLED}"
-        if context.is_compatible
-        else ""
-        if context.is_es
-        else NOT_MODELLED
-    )
+    if context.is_compatible:
+        names = f"{NOT_MODELLED} {OLD_NOT_MODELLED}"
+    elif context.is_es:
+        names = ""
+    else:
+        names = NOT_MODELLED
     yield from (f"GL_{name} is not modelled" for name in names.split() if is_on(name))
 
 
@@ -168,7 +167,10 @@ def locations_of(context: Context, linked: Linked, program: Program) -> dict[str
 def framebuffer_of(
     memory: Memory, attachments: Attachments, locations: dict[str, tuple[int, int]]
 ) -> tuple[Framebuffer, tuple[int, ...]]:
-    """And its size. An attachment that the draw can neither change nor be tested by is not read."""
+    """Return a draw's framebuffer and its size.
+
+    An attachment that the draw can neither change nor be tested by is not read.
+    """
     context = memory.context
     every = attachments.colours()
     depth, stencil = attachments.at(DEPTH), attachments.at(STENCIL)

@@ -61,7 +61,7 @@ class Command:
         return [each for each in self.programs[stage].texts if each.stage == stage]
 
     def place(self, stage: Stage | None, line: int) -> Place:
-        """Of a line of a shader. What lies in none is the call's."""
+        """Return the place of a shader's line. What lies in no shader gets the place of the call."""
         return place_in(texts, line) if stage and (texts := self.texts(stage)) else self.call.place
 
     def name_of(self, stage: Stage) -> str:
@@ -104,14 +104,16 @@ def suited(resource: Resource, binding: Binding) -> Binding:
 
 
 def shaders_of(command: Command, wishes: Wishes, given: dict[str, np.ndarray]) -> dict[Stage, Shader]:
-    """Those that can be run. For any other, the command is told why not."""
+    """Return the shaders that can be run. For any other, the reason is added to `command.not_run`."""
     bindings = {
         linked: bindings_of(command.memory, linked) for linked in dict.fromkeys(command.programs.values())
     }
     has_patches = Stage.TESSELLATION_EVALUATION in command.programs
     patch = state.state("PATCH_VERTICES") if has_patches else 0
+    if not wishes.translates:
+        return {}
     shaders = {}
-    for stage, linked in command.programs.items() if wishes.translates else ():
+    for stage, linked in command.programs.items():
         found = program_of(linked, stage, patch if stage.name.startswith("TESS") else 0, wishes.traced)
         if isinstance(found, str):
             command.not_run.append(f"{command.name_of(stage)}: {found}")
@@ -223,7 +225,7 @@ def draw_of(command: Command, wishes: Wishes) -> Draw:
 
 
 def take_snapshot(command: Command, wishes: Wishes) -> None:
-    """It is left at None unless all of it can be run."""
+    """Set `command.snapshot`. It is left at None unless all of the command can be run."""
     await_shaders(command.call.context)
     snapshot: Snapshot
     try:

@@ -48,13 +48,12 @@ def program_for(layout: str) -> int:
 
 def captured(layout: str, levels: np.ndarray) -> np.ndarray:
     """A row for each corner of each primitive: gl_TessCoord, and the number of its patch."""
-    mode, corners = (
-        (GL.GL_POINTS, 1)
-        if "point" in layout
-        else (GL.GL_LINES, 2)
-        if "isolines" in layout
-        else (GL.GL_TRIANGLES, 3)
-    )
+    if "point" in layout:
+        mode, corners = GL.GL_POINTS, 1
+    elif "isolines" in layout:
+        mode, corners = GL.GL_LINES, 2
+    else:
+        mode, corners = GL.GL_TRIANGLES, 3
     GL.glUseProgram(program_for(layout))
     GL.glBufferData(GL.GL_ARRAY_BUFFER, levels, GL.GL_STREAM_DRAW)
     room = int((6 * (levels.max(axis=1) + 2) ** 2).sum())

@@ -45,7 +45,6 @@ class Plane(NamedTuple):
     form: Form
     samples: int = 0
     swizzle: tuple[int, ...] = (0, 1, 2, 3)
-    has_stencil: bool = False
 
 
 def shape_of(target: int) -> str:
@@ -63,7 +62,7 @@ def at_unit(unit: int) -> Iterator[None]:
 
 
 def texture_at(target: int) -> int:
-    """On the active unit. A proxy has none."""
+    """Return the texture that is bound to a target on the active unit. A proxy target has none."""
     shape = shape_of(target)
     return integer(getattr(GL, f"GL_TEXTURE_BINDING_{shape}")) if shape in SHAPES.split() else 0
 
@@ -79,7 +78,7 @@ def bound(target: int, texture: int) -> Iterator[None]:
 
 
 def target_of(texture: int) -> int:
-    """Few drivers will say. But only its own target will take it."""
+    """Find a texture's target. Few drivers will say, but no other target will take the texture."""
     for shape in SHAPES.split():
         our_errors()
         with bound(target := getattr(GL, f"GL_TEXTURE_{shape}"), texture):
@@ -89,22 +88,23 @@ def target_of(texture: int) -> int:
 
 
 def of_level(target: int, level: int, what: str) -> int:
-    """Of the texture that is bound."""
+    """Query a parameter of one level of the bound texture."""
     target = FACES[0] if target == GL.GL_TEXTURE_CUBE_MAP else target
     return one(GL.glGetTexLevelParameteriv, target, level, getattr(GL, f"GL_TEXTURE_{what}"))
 
 
 def plane_of(context: Context, target: int, level: int, is_stencil: bool = False) -> Plane | None:
-    """Of the texture that is bound, if it has that level."""
+    """Describe one level of the bound texture, if it has that level."""
     ask = partial(of_level, target, level)
     if not (width := ask("WIDTH")):
         return None
     shape, height, internal = shape_of(target), ask("HEIGHT"), ask("INTERNAL_FORMAT")
-    extent = {"1D_ARRAY": (width, 1, height), "CUBE_MAP": (width, height, 6)}.get(shape) or (
-        width,
-        height,
-        ask("DEPTH"),
-    )
+    if shape == "1D_ARRAY":
+        extent = width, 1, height
+    elif shape == "CUBE_MAP":
+        extent = width, height, len(FACES)
+    else:
+        extent = width, height, ask("DEPTH")
     name, swizzle, stencil_bits = format_name(internal), OLD_SWIZZLES["RED"], ask("STENCIL_SIZE")
     if (depth_bits := ask("DEPTH_SIZE")) and not (is_stencil and stencil_bits):
         form = depth_form(depth_bits, ask("DEPTH_TYPE") == GL.GL_FLOAT)
@@ -112,14 +112,12 @@ def plane_of(context: Context, target: int, level: int, is_stencil: bool = False
         form = STENCIL_FORM
     else:
         bits, first = [ask(f"{each}_SIZE") for each in ("RED", "GREEN", "BLUE", "ALPHA")], "RED"
-        for old in ("LUMINANCE", "INTENSITY") if context.is_compatible else ():
-            if size := ask(f"{old}_SIZE"):
+        for old in ("LUMINANCE", "INTENSITY"):
+            if context.is_compatible and (size := ask(f"{old}_SIZE")):
                 bits[0], first, swizzle = size, old, OLD_SWIZZLES[old]
         form = colour_form(name, tuple(bits), number_of(ask(f"{first if bits[0] else 'ALPHA'}_TYPE")))
     samples = ask("SAMPLES") if "MULTISAMPLE" in shape else 0
-    return Plane(
-        target, texture_at(target), level, extent, internal, form, samples, swizzle, stencil_bits > 0
-    )
+    return Plane(target, texture_at(target), level, extent, internal, form, samples, swizzle)
 
 
 def attach_layer(plane: Plane, z: int, point: int) -> None:

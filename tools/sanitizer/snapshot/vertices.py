@@ -59,7 +59,7 @@ def store_of(raw: np.ndarray) -> Store:
 
 
 def command_words(memory: Memory, call: Call, target: int, start: int, count: int) -> list[int]:
-    """Of an indirect command."""
+    """Read the words of an indirect command."""
     if not (buffer := integer(binding_for(target))):
         return at_address(start, count, "u4").tolist() if start > LOWEST_ADDRESS else [0] * count
     store, span = memory.buffer(buffer), slice(start // 4, start // 4 + count)
@@ -162,7 +162,7 @@ def indices_of(memory: Memory, call: Call, batches: list[Batch]) -> tuple[Indice
 
 
 def rows_used(batches: list[Batch], indices: Indices | None, divisor: int) -> range:
-    """Of an array: from the first that is read to the last."""
+    """Return the rows of an array from the first that the draw reads to the last."""
     spans = []
     for each in batches:
         if divisor:
@@ -182,7 +182,7 @@ def pointer(function: Callable[..., None], *arguments: int) -> int:
 
 
 def generic_array(memory: Memory, location: int) -> tuple[Array, bool]:
-    """And whether it is enabled."""
+    """Return the array of a generic attribute, and whether it is enabled."""
 
     def ask(what: str) -> int:
         return one(GL.glGetVertexAttribiv, location, getattr(GL, f"GL_VERTEX_ATTRIB_{what}"))
@@ -224,7 +224,7 @@ def old_array(name: str, unit: int) -> Array | None:
 
 
 class Attributes:
-    """Those of one draw."""
+    """The attributes of one draw."""
 
     def __init__(self, memory: Memory, batches: list[Batch], indices: Indices | None) -> None:
         self.memory = memory

@@ -25,7 +25,7 @@ LOOP_CAP = 65_535  # of llvmpipe in Mesa 22, see docs/check.md
 
 
 def who_wrote(outcome: Outcome, shadow: Shadow, words: np.ndarray) -> tuple[Invocation | None, int]:
-    """The first invocation or pixel, and how many there are."""
+    """Return the first invocation or pixel that wrote these words, and how many there are."""
     if level := shadow.level:
         width, height, _ = level.extent
         texels = np.unique(words // level.format.channels)
@@ -35,7 +35,10 @@ def who_wrote(outcome: Outcome, shadow: Shadow, words: np.ndarray) -> tuple[Invo
 
 
 class Comparing:
-    """`after` has the driver's words for some of the stores that the command may write to."""
+    """The comparison of one command's results with the driver's.
+
+    `after` has the driver's words for some of the stores that the command may write to.
+    """
 
     def __init__(self, wording: Wording, after: Mapping[Store, np.ndarray], unfinished: set[Store]) -> None:
         self.wording = wording
@@ -84,8 +87,9 @@ class Comparing:
             report.could_not_judge(f"some values of {self.of_what}: {why} {self.wording.lost_bound(mark)}")
         if any(len(each.wrong) or len(each.not_numbers) for each in self.verdicts.values()):
             lenient = self.leniently()
-            for finding in () if report.errors else list(self.not_numbers(lenient)):
-                report.add(finding)
+            if not report.errors:
+                for finding in list(self.not_numbers(lenient)):
+                    report.add(finding)
             if (wrong := self.still_wrong(lenient)) and not self.blame(report, wrong):
                 compared -= sum(map(len, wrong.values()))
         report.count(compared=max(compared, 0))
@@ -142,16 +146,11 @@ class Comparing:
                 f"some values of {self.of_what}, which differ from the driver's: {why}{where}"
             )
             return False
-        for each in MISDRAWINGS if outcome.funnel["corners"] == 1 else ():
-            if not self.still_wrong(self.leniently(each)):
-                report.add(
-                    Finding(
-                        "disagrees",
-                        "warning",
-                        f"a known fault of the driver's: {each.what}",
-                        self.wording.command.call.place,
-                    )
-                )
+        is_points = outcome.funnel["corners"] == 1
+        for each in MISDRAWINGS:
+            if is_points and not self.still_wrong(self.leniently(each)):
+                message = f"a known fault of the driver's: {each.what}"
+                report.add(Finding("disagrees", "warning", message, self.wording.command.call.place))
                 return True
         for store, words in wrong.items():
             report.add(self.disagreement(outcome.shadows[store], words, self.after[store]))

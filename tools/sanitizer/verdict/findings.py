@@ -72,7 +72,10 @@ class Finding:
 
 @dataclass
 class Report:
-    """Each change is also told to `on_change`, as the name of a method and its arguments."""
+    """All that the sanitizer has found.
+
+    Each change is also told to `on_change`, as the name of a method and its arguments.
+    """
 
     found: dict[object, Finding] = field(default_factory=dict)
     not_run: list[str] = field(default_factory=list)
@@ -90,13 +93,13 @@ class Report:
 
     @property
     def warnings(self) -> list[Finding]:
-        """Apart from those that an error on the same lines says again."""
+        """The warnings, apart from those that an error on the same lines says again."""
         errors = [(each.kind, {each.place, each.other_place}) for each in self.errors if each.kind != "host"]
         found = (each for each in self.found.values() if each.severity == "warning")
         return [each for each in found if (each.kind, {each.place, each.other_place}) not in errors]
 
     def add(self, finding: Finding) -> bool:
-        """Returns whether it is new."""
+        """Add a finding, and return whether it is new."""
         places = frozenset((finding.place, finding.other_place))
         key = finding.kind, finding.severity, finding.message if finding.kind == "host" else places
         first = self.found.get(key)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from glports.cpu_reference.expectation import figure
@@ -20,7 +20,7 @@ NOTES = {
 
 
 class Sites(NamedTuple):
-    """Those of one run, and the way from a line of a shader to the user's file."""
+    """The sites of one run, and the way from a line of a shader to the user's file."""
 
     outcome: Outcome
     place_of: Callable[[Stage | None, int], Place]
@@ -33,6 +33,22 @@ class Sites(NamedTuple):
         return self.place_of(stage, site.line)
 
 
+COMPONENT = re.compile(r"(.*?)(?:\.([xyzw]))?")  # a variable, and the letter of its component if it has one
+
+
+class Component(NamedTuple):
+    """One scalar that a line has set."""
+
+    variable: str
+    letter: str  # empty unless the variable is a vector
+    text: str
+
+    def follows(self, earlier: "Component") -> bool:
+        """Say whether this carries on the vector that the earlier component belongs to."""
+        is_same_vector = self.variable == earlier.variable and earlier.letter != ""
+        return is_same_vector and self.letter not in ("", "x", earlier.letter)
+
+
 def shown(sites: Sites, kind: str, value: float, doubt: float) -> str:
     mark = mark_of(doubt)
     if mark == Mark.FAULT:
@@ -40,29 +56,30 @@ def shown(sites: Sites, kind: str, value: float, doubt: float) -> str:
     if mark == Mark.UNKNOWN:
         return "not known"
     text = str(bool(value)).lower() if kind == "BOOL" else figure(value)
-    return text + NOTES.get(mark, "") if mark else f"{text} ± {doubt:.2g}" if doubt else text
+    if mark:
+        return text + NOTES.get(mark, "")
+    return f"{text} ± {doubt:.2g}" if doubt else text
 
 
 def values_in(sites: Sites, rows: list[list[float]]) -> Iterator[str]:
-    """The components of a vector go together."""
-    named = []
+    """Yield the values that one line has set, with the components of a vector together."""
+    vectors: list[list[Component]] = []
     for at, value, doubt, *indices in rows:
         site = sites.site(int(at))
-        name = site.name.format(*map(int, indices), *"?" * site.name.count("{}"))
-        whole, component = re.fullmatch(r"(.*?)(?:\.([xyzw]))?", name).groups()  # type: ignore[union-attr]
-        named.append((whole, component or "", shown(sites, site.what, value, doubt)))
-    turns = accumulate(
-        not (a[0] == b[0] and a[1] and b[1] and a[1] != b[1] and b[1] != "x") for a, b in pairwise(named)
-    )
-    for (_, whole), own in groupby(zip([0, *turns], named, strict=True), lambda each: (each[0], each[1][0])):
-        _, components, texts = zip(*(each for _, each in own), strict=True)
-        letters = "".join(components)
-        name = (
-            f"{whole}.{letters}"
-            if (letters and not "xyzw".startswith(letters)) or len(letters) == 1
-            else whole
-        )
-        yield f"{name} = ({', '.join(texts)})" if len(texts) > 1 else f"{name} = {texts[0]}"
+        unknown_indices = ["?"] * site.name.count("{}")
+        found = COMPONENT.fullmatch(site.name.format(*map(int, indices), *unknown_indices))
+        assert found
+        component = Component(found[1], found[2] or "", shown(sites, site.what, value, doubt))
+        if vectors and component.follows(vectors[-1][-1]):
+            vectors[-1].append(component)
+        else:
+            vectors.append([component])
+    for vector in vectors:
+        name, letters = vector[0].variable, "".join(each.letter for each in vector)
+        if len(letters) == 1 or not "xyzw".startswith(letters):
+            name += f".{letters}"
+        texts = ", ".join(each.text for each in vector)
+        yield f"{name} = ({texts})" if len(vector) > 1 else f"{name} = {texts}"
 
 
 def lines_of(sites: Sites, traced: Traced, is_whole: bool) -> Iterator[str]:

@@ -10,9 +10,10 @@ from glports.cpu_reference.machine.program import UNIFORMS, Site, Stage
 from glports.cpu_reference.machine.translation.builtins import FROM_BITS
 from glports.cpu_reference.pipeline.attachments import NO_OUTPUT
 from glports.cpu_reference.pipeline.outcome import Fault, Outcome
-from glports.cpu_reference.pipeline.snapshot import Texture
+from glports.cpu_reference.pipeline.snapshot import Draw, Texture
 from glports.tools.sanitizer.calls.places import Place
 from glports.tools.sanitizer.hazards.objects import Objects
+from glports.tools.sanitizer.snapshot.memory import key_of
 from glports.tools.sanitizer.snapshot.taking import Command
 from glports.tools.sanitizer.verdict.findings import Finding
 
@@ -43,7 +44,7 @@ def whole_name(site: Site) -> str:
 
 @dataclass
 class Wording:
-    """For one command."""
+    """Puts the faults of one command into words."""
 
     command: Command
     outcome: Outcome
@@ -57,7 +58,7 @@ class Wording:
         return self.command.place(stage, site.line)
 
     def on_line(self, number: int, seen_from: int) -> str:
-        """In brackets, unless it is the same line."""
+        """Name a site's line in brackets, unless it is the line that the message stands at."""
         there, here = self.place(number), self.place(seen_from)
         if not self.site(number).line or there == here:
             return ""
@@ -124,7 +125,9 @@ class Wording:
                 fault, site.kind, site.what, False, FOR_DERIVATIVES if "derivative" in site.what else None
             )
         if problem == Problem.MISUSE:
-            texture = self.outcome.snapshot.shaders[self.outcome.sites[fault.at][0]].bindings[detail]  # type: ignore[index]
+            stage, _ = self.outcome.sites[fault.at]
+            assert stage
+            texture = self.outcome.snapshot.shaders[stage].bindings[detail]
             assert isinstance(texture, Texture)
             assert texture.misuse
             return self.finding(fault, "host", texture.misuse.message, not texture.misuse.reads_black)
@@ -206,7 +209,7 @@ class Wording:
             )
         what = origin.what.replace("{}", whole_name(origin))
         store = self.outcome.store_at(fault.other_at)
-        made = self.objects.fills.place_of(store.key) if store else None  # type: ignore[arg-type]
+        made = self.objects.fills.place_of(key_of(store)) if store else None
         # Nothing may ever need an alpha that is left unset. If a later pass does, it is an error there.
         if fault.problem == Problem.LEFT_UNSET and (
             store or origin.what.startswith(("the output", NO_OUTPUT[:20]))
@@ -246,7 +249,7 @@ class Wording:
                 "set it to a number",
             )
         if store := self.outcome.store_at(fault.other_at):
-            upload = self.objects.uploads.get(store.key)  # type: ignore[call-overload]
+            upload = self.objects.uploads.get(key_of(store))
             came = f", which was filled at {upload.place}" if upload else ""
             message = f"a NaN is read from {whole_name(origin)}{where}{came}, and {stored}"
             return self.finding(
@@ -256,7 +259,8 @@ class Wording:
 
     def feedback(self, fault: Fault) -> Finding | None:
         name, draw = whole_name(self.site(fault.at)), self.outcome.snapshot
-        drawn = {level.store.key for level in draw.framebuffer.levels}  # type: ignore[union-attr]
+        assert isinstance(draw, Draw)
+        drawn = {level.store.key for level in draw.framebuffer.levels}
         if (
             fault.problem == Problem.OWN_FEEDBACK
             and self.command.call.context.has("texture barrier")
@@ -273,7 +277,7 @@ class Wording:
         )
 
     def lost_bound(self, mark: float) -> str:
-        """Where, if that is in a shader."""
+        """Say where an error bound was lost, if that was in a shader."""
         number = site_of(mark)
         if self.site(number).line:
             return f"at {self.place(number)}"
