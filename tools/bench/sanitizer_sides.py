@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from OpenGL import GL
@@ -46,7 +47,8 @@ void main() {
     vec2 e = vec2(0.01, 0.0);
     vec3 slope = vec3(scene(p + e.xyy), scene(p + e.yxy), scene(p + e.yyx)) - scene(p);
     float light = max(dot(normalize(slope), vec3(0.48, 0.8, 0.36)), 0.0);
-    colour = vec4(mix(vec3(0.9, 0.7, 0.5) * (0.15 + light), vec3(0.5, 0.7, 0.9), min(along / 30.0, 1.0)), 1.0);
+    colour = vec4(mix(vec3(0.9, 0.7, 0.5) * (0.15 + light), vec3(0.5, 0.7, 0.9),
+                      min(along / 30.0, 1.0)), 1.0);
 }"""
 REWRITE = """#version 430
 layout(local_size_x = 512) in;
@@ -55,9 +57,9 @@ void main() { values[gl_GlobalInvocationID.x] += 1.0; }"""
 WORDS = 1 << 24  # 64 MB
 
 
-def sanitized(name: str, work: Callable[[], object], **settings: int) -> Side:
+def sanitized(name: str, work: Callable[[], object], **settings: Any) -> Side:
     """The work must change each time, or the sanitizer would remember it. It must all be run, and agree."""
-    watcher = Watcher(Settings(**settings))  # type: ignore[arg-type]
+    watcher = Watcher(Settings(**settings))
 
     def run() -> None:
         with watching(watcher):

@@ -26,7 +26,7 @@ def headline_of(explanation: Explanation) -> str:
 
 
 def grouped(rows: list[Row]) -> list[tuple[Row, int]]:
-    """The draws of one line that fare alike stand together, with their numbers added up."""
+    """Merge the draws of one line that fare alike, and add up their numbers."""
     groups: dict[object, list[Row]] = {}
     for row in rows:
         key = row.place, row.target, row.reason, tuple(name.removesuffix("s") for name, _ in row.stages)
@@ -114,7 +114,8 @@ def event_text(event: Event) -> str:
     if event.held_depth is not None:
         what += f", at depth {event.depth:.6g} against {event.held_depth:.6g}"
     if event.stopped_by:
-        return f"{what}: {'stopped by the ' if event.stopped_by.endswith(('test', 'mask')) else ''}{event.stopped_by}"
+        lead = "stopped by the " if event.stopped_by.endswith(("test", "mask")) else ""
+        return f"{what}: {lead}{event.stopped_by}"
     return f"{what}: {colour_text(event.before)} -> {colour_text(event.after)}"
 
 
@@ -131,7 +132,7 @@ def at(place: Place) -> dict[str, Any]:
 
 
 def finite(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
+    """Make a value fit for JSON, which has no NaN and no infinity."""
     if isinstance(value, tuple):
         return [*map(finite, value)]
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

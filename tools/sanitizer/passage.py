@@ -19,10 +19,10 @@ from glports.cpu_reference.pipeline.snapshot import Store
 from glports.tools.sanitizer.calls.declarations import name_of
 from glports.tools.sanitizer.calls.places import Place
 from glports.tools.sanitizer.hazards import between
-from glports.tools.sanitizer.hazards.captures import Captures
+from glports.tools.sanitizer.hazards.captures import STREAMS, Captures
 from glports.tools.sanitizer.hazards.guards import guarded
 from glports.tools.sanitizer.hazards.objects import Objects, Placed
-from glports.tools.sanitizer.snapshot.memory import Complaint
+from glports.tools.sanitizer.snapshot.memory import Complaint, Use, key_of
 from glports.tools.sanitizer.snapshot.reading import BUFFER, await_shaders
 from glports.tools.sanitizer.snapshot.taking import Command
 from glports.tools.sanitizer.verdict.comparing import Comparing
@@ -30,10 +30,12 @@ from glports.tools.sanitizer.verdict.findings import Finding, Report
 from glports.tools.sanitizer.verdict.tracing import Sites, lines_of
 from glports.tools.sanitizer.verdict.wording import Wording
 
+LENGTH_CALL = re.compile(r"(\w+)\s*\.\s*length\s*\(")  # its group is the name of the array
+
 
 @dataclass(frozen=True)
 class Settings:
-    """Work is counted in instructions times lanes: about a nanosecond each."""
+    """How the sanitizer is to run. Work is counted in instructions times lanes, about a nanosecond each."""
 
     runs_shaders: bool = True  # or else only the calls are watched
     budget: float = math.inf  # of a command, past which it is sampled
@@ -53,15 +55,19 @@ class Settings:
 
 
 def complain(report: Report, settings: Settings, found: Iterable[Placed], place: Place) -> None:
+    """Add complaints to the report. A doubt is an error within a check, and a warning elsewhere."""
     for complaint, own_place in found:
-        severity = {"doubt": "error" if settings.is_checked else "warning"}.get(
-            complaint.severity, complaint.severity
-        )
+        severity = complaint.severity
+        if severity == "doubt":
+            severity = "error" if settings.is_checked else "warning"
         report.add(Finding(complaint.kind, severity, complaint.message, own_place or place, command=place))
 
 
 class Passage:
-    """Its methods are called in order, with the program's errors and messages set aside, apart from `send`."""
+    """The way of one command through the sanitizer: `run`, then `send`, then `finish`.
+
+    The caller sets the program's errors and debug messages aside for each of them but `send`.
+    """
 
     def __init__(
         self, command: Command, objects: Objects, captures: Captures, report: Report, settings: Settings
@@ -86,6 +92,7 @@ class Passage:
         return Wording(self.command, self.outcome, self.objects)
 
     def run(self) -> None:
+        """Run the command on the CPU, report its faults, and decide whether the driver may have it."""
         command, report, settings, objects = self.command, self.report, self.settings, self.objects
         self.complain(map(Placed, command.memory.complaints))
         if command.snapshot:
@@ -108,9 +115,10 @@ class Passage:
         self.complain(between.missing_barriers(command, objects, self.outcome))
         if self.outcome:
             self.tell(self.outcome)
-        for why in command.not_run if settings.runs_shaders else ():
-            report.could_not_run(why)
-        # It could freeze a real desktop.
+        if settings.runs_shaders:
+            for reason in command.not_run:
+                report.could_not_run(reason)
+        # An endless loop or a huge dispatch could freeze a real desktop.
         is_endless = any(fault.problem == Problem.ENDLESS for fault, _ in self.findings)
         is_huge = "Indirect" in command.call.name and any(
             "work groups" in each.message for each in command.memory.complaints
@@ -118,6 +126,7 @@ class Passage:
         self.is_withheld = is_endless or is_huge or (settings.is_cautious and bool(report.errors))
 
     def tell(self, outcome: Outcome) -> None:
+        """Report what the run on the CPU has found."""
         report, call, wording = self.report, self.command.call, self.wording
         knows_of_nans = any(each.kind in ("not_finite", "undefined") for each in report.errors)
         self.findings = list(wording.findings(knows_of_nans))
@@ -132,64 +141,60 @@ class Passage:
         report.count(commands=not outcome.not_run)
 
     def send(self) -> None:
-        command, call, outcome, feedback = self.command, self.command.call, self.outcome, self.feedback
+        """Let the driver run the command, unless it is withheld."""
+        call, outcome = self.command.call, self.outcome
         if self.is_withheld:
             call.handlers, call.is_made = [], True
             return
         overrun, written = [], []
         with ExitStack() as stack:
-            if self.settings.is_checked and not (outcome and outcome.share == 1):
-                # A buffer whose .length() is asked for can have no guard.
-                asked = set(
-                    re.findall(
-                        r"(\w+)\s*\.\s*length\s*\(",
-                        " ".join(each.source for each in command.programs.values()),
-                    )
-                )
-                storage = [use for use in command.memory.uses if use.binding >= 0]
-                measured = {
-                    use.key
-                    for use in storage
-                    if any(asked & set(re.findall(r"\w+", each.name)) for each in use.variables)
-                }
-                if storage := [use for use in storage if use.key not in measured]:
-                    overrun = stack.enter_context(guarded(call.context, storage))
-            if feedback:
+            is_whole = outcome and outcome.share == 1
+            if self.settings.is_checked and not is_whole and (storage := self.guardable()):
+                overrun = stack.enter_context(guarded(call.context, storage))
+            if self.feedback:
                 written = stack.enter_context(self.captures.counted())
             with call.afterwards():
                 pass
-        self.complain(
-            Placed(
-                Complaint(f"guard zone: {call.name} writes up to {size:,} bytes past the end of {use.role}")
-            )
-            for use, size in overrun
-        )
-        if feedback and feedback.vertices:
-            is_sure = (
-                outcome and outcome.share == 1 and not any("strip" not in each for each in outcome.excuses)
-            )
-            counts = [*(outcome.captured if outcome else [0] * 4)]
-            counts[: len(written)] = [feedback.corners * each for each in written]
-            feedback.vertices = (
-                [a + b for a, b in zip(feedback.vertices, counts, strict=True)]
-                if written or is_sure
-                else None
-            )
+        for use, size in overrun:
+            message = f"guard zone: {call.name} writes up to {size:,} bytes past the end of {use.role}"
+            self.complain([Placed(Complaint(message))])
+        self.count_captured(written)
+
+    def guardable(self) -> list[Use]:
+        """Return the storage buffers that can have a guard zone: those whose .length() no shader asks for."""
+        sources = " ".join(each.source for each in self.command.programs.values())
+        asked = set(LENGTH_CALL.findall(sources))
+        storage = [use for use in self.command.memory.uses if use.binding >= 0]
+        measured = {
+            use.key
+            for use in storage
+            if any(asked & set(re.findall(r"\w+", each.name)) for each in use.variables)
+        }
+        return [use for use in storage if use.key not in measured]
+
+    def count_captured(self, written: list[int]) -> None:
+        """Add the draw's vertices to the capture. `written` is the driver's count of primitives."""
+        outcome, feedback = self.outcome, self.feedback
+        if not (feedback and feedback.vertices):
+            return
+        is_sure = outcome and outcome.share == 1 and all("strip" in each for each in outcome.excuses)
+        if not (written or is_sure):
+            feedback.vertices = None
+            return
+        counts = list(outcome.captured) if outcome else [0] * STREAMS
+        counts[: len(written)] = [feedback.corners * each for each in written]
+        feedback.vertices = [earlier + new for earlier, new in zip(feedback.vertices, counts, strict=True)]
 
     def finish(self) -> None:
+        """Compare the driver's results with ours, and note what the command has read and written."""
         command, call = self.command, self.command.call
         if self.is_withheld:
             return
         if call.errors:
             if not any("refuses" in each.message for each in command.memory.complaints):
                 error = name_of(call.errors[0], "INVALID|OUT_OF|LOST")
-                self.complain(
-                    [
-                        Placed(
-                            Complaint(f"refused: the driver did nothing for {call.name}, and raised {error}")
-                        )
-                    ]
-                )
+                message = f"refused: the driver did nothing for {call.name}, and raised {error}"
+                self.complain([Placed(Complaint(message))])
             return
         await_shaders(call.context)
         captured = {
@@ -201,11 +206,12 @@ class Passage:
         self.compare([store for store in command.memory.sources if store in attached - captured])
         for warning in between.note_accesses(command, self.objects, self.outcome, self.after):
             self.report.add(Finding("host", "warning", warning, call.place))
-        self.objects.drawn |= {store.key for store in command.attachments}  # type: ignore[misc]
+        self.objects.drawn |= {key_of(store) for store in command.attachments}
         if self.feedback:
             self.feedback.draws.append((self, list(captured)))
-            for use in command.captures if not captured else ():
-                self.objects.fills.put(use.key, None, True, call.place)
+            if not captured:
+                for use in command.captures:
+                    self.objects.fills.put(use.key, None, True, call.place)
 
     def compare(self, stores: list[Store]) -> None:
         """Read back what the driver has written, and hold it against ours."""
@@ -220,7 +226,8 @@ class Passage:
                 after[store] = words
             elif is_whole:
                 report.could_not_judge(
-                    f"the pixels of the command at {command.call.place}: they are multisampled, or cannot be read back"
+                    f"the pixels of the command at {command.call.place}: "
+                    "they are multisampled, or cannot be read back"
                 )
         self.after |= after
         unset = set(stores) - after.keys()
@@ -229,10 +236,11 @@ class Passage:
             unfinished = {
                 store
                 for store in after
-                if store.key in captured or (store.key.kind == BUFFER and store.key.name in mapped)
-            }  # type: ignore[attr-defined]
-            for store in after if not is_whole else ():
-                outcome.shadows[store].doubted = UNSURE
+                if store.key in captured or (key_of(store).kind == BUFFER and key_of(store).name in mapped)
+            }
+            if not is_whole:
+                for store in after:
+                    outcome.shadows[store].doubted = UNSURE
             comparing = Comparing(self.wording, after, unfinished)
             unset |= {store for store, verdict in comparing.verdicts.items() if verdict.has_unset}
             if any(
@@ -240,7 +248,8 @@ class Passage:
                 for fault, finding in self.findings
             ):
                 report.could_not_judge(
-                    f"the values of the command at {command.call.place}: after a race or a fault, no one result is right"
+                    f"the values of the command at {command.call.place}: "
+                    "after a race or a fault, no one result is right"
                 )
             else:
                 comparing.tell(report)

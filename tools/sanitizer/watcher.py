@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
+from glports.cpu_reference.pipeline.snapshot import Draw
 from glports.tools.sanitizer.calls.contexts import Context, Group, current
 from glports.tools.sanitizer.calls.declarations import PARTINGS, SWAPS
 from glports.tools.sanitizer.calls.gl import GL, integer, one
 from glports.tools.sanitizer.calls.loaders import intercepted
 from glports.tools.sanitizer.calls.stand_ins import Call
 from glports.tools.sanitizer.hazards import objects
-from glports.tools.sanitizer.hazards.captures import CORNERS, Captures, Feedback
+from glports.tools.sanitizer.hazards.captures import CORNERS, STREAMS, Captures, Feedback
 from glports.tools.sanitizer.hazards.fences import stop_following_lines
 from glports.tools.sanitizer.hazards.objects import Objects
 from glports.tools.sanitizer.hazards.unseen import UNSEEN, counters_of
@@ -53,6 +54,8 @@ class Watched:
 
 @dataclass
 class Watcher:
+    """Follows the calls of every context that it sees, and gathers what is found in one report."""
+
     settings: Settings
     report: Report = field(default_factory=Report)
     is_counted: bool = True  # the driver is asked whether any shader ran unseen
@@ -76,7 +79,10 @@ class Watcher:
         return self.contexts[context]
 
     def look_at_counters(self, context: Context) -> None:
-        """They must have just been paused."""
+        """Report any work that the driver's counters show and we did not see.
+
+        The counters must have just been paused.
+        """
         watched, times = self.contexts[context], counters_of(context).times
         if self.is_counted and times > watched.unseen:
             watched.unseen = times
@@ -84,7 +90,10 @@ class Watcher:
             self.objects[context.group].fills.unfilled.clear()
 
     def on_call(self, call: Call) -> None:
-        """A failure of our own must not end the program. It counts as work that was not run."""
+        """Follow one GL call.
+
+        A failure of our own must not end the program, so it counts as work that was not run.
+        """
         context = call.context
         if SETTER.fullmatch(call.name):
             if context.is_within_begin and (begun := self.watched(context).begun) and begun[1]:
@@ -100,17 +109,12 @@ class Watcher:
         try:
             with self.lock:
                 watched = self.watched(context)
-                with (
-                    nullcontext()
-                    if HARMLESS.fullmatch(call.name) or not self.is_counted
-                    else counters_of(context).paused()
-                ):
+                must_pause = self.is_counted and not HARMLESS.fullmatch(call.name)
+                with counters_of(context).paused() if must_pause else nullcontext():
                     self.look_at_counters(context)
                     self.follow(call, watched, self.objects[context.group])
                     call.make()
         except Exception as error:
-            if os.environ.get("GLPORTS_DEBUG"):
-                raise
             self.report.could_not_run(
                 f"{call.name} at {call.place}: the sanitizer failed on it, with {in_one_line(error)[:300]}"
             )
@@ -158,7 +162,11 @@ class Watcher:
                 passage.compare(stores)
 
     def is_passed_over(self, call: Call, watched: Watched, own: Objects) -> bool:
-        """For the commands that were asked to be skipped, those that GL itself skips, and a check's repeats."""
+        """Say whether a command is not to be run on the CPU.
+
+        That holds for those that the user asked to skip, those that OpenGL itself skips, and a check's
+        repeats.
+        """
         if self.skipped < self.settings.skip:
             self.skipped += 1
             own.fills.unfilled.clear()
@@ -192,16 +200,16 @@ class Watcher:
             call.make()
             context.is_within_begin = True
             if passage:
-                draw = passage.command.snapshot
-                watched.begun = (
-                    passage,
-                    draw and Immediate(draw, next(iter(passage.command.programs.values()))),
-                )  # type: ignore[arg-type]
+                draw, immediate = passage.command.snapshot, None
+                if isinstance(draw, Draw):
+                    immediate = Immediate(draw, next(iter(passage.command.programs.values())))
+                watched.begun = passage, immediate
         elif passage:
             passage.send()
             self.finish(passage, watched)
 
     def prepared(self, call: Call, watched: Watched, own: Objects) -> Passage | None:
+        """Take the snapshot of a command, and return its passage. There is none if no program is in use."""
         context, settings = call.context, self.settings
         if not (programs := programs_in_use(context, "Dispatch" in call.name)):
             self.report.could_not_run(
@@ -213,7 +221,7 @@ class Watcher:
             return None
         command = Command(call, programs, Memory(context, own.fills.marks, self.conversions))
         passage = Passage(command, own, watched.captures, self.report, settings)
-        earlier = passage.feedback and (passage.feedback.vertices or [0] * 4)
+        earlier = (passage.feedback.vertices or [0] * STREAMS) if passage.feedback else None
         if passage.feedback and not passage.feedback.vertices:
             command.memory.excuses.append("it is not known how many vertices were captured before it")
         take_snapshot(
@@ -224,12 +232,13 @@ class Watcher:
         return passage
 
     def end(self, call: Call, watched: Watched) -> None:
+        """Run the draw that a glEnd completes."""
         call.make()
         call.context.is_within_begin = False
         begun, watched.begun = watched.begun, None
         if begun:
             passage, immediate = begun
-            passage.command.snapshot = immediate and immediate.finished()
+            passage.command.snapshot = immediate.finished() if immediate else None
             with call.context.aside():
                 passage.run()
             self.finish(passage, watched)
@@ -244,20 +253,24 @@ class Watcher:
                 listener(passage)
 
     def settle(self, is_last: bool = False) -> None:
-        """Ask the counters of the context that is current. At the end, leave them alone."""
+        """Look at the counters of the current context. With `is_last`, stop watching all counters."""
         if self.is_counted and (context := current()) and not context.is_within_begin:
             self.watched(context)
             with counters_of(context).paused():
                 self.look_at_counters(context)
                 if is_last:
                     counters_of(context).watchers.discard(self.lock)
-        for each in self.contexts if is_last else ():
-            counters_of(each).watchers.discard(self.lock)
+        if is_last:
+            for each in self.contexts:
+                counters_of(each).watchers.discard(self.lock)
 
 
 @contextmanager
 def watching(watcher: Watcher, all_threads: bool = False) -> Iterator[Watcher]:
-    """The program is left as it is. What a forked process finds would be lost, so that counts as not run."""
+    """Watch the program's GL calls for the length of the block.
+
+    What a forked process finds would be lost, so its commands count as not run.
+    """
     keep_sources()
     process, has_forked = os.getpid(), mmap.mmap(-1, 1)
 

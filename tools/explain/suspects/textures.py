@@ -15,7 +15,7 @@ from glports.tools.sanitizer.snapshot.reading import TEXTURE
 
 
 def textures_of(case: Case) -> Iterator[tuple[Stage, str, Texture]]:
-    """Those of the stages that the draw has come to."""
+    """Yield the textures of the stages that the draw has reached."""
     for stage, shader in case.draw.shaders.items():
         for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
             if isinstance(binding, Texture) and (stage != Stage.FRAGMENT or case.loss >= Loss.DISCARDED):
@@ -34,7 +34,7 @@ def with_texture(name: str, texture: Texture) -> Cure:
 
 
 def without_mipmaps(texture: Texture) -> Texture:
-    """An integer texture takes no other filter than the nearest."""
+    """Give a texture filters that need no mipmaps. An integer texture takes only the nearest filter."""
     plain = GL.GL_LINEAR if texture.levels[0].format.kind.name == "FLOAT" else GL.GL_NEAREST
     return texture._replace(
         levels=texture.levels[:1], sampler=texture.sampler._replace(filters=(plain, plain)), misuse=None
@@ -55,7 +55,8 @@ def missed(case: Case) -> Iterator[Suspect]:
             why = texture.misuse.message.rpartition(": ")[2]
             message = f"the texture of `{name}` is incomplete, so it reads as black: {why}."
             place, cured = case.set_at((GL.GL_TEXTURE_MIN_FILTER, key.name)), without_mipmaps(texture)
-            how = f"its filters set to {'GL_LINEAR' if cured.sampler.filters[0] == GL.GL_LINEAR else 'GL_NEAREST'}"
+            is_linear = cured.sampler.filters[0] == GL.GL_LINEAR
+            how = f"its filters set to {'GL_LINEAR' if is_linear else 'GL_NEAREST'}"
             yield Suspect("texture", place, message, Weight.GLARING, with_texture(name, cured), how)
         elif texture.misuse:
             yield from on_another_unit(case, stage, name, texture)
@@ -78,7 +79,7 @@ def missed(case: Case) -> Iterator[Suspect]:
 
 
 def speckled(texture: Texture) -> Cure:
-    """It is only tried to learn whether the draw would pass a picture on."""
+    """Return a cure that speckles a texture, only to learn whether the draw would pass a picture on."""
     return together(
         [filled(level, 0.9 if level.format.kind.name == "FLOAT" else 200) for level in texture.levels]
     )
@@ -97,10 +98,16 @@ def on_another_unit(case: Case, stage: Stage, name: str, texture: Texture) -> It
     for other in others:
         cure = with_texture(name, without_mipmaps(other) if other.misuse else other)
         if other.unit < 0:
-            message = f"`{name}` was set to {unit}, which is the name of a texture. A sampler takes the number of a unit."
+            message = (
+                f"`{name}` was set to {unit}, which is the name of a texture. "
+                "A sampler takes the number of a unit."
+            )
             yield Suspect("texture", place, message, Weight.SURE, cure, "that texture on its unit")
         else:
-            message = f"`{name}` reads unit {unit}, which has no texture, so it reads as black. Unit {other.unit} has one."
+            message = (
+                f"`{name}` reads unit {unit}, which has no texture, so it reads as black. "
+                f"Unit {other.unit} has one."
+            )
             yield Suspect("texture", place, message, Weight.SURE, cure, f"the texture of unit {other.unit}")
     if not others and case.loss >= Loss.DISCARDED:
         message = f"`{name}` reads unit {unit}, which has no texture, so it reads as black."
@@ -110,7 +117,7 @@ def on_another_unit(case: Case, stage: Stage, name: str, texture: Texture) -> It
 
 
 def white_for(name: str, case: Case) -> Cure:
-    """A texture of one texel. Its sampler gives 1 in every channel, whatever that holds."""
+    """Return a cure that binds a texture of one texel, whose sampler gives 1 in every channel."""
     level = next(iter(case.step.before.values())).level
     texture = Texture((level._replace(store=replace(level.store, key=None), extent=(1, 1, 1), start=0),))
     return with_texture(
@@ -119,7 +126,7 @@ def white_for(name: str, case: Case) -> Cure:
 
 
 def dark(case: Case) -> Iterator[Suspect]:
-    """It is complete, and what it holds is the trouble."""
+    """Suspect the textures that are complete, but whose contents make the draw dark."""
     for _, name, texture in textures_of(case):
         key: Any = texture.levels[0].store.key if texture.levels and not texture.misuse else None
         if not key or key.kind != TEXTURE:
@@ -128,7 +135,8 @@ def dark(case: Case) -> Iterator[Suspect]:
         upload = case.step.uploads.get(key)
         place = upload.place if upload else case.step.place
         if texture.levels[0].format.name.startswith("DEPTH"):
-            message = f"the depths in `{name}`, from {first.min():.3g} to {first.max():.3g}, put all of it in shadow."
+            depths = f"from {first.min():.3g} to {first.max():.3g}"
+            message = f"the depths in `{name}`, {depths}, put all of it in shadow."
             cure = together([filled(level, 1) for level in texture.levels])
             upstream = key if key in case.step.reads else None
             yield Suspect("texture", case.step.place, message, Weight.LIKELY, cure, "them all at 1", upstream)

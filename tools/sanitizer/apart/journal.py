@@ -18,13 +18,16 @@ class Orders:
     commands: int | None = None  # after which the program is stopped
     script: str = ""  # as it was typed
     parent: int = field(default_factory=os.getpid)
-    # The name of a module whose attach(watcher, extra, write) is called in each process, and what it is given.
+    # Each process calls attach(watcher, extra, write, stop) of the module that has this name.
     module: str = ""
     extra: Any = None
 
 
 def write(folder: Path, *record: Any) -> None:
-    """A name, and its arguments. If nobody is reading any more, the process has been told to end."""
+    """Write one record: a name and its arguments.
+
+    If nobody is reading any more, the process has been told to end.
+    """
     try:
         with (folder / f"{os.getpid()}.journal").open("ab") as file:
             file.write(pickle.dumps(record))

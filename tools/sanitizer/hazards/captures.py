@@ -10,22 +10,23 @@ import numpy as np
 from glports.tools.sanitizer.calls.contexts import Context
 from glports.tools.sanitizer.calls.gl import GL, integer, one
 
+STREAMS = 4  # the vertex streams that a geometry shader can emit to
 CORNERS = {0: 1, 1: 2, 4: 3}  # of points, lines and triangles
 
 
 @dataclass
 class Feedback:
-    """One capture, from its beginning."""
+    """One transform feedback capture, from its beginning."""
 
     corners: int
-    vertices: list[int] | None = field(default_factory=lambda: [0] * 4)  # in each stream, while that is known
+    vertices: list[int] | None = field(default_factory=lambda: [0] * STREAMS)  # in each, while that is known
     is_paused: bool = False
     is_over: bool = False
     draws: list[Any] = field(default_factory=list)  # whose buffers are compared once it ends
 
 
 class Captures(dict[int, Feedback]):
-    """Of one context, by transform feedback object."""
+    """The captures of one context, by transform feedback object."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -42,8 +43,13 @@ class Captures(dict[int, Feedback]):
 
     @contextmanager
     def counted(self) -> Iterator[list[int]]:
-        """Around a draw. Afterwards what it yields holds the primitives written, unless the program is counting."""
-        target, written = GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN, []
+        """Count the primitives that the draw in the block writes.
+
+        The list that is yielded gets the count afterwards. It stays empty if the program has such a query
+        running.
+        """
+        target = GL.GL_TRANSFORM_FEEDBACK_PRIMITIVES_WRITTEN
+        written: list[int] = []
         with self.context.aside():
             if query := 0 if one(GL.glGetQueryiv, target, GL.GL_CURRENT_QUERY) else one(GL.glGenQueries, 1):
                 GL.glBeginQuery(target, query)

@@ -36,7 +36,10 @@ class Placed(NamedTuple):
 
 
 class Objects:
-    """Within a check, a readback is the check's own, and must not hide what the technique lacks."""
+    """What is known of the buffers and textures of one share group.
+
+    Within a check, a readback is the check's own, and must not hide what the technique lacks.
+    """
 
     def __init__(self, is_checked: bool) -> None:
         self.is_checked = is_checked
@@ -135,12 +138,10 @@ class Objects:
         ):
             # The type of a small part says little of the whole.
             known = self.uploads.get(key)
-            is_whole = not known or known.is_zero or call["size"] == size_of(key.name)
-            self.uploads[key] = (
-                upload_of(call["data"], call["size"], call.place)
-                if is_whole
-                else known._replace(place=call.place)
-            )  # type: ignore[union-attr]
+            if not known or known.is_zero or call["size"] == size_of(key.name):
+                self.uploads[key] = upload_of(call["data"], call["size"], call.place)
+            else:
+                self.uploads[key] = known._replace(place=call.place)
         elif transfer.fills and key.kind == TEXTURE:
             self.uploads[key] = Upload(call.place)
 

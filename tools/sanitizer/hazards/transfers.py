@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +103,7 @@ def box(x: int, y: int, z: int, width: int, height: int, depth: int, channels: A
 
 
 def of_texels(key: Key, part: Part = None, bit: str = "TEXTURE_UPDATE", **does: Any) -> Iterator[Transfer]:
-    """With the stencil values that may go with it."""
+    """Yield the transfer of some texels, and that of the stencil values that may go with them."""
     use = Use(key, "its texels", getattr(GL, f"GL_{bit}_BARRIER_BIT"))
     yield Transfer(use, part, **does)
     yield Transfer(use._replace(key=key._replace(is_stencil=True)), part, **does)
@@ -167,23 +167,20 @@ def other_transfers(call: Call) -> Iterator[Transfer]:
     elif "Mipmap" in call.name:
         name = call.get("texture") or textures.texture_at(call["target"])
         for level in range(1, MOST_LEVELS):  # any texel of the base is taken to fill them all
-            source = next(of_texels(Key(TEXTURE, name)))
-            yield Transfer(source.use._replace(key=Key(TEXTURE, name, level)), fills=True, source=source)
+            base = next(of_texels(Key(TEXTURE, name)))
+            yield Transfer(base.use._replace(key=Key(TEXTURE, name, level)), fills=True, source=base)
     else:
-        size = call["srcwidth"], call["srcheight"], call["srcdepth"]
-        source, target = (
-            (
-                Key(
-                    RENDERBUFFER if call[f"{end}target"] == GL.GL_RENDERBUFFER else TEXTURE,
-                    call[f"{end}name"],
-                    call[f"{end}level"],
-                ),
-                box(call[f"{end}x"], call[f"{end}y"], call[f"{end}z"], *size),
-            )
-            for end in ("src", "dst")
-        )
+        source, target = copied_box(call, "src"), copied_box(call, "dst")
         for read, written in zip(of_texels(*source, reads=True), of_texels(*target, fills=True), strict=True):
             yield from (read, written._replace(source=read))
+
+
+def copied_box(call: Call, end: str) -> tuple[Key, tuple[Any, ...] | None]:
+    """Return the image and the box at one end of a glCopyImageSubData. `end` is "src" or "dst"."""
+    kind = RENDERBUFFER if call[f"{end}target"] == GL.GL_RENDERBUFFER else TEXTURE
+    corner = call[f"{end}x"], call[f"{end}y"], call[f"{end}z"]
+    size = call["srcwidth"], call["srcheight"], call["srcdepth"]
+    return Key(kind, call[f"{end}name"], call[f"{end}level"]), box(*corner, *size)
 
 
 def of_attachment(
@@ -214,7 +211,7 @@ def scissor_box() -> tuple[int, ...] | None:
 
 
 def cleared(call: Call, attachments: Attachments) -> Iterator[tuple[Attached, tuple[bool, ...]]]:
-    """What a clear is aimed at, each with its mask."""
+    """Yield the attachments that a clear is aimed at, each with its write mask."""
     if call.name == "glClear":
         kinds = [
             each for each in ("COLOR", DEPTH, STENCIL) if call["mask"] & getattr(GL, f"GL_{each}_BUFFER_BIT")
@@ -223,9 +220,10 @@ def cleared(call: Call, attachments: Attachments) -> Iterator[tuple[Attached, tu
         kinds = [
             each for each in ("COLOR", DEPTH, STENCIL) if call["buffer"] == getattr(GL, f"GL_{each}")
         ] or [DEPTH, STENCIL]
-    for index, each in attachments.colours().items() if "COLOR" in kinds else ():
-        if call.get("drawbuffer", default=index) == index:
-            yield each, state.colour_mask(call.context, index)
+    if "COLOR" in kinds:
+        for index, each in attachments.colours().items():
+            if call.get("drawbuffer", default=index) == index:
+                yield each, state.colour_mask(call.context, index)
     for kind in set(kinds) - {"COLOR"}:
         if attached := attachments.at(kind):
             yield attached, (bool(state.state(f"{kind}_WRITEMASK")),) * 4
@@ -247,15 +245,10 @@ def blit_transfers(call: Call) -> Iterator[Transfer]:
         if call["mask"] & getattr(GL, f"GL_{kind}_BUFFER_BIT"):
             sources = list(read_from_framebuffer(call, None if kind == "COLOR" else kind, rectangle("src")))
             yield from sources
-            for each in (
-                attachments.colours().values() if kind == "COLOR" else filter(None, [attachments.at(kind)])
-            ):
-                yield of_attachment(
-                    each,
-                    rectangle("dst"),
-                    fills=True,
-                    source=None if is_flipped else next(iter(sources), None),
-                )
+            source = sources[0] if sources and not is_flipped else None
+            targets = attachments.colours().values() if kind == "COLOR" else [attachments.at(kind)]
+            for each in filter(None, targets):
+                yield of_attachment(each, rectangle("dst"), fills=True, source=source)
 
 
 def framebuffer_transfers(call: Call) -> Iterator[Transfer]:
@@ -273,9 +266,9 @@ def framebuffer_transfers(call: Call) -> Iterator[Transfer]:
             GL.GL_STENCIL_ATTACHMENT: [STENCIL],
             GL.GL_DEPTH_STENCIL_ATTACHMENT: [DEPTH, STENCIL],
         }
-        for number in (
-            at_address(call["attachments"], call["numattachments"], "u4").tolist() if attachments.name else ()
-        ):
+        if not attachments.name:  # it is the window, whose texels always count as filled
+            return
+        for number in at_address(call["attachments"], call["numattachments"], "u4").tolist():
             found = filter(None, map(attachments.at, named.get(number, [number])))
             yield from (of_attachment(each, rectangle, empties=True) for each in found)
     elif call.name == "glDrawPixels":
@@ -289,20 +282,18 @@ def framebuffer_transfers(call: Call) -> Iterator[Transfer]:
             )
 
 
-def named_framebuffers(call: Call) -> tuple[Any, Any]:
-    """Context managers that bind those which a call names, for drawing and for reading."""
-    draw, read = (
-        call.get("framebuffer", "drawframebuffer", default=None),
-        call.get("readframebuffer", default=None),
-    )
-    return tuple(
-        nullcontext() if name is None else framebuffer_bound(target, name)
-        for name, target in ((draw, GL.GL_DRAW_FRAMEBUFFER), (read, GL.GL_READ_FRAMEBUFFER))
+def named_framebuffers(call: Call) -> tuple[AbstractContextManager[None], AbstractContextManager[None]]:
+    """Return context managers that bind the framebuffers which a call names, for drawing and for reading."""
+    draw = call.get("framebuffer", "drawframebuffer", default=None)
+    read = call.get("readframebuffer", default=None)
+    return (
+        nullcontext() if draw is None else framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, draw),
+        nullcontext() if read is None else framebuffer_bound(GL.GL_READ_FRAMEBUFFER, read),
     )
 
 
 def transfers_of(call: Call) -> list[Transfer]:
-    """Once the driver has taken it."""
+    """Return what a call does to buffers and images. The driver must have taken the call."""
     if found := OF_BUFFER.fullmatch(call.name):
         return list(buffer_transfers(call, found[1], found[3]))
     if found := OF_TEXTURE.fullmatch(call.name):

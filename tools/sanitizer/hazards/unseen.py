@@ -11,11 +11,17 @@ import numpy as np
 from glports.tools.sanitizer.calls.contexts import Context
 from glports.tools.sanitizer.calls.gl import GL, one
 
-UNSEEN = "work that the driver's counters show, and whose calls could not be seen. It may come from a library written in C"
+UNSEEN = (
+    "work that the driver's counters show, and whose calls could not be seen. "
+    "It may come from a library written in C"
+)
 
 
 class Counters:
-    """Of one context, whoever is watching it. Where the driver has no such counters, this notices nothing."""
+    """The driver's counters of one context, shared by all who watch it.
+
+    Where the driver has no such counters, this notices nothing.
+    """
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -33,7 +39,8 @@ class Counters:
                 if not one(GL.glGetQueryiv, target, GL.GL_CURRENT_QUERY):  # the program may be counting too
                     self.queries[target] = one(GL.glGenQueries, 1)
                     GL.glBeginQuery(target, self.queries[target])
-            # The context may be destroyed at any time. Mesa then frees the query, though work may still use it.
+            # The context may be destroyed at any time.
+            # Mesa then frees the query, though unfinished work may still use it.
             GL.glFinish()
 
     def stop(self) -> None:

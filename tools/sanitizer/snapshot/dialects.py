@@ -20,8 +20,9 @@ CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:el)?if.*", re.MULTILINE)
 QUICK_VERSION, LAST_VERSION = 430, 460  # glslang starts three times as fast up to the first
 # Words that an older shader may use as names, by the version that took them.
 LATER_WORDS = {
-    130: "flat smooth noperspective switch case default common partition active filter superp uint round roundEven "
-    "trunc modf sinh cosh tanh asinh acosh atanh isnan isinf textureSize textureLod textureOffset texelFetch",
+    130: "flat smooth noperspective switch case default common partition active filter superp uint "
+    "round roundEven trunc modf sinh cosh tanh asinh acosh atanh isnan isinf "
+    "textureSize textureLod textureOffset texelFetch",
     140: "layout inverse",
     150: "determinant",
     400: "patch sample subroutine precise fma frexp ldexp bitCount barrier",
@@ -38,7 +39,13 @@ MATRICES = " ".join(
     for name in ("ModelView", "Projection", "ModelViewProjection", "Texture")
     for form in ("", "Inverse", "Transpose", "InverseTranspose")
 )
+MATERIAL = "struct {0} {{ vec4 emission, ambient, diffuse, specular; float shininess; }}"
 PRODUCTS = "struct {0} {{ vec4 ambient, diffuse, specular; }}"
+LIGHT_SOURCE = (
+    "struct {0} {{ vec4 ambient, diffuse, specular, position, halfVector; vec3 spotDirection; "
+    "float spotExponent, spotCutoff, spotCosCutoff, "
+    "constantAttenuation, linearAttenuation, quadraticAttenuation; }}"
+)
 OLD_UNIFORMS = {
     "mat4": MATRICES,
     "mat3": "gl_NormalMatrix",
@@ -48,13 +55,13 @@ OLD_UNIFORMS = {
     "struct {0} {{ vec4 color; float density, start, end, scale; }}": "gl_Fog",
     "struct {0} {{ vec4 ambient; }}": "gl_LightModel",
     "struct {0} {{ vec4 sceneColor; }}": "gl_FrontLightModelProduct gl_BackLightModelProduct",
-    "struct {0} {{ vec4 emission, ambient, diffuse, specular; float shininess; }}": "gl_FrontMaterial gl_BackMaterial",
+    MATERIAL: "gl_FrontMaterial gl_BackMaterial",
     PRODUCTS: "gl_FrontLightProduct[8] gl_BackLightProduct[8]",
-    "struct {0} {{ vec4 ambient, diffuse, specular, position, halfVector; vec3 spotDirection; float spotExponent, "
-    "spotCutoff, spotCosCutoff, constantAttenuation, linearAttenuation, quadraticAttenuation; }}": "gl_LightSource[8]",
+    LIGHT_SOURCE: "gl_LightSource[8]",
 }
 OLD_OUTPUTS = {
-    "out vec4": "gl_FrontColor gl_BackColor gl_FrontSecondaryColor gl_BackSecondaryColor gl_TexCoord[8] gl_ClipVertex",
+    "out vec4": "gl_FrontColor gl_BackColor gl_FrontSecondaryColor gl_BackSecondaryColor "
+    "gl_TexCoord[8] gl_ClipVertex",
     "out float": "gl_FogFragCoord",
 }
 OLD_VARIABLES = {
@@ -86,7 +93,7 @@ void main() {
 
 
 class Preprocessed(NamedTuple):
-    """With no comments and no arm of an #if that the driver would leave out."""
+    """A shader's text with no comments, and with no arm of an #if that the driver would leave out."""
 
     source: str
     version: int  # of desktop GLSL, that is most like it
@@ -95,20 +102,29 @@ class Preprocessed(NamedTuple):
 
 
 def preprocessed(stage: Stage, text: str, is_es: bool, extensions: Collection[str]) -> Preprocessed:
-    """`extensions` are the driver's. Those that a shader asks about are defined, as the driver would."""
+    """Preprocess a shader as the driver would.
+
+    `extensions` are the driver's. Those that the shader asks about are defined as macros.
+    """
     text = DIRECTIVE.sub("", without_comments("\n".join(lines_in(text))))
     found = VERSION.search(text)
     version, profile = (int(found[1]), found[2]) if found else (100 if is_es else 110, "")
     is_es = profile == "es" or version == 100
     text = re.sub(r"\b__VERSION__\b", str(version), VERSION.sub("", text))
     if CONDITION.search(text):
-        macros = {"GL_ES"} if is_es else {f"GL_{profile or 'core'}_profile"} if version >= 150 else set()
-        macros |= {*extensions, "GL_FRAGMENT_PRECISION_HIGH"} if is_es or version >= 130 else {*extensions}
+        macros = set(extensions)
+        if is_es:
+            macros.add("GL_ES")
+        elif version >= 150:
+            macros.add(f"GL_{profile or 'core'}_profile")
+        if is_es or version >= 130:
+            macros.add("GL_FRAGMENT_PRECISION_HIGH")
         asked = set(re.findall(r"\bGL_\w+", " ".join(CONDITION.findall(text))))
         text = CONDITION.sub(lambda line: re.sub(r"\bGL_", f"{DISGUISE}GL_", line[0]), text)
         text = EXTENSION.sub(r"#extension \1 : enable", text)
         head = "".join(f"#define {DISGUISE}{name} 1\n" for name in sorted(asked & macros))
         whole = glslang.preprocessed(stage.value, f"#version {QUICK_VERSION}\n{head}{text}\n")
+        # Drop the lines that were put in front, and pad the rest so that no line of the text is lost.
         own = whole.split("\n")[1 + head.count("\n") :] + [""] * text.count("\n")
         text = "\n".join(own[: text.count("\n") + 1])
     used = tuple(name for name, how in EXTENSION.findall(text) if how != "disable" and name != "all")
@@ -168,7 +184,10 @@ def modern(stage: Stage, shader: Preprocessed, version: int, renames: bool) -> s
 
 
 def forms_of(stage: Stage, shaders: list[Preprocessed]) -> Iterator[list[str]]:
-    """To be tried in turn. An extension may bring a later version's words and functions."""
+    """Yield the forms of a stage's shaders to try in turn.
+
+    There may be several, since an extension may bring a later version's words and functions.
+    """
     is_new = any(each.version > QUICK_VERSION for each in shaders)
     yield [modern(stage, each, QUICK_VERSION, not each.extensions) for each in shaders]
     yield [modern(stage, each, LAST_VERSION, True) for each in shaders]

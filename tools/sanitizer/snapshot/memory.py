@@ -1,9 +1,12 @@
-"""The stores of one snapshot: each is read once, however often it is bound, and can be read again afterwards."""
+"""The stores of one snapshot.
+
+Each is read once, however often it is bound, and can be read again after the command.
+"""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -23,6 +26,11 @@ from glports.tools.sanitizer.snapshot.reading import (
 from glports.tools.sanitizer.snapshot.textures import Plane, texels_of
 
 MOST_KEPT = 256 << 20  # bytes
+
+
+def key_of(store: Store) -> Key:
+    """Return a store's key. The CPU pipeline allows any key, but the sanitizer always gives a Key."""
+    return cast(Key, store.key)
 
 
 class Use(NamedTuple):
@@ -61,7 +69,7 @@ class Marks(Protocol):
 
 
 class Conversions(OrderedDict[Hashable, tuple[np.ndarray, np.ndarray]]):
-    """The texels that were lately read, and their words. Most textures are the same from draw to draw."""
+    """A cache of the texels that were lately read, and their words. Most textures stay the same."""
 
     def words(self, key: Key, form: Form, texels: np.ndarray) -> np.ndarray:
         if form.scalar.itemsize == 4 and not form.is_normalised:
@@ -76,7 +84,7 @@ class Conversions(OrderedDict[Hashable, tuple[np.ndarray, np.ndarray]]):
 
 
 class Memory:
-    """It also gathers how each is used, and what is wrong with the bindings."""
+    """The stores of one snapshot, with how each is used and what is wrong with the bindings."""
 
     def __init__(self, context: Context, marks: Marks, conversions: Conversions) -> None:
         self.context = context
@@ -105,7 +113,7 @@ class Memory:
         is_resolved: bool = False,
         is_direct: bool = True,
     ) -> Level:
-        """One that is resolved from samples is only roughly what any sample holds."""
+        """Return a level's texels. Those resolved from samples are only roughly what any sample holds."""
         identity = key if is_direct else (key, form)
         if identity not in self.stores:
             shape = *extent[::-1], form.format.channels
@@ -131,7 +139,10 @@ class Memory:
     def attachment(
         self, key: Key, form: Form, extent: tuple[int, int, int], read: Callable[[], np.ndarray], samples: int
     ) -> Level:
-        """No shader reads it. So if it cannot be read, as depths cannot in OpenGL ES, every test is left open."""
+        """Return the level of an attachment, which no shader reads.
+
+        If it cannot be read back, as depths cannot in OpenGL ES, every test against it is left open.
+        """
         try:
             return self.texels(key, form, extent, read, samples > 0)
         except Unreadable:

@@ -1,4 +1,7 @@
-"""Did the driver run the shaders? It is blamed last: after a lenient run, and only if nothing else is wrong."""
+"""Compare what the driver wrote with what the shaders give on the CPU.
+
+The driver is blamed last: after a lenient run, and only if nothing else is wrong.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -22,7 +25,7 @@ LOOP_CAP = 65_535  # of llvmpipe in Mesa 22, see docs/check.md
 
 
 def who_wrote(outcome: Outcome, shadow: Shadow, words: np.ndarray) -> tuple[Invocation | None, int]:
-    """The first invocation or pixel, and how many there are."""
+    """Return the first invocation or pixel that wrote these words, and how many there are."""
     if level := shadow.level:
         width, height, _ = level.extent
         texels = np.unique(words // level.format.channels)
@@ -32,7 +35,10 @@ def who_wrote(outcome: Outcome, shadow: Shadow, words: np.ndarray) -> tuple[Invo
 
 
 class Comparing:
-    """`after` has the driver's words for some of the stores that the command may write to."""
+    """The comparison of one command's results with the driver's.
+
+    `after` has the driver's words for some of the stores that the command may write to.
+    """
 
     def __init__(self, wording: Wording, after: Mapping[Store, np.ndarray], unfinished: set[Store]) -> None:
         self.wording = wording
@@ -81,14 +87,18 @@ class Comparing:
             report.could_not_judge(f"some values of {self.of_what}: {why} {self.wording.lost_bound(mark)}")
         if any(len(each.wrong) or len(each.not_numbers) for each in self.verdicts.values()):
             lenient = self.leniently()
-            for finding in () if report.errors else list(self.not_numbers(lenient)):
-                report.add(finding)
+            if not report.errors:
+                for finding in list(self.not_numbers(lenient)):
+                    report.add(finding)
             if (wrong := self.still_wrong(lenient)) and not self.blame(report, wrong):
                 compared -= sum(map(len, wrong.values()))
         report.count(compared=max(compared, 0))
 
     def not_numbers(self, lenient: Outcome) -> Iterator[Finding]:
-        """The driver has stored a NaN, and our run has not. Name the call whose argument may leave its domain."""
+        """Where the driver has stored a NaN and our run has not, name the call that may have made it.
+
+        That is a call whose argument may leave its domain.
+        """
         for store, verdict in self.verdicts.items():
             shadow, theirs = lenient.shadows[store], self.after[store].view(np.float32)
             is_clamped = (
@@ -136,16 +146,11 @@ class Comparing:
                 f"some values of {self.of_what}, which differ from the driver's: {why}{where}"
             )
             return False
-        for each in MISDRAWINGS if outcome.funnel["corners"] == 1 else ():
-            if not self.still_wrong(self.leniently(each)):
-                report.add(
-                    Finding(
-                        "disagrees",
-                        "warning",
-                        f"a known fault of the driver's: {each.what}",
-                        self.wording.command.call.place,
-                    )
-                )
+        is_points = outcome.funnel["corners"] == 1
+        for each in MISDRAWINGS:
+            if is_points and not self.still_wrong(self.leniently(each)):
+                message = f"a known fault of the driver's: {each.what}"
+                report.add(Finding("disagrees", "warning", message, self.wording.command.call.place))
                 return True
         for store, words in wrong.items():
             report.add(self.disagreement(outcome.shadows[store], words, self.after[store]))
@@ -160,10 +165,14 @@ class Comparing:
         got, ours = (figure(shadow.value_in(each, word)) for each in (theirs, shadow.words()))
         message = f"it stored {got} to {what}, where the shader gives {ours} ± {shadow.doubt_at(word):.3g}"
         if not shadow.touched[word] & WAS_WRITTEN:
-            message = f"it changed {what if shadow.level else f'byte {4 * word:,}'} from {ours} to {got}, where the shader stores nothing"
+            where = what if shadow.level else f"byte {4 * word:,}"
+            message = f"it changed {where} from {ours} to {got}, where the shader stores nothing"
         message = f"the driver is at fault: {message} (wrong values: {len(words):,})"
         if outcome.longest_loop >= LOOP_CAP // 2:
-            message += f". Its loops run {outcome.longest_loop:,} times, and some drivers end them after {LOOP_CAP:,}"
+            message += (
+                f". Its loops run {outcome.longest_loop:,} times, "
+                f"and some drivers end them after {LOOP_CAP:,}"
+            )
             cure = "spread the loop over several dispatches, or use a newer driver"
         return self.wording.finding(
             Fault(Problem.WARNING, at, 0, *who_wrote(outcome, shadow, words)), "disagrees", message, cure=cure
