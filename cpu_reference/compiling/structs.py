@@ -88,7 +88,7 @@ def point(name: str, holder: Struct, value: Any) -> None:
     if isinstance(value, list):
         value = vars(holder)[f"addresses of {name}"] = np.array([each.address for each in value], np.intp)
     if isinstance(value, np.ndarray):
-        setattr(holder, f"_{name}", value.__array_interface__["data"][0])
+        setattr(holder, f"_{name}", value.ctypes.data)
     else:
         setattr(holder, f"_{name}", None if value is None else value.address)
 

@@ -135,7 +135,7 @@ def doubt_writes(outcome: Outcome, draw: Draw) -> None:
         if stage == Stage.FRAGMENT:
             is_exact = not outcome.excuses and not draw.framebuffer.samples
         elif Op.ATOMIC not in shader.program.ops:
-            is_exact |= draw.mode == Mode.PATCHES or all(batch.size % 6 == 0 for batch in draw.batches)
+            is_exact |= draw.mode == Mode.PATCHES or all(batch.size % 12 == 0 for batch in draw.batches)
         for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
             if resource.written and not is_exact:
                 for store in stores_of(binding):

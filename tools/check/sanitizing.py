@@ -19,7 +19,7 @@ from glports.tools.sanitizer.verdict.findings import Finding
 from glports.tools.sanitizer.watcher import Watcher, watching
 from glports.tools.system import glslang
 
-IN_A_CHECK = Settings(patience=300_000_000, is_checked=True)
+IN_A_CHECK = Settings(patience=300_000_000, threads=1, is_checked=True)  # the cases share the cores
 OF_A_LARGE_CASE = replace(IN_A_CHECK, budget=4_000_000)
 CALLS_ALONE = replace(IN_A_CHECK, runs_shaders=False)
 NOT_SANITIZED = f"not sanitized: there is no glslang; {glslang.REMEDY}"

@@ -15,13 +15,14 @@ from glports.cpu_reference.machine.marks import UNSURE
 from glports.cpu_reference.machine.program import Unsupported
 from glports.cpu_reference.pipeline.commands import run
 from glports.cpu_reference.pipeline.outcome import Fault, Invocation, Options, Outcome
-from glports.cpu_reference.pipeline.snapshot import Store
+from glports.cpu_reference.pipeline.snapshot import Snapshot, Store
 from glports.tools.sanitizer.calls.declarations import name_of
 from glports.tools.sanitizer.calls.places import Place
 from glports.tools.sanitizer.hazards import between
 from glports.tools.sanitizer.hazards.captures import STREAMS, Captures
 from glports.tools.sanitizer.hazards.guards import guarded
 from glports.tools.sanitizer.hazards.objects import Objects, Placed
+from glports.tools.sanitizer.memo import Memo, Recollection, digest_of, recollection_of
 from glports.tools.sanitizer.snapshot.memory import Complaint, Use, key_of
 from glports.tools.sanitizer.snapshot.reading import BUFFER, await_shaders
 from glports.tools.sanitizer.snapshot.taking import Command
@@ -70,7 +71,13 @@ class Passage:
     """
 
     def __init__(
-        self, command: Command, objects: Objects, captures: Captures, report: Report, settings: Settings
+        self,
+        command: Command,
+        objects: Objects,
+        captures: Captures,
+        report: Report,
+        settings: Settings,
+        memo: Memo | None,
     ) -> None:
         self.command = command
         self.objects = objects
@@ -82,6 +89,9 @@ class Passage:
         self.findings: list[tuple[Fault, Finding]] = []
         self.after: dict[Store, np.ndarray] = {}  # the driver's words
         self.is_withheld = False
+        self.memo = memo
+        self.digest = b""  # of the snapshot, if the command may be remembered
+        self.recalled: Recollection | None = None
 
     def complain(self, found: Iterable[Placed]) -> None:
         complain(self.report, self.settings, found, self.command.call.place)
@@ -90,6 +100,16 @@ class Passage:
     def wording(self) -> Wording:
         assert self.outcome
         return Wording(self.command, self.outcome, self.objects)
+
+    @property
+    def only_draws(self) -> bool:
+        """Whether the command can write to nothing but its attachments."""
+        command = self.command
+        if command.captures:
+            return False
+        if command.snapshot:
+            return not any(shader.program.writes for shader in command.snapshot.shaders.values())
+        return not any(use.may_write for use in command.memory.uses)
 
     def run(self) -> None:
         """Run the command on the CPU, report its faults, and decide whether the driver may have it."""
@@ -106,7 +126,7 @@ class Passage:
                 progress=lambda share: settings.progress(command.call.place, share),
             )
             try:
-                self.outcome = run(command.snapshot, options)
+                self.outcome = self.recall(command.snapshot, options) or run(command.snapshot, options)
             except Unsupported as why:
                 command.not_run.append(f"{command.call.name} at {command.call.place}: {why}")
         # The cause comes before what follows from it.
@@ -124,6 +144,17 @@ class Passage:
             "work groups" in each.message for each in command.memory.complaints
         )
         self.is_withheld = is_endless or is_huge or (settings.is_cautious and bool(report.errors))
+
+    def recall(self, snapshot: Snapshot, options: Options) -> Outcome | None:
+        """Return what is remembered of the same command, if it has been run before."""
+        command = self.command
+        if not self.memo or command.captures or self.settings.traced is not None:
+            return None
+        stores = command.memory.sources
+        are_watched = [store in options.watched for store in stores]
+        self.digest = digest_of(str(command.call.place), snapshot, list(stores), are_watched)
+        self.recalled = self.memo.recall(self.digest)
+        return self.recalled and self.recalled.outcome(snapshot, options, stores)
 
     def tell(self, outcome: Outcome) -> None:
         """Report what the run on the CPU has found."""
@@ -215,8 +246,35 @@ class Passage:
 
     def compare(self, stores: list[Store]) -> None:
         """Read back what the driver has written, and hold it against ours."""
-        command, outcome, report = self.command, self.outcome, self.report
-        is_whole = bool(outcome and outcome.share == 1)
+        after = self.read_back(stores)
+        self.after |= after
+        results = digest_of(list(after.values())) if self.digest else b""
+        if self.recalled and self.outcome:
+            if results == self.recalled.results and not self.has_unfilled(stores):
+                self.report.count(compared=self.recalled.compared)
+                return
+            # The driver has done something else this time, so our values are needed after all.
+            self.outcome = run(self.outcome.snapshot, self.outcome.options)
+            self.findings = list(self.wording.findings(knows_of_nans=True))
+
+        compared_before = self.report.compared
+        self.judge(stores, after)
+        outcome = self.outcome
+        is_complete = outcome and outcome.share == 1 and not (outcome.is_stopped or outcome.not_run)
+        if self.memo and self.digest and outcome and is_complete and not self.has_unfilled(stores):
+            compared = self.report.compared - compared_before
+            self.memo.keep(
+                self.digest, recollection_of(outcome, self.command.memory.sources, results, compared)
+            )
+
+    def has_unfilled(self, stores: list[Store]) -> bool:
+        """Which words a command fills is not remembered."""
+        fills = self.objects.fills
+        return any(fills.root(key_of(store)) in fills.unfilled for store in stores)
+
+    def read_back(self, stores: list[Store]) -> dict[Store, np.ndarray]:
+        command, report = self.command, self.report
+        is_whole = bool(self.outcome and self.outcome.share == 1)
         captured = {use.key for use in command.captures}
         after = {}
         for store in stores:
@@ -229,7 +287,11 @@ class Passage:
                     f"the pixels of the command at {command.call.place}: "
                     "they are multisampled, or cannot be read back"
                 )
-        self.after |= after
+        return after
+
+    def judge(self, stores: list[Store], after: dict[Store, np.ndarray]) -> None:
+        command, outcome, report = self.command, self.outcome, self.report
+        captured = {use.key for use in command.captures}
         unset = set(stores) - after.keys()
         if outcome and not outcome.is_stopped:
             mapped = self.objects.fences.persistent
@@ -238,7 +300,7 @@ class Passage:
                 for store in after
                 if store.key in captured or (key_of(store).kind == BUFFER and key_of(store).name in mapped)
             }
-            if not is_whole:
+            if outcome.share < 1:
                 for store in after:
                     outcome.shadows[store].doubted = UNSURE
             comparing = Comparing(self.wording, after, unfinished)

@@ -19,6 +19,7 @@ from glports.tools.sanitizer.hazards.captures import CORNERS, STREAMS, Captures,
 from glports.tools.sanitizer.hazards.fences import stop_following_lines
 from glports.tools.sanitizer.hazards.objects import Objects
 from glports.tools.sanitizer.hazards.unseen import UNSEEN, counters_of
+from glports.tools.sanitizer.memo import Memo
 from glports.tools.sanitizer.passage import Passage, Settings, complain
 from glports.tools.sanitizer.snapshot.immediate import SETTER, Immediate
 from glports.tools.sanitizer.snapshot.memory import Conversions, Memory
@@ -63,7 +64,7 @@ class Watcher:
     objects: dict[Group, Objects] = field(default_factory=dict)
     contexts: dict[Context, Watched] = field(default_factory=dict)
     conversions: Conversions = field(default_factory=Conversions)
-    memo: dict = field(default_factory=dict)
+    memo: Memo = field(default_factory=Memo)
     calls: int = 0
     skipped: int = 0
     lock: threading.RLock = field(default_factory=threading.RLock)
@@ -220,7 +221,8 @@ class Watcher:
             }
             return None
         command = Command(call, programs, Memory(context, own.fills.marks, self.conversions))
-        passage = Passage(command, own, watched.captures, self.report, settings)
+        memo = None if self.listeners else self.memo  # a listener wants each command's values
+        passage = Passage(command, own, watched.captures, self.report, settings, memo)
         earlier = (passage.feedback.vertices or [0] * STREAMS) if passage.feedback else None
         if passage.feedback and not passage.feedback.vertices:
             command.memory.excuses.append("it is not known how many vertices were captured before it")
@@ -247,7 +249,7 @@ class Watcher:
         command = passage.command
         with command.call.context.aside():
             passage.finish()
-            if command.is_dispatch or command.captures or any(use.may_write for use in command.memory.uses):
+            if command.is_dispatch or not passage.only_draws:
                 watched.last_draw = ()
             for listener in self.listeners:
                 listener(passage)

@@ -25,8 +25,8 @@ from glports.tools.system.contexts import chosen_device, gl_errors
 from glports.tools.system.terminal import say, show
 
 ARTICLES_PORTS = ("instancing", "particles", "boids", "mass_spring", "skinning")
-OPENING = """Each port runs its first scene, and what OpenGL computed and drew is compared with a twin on the CPU.
-A first run also compiles the twins."""
+OPENING = """Each port runs its first scene, and its buffers and pixels are compared with a twin on the CPU.
+A first run also compiles the twins and the sanitizer, so its first result takes the longest."""
 NEXT = """
 Three things to try next:
   {glports} run particles     opens a window; h lists its keys
