@@ -45,19 +45,9 @@ def checker(ports: list[str], options: CheckOptions, on_step: Callable[[], None]
         yield check
 
 
-def rehearsals_for(groups: list[deque[int]], options: CheckOptions) -> list[int]:
-    """The cases that the other workers run while the first compiles the sanitizer, if it has to.
-
-    That is the longest wait of a first run, and every case needs it. A rehearsal is one step without the
-    sanitizer. Its result is thrown away, but it leaves the port's twin compiled.
-    """
-    if (
-        options.cpu
-        or not glslang.found()
-        or has_been_compiled("glports.cpu_reference.machine.execution.interpreter")
-    ):
-        return []
-    return [own[0] for own in groups]
+def must_compile_sanitizer(options: CheckOptions) -> bool:
+    interpreter = "glports.cpu_reference.machine.execution.interpreter"
+    return not options.cpu and bool(glslang.found()) and not has_been_compiled(interpreter)
 
 
 def last_words(case: Case, died: Died) -> str:
@@ -72,7 +62,11 @@ def in_workers(
     groups = [deque(own) for _, own in groupby(range(len(cases)), lambda number: cases[number].entry)]
     ports = [cases[own[0]].entry.as_typed for own in groups]
     count = min(options.jobs or 1, MOST_WORKERS, (len(cases) + 3) // 4)
-    rehearsals = rehearsals_for(groups, options)
+    # Compiling the sanitizer is the longest wait of a first run, and every case needs it. So one worker does
+    # that while the others rehearse. A rehearsal is one step of a later port without the sanitizer. Its
+    # result is thrown away, but it leaves that port's twin compiled.
+    rehearsals = groups[1:] if must_compile_sanitizer(options) else []
+    rehearsing: dict[int, deque[int]] = {}  # by worker
     queues: list[deque[int]] = [deque() for _ in range(count)]
 
     def task_of(number: int, is_rehearsal: bool) -> Task:
@@ -83,11 +77,14 @@ def in_workers(
 
     def task_for(worker: int) -> Task | None:
         """A worker keeps to one port for as long as it can, so that no twin is compiled twice."""
+        rehearsing.pop(worker, None)
         if rehearsals and worker:
-            return task_of(rehearsals.pop(), True)
+            rehearsing[worker] = rehearsals.pop(0)
+            return task_of(rehearsing[worker][0], True)
         while groups or any(queues):
             if not queues[worker] and groups:
-                queues[worker] = groups.pop(0)
+                queues[worker] = next((own for own in groups if own not in rehearsing.values()), groups[0])
+                groups.remove(queues[worker])
             number = queues[worker].popleft() if queues[worker] else max(queues, key=len).pop()
             if is_wanted(cases[number]):
                 return task_of(number, False)
