@@ -178,7 +178,7 @@ def test_the_results_and_their_order_do_not_depend_on_the_processes(glports, mon
     """Nor on rehearsals, which a first run has."""
     command = "check instancing mass_spring --steps 2 --json"
     alone = glports(command)
-    assert "instancing: ok (7 checked)" in alone.err  # said before the rest is done
+    assert "instancing: ok, 7 cases" in alone.err  # said before the rest is done
     monkeypatch.setattr("glports.tools.check.workers.has_been_compiled", lambda module: False)
     assert glports(command, "--jobs 3").json["results"] == alone.json["results"]
 

@@ -97,3 +97,20 @@ def test_a_copy_of_a_port_is_explained(needs, tmp_path):
     (path := tmp_path / "mine.py").write_text(source.replace("GL_LESS", "GL_NEVER"), "utf-8")
     told, _ = explained(path, code=1, words=[*words.split(), "--plain", "--screenshot", "mine.png"])
     assert_names(told["causes"][0], Bug("", "GL_NEVER", "depth"))
+
+
+def test_the_panel_of_a_ports_window_does_not_hide_that_it_is_blank(display, tmp_path):
+    source = (ROOT / "ports/instancing.py").read_text("utf-8")
+    draw = "        GL.glDrawArraysInstanced("
+    (path := tmp_path / "mine.py").write_text(
+        source.replace(draw, f"        GL.glColorMask(0, 0, 0, 0)\n{draw}")
+    )
+    told, _ = explained(path, code=1, env=display, words=["--plain", "--size", "320x200", "--count", "50"])
+    assert_names(told["causes"][0], Bug("", "glColorMask", "mask"))
+
+
+def test_a_frame_that_never_came_is_not_explained():
+    assert (
+        "ended before its frame 2"
+        in explained(ROOT / "examples/faulty/two_passes.py", "--frame", "2", code=2)[1]
+    )

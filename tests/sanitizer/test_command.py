@@ -114,6 +114,10 @@ ELSEWHERE = {
         "(child := multiprocessing.Process(target=main, args=('wrong.comp', 1))).start(); child.join()",
     ),
     "another Python": (1, "subprocess.run([sys.executable, 'my_program.py', 'wrong.comp', '1'])"),
+    "one that a shell hides": (
+        3,
+        "subprocess.run(f'PYTHONPATH= {sys.executable} my_program.py wrong.comp 1', shell=True)",
+    ),
     "one that is not followed": (
         3,
         "subprocess.run([sys.executable, '-E', 'my_program.py', 'wrong.comp', '1'])",

@@ -156,3 +156,11 @@ def test_continue_in_a_switch_within_a_switch_is_blamed_on_a_driver_only_if_it_g
     got = read_buffer(GL.glGetIntegeri_v(GL.GL_SHADER_STORAGE_BUFFER_BINDING, 3), np.dtype("u4"), 256)
     is_wrong = (got != COUNTS // np.tile([2, 1], 128)).any()
     assert [each.kind for each in report.errors] == ["disagrees"] * int(is_wrong)
+
+
+@pytest.mark.parametrize(
+    ("groups", "index", "why"), [(1, "0", "no barrier()"), (4, "lane", "one work group")]
+)
+def test_a_race_is_put_down_to_work_groups_only_if_it_is_between_two(groups, index, why):
+    [race] = report_of(shader_with(f"tally[{index}] = i;"), groups).errors
+    assert why in race.message

@@ -50,7 +50,11 @@ def row_of(step: Command) -> Row:
         return Row(step.place, target, [], pixels, "it was not run on the CPU")
     if not key:
         stages = [("vertex" if step.funnel["vertices"] == 1 else "vertices", step.funnel["vertices"])]
-        why = "its vertices are captured" if step.frozen.capture else "it has no attachment to draw into"
+        why = "it has no attachment to draw into"
+        if step.frozen.capture:
+            why = "its vertices are captured"
+        elif not step.frozen.rasterising:
+            why = "the rasteriser discards it, or its framebuffer is incomplete"
         return Row(step.place, target, stages, 0, why)
     reason = "" if pixels else TAKEN[loss_in(step, key)].reason
     return Row(step.place, target, stages_of(step.funnel, pixels), pixels, reason)
@@ -74,7 +78,7 @@ class Search:
 
     def __init__(self, steps: list[Step]) -> None:
         self.steps = steps
-        self.verdicts: dict[Command, Verdict] = {}
+        self.verdicts: dict[tuple[Command, Key], Verdict] = {}
         self.lost: Cause | None = None  # the earliest place that is known
         self.passes = 0
 
@@ -88,9 +92,9 @@ class Search:
         return Case(step, key, restored(step.frozen), self.steps[: self.steps.index(step)])
 
     def verdict_on(self, step: Command, key: Key) -> Verdict:
-        if step not in self.verdicts:
-            self.verdicts[step] = verdict_on(self.case_of(step, key))
-        return self.verdicts[step]
+        if (step, key) not in self.verdicts:
+            self.verdicts[step, key] = verdict_on(self.case_of(step, key))
+        return self.verdicts[step, key]
 
     def causes(self, key: Key, image: Image, end: int) -> list[Found]:
         """Find why an attachment shows nothing before the step `end`. The likeliest cause comes first."""

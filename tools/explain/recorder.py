@@ -31,6 +31,7 @@ from glports.tools.sanitizer.snapshot.reading import TEXTURE, WINDOW, framebuffe
 from glports.tools.sanitizer.snapshot.taking import COMMANDS
 from glports.tools.sanitizer.watcher import NOT_FOLLOWED, Watcher
 from glports.tools.system.blame import in_one_line
+from glports.tools.system.device import BARE_WINDOW
 
 CLEARS = re.compile(r"glClear(|(Buffer|NamedFramebuffer)(fv|iv|uiv|fi))")
 COPIES = re.compile(r"gl(Blit(Named)?Framebuffer|CopyTex(ture)?(Sub)?Image\dD|CopyImageSubData)")
@@ -255,7 +256,7 @@ class Recorder:
         if self.is_in_toolkit():
             self.picture = self.left_to_toolkit()
         picture = self.picture or (None if self.swaps else self.unswapped())
-        reached = self.swaps or self.journal.frame
+        reached = self.swaps or max((each.frame for each in self.steps_of_picture), default=0)
         if self.wishes.frame and reached != self.wishes.frame:
             picture, trouble = None, trouble or f"it ended before its frame {self.wishes.frame}"
         steps = self.steps_of_picture if picture else self.journal.steps
@@ -286,6 +287,7 @@ def attach(
     """The sanitizer's child process calls this before the program's first line."""
     recorder = Recorder(watcher, wishes, write, stop)
     watcher.listeners.append(recorder.on_passage)
+    os.environ[BARE_WINDOW] = "1"
     AFTER_IMPORT.add("pygame", lambda pygame: recorder.hook_pygame(pygame.display))
     atexit.register(recorder.conclude)
     leave = os._exit

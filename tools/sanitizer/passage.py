@@ -161,7 +161,8 @@ class Passage:
         report, call, wording = self.report, self.command.call, self.wording
         knows_of_nans = any(each.kind in ("not_finite", "undefined") for each in report.errors)
         self.findings = list(wording.findings(knows_of_nans))
-        for _, finding in self.findings:
+        # Errors come first, since a warning on the same lines is then left out.
+        for _, finding in sorted(self.findings, key=lambda each: each[1].severity != "error"):
             report.add(finding)
         for traced in outcome.traces:
             lines = lines_of(Sites(outcome, self.command.place), traced, is_whole=bool(self.settings.watched))

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+# `glports explain` sets this variable. A port's window then has no panel or text, which would hide that it
+# is blank.
+BARE_WINDOW = "GLPORTS_BARE_WINDOW"
+
 
 @dataclass(frozen=True)
 class Device:

@@ -85,7 +85,9 @@ def check_order(m: Machine, view: View, at: int, same_value: bool, lane: int, st
     is_coherent = view.space == Space.SHARED or step.flags & COHERENT != 0
     cause = Cause.NO_BARRIER.value
     if not (m.are_peers and rival.who >= m.who[0]):
-        cause = Cause.OTHER_GROUP.value
+        size = max(m.group_size[0] * m.group_size[1] * m.group_size[2], 1)
+        if (rival.who - m.first_who) // size != (m.who[lane] - m.first_who) // size:
+            cause = Cause.OTHER_GROUP.value
     elif is_past(m, view, at):
         visible = m.visible[(rival.who - m.who[0]) * SPACES + view.space]
         was_read = at < (READS + 1) * view.total

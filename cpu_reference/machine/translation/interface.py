@@ -121,7 +121,8 @@ class Interface:
                         yield Slot(
                             name, column, row, field.kind, location, component, interpolation, stream, origin
                         )
-                    location = None if location is None else location + 1
+                    if location is not None:  # a location has room for two doubles
+                        location += 2 if field.kind == Kind.DOUBLE and vector.size > 2 else 1
 
     # Inputs
 

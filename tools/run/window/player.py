@@ -1,5 +1,6 @@
 """The window's loop: input, a fixed number of steps, a draw."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,6 +30,7 @@ from glports.tools.run.window.keys import key_list, press
 from glports.tools.run.window.messages import Messages, verdict_of
 from glports.tools.run.window.overlay import Overlay
 from glports.tools.run.window.session import Session
+from glports.tools.system.device import BARE_WINDOW
 from glports.tools.system.terminal import say
 
 NAMED_KEYS = {
@@ -179,10 +181,11 @@ class Player:
             with target(size):
                 draw_smooth(self.session.port, self.camera)
                 copy_into(window, size, size)
-        if self.panel:
-            self.panel.draw()
-        keys = key_list(self.session) if self.shows_keys else {}
-        self.overlay.draw(size, self.scale, self.messages.banners, keys)
+        if BARE_WINDOW not in os.environ:
+            if self.panel:
+                self.panel.draw()
+            keys = key_list(self.session) if self.shows_keys else {}
+            self.overlay.draw(size, self.scale, self.messages.banners, keys)
         glfw.swap_buffers(self.window)
 
     def tell(self, notice: str) -> None:

@@ -3,8 +3,6 @@
 import atexit
 import os
 import pickle
-import re
-import shutil
 import sys
 import time
 import traceback
@@ -17,7 +15,8 @@ from typing import Any, NoReturn
 
 from glports.cpu_reference.compiling.listeners import LISTENERS
 from glports.tools.sanitizer.apart import journal
-from glports.tools.sanitizer.apart.journal import ORDERS, VARIABLE, Orders
+from glports.tools.sanitizer.apart.escapes import SHELLS, escapes
+from glports.tools.sanitizer.apart.journal import ORDERS, Orders
 from glports.tools.sanitizer.calls.loaders import intercepted
 from glports.tools.sanitizer.calls.places import BINDINGS, TOOLS, TYPED, Place, as_typed
 from glports.tools.sanitizer.calls.stand_ins import Call
@@ -29,7 +28,7 @@ from glports.tools.sanitizer.watcher import CALLS, Watcher
 from glports.tools.system.blame import in_one_line
 
 PROGRESS_EVERY = 0.5  # seconds
-IGNORES_US = re.compile(r"-[a-zA-Z]*[IES][a-zA-Z]*")  # Python's flags that leave sitecustomize out
+SPAWNINGS = "subprocess.Popen", "os.exec", "os.posix_spawn"  # audit events
 
 
 def stop_the_program(folder: Path) -> NoReturn:
@@ -96,26 +95,14 @@ class Process:
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Note a child that could make GL calls, and that will not be followed."""
-        if event not in ("subprocess.Popen", "os.exec", "os.posix_spawn") or not isinstance(
-            arguments[1], list | tuple
-        ):
-            return
-        if SERVER in arguments[1]:
-            return
-        words, environment = [os.fsdecode(each) for each in arguments[1]], arguments[-1] or os.environ
-        program = shutil.which(os.fsdecode(arguments[0])) or ""
-        if Path(program).name.startswith("python"):
-            flags = [each for each in words[1:3] if IGNORES_US.fullmatch(each)]
-            is_lost = (
-                bool(flags)
-                or VARIABLE not in environment
-                or "bootstrap" not in environment.get("PYTHONPATH", "")
-            )
+        if event == "os.system":
+            words, environment = [SHELLS[0], "-c", os.fsdecode(arguments[0])], os.environ
+        elif event in SPAWNINGS and isinstance(arguments[1], list | tuple) and SERVER not in arguments[1]:
+            words = [os.fsdecode(each) for each in (arguments[0] or arguments[1][0], *arguments[1][1:])]
+            environment = arguments[-1] or os.environ
         else:
-            is_lost = False
-            with suppress(OSError), Path(program).open("rb") as file:  # the names of its libraries come early
-                is_lost = bool(re.search(rb"lib(GL|EGL|OpenGL|GLESv2|glfw|glut)\.so", file.read(1 << 20)))
-        if is_lost:
+            return
+        if escapes(words, environment):
             self.watcher.report.could_not_run(
                 f"the child process {' '.join(words[:3])}, which could not be followed"
             )

@@ -75,8 +75,9 @@ class Follower:
         for process, (name, *arguments) in self.read():
             run.last_news = time.monotonic()
             if name == "add":
-                if report.add(*arguments):
-                    self.on_finding(*arguments)
+                [finding] = arguments
+                if report.add(finding) and (finding.severity == "error" or finding in report.warnings):
+                    self.on_finding(finding)
             elif name == "progress":
                 run.doing = "; the one at {} is {:.0%} done".format(*arguments)
             elif name == "compiling":
