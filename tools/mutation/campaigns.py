@@ -1,12 +1,11 @@
 """The two campaigns: bugs that the check must catch, and rewrites that it must pass."""
 
 import random
-import re
 from typing import Any
 
 from glports.tools.check.portcheck import check_port
 from glports.tools.mutation import score, worker
-from glports.tools.mutation.mutants import Mutant, mutants_of
+from glports.tools.mutation.mutants import mutants_of
 from glports.tools.mutation.rewrites import rewritten
 from glports.tools.mutation.shaders import Shader, names_of
 from glports.tools.mutation.trials import Workers
@@ -23,31 +22,20 @@ def failure_without_mutants(shaders: list[Shader]) -> str | None:
     return None
 
 
-def may_not_end(shader: Shader, mutant: Mutant) -> bool:
-    """Whether it changes how a loop counts, where the sanitizer cannot try it first."""
-    is_sanitized = shader.slot.endswith((".comp", ".vert")) or (
-        shader.slot.endswith(".glsl") and shader.kind == "simulation"
-    )
-    return not is_sanitized and bool(re.search(r"\b(for|while|break)\b|\+\+|--", mutant.label))
-
-
 def plant_bugs(
-    shaders: list[Shader], sample: int | None, seed: int, workers: Workers, on_gpu: bool = False
+    shaders: list[Shader], sample: int | None, seed: int, workers: Workers
 ) -> list[dict[str, Any]]:
     """Returns each shader's score."""
     mutants = []
     trials = []
-    withheld = []
     for shader in shaders:
         own = mutants_of(shader.slot, shader.source)
         if sample:
             own = random.Random(seed).sample(own, min(sample, len(own)))
-        withheld += [(each, score.WITHHELD) for each in own if on_gpu and may_not_end(shader, each)]
-        own = [each for each in own if not (on_gpu and may_not_end(shader, each))]
         mutants += own
         trials += [(shader.slot, mutant.source, [*map(names_of, shader.cases)]) for mutant in own]
     failures = workers.run(worker.try_mutant, trials, [mutant.slot for mutant in mutants])
-    fates = [*zip(mutants, failures, strict=True), *withheld]
+    fates = list(zip(mutants, failures, strict=True))
     return [
         score.score(shader.slot, shader.kind, [fate for fate in fates if fate[0].slot == shader.slot])
         for shader in shaders

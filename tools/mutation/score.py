@@ -6,19 +6,18 @@ from typing import Any
 from glports.tools.mutation.mutants import Mutant
 from glports.tools.mutation.survivors import KINDS, listed
 from glports.tools.mutation.trials import CRASHED, HUNG
-from glports.tools.mutation.worker import INVALID
+from glports.tools.mutation.worker import INVALID, NOT_RUN
 
-WITHHELD = "it might never end, in a stage that the sanitizer does not run"
 SIMULATION_SHARE = 0.95  # of all simulation shaders' mutants together, with none left out
 DRAWING_SHARE = 0.90  # of each drawing shader's, after those that are listed
 
 
 def score(slot: str, kind: str, fates: Sequence[tuple[Mutant, str | None]]) -> dict[str, Any]:
-    valid = [(mutant, failure) for mutant, failure in fates if failure not in (INVALID, WITHHELD)]
+    valid = [(mutant, failure) for mutant, failure in fates if failure != INVALID]
     survivors = [
         dict(zip(("line", "mutant", "verdict", "reason"), (mutant.line, mutant.label, *why), strict=True))
         for mutant, failure in valid
-        if not failure or failure in (HUNG, CRASHED)  # then nothing was judged
+        if not failure or failure in (HUNG, CRASHED, NOT_RUN)  # then nothing was judged
         for why in [listed(slot).get(mutant.label, ("unexplained", failure or ""))]
     ]
     return {
@@ -28,7 +27,7 @@ def score(slot: str, kind: str, fates: Sequence[tuple[Mutant, str | None]]) -> d
         "killed": len(valid) - len(survivors),
         **{name: sum(each["verdict"] == name for each in survivors) for name in (*KINDS, "unexplained")},
         "hung_or_crashed": sum(failure in (HUNG, CRASHED) for _, failure in valid),
-        "not_run": sum(failure == WITHHELD for _, failure in fates),
+        "not_run": sum(failure == NOT_RUN for _, failure in fates),
         "survivors": survivors,
     }
 

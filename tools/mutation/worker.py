@@ -17,9 +17,9 @@ from glports.tools.system.blame import ContextLost
 
 Names = tuple[str, str, str]  # of a case: port, variant, scene
 INVALID = "does not compile"
-CAUTIOUS = replace(
-    IN_A_CHECK, patience=100_000_000, is_cautious=True
-)  # a mutant with a fault never reaches the driver
+NOT_RUN = "the sanitizer could not run it"
+# A mutant with a fault never reaches the driver.
+CAUTIOUS = replace(IN_A_CHECK, patience=100_000_000, is_cautious=True)
 KILLERS: list[Names] = []  # the case that last caught a mutant comes first
 
 
@@ -56,6 +56,8 @@ def try_mutant(folder: Path, slot: str, source: str, cases: list[Names]) -> str 
             raise  # the pool starts another process
         except CannotRun as error:
             failure = str(error)
+        if failure and failure.partition(": ")[2].startswith("not run"):
+            return NOT_RUN
         if failure:
             KILLERS[:] = dict.fromkeys([names, *KILLERS])
             return failure

@@ -28,7 +28,7 @@ def main(flags: Namespace) -> int:
         summary = f"{len(shaders)} shaders, {flags.harmless} seeds: {len(problems)} false alarms"
         show_json(rows) if flags.json else show(summary)
     else:
-        rows = plant_bugs(shaders, flags.sample, flags.seed, workers, on_gpu=not driver.software)
+        rows = plant_bugs(shaders, flags.sample, flags.seed, workers)
         problems = score.shortfalls(rows, everything=not (flags.ports or flags.slot or flags.sample))
         show_json(rows) if flags.json else show_scores(rows)
     for problem in problems:
@@ -50,5 +50,3 @@ def show_scores(rows: list[dict[str, Any]]) -> None:
         for each in row["survivors"]:
             if each["verdict"] == "unexplained":
                 show(f"survived: {row['shader']}:{each['line']}: {each['mutant']} {each['reason']}".strip())
-        if row["not_run"]:
-            show(f"not run: {row['not_run']} mutants of {row['shader']}: {score.WITHHELD}")
