@@ -116,7 +116,7 @@ def test_under_the_version_of_macos_the_old_ports_run_and_the_new_say_why_not(tm
         "-m", "glports.tools", "check", "--steps", "1", "--count", "20", cwd=tmp_path, **MACOS, **mesa
     )
     assert ran.returncode == 0 and "not run: boids (batched) needs OpenGL 4.3" in ran.stdout
-    assert "mass_spring  " in ran.stdout
+    assert "mass_spring: ok" in ran.stdout
     flags = "--headless", "--count", "20", "--steps", "1"
     ran = python(ROOT / "ports/skinning.py", *flags, cwd=tmp_path, **MACOS, **mesa)
     assert ran.returncode == 0 and "skinning (buffer_textures" in ran.stderr

@@ -18,8 +18,30 @@ STEP = "mass_spring/step.vert"
 STIFFER = STEP, "stiffness * (", "1.0001 * stiffness * ("
 
 
+def test_each_port_gets_one_line_and_only_a_failure_is_told_in_full(glports, driver, edited):
+    wrong = edited("instancing/drop.frag", "colour, 1.0", "0.9 * colour, 1.0")
+    title, first, second, *rest = glports(
+        "check instancing mass_spring --steps 1 --count 20", wrong, code=1
+    ).out.splitlines()
+    assert title.startswith(driver.renderer)
+    assert first.startswith("instancing: FAIL: loop in rain") and second.startswith(
+        "mass_spring: ok, 5 cases"
+    )
+    assert "instancing (loop, rain):" in rest and not any("mass_spring" in line for line in rest)
+
+
+def test_the_tour_shows_each_result_with_its_picture_and_then_what_to_try(glports, needs):
+    needs("skinning")
+    ran = glports("tour")
+    lines = ran.out.splitlines()
+    assert len(lines) + len(ran.err.splitlines()) < 30 and "Three things to try next:" in lines
+    for number, port in enumerate(("instancing", "particles", "boids", "mass_spring", "skinning")):
+        assert lines[1 + 2 * number].startswith(f"{port}: ok") and f"{port}.png" in lines[2 + 2 * number]
+        assert len(Image.open(f"pictures/{port}.png").getcolors(1 << 20)) > 10
+
+
 def test_table_is_under_the_renderers_name(glports, driver):
-    lines = glports(SPRINGS).out.splitlines()
+    lines = glports(SPRINGS, "--cases").out.splitlines()
     assert lines[0].startswith(driver.renderer)
     assert re.search(r"mass_spring +feedback +tattered +17,640 +0 +128,000 +0\.\d+ +ok", "\n".join(lines))
 

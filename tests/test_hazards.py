@@ -153,7 +153,7 @@ def test_the_check_names_a_fault_in_the_calls(fault, failure_with):
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
-        ("if (i < count)", "if (true)", "guard zone"),
+        ("if (i < count)", "if (true)", "out_of_range"),
         ("vec3 velocity;", "float extra; vec2 more; vec3 velocity;", "stride of 64"),
         ("binding = 1", "binding = 5", "is at binding 5"),
     ],

@@ -56,7 +56,7 @@ def test_commands(name, glports, needs):
             flags = parser().parse_args(words)
             if flags.command == "bench":
                 assert set(flags.ids) <= ROWS.keys()
-            elif flags.command != "mutate" and getattr(flags, "ports", True):
+            elif flags.command not in ("mutate", "tour") and getattr(flags, "ports", True):
                 brief = {"run": "--headless --steps 2 --size 64x48", "check": "--steps 1"}.get(
                     flags.command, ""
                 )

@@ -31,6 +31,7 @@ def test_port_agrees_with_its_twin(port, variant, scene, needs, gl_context):
 @pytest.mark.parametrize("port", PORTS)
 def test_counts_around_a_group_boundary(port, count, needs, gl_context):
     needs(port)
+    count = min(count, 130) if find(port).takes_crowds else count  # each member is a whole model
     assert check_port(case_of(port, count=count, steps=2), size=(48, 30)).result
 
 

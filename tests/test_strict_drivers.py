@@ -98,17 +98,16 @@ def test_a_driver_that_rounds_point_sizes_is_measured_and_named(monkeypatch, glp
 
 def test_no_capture_is_made_with_no_attribute_enabled(glports, monkeypatch):
     """On macOS that is reported to give zeros."""
-    from glports.tools.check.watch.watcher import Watcher
+    from glports.tools.sanitizer.passage import Passage
 
-    fed = []
-    real = Watcher.captures
-    monkeypatch.setattr(
-        Watcher,
-        "captures",
-        lambda self, command, reads: (
-            fed.extend([any(command.feeds.values())] * bool(command.capture)) or real(self, command, reads)
-        ),
-    )
+    fed, send = [], Passage.send
+
+    def noting(passage):
+        if passage.command.captures:
+            fed.append(any(each.feed for each in passage.command.snapshot.attributes.values()))
+        send(passage)
+
+    monkeypatch.setattr(Passage, "send", noting)
     for each in OLD[3:]:
         glports("check", each, "--steps 1")
     assert len(fed) >= 4 and all(fed)

@@ -42,7 +42,7 @@ class Shape(Struct):
     drift: float  # and for the varyings
     is_vague: bool  # no pixel of it is sure
     is_ours: bool
-    is_unclipped: bool  # it lies well between the near and the far plane
+    is_unclipped: bool  # it surely lies between the near and the far plane
     is_front: bool
     may_flip: bool
     centre: Annotated[Any, float, 2]  # of a point,
@@ -182,7 +182,10 @@ def begin_shape(r: Rasteriser, shape: Shape) -> int:
     for corner in range(r.corner_count):
         x, y, z, w = corner_of(r, shape.corners[corner])
         dz = shape.doubts[Z] + shape.doubts[W]
-        shape.is_unclipped &= r.near * w + dz <= z <= w - dz
+        # Clipping compares z with w, and rounds nothing. So a corner that is exactly on a plane is kept.
+        column = shape.corners[corner]
+        doubt = value_of(r, r.position[Z], column)[1] + value_of(r, r.position[W], column)[1]
+        shape.is_unclipped &= r.near * w + doubt <= z <= w - doubt
         own = 0 if w > 0.0 else 64
         if not r.clamps_depth:
             own |= (z + dz < r.near * w) | (z - dz > w) << 1

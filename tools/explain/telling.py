@@ -15,6 +15,7 @@ NO_CAUSE = "glports does not know why."
 
 
 def source_of(place: Place) -> str:
+    linecache.checkcache(place.file)
     return (place.text or linecache.getline(place.file, place.line or 0)).strip()
 
 
