@@ -158,5 +158,7 @@ def different_form(expected: Expectation, actual: Mapping[str, np.ndarray]) -> s
         return f"got the fields {sorted(actual)}, expected {sorted(shapes)}"
     for name, shape in shapes.items():
         if (got := rows_of(actual[name]).shape) != shape:
-            return f"field {name}: got {got[0]} elements of {got[1]}, expected {shape[0]} of {shape[1]}"
+            if got[1] == shape[1]:
+                return f"field {name}: got {got[0]} elements, expected {shape[0]}"
+            return f"field {name}: got {got[1]} components in each element, expected {shape[1]}"
     return None

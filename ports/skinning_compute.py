@@ -134,7 +134,7 @@ class SkinPass:
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
         GL.glDispatchCompute(self.groups[program], self.crowd.members, 1)  # x is the vertex, and y the member
         # The coming reader is a vertex shader, which takes the result as a storage buffer too.
-        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)  # before it draws
 
     def bind_result(self) -> None:
         """For a vertex shader that includes skinned.glsl and paint.glsl."""

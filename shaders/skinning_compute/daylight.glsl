@@ -1,4 +1,4 @@
-// White light from all round, from the sun, and from the eye. Together they come to just under 1, so a
+// White light from all round, from the sun, and from the eye. Together they come to about 1, so a
 // surface that faces them shows its own colour. The twin is cpu_reference/skinning_compute/shading.py.
 //
 // In       shadow_map, on unit 5: the depth of what the sun sees first

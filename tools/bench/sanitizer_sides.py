@@ -1,8 +1,11 @@
 """What the sanitizer costs: the same work with it and without, in time and in memory."""
 
+import os
 import re
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -96,7 +99,7 @@ def deferred_frames() -> Callable[[tuple[int, int]], None]:
     """As `glports run skinning_deferred --plain` draws them."""
     entry = find("skinning_deferred")
     name, recipe = next(iter(entry.recipes.items()))
-    scene = Choice().build(entry, name, recipe, entry.spec.software_count or recipe.count)
+    scene = Choice(plain=True).build(entry, name, recipe, entry.spec.software_count or recipe.count)
     framebuffers = {}
 
     def frame(size: tuple[int, int]) -> None:
@@ -123,9 +126,27 @@ def scene() -> list[Side]:
     return in_processor_time(partial(deferred_frames(), FRAME))
 
 
+def on_cores(side: Side, cores: list[int]) -> Side:
+    """Every thread of the process is moved, the driver's too."""
+
+    def run() -> None:
+        for thread in Path("/proc/self/task").iterdir():
+            with suppress(ProcessLookupError):  # it has just ended
+                os.sched_setaffinity(int(thread.name), cores)
+        side.run()
+
+    return replace(side, run=run)
+
+
 def cores() -> list[Side]:
+    require(sys.platform == "linux", "only on Linux can it keep a process to one core")
+    two = sorted(os.sched_getaffinity(0))[:2]
+    require(len(two) == 2, "it needs two cores")
     draw = marching()
-    return [sanitized("two cores", draw, threads=2), sanitized("one core", draw, threads=1)]
+    return [
+        on_cores(sanitized("two cores", draw, threads=2), two),
+        on_cores(sanitized("one core", draw, threads=1), two[:1]),
+    ]
 
 
 def growth() -> list[Side]:

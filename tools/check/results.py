@@ -86,15 +86,17 @@ def notes_of(checked: Checked) -> list[str]:
         )
     if checked.undrawn:
         notes.append("there are too many elements for the picture to be judged")
-    if checked.result.failure:
-        notes.append(checked.result.failure)
-    notes += [
-        line
-        for each in checked.result.findings
-        if each.kind != "host"
-        for line in repr(each).splitlines()[1:]
-    ]
-    return notes
+    rest = checked.result.failure or ""
+    for finding in checked.result.findings:
+        # The failure names its findings in one line. Each gets its own here, with the shader's text below it.
+        details = [] if finding.kind == "host" else repr(finding).splitlines()[1:]
+        before, named, after = rest.partition(finding.brief)
+        if named:
+            notes += [before + named, *details]
+            rest = after.removeprefix("; ")
+        elif details:
+            notes += [finding.brief, *details]
+    return [*notes, rest] if rest else notes
 
 
 def unsanitized(checked: Checked) -> list[str]:

@@ -16,7 +16,7 @@ NAMES = ("glslang", "glslangValidator")
 REMEDY = "run `glports setup`, which needs no root, or put glslang on the PATH"
 # Within a virtual environment it goes with the environment.
 HOME = (Path(sys.prefix) if sys.prefix != sys.base_prefix else user_data_path("glports")) / "glslang"
-VERSION = "16.6.0"  # the one that is fetched. The tests also pass with Debian's 12.0.0
+VERSION = "16.6.0"  # the one that is fetched, and that the tests have passed with
 PATIENCE = 60  # seconds
 OUTPUT = "out.spv"
 REJECTED = b"ERROR: "
