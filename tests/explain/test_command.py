@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from ctypes.util import find_library
 
 import pytest
 from helpers import ROOT
@@ -81,6 +82,20 @@ def test_a_program_that_goes_wrong_gets_a_message_and_what_was_seen(instead, wor
     path = planted(tmp_path, "passes_pyopengl.py", Bug("GL.glUseProgram(toning)", instead, ""))
     told, errors = explained(path, "--timeout=3", code=2, env=display)
     assert words in errors and told["blank"] is None and len(told["draws"]) == 2
+
+
+def test_a_window_that_is_only_cleared_and_swapped_is_blank(display, tmp_path):
+    bug = Bug("import shaders\n", "import shaders\nGL.glDrawArrays = lambda *_: None\n", "")
+    told, _ = explained(planted(tmp_path, "passes_pyopengl.py", bug), "--timeout=3", code=1, env=display)
+    assert told["blank"] and not told["draws"] and "nothing was drawn" in told["lost"]["message"]
+
+
+def test_a_glut_window_that_is_flushed_and_never_swapped_is_blank(display, tmp_path):
+    if not find_library("glut"):
+        pytest.skip("needs GLUT: sudo apt-get install freeglut3-dev")
+    bug = Bug("GLUT.glutSwapBuffers()", "GL.glFlush()", "framebuffer", "glEnd", "never swapped")
+    told, _ = explained(planted(tmp_path, "triangle_glut.py", bug), code=1, env=display)
+    assert_names(told["causes"][0], bug)
 
 
 def test_a_program_that_never_draws_is_told_so(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 
 from glports.tools.sanitizer.calls.places import Place
 
+BEGUN = "begun"  # the watched process says so at its first call, when its time starts to count
 CONCLUDING = "concluding"  # the watched process says so when it begins to try cures
 
 

@@ -12,11 +12,12 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
-from glports.tools.explain.explanation import CONCLUDING, Explanation, Wishes
+from glports.tools.explain.explanation import BEGUN, CONCLUDING, Explanation, Wishes
 from glports.tools.explain.following import explained, row_of
 from glports.tools.explain.recording import setters
 from glports.tools.explain.recording.journal import Journal
 from glports.tools.explain.recording.steps import Command, Picture
+from glports.tools.explain.toolkits import TOOLKITS, is_waiting_in_glut, widget_framebuffer
 from glports.tools.sanitizer.calls.contexts import Context, current
 from glports.tools.sanitizer.calls.declarations import SWAPS
 from glports.tools.sanitizer.calls.gl import GL, integer
@@ -27,7 +28,7 @@ from glports.tools.sanitizer.hazards.transfers import transfers_of
 from glports.tools.sanitizer.passage import Passage
 from glports.tools.sanitizer.snapshot.framebuffers import BACK, FRONT, Attachments
 from glports.tools.sanitizer.snapshot.programs import programs_in_use
-from glports.tools.sanitizer.snapshot.reading import TEXTURE, WINDOW, framebuffer_bound
+from glports.tools.sanitizer.snapshot.reading import TEXTURE, WINDOW, Key, framebuffer_bound
 from glports.tools.sanitizer.snapshot.taking import COMMANDS
 from glports.tools.sanitizer.watcher import NOT_FOLLOWED, Watcher
 from glports.tools.system.blame import in_one_line
@@ -39,10 +40,9 @@ READS = re.compile(r"gl(Readn?Pixels|Getn?Tex(ture)?(Sub)?Image)")
 DRAWS = re.compile(rf"{COMMANDS.pattern}|{NOT_FOLLOWED.pattern}|glEnd|glDrawPixels")
 PATTERNS = CLEARS, COPIES, READS, DRAWS, setters.CALLS
 CALLS = re.compile("|".join([*(each.pattern for each in PATTERNS), *SWAPS, "glFlush", "glFinish"]))
-# These swap the buffers themselves, in C, once the program's own code has drawn.
-TOOLKITS = "PyQt5", "PyQt6", "PySide2", "PySide6", "wx", "gi", "tkinter"
 TICK = 0.05  # seconds between two looks at the clock
 QUIET = 0.5  # seconds with no call, after which a toolkit's frame is taken to have ended
+IDLE = 2.0  # seconds with no call, after which GLUT is taken to be waiting for an event
 LOOPING_CALLS = 50_000  # calls after which the program is taken to be in a loop
 ROUNDS = 8  # of one line that clears or reads back, after which the program is taken to be in a loop
 
@@ -59,6 +59,8 @@ class Recorder:
         self.journal = Journal(watcher.conversions)
         self.picture: Picture | None = None  # that was last read back
         self.steps_of_picture = self.journal.steps
+        self.undrawn: Picture | None = None  # the window at the last swap, if no frame has drawn yet
+        self.widget: Key | None = None  # the attachment that the toolkit shows, if it has said so
         self.swaps = 0
         self.rounds: Counter[Place] = Counter()  # since the last swap
         self.calls = 0
@@ -77,6 +79,7 @@ class Recorder:
         with self.watcher.lock:
             self.calls += 1
             if self.calls == 1:
+                self.write("extra", BEGUN)
                 threading.Thread(target=self.keep_time, daemon=True).start()
             with self.guarded(f"{call.name} at {call.place}"):
                 self.follow(call)
@@ -121,12 +124,25 @@ class Recorder:
             )
         if not is_known:
             self.journal.unknown(call)
+            self.note_widget(call.context)
+
+    def note_widget(self, context: Context) -> None:
+        """Ask the toolkit what it shows, since a program that binds framebuffers may draw somewhere else."""
+        if not (
+            self.journal.setters_of(context).latest("BindFramebuffer") and (name := widget_framebuffer())
+        ):
+            return
+        with context.aside(), framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, name):
+            if attached := Attachments(context).at(GL.GL_COLOR_ATTACHMENT0):
+                self.widget = attached.key
+                self.journal.adopt(context, attached)
 
     def on_passage(self, passage: Passage) -> None:
         call = passage.command.call
         with self.guarded(f"{call.name} at {call.place}"):
             if (step := self.journal.command(passage)).is_draw:
                 self.write("extra", row_of(step))  # for a program that is about to crash
+                self.note_widget(call.context)
 
     def is_wanted(self, number: int) -> bool:
         return number == self.wishes.frame if self.wishes.frame else bool(self.draws)
@@ -135,15 +151,20 @@ class Recorder:
         self.swaps += 1
         self.picture = None
         if self.is_wanted(self.swaps):
-            with context.aside(), framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, 0):
-                window = Attachments(context).at(GL.GL_FRONT if how == "flushed" else GL.GL_BACK)
-                assert window
-                self.picture = Picture(window.key, self.journal.read(context, window), place, how)
+            self.picture = self.window_of(context, place, how)
             self.steps_of_picture = self.journal.steps
             self.conclude()
             self.stop()
+        elif not self.wishes.frame and self.has_window():
+            self.undrawn = self.window_of(context, place, how)
         self.rounds.clear()
         self.journal.next_frame()
+
+    def window_of(self, context: Context, place: Place, how: str) -> Picture:
+        with context.aside(), framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, 0):
+            window = Attachments(context).at(GL.GL_FRONT if how == "flushed" else GL.GL_BACK)
+            assert window
+            return Picture(window.key, self.journal.read(context, window), place, how)
 
     def read_back(self, call: Call) -> None:
         """Take what the call reads back as the picture, in a program that never swaps.
@@ -199,8 +220,9 @@ class Recorder:
         self.journal.next_frame()
 
     def left_to_toolkit(self) -> Picture:
-        """Take the attachment that was drawn into last as the picture."""
+        """Take as the picture what the toolkit shows. If it has not said, take what was drawn into last."""
         key, place = next((each.target, each.place) for each in reversed(self.draws) if each.target)
+        key = self.widget or key
         self.steps_of_picture = self.journal.steps
         return Picture(key, self.journal.images[key], place, "left to the toolkit")
 
@@ -242,6 +264,9 @@ class Recorder:
                 with lock:
                     if self.is_in_toolkit():
                         self.end_toolkit_frame()
+                    elif quiet > IDLE and not self.swaps and is_waiting_in_glut() and self.unswapped():
+                        self.conclude()
+                        self.stop()
         with lock:
             self.conclude(self.wishes.out_of_time)
             self.stop()
@@ -256,6 +281,9 @@ class Recorder:
         if self.is_in_toolkit():
             self.picture = self.left_to_toolkit()
         picture = self.picture or (None if self.swaps else self.unswapped())
+        if not (picture or self.draws) and self.undrawn and not self.undrawn.shown:
+            # A program that only clears and swaps has a blank picture, however long it runs.
+            picture, trouble, self.steps_of_picture = self.undrawn, "", self.journal.steps
         reached = self.swaps or max((each.frame for each in self.steps_of_picture), default=0)
         if self.wishes.frame and reached != self.wishes.frame:
             picture, trouble = None, trouble or f"it ended before its frame {self.wishes.frame}"

@@ -81,6 +81,15 @@ class Journal:
         """Read an attachment back from the driver, with its samples resolved."""
         return self.image_of(attached._replace(samples=0).level(self.memory(context)))
 
+    def adopt(self, context: Context, attached: Attached) -> None:
+        """Keep an attachment that a toolkit may have cleared, in C, where no stand-in sees it."""
+        image = self.read(context, attached)
+        texels = image.texels()
+        is_untouched = not any(attached.key in each.after for each in self.steps)
+        if is_untouched and (texels == texels[0, 0]).all():
+            image = with_background(image, texels[0, 0])
+        self.images[attached.key] = image
+
     def read_texture(self, context: Context, key: Key) -> Image | None:
         with textures.bound(target := textures.target_of(key.name), key.name):
             plane = textures.plane_of(context, target, key.level)
