@@ -15,7 +15,7 @@ from PIL import Image
 from glports.cpu_reference import bounded
 from glports.ports.support.glsl import STOCK
 from glports.tools import api
-from glports.tools.bench.rows import PEERS, ROWS
+from glports.tools.bench.rows import ROWS
 from glports.tools.catalog import find
 from glports.tools.cli.arguments import parser
 
@@ -103,12 +103,6 @@ def measured():
 def test_the_readmes_figures_are_the_manuals():
     ratios = {name: printed[0] for name, printed in measured().items()}
 
-    def span(names):
-        least, *_, most = sorted((ratios[name] for name in names), key=float)
-        return f"{least} to {most}"
-
-    beside_oclgrind = [name for name, row in ROWS.items() if row.about.startswith("Oclgrind")]
-    beside_peers = [name for name, row in ROWS.items() if row.needs == PEERS and not row.gl]
     mutants = [cells[2:] for cells in rows_of("check.md") if cells[0] in ("Simulation", "Drawing")]
     planted, caught, equivalent, unobservable, missed = (
         sum(int(cell.split()[0].replace(",", "")) for cell in column) for column in zip(*mutants, strict=True)
@@ -116,8 +110,7 @@ def test_the_readmes_figures_are_the_manuals():
     assert planted == caught + equivalent + unobservable + missed
     readme = " ".join(text_of("README.md").split())
     for words in (
-        f"{span(beside_oclgrind)} times as fast as Oclgrind",
-        f"{span(beside_peers)} times as fast as the faster of Taichi and Warp",
+        f"takes {ratios['sanitize-raymarch']} times the processor time",
         f"{ratios['gl-instancing']} times as fast as a draw loop",
         f"{ratios['gl-grid']} times as fast as all pairs",
         f"Of {planted:,} bugs planted in the shaders, it catches {caught:,}.",

@@ -57,7 +57,8 @@ def try_mutant(folder: Path, slot: str, source: str, cases: list[Names]) -> str 
         except CannotRun as error:
             failure = str(error)
         if failure and failure.partition(": ")[2].startswith("not run"):
-            return NOT_RUN
+            # That is no catch, but the twin may still have one.
+            return check_port(case, overrides, sanitizing=CALLS_ALONE).result.failure or NOT_RUN
         if failure:
             KILLERS[:] = dict.fromkeys([names, *KILLERS])
             return failure

@@ -39,7 +39,8 @@ ELSEWHERE = "write to another buffer than you read, or use an atomic"
 
 
 def whole_name(site: Site) -> str:
-    return site.name.replace("{}", "…")
+    """glslang calls its copy of an array that is no variable `indexable`."""
+    return "the array" if site.name == "indexable" else site.name.replace("{}", "…")
 
 
 @dataclass
