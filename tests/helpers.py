@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from glports.tools.catalog import entries, find
 from glports.tools.catalog.choice import Choice
@@ -12,6 +13,15 @@ from glports.tools.check.cases import CPU, Case
 
 ROOT = Path(__file__).parents[1]
 PORTS = [name for name, entry in entries().items() if entry.is_stock]  # not a reader's copies
+ARTICLES_PORTS = "instancing", "particles", "boids", "mass_spring", "skinning"
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+# For a test that takes seconds for each port, and goes the same way for all of them.
+PORTS_LATER_ONES_SLOW = [port if port in ARTICLES_PORTS else slow(port) for port in PORTS]
 
 
 def variants():

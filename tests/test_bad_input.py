@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PORTS, ROOT
+from helpers import PORTS_LATER_ONES_SLOW, ROOT
 
 from glports.ports.support.glsl import STOCK
 from glports.tools import start
@@ -162,7 +162,7 @@ runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """
 
 
-@pytest.mark.parametrize("port", PORTS)
+@pytest.mark.parametrize("port", PORTS_LATER_ONES_SLOW)
 def test_a_port_script_needs_no_opengl_library_for_its_simulator(port, tmp_path, linux):
     flags = "--cpu", "--steps", "0", "--count", "4", "--save", "a.npz"
     ran = python("-c", NO_LIBRARY, ROOT / f"ports/{port}.py", *flags, cwd=tmp_path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import slow
 from PIL import Image
 
 from glports.ports.support.glsl import STOCK
@@ -68,8 +69,8 @@ def test_json_stands_alone(glports, driver):
         ("particles_gpu", "particles_gpu/update.comp", "(1.0 + bounce)", "(1.0001 + bounce)"),
         ("cloth", "cloth/verlet.glsl", "vec4(next, 1.0)", "vec4(next, 1.0001)"),
         ("mass_spring_volume", "cloth/spring.glsl", "(span - rest)", "(span - 1.0001 * rest)"),
-        ("skinning_compute", "skinning_compute/linear.comp", "position, 1.0)", "position, 1.0001)"),
-        ("skinning_compute", "skinning_compute/dual.comp", "move = 2.0", "move = 2.0002"),
+        slow("skinning_compute", "skinning_compute/linear.comp", "position, 1.0)", "position, 1.0001)"),
+        slow("skinning_compute", "skinning_compute/dual.comp", "move = 2.0", "move = 2.0002"),
     ],
 )
 def test_a_constant_that_is_off_by_a_hundredth_of_a_percent_fails(

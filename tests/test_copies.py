@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PORTS, ROOT
+from helpers import PORTS_LATER_ONES_SLOW, ROOT
 from installing import run
 from PIL import Image
 
@@ -44,7 +44,7 @@ def copy_of(port, path, *change):
     return Path(path)
 
 
-@pytest.mark.parametrize("port", PORTS)
+@pytest.mark.parametrize("port", PORTS_LATER_ONES_SLOW)
 def test_a_copy_runs_from_the_wheel_and_is_judged_by_the_originals_twin(port, wheel, tmp_path, needs):
     needs(port)
     scene, *bug = BUGS[port]

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from effect_files import SNOW
 from gltf_files import File
-from helpers import PORTS, ROOT
+from helpers import PORTS_LATER_ONES_SLOW, ROOT
 from packaging.requirements import Requirement
 from PIL import Image
 
@@ -54,7 +54,7 @@ def assert_same_picture(glports, port, choice, environment=None):
     assert np.abs(exported - original).max() <= 1  # atomics may reorder a sum
 
 
-@pytest.mark.parametrize("port", PORTS)
+@pytest.mark.parametrize("port", PORTS_LATER_ONES_SLOW)
 def test_an_exported_port_draws_what_the_port_does(port, glports, needs):
     needs(port)
     assert_same_picture(glports, port, f"--count {2 if find(port).takes_crowds else 900}")
@@ -91,6 +91,7 @@ def test_a_plain_export_is_not_antialiased(port, glports, needs):
     assert_same_picture(glports, port, f"--plain --count {1 if find(port).takes_crowds else 100}")
 
 
+@pytest.mark.slow
 def test_a_users_effect_is_exported(glports):
     Path("mine.py").write_text(SNOW)
     assert_same_picture(glports, "particles_quads", "--effect mine.py")

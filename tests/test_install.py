@@ -25,6 +25,7 @@ def test_check_passes_from_the_wheel(wheel, tmp_path):
     assert " agree" in run(wheel, wheel / "bin/glports", *flags, cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_a_git_url_installs_the_same_files(source, wheel, tmp_path):
     if not shutil.which("git"):
         pytest.skip("needs git")

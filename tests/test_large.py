@@ -18,6 +18,7 @@ from glports.tools.sanitizer.snapshot.reading import size_of
 @pytest.mark.parametrize(
     ("variant", "scene", "count"), [("all_pairs", "even", 70_000), ("grid", "huddle", 66_000)]
 )
+@pytest.mark.slow
 def test_past_the_loop_cap_no_neighbour_is_lost(variant, scene, count, needs, gl_context):
     needs("boids_grid")
     case = case_of("boids_grid", variant, scene, count, share=63_000)

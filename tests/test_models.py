@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import slow
 from PIL import Image
 
 # As shares of a model's diagonal. They came with the poses. SimpleSkin's rotation keys are not quite of
@@ -41,7 +42,7 @@ def test_pose_matches_three_js(name, where, models, glports, request):
                 np.testing.assert_allclose(pose[key], expected[key][sample], rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize("model", ["Fox", "RobotExpressive", "Knight", "Fox_8influences"])
+@pytest.mark.parametrize("model", ["Fox", *map(slow, ["RobotExpressive", "Knight", "Fox_8influences"])])
 def test_check_passes_on_a_model(model, models, glports, needs):
     needs("skinning")
     results = glports("check --json --steps 2 --model", file_of(models, model)).json["results"]

@@ -45,6 +45,7 @@ def test_mutate_counts_and_reports(glports):
 
 
 @pytest.mark.parametrize("port", ["mass_spring", "particles_quads"])
+@pytest.mark.slow
 def test_harmless_rewrites_pass(port, glports):
     rows = glports(f"mutate {port} --harmless 4 --json --jobs 1").json
     assert all(row["rewrites"] == 4 and row["false_alarms"] == 0 for row in rows)

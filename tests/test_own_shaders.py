@@ -60,6 +60,7 @@ TEXTBOOK = [
 
 
 @pytest.mark.parametrize(("name", "ours", "theirs"), TEXTBOOK)
+@pytest.mark.slow
 def test_cloth_in_another_order_passes(name, ours, theirs, glports, edited):
     shader = edited(f"cloth/{name}.glsl", ours, theirs)
     for scene in ("flag --count 60", "rag", "speck"):

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from helpers import PORTS, case_of, running, stepped, variants
+from helpers import PORTS, case_of, running, slow, stepped, variants
 
 from glports.cpu_reference.camera import Camera
 from glports.tools.catalog import find
@@ -27,7 +27,7 @@ def test_port_agrees_with_its_twin(port, variant, scene, needs, gl_context):
     assert checked.canvas.covered.any() == draws
 
 
-@pytest.mark.parametrize("count", [1, 63, 64, 65, 1000])
+@pytest.mark.parametrize("count", [1, 63, 64, 65, slow(1000)])
 @pytest.mark.parametrize("port", PORTS)
 def test_counts_around_a_group_boundary(port, count, needs, gl_context):
     needs(port)
@@ -42,6 +42,7 @@ def test_feedback_with_no_draw_or_readback_between_steps(steps, gl_context):
         assert difference(check_port(case).result.after, stepped(port, steps)) is None
 
 
+@pytest.mark.slow
 def test_all_ports_take_turns_in_one_context(gl_context):
     """Each must set the GL state that it relies on: a divisor, a blend mode, a binding."""
     cases = [

@@ -6,7 +6,7 @@ from unittest.mock import MagicMock
 import numpy as np
 import pytest
 from gltf_files import File
-from helpers import PORTS
+from helpers import PORTS_LATER_ONES_SLOW
 from OpenGL import GL
 from PIL import Image, ImageSequence
 
@@ -37,7 +37,7 @@ def live_buffers():
     return sum(map(GL.glIsBuffer, range(1, 400)))
 
 
-@pytest.mark.parametrize("port", PORTS)
+@pytest.mark.parametrize("port", PORTS_LATER_ONES_SLOW)
 def test_reloading_and_switching_keep_the_state(port, session_of, tmp_path):
     files = {slot: tmp_path / slot.replace("/", "-") for slot in find(port).slots}
     for slot, path in files.items():
