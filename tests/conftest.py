@@ -28,6 +28,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out unless pytest is given -m slow, as it is by .ci/slow")
+    config.option.markexpr = config.option.markexpr or "not slow"
     config.addinivalue_line("markers", "golden(name): run once for each name_*.npz in the --golden folder")
     for option in ("models", "golden"):
         if folder := config.getoption(option):
