@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from glports.cpu_reference.pipeline.tessellation import Tessellation
 from glports.cpu_reference.pipeline.vertices import Primitives, run_stage
 
 PART, SAMPLED_PART = 1 << 15, 1 << 10  # in vertices
+Stages: TypeAlias = Callable[[Primitives], Iterable[Primitives]]  # tessellation, or the geometry shader
 
 
 class Part(NamedTuple):
@@ -46,28 +47,33 @@ def run_draw(draw: Draw, options: Options) -> Outcome:
         outcome.excuse("a driver may cut a quad or a polygon into triangles in any way")
     if draw.mode in TURNED and (draw.capture or Stage.GEOMETRY in draw.shaders):
         outcome.excuse("a driver may begin a triangle of a strip or a fan at any corner")
-    stages: list[Callable[[Primitives], Iterable[Primitives]]] = []
+    stages: list[Stages] = []
     if Stage.TESSELLATION_EVALUATION in draw.shaders:
         stages.append(Tessellation(outcome, draw))
     if Stage.GEOMETRY in draw.shaders:
         stages.append(Geometry(outcome, draw))
     rasterisation = Rasterisation(outcome, draw)
 
-    def hand_on(primitives: Primitives, number: int) -> None:
-        if number < len(stages):
-            for each in stages[number](primitives):
-                hand_on(each, number + 1)
-        elif len(primitives.corners) and not outcome.is_stopped:
-            capture(outcome, draw, primitives)
-            if draw.rasterising and primitives.stream == 0:
-                rasterisation(primitives)
+    def through(stage: Stages, earlier: Iterable[Primitives]) -> Iterator[Primitives]:
+        for primitives in earlier:
+            yield from stage(primitives)
+
+    def hand_on(first: Primitives) -> None:
+        results: Iterable[Primitives] = [first]
+        for stage in stages:
+            results = through(stage, results)
+        for primitives in results:
+            if len(primitives.corners) and not outcome.is_stopped:
+                capture(outcome, draw, primitives)
+                if draw.rasterising and primitives.stream == 0:
+                    rasterisation(primitives)
 
     parts = list(parts_of(outcome, draw))
     most = max((min(part.corners.size * len(part.instances), PART) for part in parts), default=1)
     running = Running(outcome, draw.shaders[Stage.VERTEX], most)
     for number in outcome.chosen(len(parts)):
         rasterisation.progress = number / len(parts), 1 / len(parts)
-        hand_on(shaded(running, draw, parts[number]), 0)
+        hand_on(shaded(running, draw, parts[number]))
         options.progress((number + 1) / len(parts))
     doubt_writes(outcome, draw)
     return outcome

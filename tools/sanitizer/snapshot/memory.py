@@ -118,8 +118,10 @@ class Memory:
         if identity not in self.stores:
             shape = *extent[::-1], form.format.channels
 
+            conversions = self.conversions  # to refer to self would be a cycle, which keeps the words alive
+
             def read_words() -> np.ndarray:
-                return self.conversions.words(key, form, read())
+                return conversions.words(key, form, read())
 
             words, marks = read_words(), self.marks(key, shape) if is_direct else None
             if is_resolved:
