@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from OpenGL import GL
-from sanitizer.rig import buffer_of
+from sanitizer.rig import buffer_of, program_of, sanitizing
 
 from pipeline.scene import agreeing, cover, feed, framebuffer, scattered, triangles, use, watched
 from pipeline.test_sampling import fill
@@ -372,3 +372,23 @@ def test_memory_does_not_grow_with_overdraw():
     cover()
     peak(1)
     assert peak(1000) < peak(10) + 2_000_000
+
+
+def test_an_attribute_that_the_driver_drops_still_decides_what_is_unset():
+    vertex = """#version 330
+    layout(location = 0) in float chosen;
+    out vec4 shade;
+    void main() {
+        gl_Position = vec4(gl_VertexID & 1, gl_VertexID >> 1, 0, 1);
+        if (chosen < 0.25) return;
+        shade = vec4(0.5);
+    }"""
+    with sanitizing() as sanitizer:
+        framebuffer("RGBA8")
+        program_of((GL.GL_VERTEX_SHADER, vertex), (GL.GL_FRAGMENT_SHADER, f"#version 330\n{SHADE}"))
+        GL.glBindVertexArray(GL.glGenVertexArrays(1))
+        buffer_of(np.zeros(3, "f4"), target=GL.GL_ARRAY_BUFFER)
+        GL.glEnableVertexAttribArray(0)
+        GL.glVertexAttribPointer(0, 1, GL.GL_FLOAT, False, 0, None)
+        GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
+    assert [each.kind for each in sanitizer.report.errors] == ["uninitialised"]

@@ -318,5 +318,11 @@ class Attributes:
 
     def of(self, linked: Linked, program: Program | None) -> dict[tuple[str, int], Attribute]:
         found = {key: self.generic(*each) for key, each in linked.interface.attributes.items()}
+        # A driver may drop an attribute that only chooses between a value and an unset one. It is still run.
+        for slot in program.inputs if program else ():
+            if (key := (slot.name, slot.column)) not in found and slot.location is not None:
+                array, is_enabled = generic_array(self.memory, slot.location)
+                if is_enabled:
+                    found[key] = Attribute(self.feed(array, f"the attribute {slot.name}", True))
         names = {slot.name for slot in program.inputs} if program else set()
         return found | {(name, 0): self.old(name) for name in sorted(names) if re.sub(r"\d", "", name) in OLD}
