@@ -58,7 +58,7 @@ def run_dispatch(dispatch: Dispatch, options: Options) -> Outcome:
                     return
             start, end = part * part_size, min((part + 1) * part_size, total)
             chosen = (np.arange(start, end) == traced).view(np.uint8) if start <= traced < end else None
-            running.run_and_commit(start, end, traced=chosen)
+            running.run(start, end, traced=chosen)
             if running is first:
                 options.progress(end / total)
 

@@ -99,7 +99,10 @@ class Running:
         outputs: Table | None = None,
         traced: np.ndarray | None = None,
     ) -> None:
-        """Run the invocations from `first` up to `end`, and leave their faults pending."""
+        """Run the invocations from `first` up to `end`.
+
+        Only a fragment's faults are left pending, since they count only if it is then seen.
+        """
         outcome, machine = self.outcome, self.machine
         is_traced = traced is not None and traced.any()
         self.runner.run(first, end, inputs, previous, outputs, traced if is_traced else None)
@@ -121,19 +124,7 @@ class Running:
             outcome.traces += [Traced(self.stage, each[:, 1:]) for each in np.split(rows, cuts)]
             if len(rows) == MOST_TRACED:
                 outcome.traces.append(Traced(self.stage, rows[:0, 1:]))
-
-    def run_and_commit(
-        self,
-        first: int,
-        end: int,
-        inputs: Table | None = None,
-        previous: Table | None = None,
-        outputs: Table | None = None,
-        traced: np.ndarray | None = None,
-    ) -> None:
-        assert self.stage != Stage.FRAGMENT
-        self.run(first, end, inputs, previous, outputs, traced)
-        if self.faults.any_pending:
+        if self.stage != Stage.FRAGMENT and self.faults.any_pending:
             commit(self.outcome, self.faults, self.machine.first_who + np.arange(first, end))
 
 

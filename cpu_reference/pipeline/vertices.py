@@ -104,7 +104,7 @@ def run_stage(
     gathered = None
     if previous:
         gathered = table_of(previous.table, [previous.row_for(slot) for slot in program.gathered])
-    running.run_and_commit(0, count, table_of(inputs), gathered, table_of(table), traced=traced)
+    running.run(0, count, table_of(inputs), gathered, table_of(table), traced=traced)
     return vertices
 
 
