@@ -109,19 +109,15 @@ def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> None:
     outputs.require_all()
 
 
-def shown(
-    entry: Entry, driver: Driver, plain: bool = False, count: int | None = None
-) -> tuple[Scene[Parameters], int]:
+def shown(entry: Entry, driver: Driver, plain: bool = False) -> tuple[Scene[Parameters], int]:
     """The default scene, and the steps after which there is something to see."""
     name, recipe = next(iter(entry.recipes.items()))
     fewer = entry.spec.software_count if driver.software else None
-    return Choice(plain=plain, count=count).build(entry, name, recipe, fewer), recipe.show_steps
+    return Choice(plain=plain).build(entry, name, recipe, fewer), recipe.show_steps
 
 
-def portrait(
-    entry: Entry, driver: Driver, overrides: Mapping[str, Path], plain: bool = False, count: int | None = None
-) -> np.ndarray:
-    scene, steps = shown(entry, driver, plain, count)
+def portrait(entry: Entry, driver: Driver, overrides: Mapping[str, Path], plain: bool = False) -> np.ndarray:
+    scene, steps = shown(entry, driver, plain)
     variant = entry.variant(entry.default_variant_on(driver))
     with closing(variant.build(scene, entry.shader_set(overrides))) as port:
         for _ in range(steps):

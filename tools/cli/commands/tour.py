@@ -25,7 +25,6 @@ from glports.tools.system.contexts import chosen_device, gl_errors
 from glports.tools.system.terminal import say, show
 
 ARTICLES_PORTS = ("instancing", "particles", "boids", "mass_spring", "skinning")
-SOFTWARE_COUNTS = {"boids": 768}  # in the pictures. A flock takes hundreds of steps over all pairs to form
 OPENING = """Each port runs its first scene, and its buffers and pixels are compared with a twin on the CPU.
 A first run also compiles the twins and the sanitizer, so its first result takes the longest."""
 NEXT = """
@@ -53,9 +52,8 @@ def main(flags: Namespace) -> int:
             show_line(cases)
             entry = cases[0].case.entry
             path = flags.pictures / f"{entry.name}.png"
-            count = SOFTWARE_COUNTS.get(entry.name) if driver.software else None
             with outputs.apart(), gl_errors():
-                save_picture(path, portrait(entry, driver, {}, count=count))
+                save_picture(path, portrait(entry, driver, {}))
                 show(f"  a picture: {path}")
 
         run = check_on_gpu([find(name) for name in ARTICLES_PORTS], Choice(), options, driver, show_port)
