@@ -96,6 +96,7 @@ class AllPairs:
         self.texture = GL.glGenTextures(1)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, flock)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def run(self, params: Params) -> None:
         GL.glUseProgram(self.program)
@@ -106,6 +107,7 @@ class AllPairs:
             GL.glDispatchCompute(self.groups, 1, 1)
             # The sums are read by the next dispatch, which adds to them, and at last by steer.comp.
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def byproducts(self) -> dict[str, State]:
         return {}
@@ -194,6 +196,7 @@ class GridSearch:
         self.texture = GL.glGenTextures(1)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, self.sorted)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def run(self, params: Params) -> None:
         # No cell is narrower than the view radius, so a boid's neighbours lie in the 27 cells around it.
@@ -238,6 +241,7 @@ class GridSearch:
             GL.glDispatchComputeIndirect(12 * number)  # in bytes
             # The next shader reads the sums. The next dispatch call itself reads its command.
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_COMMAND_BARRIER_BIT)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def byproducts(self) -> dict[str, State]:
         """The sort's own buffers, for the check. FlockPass.run() has already issued this reader's barrier."""

@@ -61,7 +61,7 @@ class HoldPass:
         GL.glProgramUniform2i(self.program, self.at["shape"], *fixed["shape"])
         GL.glProgramUniform1ui(self.program, self.at["vertices"], poses.vertices)
         self.groups = groups_for(len(scene.state["mass"]), group_size_of(self.program))
-        # create_buffer() is glCreateBuffers and glNamedBufferStorage. The host rewrites only the capsules.
+        # create_buffer() is glGenBuffers and glBufferStorage. The host rewrites only the capsules.
         self.pins = create_buffer(
             pack(PIN, {"corners": fixed["pin_corners"], "weights": fixed["pin_weights"]})
         )
@@ -73,7 +73,8 @@ class HoldPass:
         """`cloth` names the masses' buffers. `u` holds this substep's uniforms, times and capsules."""
         # Skin the body at both ends of the step. In later substeps the times are the same, so it is skipped.
         self.poses.skin(u.times)
-        GL.glNamedBufferSubData(self.capsules, 0, u.capsules.nbytes, u.capsules)
+        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.capsules)
+        GL.glBufferSubData(GL.GL_SHADER_STORAGE_BUFFER, 0, u.capsules.nbytes, u.capsules)
         GL.glUseProgram(self.program)
         for name in AMOUNTS:
             GL.glUniform1f(self.at[name], getattr(u, name))

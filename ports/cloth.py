@@ -62,7 +62,8 @@ class Feedback:
         self.count = count
         self.program = shaders.compile("cloth/step.vert")
         # Before linking, or it has no effect. "Separate" sends each output to a buffer of its own.
-        captured = ["out_position_mass", "out_prev_position"]
+        # The names are held as bytes until the link, because NVIDIA's Windows driver makes no copy of them.
+        captured = [b"out_position_mass", b"out_prev_position"]
         GL.glTransformFeedbackVaryings(self.program, 2, captured, GL.GL_SEPARATE_ATTRIBS)
         shaders.link(self.program)
         # After linking, which sets every uniform back to 0. That is the original's slip.
@@ -90,9 +91,12 @@ class Feedback:
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndTransformFeedback()
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
-        # What is read from a buffer that is still bound for capture is undefined, and the draw reads these.
         for n in range(2):
+            # What is read from a buffer that is still bound for capture is undefined, and the draw reads it.
             GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, 0)
+            # Apple's driver may crash if any buffer changes while a buffer texture is bound.
+            GL.glActiveTexture(GL.GL_TEXTURE0 + n)
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
         # No barrier: unlike a storage buffer's writes, captured ones are ordered by GL itself.
 
     def close(self) -> None:

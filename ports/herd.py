@@ -57,7 +57,7 @@ class StridePass:
 
     def __init__(self, strides: np.ndarray, shaders: ShaderSet) -> None:
         self.count = len(strides)
-        self.buffer = create_buffer(strides)  # glCreateBuffers, and then glNamedBufferStorage
+        self.buffer = create_buffer(strides)  # glGenBuffers, and then glBufferStorage
         self.program = shaders.program("herd/stride.comp")
         self.at = locations(self.program, "count", "rate")
         self.groups = groups_for(self.count, group_size_of(self.program))
@@ -100,16 +100,16 @@ class Members:
         # The model's own vertex array gets three more attributes. They advance once an instance, and come
         # straight from the buffers that the compute shaders write.
         self.materials = Materials(rig)  # the indices, uvs, colours and textures, on the GPU
-        vao = self.materials.vao
+        GL.glBindVertexArray(self.materials.vao)
         for location, buffer, record, offset, size in (
             (3, flock, BOID, offset_of(BOID, "position"), 3),
             (4, flock, BOID, offset_of(BOID, "velocity"), 3),
             (5, strides, STRIDE, 0, 1),
         ):
-            GL.glVertexArrayVertexBuffer(vao, location, buffer, 0, record.itemsize)
-            GL.glVertexArrayBindingDivisor(vao, location, 1)
-            GL.glVertexArrayAttribFormat(vao, location, size, GL.GL_FLOAT, GL.GL_FALSE, offset)
-            GL.glEnableVertexArrayAttrib(vao, location)
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+            GL.glVertexAttribPointer(location, size, GL.GL_FLOAT, GL.GL_FALSE, record.itemsize, offset)
+            GL.glVertexAttribDivisor(location, 1)
+            GL.glEnableVertexAttribArray(location)
 
         self.display = shaders.program("herd/member.vert", "skinning_compute/display.frag")
         self.shadow = shaders.program("herd/member.vert", "skinning_compute/shadow.frag")
@@ -134,6 +134,7 @@ class Members:
             GL.glDrawElementsInstanced(
                 GL.GL_TRIANGLES, 3 * batch.triangles, GL.GL_UNSIGNED_INT, offset, len(batch.members)
             )
+        GL.glBindTextures(PHASES_UNIT, 1, None)
 
     def close(self) -> None:
         self.materials.close()

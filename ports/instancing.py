@@ -118,7 +118,8 @@ class Instanced:
         GL.glBindVertexArray(self.vao)
         GL.glUseProgram(self.program)
         GL.glUniformMatrix4fv(self.at["u_pm"], 1, GL.GL_TRUE, projection)
-        GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, self.count)
+        if self.count:  # Apple's driver may crash on an empty buffer that has a divisor
+            GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, self.count)
 
     def read(self) -> State:
         return unpack(read_buffer(self.buffer, DROP, self.count))

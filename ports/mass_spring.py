@@ -77,9 +77,9 @@ class MassSpring:
 
         self.step_program = shaders.compile("mass_spring/step.vert")
         # Before linking, or it has no effect. "Separate" sends each output to a buffer of its own.
-        GL.glTransformFeedbackVaryings(
-            self.step_program, 2, ["out_position_mass", "out_velocity"], GL.GL_SEPARATE_ATTRIBS
-        )
+        # The names are held as bytes until the link, because NVIDIA's Windows driver makes no copy of them.
+        captured = [b"out_position_mass", b"out_velocity"]
+        GL.glTransformFeedbackVaryings(self.step_program, 2, captured, GL.GL_SEPARATE_ATTRIBS)
         shaders.link(self.step_program)
         self.strip_program = shaders.program("mass_spring/strip.vert", "mass_spring/strip.frag")
         self.mass_program = shaders.program("mass_spring/mass.vert", "mass_spring/mass.frag")
@@ -128,6 +128,8 @@ class MassSpring:
 
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, copy.texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, copy.positions)
+        # Apple's driver may crash if any buffer changes while a buffer texture is bound.
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
         return copy
 
     @property
@@ -154,6 +156,7 @@ class MassSpring:
         GL.glEndTransformFeedback()
         for index in range(2):  # a buffer's values are undefined to all else for as long as it is bound here
             GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, index, 0)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
         # A full buffer drops the rest without an error; only this count tells. Asking waits for the GPU.
         if (written := GL.glGetQueryObjectuiv(self.query, GL.GL_QUERY_RESULT)) != self.count:

@@ -49,9 +49,9 @@ class Volume:
 
         self.program = shaders.compile("mass_spring_volume/step.vert")
         # Before linking, or it has no effect. "Separate" sends each output to a buffer of its own.
-        GL.glTransformFeedbackVaryings(
-            self.program, 2, ["out_position_mass", "out_velocity"], GL.GL_SEPARATE_ATTRIBS
-        )
+        # The names are held as bytes until the link, because NVIDIA's Windows driver makes no copy of them.
+        captured = [b"out_position_mass", b"out_velocity"]
+        GL.glTransformFeedbackVaryings(self.program, 2, captured, GL.GL_SEPARATE_ATTRIBS)
         shaders.link(self.program)
         self.at = locations(self.program, "shape", "velocities", "gravity", "floor_height", *CONSTANTS)
         GL.glUseProgram(self.program)
@@ -94,8 +94,12 @@ class Volume:
         GL.glBeginTransformFeedback(GL.GL_POINTS)
         GL.glDrawArrays(GL.GL_POINTS, 0, self.count)
         GL.glEndTransformFeedback()
-        for index in range(2):  # a buffer's values are undefined to all else for as long as it is bound here
-            GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, index, 0)
+        for n in range(2):
+            # A buffer's values are undefined to all else for as long as it is bound for capture.
+            GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, n, 0)
+            # Apple's driver may crash if any buffer changes while a buffer texture is bound.
+            GL.glActiveTexture(GL.GL_TEXTURE0 + n)
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
         GL.glDisable(GL.GL_RASTERIZER_DISCARD)
 
         # No barrier: unlike a storage buffer's writes, captured ones are ordered by GL itself.

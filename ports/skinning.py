@@ -55,7 +55,8 @@ class Capture:
         self.count = len(rig["rest_position"])
         self.program = shaders.compile(slot)
         # Interleaved, in this order, the outputs form exactly a VERTEX.
-        captured = [f"skinned_{name}" for name in ATTRIBUTES]
+        # The names are held as bytes until the link, because NVIDIA's Windows driver makes no copy of them.
+        captured = [f"skinned_{name}".encode() for name in ATTRIBUTES]
         GL.glTransformFeedbackVaryings(self.program, len(captured), captured, GL.GL_INTERLEAVED_ATTRIBS)
         shaders.link(self.program)
 
@@ -170,6 +171,8 @@ class BufferTextureSkinPass:
             GL.glBufferData(GL.GL_TEXTURE_BUFFER, contents.nbytes, contents, usage)
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.textures[unit])
             GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, texel, self.buffers[unit])
+            # Apple's driver may crash if any buffer changes while a buffer texture is bound.
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
             GL.glUniform1i(GL.glGetUniformLocation(self.capture.program, name), unit)
 
     def run(self, joints: np.ndarray, destination: int) -> None:
@@ -179,8 +182,10 @@ class BufferTextureSkinPass:
         for unit, texture in enumerate(self.textures):
             GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
-        GL.glActiveTexture(GL.GL_TEXTURE0)
         self.capture.run(destination)
+        for unit in reversed(range(len(self.textures))):  # the next run changes a buffer, so none stays bound
+            GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def close(self) -> None:
         GL.glDeleteTextures(self.textures)

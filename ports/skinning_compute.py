@@ -94,7 +94,7 @@ class SkinPass:
         writable = GL.GL_DYNAMIC_STORAGE_BIT
         # A pose is needed before the first step: a draw reads its weights, and asks which parts it mirrors.
         self.pose = self.crowd.pose(scene.params, max(scene.tick - 1, 0))
-        # create_buffer() is glCreateBuffers and glNamedBufferStorage. The host rewrites these three.
+        # create_buffer() is glGenBuffers and glBufferStorage. The host rewrites these three.
         self.weights = create_buffer(self.pose.weights.ravel(), writable)
         self.matrices = create_buffer(np.zeros((members * counts["joint_count"], 16), np.float32), writable)
         self.quaternions = create_buffer(np.zeros(members * counts["joint_count"], JOINT), writable)
@@ -123,8 +123,9 @@ class SkinPass:
             if params.dual_quaternion
             else (self.linear, self.matrices, pose.matrices)
         )
-        GL.glNamedBufferSubData(joints, 0, values.nbytes, values)
-        GL.glNamedBufferSubData(self.weights, 0, pose.weights.nbytes, pose.weights)
+        for buffer, contents in ((joints, values), (self.weights, pose.weights)):
+            GL.glBindBuffer(STORAGE, buffer)
+            GL.glBufferSubData(STORAGE, 0, contents.nbytes, contents)
         for binding, buffer in enumerate(
             (self.rest, self.influences, self.morphs, self.weights, joints, self.skinned)
         ):

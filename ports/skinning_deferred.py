@@ -76,7 +76,9 @@ class SmoothPass:
             "skinning_deferred/smooth.vert", "skinning_deferred/smooth.tesc", "skinning_deferred/smooth.tese"
         )
         # Before linking. Interleaved, in this order, the outputs form exactly a SMOOTH record.
-        GL.glTransformFeedbackVaryings(self.program, len(SIZES), list(SIZES), GL.GL_INTERLEAVED_ATTRIBS)
+        # The names are held as bytes until the link, because NVIDIA's Windows driver makes no copy of them.
+        captured = [name.encode() for name in SIZES]
+        GL.glTransformFeedbackVaryings(self.program, len(captured), captured, GL.GL_INTERLEAVED_ATTRIBS)
         shaders.link(self.program)
         self.at = locations(self.program, "vertices", "target_count", "joint", "level", "roundness")
         GL.glProgramUniform1ui(self.program, self.at["vertices"], skin.crowd.vertices)
@@ -270,7 +272,8 @@ class SkinningDeferred:
             self.smooth.draw(0, self.smooth.triangles)
         if p.skeleton:
             bones = bones_at(self.skin.crowd, p, self.tick)
-            GL.glNamedBufferSubData(self.bones, 0, bones.nbytes, bones)
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.bones)
+            GL.glBufferSubData(GL.GL_ARRAY_BUFFER, 0, bones.nbytes, bones)
             GL.glDisable(GL.GL_DEPTH_TEST)  # they are inside the mesh
             self.use_lines(camera, True, False, BONE)
             GL.glBindVertexArray(self.points)

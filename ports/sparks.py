@@ -65,7 +65,7 @@ class PlacePass:
         }
         for name, location in locations(self.program, *constants).items():
             GL.glProgramUniform1ui(self.program, location, constants[name])
-        # create_buffer() is glCreateBuffers and glNamedBufferStorage. A swatch's RGBA bytes are one uint.
+        # create_buffer() is glGenBuffers and glBufferStorage. A swatch's RGBA bytes are one uint.
         self.triangles = create_buffer(pack(TRIANGLE, {**fixed, "corners": fixed["triangles"]}))
         self.swatches = create_buffer(fixed["swatches"].view(np.uint32).ravel())
 

@@ -1,12 +1,17 @@
-"""An array as a buffer, made by direct state access."""
+"""An array as a buffer.
+
+No port uses direct state access, such as glNamedBufferStorage, for a buffer or a vertex array. Intel's and
+some of NVIDIA's Windows drivers are reported to flicker or draw nothing with it.
+"""
 
 import numpy as np
 from OpenGL import GL
 
 
 def create_buffer(contents: np.ndarray, flags: int = 0) -> int:
-    """GL 4.5 can make and fill a buffer without binding it. One of no size is an error, so it gets a row."""
+    """A buffer of a fixed size. One of no size is an error, so it gets a row."""
     contents = contents if contents.size else np.zeros(1, contents.dtype)
-    GL.glCreateBuffers(1, name := np.zeros(1, np.uint32))
-    GL.glNamedBufferStorage(int(name[0]), contents.nbytes, contents, flags)
-    return int(name[0])
+    # This target exists for copies, so binding to it disturbs nothing.
+    GL.glBindBuffer(GL.GL_COPY_WRITE_BUFFER, buffer := int(GL.glGenBuffers(1)))
+    GL.glBufferStorage(GL.GL_COPY_WRITE_BUFFER, contents.nbytes, contents, flags)
+    return buffer

@@ -38,6 +38,8 @@ def upload(state: State, motion: str) -> Masses:
         GL.glBufferData(GL.GL_TEXTURE_BUFFER, np.column_stack([state[name], signed]), GL.GL_DYNAMIC_COPY)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, buffer)
+        # Apple's driver may crash if any buffer changes while a buffer texture is bound.
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
     return masses
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from ctypes import c_void_p
 
 import numpy as np
 from OpenGL import GL
@@ -42,16 +43,14 @@ class Materials:
         # There is no position or normal here. A vertex shader fetches those from the skin pass's result.
         self.vao = GL.glGenVertexArrays(1)
         GL.glBindVertexArray(self.vao)
-        GL.glVertexArrayElementBuffer(self.vao, indices)
-        GL.glVertexArrayVertexBuffer(self.vao, 0, paint, 0, PAINT.itemsize)
-        GL.glVertexArrayAttribFormat(self.vao, 0, 2, GL.GL_FLOAT, GL.GL_FALSE, offset_of(PAINT, "rest_uv"))
-        GL.glVertexArrayAttribFormat(
-            self.vao, 1, 4, GL.GL_FLOAT, GL.GL_FALSE, offset_of(PAINT, "rest_colour")
-        )
-        GL.glVertexArrayAttribIFormat(self.vao, 2, 2, GL.GL_UNSIGNED_INT, offset_of(PAINT, "paint_range"))
+        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, indices)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, paint)
+        stride = PAINT.itemsize
+        GL.glVertexAttribPointer(0, 2, GL.GL_FLOAT, GL.GL_FALSE, stride, offset_of(PAINT, "rest_uv"))
+        GL.glVertexAttribPointer(1, 4, GL.GL_FLOAT, GL.GL_FALSE, stride, offset_of(PAINT, "rest_colour"))
+        GL.glVertexAttribIPointer(2, 2, GL.GL_UNSIGNED_INT, stride, c_void_p(offset_of(PAINT, "paint_range")))
         for location in range(3):
-            GL.glVertexArrayAttribBinding(self.vao, location, 0)
-            GL.glEnableVertexArrayAttrib(self.vao, location)
+            GL.glEnableVertexAttribArray(location)
 
     def each(self, batches: Iterable[Batch], at: dict[str, int]) -> Iterator[Batch]:
         """Set up each batch's material in turn, for the caller to draw it. `at` has MATERIAL's locations."""

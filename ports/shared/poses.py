@@ -53,7 +53,9 @@ class Poses:
             self.skin_pass.run(timing(self.rig, time), 0)  # timing() is a clock that stands at that time
             # The reader of the shader's writes is a copy. What a copy writes needs no barrier at all.
             GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
-            GL.glCopyNamedBufferSubData(self.skin_pass.skinned, self.buffer, 0, n * size, size)
+            GL.glBindBuffer(GL.GL_COPY_READ_BUFFER, self.skin_pass.skinned)
+            GL.glBindBuffer(GL.GL_COPY_WRITE_BUFFER, self.buffer)
+            GL.glCopyBufferSubData(GL.GL_COPY_READ_BUFFER, GL.GL_COPY_WRITE_BUFFER, 0, n * size, size)
 
     def read(self) -> State:
         return unpack(read_buffer(self.buffer, self.record, len(self.times) * self.vertices))

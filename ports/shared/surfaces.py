@@ -43,6 +43,8 @@ class Mesh:
             GL.glBufferData(GL.GL_TEXTURE_BUFFER, surface.points, GL.GL_STATIC_DRAW)
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
             GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, points)
+            # Apple's driver may crash if any buffer changes while a buffer texture is bound.
+            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def close(self) -> None:
         GL.glDeleteTextures([self.texture])
@@ -81,6 +83,7 @@ class Surfaces:
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, positions if mesh.moves else mesh.texture)
             GL.glBindVertexArray(mesh.vao)
             GL.glDrawElements(GL.GL_TRIANGLES, mesh.index_count, GL.GL_UNSIGNED_INT, 0)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def close(self) -> None:
         for mesh in self.meshes.values():

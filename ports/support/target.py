@@ -20,6 +20,12 @@ def require_size(size: tuple[int, int]) -> None:
     require_fit("pixels a side", max(size), integer(GL.GL_MAX_RENDERBUFFER_SIZE), "GL_MAX_RENDERBUFFER_SIZE")
 
 
+def switch_framebuffer(point: int, framebuffer: int) -> None:
+    """Intel Macs may crash on a change of framebuffer that no flush follows."""
+    GL.glBindFramebuffer(point, framebuffer)
+    GL.glFlush()
+
+
 @contextmanager
 def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int = 0) -> Iterator[int]:
     """Bind a new framebuffer with colour and depth. With no window, even transform feedback needs one."""
@@ -29,7 +35,7 @@ def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int
     framebuffer = GL.glGenFramebuffers(1)
     renderbuffers = GL.glGenRenderbuffers(2)
     try:
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
+        switch_framebuffer(GL.GL_FRAMEBUFFER, framebuffer)
         formats = {GL.GL_COLOR_ATTACHMENT0: colour_format, GL.GL_DEPTH_ATTACHMENT: GL.GL_DEPTH_COMPONENT32F}
         for renderbuffer, (attachment, storage) in zip(renderbuffers, formats.items(), strict=True):
             GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, renderbuffer)
@@ -42,7 +48,7 @@ def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int
         GL.glViewport(0, 0, *size)
         yield framebuffer
     finally:
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, previous)
+        switch_framebuffer(GL.GL_FRAMEBUFFER, previous)
         GL.glViewport(*viewport)
         GL.glDeleteFramebuffers(1, [framebuffer])
         GL.glDeleteRenderbuffers(2, renderbuffers)
@@ -50,7 +56,7 @@ def target(size: tuple[int, int], colour_format: int = GL.GL_RGBA8, samples: int
 
 def copy_into(framebuffer: int, size: Size, source_size: Size) -> None:
     """From the bound framebuffer. A pixel's samples are averaged, and so are pixels that shrink to one."""
-    GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, framebuffer)
+    switch_framebuffer(GL.GL_DRAW_FRAMEBUFFER, framebuffer)
     blend = GL.GL_NEAREST if size == source_size else GL.GL_LINEAR
     GL.glBlitFramebuffer(0, 0, *source_size, 0, 0, *size, GL.GL_COLOR_BUFFER_BIT, blend)
 

@@ -35,11 +35,12 @@ void main() {
     }
 
     // No list of links is needed. Of the 26 masses around, all but the 8 corners have a spring.
+    // A corner is told by its squares, because Intel Macs get abs() of an integer wrong in a vertex shader.
     vec3 force = mass * gravity - damping * velocity;
     for (int k = 0; k < 27; k++) {
         ivec3 offset = place_in(ivec3(3), k) - 1;
         ivec3 there = place_in(shape, gl_VertexID) + offset;
-        if (there == clamp(there, ivec3(0), shape - 1) && abs(offset) != ivec3(1)) {
+        if (there == clamp(there, ivec3(0), shape - 1) && offset * offset != ivec3(1)) {
             int n = (there.z * shape.y + there.y) * shape.x + there.x;
             vec3 way = texelFetch(positions, n).xyz - position;
             vec3 parting = texelFetch(velocities, n).xyz - velocity;

@@ -46,7 +46,7 @@ def first_frames(device: Device) -> list[Side]:
     picture = Path(KEPT.enter_context(tempfile.TemporaryDirectory()), "picture.png")
     bare = Path(__file__).with_name("bare_triangle.py"), picture, *SIZE
     require(sys.platform == "linux", "the bare program needs EGL")
-    require(python(*bare).strip() == driver.renderer, "the bare program runs only on the default device")
+    require(driver.renderer in python(*bare), "the bare program runs only on the default device")
     sides = []
     for entry in working():
         can_run = not all(entry.obstacle(variant, driver) for variant in entry.spec.variants)

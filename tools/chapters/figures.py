@@ -90,7 +90,9 @@ FIGURES = {
     "falling": FALLING,
     "falling-explicit-euler": FALLING.but(PUSH + MOVE, MOVE + PUSH, VOLUME_STEP),
     "landed": LANDED,
-    "landed-no-diagonals": LANDED.but("abs(offset) != ivec3(1)", "length(vec3(offset)) == 1.0", VOLUME_STEP),
+    "landed-no-diagonals": LANDED.but(
+        "offset * offset != ivec3(1)", "length(vec3(offset)) == 1.0", VOLUME_STEP
+    ),
     "octopus-at-rest": OCTOPUS._replace(steps=0),
     "octopus": OCTOPUS,
     "octopus-no-inverse-bind": OCTOPUS.but(

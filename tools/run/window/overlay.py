@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from glports.cpu_reference.camera import Size
 from glports.cpu_reference.files.names import printable
 from glports.ports.support.driver import integer
+from glports.ports.support.target import switch_framebuffer
 
 Colour = tuple[int, int, int]
 RED, AMBER, DARK, WHITE = (200, 20, 20), (150, 85, 0), (28, 30, 36), (255, 255, 255)
@@ -43,12 +44,12 @@ class Overlay:
             self.showing = showing
             self.upload(list(boxes(size, scale, banners, keys)))
         destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
-        GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, self.framebuffer)
+        switch_framebuffer(GL.GL_READ_FRAMEBUFFER, self.framebuffer)
         for texture, (left, bottom, width, height) in zip(self.textures, self.places, strict=True):
             GL.glFramebufferTexture(GL.GL_READ_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
             place = left, bottom, left + width, bottom + height
             GL.glBlitFramebuffer(0, 0, width, height, *place, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
-        GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, destination)
+        switch_framebuffer(GL.GL_READ_FRAMEBUFFER, destination)
 
     def upload(self, placed: list[tuple[int, int, Image.Image]]) -> None:
         self.delete_textures()
