@@ -78,8 +78,9 @@ def load_program(
             shaders.texts[slot] = str(shader).removeprefix("\ufeff")
     shaders.folder = next((path.parent for path in shaders.overrides.values() if path.is_absolute()), Path())
     program = shaders.compile(*shaders.overrides)
-    if captured:
-        GL.glTransformFeedbackVaryings(program, len(captured), list(captured), GL.GL_INTERLEAVED_ATTRIBS)
+    # The names are held as bytes until the link, because NVIDIA's Windows driver makes no copy of them.
+    if names := [name.encode() for name in captured]:
+        GL.glTransformFeedbackVaryings(program, len(names), names, GL.GL_INTERLEAVED_ATTRIBS)
     shaders.link(program)
     return program
 
@@ -116,4 +117,14 @@ def check(
         return technique({name: values.copy() for name, values in state.items()})
 
     watcher = watcher_for(replace(IN_A_CHECK, patience=Settings.patience), is_counted=True)
-    return judge(build, state, EitherKind(expect, watcher, rtol, atol), steps, watcher, slack, repeatable)
+    either = EitherKind(expect, watcher, rtol, atol)
+    return judge(
+        build,
+        state,
+        either,
+        steps,
+        watcher,
+        slack,
+        repeatable,
+        has_twin_seen_all=lambda: not either.gave_arrays,
+    )

@@ -9,6 +9,7 @@ from typing import Any
 
 from glports.cpu_reference.bounded.branches import Branch, less
 from glports.cpu_reference.bounded.numbers import (
+    SINE_ERROR,
     TINY,
     ULP,
     Num,
@@ -130,10 +131,9 @@ def power(x: Num, y: Num) -> Num:
 
 @helper
 def wave(value: float, x: Num) -> Num:
-    """GLSL promises nothing for sin and cos. We assume what Vulkan requires, 2^-11 on [-pi, pi],
-    and beyond that range two roundings more for reducing the angle."""
+    """A sine or a cosine. Beyond [-pi, pi], it gets two roundings more for reducing the angle."""
     reach = high(abs(x))
-    return Num(value, x.radius + 2.0**-11 + (2.0 * ULP * reach if reach > math.pi else 0.0))
+    return Num(value, x.radius + SINE_ERROR + (2.0 * ULP * reach if reach > math.pi else 0.0))
 
 
 @componentwise

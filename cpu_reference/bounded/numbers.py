@@ -17,6 +17,8 @@ from glports.cpu_reference.compiling.jit import helper, inlined, overload
 
 ULP = 2.0**-23  # a whole unit in the last place, not half: GLSL leaves the rounding direction open
 TINY = 2.0**-126  # anything smaller may be flushed to zero
+# GLSL promises nothing for sin and cos. This is what Direct3D 11 allows, and desktop GPUs are built to that.
+SINE_ERROR = 0.0008
 HUGE = float(np.finfo(np.float32).max)
 
 

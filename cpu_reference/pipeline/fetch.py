@@ -41,7 +41,8 @@ def indices_of(outcome: Outcome, indices: Indices, batch: Batch) -> np.ndarray:
             None, Site(0, "", "uninitialised", "an index lies in bytes that were never filled")
         )
         outcome.stores_at[origin] = store
-        outcome.note(Fault(Problem.USED, outcome.site(None, Site(0, what="chooses a vertex")), origin))
+        at = outcome.site(None, Site(0, what="chooses a vertex", needs_range=True))
+        outcome.note(Fault(Problem.USED, at, origin))
     return found
 
 

@@ -80,6 +80,7 @@ class Outcome:
         # Why the driver's pixels and captures may rightly differ from ours, and the site that is the cause.
         self.excuses: dict[str, int] = {}
         self.is_stopped = False
+        self.may_deadlock = False  # an invocation waits for another
         self.has_made_up = False  # a value that decides what is drawn
         self.share = 1.0  # that was run, where it was sampled
         self.work = 0

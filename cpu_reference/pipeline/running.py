@@ -113,6 +113,7 @@ class Running:
         if machine.stop:
             outcome.is_stopped = True
         if machine.stop == Stop.WAITING:
+            outcome.may_deadlock = True
             outcome.not_run["an invocation waits for another by an atomic, which need not ever end"] = None
         if self.program.writes:
             for number in np.flatnonzero(machine.doubted):

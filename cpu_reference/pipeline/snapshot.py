@@ -250,6 +250,7 @@ class Framebuffer:
     blend_colour: tuple[float, ...] = (0, 0, 0, 0)
     samples: int = 0  # if it has any, the levels hold what they resolve to
     is_window: bool = False
+    allows_srgb: bool = False  # GL_FRAMEBUFFER_SRGB is on
 
     @property
     def levels(self) -> list[Level]:

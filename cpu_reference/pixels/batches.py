@@ -20,12 +20,13 @@ def rasteriser_for(raster: Raster, **state: Any) -> Rasteriser:
     whole = 0, 0, raster.width, raster.height
     usual = {"scale": half, "centre": half, "window": whole, "box": whole, "near": -1, "front": 1, "bands": 1}
     bounds = {"snap": raster.snap, "fixed": FIXED, "has_bounds": True}
+    greatest_point = max(raster.point_greatest, raster.point_greatest_aliased)
     places = np.empty((3, ROOM), np.int32)
     return Rasteriser(
         **usual | bounds | state,
-        point_sizes=(raster.point_least, raster.point_greatest, raster.point_grain),
+        point_sizes=(raster.point_least, raster.point_greatest, greatest_point, raster.point_grain),
         point_shift=raster.point_shift,
-        rounds_points=raster.rounds_points,
+        point_rounding=raster.point_rounding,
         room=ROOM,
         shapes=np.empty(ROOM + 1, SHAPE),
         shape_of=places[0],

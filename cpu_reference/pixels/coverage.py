@@ -11,6 +11,8 @@ ever cut: what lies outside the near and far planes is left out pixel by pixel.
 import math
 from typing import Annotated, Any
 
+import numpy as np
+
 from glports.cpu_reference.compiling.jit import inlined, lean_helper, lean_kernel
 from glports.cpu_reference.compiling.structs import Bytes, Floats, Int32s, Ints, Struct, struct
 
@@ -81,9 +83,9 @@ class Rasteriser(Struct):
     has_samples: bool  # any sample of a pixel may cover it
     is_vague: bool
     width: float  # of a line, or of a point whose size is not given
-    point_sizes: Annotated[Any, float, 3]  # least, greatest and grain
+    point_sizes: Annotated[Any, float, 4]  # the least, the two that may be the greatest, and the grain
     point_shift: Annotated[Any, float, 2]
-    rounds_points: bool
+    point_rounding: Annotated[Any, float, 2]
 
     in_quads: bool  # fragments come two by two, with helpers
     quad_shift: int  # 1 if quads start on odd rows
@@ -349,13 +351,15 @@ def point(r: Rasteriser, shape: Shape) -> int:
     if not (abs(x) + abs(y) < 1e9 and size == size):
         return NOT_A_NUMBER
     # The nearest size that the driver supports.
-    doubt = ((doubt if doubt < 1e30 else 0.0) + r.point_sizes[2] / 2 + r.snap) * r.has_bounds
+    doubt = ((doubt if doubt < 1e30 else 0.0) + r.point_sizes[3] / 2 + r.snap) * r.has_bounds
     smallest = min(max(size - doubt, r.point_sizes[0]), r.point_sizes[1])
-    largest = min(max(size + doubt, r.point_sizes[0]), r.point_sizes[1])
-    shape.size = size = min(max(size, r.point_sizes[0]), r.point_sizes[1])
-    if r.rounds_points:
-        smallest, largest = max(math.ceil(smallest - 0.5), 1.0), float(math.floor(largest + 0.5))
-        shape.size = size = (smallest + largest) / 2
+    largest = min(max(size + doubt, r.point_sizes[0]), r.point_sizes[2])
+    step, share = r.point_rounding[0], r.point_rounding[1]
+    if step:
+        smallest = max(np.floor(smallest / step + share), 1.0) * step
+        largest = max(np.floor(largest / step + share), 1.0) * step
+    is_exact = not step and size <= r.point_sizes[1]
+    shape.size = size = max(size, r.point_sizes[0]) if is_exact else (smallest + largest) / 2
     shape.size_doubt = max(size - smallest, largest - size)
     shape.slack = shape.size_doubt / 2 + 0.5 * r.has_samples
     shape.weights[2] = shape.total[2] = shape.least_scale = shape.greatest_scale = 1 / w

@@ -1,9 +1,12 @@
 """What is known of a driver's rasteriser."""
 
+import math
 from typing import Any, NamedTuple
 
 # The OpenGL specification ("Floating-Point Computation") asks the fixed stages for about 1 part in 10^5.
 FIXED = 1e-5
+# The share of a step that is added to a size before its fraction of a step is cut off.
+ROUNDINGS = {"to the nearest": 0.5, "down to a": 0.0, "up to a": 1 - 1e-9}
 
 
 class Raster(NamedTuple):
@@ -15,8 +18,15 @@ class Raster(NamedTuple):
     point_least: float
     point_greatest: float
     point_grain: float
-    point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels: a driver's fault
-    rounds_points: bool = False  # another: their sizes, to whole numbers
+    # The core profile clamps a point's size to `point_greatest`, and the compatibility profile to this.
+    # A driver that reports both may use either.
+    point_greatest_aliased: float = 0.0
+    # The rest are faults of drivers.
+    point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels
+    point_rounding: tuple[float, float] = (
+        0.0,
+        0.0,
+    )  # the step that sizes are rounded to, and one of ROUNDINGS
 
 
 class Misdrawing(NamedTuple):
@@ -31,5 +41,12 @@ SHIFTED_POINTS = Misdrawing(
     "softpipe draws every point 1/8 of a pixel right of its place and 1/8 below it",
     {"point_shift": (0.125, -0.125)},
 )
-ROUNDED_POINTS = Misdrawing("The driver rounds each point's size to a whole number", {"rounds_points": True})
-MISDRAWINGS = SHIFTED_POINTS, ROUNDED_POINTS
+ROUNDED_POINTS = [
+    Misdrawing(f"The driver rounds each point's size {way} {unit}", {"point_rounding": (step, share)})
+    for unit, step in (("whole number", 1.0), ("multiple of 1/8", 0.125))
+    for way, share in ROUNDINGS.items()
+]
+UNCLAMPED_POINTS = Misdrawing(
+    "The driver draws points that are larger than GL_POINT_SIZE_RANGE allows", {"point_greatest": math.inf}
+)
+MISDRAWINGS = SHIFTED_POINTS, *ROUNDED_POINTS, UNCLAMPED_POINTS

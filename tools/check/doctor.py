@@ -1,8 +1,10 @@
 """What is known of the current context's driver."""
 
+from contextlib import suppress
 from typing import Any
 
 from OpenGL import GL
+from OpenGL.error import GLError
 
 from glports.ports.support.driver import Driver, has_extension, integer
 from glports.tools.check.faults import faults_of
@@ -22,6 +24,16 @@ LIMITS = {
 }
 
 
+def limits_of(driver: Driver) -> dict[str, int]:
+    """One that the driver refuses to tell is left out."""
+    limits = {}
+    for name, since in LIMITS.items():
+        with suppress(GLError):
+            if driver.version >= since:
+                limits[name] = integer(getattr(GL, name))
+    return limits
+
+
 def describe(driver: Driver) -> dict[str, Any]:
     return {
         "renderer": driver.renderer,
@@ -30,8 +42,6 @@ def describe(driver: Driver) -> dict[str, Any]:
         "glsl": GL.glGetString(GL.GL_SHADING_LANGUAGE_VERSION).decode(),
         "software": driver.software,
         "debug_output": has_extension("GL_KHR_debug"),
-        "limits": {
-            name: integer(getattr(GL, name)) for name, since in LIMITS.items() if driver.version >= since
-        },
+        "limits": limits_of(driver),
         "faults": faults_of(driver),
     }

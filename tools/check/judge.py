@@ -14,6 +14,7 @@ from glports.ports.support.driver import debug_errors, describe_error
 from glports.tools.check.lockstep import Expect, Result, Steps, difference, lockstep
 from glports.tools.check.sanitizing import NOT_SANITIZED, Recent, checked
 from glports.tools.sanitizer.hazards.unseen import UNSEEN
+from glports.tools.sanitizer.verdict.findings import Finding
 from glports.tools.sanitizer.watcher import Watcher
 from glports.tools.system import glslang
 from glports.tools.system.blame import ContextLost, place_in_port
@@ -26,6 +27,10 @@ class Technique(Steps, Protocol):
 
 
 T = TypeVar("T", bound=Technique)
+OUTVOTED = (
+    "The twin agrees with the driver, so this is a fault of glports' sanitizer, and not of the port or the "
+    "driver. Please report it"
+)
 
 
 def judge(
@@ -37,10 +42,12 @@ def judge(
     slack: float = 1.0,
     repeatable: bool = True,
     look: Callable[[T, Result], str | None] = lambda technique, result: None,
+    has_twin_seen_all: Callable[[], bool] = lambda: False,
 ) -> Result:
     """`look` judges what else there is to see. It is called at the start and after each step."""
     result = Result(start)
     report, recent = watcher.report, Recent()
+    result.withheld = report.withheld
     watcher.listeners.append(recent.note)
 
     def explained(mismatch: Mismatch) -> str:
@@ -53,7 +60,9 @@ def judge(
             # A finding comes first: it is the cause, and a wrong value only the symptom.
             findings = sorted(report.errors, key=lambda each: each.kind != "host")
             causes = [*(f"GL debug error: {error}" for error in errors), *(each.brief for each in findings)]
-            causes += [f"not run: {what}" for what in report.not_run]
+            # A mutant that cannot be run in full is no catch yet, but the twin may still make it one.
+            if report.withheld or not watcher.settings.is_cautious:
+                causes += [f"not run: {what}" for what in report.not_run]
             return "; ".join(causes[:4])
 
         try:
@@ -63,6 +72,9 @@ def judge(
                     wrong = look(technique, result)
                     result.fail(trouble() or wrong)
             result.fail(trouble() or (None if watcher.calls else f"not run: {UNSEEN}"))
+            if report.not_run and result.ok:
+                result.is_incomplete = True
+                result.fail(f"not run: {report.not_run[0]}")
             if result.ok and repeatable:
                 result.fail(unwatched(build, result) or trouble())
                 result.needs_all_steps = not result.ok
@@ -71,15 +83,34 @@ def judge(
                 raise CannotRun(describe_error(error)) from error
             if error.err == GL.GL_CONTEXT_LOST:
                 raise ContextLost("the driver lost the context, as it does when it resets the GPU") from error
+            result.fail(report.withheld and trouble())
             result.fail("; ".join([place_in_port(error) + describe_error(error), *errors[:1]]))
             GL.glDisable(GL.GL_RASTERIZER_DISCARD)  # the failed step may have left it on
+        except Exception:
+            if not report.withheld:
+                raise
+            result.fail(trouble())  # the technique has only missed what the withheld command would have done
+    result.is_incomplete |= bool(report.withheld and not report.errors)
     result.explained = str
     result.findings = report.errors
+    settle_disputes(result, report.disputed, has_twin_seen_all() and not result.sampled)
     result.sanitized = report.commands
     result.is_sanitized_in_part = bool(report.sampled)
     result.not_judged += [f"sampled: {share:.1%} of {what} was run" for what, share in report.sampled.items()]
     result.not_judged += report.not_judged if glslang.found() else [NOT_SANITIZED]
     return result
+
+
+def settle_disputes(result: Result, disputed: list[Finding], has_twin_seen_all: bool) -> None:
+    """Where the sanitizer disagrees with the driver and the twin does not, the sanitizer is outvoted."""
+    first_at_each_place = {each.place: each for each in reversed(disputed)}
+    for finding in reversed(first_at_each_place.values()):
+        if result.ok and has_twin_seen_all:
+            result.overruled.append(f"{finding.brief}. {OUTVOTED}")
+        else:
+            result.needs_all_steps |= result.ok
+            result.findings.append(finding)
+            result.fail(finding.brief)
 
 
 def unwatched(build: Callable[[], Technique], result: Result) -> str | None:

@@ -38,6 +38,9 @@ class Result:
         self.failure: str | None = None
         self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
         self.findings: list[Finding] = []  # the errors of the sanitizer, and those in the GL calls
+        self.withheld: list[str] = []  # commands that the driver was not given, and why
+        self.is_incomplete = False  # it fails only because the sanitizer could not run something
+        self.overruled: list[str] = []  # where the sanitizer disagrees with both the driver and the twin
         self.sanitized = 0  # commands
         self.is_sanitized_in_part = False  # `not_judged` then says which commands were sampled
         self.not_judged: list[str] = []  # by the sanitizer
@@ -56,7 +59,7 @@ class Result:
 
     def __repr__(self) -> str:
         agreed = f"{self.compared.total():,} values agree; worst error ÷ bound {self.worst:.3g}"
-        return self.failure or "; ".join([agreed, *self.unsanitized])
+        return self.failure or "; ".join([agreed, *self.unsanitized, *self.overruled])
 
     @property
     def unsanitized(self) -> list[str]:
@@ -109,6 +112,9 @@ def lockstep(
         stepper.step()
         # Copied, in case read() hands out arrays that the next step will write to.
         result.after = state = {name: np.array(values) for name, values in stepper.read().items()}
+        if result.withheld:  # the step was not taken, so its values say nothing
+            result.fail(trouble())
+            break
         expected = expect(result.before)
         verdict = (
             compare(expected, state, slack) if isinstance(expected, Expectation) else expected(state, slack)

@@ -9,13 +9,12 @@ from OpenGL import GL
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import compare
 from glports.cpu_reference.parameters import Parameters
-from glports.cpu_reference.pixels.stages import Raster
-from glports.ports.support.driver import current_driver, integer
+from glports.ports.support.driver import current_driver
 from glports.ports.support.protocol import HasAttachments, HasByproducts, Port
 from glports.ports.support.shaders import ShaderError, ShaderSet
 from glports.ports.support.target import target
 from glports.tools.check.cases import Case, Checked
-from glports.tools.check.faults import misdrawings_of
+from glports.tools.check.faults import misdrawings_of, raster_of
 from glports.tools.check.judge import judge
 from glports.tools.check.lockstep import Result, difference
 from glports.tools.check.sanitizing import IN_A_CHECK, OF_A_LARGE_CASE, watcher_for
@@ -61,6 +60,8 @@ def check_port(
 
     def picture(port: Port[Parameters], result: Result) -> str | None:
         checked.drawn = drawn_by(port, camera)
+        if result.withheld:
+            return None
         if changed := difference(result.after, port.read()):
             return f"draw() changed the state: {changed}"
         # A later stage is judged from an earlier one's own output, which has been judged itself.
@@ -92,7 +93,17 @@ def check_port(
 
     repeatable = case.entry.variant(case.variant).repeatable and not case.is_large  # one step hides no race
     watcher = watcher_for(sanitizing or (OF_A_LARGE_CASE if case.is_large else IN_A_CHECK))
-    checked.result = judge(build, case.scene.state, case.expect, case.steps, watcher, slack, repeatable, look)
+    checked.result = judge(
+        build,
+        case.scene.state,
+        case.expect,
+        case.steps,
+        watcher,
+        slack,
+        repeatable,
+        look,
+        has_twin_seen_all=lambda: checked.drawn is None or not checked.undrawn,
+    )
     return checked
 
 
@@ -120,12 +131,6 @@ def shaders_of(cases: Iterable[Case], overrides: Mapping[str, Path]) -> dict[tup
                     raise
             loaded[key] = shaders
     return loaded
-
-
-def raster_of(size: tuple[int, int]) -> Raster:
-    least, greatest = GL.glGetFloatv(GL.GL_POINT_SIZE_RANGE)
-    grain = GL.glGetFloatv(GL.GL_POINT_SIZE_GRANULARITY)
-    return Raster(*size, 2.0 ** -integer(GL.GL_SUBPIXEL_BITS), float(least), float(greatest), float(grain))
 
 
 def drawn_by(port: Port[Parameters], camera: Camera) -> np.ndarray:

@@ -62,6 +62,8 @@ def row_of(checked: Checked) -> dict[str, Any]:
         "sanitized": result.sanitized,
         "findings": [each.as_json() for each in result.findings],
         "not_judged": result.not_judged,
+        "withheld": result.withheld,
+        "overruled": result.overruled,
         "failure": result.failure,
         "driver_fault": checked.fault,
         "replay": checked.replay,
@@ -86,6 +88,7 @@ def notes_of(checked: Checked) -> list[str]:
         )
     if checked.undrawn:
         notes.append("there are too many elements for the picture to be judged")
+    notes += checked.result.overruled
     rest = checked.result.failure or ""
     for finding in checked.result.findings:
         # The failure names its findings in one line. Each gets its own here, with the shader's text below it.
@@ -96,7 +99,8 @@ def notes_of(checked: Checked) -> list[str]:
             rest = after.removeprefix("; ")
         elif details:
             notes += [finding.brief, *details]
-    return [*notes, rest] if rest else notes
+    withheld = [f"withheld from the driver: {what}" for what in checked.result.withheld]
+    return [*notes, *filter(None, [rest]), *withheld]
 
 
 def unsanitized(checked: Checked) -> list[str]:

@@ -89,7 +89,7 @@ def parser() -> ArgumentParser:
 
     def command(name: str, does: str, json: bool = False) -> ArgumentParser:
         made = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
-        made.set_defaults(cpu=False, needs_gl=name not in ("bench", "setup"))
+        made.set_defaults(cpu=False, json=False, needs_gl=name not in ("bench", "setup"))
         if json:
             made.add_argument("--json", action="store_true", help="print JSON in place of the table")
         return made

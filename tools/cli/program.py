@@ -13,6 +13,7 @@ from glports.ports.support.libraries import require_opengl
 from glports.tools.cli.arguments import parser, script_parser
 from glports.tools.cli.outputs import try_outputs
 from glports.tools.system.blame import port_errors
+from glports.tools.system.streams import private_output
 
 if TYPE_CHECKING:  # it loads OpenGL
     from glports.ports.support.spec import PortSpec
@@ -23,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags.is_command = argv is None
 
     def command() -> int:
+        if flags.is_command and flags.json:
+            sys.stdout = private_output()
         try_outputs(flags)
         if flags.needs_gl and not flags.cpu:
             require_opengl()

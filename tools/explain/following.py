@@ -46,6 +46,8 @@ def row_of(step: Command) -> Row:
     if key:
         is_depth = step.after[key].is_depth
         pixels = max(step.gained[each] for each, image in step.after.items() if image.is_depth == is_depth)
+    if step.is_withheld:
+        return Row(step.place, target, [], 0, "it was withheld from the driver")
     if not step.frozen:
         return Row(step.place, target, [], pixels, "it was not run on the CPU")
     if not key:
@@ -327,6 +329,22 @@ def glaring_causes(search: Search, draws: list[Command]) -> Iterator[Found]:
             yield Found(causes_in(verdict))
 
 
+def withheld_causes(search: Search, withheld: list[Command]) -> Iterator[Found]:
+    """Name each withheld command, after whatever is wrong with its own data. Nothing later is to blame."""
+    for step in list({each.place: each for each in withheld if not each.has_stale_input}.values())[
+        :MOST_LOST
+    ]:
+        if is_drawn(step) and step.target:
+            # The driver has drawn nothing, so it is our own run that says what the draw gives.
+            case = search.case_of(step, step.target).cured()
+            if not case.outcome.is_stopped:
+                verdicts = glaring_in(case) if case.pixels else [verdict_on(case)]
+                yield from (Found(causes_in(each)) for each in verdicts if each.pixels)
+        what = "draw" if step.is_draw else "dispatch"
+        message = f"this {what} could hang or reset a GPU, so the driver was not given it. See the findings."
+        yield Found([Cause("withheld", step.place, message)])
+
+
 def add_sure_reasons(search: Search, rows: dict[Command, Row]) -> None:
     """Add to the row of each draw that gave no pixel what is surely wrong with it."""
     by_line = {step.place: step for step, row in rows.items() if is_drawn(step) and not row.pixels}
@@ -361,7 +379,9 @@ def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Exp
         f"the {name_of(picture.key, {picture.key: picture.image})}, {picture.how} at {picture.place}"
     )
     found: list[Found] = []
-    if explanation.is_blank:
+    if withheld := [each for each in steps if isinstance(each, Command) and each.is_withheld]:
+        found += withheld_causes(search, withheld)
+    elif explanation.is_blank:
         if picture.image.shown or picture.how == "never swapped":
             found += unseen_causes(picture)
         if not picture.image.shown:

@@ -49,16 +49,16 @@ def try_mutant(folder: Path, slot: str, source: str, cases: list[Names]) -> str 
     for names in dict.fromkeys([*(each for each in KILLERS if each in cases), *cases]):
         case = learned(names)
         try:
-            failure = check_port(case, overrides, sanitizing=CAUTIOUS).result.failure
+            result = check_port(case, overrides, sanitizing=CAUTIOUS).result
+            if result.is_incomplete:
+                return NOT_RUN
+            failure = result.failure
         except ShaderError:
             return INVALID
         except ContextLost:
             raise  # the pool starts another process
         except CannotRun as error:
             failure = str(error)
-        if failure and failure.partition(": ")[2].startswith("not run"):
-            # That is no catch, but the twin may still have one.
-            return check_port(case, overrides, sanitizing=CALLS_ALONE).result.failure or NOT_RUN
         if failure:
             KILLERS[:] = dict.fromkeys([names, *KILLERS])
             return failure

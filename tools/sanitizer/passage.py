@@ -22,9 +22,10 @@ from glports.tools.sanitizer.hazards import between
 from glports.tools.sanitizer.hazards.captures import STREAMS, Captures
 from glports.tools.sanitizer.hazards.guards import guarded
 from glports.tools.sanitizer.hazards.objects import Objects, Placed
+from glports.tools.sanitizer.hazards.withholding import OUT_OF_RANGE, WITHHELD, danger_of
 from glports.tools.sanitizer.memo import Memo, Recollection, digest_of, recollection_of
 from glports.tools.sanitizer.snapshot.memory import Complaint, Use, key_of
-from glports.tools.sanitizer.snapshot.reading import BUFFER, await_shaders
+from glports.tools.sanitizer.snapshot.reading import BUFFER, Key, await_shaders
 from glports.tools.sanitizer.snapshot.taking import Command
 from glports.tools.sanitizer.verdict.comparing import Comparing
 from glports.tools.sanitizer.verdict.findings import Finding, Report
@@ -47,7 +48,7 @@ class Settings:
     pixel: tuple[int, int] | None = None
     watched: tuple[str, ...] = ()  # the variables that a trace is cut to
     is_checked: bool = False  # it is within a check, where what may be a fault counts as one
-    is_cautious: bool = False  # keep from the driver any command that comes after an error
+    is_cautious: bool = False  # give the driver only what has run to its end on the CPU, with no error so far
     progress: Callable[[Place, float], None] = lambda place, share: None
 
     @property
@@ -61,7 +62,8 @@ def complain(report: Report, settings: Settings, found: Iterable[Placed], place:
         severity = complaint.severity
         if severity == "doubt":
             severity = "error" if settings.is_checked else "warning"
-        report.add(Finding(complaint.kind, severity, complaint.message, own_place or place, command=place))
+        message = complaint.message + (WITHHELD if complaint.danger else "")
+        report.add(Finding(complaint.kind, severity, message, own_place or place, command=place))
 
 
 class Passage:
@@ -88,7 +90,7 @@ class Passage:
         self.outcome: Outcome | None = None
         self.findings: list[tuple[Fault, Finding]] = []
         self.after: dict[Store, np.ndarray] = {}  # the driver's words
-        self.is_withheld = False
+        self.stale_from: Place | None = None  # the withheld command whose results it reads
         self.memo = memo
         self.digest = b""  # of the snapshot, if the command may be remembered
         self.recalled: Recollection | None = None
@@ -100,6 +102,10 @@ class Passage:
     def wording(self) -> Wording:
         assert self.outcome
         return Wording(self.command, self.outcome, self.objects)
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.command.call.is_withheld
 
     @property
     def only_draws(self) -> bool:
@@ -114,7 +120,7 @@ class Passage:
     def run(self) -> None:
         """Run the command on the CPU, report its faults, and decide whether the driver may have it."""
         command, report, settings, objects = self.command, self.report, self.settings, self.objects
-        self.complain(map(Placed, command.memory.complaints))
+        call = command.call
         if command.snapshot:
             options = Options(
                 Manner(patience=settings.patience),
@@ -129,7 +135,17 @@ class Passage:
                 self.outcome = self.recall(command.snapshot, options) or run(command.snapshot, options)
             except Unsupported as why:
                 command.not_run.append(f"{command.call.name} at {command.call.place}: {why}")
+        if reason := self.reason_to_withhold():
+            call.is_withheld = True
+            report.withhold(f"{call.name} at {call.place}: {reason}")
+        self.stale_from = between.stale_input(command, objects, self.outcome)
+        if self.stale_from and self.stale_from != call.place:
+            report.could_not_judge(
+                f"the command at {call.place}: "
+                f"its input is stale, since the command at {self.stale_from} was withheld"
+            )
         # The cause comes before what follows from it.
+        self.complain(Placed(each) for each in command.memory.complaints if self.counts(each.kind))
         self.complain(between.layout_faults(command, objects, self.outcome))
         self.complain(between.capture_faults(command, bool(self.captures)))
         self.complain(between.missing_barriers(command, objects, self.outcome))
@@ -138,17 +154,34 @@ class Passage:
         if settings.runs_shaders:
             for reason in command.not_run:
                 report.could_not_run(reason)
-        # An endless loop or a huge dispatch could freeze a real desktop.
-        is_endless = any(fault.problem == Problem.ENDLESS for fault, _ in self.findings)
-        is_huge = "Indirect" in command.call.name and any(
-            "work groups" in each.message for each in command.memory.complaints
-        )
-        self.is_withheld = is_endless or is_huge or (settings.is_cautious and bool(report.errors))
+
+    def reason_to_withhold(self) -> str | None:
+        command, outcome = self.command, self.outcome
+        dangers = [each.danger for each in command.memory.complaints]
+        if outcome:
+            dangers += [danger_of(each, outcome) or "" for each in outcome.faults.values()]
+            dangers += ["a wait on an atomic"] if outcome.may_deadlock else []
+        if danger := min(filter(None, dangers), default=None):
+            return f"{danger} can hang or reset a GPU"
+        is_whole = outcome and outcome.share == 1 and not outcome.not_run
+        was_dangerous = not self.objects.withheld.programs.isdisjoint(command.programs.values())
+        if (self.settings.is_cautious or was_dangerous) and not is_whole:
+            return "its program is not trusted, and not all of it was run on the CPU"
+        return None
+
+    def counts(self, kind: str) -> bool:
+        """With stale input, only a fault in the host's calls is surely the command's own."""
+        return kind == "host" or not self.stale_from
 
     def recall(self, snapshot: Snapshot, options: Options) -> Outcome | None:
         """Return what is remembered of the same command, if it has been run before."""
         command = self.command
-        if not self.memo or command.captures or self.settings.traced is not None:
+        if (
+            not self.memo
+            or command.captures
+            or self.settings.traced is not None
+            or self.objects.withheld.stale
+        ):
             return None
         stores = command.memory.sources
         are_watched = [store in options.watched for store in stores]
@@ -160,7 +193,7 @@ class Passage:
         """Report what the run on the CPU has found."""
         report, call, wording = self.report, self.command.call, self.wording
         knows_of_nans = any(each.kind in ("not_finite", "undefined") for each in report.errors)
-        self.findings = list(wording.findings(knows_of_nans))
+        self.findings = [each for each in wording.findings(knows_of_nans) if self.counts(each[1].kind)]
         # Errors come first, since a warning on the same lines is then left out.
         for _, finding in sorted(self.findings, key=lambda each: each[1].severity != "error"):
             report.add(finding)
@@ -175,8 +208,11 @@ class Passage:
     def send(self) -> None:
         """Let the driver run the command, unless it is withheld."""
         call, outcome = self.command.call, self.outcome
+        if self.settings.is_cautious and self.report.errors and not self.is_withheld:
+            call.is_withheld = True
+            self.report.withhold(f"{call.name} at {call.place}: an error has been found")
         if self.is_withheld:
-            call.handlers, call.is_made = [], True
+            call.make()
             return
         overrun, written = [], []
         with ExitStack() as stack:
@@ -190,6 +226,9 @@ class Passage:
         for use, size in overrun:
             message = f"guard zone: {call.name} writes up to {size:,} bytes past the end of {use.role}"
             self.complain([Placed(Complaint(message))])
+            self.report.withhold(
+                f"all after {call.name} at {call.place}: {OUT_OF_RANGE} can hang or reset a GPU"
+            )
         self.count_captured(written)
 
     def guardable(self) -> list[Use]:
@@ -220,8 +259,6 @@ class Passage:
     def finish(self) -> None:
         """Compare the driver's results with ours, and note what the command has read and written."""
         command, call = self.command, self.command.call
-        if self.is_withheld:
-            return
         if call.errors:
             if not any("refuses" in each.message for each in command.memory.complaints):
                 error = name_of(call.errors[0], "INVALID|OUT_OF|LOST")
@@ -235,15 +272,27 @@ class Passage:
         attached = {use.store for use in command.memory.uses if use.may_write} | set(command.attachments)
         if self.outcome:
             attached = {store for store, shadow in self.outcome.shadows.items() if shadow.cells is not None}
-        self.compare([store for store in command.memory.sources if store in attached - captured])
+        if origin := self.stale_from or (call.place if self.is_withheld else None):
+            self.leave_stale([key_of(store) for store in attached if store], origin)
+        else:
+            self.compare([store for store in command.memory.sources if store in attached - captured])
         for warning in between.note_accesses(command, self.objects, self.outcome, self.after):
             self.report.add(Finding("host", "warning", warning, call.place))
         self.objects.drawn |= {key_of(store) for store in command.attachments}
-        if self.feedback:
+        if self.feedback and not origin:
             self.feedback.draws.append((self, list(captured)))
             if not captured:
                 for use in command.captures:
                     self.objects.fills.put(use.key, None, True, call.place)
+
+    def leave_stale(self, written: list[Key], origin: Place) -> None:
+        """Note that what the command writes, or would have, is stale. No later one is to find it unfilled."""
+        command, objects = self.command, self.objects
+        for key in (*written, *(use.key for use in command.captures)):
+            objects.withheld.stale[objects.fills.root(key)] = origin
+            objects.fills.put(key, None, True, command.call.place)
+        if self.is_withheld:
+            objects.withheld.programs.update(command.programs.values())
 
     def compare(self, stores: list[Store]) -> None:
         """Read back what the driver has written, and hold it against ours."""
@@ -315,6 +364,6 @@ class Passage:
                     "after a race or a fault, no one result is right"
                 )
             else:
-                comparing.tell(report)
+                comparing.tell(report, report.disputed.append if self.settings.is_checked else report.add)
         for store in stores:
             between.note_fills(command, self.objects, outcome, store, after.get(store), store in unset)

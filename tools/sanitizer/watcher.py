@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
+from glports.cpu_reference.machine.program import Unsupported
 from glports.cpu_reference.pipeline.snapshot import Draw
 from glports.tools.sanitizer.calls.contexts import Context, Group, current
 from glports.tools.sanitizer.calls.declarations import PARTINGS, SWAPS
@@ -49,6 +50,7 @@ class Watched:
     unseen: int  # times that its counters had counted something
     condition: tuple[int, int] | None = None  # the query and the mode of conditional rendering
     begun: tuple[Passage, Immediate | None] | None = None  # between glBegin and glEnd
+    held_back: int = 0  # the display list that holds those calls
     last_draw: tuple[object, ...] = ()  # if it was the last call, and it wrote nothing
     repeats: int = 0
 
@@ -116,9 +118,9 @@ class Watcher:
                     self.follow(call, watched, self.objects[context.group])
                     call.make()
         except Exception as error:
-            self.report.could_not_run(
-                f"{call.name} at {call.place}: the sanitizer failed on it, with {in_one_line(error)[:300]}"
-            )
+            failed = f"the sanitizer failed on it, with {in_one_line(error)[:300]}"
+            why = str(error) if isinstance(error, Unsupported) else failed
+            self.report.could_not_run(f"{call.name} at {call.place}: {why}")
             self.objects[context.group].fills.unfilled.clear()
         if not self.settings.is_checked:
             self.objects[context.group].fences.follow_lines()
@@ -191,6 +193,10 @@ class Watcher:
 
     def command(self, call: Call, watched: Watched, own: Objects) -> None:
         context, settings, passage = call.context, self.settings, None
+        if settings.is_checked and self.report.withheld:  # the check has failed, so it needs no more
+            call.is_withheld = call.name != "glBegin"
+            context.is_within_begin = not call.is_withheld
+            return
         with context.aside():
             complain(self.report, settings, list(own.overwritten()), call.place)
             if not self.is_passed_over(call, watched, own):
@@ -198,6 +204,9 @@ class Watcher:
             if passage and call.name != "glBegin":
                 passage.run()
         if call.name == "glBegin":
+            if passage:  # the vertices go into a display list, so that the driver waits for our verdict
+                watched.held_back = GL.glGenLists(1)
+                GL.glNewList(watched.held_back, GL.GL_COMPILE)
             call.make()
             context.is_within_begin = True
             if passage:
@@ -241,15 +250,23 @@ class Watcher:
         if begun:
             passage, immediate = begun
             passage.command.snapshot = immediate.finished() if immediate else None
-            with call.context.aside():
-                passage.run()
+            GL.glEndList()
+            try:
+                with call.context.aside():
+                    passage.run()
+            finally:
+                if not passage.is_withheld:
+                    GL.glCallList(watched.held_back)
+                GL.glDeleteLists(watched.held_back, 1)
             self.finish(passage, watched)
 
     def finish(self, passage: Passage, watched: Watched) -> None:
         command = passage.command
         with command.call.context.aside():
             passage.finish()
-            if command.is_dispatch or not passage.only_draws:
+            # A uniform may be an index into a buffer, so with one of those a cautious check runs every draw.
+            may_overrun = self.settings.is_cautious and any(use.store for use in command.memory.uses)
+            if command.is_dispatch or may_overrun or not passage.only_draws:
                 watched.last_draw = ()
             for listener in self.listeners:
                 listener(passage)

@@ -45,7 +45,7 @@ def ask(m: Machine, step: Instruction) -> None:
         elif step.n == Property.NEEDS_LEVEL:
             magnify, minify = view.filters[0], view.filters[1]
             has_mipmaps = view.levels > 1 and minify > LINEAR
-            to[lane] = has_mipmaps or magnify & BLENDS != minify & BLENDS
+            to[lane] = has_mipmaps or view.anisotropy > 1.0 or magnify & BLENDS != minify & BLENDS
         else:
             to[lane] = view.levels if step.n == Property.LEVELS else view.samples
         to[m.stride + lane] = views[m.stride + lane] if view.is_known else mark_at(m, UNKNOWN, step.site)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from glports.cpu_reference.bounded.numbers import TINY
+from glports.cpu_reference.bounded.numbers import SINE_ERROR, TINY
 from glports.cpu_reference.compiling.tracing import INDEX, WIDTH, Operand, Vector, maximum, minimum
 from glports.cpu_reference.machine.code import Derivative, Op
 from glports.cpu_reference.machine.execution.elementary import (
@@ -222,9 +222,9 @@ def power(g: Given) -> Result:
 
 @rule(Op.SIN, 1)
 def sin(g: Given) -> Result:
-    """GLSL promises nothing. We assume Vulkan's 2^-11, and two roundings more for reducing the angle."""
+    """It gets two roundings more for reducing the angle."""
     a, da = g.a
-    own = g.precision.has_bounds * 2.0**-11 + 2 * g.precision.ulp * (abs(a) + da + 4)
+    own = g.precision.has_bounds * SINE_ERROR + 2 * g.precision.ulp * (abs(a) + da + 4)
     return Result(narrowed(g, sine(a, g.n)), minimum(da + own, 2))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.bounded.numbers import HUGE, TINY, ULP
+from glports.cpu_reference.bounded.numbers import HUGE, SINE_ERROR, TINY, ULP
 from glports.cpu_reference.compiling.tracing import WIDTH
 from glports.cpu_reference.machine.code import ATOMIC_MASK, Atomic, Kind, Op
 from glports.cpu_reference.machine.execution.interpreter import MOST_TRACED, TRACE_COLUMNS, run_batches
@@ -96,7 +96,7 @@ def constants_of(program: Program, uniforms: View, launch: Launch) -> tuple[np.n
         is_float = kinds == Kind.FLOAT
         size = np.where(is_float & np.isfinite(values), np.abs(values), 0)
         is_long = size.astype(np.float32).view(np.uint32) & LOW_MANTISSA != 0
-        folded = constants["folded"] * (2.0**-11 if manner.lenient else 2 * ULP * (not manner.exact))
+        folded = constants["folded"] * (SINE_ERROR if manner.lenient else 2 * ULP * (not manner.exact))
         radii = size * is_long * (blur_of(launch) + folded)
     if manner.seed:
         values = np.where(is_float, off_by_chance(values, manner.seed), values)

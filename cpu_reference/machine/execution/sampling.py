@@ -233,7 +233,7 @@ def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float
     last = view.levels - 1 if minify > LINEAR else 0
     lod, least, greatest, mark = 0.0, 0.0, 0.0, 0.0
     filters_differ = magnify & BLENDS != minify & BLENDS
-    if last or filters_differ or step.flags == Lookup.QUERY_LEVEL:
+    if last or filters_differ or view.anisotropy > 1.0 or step.flags == Lookup.QUERY_LEVEL:
         lod, least, greatest, mark = level_of_detail(m, step, view, lane)
     level = min(max(lod, 0.0), last)
     if minify < MIPMAP_LINEAR:
@@ -249,6 +249,8 @@ def filter_levels(m: Machine, step: Instruction, view: View, lane: int) -> float
     finest, coarsest = math.floor(min(max(least, 0.0), last)), math.ceil(min(max(greatest, 0.0), last))
     own_filter = (minify if lod > 0.0 else magnify) & BLENDS
     is_changing = m.has_bounds and least <= 0.5 and greatest > 0.0 and filters_differ
+    # With anisotropy, a driver may ignore the filters and blend.
+    is_changing |= m.has_bounds and view.anisotropy > 1.0 and not own_filter
     lowest, highest = scratch + LOWEST, scratch + HIGHEST
     for channel in range(view.channels):
         scratch[VALUES + channel] = scratch[DOUBTS + channel] = 0.0

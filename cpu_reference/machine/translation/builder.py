@@ -180,9 +180,15 @@ class Builder:
         self.sites: dict[Site, int] = {Site(0): 0}
 
     def site(
-        self, name: str = "", kind: str = "", what: str = "", line: int | None = None, view: int | None = None
+        self,
+        name: str = "",
+        kind: str = "",
+        what: str = "",
+        line: int | None = None,
+        view: int | None = None,
+        needs_range: bool = False,
     ) -> int:
-        site = Site(self.line if line is None else line, name, kind, what, view)
+        site = Site(self.line if line is None else line, name, kind, what, view, needs_range)
         return self.sites.setdefault(site, len(self.sites))
 
     def filled_with(self, constant: Constant) -> Scalar:
@@ -255,6 +261,8 @@ class Builder:
     def jump(self, target: Block) -> None:
         self.emit(Op.JUMP, 0).targets = (target,)
 
-    def branch(self, condition: Scalar, if_true: Block, if_false: Block) -> None:
-        site = self.site(what="decides a branch")
+    def branch(self, condition: Scalar, if_true: Block, if_false: Block, ends_loop: bool = False) -> None:
+        site = self.site(
+            what="decides a loop's end" if ends_loop else "decides a branch", needs_range=ends_loop
+        )
         self.emit(Op.BRANCH, 0, condition, site=site).targets = if_true, if_false

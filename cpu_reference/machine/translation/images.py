@@ -70,7 +70,7 @@ class Handle(NamedTuple):
     def texel(self, at: Value, of: Type) -> InMemory:
         """Point at a texel of an image. The place is not checked, as GL defines what happens outside."""
         builder = self.view.builder
-        site = builder.site(self.uniform.name, what="is used as an index into")
+        site = builder.site(self.uniform.name, what="is used as an index into", needs_range=True)
         return replace(
             self.uniform,
             type=of,

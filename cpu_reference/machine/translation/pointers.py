@@ -29,7 +29,7 @@ def is_padding(name: str) -> bool:
 def checked(
     builder: Builder, name: str, index: Scalar, length: Scalar, start: Scalar | None, stride: int
 ) -> Scalar:
-    site = builder.site(name, what="is used as an index into")
+    site = builder.site(name, what="is used as an index into", needs_range=True)
     return builder.compute(
         Op.INDEX, Kind.INT, index, length, start or builder.constant(0), site=site, n=stride
     )

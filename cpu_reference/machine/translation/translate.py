@@ -140,6 +140,7 @@ class Translator:
         builder.jump(next(iter(blocks.values())))
         label = 0
         merges: list[int] = []  # where each `if`, `switch` and loop that is under way will end
+        loop_ends = {each.words[0] for each in function.body if each.name == "LoopMerge"}
         for each in function.body:
             builder.line, words = each.line, each.words
             if each.name.endswith("Merge"):
@@ -148,7 +149,7 @@ class Translator:
                 for phi in phis:
                     if label in (sources := phi.words[3::2]):
                         merged[phi.words[1]].store(self[phi.words[2::2][sources.index(label)]])
-                self.branch(each, blocks)
+                self.branch(each, blocks, loop_ends)
             elif each.name == "Label":
                 label = words[0]
                 if label in merges:
@@ -223,7 +224,7 @@ class Translator:
             pointer.store(self[words[3]])
         return pointer
 
-    def branch(self, instruction: Instruction, blocks: dict[int, Block]) -> None:
+    def branch(self, instruction: Instruction, blocks: dict[int, Block], loop_ends: set[int]) -> None:
         builder, words = self.builder, instruction.words
         if instruction.name == "Branch":
             builder.jump(blocks[words[0]])
@@ -231,7 +232,7 @@ class Translator:
         [condition] = self[words[0]]
         self.trace("the condition", [condition])
         if instruction.name == "BranchConditional":
-            builder.branch(condition, blocks[words[1]], blocks[words[2]])
+            builder.branch(condition, blocks[words[1]], blocks[words[2]], words[2] in loop_ends)
             return
         for case, label in zip(words[2::2], words[3::2], strict=True):
             otherwise = Block()

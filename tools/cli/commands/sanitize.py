@@ -33,7 +33,9 @@ def main(flags: Namespace) -> int:
         show_json(as_json(report) | ({"sampled": report.sampled} if flags.sample else {}))
     else:
         show_totals(report)
-    if run.failure:
+    if run.failure and report.withheld and report.errors:
+        say(f"glports: {program.name} then failed, perhaps for want of what was withheld: {run.failure}")
+    elif run.failure:
         say(f"glports: {program.name} failed: {run.failure}")
         return 2
     if not (report.seen or report.not_run or report.errors):
@@ -49,10 +51,12 @@ def as_json(report: Report) -> dict[str, Any]:
         "findings": [each.as_json() for each in report.errors + report.warnings],
         "not_judged": report.not_judged,
         "not_run": report.not_run,
-    }
+    } | ({"withheld": report.withheld} if report.withheld else {})
 
 
 def show_totals(report: Report) -> None:
+    for what in report.withheld:
+        show(f"withheld from the driver: {what}")
     for what in report.not_judged:
         show(f"not judged: {what}")
     for what, share in report.sampled.items():

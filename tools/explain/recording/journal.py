@@ -169,6 +169,7 @@ class Journal:
         command, outcome, call = passage.command, passage.outcome, passage.command.call
         step: Command = self.begun(Command, call)
         step.programs = command.programs
+        step.is_withheld, step.has_stale_input = passage.is_withheld, bool(passage.stale_from)
         step.findings = [Marked(finding, fault.pixels) for fault, finding in passage.findings]
         step.uploads = {
             use.key: passage.objects.uploads[use.key]

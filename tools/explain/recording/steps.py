@@ -54,6 +54,8 @@ class Command(Step):
     gained: dict[Key, int] = field(default_factory=dict)  # pixels that it changed to something that shows
     findings: list[Marked] = field(default_factory=list)
     uploads: dict[Key, Upload] = field(default_factory=dict)
+    is_withheld: bool = False  # from the driver
+    has_stale_input: bool = False  # for want of an earlier command that was withheld
     vertex_array: int = 0
     index_offset: int | None = None  # the number that lies at the address that it gave as an offset
     masked: dict[Key, Any] = field(default_factory=dict)  # each a Colour that its snapshot leaves out

@@ -16,6 +16,7 @@ NEVER = 9, 9  # a version that no driver has
 FEATURES = {
     "framebuffers": ((3, 0), (2, 0), "ARB_framebuffer_object"),
     "OpenGL 3": ((3, 0), (3, 0), ""),
+    "sRGB framebuffers": ((3, 0), NEVER, "ARB_framebuffer_sRGB EXT_framebuffer_sRGB"),
     "captures": ((3, 0), (3, 0), "EXT_transform_feedback"),
     "uniform blocks": ((3, 1), (3, 0), "ARB_uniform_buffer_object"),
     "restart index": ((3, 1), NEVER, ""),
@@ -40,8 +41,10 @@ FEATURES = {
     "fixed restart": ((4, 3), (3, 0), "ARB_ES3_compatibility"),
     "stencil textures": ((4, 3), (3, 1), "ARB_stencil_texturing"),
     "buffer texture ranges": ((4, 3), (3, 2), "ARB_texture_buffer_range"),
+    "multisample parameters": ((4, 3), (3, 1), "ARB_texture_storage_multisample"),
     "debug": ((4, 3), (3, 2), "KHR_debug"),
     "clip control": ((4, 5), NEVER, "ARB_clip_control"),
+    "direct state access": ((4, 5), NEVER, "ARB_direct_state_access"),
     "texture barrier": ((4, 5), NEVER, "ARB_texture_barrier NV_texture_barrier"),
     "offset clamp": ((4, 6), NEVER, "ARB_polygon_offset_clamp EXT_polygon_offset_clamp"),
     "anisotropy": ((4, 6), NEVER, "EXT_texture_filter_anisotropic"),
@@ -59,6 +62,7 @@ class Group:
     label: str
     compiled: dict[int, Any] = field(default_factory=dict)  # see snapshot/programs.py
     linked: dict[int, Any] = field(default_factory=dict)
+    buffer_texture_formats: dict[int, int] = field(default_factory=dict)  # see snapshot/stated.py
 
 
 def string(address: int | None) -> str:
@@ -98,6 +102,8 @@ class Context:
         self.compiles_list = False
         self.is_within_begin = False
         self.counters: Any = None  # see hazards/unseen.py
+        self.polygon_mode: int | None = None  # for this and the next, see snapshot/stated.py
+        self.texture_buffer: int | None = None
         with self.aside():
             self.group: Group = (
                 next((each.group for each in CONTEXTS.values() if self.is_in(each.group)), None)

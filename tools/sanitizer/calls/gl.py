@@ -1,19 +1,25 @@
 """The sanitizer's own binding, whose calls are not watched.
 
-It offers `GL.glName(...)`, with plain C arguments, and `GL.GL_NAME`.
+It offers `GL.glName(...)`, with plain C arguments, and `GL.GL_NAME`. A query that the driver refuses raises
+RefusedQuery. That takes the context's pending error, so the caller has set the program's own errors aside.
 """
 
 import ctypes
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from glports.tools.sanitizer.calls.declarations import FUNCTION_TYPE, constants, signature_of
+from glports.cpu_reference.machine.program import Unsupported
+from glports.tools.sanitizer.calls.declarations import FUNCTION_TYPE, constants, name_of, signature_of
+
+# Those that read a buffer or a texture back are left out, since their callers have more to say of a failure.
+QUERIES = re.compile(r"gl(IsEnabledi?|Get(?!Error|BufferSubData|TexImage)\w+)")
 
 # A library, its function that gives the current context, and the one that finds the others.
 WINDOW_SYSTEMS = {
@@ -28,6 +34,10 @@ WINDOW_SYSTEMS = {
         ("libOSMesa.so.8", "OSMesaGetCurrentContext", "OSMesaGetProcAddress"),
     ],
 )
+
+
+class RefusedQuery(Unsupported):
+    """The driver has answered a query with an error."""
 
 
 def unwatched(address: int, *types: Any) -> Any:
@@ -84,6 +94,10 @@ def current_handle() -> int:
     return 0
 
 
+def current_system() -> System:
+    return next(each for each in systems() if each.current())
+
+
 class Address(ctypes.c_void_p):
     """An array stands for its data."""
 
@@ -94,17 +108,27 @@ class Address(ctypes.c_void_p):
         return ctypes.c_void_p.from_param(given)
 
 
+def answer_of(name: str, parameters: tuple[str, ...], result: Any, _: Any, arguments: tuple[Any, ...]) -> Any:
+    """Return a query's result, unless the driver has refused it. ctypes calls this after each query."""
+    if error := GL.glGetError():
+        given = zip(parameters, arguments, strict=True)
+        asked_for = ", ".join(name_of(each) for word, each in given if word in ("target", "pname", "cap"))
+        raise RefusedQuery(f"the driver answers {name}({asked_for}) with {name_of(error, 'INVALID|OUT_OF')}")
+    return result
+
+
 class Binding:
     def __getattr__(self, name: str) -> Any:
         found: Any = constants()[name] if name.startswith("GL_") else None
         if signature := found is None and signature_of(name):
             result, *types = signature.types
-            system = next(each for each in systems() if each.current())
-            if not (address := system.address_of(name)):
+            if not (address := current_system().address_of(name)):
                 raise AttributeError(f"the driver has no {name}")
             found = unwatched(
                 address, result, *(Address if each is ctypes.c_void_p else each for each in types)
             )
+            if QUERIES.fullmatch(name):
+                found.errcheck = partial(answer_of, name, signature.arguments)
         if found is None:
             raise AttributeError(name)
         setattr(self, name, found)

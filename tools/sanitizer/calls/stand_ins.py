@@ -32,6 +32,7 @@ class Call:
         self.context = context
         self.handlers: list[Handler] = []  # that have yet to see it
         self.is_made = False
+        self.is_withheld = False  # the handlers still see it, and the driver does not
         self.errors: list[int] = []  # that the driver raised for it
         self.result: Any = None
 
@@ -52,7 +53,7 @@ class Call:
             self.handlers.pop()(self)
         if not self.is_made:
             self.is_made = True
-            self.result = self.real(*self.arguments)
+            self.result = None if self.is_withheld else self.real(*self.arguments)
 
     @contextmanager
     def afterwards(self) -> Iterator[bool]:

@@ -8,6 +8,7 @@ from glports.cpu_reference.machine.execution.state import WAS_READ, WAS_WRITTEN
 from glports.cpu_reference.pipeline.outcome import Outcome
 from glports.cpu_reference.pipeline.snapshot import Store
 from glports.tools.sanitizer.calls.gl import GL, indexed
+from glports.tools.sanitizer.calls.places import Place
 from glports.tools.sanitizer.hazards import layout
 from glports.tools.sanitizer.hazards.objects import Objects, Placed
 from glports.tools.sanitizer.snapshot.memory import Complaint, Use
@@ -26,6 +27,7 @@ def watched_stores(command: Command, objects: Objects) -> set[Store]:
         if use.store
         and (
             objects.barriers.awaits(objects.rooted(use))
+            or objects.rooted(use).key in objects.withheld.stale
             or (use.key.kind == BUFFER and use.key.name in objects.fences.unguarded)
         )
     }
@@ -40,6 +42,20 @@ def touched_by(use: Use, outcome: Outcome | None, objects: Objects, how: int) ->
         return None
     end = shadow.span.stop if how == WAS_WRITTEN else None
     return shadow.touched[:end] & how != 0
+
+
+def stale_input(command: Command, objects: Objects, outcome: Outcome | None) -> Place | None:
+    """Return the withheld command whose results this one reads, if there is one.
+
+    To draw into an attachment is not to read it, or one withheld draw would leave its whole frame unjudged.
+    """
+    read = (
+        objects.rooted(use).key
+        for use in command.memory.uses
+        if use.bit != GL.GL_FRAMEBUFFER_BARRIER_BIT
+        and ((words := touched_by(use, outcome, objects, WAS_READ)) is None or words.any())
+    )
+    return objects.withheld.origin_of(read) if objects.withheld.stale else None
 
 
 def is_of_buffers(use: Use) -> bool:

@@ -19,6 +19,7 @@ from glports.tools.sanitizer.hazards.transfers import (
     buffer_in,
     transfers_of,
 )
+from glports.tools.sanitizer.hazards.withholding import Withheld
 from glports.tools.sanitizer.snapshot.memory import Complaint, Use
 from glports.tools.sanitizer.snapshot.reading import BUFFER, RENDERBUFFER, TEXTURE, Key, size_of
 
@@ -46,6 +47,7 @@ class Objects:
         self.barriers = Barriers()
         self.fences = Fences()
         self.fills = Fills()
+        self.withheld = Withheld()
         self.uploads: dict[Key, Upload] = {}
         self.drawn: set[Key] = set()  # into, since the last texture barrier
 
@@ -87,7 +89,9 @@ class Objects:
             self.drawn.clear()
             self.barriers.reads.clear()
         elif TRANSFERS.fullmatch(name) and self.may_matter(call):
-            for transfer in transfers_of(call):
+            transfers = transfers_of(call)
+            self.withheld.transferred([each._replace(use=self.rooted(each.use)) for each in transfers])
+            for transfer in transfers:
                 yield from self.transferred(call, transfer)
             if "Map" in name and call.result:
                 yield from self.mapped(call)
@@ -98,12 +102,13 @@ class Objects:
             OF_FRAMEBUFFER.fullmatch(call.name) and "Invalidate" not in call.name and "Read" not in call.name
         )
         return not is_of_framebuffer or any(
-            key.kind != BUFFER for key in (*self.fills.unfilled, *self.barriers.writes)
+            key.kind != BUFFER for key in (*self.fills.unfilled, *self.barriers.writes, *self.withheld.stale)
         )
 
     def forget(self, kind: str, name: int) -> None:
         self.barriers.forget(kind, name)
         self.fills.forget(kind, name)
+        self.withheld.forget(kind, name)
         self.uploads.pop(Key(kind, name), None)
         if kind == BUFFER:
             self.fences.forget(name, is_unmapped=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from glports.tools.sanitizer.calls.gl import GL, asked, at_address, integer
 from glports.tools.sanitizer.calls.stand_ins import Call
-from glports.tools.sanitizer.snapshot import state, textures
+from glports.tools.sanitizer.snapshot import state, stated, textures
 from glports.tools.sanitizer.snapshot.framebuffers import DEPTH, STENCIL, Attached, Attachments
 from glports.tools.sanitizer.snapshot.memory import Use
 from glports.tools.sanitizer.snapshot.reading import (
@@ -55,7 +55,9 @@ class Transfer(NamedTuple):
 def buffer_in(call: Call, prefix: str = "") -> int:
     if f"{prefix}buffer" in call.names:
         return call[f"{prefix}buffer"]
-    return integer(binding_for(call[f"{prefix}target"]))
+    if (target := call[f"{prefix}target"]) == GL.GL_TEXTURE_BUFFER:
+        return stated.texture_buffer(call.context)
+    return integer(binding_for(target))
 
 
 def of_buffer(

@@ -12,7 +12,7 @@ from glports.cpu_reference.machine.program import Unsupported
 from glports.cpu_reference.pipeline.snapshot import Binding, Level, Misuse, Range, Sampler, Texture
 from glports.tools.sanitizer.calls.declarations import name_of
 from glports.tools.sanitizer.calls.gl import GL, asked, indexed, integer, one
-from glports.tools.sanitizer.snapshot import textures
+from glports.tools.sanitizer.snapshot import stated, textures
 from glports.tools.sanitizer.snapshot.formats import Form, sized_form
 from glports.tools.sanitizer.snapshot.interface import Block, Opaque, binding_of
 from glports.tools.sanitizer.snapshot.memory import Complaint, Memory, Use, key_of
@@ -62,7 +62,7 @@ def buffer_texture(
     ask = partial(of_level, GL.GL_TEXTURE_BUFFER, 0)
     if not (buffer := ask("BUFFER_DATA_STORE_BINDING")):
         return ()
-    form = seen_as or sized_form(ask("INTERNAL_FORMAT"))
+    form = seen_as or sized_form(stated.buffer_texture_format(memory.context))
     if not (form and form.is_regular):
         raise Unsupported(f"{role} has a format that is not modelled")
     key, store = Key(BUFFER, buffer), memory.buffer(buffer)
@@ -115,8 +115,10 @@ class Parameters:
     def planes(self) -> tuple[list[Plane], str]:
         """Return the levels from the base level on, and why the texture is incomplete, if it is."""
         context, shape = self.context, shape_of(self.target)
-        base, top = self.own("TEXTURE_BASE_LEVEL"), self.own("TEXTURE_MAX_LEVEL")
-        is_immutable = context.has("immutable textures") and self.own("TEXTURE_IMMUTABLE_FORMAT")
+        base, top = (0, 0) if self.is_plain else map(self.own, ("TEXTURE_BASE_LEVEL", "TEXTURE_MAX_LEVEL"))
+        is_immutable = (
+            self.is_mipmapped and context.has("immutable textures") and self.own("TEXTURE_IMMUTABLE_FORMAT")
+        )
         is_stencil = (
             context.has("stencil textures") and self.own("DEPTH_STENCIL_TEXTURE_MODE") == GL.GL_STENCIL_INDEX
         )
@@ -153,6 +155,8 @@ class Parameters:
     def sampler_for(self, plane: Plane) -> Sampler:
         context, own = self.context, plane.form.format
         is_depth, base = own.name.startswith("DEPTH"), plane.swizzle
+        if self.is_plain and not context.has("multisample parameters"):
+            return Sampler(swizzle=base)
         if is_depth and context.is_compatible:
             base = OLD_SWIZZLES[
                 name_of(self.own("DEPTH_TEXTURE_MODE"), "^GL_(LUMINANCE|INTENSITY|ALPHA|RED)$")[3:]

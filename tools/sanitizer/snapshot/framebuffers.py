@@ -29,8 +29,8 @@ from glports.tools.sanitizer.snapshot.reading import (
     read_pixels,
     renderbuffer_bound,
     window_bound,
-    window_size,
 )
+from glports.tools.sanitizer.snapshot.windows import window_size
 
 DEPTH, STENCIL = "DEPTH", "STENCIL"
 FRONT, BACK, WINDOW_DEPTH = range(3)  # the levels in a window's keys

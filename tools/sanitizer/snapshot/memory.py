@@ -53,6 +53,7 @@ class Complaint(NamedTuple):
     message: str
     kind: str = "host"
     severity: str = "error"  # or warning; or doubt, which is a warning except within a check
+    danger: str = ""  # what it could hang or reset a GPU by
 
 
 class Source(NamedTuple):

@@ -12,6 +12,7 @@ from glports.tools.sanitizer.calls.contexts import Context
 from glports.tools.sanitizer.calls.gl import GL, asked, at_address, integer, one, text_of
 from glports.tools.sanitizer.calls.loaders import give_stand_ins
 from glports.tools.sanitizer.calls.stand_ins import WATCHES, Call, Watch
+from glports.tools.sanitizer.snapshot import stated
 from glports.tools.sanitizer.snapshot.interface import Interface, interface_of
 from glports.tools.sanitizer.snapshot.origins import Text, note_opened_files
 
@@ -82,14 +83,15 @@ def note(call: Call) -> None:
 
 @cache
 def keep_sources() -> None:
-    """From now on, keep the source of each program that is linked.
+    """From now on, keep the source of each program that is linked, and the state in stated.py.
 
-    A program is usually linked long before a block that sanitizes it.
+    A program is usually set up long before a block that sanitizes it.
     """
     os.environ.setdefault("PYOPENGL_DISPATCH", "ctypes")  # its compiled dispatch would go round the stand-ins
     note_opened_files()
-    give_stand_ins(CALLS, re.compile("glGetError"))
+    give_stand_ins(CALLS, stated.CALLS, re.compile("glGetError"))
     WATCHES.append(Watch(note, CALLS, None, frozenset()))
+    WATCHES.append(Watch(stated.note, stated.CALLS, None, frozenset()))
 
 
 def linked_as(context: Context, name: int) -> Linked:

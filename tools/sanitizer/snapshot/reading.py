@@ -1,22 +1,21 @@
 """Read a buffer, a renderbuffer or a window back, and leave all GL state as it was."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from glports.cpu_reference.machine.program import Unsupported
 from glports.tools.sanitizer.calls.contexts import Context, our_errors
 from glports.tools.sanitizer.calls.declarations import name_of
-from glports.tools.sanitizer.calls.gl import GL, asked, at_address, integer, one
+from glports.tools.sanitizer.calls.gl import GL, RefusedQuery, at_address, integer, one
 from glports.tools.sanitizer.snapshot.formats import Form, gl_type_of
 
 BUFFER, TEXTURE, RENDERBUFFER, WINDOW = "buffer", "texture", "renderbuffer", "window"
 PACKING = {"ALIGNMENT": 1, "ROW_LENGTH": 0, "SKIP_PIXELS": 0, "SKIP_ROWS": 0}
 DESKTOP_PACKING = {"IMAGE_HEIGHT": 0, "SKIP_IMAGES": 0, "SWAP_BYTES": 0}
-LONGEST_SIDE = 16_384
 
 
 class Key(NamedTuple):
@@ -36,7 +35,7 @@ class Unreadable(Unsupported):
 def binding_for(target: int) -> int:
     """The state that says which buffer is bound to a target."""
     name = name_of(target, "_BUFFER$")
-    return target if "COPY" in name or "TEXTURE" in name else getattr(GL, f"{name}_BINDING")
+    return target if "COPY" in name else getattr(GL, f"{name}_BINDING")
 
 
 @contextmanager
@@ -85,16 +84,13 @@ def await_shaders(context: Context) -> None:
 
 
 @contextmanager
-def switched_off(*capabilities: int) -> Iterator[None]:
-    were_on = [each for each in capabilities if GL.glIsEnabled(each)]
-    our_errors()  # not every context has them all
-    for each in were_on:
-        GL.glDisable(each)
-    try:
+def switched_off(capability: int) -> Iterator[None]:
+    with ExitStack() as undo:
+        with suppress(RefusedQuery):  # a context that lacks it has nothing to switch off
+            if GL.glIsEnabled(capability):
+                GL.glDisable(capability)
+                undo.callback(GL.glEnable, capability)
         yield
-    finally:
-        for each in were_on:
-            GL.glEnable(each)
 
 
 @contextmanager
@@ -105,7 +101,7 @@ def tightly_packed(context: Context) -> Iterator[None]:
             if (previous := integer(number := getattr(GL, f"GL_PACK_{name}"))) != value:
                 GL.glPixelStorei(number, value)
                 undo.callback(GL.glPixelStorei, number, previous)
-        if not context.is_es and integer(GL.GL_CLAMP_READ_COLOR) == 1:
+        if not context.is_es and context.has("OpenGL 3") and integer(GL.GL_CLAMP_READ_COLOR) == 1:
             GL.glClampColor(GL.GL_CLAMP_READ_COLOR, GL.GL_FIXED_ONLY)
             undo.callback(GL.glClampColor, GL.GL_CLAMP_READ_COLOR, 1)
         our_errors()
@@ -120,10 +116,12 @@ def framebuffer_bound(target: int, framebuffer: int | None = None) -> Iterator[N
     )
     name = one(GL.glGenFramebuffers, 1) if framebuffer is None else framebuffer
     GL.glBindFramebuffer(target, name)
+    GL.glFlush()  # Intel Macs may crash on a change of framebuffer that no flush follows
     try:
         yield
     finally:
         GL.glBindFramebuffer(target, previous)
+        GL.glFlush()
         if framebuffer is None:
             GL.glDeleteFramebuffers(1, np.array([name], np.uint32))
 
@@ -177,6 +175,8 @@ def read_attached(
             box = 0, 0, *size[:2]
             with scissor_off(context), switched_off(GL.GL_RASTERIZER_DISCARD):
                 GL.glBlitFramebuffer(*box, *box, getattr(GL, f"GL_{plane}_BUFFER_BIT"), GL.GL_NEAREST)
+            # NVIDIA's driver wants a texture detached before a renderbuffer takes its place.
+            GL.glFramebufferTexture2D(GL.GL_READ_FRAMEBUFFER, point, GL.GL_TEXTURE_2D, 0, 0)
             GL.glFramebufferRenderbuffer(GL.GL_READ_FRAMEBUFFER, point, GL.GL_RENDERBUFFER, spare)
         return read_pixels(context, form, *size[:2])
 
@@ -205,22 +205,3 @@ def window_bound(buffer: int) -> Iterator[None]:
             yield
         finally:
             GL.glReadBuffer(previous)
-
-
-def window_size(context: Context, buffer: int) -> tuple[int, int]:
-    """Measure the window, whose size OpenGL has no query for.
-
-    A read that goes past the window's edge leaves the rest of its array alone, and that shows where the edge
-    is.
-    """
-    sides = []
-    with window_bound(buffer), tightly_packed(context):
-        for size in ((LONGEST_SIDE, 1), (1, LONGEST_SIDE)):
-            lines: Any = np.array([[0], [0xFFFFFFFF]], np.uint32).repeat(LONGEST_SIDE, 1)
-            for line in lines:
-                GL.glReadPixels(0, 0, *size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, line)
-            sides.append(int((lines[0] == lines[1]).sum()))
-    if LONGEST_SIDE in sides:  # this driver fills it all, so the viewport must do
-        x, y, width, height = asked(GL.glGetIntegerv, GL.GL_VIEWPORT, count=4)
-        return x + width, y + height
-    return sides[0], sides[1]

@@ -3,6 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from glports.cpu_reference.machine.program import Program
 from glports.cpu_reference.pipeline.snapshot import (
@@ -20,7 +21,8 @@ from glports.cpu_reference.pipeline.snapshot import (
 from glports.cpu_reference.pixels.coverage import BACK, FRONT
 from glports.cpu_reference.pixels.raster import Raster
 from glports.tools.sanitizer.calls.contexts import Context
-from glports.tools.sanitizer.calls.gl import GL, asked, floats, integer, one
+from glports.tools.sanitizer.calls.gl import GL, RefusedQuery, asked, floats, integer, one
+from glports.tools.sanitizer.snapshot import stated
 from glports.tools.sanitizer.snapshot.framebuffers import DEPTH, STENCIL, Attachments
 from glports.tools.sanitizer.snapshot.memory import Complaint, Memory, Use
 from glports.tools.sanitizer.snapshot.programs import Linked
@@ -69,7 +71,10 @@ def raster_of(context: Context, size: tuple[int, ...]) -> Raster:
     least, greatest = floats(GL.GL_ALIASED_POINT_SIZE_RANGE if context.is_es else GL.GL_POINT_SIZE_RANGE, 2)
     grain = 0.125 if context.is_es else floats(GL.GL_POINT_SIZE_GRANULARITY)[0]
     is_old = context.is_compatible and not is_on("POINT_SPRITE")  # then a size is a whole number
-    return Raster(size[0], size[1], 2.0 ** -state("SUBPIXEL_BITS"), least, greatest, max(grain, is_old))
+    raster = Raster(size[0], size[1], 2.0 ** -state("SUBPIXEL_BITS"), least, greatest, max(grain, is_old))
+    with suppress(RefusedQuery):  # a core context need not know of this range
+        raster = raster._replace(point_greatest_aliased=floats(GL.GL_ALIASED_POINT_SIZE_RANGE, 2)[1])
+    return raster
 
 
 def rasterising_of(memory: Memory, size: tuple[int, ...], source: str) -> Rasterising:
@@ -81,13 +86,12 @@ def rasterising_of(memory: Memory, size: tuple[int, ...], source: str) -> Raster
         if is_on("CULL_FACE")
         else 0
     )
-    clips = tuple(n for n in range(8) if GL.glIsEnabled(GL.GL_CLIP_DISTANCE0 + n)) if is_desktop else ()
+    planes = range(state("MAX_CLIP_DISTANCES") if is_desktop else 0)
+    clips = tuple(n for n in planes if GL.glIsEnabled(GL.GL_CLIP_DISTANCE0 + n))
     if clips and context.is_compatible and "gl_ClipDistance" not in source:
         memory.excuses.append("the old clip planes are not modelled")
         clips = ()
-    front_mode, back_mode = (
-        asked(GL.glGetIntegerv, GL.GL_POLYGON_MODE, count=2) if is_desktop else (FILL, FILL)
-    )
+    front_mode, back_mode = stated.polygon_modes(context)
     if context.is_compatible and front_mode != back_mode:
         memory.excuses.append("a polygon mode for each face is not modelled")
     offset = (0.0, 0.0, 0.0)
@@ -159,8 +163,11 @@ def locations_of(context: Context, linked: Linked, program: Program) -> dict[str
             if old := re.fullmatch(r"gl_FragData\[(\d)\]", name):
                 found[name] = int(old[1]), 0
             elif not name.startswith("gl_"):
-                index = GL.glGetFragDataIndex(linked.name, name.encode()) if context.has("two sources") else 0
-                found[name] = GL.glGetFragDataLocation(linked.name, name.encode()), index
+                # Apple's driver gets the elements of an array wrong, so ask for the whole and count on.
+                whole, _, element = name.encode().removesuffix(b"]").partition(b"[")
+                first = GL.glGetFragDataLocation(linked.name, whole)
+                index = GL.glGetFragDataIndex(linked.name, whole) if context.has("two sources") else 0
+                found[name] = first + int(element or 0) if first >= 0 else first, index
     return linked.translated["outputs"]
 
 
@@ -186,11 +193,12 @@ def framebuffer_of(
         raise Unreadable("the size of its framebuffer cannot be told")
     depth, stencil = depth if is_on("DEPTH_TEST") else None, stencil if is_on("STENCIL_TEST") else None
     colours = []
+    allows_srgb = context.is_es or (context.has("sRGB framebuffers") and is_on("FRAMEBUFFER_SRGB"))
     for index, each in list(every.items()):
         if not any(mask := colour_mask(context, index)):
             del every[index]
             continue
-        encodes = each.form.format.is_srgb and (context.is_es or is_on("FRAMEBUFFER_SRGB"))
+        encodes = each.form.format.is_srgb and allows_srgb
         colours.append(Colour(each.level(memory), index, mask, blend_of(memory, index), encodes))
     for used in (*every.values(), depth, stencil):
         if used and used.key.kind == TEXTURE:
@@ -210,6 +218,7 @@ def framebuffer_of(
         floats(GL.GL_BLEND_COLOR, 4),
         state("SAMPLES"),
         not attachments.name,
+        allows_srgb,
     )
     return framebuffer, size
 

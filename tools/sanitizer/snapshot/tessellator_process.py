@@ -14,6 +14,7 @@ from glports.ports.support.context import device_count, headless
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import target
+from glports.tools.system.streams import private_output
 
 VERTEX = """#version 400
 layout(location = 0) in vec4 outer;
@@ -40,7 +41,7 @@ def program_for(layout: str) -> int:
     shaders = ShaderSet()
     shaders.texts = {"ask.vert": VERTEX, "ask.tesc": CONTROL, "ask.tese": EVALUATION.format(layout)}
     GL.glTransformFeedbackVaryings(
-        program := shaders.compile(*shaders.texts), 1, ["place"], GL.GL_INTERLEAVED_ATTRIBS
+        program := shaders.compile(*shaders.texts), 1, [b"place"], GL.GL_INTERLEAVED_ATTRIBS
     )
     shaders.link(program)
     return program
@@ -70,7 +71,7 @@ def captured(layout: str, levels: np.ndarray) -> np.ndarray:
 
 
 def serve(renderer: str) -> None:
-    with ExitStack() as stack:
+    with private_output() as answers, ExitStack() as stack:
         for device in [*range(device_count()), None]:  # the program's own, or else any
             with suppress(CannotRun):
                 stack.close()
@@ -82,7 +83,8 @@ def serve(renderer: str) -> None:
         for location, size in enumerate((4, 2)):
             GL.glEnableVertexAttribArray(location)
             GL.glVertexAttribPointer(location, size, GL.GL_FLOAT, False, 24, GL.GLvoidp(16 * location))
-        GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, 0, GL.glGenBuffers(1))
+        GL.glBindBuffer(GL.GL_TRANSFORM_FEEDBACK_BUFFER, buffer := GL.glGenBuffers(1))
+        GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, 0, buffer)
         GL.glPatchParameteri(GL.GL_PATCH_VERTICES, 1)
         GL.glEnable(GL.GL_RASTERIZER_DISCARD)
         with suppress(EOFError):
@@ -92,9 +94,9 @@ def serve(renderer: str) -> None:
                 counts = np.bincount(rows[:, 3].astype(int), minlength=len(levels))
                 pickle.dump(
                     Tessellated(rows[:, :3].astype(float), counts, driver.renderer == renderer),
-                    sys.stdout.buffer,
+                    answers.buffer,
                 )
-                sys.stdout.buffer.flush()
+                answers.flush()
 
 
 if __name__ == "__main__":

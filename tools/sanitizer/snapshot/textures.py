@@ -1,7 +1,7 @@
 """What a texture is, and what it holds."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from glports.tools.sanitizer.calls.contexts import Context, our_errors
 from glports.tools.sanitizer.calls.declarations import name_of
-from glports.tools.sanitizer.calls.gl import GL, integer, one
+from glports.tools.sanitizer.calls.gl import GL, RefusedQuery, integer, one
 from glports.tools.sanitizer.snapshot.formats import (
     STENCIL_FORM,
     Form,
@@ -81,7 +81,8 @@ def target_of(texture: int) -> int:
     """Find a texture's target. Few drivers will say, but no other target will take the texture."""
     for shape in SHAPES.split():
         our_errors()
-        with bound(target := getattr(GL, f"GL_TEXTURE_{shape}"), texture):
+        # An older context lacks some of the targets.
+        with suppress(RefusedQuery), bound(target := getattr(GL, f"GL_TEXTURE_{shape}"), texture):
             if not our_errors():
                 return target
     raise Unreadable(f"the texture {texture} has no target that is known")

@@ -75,7 +75,7 @@ def command_words(memory: Memory, call: Call, target: int, start: int, count: in
         )
     else:
         return store.words[span].tolist()
-    memory.complaints.append(complaint)
+    memory.complaints.append(complaint._replace(danger="an indirect command whose numbers may be anything"))
     raise Refused("its command cannot be read")
 
 
@@ -91,7 +91,8 @@ def groups_of(memory: Memory, call: Call) -> tuple[int, int, int]:
     for axis, count in enumerate((x, y, z)):
         if count > (most := indexed(GL.GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis)):
             what = f"{call.name} asks for {count:,} work groups, and the limit is {most:,}"
-            memory.complaints.append(Complaint(what, "out_of_range"))
+            danger = "a dispatch past the limit" if is_indirect else ""  # GL itself refuses a direct one
+            memory.complaints.append(Complaint(what, "out_of_range", danger=danger))
             raise Refused("it has too many work groups")
     return x, y, z
 
@@ -143,6 +144,10 @@ def indices_of(memory: Memory, call: Call, batches: list[Batch]) -> tuple[Indice
         restart = 2 ** (8 * scalar.itemsize) - 1
     elif context.has("restart index") and GL.glIsEnabled(GL.GL_PRIMITIVE_RESTART):
         restart = integer(GL.GL_PRIMITIVE_RESTART_INDEX) % 2**32
+    if context.has("direct state access"):
+        # After glVertexArrayElementBuffer, AMD's driver names the old buffer until the array is bound again.
+        for array in (0, integer(GL.GL_VERTEX_ARRAY_BINDING)):
+            GL.glBindVertexArray(array)
     if buffer := integer(GL.GL_ELEMENT_ARRAY_BUFFER_BINDING):
         start = min((each.first for each in batches), default=0)
         end = max((each.first + each.size * scalar.itemsize for each in batches), default=0)

@@ -1,9 +1,10 @@
 """Compare what the driver wrote with what the shaders give on the CPU.
 
-The driver is blamed last: after a lenient run, and only if nothing else is wrong.
+A disagreement is reported last: after a lenient run, if nothing else is wrong, and if no known fault of a
+driver's explains it. Even then, either side may be the one that is wrong.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +17,16 @@ from glports.cpu_reference.pipeline.compare import Verdict, verdict_on
 from glports.cpu_reference.pipeline.outcome import Fault, Invocation, Outcome
 from glports.cpu_reference.pipeline.running import invocation_of
 from glports.cpu_reference.pipeline.shadows import Shadow
-from glports.cpu_reference.pipeline.snapshot import Draw, Store
-from glports.cpu_reference.pixels.raster import MISDRAWINGS, Misdrawing
+from glports.cpu_reference.pipeline.snapshot import Draw, Snapshot, Store
+from glports.cpu_reference.pixels.raster import MISDRAWINGS
+from glports.tools.sanitizer.snapshot.memory import key_of
+from glports.tools.sanitizer.snapshot.reading import WINDOW
 from glports.tools.sanitizer.verdict.findings import Finding, Report
 from glports.tools.sanitizer.verdict.wording import Wording, whole_name
 
 LOOP_CAP = 65_535  # of llvmpipe in Mesa 22, see docs/check.md
+SRGB_WINDOW = "The driver converts the window's colours to sRGB, though it reports the window as linear"
+UNOWNED = "a window need not own all its pixels, as when it is covered or partly off the screen"
 
 
 def who_wrote(outcome: Outcome, shadow: Shadow, words: np.ndarray) -> tuple[Invocation | None, int]:
@@ -32,6 +37,22 @@ def who_wrote(outcome: Outcome, shadow: Shadow, words: np.ndarray) -> tuple[Invo
         return (int(texels[0] % width), int(texels[0] // width % height), 0), len(texels)
     whos = shadow.writers(words)["who"]
     return invocation_of(outcome, int(whos[0])) if whos[0] else None, len(np.unique(whos))
+
+
+def with_known_faults(outcome: Outcome) -> Iterator[tuple[str, Draw]]:
+    """Yield each known fault of drivers that could show in a draw, and the draw with that fault built in."""
+    draw = outcome.snapshot
+    if not (isinstance(draw, Draw) and (state := draw.rasterising)):
+        return
+    for each in MISDRAWINGS if outcome.funnel["corners"] == 1 else ():
+        yield (
+            each.what,
+            replace(draw, rasterising=replace(state, raster=state.raster._replace(**each.raster))),
+        )
+    framebuffer = draw.framebuffer
+    if framebuffer.is_window and framebuffer.allows_srgb:
+        colours = tuple(each._replace(encodes_srgb=True) for each in framebuffer.colours)
+        yield SRGB_WINDOW, replace(draw, framebuffer=replace(framebuffer, colours=colours))
 
 
 class Comparing:
@@ -56,12 +77,8 @@ class Comparing:
             for store, words in self.after.items()
         }
 
-    def leniently(self, misdrawing: Misdrawing | None = None) -> Outcome:
-        snapshot, options = self.outcome.snapshot, self.outcome.options
-        if misdrawing and isinstance(snapshot, Draw) and (state := snapshot.rasterising):
-            snapshot = replace(
-                snapshot, rasterising=replace(state, raster=state.raster._replace(**misdrawing.raster))
-            )
+    def leniently(self, snapshot: Snapshot) -> Outcome:
+        options = self.outcome.options
         return run(
             snapshot,
             replace(options, manner=replace(options.manner, lenient=True), invocation=None, pixel=None),
@@ -75,7 +92,7 @@ class Comparing:
         }
         return {store: words for store, words in wrong.items() if len(words)}
 
-    def tell(self, report: Report) -> None:
+    def tell(self, report: Report, on_disagreement: Callable[[Finding], object]) -> None:
         compared = sum(each.compared for each in self.verdicts.values())
         if not report.errors and (
             self.outcome.has_made_up or any(each.has_made_up for each in self.verdicts.values())
@@ -86,12 +103,20 @@ class Comparing:
             why = "they depend on the order of atomics" if ORDERED <= mark < NEAR else "their bound is lost"
             report.could_not_judge(f"some values of {self.of_what}: {why} {self.wording.lost_bound(mark)}")
         if any(len(each.wrong) or len(each.not_numbers) for each in self.verdicts.values()):
-            lenient = self.leniently()
+            lenient = self.leniently(self.outcome.snapshot)
             if not report.errors:
                 for finding in list(self.not_numbers(lenient)):
                     report.add(finding)
-            if (wrong := self.still_wrong(lenient)) and not self.blame(report, wrong):
-                compared -= sum(map(len, wrong.values()))
+            wrong = self.still_wrong(lenient)
+            if wrong and not self.is_known_fault(report):
+                for store, words in wrong.items():
+                    if reason := self.excuse_for(store, report):
+                        report.could_not_judge(
+                            f"some values of {self.of_what}, which differ from the driver's: {reason}"
+                        )
+                        compared -= len(words)
+                    else:
+                        on_disagreement(self.disagreement(store, words))
         report.count(compared=max(compared, 0))
 
     def not_numbers(self, lenient: Outcome) -> Iterator[Finding]:
@@ -100,6 +125,8 @@ class Comparing:
         That is a call whose argument may leave its domain.
         """
         for store, verdict in self.verdicts.items():
+            if key_of(store).kind == WINDOW:  # a pixel that it does not own may be black
+                continue
             shadow, theirs = lenient.shadows[store], self.after[store].view(np.float32)
             is_clamped = (
                 shadow.level and shadow.level.format.steps[0] and not shadow.level.format.relative_step
@@ -132,42 +159,44 @@ class Comparing:
                     f"the driver stored a NaN to {whole_name(wording.site(fault.at))}, and {how}{where}",
                 )
 
-    def blame(self, report: Report, wrong: dict[Store, np.ndarray]) -> bool:
-        """Returns whether the values count as judged."""
-        outcome = self.outcome
-        excuses = {**outcome.excuses, **({"only a sample of it was run": 0} if outcome.share < 1 else {})}
-        if report.errors:
-            excuses = {"after an error, no one result is right": 0}
-        elif report.not_run:
-            excuses.setdefault("some earlier work was not run", 0)
-        for why, site in list(excuses.items())[:1]:
-            where = f" ({self.wording.place(site)})" if self.wording.site(site).line else ""
-            report.could_not_judge(
-                f"some values of {self.of_what}, which differ from the driver's: {why}{where}"
-            )
-            return False
-        is_points = outcome.funnel["corners"] == 1
-        for each in MISDRAWINGS:
-            if is_points and not self.still_wrong(self.leniently(each)):
-                message = f"a known fault of the driver's: {each.what}"
+    def is_known_fault(self, report: Report) -> bool:
+        """Name the known fault with which all the values agree, if there is one."""
+        for what, draw in with_known_faults(self.outcome) if self.outcome.share == 1 else ():
+            if not self.still_wrong(self.leniently(draw)):
+                message = f"a known fault of the driver's: {what}"
                 report.add(Finding("disagrees", "warning", message, self.wording.command.call.place))
                 return True
-        for store, words in wrong.items():
-            report.add(self.disagreement(outcome.shadows[store], words, self.after[store]))
-        return True
+        return False
 
-    def disagreement(self, shadow: Shadow, words: np.ndarray, theirs: np.ndarray) -> Finding:
+    def excuse_for(self, store: Store, report: Report) -> str | None:
+        """Say why a store's values may differ from the driver's with neither side wrong."""
+        if report.errors:
+            return "after an error, no one result is right"
+        for why, site in self.outcome.excuses.items():
+            return f"{why} ({self.wording.place(site)})" if self.wording.site(site).line else why
+        if self.outcome.share < 1:
+            return "only a sample of it was run"
+        if report.not_run:
+            return "some earlier work was not run"
+        return UNOWNED if key_of(store).kind == WINDOW else None
+
+    def disagreement(self, store: Store, words: np.ndarray) -> Finding:
         outcome, word = self.outcome, int(words[0])
+        shadow, theirs = outcome.shadows[store], self.after[store]
         at, cure = shadow.site_at(word), None
         what = whole_name(self.wording.site(at)) or "an attachment"
         if shadow.level:
             what = f"channel {word % shadow.level.format.channels} of a {shadow.level.format.name} attachment"
         got, ours = (figure(shadow.value_in(each, word)) for each in (theirs, shadow.words()))
-        message = f"it stored {got} to {what}, where the shader gives {ours} ± {shadow.doubt_at(word):.3g}"
+        message = f"stored {got} to {what}, where glports works out {ours} ± {shadow.doubt_at(word):.3g}"
         if not shadow.touched[word] & WAS_WRITTEN:
             where = what if shadow.level else f"byte {4 * word:,}"
-            message = f"it changed {where} from {ours} to {got}, where the shader stores nothing"
-        message = f"the driver is at fault: {message} (wrong values: {len(words):,})"
+            message = f"changed {where} from {ours} to {got}, where glports stores nothing"
+        message = (
+            f"the driver and glports disagree: {self.wording.command.call.context.renderer} {message} "
+            f"(values that differ: {len(words):,}). "
+            "No fault was found in the shader, and rounding is allowed for"
+        )
         if outcome.longest_loop >= LOOP_CAP // 2:
             message += (
                 f". Its loops run {outcome.longest_loop:,} times, "

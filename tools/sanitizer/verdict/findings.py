@@ -80,6 +80,8 @@ class Report:
     found: dict[object, Finding] = field(default_factory=dict)
     not_run: list[str] = field(default_factory=list)
     not_judged: list[str] = field(default_factory=list)  # values that ran, and could not be compared
+    withheld: list[str] = field(default_factory=list)  # the commands that the driver was not given, and why
+    disputed: list[Finding] = field(default_factory=list)  # disagreements that a twin has yet to settle
     sampled: dict[str, float] = field(default_factory=dict)  # the least share that ran, by command
     seen: int = 0  # dispatches and draws
     commands: int = 0  # those of them that were run on the CPU
@@ -117,6 +119,11 @@ class Report:
         if what not in self.not_judged:
             self.not_judged.append(what)
             self.on_change("could_not_judge", what)
+
+    def withhold(self, what: str) -> None:
+        if what not in self.withheld:
+            self.withheld.append(what)
+            self.on_change("withhold", what)
 
     def took_a_sample(self, what: str, share: float) -> None:
         self.sampled[what] = min(share, self.sampled.get(what, 1))

@@ -1,7 +1,7 @@
 """From the pipeline's faults to findings that a person can act on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from glports.cpu_reference.machine.code import Space
 from glports.cpu_reference.machine.execution.state import Cause, Problem
@@ -13,6 +13,7 @@ from glports.cpu_reference.pipeline.outcome import Fault, Outcome
 from glports.cpu_reference.pipeline.snapshot import Draw, Texture
 from glports.tools.sanitizer.calls.places import Place
 from glports.tools.sanitizer.hazards.objects import Objects
+from glports.tools.sanitizer.hazards.withholding import WITHHELD, danger_of
 from glports.tools.sanitizer.snapshot.memory import key_of
 from glports.tools.sanitizer.snapshot.taking import Command
 from glports.tools.sanitizer.verdict.findings import Finding
@@ -30,7 +31,10 @@ CURES = {
     "not_finite": "keep the numbers in range, or test for this case first",
     "out_of_range": "test or clamp the index. The last work group often has invocations to spare",
     "endless_loop": "check the loop's condition, and that its counter can get there",
-    "disagrees": "try another driver, and report it to this one's makers",
+    "disagrees": (
+        "run it on another driver. If that one agrees with glports, tell this one's makers, "
+        "and if not, tell us"
+    ),
 }
 FOR_MEMORY = "fill or clear it first. Nothing is zero at first but by a driver's kindness"
 FOR_DERIVATIVES = "take the derivatives before the paths part, and use textureGrad() or textureLod()"
@@ -97,6 +101,8 @@ class Wording:
                 and self.outcome.store_at(fault.other_at)
             )
             if not is_old_news and (found := self.worded(fault)):
+                if danger_of(fault, self.outcome):
+                    found = replace(found, message=found.message + WITHHELD)
                 yield fault, found
 
     def worded(self, fault: Fault) -> Finding | None:
@@ -116,11 +122,7 @@ class Wording:
                 f"only {detail} of the {limit} invocations of {group} reach this barrier() together",
             )
         if problem == Problem.ENDLESS:
-            return self.finding(
-                fault,
-                "endless_loop",
-                f"this loop has not ended after {detail:,} iterations, so the command was not sent",
-            )
+            return self.finding(fault, "endless_loop", f"this loop has not ended after {detail:,} iterations")
         if problem == Problem.WARNING:
             return self.finding(
                 fault, site.kind, site.what, False, FOR_DERIVATIVES if "derivative" in site.what else None
