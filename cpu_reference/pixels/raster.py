@@ -23,10 +23,7 @@ class Raster(NamedTuple):
     point_greatest_aliased: float = 0.0
     # The rest are faults of drivers.
     point_shift: tuple[float, float] = (0.0, 0.0)  # in pixels
-    point_rounding: tuple[float, float] = (
-        0.0,
-        0.0,
-    )  # the step that sizes are rounded to, and one of ROUNDINGS
+    point_rounding: tuple[float, float] = (0.0, 0.0)  # the step of the sizes, and one of ROUNDINGS
 
 
 class Misdrawing(NamedTuple):

@@ -9,11 +9,11 @@ from glports.tools.check.options import CheckOptions
 from glports.tools.system.blame import BrokenPort, port_errors
 
 
-def failed(case: Case, why: str) -> Checked:
+def failed(case: Case, why: str, has_died: bool = False) -> Checked:
     result = Result(case.scene.state)
     result.failure = why
     result.needs_all_steps = True
-    return Checked(case, result)
+    return Checked(case, result, has_died=has_died)
 
 
 class Attempts:
@@ -25,13 +25,12 @@ class Attempts:
         self.scene: tuple[object, ...] = ()
         self.answers: dict[bytes, object] = {}
 
-    def check(self, case: Case, sanitized: bool = True) -> Checked:
+    def check(self, case: Case) -> Checked:
         options = self.options
         if options.cpu:
             return check_simulator(case, options.slack, self.on_step)
         from glports.ports.support.shaders import ShaderError  # these load OpenGL
         from glports.tools.check.portcheck import SIZE, check_port
-        from glports.tools.check.sanitizing import CALLS_ALONE
 
         if self.scene != (scene := (case.entry, case.scene.name, case.is_large)):
             self.scene, self.answers = scene, {}
@@ -46,8 +45,7 @@ class Attempts:
                     options.overrides,
                     options.slack,
                     options.size or SIZE,
-                    None if sanitized else CALLS_ALONE,
-                    self.on_step,
+                    on_step=self.on_step,
                 )
         except (ShaderError, BrokenPort) as error:
             if not case.entry.is_stock:

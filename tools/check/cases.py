@@ -121,6 +121,12 @@ class Checked:
     canvas: "Canvas | None" = None  # and what it was held to
     fault: str | None = None  # a known fault of the driver's that the picture shows
     replay: str | None = None  # the command that repeats the failure
+    has_died: bool = False  # its process hung or crashed
+
+    @property
+    def is_dangerous(self) -> bool:
+        """Whether its shaders are now known to be unsafe to run without the sanitizer."""
+        return self.has_died or bool(self.result.withheld)
 
     @property
     def from_gpu(self) -> int:

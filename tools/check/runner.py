@@ -1,6 +1,6 @@
 """From ports to cases, and from cases to a `Run`."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
@@ -23,6 +23,9 @@ if TYPE_CHECKING:  # it loads OpenGL
     from glports.ports.support.driver import Driver
 
 OnPort: TypeAlias = Callable[[list[Checked]], None]  # is given each port's cases, while later ports go on
+LARGE_CASE_WITHHELD = (
+    "was withheld from the driver: a smaller case could hang a GPU, and this one is sanitized only in part"
+)
 
 
 def check_on_cpu(chosen: list[Entry], choice: Choice, options: CheckOptions, on_port: OnPort) -> Run:
@@ -104,17 +107,22 @@ def each_of(
     """In their order, however many processes there are. Someone's broken file in ports/ goes in `not_run`."""
     checked = {}
     broken: set[Entry] = set()
-    unfinished = Counter(case.entry for case in cases)
-    untold = deque(unfinished)
-    outcomes = (in_workers if options.jobs else in_this_process)(
-        cases, options, lambda case: case.entry not in broken
-    )
+    dangerous: set[Entry] = set()
+    waiting = dict(enumerate(cases))
+    untold = deque(dict.fromkeys(case.entry for case in cases))
+
+    def is_wanted(case: Case) -> bool:
+        return case.entry not in broken and not (case.is_large and case.entry in dangerous)
+
+    outcomes = (in_workers if options.jobs else in_this_process)(cases, options, is_wanted)
     with progress() as bar, closing(outcomes):
         task = bar.add_task("", total=len(cases))
         for number, outcome in outcomes:
-            case = cases[number]
+            case = waiting.pop(number)
             if isinstance(outcome, Checked):
                 checked[number] = outcome
+                if outcome.is_dangerous:
+                    dangerous.add(case.entry)
             elif case.is_large and not isinstance(outcome, BrokenPort):
                 not_run[case.entry.name, f"{case.variant}, large"] = f"does not fit: {outcome}"
             elif options.named or not isinstance(outcome, BrokenPort):
@@ -123,11 +131,14 @@ def each_of(
                 broken.add(case.entry)
                 not_run[case.entry.name, case.variant] = f"is broken: {outcome}"
             bar.update(task, description=str(case), advance=1)
-            unfinished[case.entry] -= 1
-            while untold and (untold[0] in broken or not unfinished[untold[0]]):
+            unfinished = {each.entry for each in waiting.values() if is_wanted(each)}
+            while untold and untold[0] not in unfinished:
                 entry = untold.popleft()
                 own = [checked[number] for number in sorted(checked) if cases[number].entry is entry]
                 if own and entry not in broken:
                     with out_of_the_way(bar):
                         on_port(own)
+    for case in waiting.values():
+        if case.entry not in broken:
+            not_run[case.entry.name, f"{case.variant}, large"] = LARGE_CASE_WITHHELD
     return [checked[number] for number in sorted(checked) if cases[number].entry not in broken]

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.compiling.cache import has_been_compiled
 from glports.cpu_reference.errors import CannotRun
 from glports.tools.catalog import find
@@ -17,6 +18,7 @@ from glports.tools.check.attempt import Attempts, failed
 from glports.tools.check.cases import Case, Checked
 from glports.tools.check.options import CheckOptions
 from glports.tools.system import glslang
+from glports.tools.system.blame import port_errors
 from glports.tools.system.compiling import unannounced
 from glports.tools.system.pool import Died, Task, in_children
 
@@ -31,9 +33,12 @@ def checker(ports: list[str], options: CheckOptions, on_step: Callable[[], None]
         EffectFile(options.effect, list(entries.values()), keeps_stock=True).load()
     attempts = Attempts(options, on_step)
 
-    def check(is_rehearsal: bool, port: str, *rest: Any) -> Checked:
-        checked = attempts.check(Case(entries[port], *rest), sanitized=not is_rehearsal)
-        return replace(checked, case=None)  # type: ignore[arg-type]
+    def check(is_rehearsal: bool, port: str, *rest: Any) -> Checked | None:
+        case = Case(entries[port], *rest)
+        if is_rehearsal:
+            compile_twin(case)
+            return None
+        return replace(attempts.check(case), case=None)  # type: ignore[arg-type]
 
     with ExitStack() as stack:
         if not options.tells_of_compiling:
@@ -43,6 +48,17 @@ def checker(ports: list[str], options: CheckOptions, on_step: Callable[[], None]
 
             stack.enter_context(chosen_device(options.device))
         yield check
+
+
+def compile_twin(case: Case) -> None:
+    """Ask the twin for one step and one picture. The driver is given no shader."""
+    from glports.tools.check.faults import raster_of  # it loads OpenGL
+
+    state, size = case.scene.state, (8, 8)
+    with port_errors():
+        case.expect(state)
+        if not case.entry.twin.attachments:  # or its picture is made from what the driver has drawn
+            case.picture(state, state, Camera(case.scene.view, size), raster_of(size))
 
 
 def must_compile_sanitizer(options: CheckOptions) -> bool:
@@ -63,16 +79,14 @@ def in_workers(
     ports = [cases[own[0]].entry.as_typed for own in groups]
     count = min(options.jobs or 1, MOST_WORKERS, (len(cases) + 3) // 4)
     # Compiling the sanitizer is the longest wait of a first run, and every case needs it. So one worker does
-    # that while the others rehearse. A rehearsal is one step of a later port without the sanitizer. Its
-    # result is thrown away, but it leaves that port's twin compiled.
+    # that while the others rehearse. A rehearsal compiles the twin of a later port.
     rehearsals = groups[1:] if must_compile_sanitizer(options) else []
     rehearsing: dict[int, deque[int]] = {}  # by worker
     queues: list[deque[int]] = [deque() for _ in range(count)]
 
     def task_of(number: int, is_rehearsal: bool) -> Task:
         case = cases[number]
-        steps = 1 if is_rehearsal else case.steps
-        arguments = is_rehearsal, case.entry.as_typed, case.variant, case.scene, steps, case.is_large
+        arguments = is_rehearsal, case.entry.as_typed, case.variant, case.scene, case.steps, case.is_large
         return (number, is_rehearsal), arguments
 
     def task_for(worker: int) -> Task | None:
@@ -85,7 +99,11 @@ def in_workers(
             if not queues[worker] and groups:
                 queues[worker] = next((own for own in groups if own not in rehearsing.values()), groups[0])
                 groups.remove(queues[worker])
-            number = queues[worker].popleft() if queues[worker] else max(queues, key=len).pop()
+            queue = queues[worker] or max(queues, key=len)
+            # One that helps another begins at the far end. It too leaves the large cases for last, since
+            # a small one may show that they must be withheld.
+            order = queue if queues[worker] else reversed(queue)
+            queue.remove(number := min(order, key=lambda each: cases[each].is_large))
             if is_wanted(cases[number]):
                 return task_of(number, False)
         return None
@@ -97,6 +115,6 @@ def in_workers(
             rehearsals.clear()
             case = cases[number]
             if isinstance(answer, Died):
-                yield number, failed(case, last_words(case, answer))
+                yield number, failed(case, last_words(case, answer), has_died=True)
             else:
                 yield number, answer if isinstance(answer, CannotRun) else replace(answer, case=case)

@@ -46,12 +46,14 @@ def written(folder: Path, sources: Mapping[str, str]) -> dict[str, Path]:
 def try_mutant(folder: Path, slot: str, source: str, cases: list[Names]) -> str | None:
     """What the check said against it, if anything."""
     overrides = written(folder, {slot: source})
+    fate = None
     for names in dict.fromkeys([*(each for each in KILLERS if each in cases), *cases]):
         case = learned(names)
         try:
             result = check_port(case, overrides, sanitizing=CAUTIOUS).result
-            if result.is_incomplete:
-                return NOT_RUN
+            if result.is_incomplete:  # that is no catch, but another case may have one
+                fate = NOT_RUN
+                continue
             failure = result.failure
         except ShaderError:
             return INVALID
@@ -62,7 +64,7 @@ def try_mutant(folder: Path, slot: str, source: str, cases: list[Names]) -> str 
         if failure:
             KILLERS[:] = dict.fromkeys([names, *KILLERS])
             return failure
-    return None
+    return fate
 
 
 def try_rewrite(folder: Path, sources: Mapping[str, str], names: Names, seed: int) -> str | None:

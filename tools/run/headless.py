@@ -1,6 +1,6 @@
 """Run a port on the GPU without a window, and take pictures of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +13,14 @@ from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files import statefile
 from glports.cpu_reference.files.output import whole_file
 from glports.cpu_reference.parameters import Parameters
-from glports.cpu_reference.scene import Recipe, Scene, State, require, whole_step
+from glports.cpu_reference.scene import Recipe, Scene, require, whole_step
 from glports.ports.support.driver import Driver
 from glports.ports.support.protocol import HasAttachments, Port
 from glports.ports.support.target import require_size, screenshot
 from glports.tools.catalog import Entry
 from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.overrides import require_loaded
-from glports.tools.check.cases import Case
+from glports.tools.check.cases import Checked
 from glports.tools.run.options import RunOptions
 from glports.tools.run.outputs import Outputs
 from glports.tools.run.pictures import SIZE, save_picture
@@ -116,8 +116,25 @@ def shown(entry: Entry, driver: Driver, plain: bool = False) -> tuple[Scene[Para
     return Choice(plain=plain).build(entry, name, recipe, fewer), recipe.show_steps
 
 
-def portrait(entry: Entry, driver: Driver, overrides: Mapping[str, Path], plain: bool = False) -> np.ndarray:
+def require_harmless(cases: Iterable[Checked]) -> None:
+    """A picture is taken without the sanitizer."""
+    for each in cases:
+        require(not each.is_dangerous, f"no picture was taken, since {each.case} could hang or reset a GPU")
+
+
+def portrait(
+    cases: list[Checked], driver: Driver, overrides: Mapping[str, Path], plain: bool = False
+) -> np.ndarray:
+    """A picture of the default scene of the port that these cases have checked."""
+    require_harmless(cases)
+    entry = cases[0].case.entry
     scene, steps = shown(entry, driver, plain)
+    # Where a software renderer crawls, the simulator takes the steps, unless they are the user's own.
+    if driver.software and entry.spec.software_count and entry.is_stock and not overrides:
+        simulator = entry.reference.simulator(scene)
+        for _ in range(steps):
+            whole_step(simulator)
+        scene, steps = replace(scene, state=simulator.read()), 0
     variant = entry.variant(entry.default_variant_on(driver))
     with closing(variant.build(scene, entry.shader_set(overrides))) as port:
         for _ in range(steps):
@@ -126,8 +143,11 @@ def portrait(entry: Entry, driver: Driver, overrides: Mapping[str, Path], plain:
 
 
 def photograph(
-    case: Case, state: State, overrides: Mapping[str, Path], path: Path, size: Size | None, plain: bool
+    checked: Checked, overrides: Mapping[str, Path], path: Path, size: Size | None, plain: bool
 ) -> None:
+    """Save a picture of the state in which a case ended."""
+    require_harmless([checked])
+    case, state = checked.case, checked.result.after
     with closing(
         case.entry.variant(case.variant).build(case.at(state), case.entry.shader_set(overrides))
     ) as port:

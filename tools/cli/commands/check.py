@@ -119,10 +119,10 @@ def take_pictures(
     if flags.screenshot and run.checked:
         shown = next((each for each in run.checked if not each.result.ok), run.checked[-1])
         with outputs.apart(), gl_errors():
-            state = shown.result.after
-            photograph(shown.case, state, options.overrides, flags.screenshot, options.size, flags.plain)
+            photograph(shown, options.overrides, flags.screenshot, options.size, flags.plain)
     for entry in dict.fromkeys(each.case.entry for each in run.checked) if flags.pictures else ():
         path = flags.pictures / f"{entry.name}.png"
         with outputs.apart(), gl_errors():
-            save_picture(path, portrait(entry, driver, options.overrides, flags.plain))
+            cases = [each for each in run.checked if each.case.entry is entry]
+            save_picture(path, portrait(cases, driver, options.overrides, flags.plain))
             say(f"a picture: {path}")

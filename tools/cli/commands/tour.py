@@ -50,10 +50,9 @@ def main(flags: Namespace) -> int:
 
         def show_port(cases: list[Checked]) -> None:
             show_line(cases)
-            entry = cases[0].case.entry
-            path = flags.pictures / f"{entry.name}.png"
+            path = flags.pictures / f"{cases[0].case.entry.name}.png"
             with outputs.apart(), gl_errors():
-                save_picture(path, portrait(entry, driver, {}))
+                save_picture(path, portrait(cases, driver, {}))
                 show(f"  a picture: {path}")
 
         run = check_on_gpu([find(name) for name in ARTICLES_PORTS], Choice(), options, driver, show_port)
