@@ -63,14 +63,14 @@ def test_an_endless_loop_is_a_finding_and_never_reaches_the_driver(loop):
     assert (finding.kind, finding.place.text, report.compared) == ("endless_loop", loop, 0)
 
 
-def test_the_loop_cap_is_the_drivers_fault():
+def test_a_disagreement_over_a_long_loop_tells_of_the_loop_cap():
     from glports.ports.support.driver import loop_iterations_run
 
     body = "uint hash = 0u;\nfor (uint k = 0u; k < 69999u + min(n, 1u); k++) hash = hash * 3u + k;\ntally[i] = hash;"
     report = report_of(shader_with(body), groups=1)
     expected = ["disagrees"] * (loop_iterations_run(70_000) < 70_000)
     assert [each.kind for each in report.errors] == expected and report.compared == 64
-    assert all("driver is at fault" in each.message and "65,535" in each.message for each in report.errors)
+    assert all("and glports disagree" in each.message and "65,535" in each.message for each in report.errors)
 
 
 def test_a_driver_that_is_slightly_wrong_is_caught(monkeypatch):
