@@ -139,7 +139,7 @@ class Passage:
             call.is_withheld = True
             report.withhold(f"{call.name} at {call.place}: {reason}")
         self.stale_from = between.stale_input(command, objects, self.outcome)
-        if self.stale_from and self.stale_from != call.place:
+        if self.stale_from and not (call.is_withheld and self.stale_from == call.place):
             report.could_not_judge(
                 f"the command at {call.place}: "
                 f"its input is stale, since the command at {self.stale_from} was withheld"

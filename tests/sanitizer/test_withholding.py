@@ -1,0 +1,158 @@
+"""What can hang or reset a GPU never reaches the driver, and nothing later is blamed for its absence."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ROOT
+from OpenGL import GL
+from pipeline.scene import cover, framebuffer, use
+
+from glports.tools.api import read_buffer
+from sanitizer.rig import COUNT, bind_all, buffer_of, compute, sanitizing, shader_with
+
+pytestmark = pytest.mark.gl
+
+MARK = "tally[i] = 7u;"  # shows whether the driver ran the shader
+DIVERGENT = "if (lane >= 32u) return;\nbarrier();"
+DANGEROUS = {
+    "return before a barrier": ("a divergent barrier", DIVERGENT),
+    "barrier in a branch": ("a divergent barrier", "if (x > 0.0) barrier();"),
+    "read past a buffer": ("an access out of range", "result[i] = value[i + 1u];"),
+    "write past a buffer": ("an access out of range", "result[i + 1u] = x;"),
+    "write past shared memory": ("an access out of range", "tile[lane + 1u] = x;"),
+    "fetch past a texture": ("an access out of range", "result[i] = texelFetch(picture, at + 1, 0).r;"),
+    "endless loop": ("an endless loop", "for (uint k = n; k >= 0u; k--) result[i] += 1.0;"),
+    "unset index": ("may be anything", "uint k; if (n > 1000u) k = 0u;\nresult[i] = value[k];"),
+    "unset loop bound": ("may be anything", "uint end; if (n > 1000u) end = 1u;\nfor (uint k = 0u; k < end; k++) result[i] += x;"),
+}  # fmt: skip
+
+
+def dispatch(body):
+    compute(shader_with(body))
+    GL.glDispatchCompute(4, 1, 1)
+    GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+
+
+def marks_and_report(body):
+    with sanitizing(patience=10**8) as watcher:
+        tallies = bind_all()[3]
+        dispatch(f"{MARK}\n{body}")
+    return set(read_buffer(tallies, np.dtype("u4"), COUNT).tolist()), watcher.report
+
+
+@pytest.mark.parametrize("name", DANGEROUS)
+def test_a_dangerous_dispatch_is_withheld_and_the_report_says_so(name):
+    danger, body = DANGEROUS[name]
+    marks, report = marks_and_report(body)
+    [withheld] = report.withheld
+    assert marks == {0} and danger in withheld
+    assert any("withheld from the driver" in each.message for each in report.errors)
+    assert "disagrees" not in {each.kind for each in report.errors}
+
+
+@pytest.mark.parametrize("body", ["result[i] = sqrt(x);", "result[0] = x;", "float y; result[i] = y;"])
+def test_a_fault_that_only_gives_wrong_values_is_sent(body):
+    marks, report = marks_and_report(body)
+    assert report.errors and (marks, report.withheld) == ({7}, [])
+
+
+def test_an_indirect_dispatch_of_numbers_that_were_never_filled_is_withheld():
+    with sanitizing() as watcher:
+        bind_all()
+        compute(shader_with(MARK))
+        buffer_of(12, target=GL.GL_DISPATCH_INDIRECT_BUFFER)
+        GL.glDispatchComputeIndirect(0)
+    assert len(watcher.report.withheld) == len(watcher.report.errors) == 1
+
+
+@pytest.mark.parametrize(("extra", "is_drawn"), [(0, True), (3, False)])
+def test_a_draw_past_its_vertices_is_withheld(extra, is_drawn):
+    with sanitizing() as watcher:
+        framebuffer()
+        use("colour = vec4(1.0);", more="gl_Position.z = paint.b;")
+        GL.glDrawArrays(GL.GL_TRIANGLES, 0, cover() + extra)
+    red = GL.glReadPixels(1, 1, 1, 1, GL.GL_RED, GL.GL_FLOAT)
+    assert (red == 1, not watcher.report.withheld) == (is_drawn, is_drawn)
+
+
+FILL = f"result[i] = 1.0;\n{DIVERGENT}"
+INVERT = "shown[i] = uint(log(result[i]));"  # undefined for the zeros that the buffer still holds
+
+
+def test_what_follows_from_a_withheld_command_is_not_blamed():
+    with sanitizing() as watcher:
+        bind_all()
+        dispatch(FILL)
+        dispatch(INVERT)
+        dispatch("tally[i] = 1u / shown[i];")
+    report = watcher.report
+    assert [each.kind for each in report.errors] == ["barrier"]
+    assert any("its input is stale" in each for each in report.not_judged)
+
+
+def test_a_later_fault_that_owes_nothing_to_it_is_still_found():
+    with sanitizing() as watcher:
+        bind_all()
+        dispatch(FILL)
+        dispatch("shown[i] = uint(log(x));")
+    assert [each.kind for each in watcher.report.errors] == ["barrier", "undefined"]
+
+
+def test_a_buffer_that_the_host_fills_again_is_judged_again():
+    with sanitizing() as watcher:
+        results = bind_all()[2]
+        dispatch(FILL)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, results)
+        GL.glBufferSubData(GL.GL_ARRAY_BUFFER, 0, np.zeros(COUNT, "f4"))
+        dispatch(INVERT)
+    assert [each.kind for each in watcher.report.errors] == ["barrier", "undefined"]
+
+
+def test_a_command_that_stale_input_makes_dangerous_is_withheld_and_not_blamed():
+    with sanitizing() as watcher:
+        bind_all()
+        dispatch(FILL)
+        compute(shader_with("shown[uint(result[i]) - 1u + i] = 1u;"))
+        GL.glDispatchCompute(4, 1, 1)
+    assert len(watcher.report.withheld) == 2 and [each.kind for each in watcher.report.errors] == ["barrier"]
+
+
+PROGRAM = f"""
+import numpy as np
+from OpenGL.GL import *
+from OpenGL.GL.shaders import compileProgram, compileShader
+from glports.tools.api import headless_context, read_buffer
+
+SHADER = '''#version 430
+layout(local_size_x = 64) in;
+layout(std430, binding = 0) buffer Marks {{ uint marks[]; }};
+void main() {{
+uint lane = gl_LocalInvocationIndex;
+{DIVERGENT}
+marks[lane] = 7u;
+}}'''
+with headless_context():
+    glUseProgram(compileProgram(compileShader(SHADER, GL_COMPUTE_SHADER)))
+    glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, marks := glGenBuffers(1))
+    glBufferData(GL_SHADER_STORAGE_BUFFER, np.zeros(64, "u4"), GL_STATIC_DRAW)
+    for _ in range(5):
+        glDispatchCompute(1, 1, 1)
+        glMemoryBarrier(GL_ALL_BARRIER_BITS)
+    assert read_buffer(marks, np.dtype("u4"), 64).any(), "the driver never ran it"
+"""
+
+
+def test_a_program_that_then_fails_has_an_error_and_is_not_called_broken(glports):
+    Path("mine.py").write_text(PROGRAM)
+    ran = glports("sanitize mine.py", code=1)
+    assert "withheld from the driver: glDispatchCompute at mine.py:21: a divergent barrier" in ran.out
+    assert "for want of what was withheld" in ran.err and "the driver never ran it" in ran.err
+    assert len(glports("sanitize --json mine.py", code=1).json["withheld"]) == 1
+
+
+def test_explain_names_the_withheld_draw_and_blames_nothing_that_follows(glports):
+    source = (ROOT / "ports/instancing.py").read_text("utf-8")
+    Path("mine.py").write_text(source.replace("0, 4, self.count)", "0, 4, 1_000_000)"), "utf-8")
+    ran = glports("explain --json mine.py --headless --steps 1 --count 20 --screenshot a.png", code=1)
+    assert [each["cause"] for each in ran.json["causes"]] == ["withheld"]
