@@ -350,11 +350,12 @@ def point(r: Rasteriser, shape: Shape) -> int:
     size, doubt = value_of(r, r.position[SIZE], shape.corners[0]) if r.position[SIZE] >= 0 else (r.width, 0.0)
     if not (abs(x) + abs(y) < 1e9 and size == size):
         return NOT_A_NUMBER
-    # The nearest size that the driver supports.
-    doubt = ((doubt if doubt < 1e30 else 0.0) + r.point_sizes[3] / 2 + r.snap) * r.has_bounds
+    # The nearest size that the driver supports. A known rounding to that same grain takes the place of this.
+    step, share = r.point_rounding[0], r.point_rounding[1]
+    grain = 0.0 if step == r.point_sizes[3] else r.point_sizes[3]
+    doubt = ((doubt if doubt < 1e30 else 0.0) + grain / 2 + r.snap) * r.has_bounds
     smallest = min(max(size - doubt, r.point_sizes[0]), r.point_sizes[1])
     largest = min(max(size + doubt, r.point_sizes[0]), r.point_sizes[2])
-    step, share = r.point_rounding[0], r.point_rounding[1]
     if step:
         smallest = max(np.floor(smallest / step + share), 1.0) * step
         largest = max(np.floor(largest / step + share), 1.0) * step
