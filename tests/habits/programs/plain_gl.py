@@ -1,4 +1,4 @@
-"""What the programs in this folder share. They use nothing of glports, as a stranger's would not."""
+"""What the OpenGL programs in this folder share. Like a stranger's, they use nothing of glports."""
 
 from contextlib import contextmanager
 
@@ -29,6 +29,7 @@ def window():
     glfw.make_context_current(handle)
     GL.glBindVertexArray(GL.glGenVertexArrays(1))
     yield
+    glfw.swap_buffers(handle)
     glfw.terminate()
 
 

@@ -57,7 +57,12 @@ def large_point():
     point(240.0)
 
 
+def medium_point():
+    point(9.6)
+
+
 def small_point():
+    """At this size, cutting to an eighth is an error of almost a whole eighth."""
     point(3.74)
 
 
