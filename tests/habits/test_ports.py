@@ -105,7 +105,7 @@ def test_a_rounding_of_points_is_measured_and_named(habits, rounding, check, wit
 def test_the_doctor_names_a_rounding_only_if_it_is_a_fault(habits, faults, glports_on, with_habits):
     ran = glports_on(with_habits(*habits.split(), "prints-to-stdout"), "doctor --json")
     assert [each for each in ran.json["faults"] if "point" in each] == faults
-    assert f"{DRIVERS_TEXT}loaded" in ran.err and f"{DRIVERS_TEXT}linking" in ran.err
+    assert f"{DRIVERS_TEXT}a context" in ran.err and f"{DRIVERS_TEXT}linking" in ran.err
 
 
 @pytest.mark.parametrize(

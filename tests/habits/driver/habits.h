@@ -54,5 +54,5 @@ struct point_rounding point_rounding(void);
 GLfloat point_size_as_given(GLfloat rounded);
 
 /* printing.c */
-void print_on_loading(void);
+void print_on_first_context(void);
 void print_on_linking(GLuint program);

@@ -8,10 +8,10 @@
 #include <stdio.h>
 
 /* This line is flushed, so it comes before anything that the program writes afterwards. */
-void print_on_loading(void)
+void print_on_first_context(void)
 {
     if (has_habit(PRINTS_TO_STDOUT)) {
-        printf("habits driver: loaded\n");
+        printf("habits driver: a context is current\n");
         fflush(stdout);
     }
 }

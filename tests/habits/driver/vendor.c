@@ -89,14 +89,24 @@ static void *wrapper_named(const char *name)
     return NULL;
 }
 
+/* glvnd asks for each OpenGL function once, when the first context is made current. So one of them can stand
+ * for that moment. Loading is too early: an X server loads the library too, and its stdout is a pipe. */
+static void note_lookup(const char *name)
+{
+    if (strcmp(name, "glClear") == 0)
+        print_on_first_context();
+}
+
 static void *egl_lookup(const char *name)
 {
+    note_lookup(name);
     void *wrapper = wrapper_named(name);
     return wrapper ? wrapper : mesa_egl_lookup(name);
 }
 
 static void *glx_lookup(const GLubyte *name)
 {
+    note_lookup((const char *)name);
     void *wrapper = wrapper_named((const char *)name);
     return wrapper ? wrapper : mesa_glx_lookup(name);
 }
@@ -119,7 +129,6 @@ EXPORTED EGLBoolean __egl_Main(uint32_t version, const __EGLapiExports *exports,
         return EGL_FALSE;
     mesa_egl_lookup = imports->getProcAddress;
     imports->getProcAddress = egl_lookup;
-    print_on_loading();
     return EGL_TRUE;
 }
 
@@ -131,6 +140,5 @@ EXPORTED Bool __glx_Main(uint32_t version, const __GLXapiExports *exports, __GLX
         return False;
     mesa_glx_lookup = imports->getProcAddress;
     imports->getProcAddress = glx_lookup;
-    print_on_loading();
     return True;
 }
