@@ -3,14 +3,19 @@
 import numpy as np
 import pytest
 
+from glports.cpu_reference.bounded import num, outcomes
+
 pytestmark = pytest.mark.gl
 
 SPRINGS = "check mass_spring --scene patch"
 RIGHT, WRONG = "0.5 * acceleration", "0.51 * acceleration"
 HALVING = """#version 430
 layout(local_size_x = 4) in;
-layout(std430, binding = 0) buffer Values { float values[]; };
-void main() { values[gl_LocalInvocationIndex] *= 0.501; }"""
+layout(std430, binding = 0) buffer Values { float values[4]; float unread[4]; };
+void main() {
+    values[gl_LocalInvocationIndex] *= 0.500;
+    unread[gl_LocalInvocationIndex] *= 0.700;
+}"""
 
 
 @pytest.fixture
@@ -47,8 +52,32 @@ def test_where_the_twin_disagrees_too_the_port_fails_and_the_driver_is_not_calle
     assert finding["message"].startswith("the driver and glports disagree") and not result["overruled"]
 
 
-def test_a_numpy_reference_is_no_witness_against_the_sanitizer(gl_context, needs, misread):
-    """It is compared with the sanitizer's values, so only a disagreement shows a wrong driver."""
+def test_a_twin_whose_bounds_are_widened_outvotes_nothing(glports, edited, misread):
+    misread("0.5000 * acceleration", WRONG)
+    respelled = edited("mass_spring/step.vert", RIGHT, "0.5000 * acceleration")
+    assert "the driver and glports disagree" in glports(SPRINGS, "--slack 2", respelled, code=1).out
+
+
+def halved(i, branch, values):
+    return num(values[i]) / 2
+
+
+def by_a_twin(state):
+    return outcomes(halved, 4, {"values": 1}, state["values"])
+
+
+def by_numpy(state):
+    """This is compared with the sanitizer's values, so only a disagreement shows a wrong driver."""
+    return {"values": state["values"] * 0.51}
+
+
+@pytest.mark.parametrize(
+    ("expect", "constant", "is_outvoted"),
+    [(by_a_twin, "0.500", True), (by_a_twin, "0.700", False), (by_numpy, "0.500", False)],
+)
+def test_a_users_twin_speaks_only_for_what_was_read_back(
+    expect, constant, is_outvoted, gl_context, needs, misread
+):
     needs("boids")
     from OpenGL import GL
     from sanitizer.rig import buffer_of
@@ -57,7 +86,9 @@ def test_a_numpy_reference_is_no_witness_against_the_sanitizer(gl_context, needs
 
     class Halving:
         def __init__(self, state):
-            self.program, self.buffer = load_program(compute=HALVING), buffer_of(state["values"], 0)
+            # The sanitizer translates a text once, so each constant gets a text of its own.
+            self.program = load_program(compute=f"{HALVING} const float MISREAD = {constant};")
+            self.buffer = buffer_of(np.tile(state["values"], 2), 0)
 
         def step(self):
             GL.glUseProgram(self.program)
@@ -71,8 +102,6 @@ def test_a_numpy_reference_is_no_witness_against_the_sanitizer(gl_context, needs
             GL.glDeleteBuffers(1, [self.buffer])
             GL.glDeleteProgram(self.program)
 
-    misread("0.501", "0.5")
-    result = check(
-        Halving, {"values": np.ones(4, "f4")}, lambda state: {"values": state["values"] / 2}, steps=1
-    )
-    assert "the driver and glports disagree" in result.failure and not result.overruled
+    misread(constant, "0.51")
+    result = check(Halving, {"values": np.ones(4, "f4")}, expect, steps=1)
+    assert result.ok == is_outvoted and "the driver and glports disagree" in repr(result)

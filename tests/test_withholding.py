@@ -47,6 +47,15 @@ def test_no_large_case_is_run_and_no_picture_is_taken(glports, edited, needs):
     assert ran.err.count("no picture was taken") == 2 and not list(Path().rglob("*.png"))
 
 
+def test_no_screenshot_is_taken_of_one_case_when_another_is_dangerous(glports, edited, needs):
+    needs("boids_grid")
+    wrong = edited("boids_grid/steer.comp", "max(1.0 -", "max(1.01 -")
+    ran = glports(
+        "check boids_grid --scene huddle --steps 1 --screenshot a.png", wrong, edited(*EARLY_RETURN), code=1
+    )
+    assert "FAIL: all_pairs in huddle; grid" in ran.out and not Path("a.png").exists()
+
+
 def test_a_mutant_with_a_divergent_barrier_is_caught_and_not_sent(tmp_path, gl_context, dispatched):
     from glports.ports.support.glsl import STOCK
     from glports.tools.mutation import worker

@@ -118,13 +118,16 @@ def check(
 
     watcher = watcher_for(replace(IN_A_CHECK, patience=Settings.patience), is_counted=True)
     either = EitherKind(expect, watcher, rtol, atol)
-    return judge(
-        build,
-        state,
-        either,
-        steps,
-        watcher,
-        slack,
-        repeatable,
-        has_twin_seen_all=lambda: not either.gave_arrays,
-    )
+    judged = [np.empty(0, np.uint32)]  # the words of each state since the first dispute
+
+    def keep_words(technique: Technique, result: Result) -> None:
+        if watcher.report.disputes and not either.gave_arrays:
+            judged.extend(
+                each.ravel().view(np.uint32) for each in result.after.values() if each.itemsize == 4
+            )
+
+    def has_twin_seen(words: np.ndarray) -> bool:
+        """A technique may have results that its read() leaves out."""
+        return bool(np.isin(words, np.concatenate(judged)).all())
+
+    return judge(build, state, either, steps, watcher, slack, repeatable, keep_words, has_twin_seen)

@@ -51,7 +51,7 @@ class Site(NamedTuple):
     kind: str = ""  # of the finding, where an unset or undefined value arises here
     what: str = ""  # that value, or this use of one, in words
     view: int | None = None  # that it reads, where a word that was never filled or a NaN may come from
-    needs_range: bool = False  # it is an index or a loop's condition, where not just any value will do
+    needs_range: bool = False  # the wrong value here can leave a range, or hang a loop or a barrier
 
 
 class Image(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 # The OpenGL specification ("Floating-Point Computation") asks the fixed stages for about 1 part in 10^5.
 FIXED = 1e-5
-# The share of a step that is added to a size before its fraction of a step is cut off.
-ROUNDINGS = {"to the nearest": 0.5, "down to a": 0.0, "up to a": 1 - 1e-9}
+# Each way to round, by the share of a step that is added to a size before its fraction of a step is cut off.
+ROUNDINGS = {0.5: "to the nearest", 0.0: "down to a", 1 - 1e-9: "up to a"}
 
 
 class Raster(NamedTuple):
@@ -41,7 +41,7 @@ SHIFTED_POINTS = Misdrawing(
 ROUNDED_POINTS = [
     Misdrawing(f"The driver rounds each point's size {way} {unit}", {"point_rounding": (step, share)})
     for unit, step in (("whole number", 1.0), ("multiple of 1/8", 0.125))
-    for way, share in ROUNDINGS.items()
+    for share, way in ROUNDINGS.items()
 ]
 UNCLAMPED_POINTS = Misdrawing(
     "The driver draws points that are larger than GL_POINT_SIZE_RANGE allows", {"point_greatest": math.inf}

@@ -69,3 +69,13 @@ def test_nothing_is_asked_that_is_newer_than_the_context(version, tmp_path):
     assert ran.returncode == 0, ran.stderr
     codes, count, newer = json.loads(ran.stdout.splitlines()[-1])
     assert (set(codes), newer) == ({0}, []) and count > 100
+
+
+def test_state_that_is_noted_from_the_programs_calls_costs_it_no_error():
+    program = """
+from glports.tools.api import headless_context
+from OpenGL import GL
+with headless_context():
+    GL.glPolygonMode(GL.GL_FRONT_AND_BACK, GL.GL_TRIANGLES)
+"""
+    assert "GLError" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr

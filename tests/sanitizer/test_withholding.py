@@ -15,6 +15,7 @@ pytestmark = pytest.mark.gl
 
 MARK = "tally[i] = 7u;"  # shows whether the driver ran the shader
 DIVERGENT = "if (lane >= 32u) return;\nbarrier();"
+UNSET = "uint end; if (n > 1000u) end = 1u;\n"
 DANGEROUS = {
     "return before a barrier": ("a divergent barrier", DIVERGENT),
     "barrier in a branch": ("a divergent barrier", "if (x > 0.0) barrier();"),
@@ -23,9 +24,12 @@ DANGEROUS = {
     "write past shared memory": ("an access out of range", "tile[lane + 1u] = x;"),
     "fetch past a texture": ("an access out of range", "result[i] = texelFetch(picture, at + 1, 0).r;"),
     "endless loop": ("an endless loop", "for (uint k = n; k >= 0u; k--) result[i] += 1.0;"),
-    "unset index": ("may be anything", "uint k; if (n > 1000u) k = 0u;\nresult[i] = value[k];"),
-    "unset loop bound": ("may be anything", "uint end; if (n > 1000u) end = 1u;\nfor (uint k = 0u; k < end; k++) result[i] += x;"),
-}  # fmt: skip
+    "unset index": ("may be anything", f"{UNSET}result[i] = value[end];"),
+    "unset break": ("may be anything", f"{UNSET}for (uint k = 0u; ; k++) if (k >= end) break;"),
+    "unset return": ("may be anything", f"{UNSET}if (end > 0u) return;\nbarrier();"),
+    "unset texel": ("may be anything", f"{UNSET}result[i] = texelFetch(picture, ivec2(end), 0).r;"),
+    "unset loop bound": ("may be anything", f"{UNSET}for (uint k = 0u; k < end; k++) result[i] += x;"),
+}
 
 
 def dispatch(body):
@@ -51,18 +55,24 @@ def test_a_dangerous_dispatch_is_withheld_and_the_report_says_so(name):
     assert "disagrees" not in {each.kind for each in report.errors}
 
 
-@pytest.mark.parametrize("body", ["result[i] = sqrt(x);", "result[0] = x;", "float y; result[i] = y;"])
+@pytest.mark.parametrize(
+    "body",
+    ["result[i] = sqrt(x);", "result[0] = x;", f"{UNSET}for (uint k = 0u; k < 3u; k++) if (k >= end) break;"],
+)
 def test_a_fault_that_only_gives_wrong_values_is_sent(body):
     marks, report = marks_and_report(body)
     assert report.errors and (marks, report.withheld) == ({7}, [])
 
 
-def test_an_indirect_dispatch_of_numbers_that_were_never_filled_is_withheld():
+@pytest.mark.parametrize("command", [12, np.array([1, 1 << 31, 1], "u4")], ids=["never filled", "too many"])
+def test_a_wild_indirect_dispatch_is_withheld_and_its_reader_is_not_blamed(command):
     with sanitizing() as watcher:
         bind_all()
-        compute(shader_with(MARK))
-        buffer_of(12, target=GL.GL_DISPATCH_INDIRECT_BUFFER)
+        compute(shader_with("result[i] = 1.0;"))
+        buffer_of(command, target=GL.GL_DISPATCH_INDIRECT_BUFFER)
         GL.glDispatchComputeIndirect(0)
+        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+        dispatch(INVERT)
     assert len(watcher.report.withheld) == len(watcher.report.errors) == 1
 
 
@@ -99,12 +109,16 @@ def test_a_later_fault_that_owes_nothing_to_it_is_still_found():
     assert [each.kind for each in watcher.report.errors] == ["barrier", "undefined"]
 
 
-def test_a_buffer_that_the_host_fills_again_is_judged_again():
+@pytest.mark.parametrize("is_by_shader", [False, True])
+def test_a_buffer_that_is_filled_again_is_judged_again(is_by_shader):
     with sanitizing() as watcher:
         results = bind_all()[2]
         dispatch(FILL)
-        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, results)
-        GL.glBufferSubData(GL.GL_ARRAY_BUFFER, 0, np.zeros(COUNT, "f4"))
+        if is_by_shader:
+            dispatch("result[i] = 0.0;")
+        else:
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, results)
+            GL.glBufferSubData(GL.GL_ARRAY_BUFFER, 0, np.zeros(COUNT, "f4"))
         dispatch(INVERT)
     assert [each.kind for each in watcher.report.errors] == ["barrier", "undefined"]
 
@@ -146,9 +160,26 @@ with headless_context():
 def test_a_program_that_then_fails_has_an_error_and_is_not_called_broken(glports):
     Path("mine.py").write_text(PROGRAM)
     ran = glports("sanitize mine.py", code=1)
-    assert "withheld from the driver: glDispatchCompute at mine.py:21: a divergent barrier" in ran.out
+    assert "withheld from the driver: glDispatchCompute at mine.py:21: it has a divergent barrier" in ran.out
     assert "for want of what was withheld" in ran.err and "the driver never ran it" in ran.err
     assert len(glports("sanitize --json mine.py", code=1).json["withheld"]) == 1
+
+
+def test_a_program_that_fails_for_want_of_a_wait_on_an_atomic_counts_as_not_run(glports):
+    Path("mine.py").write_text(
+        PROGRAM.replace(DIVERGENT, "while (atomicAdd(marks[63], 0u) != 7u && lane == 0u) {}")
+    )
+    assert "for want of what was withheld" in glports("sanitize mine.py", code=3).err
+
+
+def test_explain_still_finds_a_cause_that_owes_nothing_to_what_was_withheld(glports):
+    source = (ROOT / "ports/instancing.py").read_text("utf-8")
+    draw = "GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, self.count)"
+    aside = f"with target((8, 8)): {draw.replace('self.count', '1_000_000')}"
+    lines = "from glports.ports.support.target import target", aside, "GL.glEnable(GL.GL_CULL_FACE)", draw
+    Path("mine.py").write_text(source.replace(draw, f"\n{' ' * 12}".join(lines)), "utf-8")
+    ran = glports("explain --json mine.py --headless --steps 1 --count 20 --screenshot a.png", code=1)
+    assert ran.json["causes"][0]["cause"] == "culled" and "withheld" in ran.json["findings"][0]["message"]
 
 
 def test_explain_names_the_withheld_draw_and_blames_nothing_that_follows(glports):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Protocol, TypeVar
 
+import numpy as np
 from OpenGL import GL
 from OpenGL.error import GLError
 
@@ -14,7 +15,7 @@ from glports.ports.support.driver import debug_errors, describe_error
 from glports.tools.check.lockstep import Expect, Result, Steps, difference, lockstep
 from glports.tools.check.sanitizing import NOT_SANITIZED, Recent, checked
 from glports.tools.sanitizer.hazards.unseen import UNSEEN
-from glports.tools.sanitizer.verdict.findings import Finding
+from glports.tools.sanitizer.verdict.findings import Dispute
 from glports.tools.sanitizer.watcher import Watcher
 from glports.tools.system import glslang
 from glports.tools.system.blame import ContextLost, place_in_port
@@ -28,8 +29,8 @@ class Technique(Steps, Protocol):
 
 T = TypeVar("T", bound=Technique)
 OUTVOTED = (
-    "The twin agrees with the driver, so this is a fault of glports' sanitizer, and not of the port or the "
-    "driver. Please report it"
+    "The twin agrees with all the results, so this counts as a fault of glports' sanitizer, and not of the "
+    "port or the driver. Please report it"
 )
 
 
@@ -42,9 +43,12 @@ def judge(
     slack: float = 1.0,
     repeatable: bool = True,
     look: Callable[[T, Result], str | None] = lambda technique, result: None,
-    has_twin_seen_all: Callable[[], bool] = lambda: False,
+    has_twin_seen: Callable[[np.ndarray], bool] = lambda words: False,
 ) -> Result:
-    """`look` judges what else there is to see. It is called at the start and after each step."""
+    """`look` judges what else there is to see. It is called at the start and after each step.
+
+    `has_twin_seen` says whether the twin has judged these words of the driver's, or all they lead to.
+    """
     result = Result(start)
     report, recent = watcher.report, Recent()
     result.withheld = report.withheld
@@ -93,7 +97,8 @@ def judge(
     result.is_incomplete |= bool(report.withheld and not report.errors)
     result.explained = str
     result.findings = report.errors
-    settle_disputes(result, report.disputed, has_twin_seen_all() and not result.sampled)
+    is_strict = slack == 1 and not result.sampled
+    settle(result, report.disputes, lambda words: is_strict and has_twin_seen(words))
     result.sanitized = report.commands
     result.is_sanitized_in_part = bool(report.sampled)
     result.not_judged += [f"sampled: {share:.1%} of {what} was run" for what, share in report.sampled.items()]
@@ -101,11 +106,12 @@ def judge(
     return result
 
 
-def settle_disputes(result: Result, disputed: list[Finding], has_twin_seen_all: bool) -> None:
+def settle(result: Result, disputes: list[Dispute], has_twin_seen: Callable[[np.ndarray], bool]) -> None:
     """Where the sanitizer disagrees with the driver and the twin does not, the sanitizer is outvoted."""
-    first_at_each_place = {each.place: each for each in reversed(disputed)}
+    is_outvoted = result.ok and all(has_twin_seen(each.words) for each in disputes)
+    first_at_each_place = {each.finding.place: each.finding for each in reversed(disputes)}
     for finding in reversed(first_at_each_place.values()):
-        if result.ok and has_twin_seen_all:
+        if is_outvoted:
             result.overruled.append(f"{finding.brief}. {OUTVOTED}")
         else:
             result.needs_all_steps |= result.ok

@@ -102,7 +102,8 @@ def check_port(
         slack,
         repeatable,
         look,
-        has_twin_seen_all=lambda: checked.drawn is None or not checked.undrawn,
+        # All that a port works out goes into its state or its picture.
+        has_twin_seen=lambda words: checked.drawn is None or not checked.undrawn,
     )
     return checked
 

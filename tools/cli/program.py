@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags.is_command = argv is None
 
     def command() -> int:
-        if flags.is_command and flags.json:
+        if flags.is_command and flags.json and sys.stdout:
             sys.stdout = private_output()
         try_outputs(flags)
         if flags.needs_gl and not flags.cpu:

@@ -379,8 +379,10 @@ def explained(steps: list[Step], picture: Picture | None, wishes: Wishes) -> Exp
         f"the {name_of(picture.key, {picture.key: picture.image})}, {picture.how} at {picture.place}"
     )
     found: list[Found] = []
-    if withheld := [each for each in steps if isinstance(each, Command) and each.is_withheld]:
-        found += withheld_causes(search, withheld)
+    if any(isinstance(each, Command) and (each.is_withheld or each.has_stale_input) for each in reached):
+        found += withheld_causes(
+            search, [each for each in steps if isinstance(each, Command) and each.is_withheld]
+        )
     elif explanation.is_blank:
         if picture.image.shown or picture.how == "never swapped":
             found += unseen_causes(picture)

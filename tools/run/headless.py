@@ -116,18 +116,15 @@ def shown(entry: Entry, driver: Driver, plain: bool = False) -> tuple[Scene[Para
     return Choice(plain=plain).build(entry, name, recipe, fewer), recipe.show_steps
 
 
-def require_harmless(cases: Iterable[Checked]) -> None:
-    """A picture is taken without the sanitizer."""
+def require_harmless(entry: Entry, cases: Iterable[Checked]) -> None:
+    """A picture is taken without the sanitizer, so none is taken of a port that a case found dangerous."""
     for each in cases:
-        require(not each.is_dangerous, f"no picture was taken, since {each.case} could hang or reset a GPU")
+        if each.case.entry is entry and each.is_dangerous:
+            raise CannotRun(f"no picture was taken, since {each.case} could hang or reset a GPU")
 
 
-def portrait(
-    cases: list[Checked], driver: Driver, overrides: Mapping[str, Path], plain: bool = False
-) -> np.ndarray:
-    """A picture of the default scene of the port that these cases have checked."""
-    require_harmless(cases)
-    entry = cases[0].case.entry
+def portrait(entry: Entry, driver: Driver, overrides: Mapping[str, Path], plain: bool = False) -> np.ndarray:
+    """A picture of the default scene, once there is something to see."""
     scene, steps = shown(entry, driver, plain)
     # Where a software renderer crawls, the simulator takes the steps, unless they are the user's own.
     if driver.software and entry.spec.software_count and entry.is_stock and not overrides:
@@ -146,7 +143,6 @@ def photograph(
     checked: Checked, overrides: Mapping[str, Path], path: Path, size: Size | None, plain: bool
 ) -> None:
     """Save a picture of the state in which a case ended."""
-    require_harmless([checked])
     case, state = checked.case, checked.result.after
     with closing(
         case.entry.variant(case.variant).build(case.at(state), case.entry.shader_set(overrides))

@@ -162,7 +162,7 @@ class Passage:
             dangers += [danger_of(each, outcome) or "" for each in outcome.faults.values()]
             dangers += ["a wait on an atomic"] if outcome.may_deadlock else []
         if danger := min(filter(None, dangers), default=None):
-            return f"{danger} can hang or reset a GPU"
+            return f"it has {danger}, which can hang or reset a GPU"
         is_whole = outcome and outcome.share == 1 and not outcome.not_run
         was_dangerous = not self.objects.withheld.programs.isdisjoint(command.programs.values())
         if (self.settings.is_cautious or was_dangerous) and not is_whole:
@@ -226,9 +226,7 @@ class Passage:
         for use, size in overrun:
             message = f"guard zone: {call.name} writes up to {size:,} bytes past the end of {use.role}"
             self.complain([Placed(Complaint(message))])
-            self.report.withhold(
-                f"all after {call.name} at {call.place}: {OUT_OF_RANGE} can hang or reset a GPU"
-            )
+            self.report.withhold(f"all that follows {call.name} at {call.place}, which has {OUT_OF_RANGE}")
         self.count_captured(written)
 
     def guardable(self) -> list[Use]:
@@ -270,12 +268,17 @@ class Passage:
             store for store in command.memory.sources if store.key in {use.key for use in command.captures}
         }
         attached = {use.store for use in command.memory.uses if use.may_write} | set(command.attachments)
-        if self.outcome:
+        # A run that was cut short does not show all that the command would have written.
+        is_cut_short = self.is_withheld and not (
+            self.outcome and self.outcome.work and not self.outcome.is_stopped
+        )
+        if self.outcome and not is_cut_short:
             attached = {store for store, shadow in self.outcome.shadows.items() if shadow.cells is not None}
         if origin := self.stale_from or (call.place if self.is_withheld else None):
             self.leave_stale([key_of(store) for store in attached if store], origin)
         else:
             self.compare([store for store in command.memory.sources if store in attached - captured])
+            self.note_rewritten(attached - set(command.attachments))
         for warning in between.note_accesses(command, self.objects, self.outcome, self.after):
             self.report.add(Finding("host", "warning", warning, call.place))
         self.objects.drawn |= {key_of(store) for store in command.attachments}
@@ -293,6 +296,13 @@ class Passage:
             objects.fills.put(key, None, True, command.call.place)
         if self.is_withheld:
             objects.withheld.programs.update(command.programs.values())
+
+    def note_rewritten(self, stores: set[Store | None]) -> None:
+        """What a shader has stored to in full is no longer stale."""
+        stale = self.objects.withheld.stale
+        for store in filter(None, stores):
+            if stale and self.outcome and self.outcome.shadows[store].written().sum() == len(store.words):
+                stale.pop(self.objects.fills.root(key_of(store)), None)
 
     def compare(self, stores: list[Store]) -> None:
         """Read back what the driver has written, and hold it against ours."""
@@ -364,6 +374,6 @@ class Passage:
                     "after a race or a fault, no one result is right"
                 )
             else:
-                comparing.tell(report, report.disputed.append if self.settings.is_checked else report.add)
+                comparing.tell(report, has_twin=self.settings.is_checked)
         for store in stores:
             between.note_fills(command, self.objects, outcome, store, after.get(store), store in unset)

@@ -22,7 +22,7 @@ from glports.tools.sanitizer.hazards.objects import Objects
 from glports.tools.sanitizer.hazards.unseen import UNSEEN, counters_of
 from glports.tools.sanitizer.memo import Memo
 from glports.tools.sanitizer.passage import Passage, Settings, complain
-from glports.tools.sanitizer.snapshot.immediate import SETTER, Immediate
+from glports.tools.sanitizer.snapshot.immediate import SETTER, Immediate, hold_back, released
 from glports.tools.sanitizer.snapshot.memory import Conversions, Memory
 from glports.tools.sanitizer.snapshot.programs import keep_sources, programs_in_use
 from glports.tools.sanitizer.snapshot.taking import COMMANDS, Command, Wishes, take_snapshot
@@ -50,7 +50,6 @@ class Watched:
     unseen: int  # times that its counters had counted something
     condition: tuple[int, int] | None = None  # the query and the mode of conditional rendering
     begun: tuple[Passage, Immediate | None] | None = None  # between glBegin and glEnd
-    held_back: int = 0  # the display list that holds those calls
     last_draw: tuple[object, ...] = ()  # if it was the last call, and it wrote nothing
     repeats: int = 0
 
@@ -191,11 +190,15 @@ class Watcher:
             return True
         return False
 
+    @property
+    def withholds_all(self) -> bool:
+        """A check that has withheld a command has failed, and needs no more of them."""
+        return self.settings.is_checked and bool(self.report.withheld)
+
     def command(self, call: Call, watched: Watched, own: Objects) -> None:
         context, settings, passage = call.context, self.settings, None
-        if settings.is_checked and self.report.withheld:  # the check has failed, so it needs no more
-            call.is_withheld = call.name != "glBegin"
-            context.is_within_begin = not call.is_withheld
+        if self.withholds_all and call.name != "glBegin":
+            call.is_withheld = True
             return
         with context.aside():
             complain(self.report, settings, list(own.overwritten()), call.place)
@@ -204,9 +207,8 @@ class Watcher:
             if passage and call.name != "glBegin":
                 passage.run()
         if call.name == "glBegin":
-            if passage:  # the vertices go into a display list, so that the driver waits for our verdict
-                watched.held_back = GL.glGenLists(1)
-                GL.glNewList(watched.held_back, GL.GL_COMPILE)
+            if passage:
+                hold_back(call)
             call.make()
             context.is_within_begin = True
             if passage:
@@ -250,14 +252,9 @@ class Watcher:
         if begun:
             passage, immediate = begun
             passage.command.snapshot = immediate.finished() if immediate else None
-            GL.glEndList()
-            try:
-                with call.context.aside():
-                    passage.run()
-            finally:
-                if not passage.is_withheld:
-                    GL.glCallList(watched.held_back)
-                GL.glDeleteLists(watched.held_back, 1)
+            with released(passage.command.call), call.context.aside():
+                passage.command.call.is_withheld |= self.withholds_all
+                passage.run()
             self.finish(passage, watched)
 
     def finish(self, passage: Passage, watched: Watched) -> None:

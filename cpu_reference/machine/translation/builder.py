@@ -261,8 +261,6 @@ class Builder:
     def jump(self, target: Block) -> None:
         self.emit(Op.JUMP, 0).targets = (target,)
 
-    def branch(self, condition: Scalar, if_true: Block, if_false: Block, ends_loop: bool = False) -> None:
-        site = self.site(
-            what="decides a loop's end" if ends_loop else "decides a branch", needs_range=ends_loop
-        )
+    def branch(self, condition: Scalar, if_true: Block, if_false: Block, can_hang: bool = False) -> None:
+        site = self.site(what="decides a branch", needs_range=can_hang)
         self.emit(Op.BRANCH, 0, condition, site=site).targets = if_true, if_false

@@ -87,7 +87,7 @@ class Handle(NamedTuple):
     def look_up(self, how: Lookup, operands: Value, channel: int = 0) -> Value:
         """`operands` follow the view, in the order that code.py gives."""
         builder, kind, name = self.view.builder, self.uniform.type.kind, self.uniform.name
-        site = builder.site(name, what="is used as a coordinate in")
+        site = builder.site(name, what="is used as a coordinate in", needs_range=how == Lookup.FETCH)
         origin = builder.site(name, "uninitialised", NEVER_FILLED, view=self.uniform.views[0])
         first = builder.allocate(4)
         operands = ([self.view, *operands] + [self.zero] * SAMPLE_OPERANDS)[:SAMPLE_OPERANDS]

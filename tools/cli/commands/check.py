@@ -112,17 +112,18 @@ def chosen_ports(flags: Namespace) -> list[Entry]:
 def take_pictures(
     run: Run, driver: "Driver", options: CheckOptions, flags: Namespace, outputs: Outputs
 ) -> None:
-    from glports.tools.run.headless import photograph, portrait  # these load OpenGL
+    from glports.tools.run.headless import photograph, portrait, require_harmless  # these load OpenGL
     from glports.tools.run.pictures import save_picture
     from glports.tools.system.contexts import gl_errors
 
     if flags.screenshot and run.checked:
         shown = next((each for each in run.checked if not each.result.ok), run.checked[-1])
         with outputs.apart(), gl_errors():
+            require_harmless(shown.case.entry, run.checked)
             photograph(shown, options.overrides, flags.screenshot, options.size, flags.plain)
     for entry in dict.fromkeys(each.case.entry for each in run.checked) if flags.pictures else ():
         path = flags.pictures / f"{entry.name}.png"
         with outputs.apart(), gl_errors():
-            cases = [each for each in run.checked if each.case.entry is entry]
-            save_picture(path, portrait(cases, driver, options.overrides, flags.plain))
+            require_harmless(entry, run.checked)
+            save_picture(path, portrait(entry, driver, options.overrides, flags.plain))
             say(f"a picture: {path}")

@@ -33,7 +33,7 @@ def main(flags: Namespace) -> int:
         show_json(as_json(report) | ({"sampled": report.sampled} if flags.sample else {}))
     else:
         show_totals(report)
-    if run.failure and report.withheld and report.errors:
+    if run.failure and report.withheld:
         say(f"glports: {program.name} then failed, perhaps for want of what was withheld: {run.failure}")
     elif run.failure:
         say(f"glports: {program.name} failed: {run.failure}")

@@ -17,7 +17,7 @@ from glports.tools.check.replay import keep_states
 from glports.tools.check.results import title_of
 from glports.tools.check.runner import check_on_gpu
 from glports.tools.cli.typed import device_of
-from glports.tools.run.headless import portrait
+from glports.tools.run.headless import portrait, require_harmless
 from glports.tools.run.outputs import Outputs
 from glports.tools.run.pictures import save_picture
 from glports.tools.system.compiling import unannounced
@@ -50,9 +50,11 @@ def main(flags: Namespace) -> int:
 
         def show_port(cases: list[Checked]) -> None:
             show_line(cases)
-            path = flags.pictures / f"{cases[0].case.entry.name}.png"
+            entry = cases[0].case.entry
+            path = flags.pictures / f"{entry.name}.png"
             with outputs.apart(), gl_errors():
-                save_picture(path, portrait(cases, driver, {}))
+                require_harmless(entry, cases)
+                save_picture(path, portrait(entry, driver, {}))
                 show(f"  a picture: {path}")
 
         run = check_on_gpu([find(name) for name in ARTICLES_PORTS], Choice(), options, driver, show_port)

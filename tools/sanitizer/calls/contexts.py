@@ -101,6 +101,7 @@ class Context:
         )
         self.compiles_list = False
         self.is_within_begin = False
+        self.held_back = 0  # see hold_back() in snapshot/immediate.py
         self.counters: Any = None  # see hazards/unseen.py
         self.polygon_mode: int | None = None  # for this and the next, see snapshot/stated.py
         self.texture_buffer: int | None = None

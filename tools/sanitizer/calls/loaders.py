@@ -116,8 +116,6 @@ def known_addresses() -> dict[int, str]:
 
 def redirect_those_held() -> None:
     """Redirect the functions that bindings had loaded before the sanitizer was started."""
-    if not any(True for _ in systems()):
-        return
     addresses = cache(known_addresses)
     of_moderngl = getattr(sys.modules.get("moderngl"), "Context", None)
     for each in gc.get_objects():

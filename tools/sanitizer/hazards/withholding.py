@@ -29,7 +29,7 @@ DANGERS = {
 def danger_of(fault: Fault, outcome: Outcome) -> str | None:
     """Name what a fault could hang or reset a GPU by, if it could."""
     if fault.problem == Problem.USED and outcome.sites[fault.at][1].needs_range:
-        return "an index or a loop's condition that may be anything"
+        return "an index or a condition that may be anything"
     return DANGERS.get(fault.problem)
 
 

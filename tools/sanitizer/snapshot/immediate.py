@@ -1,6 +1,8 @@
 """The vertices between glBegin and glEnd. Nothing may be asked of the driver there, so each call is read."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +16,33 @@ SETTER = re.compile(
     r"gl(Vertex|Color|SecondaryColor|Normal|FogCoord|TexCoord|MultiTexCoord|VertexAttrib)I?(\d?)(N?)(u?[bsi]|f|d)(v?)"
 )
 SCALARS = {"b": "i1", "ub": "u1", "s": "i2", "us": "u2", "i": "i4", "ui": "u4", "f": "f4", "d": "f8"}
+
+
+def hold_back(begin: Call) -> None:
+    """Have a glBegin, and all up to its glEnd, go into a display list, so that the draw can be withheld."""
+    context, real = begin.context, begin.real
+
+    def within_a_list(mode: int) -> None:
+        GL.glNewList(context.held_back, GL.GL_COMPILE)
+        real(mode)
+
+    if not context.held_back:  # or else an outer watcher has seen to it
+        context.held_back, begin.real = GL.glGenLists(1), within_a_list
+
+
+@contextmanager
+def released(begin: Call) -> Iterator[None]:
+    """After glEnd, close the list. Call it at the end of the block, unless the draw is withheld by then."""
+    held_back, begin.context.held_back = begin.context.held_back, 0
+    if held_back:
+        GL.glEndList()
+    try:
+        yield
+    finally:
+        if held_back:
+            if not begin.is_withheld:
+                GL.glCallList(held_back)
+            GL.glDeleteLists(held_back, 1)
 
 
 class Immediate:

@@ -59,7 +59,7 @@ def store_of(raw: np.ndarray) -> Store:
 
 
 def command_words(memory: Memory, call: Call, target: int, start: int, count: int) -> list[int]:
-    """Read the words of an indirect command."""
+    """Read the words of an indirect command. One that cannot be read is withheld, and so does nothing."""
     if not (buffer := integer(binding_for(target))):
         return at_address(start, count, "u4").tolist() if start > LOWEST_ADDRESS else [0] * count
     store, span = memory.buffer(buffer), slice(start // 4, start // 4 + count)
@@ -75,8 +75,8 @@ def command_words(memory: Memory, call: Call, target: int, start: int, count: in
         )
     else:
         return store.words[span].tolist()
-    memory.complaints.append(complaint._replace(danger="an indirect command whose numbers may be anything"))
-    raise Refused("its command cannot be read")
+    memory.complaints.append(complaint._replace(danger="a count that may be anything"))
+    return [0] * count
 
 
 def groups_of(memory: Memory, call: Call) -> tuple[int, int, int]:
@@ -91,8 +91,10 @@ def groups_of(memory: Memory, call: Call) -> tuple[int, int, int]:
     for axis, count in enumerate((x, y, z)):
         if count > (most := indexed(GL.GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis)):
             what = f"{call.name} asks for {count:,} work groups, and the limit is {most:,}"
-            danger = "a dispatch past the limit" if is_indirect else ""  # GL itself refuses a direct one
-            memory.complaints.append(Complaint(what, "out_of_range", danger=danger))
+            if is_indirect:  # GL itself refuses a direct one
+                memory.complaints.append(Complaint(what, "out_of_range", danger="too many work groups"))
+                return 0, 0, 0
+            memory.complaints.append(Complaint(what, "out_of_range"))
             raise Refused("it has too many work groups")
     return x, y, z
 

@@ -4,7 +4,7 @@ A disagreement is reported last: after a lenient run, if nothing else is wrong, 
 driver's explains it. Even then, either side may be the one that is wrong.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,7 @@ from glports.cpu_reference.pipeline.snapshot import Draw, Snapshot, Store
 from glports.cpu_reference.pixels.raster import MISDRAWINGS
 from glports.tools.sanitizer.snapshot.memory import key_of
 from glports.tools.sanitizer.snapshot.reading import WINDOW
-from glports.tools.sanitizer.verdict.findings import Finding, Report
+from glports.tools.sanitizer.verdict.findings import Dispute, Finding, Report
 from glports.tools.sanitizer.verdict.wording import Wording, whole_name
 
 LOOP_CAP = 65_535  # of llvmpipe in Mesa 22, see docs/check.md
@@ -68,6 +68,7 @@ class Comparing:
         self.unfinished = unfinished  # other commands, or the host, may have written to these too
         self.verdicts = self.verdicts_of(self.outcome)
         self.of_what = f"the command at {wording.command.call.place}"
+        self.may_be_capped = self.outcome.longest_loop >= LOOP_CAP // 2
 
     def verdicts_of(self, outcome: Outcome) -> dict[Store, Verdict]:
         return {
@@ -92,7 +93,8 @@ class Comparing:
         }
         return {store: words for store, words in wrong.items() if len(words)}
 
-    def tell(self, report: Report, on_disagreement: Callable[[Finding], object]) -> None:
+    def tell(self, report: Report, has_twin: bool) -> None:
+        """Report the comparison. With a twin to settle them, disagreements are set aside for that."""
         compared = sum(each.compared for each in self.verdicts.values())
         if not report.errors and (
             self.outcome.has_made_up or any(each.has_made_up for each in self.verdicts.values())
@@ -104,10 +106,10 @@ class Comparing:
             report.could_not_judge(f"some values of {self.of_what}: {why} {self.wording.lost_bound(mark)}")
         if any(len(each.wrong) or len(each.not_numbers) for each in self.verdicts.values()):
             lenient = self.leniently(self.outcome.snapshot)
-            if not report.errors:
-                for finding in list(self.not_numbers(lenient)):
-                    report.add(finding)
             wrong = self.still_wrong(lenient)
+            if not report.errors:
+                for finding in list(self.not_numbers(lenient, wrong)):
+                    report.add(finding)
             if wrong and not self.is_known_fault(report):
                 for store, words in wrong.items():
                     if reason := self.excuse_for(store, report):
@@ -115,17 +117,22 @@ class Comparing:
                             f"some values of {self.of_what}, which differ from the driver's: {reason}"
                         )
                         compared -= len(words)
+                    elif has_twin and not self.may_be_capped:
+                        report.disputes.append(
+                            Dispute(self.disagreement(store, words), self.after[store][words])
+                        )
                     else:
-                        on_disagreement(self.disagreement(store, words))
+                        report.add(self.disagreement(store, words))
         report.count(compared=max(compared, 0))
 
-    def not_numbers(self, lenient: Outcome) -> Iterator[Finding]:
+    def not_numbers(self, lenient: Outcome, unexplained: Container[Store]) -> Iterator[Finding]:
         """Where the driver has stored a NaN and our run has not, name the call that may have made it.
 
         That is a call whose argument may leave its domain.
         """
         for store, verdict in self.verdicts.items():
-            if key_of(store).kind == WINDOW:  # a pixel that it does not own may be black
+            # If a window differs in other ways too, its black pixels may be those that it does not own.
+            if key_of(store).kind == WINDOW and store in unexplained:
                 continue
             shadow, theirs = lenient.shadows[store], self.after[store].view(np.float32)
             is_clamped = (
@@ -197,7 +204,7 @@ class Comparing:
             f"(values that differ: {len(words):,}). "
             "No fault was found in the shader, and rounding is allowed for"
         )
-        if outcome.longest_loop >= LOOP_CAP // 2:
+        if self.may_be_capped:
             message += (
                 f". Its loops run {outcome.longest_loop:,} times, "
                 f"and some drivers end them after {LOOP_CAP:,}"
