@@ -41,9 +41,9 @@ def set_up() -> None:
     """Install conda-forge's build."""
     import asyncio
 
-    import rattler  # slow to import
-
     async def install() -> None:
+        import rattler  # slow to import, and on an old system its library may not load
+
         platform = rattler.VirtualPackage.detect()
         records = await rattler.solve(["conda-forge"], [f"glslang =={VERSION}"], virtual_packages=platform)
         await rattler.install(records, HOME, show_progress=False)
@@ -68,7 +68,7 @@ def spirv_of(stage: str, sources: Sequence[str]) -> bytes:
 
 def preprocessed(stage: str, source: str) -> str:
     """Every line keeps its number."""
-    return output_of(("-E",), stage, (source,)).decode()
+    return output_of(("-E",), stage, (source,)).decode().replace("\r\n", "\n")
 
 
 def output_of(options: tuple[str, ...], stage: str, sources: tuple[str, ...]) -> bytes:
