@@ -19,7 +19,7 @@ MOST_SIDE = 16_384
 
 @contextmanager
 def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[Any]:
-    """A glfw window whose context is current."""
+    """A glfw window whose context is current. A window that was current before is so again afterwards."""
     import glfw  # here, so that a headless run never loads a window system
 
     if max(size) > MOST_SIDE:  # the window system would end the process
@@ -33,6 +33,8 @@ def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[
         if not glfw.init():
             hint = "; add --headless to run without a window" if visible else ""
             raise CannotRun(f"there is no display ({complaint()}){hint}")
+        outer = glfw.get_current_context()
+        glfw.default_window_hints()
         glfw.window_hint(glfw.VISIBLE, visible)
         glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
         glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, True)  # macOS insists
@@ -43,7 +45,8 @@ def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[
             if handle := glfw.create_window(*size, title, None, None):
                 break
         else:
-            glfw.terminate()
+            if not outer:
+                glfw.terminate()
             raise CannotRun(
                 f"the driver is missing or too old: it offers no OpenGL 3.3 core context "
                 f"({complaint()}). {REMEDY}"
@@ -53,7 +56,11 @@ def window(size: tuple[int, int], title: str, visible: bool = True) -> Iterator[
         use_debug_output(False)  # PyOpenGL's error callback would make the driver run in step with us
         yield handle
     finally:
-        glfw.terminate()
+        if outer:  # to terminate would destroy that window too
+            glfw.destroy_window(handle)
+            glfw.make_context_current(outer)
+        else:
+            glfw.terminate()
 
 
 def has_egl() -> bool:
