@@ -70,13 +70,20 @@ class System(NamedTuple):
 LOADED: dict[str, System] = {}
 
 
+def already_loaded(file: str) -> ctypes.CDLL:
+    """Return a library if the program has loaded it, and otherwise raise OSError."""
+    if sys.platform == "win32" and not ctypes.windll.kernel32.GetModuleHandleW(file):
+        raise OSError(f"{file} is not loaded")
+    return ctypes.CDLL(file, mode=getattr(os, "RTLD_NOLOAD", 0))
+
+
 def systems() -> Iterator[System]:
     """Yield the window systems that the program has loaded."""
     yield from list(LOADED.values())
     for file, current, look_up in WINDOW_SYSTEMS:
         if file not in LOADED:
             with suppress(OSError):
-                library = ctypes.CDLL(file, mode=getattr(os, "RTLD_NOLOAD", 0))
+                library = already_loaded(file)
                 finder = (
                     unwatched(exported(library, look_up), ctypes.c_void_p, ctypes.c_char_p)
                     if look_up
