@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from glports.cpu_reference.compiling.listeners import LISTENERS
 from glports.tools.sanitizer.apart import journal
-from glports.tools.sanitizer.apart.escapes import SHELLS, escapes
+from glports.tools.sanitizer.apart.escapes import SHELLS, escapes, words_of
 from glports.tools.sanitizer.apart.journal import ORDERS, Orders
 from glports.tools.sanitizer.calls.loaders import intercepted
 from glports.tools.sanitizer.calls.places import BINDINGS, TOOLS, TYPED, Place, as_typed
@@ -97,8 +97,8 @@ class Process:
         """Note a child that could make GL calls, and that will not be followed."""
         if event == "os.system":
             words, environment = [SHELLS[0], "-c", os.fsdecode(arguments[0])], os.environ
-        elif event in SPAWNINGS and isinstance(arguments[1], list | tuple) and SERVER not in arguments[1]:
-            words = [os.fsdecode(each) for each in (arguments[0] or arguments[1][0], *arguments[1][1:])]
+        elif event in SPAWNINGS and (given := words_of(arguments[1])) and SERVER not in given:
+            words = [os.fsdecode(arguments[0] or given[0]), *given[1:]]
             environment = arguments[-1] or os.environ
         else:
             return
@@ -122,5 +122,5 @@ def begin(folder: Path) -> None:
     LISTENERS.append(
         lambda module: process.write("compiling", module) if module and "glports" in module else None
     )
-    if os.getppid() == orders.parent:
+    if journal.is_first(folder):
         sys.excepthook = process.on_exception

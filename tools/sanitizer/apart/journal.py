@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 VARIABLE = "GLPORTS_WATCH"  # holds the folder
-ORDERS, UNFOLLOWED = "orders", "unfollowed"
+ORDERS, UNFOLLOWED, BEGUN = "orders", "unfollowed", "begun"
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,21 @@ class Orders:
     settings: dict[str, Any] = field(default_factory=dict)  # fields of passage.Settings
     commands: int | None = None  # after which the program is stopped
     script: str = ""  # as it was typed
-    parent: int = field(default_factory=os.getpid)
     # Each process calls attach(watcher, extra, write, stop) of the module that has this name.
     module: str = ""
     extra: Any = None
+
+
+def is_first(folder: Path) -> bool:
+    """Tell the program's own process from its children. Each process may ask once.
+
+    Its parent is no guide: on Windows, a virtual environment's python.exe stands between the two.
+    """
+    try:
+        (folder / BEGUN).touch(exist_ok=False)
+    except OSError:
+        return False
+    return True
 
 
 def write(folder: Path, *record: Any) -> None:

@@ -23,6 +23,7 @@ BOOTSTRAP = Path(__file__).with_name("bootstrap")
 POLL = 0.02  # seconds
 GRACE = 1.0  # that a program has to end by itself after a signal, and then again after being terminated
 FIRST_PROGRESS = 3.0  # seconds. Each later line waits half as long again, up to a minute
+WINDOWS_CRASH = 0xC0000000  # the exit codes from here up stand for exceptions, such as an access violation
 
 
 @dataclass
@@ -53,9 +54,15 @@ def signals_noted() -> Iterator[list[int]]:
 
 def is_alive(process: int) -> bool:
     with suppress(OSError):
-        if sys.platform != "win32":
-            os.kill(process, 0)
-            return True
+        if sys.platform == "win32":  # there, os.kill() would end it
+            import _winapi
+
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, process)
+            is_running = _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
+            _winapi.CloseHandle(handle)
+            return is_running
+        os.kill(process, 0)
+        return True
     return False
 
 
@@ -116,6 +123,8 @@ def end(child: "subprocess.Popen[bytes]", is_patient: bool) -> None:
 
 
 def how_it_ended(code: int) -> str:
+    if code >= WINDOWS_CRASH:
+        return f"it crashed, with the code 0x{code:X}"
     if code > 0:
         return f"its exit status was {code}"
     return f"it was killed by {signal.Signals(-code).name}"
