@@ -1,11 +1,13 @@
 """Options and fixtures. `gl_context` comes from glports' own pytest plugin, as it does for any user."""
 
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +18,11 @@ from installing import ALONE, PIP, SHIPPED, installed
 from glports.ports.support.glsl import STOCK, without_comments
 from glports.tools.catalog import find
 from glports.tools.cli import main
+from glports.tools.system import glslang
 
 pytest.register_assert_rewrite("pipeline.scene", "sanitizer.rig")
+
+GL_FIXTURES = {"gl_context", "driver", "display", "mesa"}  # a test that reaches one of these needs OpenGL
 
 
 def pytest_addoption(parser):
@@ -28,14 +33,32 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: left out unless pytest is given -m slow, as it is by .ci/slow")
-    config.option.markexpr = config.option.markexpr or "not slow"
+    config.addinivalue_line("markers", "gl: needs OpenGL, whether a context or only the library")
+    config.addinivalue_line("markers", "slow: left out unless -m names it, as it does in .ci/slow")
+    if not re.search(r"\bslow\b", chosen := config.option.markexpr):
+        config.option.markexpr = f"({chosen}) and not slow" if chosen else "not slow"
     config.addinivalue_line("markers", "golden(name): run once for each name_*.npz in the --golden folder")
     for option in ("models", "golden"):
         if folder := config.getoption(option):
             if not folder.is_dir():
                 raise pytest.UsageError(f"--{option}: there is no folder {folder}")
             setattr(config.option, option, folder.resolve())  # tests change the working folder
+
+
+def pytest_itemcollected(item):
+    """A test gets the mark `gl` from its fixtures. One that reaches OpenGL in another way is marked by hand.
+
+    .ci/run runs the unmarked tests where OpenGL cannot be loaded, so a mark that is missing shows there.
+    """
+    if GL_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("gl")
+
+
+@pytest.fixture(autouse=True)
+def remedy(request):
+    """With no OpenGL, a test that needs it fails with the remedy, whatever it would have met first."""
+    if request.node.get_closest_marker("gl"):
+        request.getfixturevalue("driver")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -84,6 +107,23 @@ def needs(driver):
     return check
 
 
+@pytest.fixture
+def opengl(driver):
+    """`opengl(4, 0)`: a test of a later feature is listed as not run on an older driver."""
+
+    def at_least(*version):
+        if driver.version < version:
+            pytest.skip(f"not run: it needs OpenGL {version[0]}.{version[1]}")
+
+    return at_least
+
+
+@pytest.fixture
+def guarded():
+    """For a test that checks a port which could hang a GPU. With no sanitizer, nothing would withhold it."""
+    glslang.require()
+
+
 class Ran(NamedTuple):
     code: int
     out: str
@@ -104,11 +144,14 @@ def glports(capfd, tmp_path, monkeypatch):
         words = [
             word for part in parts for word in (part.split() if isinstance(part, str) else [part.as_posix()])
         ]
-        try:
-            got = main(words)
-        except SystemExit as stop:
-            got = stop.code
-        ran = Ran(got, *capfd.readouterr())
+        # As in a process of its own, JSON has standard output to itself, whatever a driver prints from C.
+        with redirect_stdout(io.StringIO()) if "--json" in words else nullcontext() as private:
+            try:
+                got = main(words)
+            except SystemExit as stop:
+                got = stop.code
+        out, err = capfd.readouterr()
+        ran = Ran(got, private.getvalue(), err + out) if private else Ran(got, out, err)
         assert code in (ran.code, None), ran.out + ran.err
         return ran
 
@@ -162,24 +205,36 @@ def extra():
 def linux():
     """For a test that takes the display or the driver away, which only Linux can do to one process."""
     if sys.platform != "linux":
-        pytest.skip("needs Linux")
+        pytest.skip("needs Linux, to take the display or the driver away from one process")
 
 
 @pytest.fixture
-def mesa(linux):
+def mesa():
     """Mesa's own library even beside a GPU's, since only Mesa takes overrides of its version."""
-    if not (found := sorted(Path("/usr/share/glvnd/egl_vendor.d").glob("*mesa.json"))):
-        pytest.skip("needs Mesa's EGL: sudo apt-get install libegl-mesa0")
+    found = sorted(Path("/usr/share/glvnd/egl_vendor.d").glob("*mesa.json"))
+    if sys.platform != "linux" or not found:
+        pytest.skip("needs Linux with Mesa's EGL, to imitate a driver: sudo apt-get install libegl-mesa0")
     return {"__EGL_VENDOR_LIBRARY_FILENAMES": str(found[0])}
 
 
 @pytest.fixture(scope="session")
 def display():
-    if not (sys.platform == "linux" and shutil.which("Xvfb") and shutil.which("xdotool")):
-        pytest.skip("needs Linux with Xvfb and xdotool: sudo apt-get install xvfb xdotool")
+    """The environment for a program that opens a window. Only Linux can give it a screen of its own."""
+    if sys.platform != "linux":
+        yield dict(os.environ)
+        return
+    if not shutil.which("Xvfb"):
+        pytest.skip("needs Xvfb: sudo apt-get install xvfb")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         name = f":{server.stdout.readline().strip()}"
         kept = {key: value for key, value in os.environ.items() if key != "WAYLAND_DISPLAY"}
         yield kept | {"DISPLAY": name, "XDG_SESSION_TYPE": "x11"}  # glfw picks its library by that
         server.terminate()
+
+
+@pytest.fixture
+def xdotool(display):
+    """For a test that works a window's keys and mouse."""
+    if not (sys.platform == "linux" and shutil.which("xdotool")):
+        pytest.skip("needs Linux with xdotool, to work the keys and the mouse: sudo apt-get install xdotool")

@@ -20,12 +20,16 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
+def on_gl(*values):
+    """A parameter with which the test needs OpenGL, though with others it does not."""
+    return pytest.param(*values, marks=pytest.mark.gl)
+
+
 # For a test that takes seconds for each port, and goes the same way for all of them.
 PORTS_LATER_ONES_SLOW = [port if port in ARTICLES_PORTS else slow(port) for port in PORTS]
 
 
 def variants():
-    """Needs the OpenGL library, though no context."""
     return [(name, variant) for name in PORTS for variant in find(name).spec.variants]
 
 

@@ -16,6 +16,8 @@ from glports.ports.support.target import SAMPLES, screenshot, target
 from glports.tools.catalog import find
 from glports.tools.check.portcheck import raster_of
 
+pytestmark = pytest.mark.gl
+
 SIZE = WIDTH, HEIGHT = (96, 64)
 
 

@@ -90,6 +90,7 @@ def no_room_for(monkeypatch):
 
 
 @pytest.mark.parametrize("lost", ["a.npz", "a.png", "a.webp", "a.mp4"])
+@pytest.mark.gl
 def test_one_output_of_a_run_fails_and_the_others_are_kept(lost, glports, no_room_for, extra):
     film = "a.mp4" if lost == "a.mp4" and extra("av") else "a.webp"
     no_room_for(lost)
@@ -99,6 +100,7 @@ def test_one_output_of_a_run_fails_and_the_others_are_kept(lost, glports, no_roo
 
 
 @pytest.mark.parametrize("lost", ["a.npz", "a.html", "a.png", "instancing.png"])
+@pytest.mark.gl
 def test_one_output_of_a_check_fails_and_the_verdict_is_kept(lost, glports, no_room_for):
     no_room_for(lost)
     ran = glports(CHECK, "--plain --save a.npz --report a.html --screenshot a.png --pictures .", code=2)
@@ -106,12 +108,14 @@ def test_one_output_of_a_check_fails_and_the_verdict_is_kept(lost, glports, no_r
     assert set(names_here()) == {"a.npz", "a.html", "a.png", "instancing.png"} - {lost}
 
 
+@pytest.mark.gl
 def test_a_disagreement_decides_the_exit_code(glports, no_room_for, edited):
     no_room_for("a.html")
     ran = glports(CHECK, edited(*WRONG), "--json --report a.html", code=1)
     assert not ran.json["results"][0]["ok"] and "cannot write a.html" in ran.err
 
 
+@pytest.mark.gl
 def test_a_read_only_file_is_not_replaced(glports):
     for name, command in (("a.npz", f"{RUN} --save a.npz"), ("instancing.png", f"{CHECK} --pictures .")):
         (path := Path(name)).write_text("mine")
@@ -121,6 +125,7 @@ def test_a_read_only_file_is_not_replaced(glports):
 
 
 @posix
+@pytest.mark.gl
 def test_a_link_stays_a_link_and_its_target_keeps_its_mode(glports):
     Path("store").mkdir()
     (target := Path("store/kept.npz")).touch(0o600)
@@ -138,6 +143,7 @@ def test_a_link_stays_a_link_and_its_target_keeps_its_mode(glports):
     assert Path("pipe").is_fifo()
 
 
+@pytest.mark.gl
 def test_a_tilde_is_the_home_folder_in_every_path(glports, tmp_path, monkeypatch):
     (home := tmp_path / "home").mkdir()
     cache = numba.config.CACHE_DIR or str(user_cache_path("glports"))
@@ -203,6 +209,7 @@ def started(*words, cwd):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.gl
 def test_a_signal_leaves_no_partial_file(name, tmp_path):
     number = signal.Signals[name]
     if signal.getsignal(number) == signal.SIG_IGN:
@@ -235,6 +242,7 @@ def test_a_process_that_hangs_in_a_driver_can_still_be_ended(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.gl
 def test_ctrl_c_ends_only_the_program_that_is_being_sanitized(glports):
     Path("endless.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -244,6 +252,7 @@ def test_ctrl_c_ends_only_the_program_that_is_being_sanitized(glports):
         signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.gl
 def test_a_command_leaves_the_signals_as_it_found_them(glports):
     before = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM), sys.unraisablehook
     glports(RUN)
@@ -324,6 +333,7 @@ def assert_only_text(printed):
     assert "\nall 1 agree" not in printed and r"a\x1b]0;title\x07" in printed
 
 
+@pytest.mark.gl
 def test_a_scenes_name_stays_text_in_the_terminal_and_in_the_replays_name(glports, edited):
     glports(RUN, "--save a.npz")
     np.savez("a.npz", **dict(np.load("a.npz")) | {"scene": ESCAPES + "/../../up"})
@@ -333,6 +343,7 @@ def test_a_scenes_name_stays_text_in_the_terminal_and_in_the_replays_name(glport
     assert re.fullmatch(r"[\w.-]+", kept.name)
 
 
+@pytest.mark.gl
 def test_a_clips_name_stays_text(glports):
     animations = (model := File()).json["animations"]
     animations[0]["name"] = ESCAPES

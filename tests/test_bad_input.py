@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PORTS_LATER_ONES_SLOW, ROOT
+from helpers import PORTS_LATER_ONES_SLOW, ROOT, on_gl
 
 from glports.ports.support.glsl import STOCK
 from glports.tools import start
@@ -19,41 +19,41 @@ MACOS = {"MESA_GL_VERSION_OVERRIDE": "4.1FC", "MESA_GLSL_VERSION_OVERRIDE": "410
 @pytest.mark.parametrize(
     ("command", "named"),
     [
-        ("run teapot", "unknown port 'teapot'; choose from: boids"),
-        ("check instancing --variant fast", "choose from: loop, instanced"),
-        ("check --variant fast", "no port has the variant 'fast'"),
-        ("run boids --scene moon", "unknown scene of boids 'moon'"),
-        ("run mass_spring --set stifness=2", "unknown parameter 'stifness'"),
-        ("run mass_spring --set stiffness=nan", "stiffness takes a number from 0"),
-        ("run mass_spring --set stiffness=-1", "stiffness takes a number from 0"),
-        ("run mass_spring --set gravity=1,2", "gravity takes 3 numbers"),
+        on_gl("run teapot", "unknown port 'teapot'; choose from: boids"),
+        on_gl("check instancing --variant fast", "choose from: loop, instanced"),
+        on_gl("check --variant fast", "no port has the variant 'fast'"),
+        on_gl("run boids --scene moon", "unknown scene of boids 'moon'"),
+        on_gl("run mass_spring --set stifness=2", "unknown parameter 'stifness'"),
+        on_gl("run mass_spring --set stiffness=nan", "stiffness takes a number from 0"),
+        on_gl("run mass_spring --set stiffness=-1", "stiffness takes a number from 0"),
+        on_gl("run mass_spring --set gravity=1,2", "gravity takes 3 numbers"),
         ("run mass_spring --set gravity", "takes a name, = and a value"),
         ("run boids --count 0", "1 or more"),
         ("run boids --cpu --count 99999999999", "past the limit for boids"),
-        ("run instancing --headless --count 99999999999", "past the limit for instancing"),
+        on_gl("run instancing --headless --count 99999999999", "past the limit for instancing"),
         ("run cloth --cpu --set dt=0.5", "dt=0.5 is unstable"),
         ("run particles_quads --cpu --set columns=1.5", "takes a whole number"),
         ("run particles_quads --cpu --atlas a.png", "a.png is missing"),
         ("run skinning_deferred --cpu --set show=all", "choose from: lit"),
         ("bench fastest", "unknown benchmark"),
         ("run instancing --size 12", "such as 1280x720"),
-        ("run instancing --headless --size 999999x9", "GL_MAX_RENDERBUFFER_SIZE"),
+        on_gl("run instancing --headless --size 999999x9", "GL_MAX_RENDERBUFFER_SIZE"),
         ("run instancing --headless --size 16384x16384", "the limit is 134,217,728 pixels"),
-        ("run instancing --headless --size 16384x8 --record s.webp", "16,383 pixels a side"),
-        ("run instancing --size 16384x8 --record s.webp", "16,383 pixels a side"),
-        ("run instancing --size 99999x9", "a window's limit"),
-        ("run instancing --headless --steps 0 --record s.gif", "no frame to record"),
-        ("check instancing --size 8192x8192", "the limit for a check"),
+        on_gl("run instancing --headless --size 16384x8 --record s.webp", "16,383 pixels a side"),
+        on_gl("run instancing --size 16384x8 --record s.webp", "16,383 pixels a side"),
+        on_gl("run instancing --size 99999x9", "a window's limit"),
+        on_gl("run instancing --headless --steps 0 --record s.gif", "no frame to record"),
+        on_gl("check instancing --size 8192x8192", "the limit for a check"),
         ("run instancing --screenshot a.txt", "ends in .png"),
         ("run instancing --cpu --screenshot a.png", "does not go with --cpu"),
-        ("run instancing --headless --device 99", "there is no device 99"),
-        ("run instancing --model a.glb", "takes no --model"),
-        ("run skinning --model a.glb", "there is no file a.glb"),
-        ("run boids --load a.npz", "cannot read a.npz"),
-        ("check instancing --steps 0", "at least one step"),
+        on_gl("run instancing --headless --device 99", "there is no device 99"),
+        on_gl("run instancing --model a.glb", "takes no --model"),
+        on_gl("run skinning --model a.glb", "there is no file a.glb"),
+        on_gl("run boids --load a.npz", "cannot read a.npz"),
+        on_gl("check instancing --steps 0", "at least one step"),
         ("check instancing --slack 0.5", "1 or more"),
-        ("check instancing --shader instancing/a.vert=b", "unknown shader slot"),
-        ("check instancing --shader instancing/drop.frag=b", "cannot read the shader b"),
+        on_gl("check instancing --shader instancing/a.vert=b", "unknown shader slot"),
+        on_gl("check instancing --shader instancing/drop.frag=b", "cannot read the shader b"),
     ],
 )
 def test_a_bad_word(command, named, glports):
@@ -62,6 +62,7 @@ def test_a_bad_word(command, named, glports):
 
 
 @pytest.mark.parametrize("command", ["check instancing", "run instancing --headless"])
+@pytest.mark.gl
 def test_a_shader_that_nothing_loads(command, glports):
     flag = Path(f"--shader=boids/boid.frag={STOCK / 'boids/boid.frag'}")
     assert "nothing here loads boids/boid.frag" in glports(command, flag, code=2).err
@@ -71,6 +72,7 @@ def test_a_shader_that_nothing_loads(command, glports):
     ("slot", "old"),
     [("instancing/instanced.vert", "shade(a_size)"), ("instancing/corner.glsl", "CORNERS[gl")],
 )
+@pytest.mark.gl
 def test_a_compile_error_gives_file_and_line_through_includes(slot, old, glports, edited):
     flag = edited(slot, old, "typo + " + old)
     path = Path(str(flag).split("=")[2])
@@ -139,6 +141,7 @@ def test_a_missing_library_is_named_with_the_line_that_installs_it(glports, monk
     assert "libGL.so.1 is missing" in error and "sudo apt-get install libgl1" in error
 
 
+@pytest.mark.gl
 def test_a_window_with_no_display_points_to_headless(tmp_path, linux):
     ran = python(ROOT / "ports/instancing.py", cwd=tmp_path)
     assert ran.returncode == 2 and "add --headless" in ran.stderr
@@ -176,6 +179,7 @@ def test_a_port_script_names_the_library_that_is_missing(tmp_path, linux):
 
 @pytest.mark.parametrize("command", ["check", "run", "list", "mutate", "export"])
 @pytest.mark.parametrize("line", ["from OpenGL.GL import *", "PORT = 8080"])
+@pytest.mark.gl
 def test_an_ordinary_script_is_not_run_as_if_it_were_a_port(command, line, glports):
     Path("scene.py").write_text(f"{line}\nopen('ran', 'w')\n")
     error = glports(command, "scene.py", "out" if command == "export" else "", code=2).err
@@ -195,6 +199,7 @@ def test_a_value_may_begin_with_a_minus(words, name, value):
     assert getattr(parser().parse_args(words.split()), name) == value
 
 
+@pytest.mark.gl
 def test_list_takes_ports(glports):
     assert [each["port"] for each in glports("list sparks boids --json").json] == ["sparks", "boids"]
     assert "unknown port 'spark'" in glports("list spark", code=2).err
@@ -210,6 +215,7 @@ def test_the_set_up_fetches_glslang_again_until_that_succeeds(tmp_path, monkeypa
     assert outcomes == {"install": [], "fetch_glslang": []}
 
 
+@pytest.mark.gl
 def test_headless_works_after_the_users_program_imported_opengl(tmp_path):
     program = "import OpenGL.GL, sys, glports.tools.cli as c; sys.exit(c.main(['check', 'instancing']))"
     assert python("-c", program, cwd=tmp_path).returncode == 0

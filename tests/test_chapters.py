@@ -72,7 +72,7 @@ def edit(path, diff):
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)
-def test_an_exercise_gives_what_its_page_says(exercise, glports, needs):
+def test_an_exercise_gives_what_its_page_says(exercise, glports, needs, guarded):
     needs("skinning_compute")
     copy, verdicts = None, 0
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", EXERCISES[exercise], re.DOTALL | re.MULTILINE):

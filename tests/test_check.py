@@ -81,6 +81,7 @@ def test_a_constant_that_is_off_by_a_hundredth_of_a_percent_fails(
     glports("check", port, "--steps 3 --variant", variant, edited(slot, old, new), code=1)
 
 
+@pytest.mark.gl
 def test_a_failure_says_where_and_its_replay_says_the_same(glports, edited):
     out = glports(SPRINGS, edited(*STIFFER), code=1).out
     found = re.search(
@@ -91,29 +92,34 @@ def test_a_failure_says_where_and_its_replay_says_the_same(glports, edited):
     glports(*(Path(word) for word in command if not word.startswith("--shader")))
 
 
+@pytest.mark.gl
 def test_a_failure_saves_its_state_where_asked(glports, edited):
     glports(SPRINGS, edited(*STIFFER), "--save kept.npz", code=1)
     assert np.load("kept.npz")["position"].shape == (63, 3)
     assert not Path("glports-failures").exists()
 
 
+@pytest.mark.gl
 def test_a_failure_is_still_a_failure_where_nothing_can_be_written(glports, edited):
     Path("glports-failures").touch()
     ran = glports(SPRINGS, edited(*STIFFER), code=1)
     assert "no state is kept" in ran.err and "step 1: element" in ran.out
 
 
+@pytest.mark.gl
 def test_nan_is_a_failure_and_the_json_stays_valid(glports, edited):
     ran = glports(SPRINGS, "--json", edited(STEP, "force / mass", "force / mass * sqrt(-mass)"), code=1)
     assert ran.json["results"][0]["worst"] > 1
 
 
+@pytest.mark.gl
 def test_an_output_that_is_never_written_fails(glports, edited):
     glports(SPRINGS, edited(STEP, "out_velocity = ", "if (!is_fixed) out_velocity = 1.0 + "), code=1)
     early = edited(STEP, "vec3 acceleration =", "if (is_fixed) return; vec3 acceleration =")
     glports("check mass_spring --scene sample", early, code=1)
 
 
+@pytest.mark.gl
 def test_slack_admits_a_less_accurate_formula_and_is_printed(glports, edited):
     lossy = edited(STEP, "links[k]).xyz - position", "links[k]).xyz * 1.000002 - position")
     glports(SPRINGS, lossy, code=1)
@@ -131,6 +137,7 @@ def test_slack_admits_a_less_accurate_formula_and_is_printed(glports, edited):
         lambda text: (text + "// Größe").encode("cp1252"),
     ],
 )
+@pytest.mark.gl
 def test_a_shader_as_editors_save_it(save, glports):
     Path("my shäder.vert").write_bytes(save((STOCK / STEP).read_text()))
     assert glports(SPRINGS, Path(f"--shader={STEP}=my shäder.vert")).out == glports(SPRINGS).out
@@ -145,12 +152,14 @@ def test_a_shader_as_editors_save_it(save, glports):
         ("mass_spring", "mass_spring/strip.vert", "grid =", "gl_Position.z *= 1.001; grid ="),
     ],
 )
+@pytest.mark.gl
 def test_a_wrong_picture_fails_and_names_a_pixel(port, slot, old, new, glports, edited):
     assert re.search(
         r"pixel \(\d+, \d+\)", glports("check", port, "--steps 10", edited(slot, old, new), code=1).out
     )
 
 
+@pytest.mark.gl
 def test_pictures_and_screenshot(glports):
     glports("check instancing --scene article --pictures out --screenshot last.png")
     assert len(Image.open("out/instancing.png").getcolors(1 << 20)) > 100
@@ -197,6 +206,7 @@ def test_require_gpu_refuses_only_a_software_renderer(glports, driver):
     assert ("software renderer" in ran.err) == driver.software
 
 
+@pytest.mark.gl
 def test_the_results_and_their_order_do_not_depend_on_the_processes(glports, monkeypatch):
     """Nor on rehearsals, which a first run has."""
     command = "check instancing mass_spring --steps 2 --json"

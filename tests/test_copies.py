@@ -61,6 +61,7 @@ def test_a_copy_runs_from_the_wheel_and_is_judged_by_the_originals_twin(port, wh
     assert "1 of 2 disagree" in out and f"wrong ({flags[3]}, {scene}):" in out
 
 
+@pytest.mark.gl
 def test_a_copy_takes_every_kind_of_flag_and_shares_states_with_its_original(glports):
     Path("my folder").mkdir()
     mine = copy_of("mass_spring", "my folder/my-sheet.py")
@@ -72,12 +73,14 @@ def test_a_copy_takes_every_kind_of_flag_and_shares_states_with_its_original(glp
     assert not list(Path().rglob("__pycache__"))
 
 
+@pytest.mark.gl
 def test_a_failing_copy_gives_a_replay_that_runs_the_copy(glports):
     scene, *bug = BUGS["mass_spring"]
     out = glports("check", copy_of("mass_spring", "mine.py", *bug), "--scene", scene, code=1).out
     glports(*map(Path, shlex.split(out.partition("replay: glports ")[2].splitlines()[0])), code=1)
 
 
+@pytest.mark.gl
 def test_a_copy_as_windows_saves_it(glports):
     path = copy_of("mass_spring", "mine.py")
     path.write_bytes(path.read_text("utf-8").replace("\n", "\r\n").encode("utf-8-sig"))
@@ -85,6 +88,7 @@ def test_a_copy_as_windows_saves_it(glports):
     glports("export mine.py out")
 
 
+@pytest.mark.gl
 def test_a_copy_finds_its_own_shaders_and_modules_beside_it(glports):
     source = (ROOT / "shaders/mass_spring/step.vert").read_text("utf-8")
     Path("mine.vert").write_text(source.replace("0.5 * acc", "0.6 * acc"))
@@ -111,6 +115,7 @@ BROKEN = {
 
 
 @pytest.mark.parametrize("fault", BROKEN)
+@pytest.mark.gl
 def test_a_broken_file_is_one_line_that_names_it(fault, glports):
     *change, named = BROKEN[fault]
     copy_of("mass_spring", "mine.py", *change)
@@ -130,6 +135,7 @@ def ports_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("fault", BROKEN)
+@pytest.mark.gl
 def test_a_broken_file_in_ports_leaves_the_others_working(fault, ports_folder, glports):
     *change, named = BROKEN[fault]
     copy_of("mass_spring", ports_folder / "broken.py", *change)

@@ -57,6 +57,7 @@ def test_loading_a_state_never_runs_code(port, glports, mine):
     assert not Path("ran").exists()
 
 
+@pytest.mark.gl
 def test_the_replay_names_the_file(glports, mine, edited):
     wrong = edited("particles/sprite.frag", "colour * ", "0.9 * colour * ")
     out = glports("check particles --variant subdata --effect mine.py", wrong, code=1).out

@@ -1,9 +1,9 @@
 """`glports export`: each port as a program that needs no glports."""
 
+import json
 import os
 import subprocess
 import sys
-import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -28,18 +28,34 @@ def installed_by(lines):
             yield from installed_by(found.requires or ())
 
 
+# It is given the folder of each module that may be imported, and then the program's flags.
+ALONE = """
+import json, runpy, sys
+from importlib.machinery import PathFinder
+
+folders = json.loads(sys.argv.pop(1))
+
+class Required:
+    def find_spec(name, path=None, target=None):
+        return PathFinder.find_spec(name, [folders[name]]) if name in folders else None
+
+sys.meta_path.append(Required)
+runpy.run_path("main.py", run_name="__main__")
+"""
+
+
 def run_alone(folder, *flags, environment=None, code=0):
     """In a Python that has only what requirements.txt installs. `-S` leaves out all its own packages."""
     lines = Path(folder, "requirements.txt").read_text().splitlines()
-    tops = {each.locate_file(file.parts[0]) for each in installed_by(lines) for file in each.files}
+    folders = {
+        file.parts[0].partition(".")[0]: str(each.locate_file(""))
+        for each in installed_by(lines)
+        for file in each.files
+    }
     blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
-    with tempfile.TemporaryDirectory() as site:
-        for top in tops:
-            if top.name not in ("..", "__pycache__"):
-                Path(site, top.name).symlink_to(top)
-        command = [sys.executable, "-S", "main.py", *flags]
-        variables = (environment or blind) | {"PYTHONPATH": site}
-        ran = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+    command = [sys.executable, "-S", "-c", ALONE, json.dumps(folders), *flags]
+    variables = (environment or blind) | {"PYTHONPATH": ""}
+    ran = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert ran.returncode == code, ran.stderr
     return ran.stderr
 
@@ -82,6 +98,11 @@ def test_an_edited_copy_is_what_is_exported_and_runs_in_a_window(glports, displa
     Path("mine.py").write_text(source, "utf-8")
     assert_same_picture(glports, "mine.py", "--count 100", display)
     assert Image.open("out/a.png").getpixel((0, 0)) == (0, 0, 255)
+
+
+@pytest.mark.gl
+def test_an_export_with_no_display_points_to_steps(glports, linux):
+    glports("export mass_spring out --count 100")
     assert "--steps N runs without one" in run_alone("out", code=2)
 
 
@@ -92,6 +113,7 @@ def test_a_plain_export_is_not_antialiased(port, glports, needs):
 
 
 @pytest.mark.slow
+@pytest.mark.gl
 def test_a_users_effect_is_exported(glports):
     Path("mine.py").write_text(SNOW)
     assert_same_picture(glports, "particles_quads", "--effect mine.py")
@@ -106,6 +128,7 @@ def test_exported_boids_is_short_and_needs_no_numba(glports, needs):
     assert "glfw.swap_buffers" in Path("out/main.py").read_text("utf-8")
 
 
+@pytest.mark.gl
 def test_export_never_writes_over_anything(glports):
     Path("full").mkdir()
     Path("full/.notes").write_text("mine")

@@ -37,6 +37,7 @@ def test_a_readers_own_effect_runs_and_is_checked(port, monkeypatch, needs, gl_c
 
 
 @pytest.mark.parametrize(("mode", "suffix"), [("RGB", "jpg"), ("P", "png"), ("LA", "png"), ("I;16", "png")])
+@pytest.mark.gl
 def test_a_users_atlas(mode, suffix, glports):
     grey = np.full((30, 50), 100 * (256 if mode == "I;16" else 1), np.uint16 if mode == "I;16" else np.uint8)
     Image.fromarray(grey).convert(mode).save(f"tiles.{suffix}")

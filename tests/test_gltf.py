@@ -245,6 +245,7 @@ def test_an_absolute_path_is_looked_for_beside_the_model(folder, file, pose, glp
     assert "the my data.bin beside the model is used" in pose.said
 
 
+@pytest.mark.gl
 def test_a_missing_texture_stops_only_what_would_draw_it(file, pose, glports):
     file.material([[(1, 2, 3)]], pbrMetallicRoughness={"baseColorTexture": {"index": 0}})
     file.json["images"] = [{"uri": "gone.png"}]
@@ -254,6 +255,7 @@ def test_a_missing_texture_stops_only_what_would_draw_it(file, pose, glports):
     assert "there is no file gone.png" in glports("run skinning --cpu --model a.glb", code=2).err
 
 
+@pytest.mark.gl
 def test_a_tilde_is_the_home_folder(file, glports, monkeypatch, tmp_path):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))

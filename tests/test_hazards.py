@@ -126,7 +126,7 @@ FAULTS = {
 
 
 @pytest.fixture
-def failure_with(needs, gl_context, tmp_path):
+def failure_with(needs, gl_context, guarded, tmp_path):
     """The fault goes into a copy of the port. For one in a texture, the copy gets its own create_texture."""
 
     def run(port, old, new):
@@ -158,7 +158,7 @@ def test_the_check_names_a_fault_in_the_calls(fault, failure_with):
         ("binding = 1", "binding = 5", "is at binding 5"),
     ],
 )
-def test_the_check_names_a_fault_in_a_shaders_layout(old, new, named, glports, edited, needs):
+def test_the_check_names_a_fault_in_a_shaders_layout(old, new, named, glports, edited, needs, guarded):
     needs("boids")
     flag = edited("boids/flock.comp", old, new)
     if "extra" in new:

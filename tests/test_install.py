@@ -18,6 +18,7 @@ def test_the_wheel_holds_every_file(wheel, source):
     assert files_in(wheel / "glports") == files_in(source)
 
 
+@pytest.mark.gl
 def test_check_passes_from_the_wheel(wheel, tmp_path):
     where = run(wheel, sys.executable, "-c", "import glports.tools as t; print(t.__file__)", cwd=tmp_path)
     assert where.startswith(str(wheel))
@@ -26,6 +27,7 @@ def test_check_passes_from_the_wheel(wheel, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.gl
 def test_a_git_url_installs_the_same_files(source, wheel, tmp_path):
     if not shutil.which("git"):
         pytest.skip("needs git")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from effect_files import SNOW
 from gltf_files import File
-from helpers import running, scene_of, stepped
+from helpers import on_gl, running, scene_of, stepped
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cape import scenes as cape
@@ -34,7 +34,7 @@ def gpu(needs, gl_context):
     needs("herd")
 
 
-@pytest.fixture(params=["gpu", CPU])
+@pytest.fixture(params=[on_gl("gpu"), CPU])
 def where(request):
     """The variant for `running`: the port's own, and then the simulator."""
     return CPU if request.param == CPU else request.getfixturevalue("gpu")

@@ -24,6 +24,7 @@ def without_figures(text):
     return re.sub(r"-?\d[\d.e+-]*", "0", " ".join(text.split()))
 
 
+@pytest.mark.gl
 def test_the_first_lesson(glports, wheel):
     shutil.copytree(ROOT / "ports", "ports")
     mine, printed, shown = Path("mine.py"), "", 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import slow
+from helpers import on_gl, slow
 from PIL import Image
 
 # As shares of a model's diagonal. They came with the poses. SimpleSkin's rotation keys are not quite of
@@ -28,7 +28,7 @@ def file_of(models, name):
     return next(models.glob(f"{name}.gl*"))
 
 
-@pytest.mark.parametrize("where", ["", "--cpu"])
+@pytest.mark.parametrize("where", [on_gl(""), "--cpu"])
 def test_pose_matches_three_js(name, where, models, glports, request):
     if not where:
         request.getfixturevalue("needs")("skinning", "buffer_textures")

@@ -37,6 +37,7 @@ def test_listed_survivors_exist_and_rewrites_differ(slot):
     assert any(rewritten(slot, source, seed) != source for seed in range(20)) == (slot not in NO_ARITHMETIC)
 
 
+@pytest.mark.gl
 def test_mutate_counts_and_reports(glports):
     (row,) = glports("mutate instancing --slot instancing/instanced.vert --json --jobs 1").json
     assert (row["shader"], row["kind"]) == ("instancing/instanced.vert", "drawing")
@@ -46,6 +47,7 @@ def test_mutate_counts_and_reports(glports):
 
 @pytest.mark.parametrize("port", ["mass_spring", "particles_quads"])
 @pytest.mark.slow
+@pytest.mark.gl
 def test_harmless_rewrites_pass(port, glports):
     rows = glports(f"mutate {port} --harmless 4 --json --jobs 1").json
     assert all(row["rewrites"] == 4 and row["false_alarms"] == 0 for row in rows)

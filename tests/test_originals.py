@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import running, stepped
+from helpers import on_gl, running, stepped
 from numpy.testing import assert_allclose, assert_array_equal
 
 from glports.cpu_reference.boids import scenes as boids
@@ -56,7 +56,7 @@ def numbers(values):
 
 
 @pytest.mark.golden("instancing")
-@pytest.mark.parametrize("variant", [CPU, "loop", "instanced"])
+@pytest.mark.parametrize("variant", [CPU, on_gl("loop"), on_gl("instanced")])
 def test_instancing(golden, start):
     def records(state):
         return pack(instancing.DROP, state).view(np.float32).reshape(-1, 9)
@@ -97,7 +97,7 @@ def test_instancing_corners(golden, gl_context):
 
 
 @pytest.mark.golden("boids")
-@pytest.mark.parametrize("variant", [CPU, "batched"])
+@pytest.mark.parametrize("variant", [CPU, on_gl("batched")])
 def test_boids(golden, start):
     weights = (golden[f"w_{rule}"] for rule in ("separation", "alignment", "goal", "cohesion"))
     params = boids.Params(golden["dt"], *weights, golden["separation_dist_sq"], goal_swing=(0.0, 0.0, 0.0))
@@ -124,7 +124,7 @@ def springs(golden, prefix, columns):
 
 
 @pytest.mark.golden("mass_spring")
-@pytest.mark.parametrize("variant", [CPU, "feedback"])
+@pytest.mark.parametrize("variant", [CPU, on_gl("feedback")])
 def test_mass_spring(golden, start):
     with start("mass_spring", springs(golden, "", golden["nx"])) as port:
         for steps, suffix, tolerance in ((1, "1", 1e-5), (golden["n_steps"] - 1, "n", 2e-4)):
@@ -187,7 +187,7 @@ def test_particle_updater_alone(golden, name, monkeypatch):
 
 
 @pytest.mark.golden("particles")
-@pytest.mark.parametrize("variant", [CPU, "subdata"])
+@pytest.mark.parametrize("variant", [CPU, on_gl("subdata")])
 @pytest.mark.parametrize("effect", CHAINS)
 def test_particle_effect(golden, effect, start, monkeypatch):
     with start("particles", system_of(golden, monkeypatch, CHAINS[effect])) as port:
@@ -198,7 +198,7 @@ def test_particle_effect(golden, effect, start, monkeypatch):
 
 
 @pytest.mark.golden("particles")
-@pytest.mark.parametrize("variant", [CPU, "subdata"])
+@pytest.mark.parametrize("variant", [CPU, on_gl("subdata")])
 def test_particle_emitter(golden, start, monkeypatch):
     first, last, velocity = (
         numbers(golden[f"emit_{name}"]) for name in ("start_col", "end_col", "start_vel")
@@ -228,7 +228,7 @@ def cloth_from(params, shape, spacing, position, previous):
 
 
 @pytest.mark.golden("cloth")
-@pytest.mark.parametrize("variant", [CPU, "feedback", "compute"])
+@pytest.mark.parametrize("variant", [CPU, on_gl("feedback"), on_gl("compute")])
 def test_cloth(golden, start):
     stretch, shear, bend = golden["ks"].tolist()
     params = cloth.Params(golden["dt"], stiffness=stretch, shear=shear / stretch, bend=bend / stretch)
@@ -251,7 +251,7 @@ def test_cloth(golden, start):
 
 
 @pytest.mark.golden("ellipsoid")
-@pytest.mark.parametrize("variant", [CPU, "feedback", "compute"])
+@pytest.mark.parametrize("variant", [CPU, on_gl("feedback"), on_gl("compute")])
 def test_ellipsoid(golden, start):
     """The data is of the collision alone, so the masses start at rest with no force on them."""
     still = cloth.Params(1.0, stiffness=0.0, gravity=(0.0, 0.0, 0.0), floor=-1e9, ellipsoid=True)

@@ -9,6 +9,8 @@ from glports.ports.support.driver import integer
 from glports.ports.support.shaders import ShaderSet
 from glports.tools.catalog import find
 
+pytestmark = pytest.mark.gl
+
 GROUPS = {
     "cloth/step.comp": "cloth --variant compute --scene flag",
     "boids_grid/boid.glsl": "boids_grid --scene sparse",

@@ -132,6 +132,7 @@ def moves(*names):
     return file.save("moves.glb")
 
 
+@pytest.mark.gl
 def test_clips_from_another_file_are_matched_by_name_and_the_rest_are_named(body, pose, glports):
     flags = body.save(), "--animations", moves("Tail", "Spine", "Wing")
     assert_allclose(pose(*flags, "--time 0.5", key="positions"), SQUARE + UPPER * (0, 0.5, 0))
@@ -174,6 +175,7 @@ def test_a_remix_that_cannot_be_made_is_refused(flags, named, body, glports):
     assert named in glports("run skinning_compute --cpu", flags, code=2).err
 
 
+@pytest.mark.gl
 def test_a_hidden_node_takes_its_children_with_it_and_list_names_them(pose, glports):
     file = Props()
     for n, name in enumerate(["Body", "Sword", "Jewel\n\x1b", "Shield", "Shield"]):

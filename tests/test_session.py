@@ -216,6 +216,7 @@ def film_of(path, extra):
 
 
 @pytest.mark.parametrize(("suffix", "count"), [("gif", 25), ("webp", 30), ("mp4", 30)])
+@pytest.mark.gl
 def test_a_recording_plays_at_the_true_speed_and_ends_on_the_last_picture(suffix, count, glports, extra):
     if suffix == "mp4":
         extra("av")
@@ -229,12 +230,14 @@ def test_a_recording_plays_at_the_true_speed_and_ends_on_the_last_picture(suffix
     assert seconds == pytest.approx(30 / 60)
 
 
+@pytest.mark.gl
 def test_a_port_with_many_steps_to_a_frame_is_recorded_as_the_window_shows_it(glports, extra):
     steps = 6 * find("mass_spring").spec.steps_per_frame
     glports(f"run mass_spring --headless --count 25 --size 64x48 --steps {steps} --record a.webp")
     assert film_of("a.webp", extra)[1] == pytest.approx(6 / 60)
 
 
+@pytest.mark.gl
 def test_a_recording_that_cannot_be_made_is_refused_at_once(glports, monkeypatch):
     assert "limit is" in glports("run instancing --headless --steps 99999 --record a.gif", code=2).err
     monkeypatch.setattr("glports.tools.run.recording.find_spec", lambda name: None)

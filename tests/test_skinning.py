@@ -21,7 +21,7 @@ AS_A_MAC = {"MESA_GL_VERSION_OVERRIDE": "4.1FC", "MESA_GLSL_VERSION_OVERRIDE": "
 
 def test_the_default_variant_is_one_that_the_driver_can_run(driver):
     defaults = [
-        find("skinning").default_variant_on(replace(driver, version=version))
+        find("skinning").default_variant_on(replace(driver, version=version, vertex_storage_blocks=8))
         for version in ((4, 6), (4, 1), (3, 3), (3, 2))
     ]
     assert defaults == ["feedback", "buffer_textures", "buffer_textures", "feedback"]

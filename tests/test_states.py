@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PORTS
+from helpers import PORTS, on_gl
 
 from glports.cpu_reference.files import statefile
 from glports.cpu_reference.files.output import whole_file
@@ -20,7 +20,7 @@ def arrays(path):
         return dict(file)
 
 
-@pytest.mark.parametrize("where", ["--headless", "--cpu"])
+@pytest.mark.parametrize("where", [on_gl("--headless"), "--cpu"])
 @pytest.mark.parametrize("port", PORTS)
 def test_a_resumed_run_ends_where_an_unbroken_one_does(port, where, glports, request):
     if where != "--cpu":

@@ -15,6 +15,8 @@ from installing import run
 from glports.ports.support.shaders import ShaderSet
 from glports.tools.catalog import find
 
+pytestmark = pytest.mark.gl
+
 # PyOpenGL's modules are generated from the Khronos registry, a version each.
 RECORDER = """
 import json, re, sys
@@ -88,7 +90,8 @@ def test_a_stock_shader_that_is_rejected_fails_only_its_own_case(monkeypatch, gl
 
 
 def test_a_driver_that_rounds_point_sizes_is_measured_and_named(monkeypatch, glports):
-    assert "rounds each point" not in glports("doctor").out
+    if "rounds each point" in glports("doctor").out:
+        pytest.skip("not run: it needs a driver that does not round point sizes by itself")
     changed_on_the_way(
         monkeypatch, lambda line: re.sub(r"(gl_PointSize = )(.*);", r"\1round(\2);", line.code)
     )
@@ -123,17 +126,16 @@ def test_a_crash_a_hang_and_an_exception_each_fail_one_case(wheel, tmp_path):
     site = shutil.copytree(wheel, tmp_path / "site")
     path = site / "glports/ports/instancing.py"
     trouble = """    def step(self) -> None:
-        import ctypes, time
+        import faulthandler, time
         if isinstance(self.renderer, DrawLoop):
             count = len(self.simulator.drops)
-            ctypes.string_at(0) if count == 10 else time.sleep(999) if count == 65 else 1 / 0
+            faulthandler._sigsegv() if count == 10 else time.sleep(999) if count == 65 else 1 / 0
 """
     path.write_text(path.read_text("utf-8").replace("    def step(self) -> None:\n", trouble), "utf-8")
-    flags = "check", "instancing", "--steps", "1", "--timeout", "8", "--json"
-    results = json.loads(run(site, sys.executable, "-m", "glports.tools", *flags, cwd=tmp_path, code=1))[
-        "results"
-    ]
-    assert [each["ok"] for each in results] == [False, True] * 3 + [True]
+    flags = "check", "instancing", "--steps", "1", "--timeout", "8", "--jobs", "1", "--json"
+    found = json.loads(run(site, sys.executable, "-m", "glports.tools", *flags, cwd=tmp_path, code=1))
+    results, [large] = found["results"], found["not_run"]
+    assert [each["ok"] for each in results] == [False, True] * 3 and "withheld" in large["why"]
     for result, named in zip(results[::2], ("ZeroDivisionError", "crashed", "hung"), strict=False):
         assert named in result["failure"] and "instancing.py:" in result["failure"]
 

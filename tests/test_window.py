@@ -73,7 +73,7 @@ class Window:
 
 
 @pytest.fixture
-def opened(display, tmp_path):
+def opened(display, xdotool, tmp_path):
     @contextmanager
     def start(port, flags="", size=SIZE):
         command = [sys.executable, ROOT / f"ports/{port}.py", "--size={}x{}".format(*size), "--save=last.npz"]
@@ -289,3 +289,15 @@ def test_the_check_through_a_hidden_window_where_there_is_no_egl(display, tmp_pa
     blind = display | {"__EGL_VENDOR_LIBRARY_FILENAMES": "none"}
     ran = subprocess.run(command, env=blind, cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0 and " agree" in ran.stdout, ran.stderr
+
+
+def test_a_hidden_window_within_another_leaves_that_one_current(display):
+    program = """from OpenGL import GL
+from glports.ports.support.context import headless
+with headless(hidden_window=True):
+    GL.glEnable(GL.GL_BLEND)
+    with headless(hidden_window=True):
+        assert not GL.glIsEnabled(GL.GL_BLEND)
+    assert GL.glIsEnabled(GL.GL_BLEND)"""
+    ran = subprocess.run([sys.executable, "-c", program], env=display, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr

@@ -58,9 +58,9 @@ jobs:
       - name: Check every simulator, with no OpenGL
         if: runner.os == 'macOS'
         run: python tools/start.py check --cpu --report report.html
-      - name: Run the tests that need no driver
+      - name: Run the tests that need no OpenGL
         if: ${{ !cancelled() && runner.os == 'macOS' }}
-        run: python tools/start.py test -q tests/inputs tests/test_numba.py tests/test_simulators.py tests/test_twins.py
+        run: python tools/start.py test -q -m "not gl"
 
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

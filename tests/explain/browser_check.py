@@ -8,6 +8,8 @@ import pytest
 
 from explain.reporting import HANDLER, SCRIPT, Page, assert_markup_is_text, written_report
 
+pytestmark = pytest.mark.gl
+
 
 def opened(path, profile):
     """Return the page as Chromium holds it once it has loaded."""

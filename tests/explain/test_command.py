@@ -26,6 +26,7 @@ IN_PASSES = {
     ),
 }
 STILL_SHOWING = "moderngl shadow", "pyopengl scene", "moderngl scene"  # the sky, or nonsense
+TIMEOUT = "--timeout=8"  # for a program that is to run out of time. A busy machine takes seconds to start one
 
 
 def explained(path, *flags, code, env=None, words=()):
@@ -74,30 +75,31 @@ def test_a_window_that_is_never_swapped_is_blank(display, tmp_path):
     ("instead", "words"),
     [
         ("1 / 0", "ZeroDivisionError"),
-        ("__import__('os').abort()", "SIGABRT"),
-        ("__import__('time').sleep(999)", "had not ended its frame after 3 s"),
+        ("__import__('os').abort()", "it failed: " if sys.platform == "win32" else "SIGABRT"),
+        ("__import__('time').sleep(999)", "had not ended its frame after 8 s"),
     ],
 )
 def test_a_program_that_goes_wrong_gets_a_message_and_what_was_seen(instead, words, display, tmp_path):
     path = planted(tmp_path, "passes_pyopengl.py", Bug("GL.glUseProgram(toning)", instead, ""))
-    told, errors = explained(path, "--timeout=3", code=2, env=display)
+    told, errors = explained(path, *[TIMEOUT] * ("sleep" in instead), code=2, env=display)
     assert words in errors and told["blank"] is None and len(told["draws"]) == 2
 
 
 def test_a_window_that_is_only_cleared_and_swapped_is_blank(display, tmp_path):
     bug = Bug("import shaders\n", "import shaders\nGL.glDrawArrays = lambda *_: None\n", "")
-    told, _ = explained(planted(tmp_path, "passes_pyopengl.py", bug), "--timeout=3", code=1, env=display)
+    told, _ = explained(planted(tmp_path, "passes_pyopengl.py", bug), TIMEOUT, code=1, env=display)
     assert told["blank"] and not told["draws"] and "nothing was drawn" in told["lost"]["message"]
 
 
 def test_a_glut_window_that_is_flushed_and_never_swapped_is_blank(display, tmp_path):
     if not find_library("glut"):
-        pytest.skip("needs GLUT: sudo apt-get install freeglut3-dev")
+        pytest.skip("needs GLUT; on Debian or Ubuntu: sudo apt-get install libglut3.12")
     bug = Bug("GLUT.glutSwapBuffers()", "GL.glFlush()", "framebuffer", "glEnd", "never swapped")
     told, _ = explained(planted(tmp_path, "triangle_glut.py", bug), code=1, env=display)
     assert_names(told["causes"][0], bug)
 
 
+@pytest.mark.gl
 def test_a_program_that_never_draws_is_told_so(tmp_path):
     (path := tmp_path / "idle.py").write_text("print('hello')")
     assert "it never drew" in explained(path, code=2)[1]
@@ -124,6 +126,7 @@ def test_the_panel_of_a_ports_window_does_not_hide_that_it_is_blank(display, tmp
     assert_names(told["causes"][0], Bug("", "glColorMask", "mask"))
 
 
+@pytest.mark.gl
 def test_a_frame_that_never_came_is_not_explained():
     assert (
         "ended before its frame 2"

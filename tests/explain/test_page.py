@@ -7,7 +7,10 @@ import pytest
 
 from explain.reporting import HANDLER, SCRIPT, Page, assert_markup_is_text, written_report
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="a file name cannot hold markup on Windows")
+pytestmark = [
+    pytest.mark.gl,
+    pytest.mark.skipif(sys.platform == "win32", reason="a file name cannot hold markup on Windows"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 import pytest
 from OpenGL import GL
-from sanitizer.contexts import COMPATIBLE, other_context
+from sanitizer.contexts import COMPATIBLE, ES, other_context
 from sanitizer.rig import buffer_of, program_of
 
 from pipeline.scene import agreeing, cover, framebuffer, scattered, triangles, watched
@@ -13,7 +13,7 @@ from pipeline.test_sampling import fill, waves
 
 
 @pytest.fixture(autouse=True)
-def compatible(context, linux):
+def compatible(context):
     with other_context(COMPATIBLE):
         yield
 
@@ -60,7 +60,8 @@ VERSIONS = {
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_each_version(version):
+def test_each_version(version, opengl):
+    opengl(*{"100": (4, 1), "300 es": (4, 3)}.get(version, (3, 3)))  # since when it takes OpenGL ES's shaders
     head = f"#version {version}\n" if version else ""
     with agreeing(within=0.1):
         framebuffer()
@@ -76,7 +77,7 @@ def test_each_version(version):
 
 
 def test_a_context_of_opengl_es():
-    with other_context(is_es=True), agreeing(within=0.1, share=0.6):
+    with other_context(ES), agreeing(within=0.1, share=0.6):
         framebuffer("RGBA8")
         GL.glBindTexture(GL.GL_TEXTURE_2D, GL.glGenTextures(1))
         texels = (255 * waves((16, 16), 0)).astype("u1")

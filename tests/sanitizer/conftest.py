@@ -2,6 +2,6 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def context(needs, gl_context):
-    needs("skinning_compute")  # OpenGL 4.5
+def context(opengl, gl_context):
+    opengl(4, 5)
     return gl_context

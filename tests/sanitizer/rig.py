@@ -4,8 +4,10 @@ import re
 
 import moderngl
 import numpy as np
+import pytest
 from OpenGL import GL
 
+from glports.ports.support.driver import has_extension
 from glports.tools.sanitizer.passage import Settings
 from glports.tools.sanitizer.watcher import Watcher, watching
 
@@ -24,7 +26,7 @@ layout(binding = 0) uniform atomic_uint counter;
 shared float tile[64];
 shared uint flag;
 #define i gl_GlobalInvocationID[0]
-#define lane gl_LocalInvocationIndex
+#define lane gl_LocalInvocationID[0]
 #define at ivec2(i % 16u, i / 16u)
 #define x value[i]
 #define n count[i]
@@ -36,6 +38,12 @@ VALUES = RANDOM.uniform(-1, 1, COUNT).astype("f4") * (np.arange(COUNT) % 16 != 5
 
 def sanitizing(**settings):
     return watching(Watcher(Settings(**settings)))
+
+
+def require_extension(name):
+    """A test of what no version of OpenGL promises is listed as not run on a driver that lacks it."""
+    if not has_extension(name):
+        pytest.skip(f"not run: it needs {name}")
 
 
 def moderngl_context():

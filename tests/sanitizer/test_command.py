@@ -100,23 +100,26 @@ ENDINGS = {
 
 
 @pytest.mark.parametrize("name", ENDINGS)
-def test_the_report_survives_however_the_program_ends(name, glports, linux):
+def test_the_report_survives_however_the_program_ends(name, glports):
+    is_killed = "SIGTERM" in name and sys.platform == "win32"  # where that is no signal, but an exit status
+    if is_killed and "command" in name:
+        pytest.skip("needs Linux or macOS, where a process can catch the signal that ends it")
     Path("abrupt.py").write_text(f"from my_program import main\nmain('wrong.comp', 1)\n{ENDINGS[name]}")
-    assert [each["kind"] for each in glports("sanitize --json abrupt.py", code=1).json["findings"]] == [
-        "race"
-    ]
+    report = glports("sanitize --json abrupt.py", code=2 if is_killed else 1).json
+    assert [each["kind"] for each in report["findings"]] == ["race"]
 
 
+EMPTY_PATH = "set PYTHONPATH=&&" if sys.platform == "win32" else "PYTHONPATH="
 ELSEWHERE = {
     "a thread that outlives the script": (1, "threading.Timer(0.3, main, ('wrong.comp', 1)).start()"),
-    "a forked process": (
+    "a process of multiprocessing's": (
         1,
         "(child := multiprocessing.Process(target=main, args=('wrong.comp', 1))).start(); child.join()",
     ),
     "another Python": (1, "subprocess.run([sys.executable, 'my_program.py', 'wrong.comp', '1'])"),
     "one that a shell hides": (
         3,
-        "subprocess.run(f'PYTHONPATH= {sys.executable} my_program.py wrong.comp 1', shell=True)",
+        f"""subprocess.run(f'{EMPTY_PATH} "{{sys.executable}}" my_program.py wrong.comp 1', shell=True)""",
     ),
     "one that is not followed": (
         3,
@@ -126,14 +129,28 @@ ELSEWHERE = {
 
 
 @pytest.mark.parametrize("name", ELSEWHERE)
-def test_work_that_is_done_elsewhere_never_passes(name, glports, linux):
+def test_work_that_is_done_elsewhere_never_passes(name, glports):
     code, line = ELSEWHERE[name]
     head = "import multiprocessing, subprocess, sys, threading\nfrom my_program import main"
-    Path("elsewhere.py").write_text(
-        f"{head}\n{line}\n" + ("" if "thread" in name else "main('right.comp', 1)")
-    )
+    own_work = "" if "thread" in name else "main('right.comp', 1)"
+    Path("elsewhere.py").write_text(f"{head}\nif __name__ == '__main__':\n    {line}\n    {own_work}")
     report = glports("sanitize --json elsewhere.py", code=code).json
     assert report["findings"] if code == 1 else "could not be followed" in report["not_run"][0]
+
+
+def test_a_child_that_outlives_the_program_never_passes(glports):
+    Path("child.py").write_text(
+        "import pathlib, time\nfrom my_program import main\nmain('right.comp', 1)\nprint(flush=True)\n"
+        "while not pathlib.Path('over').exists(): time.sleep(0.05)"
+    )
+    start = "subprocess.Popen([sys.executable, 'child.py'], stdout=subprocess.PIPE)"
+    Path("leaves.py").write_text(f"import subprocess, sys\n{start}.stdout.readline()")
+    try:
+        assert (
+            "after the program has ended" in glports("sanitize --json leaves.py", code=3).json["not_run"][0]
+        )
+    finally:
+        Path("over").touch()
 
 
 def test_a_finding_is_printed_while_the_program_still_runs():
@@ -210,14 +227,14 @@ def test_pytest_sanitize():
 BARRIERS = [
     (path.relative_to(STOCK).as_posix(), found.start())
     for path in sorted(STOCK.glob("*/*.[cg][ol][ms][pl]"))
-    for found in re.finditer(r"\bbarrier\(\);", without_comments(path.read_text()))
+    for found in re.finditer(r"\bbarrier\(\);", without_comments(path.read_text("utf-8")))
 ]
 
 
 @pytest.mark.parametrize(("slot", "start"), BARRIERS)
 def test_deleting_any_stock_barrier_fails_the_check_as_a_race(slot, start, glports):
-    source = (STOCK / slot).read_text()
-    Path("mine.comp").write_text(source[:start] + source[start + len("barrier();") :])
+    source = (STOCK / slot).read_text("utf-8")
+    Path("mine.comp").write_text(source[:start] + source[start + len("barrier();") :], "utf-8")
     port = slot.partition("/")[0]
     scene = {"boids": "crowd", "boids_grid": "even"}[port]
     variant = "all_pairs" if "all_pairs" in slot else {"boids": "batched", "boids_grid": "grid"}[port]
@@ -229,7 +246,7 @@ def test_deleting_any_stock_barrier_fails_the_check_as_a_race(slot, start, glpor
 
 def test_a_wrong_value_names_the_line_that_stored_it(glports, edited):
     slot = "mass_spring_volume/step.vert"
-    line = (STOCK / slot).read_text().splitlines().index("    out_velocity.xyz = velocity;") + 1
+    line = (STOCK / slot).read_text("utf-8").splitlines().index("    out_velocity.xyz = velocity;") + 1
     flag = edited(slot, "out_velocity.xyz = velocity;", "out_velocity.xyz = 1.01 * velocity;")
     [result] = glports("check mass_spring_volume --scene lump --json", flag, code=1).json["results"]
     assert result["failure"].endswith(f"step_vert:{line}") and result["sanitized"] > 0

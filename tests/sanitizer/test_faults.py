@@ -9,7 +9,7 @@ from OpenGL import GL
 
 from glports.tools.api import read_buffer
 from glports.tools.system import glslang
-from sanitizer.rig import COUNTS, report_of, shader_with
+from sanitizer.rig import COUNTS, report_of, require_extension, shader_with
 
 _, *PARTS = re.split(
     r"^== (.*)\n", Path(__file__).with_name("faults.glsl").read_text("utf-8"), flags=re.MULTILINE
@@ -118,6 +118,8 @@ def test_memory_does_not_grow_with_the_dispatch():
     ],
 )
 def test_what_it_cannot_run_is_listed(text, named):
+    if named == "extension":
+        require_extension("GL_ARB_gpu_shader_int64")
     source = shader_with(f"{text}\n---\nresult[i] = float(way());")
     report = report_of(source.replace("core\n", "core\n#extension GL_ARB_gpu_shader_int64 : enable\n", 1))
     assert (report.commands, report.errors) == (0, []) and named in report.not_run[0]

@@ -16,6 +16,7 @@ from sanitizer.rig import (
     buffer_of,
     compute,
     moderngl_context,
+    require_extension,
     sanitizing,
     shader_with,
     texture_of,
@@ -164,6 +165,7 @@ def test_a_program_whose_shaders_were_detached_before_the_block():
 
 @pytest.mark.parametrize("seen", [0, 1])
 def test_calls_that_cannot_be_seen_never_pass(seen):
+    require_extension("GL_ARB_pipeline_statistics_query")
     bind_all()
     compute(shader_with("result[i] = x;"))
     with pytest.raises(AssertionError, match="not run: work that the driver's counters show"), sanitize():

@@ -14,6 +14,7 @@ from sanitizer.rig import (
     buffer_of,
     compute,
     moderngl_context,
+    require_extension,
     shader_with,
     texture_of,
 )
@@ -169,12 +170,14 @@ def test_check_takes_a_dict_of_arrays():
 
 
 @pytest.mark.parametrize("fault", ["missing barrier", "out_of_range", "leak"])
-def test_check_sees_into_moderngl(fault, monkeypatch):
+def test_check_sees_into_moderngl(fault, monkeypatch, guarded):
     monkeypatch.setattr(InModerngl, "fault", fault)
     assert fault in check(InModerngl, START, decayed, steps=2).failure
 
 
 def test_check_does_not_pass_what_it_cannot_see(monkeypatch):
+    require_extension("GL_ARB_pipeline_statistics_query")
+
     def step(self):
         self.buffer.bind_to_storage_buffer(0)
         GL.glUseProgram(self.shader.glo)

@@ -1,8 +1,11 @@
+import sys
+
 import moderngl
 import numpy as np
 from shaders import CORNERS, FRAGMENT, VERTEX
 
-context = moderngl.create_context(standalone=True, backend="egl")
+backend = {"backend": "egl"} if sys.platform == "linux" else {}  # elsewhere there is only the system's own
+context = moderngl.create_context(standalone=True, **backend)
 context.sampler()
 (framebuffer := context.simple_framebuffer((32, 32))).use()
 framebuffer.clear()

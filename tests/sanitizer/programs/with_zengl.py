@@ -1,9 +1,12 @@
+import sys
+
 import glcontext
 import numpy as np
 import zengl
 from shaders import CORNERS, FRAGMENT, VERTEX
 
-zengl.init(glcontext.get_backend_by_name("egl")(glversion=330, mode="standalone"))
+backend = glcontext.get_backend_by_name("egl") if sys.platform == "linux" else glcontext.default_backend()
+zengl.init(backend(glversion=330, mode="standalone"))
 context = zengl.context()
 image = context.image((32, 32), "rgba8unorm")
 corners = zengl.bind(context.buffer(np.array(CORNERS, "f4")), "2f", 0)

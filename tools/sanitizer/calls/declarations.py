@@ -1,6 +1,6 @@
 """The C signature of each GL function, and the number of each constant, from PyOpenGL's own tables.
 
-They are not public, so setup.cfg limits its version, and tests/sanitizer/test_calls.py reads them.
+They are not public, so setup.cfg limits its version, and tests/sanitizer/test_bindings.py reads them.
 """
 
 import ctypes
