@@ -20,7 +20,7 @@ from glports.tools.sanitizer.snapshot.bindings import sampled
 from glports.tools.sanitizer.snapshot.framebuffers import DEPTH, STENCIL, Attached, Attachments
 from glports.tools.sanitizer.snapshot.interface import Opaque
 from glports.tools.sanitizer.snapshot.memory import Conversions, Memory, key_of
-from glports.tools.sanitizer.snapshot.reading import BUFFER, TEXTURE, Key, Unreadable, await_shaders
+from glports.tools.sanitizer.snapshot.reading import BUFFER, TEXTURE, WINDOW, Key, Unreadable, await_shaders
 
 UNITS = 16  # texture units that are searched for a texture that a sampler has missed
 FULL_SCREEN_SHARE = 0.9  # a draw that covers this share of the pixels is taken for a full-screen pass
@@ -111,9 +111,9 @@ class Journal:
                     step.masked.add(each.key)
                 elif reached.shape[:2] == each.extent[1::-1]:
                     step.wipes.add(each.key)
-                    image = Image(image.frozen, (reached[0, 0].copy(),))
+                    image = Image(image.frozen, (cleared_to(each.key, reached).copy(),))
                 elif reached.size:
-                    image = with_background(image, reached[0, 0])
+                    image = with_background(image, cleared_to(each.key, reached))
                 step.after[each.key] = image
         self.add(step)
 
@@ -273,6 +273,12 @@ class Journal:
         except Unreadable:
             return []
         return [each for each in found if each.levels]
+
+
+def cleared_to(key: Key, texels: np.ndarray) -> np.ndarray:
+    """Return the colour that a clear has left. The pixels that a window does not own may read as black."""
+    brightest = texels[..., :3].sum(axis=2).argmax() if key.kind == WINDOW else 0
+    return texels[np.unravel_index(brightest, texels.shape[:2])]
 
 
 def with_background(image: Image, colour: np.ndarray) -> Image:
