@@ -167,7 +167,10 @@ def storage_blocks(program: int, layout: dict[str, Member]) -> list[Block]:
             name = text_of(GL.glGetProgramResourceName, program, members, member)
             of, *place = properties(program, members, member, GL.GL_TYPE, *wanted)
             layout[name] = own = Member._make(place)
-            variables.append(Variable(name, *numbers_of(of)[:2], own.offset, own.top_level_stride))
+            # A plain array has no records. Some drivers say so with 0, and others give its own stride.
+            is_plain = name.endswith("]") and name.count("[") == 1
+            stride = 0 if is_plain else own.top_level_stride
+            variables.append(Variable(name, *numbers_of(of)[:2], own.offset, stride))
         blocks.append(
             Block("storage", text_of(GL.glGetProgramResourceName, program, kind, index), index, variables)
         )
