@@ -97,13 +97,24 @@ def test_damaged_states(glports):
         assert named in glports("run mass_spring --cpu --load bad.npz", code=2).err
 
 
-def test_a_flock_past_the_loop_cap_is_refused_or_right(glports, needs):
+def has_a_loop_cap(glports):
+    return any("loops" in fault for fault in glports("doctor --json").json["faults"])
+
+
+def test_a_flock_past_the_loop_cap_is_refused(glports, needs):
     needs("boids")
-    if any("loops" in fault for fault in glports("doctor --json").json["faults"]):
-        ran = glports("run boids --headless --count 70000 --steps 1", code=2)
-        assert "silently ends a shader's loops" in ran.err and "the most is 65,024" in ran.err
-    else:
-        assert glports("check boids --json --scene flock --variant batched --count 70000 --steps 1").json
+    if not has_a_loop_cap(glports):
+        pytest.skip("not run: it needs a driver that ends long loops, as Mesa 22's llvmpipe does")
+    ran = glports("run boids --headless --count 70000 --steps 1", code=2)
+    assert "silently ends a shader's loops" in ran.err and "the most is 65,024" in ran.err
+
+
+@pytest.mark.slow
+def test_a_flock_that_large_is_right_where_there_is_no_loop_cap(glports, needs):
+    """It takes a software renderer minutes."""
+    needs("boids")
+    code = 2 if has_a_loop_cap(glports) else 0
+    glports("check boids --scene flock --variant batched --count 70000 --steps 1", code=code)
 
 
 def python(*words, cwd, **variables):

@@ -94,9 +94,7 @@ SHOWABLE = {
 # For these no cure can be tried, so none is offered.
 OTHERS = {
     "wrong location": Bug("(0, 3, 0), (1", "(3, 3, 0), (1", "attribute", DRAW, "went to location 3"),
-    "never filled": Bug(
-        "vertices.nbytes, vertices", "vertices.nbytes, None", "attribute", DRAW, "never filled"
-    ),
+    "only zeros": Bug("nbytes, vertices", "nbytes, 0 * np.abs(vertices)", "attribute", words="only zeros"),
     "triangles counted": Bug("GL_TRIANGLES, 6", "GL_TRIANGLES, 2", "index", words="2 vertices"),
     "w of 0": Bug(POSITION, "vec4(position, 0.0)", "clipped", words="w is 0"),
     "discarded": Bug("texel.a < 0.1", "texel.a > 0.1", "shader", words="discarded"),
@@ -126,6 +124,12 @@ def test_the_cause_comes_first_and_a_cure_is_measured(name, explain, tmp_path):
     assert_names(told["causes"][0], bug)
     pixels = next((each["pixels"] for each in told["causes"] if each["pixels"]), None)
     assert pixels == RIGHT if name in MENDABLE else bool(pixels) == (name in SHOWABLE), told["causes"]
+
+
+def test_a_buffer_that_was_never_filled_is_named_whatever_the_driver_has_left_in_it(explain, tmp_path):
+    told = explain(planted(tmp_path, "quad.py", Bug("nbytes, vertices", "nbytes, None", "")))
+    assert any("never filled" in each["message"] for each in told["findings"])
+    assert not told["blank"] or "never filled" in told["causes"][0]["message"]
 
 
 def test_a_cure_that_uncovers_a_second_fault_is_followed_up(explain, tmp_path):
