@@ -143,10 +143,11 @@ def test_an_attribute_past_its_buffer_or_never_filled():
     ]
 
 
+# The loop has a fixed length, since Mesa 26's llvmpipe captures rubbish if that differs between primitives.
 GEOMETRY = """#version 440 core
 layout({}) in; layout({}, max_vertices = 8) out; in vec4 result[]; out vec4 last;
 void main() {{
-    for (int k = 0; k < result.length() + gl_PrimitiveIDIn % 3; k++) {{
+    for (int k = 0; k < 8; k++) if (k < result.length() + gl_PrimitiveIDIn % 3) {{
         last = 2.0 * result[k % result.length()] + gl_PrimitiveIDIn;
         EmitVertex();
         if (k == 3) EndPrimitive();
