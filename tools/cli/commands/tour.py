@@ -66,6 +66,7 @@ def main(flags: Namespace) -> int:
 
 def command_to_type() -> str:
     """After tools/start.py, the command is in an environment that has not been activated."""
-    return (
-        "glports" if shutil.which("glports") else os.path.relpath(Path(sys.executable).with_name("glports"))
-    )
+    if shutil.which("glports"):
+        return "glports"
+    path = Path(sys.executable).with_name("glports")
+    return os.path.relpath(path) if path.drive == Path.cwd().drive else str(path)  # Windows has several roots
