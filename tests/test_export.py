@@ -133,7 +133,7 @@ def test_export_never_writes_over_anything(glports):
     Path("full").mkdir()
     Path("full/.notes").write_text("mine")
     for taken in ("full", "full/.notes", "full/.notes/below"):
-        assert taken in glports("export instancing", Path(taken), code=2).err
+        assert str(Path(taken)) in glports("export instancing", Path(taken), code=2).err
     assert [path.name for path in Path("full").iterdir()] == [".notes"]
     glports("export instancing out --scene none", code=2)
     assert not Path("out").exists()
