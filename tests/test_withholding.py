@@ -5,7 +5,7 @@ from traceback import extract_stack
 
 import pytest
 
-pytestmark = pytest.mark.gl
+pytestmark = [pytest.mark.gl, pytest.mark.usefixtures("guarded")]
 
 SCAN = "boids_grid/scan.comp"
 EARLY_RETURN = SCAN, "uint sum = own;", "if (i >= count) return;\nuint sum = own;"

@@ -44,6 +44,11 @@ def test_pixels_that_a_window_does_not_own_prove_nothing(sanitized, with_habits)
     assert report["not_judged"] and all("need not own all its pixels" in why for why in report["not_judged"])
 
 
+def test_a_nan_in_a_window_is_not_taken_for_a_pixel_that_it_does_not_own(glports_on, with_habits):
+    ran = glports_on(with_habits(), "sanitize", PROGRAMS / "near_nan.py", code=1)
+    assert "not_finite: the driver stored a NaN" in ran.out
+
+
 def test_what_the_specification_allows_is_no_fault(sanitized, with_habits):
     """A size may be rounded to the granularity, and anisotropy needs no mipmaps."""
     variables = with_habits("points-rounded-to-eighths", "point-granularity-eighth")

@@ -1,5 +1,6 @@
 """What can hang or reset a GPU never reaches the driver, and nothing later is blamed for its absence."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from OpenGL import GL
 from pipeline.scene import cover, framebuffer, use
 
 from glports.tools.api import read_buffer
+from sanitizer.contexts import COMPATIBLE, other_context
 from sanitizer.rig import COUNT, bind_all, buffer_of, compute, sanitizing, shader_with
 
 pytestmark = pytest.mark.gl
@@ -84,6 +86,24 @@ def test_a_draw_past_its_vertices_is_withheld(extra, is_drawn):
         GL.glDrawArrays(GL.GL_TRIANGLES, 0, cover() + extra)
     red = GL.glReadPixels(1, 1, 1, 1, GL.GL_RED, GL.GL_FLOAT)
     assert (red == 1, not watcher.report.withheld) == (is_drawn, is_drawn)
+
+
+@pytest.mark.parametrize("watchers", [1, 2])
+@pytest.mark.parametrize(("last", "is_drawn"), [(1, True), (2, False)])
+def test_a_draw_between_glbegin_and_glend_waits_for_the_verdict(last, is_drawn, watchers):
+    body = f"float pair[2] = float[](1.0, 1.0); colour = vec4(pair[min(int(gl_FragCoord.x), {last})]);"
+    with other_context(COMPATIBLE):
+        with ExitStack() as stack:
+            reports = [stack.enter_context(sanitizing()).report for _ in range(watchers)]
+            framebuffer()
+            use(body)
+            GL.glBegin(GL.GL_TRIANGLES)
+            for corner in (-1, -1), (3, -1), (-1, 3):
+                GL.glVertex2f(*corner)
+            GL.glEnd()
+        red = GL.glReadPixels(0, 0, 1, 1, GL.GL_RED, GL.GL_FLOAT)
+    assert (red == 1) == is_drawn
+    assert all((not each.withheld, each.not_run) == (is_drawn, []) for each in reports)
 
 
 FILL = f"result[i] = 1.0;\n{DIVERGENT}"
