@@ -1,7 +1,6 @@
 """Options and fixtures. `gl_context` comes from glports' own pytest plugin, as it does for any user."""
 
 import io
-import json
 import os
 import re
 import shutil
@@ -9,10 +8,9 @@ import subprocess
 import sys
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, Ran
 from installing import ALONE, PIP, SHIPPED, installed
 
 from glports.ports.support.glsl import STOCK, without_comments
@@ -122,16 +120,6 @@ def opengl(driver):
 def guarded():
     """For a test that checks a port which could hang a GPU. With no sanitizer, nothing would withhold it."""
     glslang.require()
-
-
-class Ran(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """Scenes and steppers, as tests want them."""
 
+import json
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,6 +16,18 @@ from glports.tools.check.cases import CPU, Case
 ROOT = Path(__file__).parents[1]
 PORTS = [name for name, entry in entries().items() if entry.is_stock]  # not a reader's copies
 ARTICLES_PORTS = "instancing", "particles", "boids", "mass_spring", "skinning"
+
+
+class Ran(NamedTuple):
+    """What a command gave."""
+
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
 
 
 def slow(*values):

@@ -71,13 +71,9 @@ def by_numpy(state):
     return {"values": state["values"] * 0.51}
 
 
-@pytest.mark.parametrize(
-    ("expect", "constant", "is_outvoted"),
-    [(by_a_twin, "0.500", True), (by_a_twin, "0.700", False), (by_numpy, "0.500", False)],
-)
-def test_a_users_twin_speaks_only_for_what_was_read_back(
-    expect, constant, is_outvoted, gl_context, needs, misread
-):
+@pytest.mark.parametrize(("expect", "constant"), [(by_a_twin, "0.700"), (by_numpy, "0.500")])
+def test_a_users_reference_outvotes_nothing(expect, constant, gl_context, needs, misread):
+    """A technique may have results that its read() leaves out."""
     needs("boids")
     from OpenGL import GL
     from sanitizer.rig import buffer_of
@@ -104,4 +100,4 @@ def test_a_users_twin_speaks_only_for_what_was_read_back(
 
     misread(constant, "0.51")
     result = check(Halving, {"values": np.ones(4, "f4")}, expect, steps=1)
-    assert result.ok == is_outvoted and "the driver and glports disagree" in repr(result)
+    assert "the driver and glports disagree" in result.failure

@@ -117,17 +117,4 @@ def check(
         return technique({name: values.copy() for name, values in state.items()})
 
     watcher = watcher_for(replace(IN_A_CHECK, patience=Settings.patience), is_counted=True)
-    either = EitherKind(expect, watcher, rtol, atol)
-    judged = [np.empty(0, np.uint32)]  # the words of each state since the first dispute
-
-    def keep_words(technique: Technique, result: Result) -> None:
-        if watcher.report.disputes and not either.gave_arrays:
-            judged.extend(
-                each.ravel().view(np.uint32) for each in result.after.values() if each.itemsize == 4
-            )
-
-    def has_twin_seen(words: np.ndarray) -> bool:
-        """A technique may have results that its read() leaves out."""
-        return bool(np.isin(words, np.concatenate(judged)).all())
-
-    return judge(build, state, either, steps, watcher, slack, repeatable, keep_words, has_twin_seen)
+    return judge(build, state, EitherKind(expect, watcher, rtol, atol), steps, watcher, slack, repeatable)

@@ -81,7 +81,8 @@ def test_a_window_that_is_never_swapped_is_blank(display, tmp_path):
 )
 def test_a_program_that_goes_wrong_gets_a_message_and_what_was_seen(instead, words, display, tmp_path):
     path = planted(tmp_path, "passes_pyopengl.py", Bug("GL.glUseProgram(toning)", instead, ""))
-    told, errors = explained(path, *[TIMEOUT] * ("sleep" in instead), code=2, env=display)
+    flags = [TIMEOUT] if "sleep" in instead else []
+    told, errors = explained(path, *flags, code=2, env=display)
     assert words in errors and told["blank"] is None and len(told["draws"]) == 2
 
 

@@ -1,28 +1,17 @@
 """Each test here starts processes on a driver with just the habits that it names."""
 
-import json
 import shutil
 import subprocess
 import sys
-from typing import NamedTuple
 
 import pytest
+from helpers import Ran
 
 from habits.environment import PACKAGES, environment
 from habits.evidence import PROGRAMS
 from habits.names import chosen
 
 HEADERS = "GL/glext.h", "glvnd/libeglabi.h", "glvnd/libglxabi.h", "stdio.h"
-
-
-class Ran(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
 
 
 def has_compiler_and_headers():

@@ -12,7 +12,6 @@ from habits.environment import LIBRARY, environment
 from habits.evidence import PROGRAMS, observed
 from habits.names import HABITS, SETS, chosen
 
-pytestmark = pytest.mark.gl
 COMMAND = Path(__file__).parent
 # Together, these have every habit on once and off several times.
 MIXTURES = [

@@ -10,6 +10,7 @@ from OpenGL import GL
 from glports.ports.support.driver import has_extension
 from glports.tools.sanitizer.passage import Settings
 from glports.tools.sanitizer.watcher import Watcher, watching
+from glports.tools.system import glslang
 
 COUNT = 256
 HEAD = """#version 450 core
@@ -37,6 +38,7 @@ VALUES = RANDOM.uniform(-1, 1, COUNT).astype("f4") * (np.arange(COUNT) % 16 != 5
 
 
 def sanitizing(**settings):
+    glslang.require()  # or nothing would withhold the dangerous shaders
     return watching(Watcher(Settings(**settings)))
 
 

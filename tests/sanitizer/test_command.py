@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from glports.ports.support.glsl import STOCK, without_comments
+from glports.tools.sanitizer.apart.escapes import escapes
+from glports.tools.sanitizer.apart.journal import VARIABLE
 
 SHADER = """#version 430
 layout(local_size_x = 64) in;
@@ -136,6 +138,11 @@ def test_work_that_is_done_elsewhere_never_passes(name, glports):
     Path("elsewhere.py").write_text(f"{head}\nif __name__ == '__main__':\n    {line}\n    {own_work}")
     report = glports("sanitize --json elsewhere.py", code=code).json
     assert report["findings"] if code == 1 else "could not be followed" in report["not_run"][0]
+
+
+@pytest.mark.parametrize("line", ['PYTHONPATH= "/no such/python3" mine.py', "py -I mine.py"])
+def test_python_is_known_by_its_name_wherever_it_lies(line):
+    assert escapes(["sh", "-c", line], {VARIABLE: "folder", "PYTHONPATH": "bootstrap"})
 
 
 def test_a_child_that_outlives_the_program_never_passes(glports):

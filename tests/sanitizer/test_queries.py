@@ -71,11 +71,12 @@ def test_nothing_is_asked_that_is_newer_than_the_context(version, tmp_path):
     assert (set(codes), newer) == ({0}, []) and count > 100
 
 
-def test_state_that_is_noted_from_the_programs_calls_costs_it_no_error():
+def test_a_program_still_gets_the_error_of_a_call_that_is_always_noted():
     program = """
 from glports.tools.api import headless_context
 from OpenGL import GL
 with headless_context():
     GL.glPolygonMode(GL.GL_FRONT_AND_BACK, GL.GL_TRIANGLES)
 """
-    assert "GLError" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert "err = 1280" in said and "baseOperation = glPolygonMode" in said

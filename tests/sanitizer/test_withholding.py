@@ -28,6 +28,7 @@ DANGEROUS = {
     "endless loop": ("an endless loop", "for (uint k = n; k >= 0u; k--) result[i] += 1.0;"),
     "unset index": ("may be anything", f"{UNSET}result[i] = value[end];"),
     "unset break": ("may be anything", f"{UNSET}for (uint k = 0u; ; k++) if (k >= end) break;"),
+    "unset progress": ("may be anything", f"{UNSET}for (uint k = 0u; k < 3u;) if (end == 0u) k++;"),
     "unset return": ("may be anything", f"{UNSET}if (end > 0u) return;\nbarrier();"),
     "unset texel": ("may be anything", f"{UNSET}result[i] = texelFetch(picture, ivec2(end), 0).r;"),
     "unset loop bound": ("may be anything", f"{UNSET}for (uint k = 0u; k < end; k++) result[i] += x;"),
@@ -59,7 +60,7 @@ def test_a_dangerous_dispatch_is_withheld_and_the_report_says_so(name):
 
 @pytest.mark.parametrize(
     "body",
-    ["result[i] = sqrt(x);", "result[0] = x;", f"{UNSET}for (uint k = 0u; k < 3u; k++) if (k >= end) break;"],
+    ["result[i] = sqrt(x);", "result[0] = x;", f"{UNSET}if (end > 0u) result[i] = x;"],
 )
 def test_a_fault_that_only_gives_wrong_values_is_sent(body):
     marks, report = marks_and_report(body)
@@ -94,13 +95,14 @@ def test_a_draw_between_glbegin_and_glend_waits_for_the_verdict(last, is_drawn, 
     body = f"float pair[2] = float[](1.0, 1.0); colour = vec4(pair[min(int(gl_FragCoord.x), {last})]);"
     with other_context(COMPATIBLE):
         with ExitStack() as stack:
-            reports = [stack.enter_context(sanitizing()).report for _ in range(watchers)]
+            reports = [stack.enter_context(sanitizing(is_checked=True)).report for _ in range(watchers)]
             framebuffer()
             use(body)
-            GL.glBegin(GL.GL_TRIANGLES)
-            for corner in (-1, -1), (3, -1), (-1, 3):
-                GL.glVertex2f(*corner)
-            GL.glEnd()
+            for _ in range(6):  # a check passes over a draw's later repeats
+                GL.glBegin(GL.GL_TRIANGLES)
+                for corner in (-1, -1), (3, -1), (-1, 3):
+                    GL.glVertex2f(*corner)
+                GL.glEnd()
         red = GL.glReadPixels(0, 0, 1, 1, GL.GL_RED, GL.GL_FLOAT)
     assert (red == 1) == is_drawn
     assert all((not each.withheld, each.not_run) == (is_drawn, []) for each in reports)

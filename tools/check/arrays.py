@@ -32,13 +32,10 @@ class EitherKind:
         self.history = history_of(watcher)
         self.rtol = rtol
         self.atol = atol
-        # Arrays are compared with the sanitizer's values, so they are no witness against it.
-        self.gave_arrays = False
 
     def __call__(self, state: State) -> Expectation | Callable[[State, float], Verdict]:
         expected = self.expect({name: values.copy() for name, values in state.items()})
         if isinstance(expected, Mapping):
-            self.gave_arrays = True
             return partial(self.verdict, {name: matches.numbers_in(each) for name, each in expected.items()})
         if not isinstance(expected, Expectation):
             raise TypeError(

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Protocol, TypeVar
 
-import numpy as np
 from OpenGL import GL
 from OpenGL.error import GLError
 
@@ -15,7 +14,7 @@ from glports.ports.support.driver import debug_errors, describe_error
 from glports.tools.check.lockstep import Expect, Result, Steps, difference, lockstep
 from glports.tools.check.sanitizing import NOT_SANITIZED, Recent, checked
 from glports.tools.sanitizer.hazards.unseen import UNSEEN
-from glports.tools.sanitizer.verdict.findings import Dispute
+from glports.tools.sanitizer.verdict.findings import Finding
 from glports.tools.sanitizer.watcher import Watcher
 from glports.tools.system import glslang
 from glports.tools.system.blame import ContextLost, place_in_port
@@ -43,11 +42,11 @@ def judge(
     slack: float = 1.0,
     repeatable: bool = True,
     look: Callable[[T, Result], str | None] = lambda technique, result: None,
-    has_twin_seen: Callable[[np.ndarray], bool] = lambda words: False,
+    has_twin_seen_all: Callable[[], bool] = lambda: False,
 ) -> Result:
     """`look` judges what else there is to see. It is called at the start and after each step.
 
-    `has_twin_seen` says whether the twin has judged these words of the driver's, or all they lead to.
+    Only a twin that has seen all of a technique's results can outvote the sanitizer.
     """
     result = Result(start)
     report, recent = watcher.report, Recent()
@@ -97,8 +96,7 @@ def judge(
     result.is_incomplete |= bool(report.withheld and not report.errors)
     result.explained = str
     result.findings = report.errors
-    is_strict = slack == 1 and not result.sampled
-    settle(result, report.disputes, lambda words: is_strict and has_twin_seen(words))
+    settle(result, report.disputed, has_twin_seen_all() and slack == 1 and not result.sampled)
     result.sanitized = report.commands
     result.is_sanitized_in_part = bool(report.sampled)
     result.not_judged += [f"sampled: {share:.1%} of {what} was run" for what, share in report.sampled.items()]
@@ -106,10 +104,10 @@ def judge(
     return result
 
 
-def settle(result: Result, disputes: list[Dispute], has_twin_seen: Callable[[np.ndarray], bool]) -> None:
+def settle(result: Result, disputed: list[Finding], is_twin_a_witness: bool) -> None:
     """Where the sanitizer disagrees with the driver and the twin does not, the sanitizer is outvoted."""
-    is_outvoted = result.ok and all(has_twin_seen(each.words) for each in disputes)
-    first_at_each_place = {each.finding.place: each.finding for each in reversed(disputes)}
+    is_outvoted = result.ok and is_twin_a_witness
+    first_at_each_place = {each.place: each for each in reversed(disputed)}
     for finding in reversed(first_at_each_place.values()):
         if is_outvoted:
             result.overruled.append(f"{finding.brief}. {OUTVOTED}")

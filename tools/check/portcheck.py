@@ -103,7 +103,7 @@ def check_port(
         repeatable,
         look,
         # All that a port works out goes into its state or its picture.
-        has_twin_seen=lambda words: checked.drawn is None or not checked.undrawn,
+        has_twin_seen_all=lambda: checked.drawn is None or not checked.undrawn,
     )
     return checked
 

@@ -202,7 +202,7 @@ class Watcher:
             return
         with context.aside():
             complain(self.report, settings, list(own.overwritten()), call.place)
-            if not self.is_passed_over(call, watched, own):
+            if self.withholds_all or not self.is_passed_over(call, watched, own):
                 passage = self.prepared(call, watched, own)
             if passage and call.name != "glBegin":
                 passage.run()

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -140,8 +141,7 @@ class Translator:
         builder.jump(next(iter(blocks.values())))
         label = 0
         merges: list[int] = []  # where each `if`, `switch` and loop that is under way will end
-        can_hang = self.branches_that_can_hang(function.body)
-        for index, each in enumerate(function.body):
+        for each in function.body:
             builder.line, words = each.line, each.words
             if each.name.endswith("Merge"):
                 merges.append(words[0])
@@ -149,7 +149,7 @@ class Translator:
                 for phi in phis:
                     if label in (sources := phi.words[3::2]):
                         merged[phi.words[1]].store(self[phi.words[2::2][sources.index(label)]])
-                self.branch(each, blocks, index in can_hang)
+                self.branch(each, blocks)
             elif each.name == "Label":
                 label = words[0]
                 if label in merges:
@@ -178,29 +178,11 @@ class Translator:
         builder.line = line
         return result.load() if result else []
 
-    def branches_that_can_hang(self, body: list[Instruction]) -> set[int]:
-        """Return the indices of the branches that may keep a loop going, or an invocation from a barrier.
-
-        Those are a loop's own condition, any branch within a loop that has none, and any in a shader that
-        has a barrier.
-        """
-        functions = self.module.functions.values()
-        if any(each.name == "ControlBarrier" for function in functions for each in function.body):
-            return set(range(len(body)))
-        labels = {each.words[0]: index for index, each in enumerate(body) if each.name == "Label"}
-        found: set[int] = set()
-        for start, loop in enumerate(body):
-            if loop.name == "LoopMerge":
-                within = range(start, labels[loop.words[0]])
-                conditions = [
-                    index
-                    for index in within
-                    if body[index].name == "BranchConditional"
-                    and body[index].words[2] == loop.words[0]
-                    and body[index].words[0] not in self.module.constants
-                ]
-                found.update(conditions or within)
-        return found
+    @cached_property
+    def can_hang(self) -> bool:
+        """Whether a wrong branch could keep a loop going, or an invocation from a barrier."""
+        names = {each.name for function in self.module.functions.values() for each in function.body}
+        return bool(names & {"LoopMerge", "ControlBarrier"})
 
     def declarations_in(self, body: list[Instruction]) -> tuple[dict[int, int], defaultdict[int, list[int]]]:
         """The line of each local variable, and those that each loop declares, by the label that follows it.
@@ -248,7 +230,7 @@ class Translator:
             pointer.store(self[words[3]])
         return pointer
 
-    def branch(self, instruction: Instruction, blocks: dict[int, Block], can_hang: bool) -> None:
+    def branch(self, instruction: Instruction, blocks: dict[int, Block]) -> None:
         builder, words = self.builder, instruction.words
         if instruction.name == "Branch":
             builder.jump(blocks[words[0]])
@@ -256,11 +238,11 @@ class Translator:
         [condition] = self[words[0]]
         self.trace("the condition", [condition])
         if instruction.name == "BranchConditional":
-            builder.branch(condition, blocks[words[1]], blocks[words[2]], can_hang)
+            builder.branch(condition, blocks[words[1]], blocks[words[2]], self.can_hang)
             return
         for case, label in zip(words[2::2], words[3::2], strict=True):
             otherwise = Block()
-            builder.branch(condition.as_kind(Kind.UINT).equals(case), blocks[label], otherwise, can_hang)
+            builder.branch(condition.as_kind(Kind.UINT).equals(case), blocks[label], otherwise, self.can_hang)
             builder.blocks.append(otherwise)
         builder.jump(blocks[words[1]])
 

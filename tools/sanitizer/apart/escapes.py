@@ -12,8 +12,9 @@ from glports.tools.sanitizer.apart.journal import VARIABLE
 
 # These start other programs.
 SHELLS = "sh", "bash", "dash", "zsh", "env", "timeout", "nice", "xvfb-run", "cmd", "powershell", "pwsh"
+PYTHON = re.compile(r"python[^=]*|pyw?")
 IGNORES_US = re.compile(r"-[a-zA-Z]*[IES][a-zA-Z]*")  # Python's flags that leave sitecustomize out
-CHANGES_PATH = re.compile(r"PYTHONPATH|\benv\s+-i?\s")
+CHANGES_PATH = re.compile(r"PYTHONPATH|\benv\s+-i?\s", re.IGNORECASE)
 GL_LIBRARY = re.compile(rb"lib(GL|EGL|OpenGL|GLESv2|glfw|glut)\.so|OpenGL\.framework|(?i:opengl32\.dll)")
 
 
@@ -37,7 +38,7 @@ def escapes(words: list[str], environment: Mapping[str, str]) -> bool:
         inherited = {} if CHANGES_PATH.search(line) else environment
         commands = (inner[start:] for start, word in enumerate(inner) if name_of(word) not in SHELLS)
         return any(escapes(command, inherited) for command in commands)
-    if name_of(program).startswith("python"):
+    if PYTHON.fullmatch(name_of(words[0])):  # by its name alone, since a space in its path has split it
         is_told = VARIABLE in environment and "bootstrap" in environment.get("PYTHONPATH", "")
         return not is_told or any(IGNORES_US.fullmatch(each) for each in words[1:3])
     with suppress(OSError), program.open("rb") as file:

@@ -23,7 +23,7 @@ BOOTSTRAP = Path(__file__).with_name("bootstrap")
 POLL = 0.02  # seconds
 GRACE = 1.0  # that a program has to end by itself after a signal, and then again after being terminated
 FIRST_PROGRESS = 3.0  # seconds. Each later line waits half as long again, up to a minute
-WINDOWS_CRASH = 0xC0000000  # the exit codes from here up stand for exceptions, such as an access violation
+WINDOWS_CRASHES = range(0xC0000000, 0xD0000000)  # exit codes for exceptions, such as an access violation
 
 
 @dataclass
@@ -123,7 +123,7 @@ def end(child: "subprocess.Popen[bytes]", is_patient: bool) -> None:
 
 
 def how_it_ended(code: int) -> str:
-    if code >= WINDOWS_CRASH:
+    if code in WINDOWS_CRASHES:
         return f"it crashed, with the code 0x{code:X}"
     if code > 0:
         return f"its exit status was {code}"

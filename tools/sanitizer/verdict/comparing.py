@@ -21,7 +21,7 @@ from glports.cpu_reference.pipeline.snapshot import Draw, Snapshot, Store
 from glports.cpu_reference.pixels.raster import MISDRAWINGS
 from glports.tools.sanitizer.snapshot.memory import key_of
 from glports.tools.sanitizer.snapshot.reading import WINDOW
-from glports.tools.sanitizer.verdict.findings import Dispute, Finding, Report
+from glports.tools.sanitizer.verdict.findings import Finding, Report
 from glports.tools.sanitizer.verdict.wording import Wording, whole_name
 
 LOOP_CAP = 65_535  # of llvmpipe in Mesa 22, see docs/check.md
@@ -117,10 +117,8 @@ class Comparing:
                             f"some values of {self.of_what}, which differ from the driver's: {reason}"
                         )
                         compared -= len(words)
-                    elif has_twin and not self.may_be_capped:
-                        report.disputes.append(
-                            Dispute(self.disagreement(store, words), self.after[store][words])
-                        )
+                    elif has_twin and not self.may_be_capped:  # the cap is known to be the driver's fault
+                        report.disputed.append(self.disagreement(store, words))
                     else:
                         report.add(self.disagreement(store, words))
         report.count(compared=max(compared, 0))

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from glports.tools.sanitizer.calls.places import Place
 
 NOTHING = "no dispatch or draw was seen, so nothing was judged"
@@ -72,14 +70,6 @@ class Finding:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
-class Dispute:
-    """A disagreement with the driver that a check's twin has yet to settle."""
-
-    finding: Finding
-    words: np.ndarray  # the driver's, where they differ from ours
-
-
 @dataclass
 class Report:
     """All that the sanitizer has found.
@@ -91,7 +81,7 @@ class Report:
     not_run: list[str] = field(default_factory=list)
     not_judged: list[str] = field(default_factory=list)  # values that ran, and could not be compared
     withheld: list[str] = field(default_factory=list)  # the commands that the driver was not given, and why
-    disputes: list[Dispute] = field(default_factory=list)
+    disputed: list[Finding] = field(default_factory=list)  # disagreements that a twin has yet to settle
     sampled: dict[str, float] = field(default_factory=dict)  # the least share that ran, by command
     seen: int = 0  # dispatches and draws
     commands: int = 0  # those of them that were run on the CPU
