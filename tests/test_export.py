@@ -64,7 +64,11 @@ def assert_same_picture(glports, port, choice, environment=None):
     glports("export", port, "out", choice)
     flags = "--steps 5 --size 160x100 --screenshot a.png"
     run_alone("out", *flags.split(), environment=environment)
-    glports("run", port, choice, "--headless", flags)
+    if environment:  # its windows may have another driver than a headless context here has
+        words = f"-m glports.tools run {port} {choice} --headless --hidden-window {flags}".split()
+        subprocess.run([sys.executable, *words], env=environment, check=True)
+    else:
+        glports("run", port, choice, "--headless", flags)
     exported, original = (np.array(Image.open(path), int) for path in ("out/a.png", "a.png"))
     assert original.std(axis=(0, 1)).max() > 1
     assert np.abs(exported - original).max() <= 1  # atomics may reorder a sum

@@ -28,8 +28,8 @@ def test_the_default_variant_is_one_that_the_driver_can_run(driver):
 
 
 def test_on_opengl_4_1_the_check_and_pose_still_run(driver, tmp_path):
-    if "Mesa" not in driver.release:
-        pytest.skip("only Mesa can be held to an older version")
+    if sys.platform != "linux" or "Mesa" not in driver.release:
+        pytest.skip("needs Linux and Mesa, which can be held to an older version")
 
     def glports(words):
         command = [sys.executable, "-m", "glports.tools", *words.split()]

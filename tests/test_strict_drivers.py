@@ -56,8 +56,8 @@ NEWER = ["boids --scene few", "boids_grid --scene ties", "particles_gpu --scene 
 @pytest.mark.parametrize(("version", "cases"), [("3.3", OLD), ("4.3", NEWER)])
 def test_no_call_or_enum_is_newer_than_the_context(version, cases, driver, tmp_path):
     """The tools' own included. Mesa would let most of them through."""
-    if "Mesa" not in driver.release or driver.version < (4, 3):
-        pytest.skip("needs Mesa with OpenGL 4.3, which can be told to offer less")
+    if sys.platform != "linux" or "Mesa" not in driver.release or driver.version < (4, 3):
+        pytest.skip("needs Linux and Mesa with OpenGL 4.3, which can be told to offer less")
     limits = {"MESA_GL_VERSION_OVERRIDE": f"{version}FC", "MESA_EXTENSION_OVERRIDE": "-GL_KHR_debug"}
     lines = [
         "doctor",
