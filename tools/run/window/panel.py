@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import glfw
+from OpenGL import GL
 from slimgui import imgui
+from slimgui.integrations import opengl
 from slimgui.integrations.glfw import GlfwRenderer
 
 from glports.cpu_reference.files.names import printable
@@ -17,6 +19,16 @@ DRAGS: dict[int, Any] = {2: imgui.drag_float2, 3: imgui.drag_float3, 4: imgui.dr
 PICKERS: dict[int, Any] = {3: imgui.color_edit3, 4: imgui.color_edit4}
 # A swatch that opens the picker, which has the numbers.
 PICKER_LOOK = imgui.ColorEditFlags.NO_INPUTS | imgui.ColorEditFlags.ALPHA_BAR | imgui.ColorEditFlags.FLOAT
+
+
+class SparingGL:
+    """OpenGL as slimgui's renderer gets it. That asks for the polygon mode, which some AMD drivers refuse."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(GL, name)
+
+    def glGetIntegerv(self, name: int) -> Any:
+        return (GL.GL_FILL, GL.GL_FILL) if name == GL.GL_POLYGON_MODE else GL.glGetIntegerv(name)
 
 
 class Host(Keyed, Protocol):
@@ -41,6 +53,7 @@ class Panel:
         ours = {
             f"prev_{kind}_callback": getattr(glfw, f"set_{kind}_callback")(window, None) for kind in kinds
         }
+        vars(opengl)["gl"] = SparingGL()
         self.renderer = GlfwRenderer(window, **ours)
 
     @property
