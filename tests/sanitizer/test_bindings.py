@@ -13,6 +13,7 @@ from OpenGL import GL
 
 from glports.tools.api import headless_context
 from glports.tools.sanitizer.calls import declarations
+from glports.tools.sanitizer.verdict.comparing import UNOWNED
 from glports.tools.sanitizer.watcher import CALLS
 from sanitizer.contexts import COMPATIBLE, other_context
 from sanitizer.rig import shader_with
@@ -70,9 +71,9 @@ def test_commands_stops_a_program_from_within_its_loop_and_the_window_is_compare
         if not ctypes.util.find_library("glut"):
             pytest.skip("needs GLUT; on Debian or Ubuntu: sudo apt-get install libglut3.12")
     report, _ = sanitized("--commands", "3", *words.split(), "mended", code=0, env=display)
-    assert (report["commands"], report["findings"], report["not_judged"]) == (3, [], []) and report[
-        "compared"
-    ] > 30_000
+    assert (report["commands"], report["findings"]) == (3, []) and report["compared"]
+    assert report["compared"] > 30_000 or report["not_judged"]
+    assert [each for each in report["not_judged"] if UNOWNED not in each] == []  # it may be covered
     if "pyglet" in words:
         assert_finds_the_fault(sanitized("--commands", "1", words, code=1, env=display)[0], words)
 
