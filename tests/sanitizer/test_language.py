@@ -189,9 +189,9 @@ def test_uniforms_of_every_shape_and_arrays_of_blocks():
 
 def test_groups_in_three_dimensions_and_two_shaders_in_one_stage():
     main = """#version 430\nlayout(local_size_x = 2, local_size_y = 3, local_size_z = 4) in;
-    layout(std430, binding = 0) buffer B { uvec4 ids[]; }; uint number();
-    void main() { ids[number()] = uvec4(gl_LocalInvocationID + 10u * gl_WorkGroupID, gl_LocalInvocationIndex); }"""
-    other = "#version 430\n\nuint number() { uvec3 g = gl_GlobalInvocationID; return g.x + 6u * (g.y + 6u * g.z); }"
+    layout(std430, binding = 0) buffer B { uvec4 ids[]; }; uint number(uvec3 g);
+    void main() { ids[number(gl_GlobalInvocationID)] = uvec4(gl_LocalInvocationID + 10u * gl_WorkGroupID, gl_LocalInvocationIndex); }"""
+    other = "#version 430\n\nuint number(uvec3 g) { return g.x + 6u * (g.y + 6u * g.z); }"
     with sanitizing() as sanitizer:
         program_of((GL.GL_COMPUTE_SHADER, main), (GL.GL_COMPUTE_SHADER, other))
         buffer_of(16 * 288, 0)

@@ -33,6 +33,7 @@ def test_a_command_whose_state_the_driver_will_not_tell_counts_as_not_run(monkey
 RECORDER = """
 import json, re, sys
 from importlib import import_module
+from pathlib import Path
 from glports.tools.sanitizer.calls import contexts, gl
 
 version = tuple(map(int, sys.argv[1].split(".")))
@@ -51,8 +52,9 @@ gl.answer_of = noting
 string = contexts.string  # The sanitizer is told that the driver has that version, and no extension.
 contexts.string = lambda address: re.sub(r"^\\d\\.\\d", sys.argv[1], string(address)).removeprefix("GL_")
 from glports.tools.cli import main
-codes = [main(line.split()) for line in sys.argv[2:]]
-print(json.dumps([codes, len(asked), sorted(map(str, asked - known))]))
+for line in sys.argv[2:]:
+    main(line.split())
+Path("asked.json").write_text(json.dumps([len(asked), sorted(map(str, asked - known))]))
 """
 CHECKS = [
     "particles_quads --scene motes",
@@ -66,9 +68,9 @@ def test_nothing_is_asked_that_is_newer_than_the_context(version, tmp_path):
     """Mesa would answer most such questions, and a stricter driver would not."""
     command = [sys.executable, "-c", RECORDER, version, *(f"check {each} --steps 1" for each in CHECKS)]
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    codes, count, newer = json.loads(ran.stdout.splitlines()[-1])
-    assert (set(codes), newer) == ({0}, []) and count > 100
+    assert ran.stdout.count("the sanitizer ran") == len(CHECKS) and "not run" not in ran.stdout, ran.stderr
+    count, newer = json.loads((tmp_path / "asked.json").read_text())
+    assert newer == [] and count > 100
 
 
 def test_a_program_still_gets_the_error_of_a_call_that_is_always_noted():

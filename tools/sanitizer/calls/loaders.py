@@ -104,6 +104,8 @@ def hook_loaders() -> None:
 
 
 def known_addresses() -> dict[int, str]:
+    if not any(True for _ in systems()):  # declared() would import PyOpenGL before the program sets it up
+        return {}
     names = [name for name in declared() if is_wanted(name)]
     return {
         address: name
