@@ -50,9 +50,9 @@ def files(glports):
 
 
 def test_a_finding_reads_like_a_compilers_error(glports):
-    out = glports("sanitize my_program.py wrong.comp 2 --json", code=1).out
+    out = glports("sanitize my_program.py wrong.comp 2 --sample", code=1).out
     for words in (
-        "my own output ['--json']",
+        "my own output ['--sample']",
         "wrong.comp:8: error: race: first is read here by invocation (1, 0, 0), and written on line 6 by (0, 0, 0)",
         "6 | if (gl_LocalInvocationIndex == 0u) first",
         "8 | values[",
