@@ -32,7 +32,7 @@ BUGS = {
     "particles_gpu": ("flood", '["dt"], self.params.dt', '["dt"], 1.001 * self.params.dt'),
     "particles_quads": ("motes", "self.params.size)", "1.1 * self.params.size)"),
     "skinning": ("shards", "joints.transpose(0, 2, 1)", "joints"),
-    "skinning_compute": ("cards", "pose.weights.nbytes, pose.weights", "pose.weights.nbytes, -pose.weights"),
+    "skinning_compute": ("cards", "(self.weights, pose.weights)", "(self.weights, -pose.weights)"),
     "skinning_deferred": ("anatomy", "params.roundness)", "0.5)"),
 }
 

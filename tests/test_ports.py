@@ -22,6 +22,7 @@ def test_port_agrees_with_its_twin(port, variant, scene, needs, gl_context):
     (case,) = cases_of(find(port), [variant], Choice(scene=scene))
     checked = check_port(case)
     assert checked.result
+    assert not (gl_context.software and checked.result.overruled)  # or a fault of the sanitizer's would hide
     assert checked.result.worst > 0  # float32 was really at work
     draws = case.entry.variant(variant).picture != "empty"
     assert checked.canvas.covered.any() == draws

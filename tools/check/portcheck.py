@@ -36,6 +36,7 @@ def check_port(
     checked = Checked(case, Result(case.scene.state))
     camera = Camera(case.scene.view, size)
     raster = raster_of(size)
+    known = misdrawings_of(current_driver())  # now, or the sanitizer would judge the draws that measure them
 
     def build() -> Port[Parameters]:
         shaders = case.entry.shader_set(overrides)
@@ -80,7 +81,7 @@ def check_port(
             shown["attachments"] = pixels
         checked.canvas = case.picture(result.before, shown, camera, raster)
         wrong = checked.canvas.mismatch(checked.drawn, slack)
-        if wrong and (known := misdrawings_of(current_driver())):
+        if wrong and known:
             with_faults = raster._replace(
                 **{name: value for each in known for name, value in each.raster.items()}
             )
