@@ -225,6 +225,12 @@ def changes_its_kind(i, branch, rows):
     return b.vec3(rows[i]) if i else b.num(1.0)
 
 
+def returns_two_kinds(i, branch, rows):
+    if i:
+        return b.vec3(rows[i])
+    return b.num(rows[i][0])
+
+
 @pytest.mark.parametrize(
     ("rule", "named"),
     [
@@ -232,6 +238,7 @@ def changes_its_kind(i, branch, rows):
         (calls_plain_python, "@helper"),
         (mixes_sizes, "2 and of 4"),
         (changes_its_kind, "unify"),
+        (returns_two_kinds, "unify"),
     ],
 )
 def test_a_mistake_in_a_twin_is_a_short_message_that_names_its_line(rule, named):

@@ -51,7 +51,7 @@ def mistake_in(
 
 def gist_of(text: str) -> str:
     if found := re.search(
-        r"a twin returns bounded numbers.*|Cannot unify.*?(?=, defined at|\n)|Unknown attr.*", text
+        r"a twin returns bounded numbers.*|Can(not|'t) unify.*?(?=, defined at|\n)|Unknown attr.*", text
     ):
         return found[0]
     if name := re.search(r"Untyped global name '(\w+)'", text):

@@ -25,8 +25,8 @@ def has_compiler_and_headers():
 @pytest.fixture(scope="session")
 def outer(display, driver):
     """The environment that habits are added to. The library itself must build wherever this does not skip."""
-    if not driver.renderer.startswith("llvmpipe"):
-        pytest.skip("needs llvmpipe, which the habits are laid over")
+    if sys.platform != "linux" or not driver.renderer.startswith("llvmpipe"):
+        pytest.skip("needs Linux with llvmpipe, which the habits are laid over")
     if not has_compiler_and_headers():
         pytest.skip(f"needs a compiler and glvnd's headers: sudo apt-get install {PACKAGES}")
     return display
