@@ -16,7 +16,7 @@ from glports.cpu_reference.softgpu.instructions import Kind
 from glports.cpu_reference.softgpu.interpreter.runner import RunMode
 from glports.cpu_reference.softgpu.interpreter.state import Problem as Problem
 from glports.cpu_reference.softgpu.pipeline import commands, snapshot
-from glports.cpu_reference.softgpu.pipeline.compare import compare_store
+from glports.cpu_reference.softgpu.pipeline.compare import Runs, compare_store
 from glports.cpu_reference.softgpu.pipeline.outcome import Options
 from glports.cpu_reference.softgpu.pipeline.outcome import Statistic as Statistic
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason as SkipReason
@@ -248,7 +248,9 @@ class Result:
     def compare(self, store, theirs, is_complete=True):
         """Judge what a driver left in a store. Return the wrong words, and how many were compared."""
         words = np.ascontiguousarray(theirs).view(np.uint32).reshape(-1)
-        found = compare_store(self.outcome.trackers[store], words, is_complete)
+        found = compare_store(
+            self.outcome.trackers[store], words, Runs.all_of(store) if is_complete else Runs()
+        )
         return sorted([*found.wrong.tolist(), *found.not_numbers.tolist()]), found.compared
 
     def trace(self):

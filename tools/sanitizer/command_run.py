@@ -10,6 +10,7 @@ import numpy as np
 from glports.cpu_reference.softgpu.interpreter.runner import RunMode
 from glports.cpu_reference.softgpu.interpreter.state import Problem
 from glports.cpu_reference.softgpu.pipeline.commands import run
+from glports.cpu_reference.softgpu.pipeline.compare import Runs
 from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Options, Outcome
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
 from glports.cpu_reference.softgpu.pipeline.snapshot import Snapshot, Store
@@ -23,6 +24,7 @@ from glports.tools.sanitizer.hazards.objects import ObjectStates
 from glports.tools.sanitizer.hazards.withholding import danger_in
 from glports.tools.sanitizer.intercept.declarations import name_of
 from glports.tools.sanitizer.intercept.places import Place
+from glports.tools.sanitizer.readback_plan import ReadbackPlan
 from glports.tools.sanitizer.report.disagreements import DriverComparison
 from glports.tools.sanitizer.report.messages import Messages
 from glports.tools.sanitizer.report.tracing import Sites, lines_of
@@ -58,6 +60,7 @@ class CommandRun:
         self.stale_from: Place | None = None  # the withheld command whose results it reads
         self.cache_key = b""  # empty unless its result may be cached
         self.cached: CachedResult | None = None
+        self.plan = ReadbackPlan(self.command)
 
     @property
     def accesses(self) -> CommandAccesses:
@@ -77,6 +80,19 @@ class CommandRun:
         """Whether the CPU has run the command, and more than a sample of it."""
         return bool(self.outcome and self.outcome.fraction_run == 1)
 
+    @property
+    def is_complete(self) -> bool:
+        return bool(
+            self.outcome and self.was_run_in_full and not (self.outcome.is_stopped or self.outcome.not_run)
+        )
+
+    @property
+    def keeps_texels_current(self) -> bool:
+        """Whether every image that the command may change is read back after it, under its only name."""
+        sources = [self.command.memory.sources[store] for store in self.written_stores()]
+        are_read_back = all(each.read and each.is_direct for each in sources)
+        return self.is_complete and are_read_back and not self.objects.fills.views
+
     def report_violations(self, *violations: Violation) -> None:
         self.report.add_violations(violations, self.call.place, self.settings.policy)
 
@@ -88,11 +104,12 @@ class CommandRun:
         """Run the command on the CPU, report its faults, and decide whether the driver may have it."""
         command, report = self.command, self.report
         if command.snapshot:
-            options = self.pipeline_options()
             try:
-                self.outcome = self.from_cache(command.snapshot, options) or run(command.snapshot, options)
+                self.run_pipeline(command.snapshot)
             except Exception as error:  # the command may still have to be withheld
                 command.not_run.append(f"{self.call}: {findings.describe_failure(error)}")
+        if not self.keeps_texels_current:
+            command.memory.cache.check_partial_updates()
         if reason := self.reason_to_withhold():
             self.withhold(reason)
         self.stale_from = self.accesses.stale_input()
@@ -106,6 +123,21 @@ class CommandRun:
             self.report_outcome(self.outcome)
         for reason in command.not_run if self.settings.runs_shaders else ():
             report.could_not_run(reason)
+
+    def run_pipeline(self, snapshot: Snapshot) -> None:
+        """Run the snapshot, and again if an image that it took from the texel cache was out of date."""
+        options, plan = self.pipeline_options(), self.plan
+        self.outcome = outcome = self.from_cache(snapshot, options) or run(snapshot, options)
+        has_errors = any(each.is_error for _, each in self.messages.findings(knows_of_nans=False))
+        if has_errors or self.command.captures or not self.keeps_texels_current:
+            was_out_of_date = plan.read_whole()
+        else:
+            if self.cache:  # otherwise a listener may keep the words, which a partial update overwrites
+                plan.choose_rectangles(outcome)
+            if was_out_of_date := not plan.confirm(self.written_stores()):
+                plan.read_whole()
+        if was_out_of_date:
+            self.outcome = self.from_cache(snapshot, options) or run(snapshot, options)
 
     def pipeline_options(self) -> Options:
         settings = self.settings
@@ -124,9 +156,12 @@ class CommandRun:
         must_run = self.command.captures or self.settings.traced is not None or self.objects.withheld.stale
         if must_run or not self.cache:
             return None
-        stores = self.command.memory.sources
-        are_watched = [store in options.watched for store in stores]
-        self.cache_key = digest_of(str(self.call.place), snapshot, list(stores), are_watched)
+        memory, stores = self.command.memory, self.command.memory.sources
+        contents = [
+            (each.key, each.spare, memory.digest_of(each, each.words), each.validity, each in options.watched)
+            for each in stores
+        ]
+        self.cache_key = digest_of(str(self.call.place), snapshot, contents, stores=stores)
         self.cached = self.cache.get(self.cache_key)
         return self.cached and self.cached.outcome(snapshot, options, stores)
 
@@ -143,7 +178,7 @@ class CommandRun:
         self.call.is_withheld = True
         self.report.note_withheld(f"{self.call}: {reason}")
 
-    def report_outcome(self, outcome: Outcome) -> None:
+    def report_faults(self) -> None:
         report = self.report
         nan_sources = FindingKind.NOT_FINITE, FindingKind.UNDEFINED
         found = self.messages.findings(knows_of_nans=any(each.kind in nan_sources for each in report.errors))
@@ -151,6 +186,10 @@ class CommandRun:
         # Errors come first, since a warning on the same lines is then left out.
         for _, finding in sorted(self.findings, key=lambda each: not each[1].is_error):
             report.add(finding)
+
+    def report_outcome(self, outcome: Outcome) -> None:
+        report = self.report
+        self.report_faults()
         for traced in outcome.traces:
             lines = lines_of(Sites(outcome, self.command.place), traced, bool(self.settings.variables))
             report.add_trace([f"{self.call}, in the {traced.stage} shader:", *lines])
@@ -198,6 +237,8 @@ class CommandRun:
     def finish(self) -> None:
         """Compare the driver's results with ours, and record what the command has read and written."""
         command, call = self.command, self.call
+        if call.errors or self.stale_from or self.is_withheld or not self.keeps_texels_current:
+            command.memory.cache.expire()
         if call.errors:
             if not any(each.raises_gl_error for each in command.memory.violations):
                 error = name_of(call.errors[0], "INVALID|OUT_OF|LOST")
@@ -248,7 +289,8 @@ class CommandRun:
         """Read back what the driver has written, and compare it with the cached result or with ours."""
         driver_words = self.read_back(stores)
         self.driver_words |= driver_words
-        digest = digest_of(list(driver_words.values())) if self.cache_key else b""
+        memory = self.command.memory
+        digest = self.cache_key and digest_of([memory.digest_of(*each) for each in driver_words.items()])
         if self.cached and self.outcome:
             if digest == self.cached.driver_digest and not self.has_unfilled(stores):
                 self.report.add_counts(compared=self.cached.compared)
@@ -256,12 +298,17 @@ class CommandRun:
             # The driver has done something else this time, so our values are needed after all.
             self.outcome = run(self.outcome.snapshot, self.outcome.options)
             self.findings = list(self.messages.findings(knows_of_nans=True))
-        compared_before, outcome = self.report.compared, self.outcome
+        compared_before = self.report.compared
         self.compare_values(stores, driver_words)
-        is_complete = outcome and self.was_run_in_full and not (outcome.is_stopped or outcome.not_run)
-        if self.cache and self.cache_key and outcome and is_complete and not self.has_unfilled(stores):
+        if (
+            self.cache
+            and self.cache_key
+            and self.outcome
+            and self.is_complete
+            and not self.has_unfilled(stores)
+        ):
             compared = self.report.compared - compared_before
-            result = cached_result_of(outcome, self.command.memory.sources, digest, compared)
+            result = cached_result_of(self.outcome, memory.sources, digest, compared)
             self.cache.put(self.cache_key, result)
 
     def has_unfilled(self, stores: list[Store]) -> bool:
@@ -272,10 +319,10 @@ class CommandRun:
     def read_back(self, stores: list[Store]) -> dict[Store, np.ndarray]:
         command, driver_words = self.command, {}
         for store in stores:
-            read = command.memory.sources[store].read
             needs_full_run = store in command.attachments or command.is_captured_into(store)
             is_wanted = self.was_run_in_full or not needs_full_run
-            if read and is_wanted and len(words := read()) == len(store.words):
+            words = self.plan.read_after(store) if is_wanted else None
+            if words is not None and len(words) == len(store.words):
                 driver_words[store] = words
             elif self.was_run_in_full:
                 reason = "they are multisampled, or cannot be read back"
@@ -283,15 +330,16 @@ class CommandRun:
         return driver_words
 
     def compare_values(self, stores: list[Store], driver_words: dict[Store, np.ndarray]) -> None:
-        command, outcome, report = self.command, self.outcome, self.report
+        memory, outcome, report = self.command.memory, self.outcome, self.report
         unset = set(stores) - driver_words.keys()
         if outcome and not outcome.is_stopped:
-            # Other commands, or the host, may have written to these too.
-            mapped = {Key(BUFFER, name) for name in self.objects.fences.persistent}
-            shared = {each for each in stores if command.is_captured_into(each) or key_of(each) in mapped}
             for store in driver_words if outcome.fraction_run < 1 else ():
                 outcome.trackers[store].write_taint = UNSURE
-            comparison = DriverComparison(self.messages, driver_words, shared)
+            comparison = self.comparison_with(driver_words)
+            if comparison.differs and memory.refresh(memory.sources.keys() - stores):
+                self.outcome, self.cache_key = run(outcome.snapshot, outcome.options), b""
+                self.report_faults()
+                comparison = self.comparison_with(driver_words)
             unset |= {store for store, verdict in comparison.by_store.items() if verdict.has_unset}
             is_racy = any(fault.problem == Problem.SELF_ORDERED for fault, _ in self.findings)
             if is_racy or any(finding.is_error for _, finding in self.findings):
@@ -301,3 +349,14 @@ class CommandRun:
                 comparison.report_to(report, self.settings.policy.defers_disagreements)
         for store in stores:
             self.accesses.record_fills(store, driver_words.get(store), store in unset)
+
+    def comparison_with(self, driver_words: dict[Store, np.ndarray]) -> DriverComparison:
+        # Other commands, or the host, may have written to a capture's buffers and to mapped ones.
+        mapped = {Key(BUFFER, name) for name in self.objects.fences.persistent}
+        checked = {
+            each: Runs()
+            if self.command.is_captured_into(each) or key_of(each) in mapped
+            else self.plan.words_read(each)
+            for each in driver_words
+        }
+        return DriverComparison(self.messages, driver_words, checked)

@@ -13,31 +13,43 @@ import numpy as np
 from xxhash import xxh3_128_digest
 
 from glports.cpu_reference.softgpu.pipeline.outcome import Options, Outcome
-from glports.cpu_reference.softgpu.pipeline.snapshot import Snapshot, Store
+from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
+from glports.cpu_reference.softgpu.pipeline.snapshot import (
+    Format,
+    Rectangle,
+    Sampler,
+    Snapshot,
+    Stencil,
+    Store,
+)
 from glports.cpu_reference.softgpu.program import Program
+from glports.tools.sanitizer.snapshot.readback import Key
 
 MOST_COMMANDS, MOST_BYTES = 4096, 128 << 20
+PLAIN = {int, float, bool, str, bytes, type(None), Key, Format, Sampler, Stencil}  # their repr() says all
 
 
-def fingerprint(value: Any, digests: dict[Store, object]) -> object:
-    """Return something whose repr() differs between any two snapshots, or parts of them, that differ."""
+def fingerprint(value: Any, numbers: Mapping[Store, int]) -> object:
+    """Return something whose repr() differs between any two snapshots, or parts of them, that differ.
+
+    A store in `numbers` is stood for by its number, and the caller sees to its contents.
+    """
+    if isinstance(value, tuple | list):
+        return [each if type(each) in PLAIN else fingerprint(each, numbers) for each in value]
     if isinstance(value, Store):
-        if value not in digests:
-            digests[value] = fingerprint((value.key, value.spare, value.words, value.validity), digests)
-        return digests[value]
+        return numbers[value] if value in numbers else fingerprint(vars(value), numbers)
     if isinstance(value, np.ndarray):
         return value.shape, xxh3_128_digest(np.ascontiguousarray(value).data)
     if isinstance(value, Program):  # it never changes, and a CachedResult keeps its address from being reused
         return id(value)
     if isinstance(value, Mapping):
-        return fingerprint(list(value.items()), digests)
-    if isinstance(value, tuple | list):
-        return [fingerprint(each, digests) for each in value]
-    return fingerprint(vars(value), digests) if is_dataclass(value) else value
+        return fingerprint(list(value.items()), numbers)
+    return fingerprint(vars(value), numbers) if is_dataclass(value) else value
 
 
-def digest_of(*parts: object) -> bytes:
-    return xxh3_128_digest(repr(fingerprint(parts, {})).encode(errors="backslashreplace"))
+def digest_of(*parts: object, stores: Iterable[Store] = ()) -> bytes:
+    numbers = {store: number for number, store in enumerate(stores)}
+    return xxh3_128_digest(repr(fingerprint(parts, numbers)).encode(errors="backslashreplace"))
 
 
 class Footprint(NamedTuple):
@@ -55,6 +67,8 @@ class CachedResult(NamedTuple):
     footprints: dict[int, Footprint]  # by the store's place among the command's
     driver_digest: bytes  # of the words that the driver wrote
     compared: int  # values
+    covered: Rectangle
+    skip_reasons: dict[SkipReason, int]
 
     @property
     def size(self) -> int:
@@ -63,6 +77,7 @@ class CachedResult(NamedTuple):
     def outcome(self, snapshot: Snapshot, options: Options, stores: Iterable[Store]) -> Outcome:
         """Return an outcome that has the footprints, and no values."""
         outcome = Outcome(snapshot, options)
+        outcome.covered, outcome.skip_reasons = self.covered, self.skip_reasons
         for number, store in enumerate(stores):
             if footprint := self.footprints.get(number):
                 tracker = outcome.trackers[store]
@@ -79,7 +94,7 @@ def cached_result_of(outcome: Outcome, stores: Iterable[Store], digest: bytes, c
         if store in outcome.trackers.bound and (tracker := outcome.trackers[store]).touched is not None
     }
     programs = [shader.program for shader in outcome.snapshot.shaders.values()]
-    return CachedResult(programs, footprints, digest, compared)
+    return CachedResult(programs, footprints, digest, compared, outcome.covered, outcome.skip_reasons)
 
 
 class ResultCache:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
 from glports.cpu_reference.softgpu.pipeline.snapshot import Draw
@@ -23,15 +24,16 @@ from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
 from glports.tools.sanitizer.intercept.gl import GL, integer, query_integer
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.intercept.loaders import intercepted
-from glports.tools.sanitizer.intercept.places import python_place
+from glports.tools.sanitizer.intercept.places import Place, python_place
 from glports.tools.sanitizer.report.float64 import Float64History
 from glports.tools.sanitizer.result_cache import ResultCache
 from glports.tools.sanitizer.settings import Settings
 from glports.tools.sanitizer.snapshot.command import Command, SnapshotOptions, take_snapshot
 from glports.tools.sanitizer.snapshot.immediate import Immediate, defer_draw, replaying_deferred
-from glports.tools.sanitizer.snapshot.memory import Conversions, Memory
+from glports.tools.sanitizer.snapshot.memory import Memory
 from glports.tools.sanitizer.snapshot.programs import keep_sources, programs_in_use
 from glports.tools.sanitizer.snapshot.readback import BUFFER
+from glports.tools.sanitizer.snapshot.texel_cache import TexelCache
 
 CAPTURE_CHANGES = {Family.PAUSE_CAPTURE, Family.RESUME_CAPTURE, Family.END_CAPTURE}
 FAMILIES = COMMANDS.union(
@@ -47,8 +49,21 @@ RUN_NO_SHADER = frozenset().union(
     {Family.BUFFER_STORAGE, Family.BUFFER_UPLOAD, Family.MAP, Family.UNMAP},
     {Family.BIND_FRAMEBUFFER, Family.TEXTURE_VIEW},
 )
+CHANGE_NO_TEXEL = COMMANDS.union(
+    RUN_NO_SHADER - {Family.TEXTURE_VIEW},
+    CAPTURE_CHANGES,
+    {Family.BEGIN_CAPTURE, Family.BEGIN_OR_END_QUERY, Family.QUERY_RESULT, Family.FLUSH, Family.FINISH},
+    {Family.BUFFER_READ, Family.BUFFER_COPY, Family.BUFFER_CLEAR, Family.BUFFER_INVALIDATE},
+)
 REPEATS = 2  # how many repeats of a draw are run, where the policy samples them
 FORKED = "the commands of a forked process, which only `glports sanitize` follows"
+
+
+def report_stray_change(report: Report, place: Place) -> None:
+    report.could_not_run(
+        f"whatever changed an attachment outside all that is covered by the draws from {place} on. "
+        "That is a call from C, or else a fault of the driver's"
+    )
 
 
 @dataclass
@@ -74,7 +89,6 @@ class Watcher:
     listeners: list[Callable[[CommandRun], None]] = field(default_factory=list)  # told after each command
     objects: dict[ShareGroup, ObjectStates] = field(default_factory=dict)
     contexts: dict[Context, ContextState] = field(default_factory=dict)
-    conversions: Conversions = field(default_factory=Conversions)
     cache: ResultCache = field(default_factory=ResultCache)
     calls: int = 0
     skipped: int = 0
@@ -82,6 +96,8 @@ class Watcher:
 
     def __post_init__(self) -> None:
         self.policy = self.settings.policy
+        self.texel_cache = TexelCache(partial(report_stray_change, self.report))
+        self.texel_context: Context | None = None  # whose images are current in that cache
 
     @contextmanager
     def watching(self, all_threads: bool = False) -> Iterator["Watcher"]:
@@ -104,6 +120,7 @@ class Watcher:
                 yield self
             finally:
                 stop_tracing_lines()
+                self.expire_texels()
                 self.check_counters(is_last=True)
                 if has_forked[0]:
                     self.report.could_not_run(FORKED)
@@ -143,6 +160,7 @@ class Watcher:
         if context.is_compiling_list and family is not Family.END_LIST:
             return
         if family is Family.RELEASE_CONTEXT:
+            self.expire_texels()
             self.check_counters()
             return
         self.calls += 1
@@ -154,6 +172,8 @@ class Watcher:
                 with counters_of(context).paused() if must_pause else nullcontext():
                     self.report_unseen_work(context)
                     try:
+                        if family not in CHANGE_NO_TEXEL or context is not self.texel_context:
+                            self.expire_texels()
                         self.follow(call, state)
                     except Exception:
                         call.forward()  # while the counters are paused, or its work would seem to be unseen
@@ -162,6 +182,7 @@ class Watcher:
         except Exception as error:
             self.report.could_not_run(f"{call}: {findings.describe_failure(error)}")
             self.objects[context.group].fills.assume_all_filled()
+            self.texel_cache.expire()
         if self.policy.traces_mapped_writes:
             self.objects[context.group].fences.trace_lines()
 
@@ -174,6 +195,16 @@ class Watcher:
                     counters.watchers.add(self)
             self.contexts[context] = ContextState(Captures(context), shared, counters.detections)
         return self.contexts[context]
+
+    def expire_texels(self) -> None:
+        """Take no image to be current any longer. This comes before any call that may change one unread."""
+        with self.lock:
+            context = current()
+            if context and context is self.texel_context and not context.is_within_begin:
+                with context.errors_hidden():
+                    self.texel_cache.check_partial_updates()
+            self.texel_cache.expire()
+            self.texel_context = context
 
     def check_counters(self, is_last: bool = False) -> None:
         """Report any unseen work in the current context. With `is_last`, also let go of all counters."""
@@ -245,6 +276,7 @@ class Watcher:
             return
         with call.context.errors_hidden():
             if not (run := self.prepare(call, state)):
+                self.expire_texels()
                 return
             run.run_on_cpu()
         run.send_to_driver()
@@ -284,7 +316,9 @@ class Watcher:
             self.report.could_not_run(f"{call}: no program is in use, and the fixed function is not run")
             fills.unfilled = {key: each for key, each in fills.unfilled.items() if key.kind == BUFFER}
             return None
-        command = Command(call, programs, Memory(call.context, fills.validity, self.conversions))
+        command = Command(
+            call, programs, Memory(call.context, fills.validity, self.texel_cache, may_reuse=True)
+        )
         cache = None if self.listeners else self.cache  # a listener wants each command's values
         run = CommandRun(command, state.objects, state.captures, self.report, settings, cache)
         earlier = (run.capture.vertices or [0] * STREAMS) if run.capture else None

@@ -9,6 +9,7 @@ texels that the coordinate can reach, in the levels that are open.
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -39,6 +40,8 @@ LESS, EQUAL, GREATER = 1, 2, 4  # the low bits of GL's number for a comparison
 OLD_CLAMP = 0x2900  # GL_CLAMP
 MIPMAP_LINEAR = 0x2702  # this filter and the next blend two levels
 MOST_OFF = 2.0  # texels that a coordinate may be off by, before the bound is given up
+# Of one channel: the weighted sum of some texels, the least, the greatest, and the greatest fractional part.
+Totals: TypeAlias = tuple[float, float, float, float]
 
 
 @inlined
@@ -66,6 +69,12 @@ def missing_channel(channel: int) -> float:
     return 1.0 * ((channel == ALPHA) | (channel == ONE))
 
 
+@inlined
+def is_tracked(run: RunState, view: View) -> bool:
+    """Say whether there is more to reading a texel than taking its words."""
+    return bool(view.touched) | bool(view.validity) | bool(view.precise) | (run.input_error != 0.0)
+
+
 @lean_helper
 def read_texel(
     run: RunState, instr: Instr, view: View, x: int, y: int, z: int, lane: int, is_read: bool
@@ -78,7 +87,7 @@ def read_texel(
             # Past the edge of a cube's face lies another face, which is not followed.
             value = view.border[channel]
             radius = taint_at(run, UNSURE, instr.site) if view.is_cube else view.steps[channel]
-        elif view.touched or view.validity or view.precise or run.input_error:
+        elif is_tracked(run, view):
             value, radius = read_word(run, view, word + channel, instr.kind, instr.m)
             if not is_read and radius >= NAN:
                 radius = 0.0
@@ -135,10 +144,60 @@ def weight_of(texel: int, place: float, blends: bool) -> float:
     return 1.0 if texel == math.floor(place) else 0.0
 
 
+@inlined
+def with_texel(totals: Totals, bits: int, weight: float) -> Totals:
+    texel = value_of_bits(bits, Kind.FLOAT)
+    total, least, greatest, fraction = totals
+    return (
+        total + weight * texel,
+        min(least, texel),
+        max(greatest, texel),
+        max(fraction, texel - np.floor(texel)),
+    )
+
+
+@inlined
+def sum_plain_texels(run: RunState, view: View, blends: bool) -> float:
+    """Do what sum_texels does several times faster, for floats that need no tracking and no decoding.
+
+    The totals stay in registers. It gives up, and returns -1, at a border or a texel that is not finite.
+    """
+    scratch, last = run.scratch, view.channels - 1
+    x, y, z = scratch[AT], scratch[AT + 1], scratch[AT + 2]
+    left, right = reach(x, scratch[AT_RADII], blends)
+    bottom, top = reach(y, scratch[AT_RADII + 1], blends)
+    near, far = reach(z, scratch[AT_RADII + 2], blends)
+    red = green = blue = alpha = 0.0, math.inf, -math.inf, 0.0
+    heaviest = 0.0
+    for k in range(near, far):
+        layer = wrapped(k, view.extent[2], view.wrap[2])
+        for j in range(bottom, top):
+            row = wrapped(j, view.extent[1], view.wrap[1])
+            share = weight_of(k, z, blends) * weight_of(j, y, blends)
+            first = view.start + (layer * view.extent[1] + row) * view.extent[0] * view.channels
+            for i in range(left, right):
+                column, weight = wrapped(i, view.extent[0], view.wrap[0]), share * weight_of(i, x, blends)
+                if min(column, row, layer) == BORDER:
+                    return -1.0
+                heaviest = max(heaviest, weight)
+                words = view.words + (first + column * view.channels)
+                red, green = with_texel(red, words[0], weight), with_texel(green, words[min(last, 1)], weight)
+                blue, alpha = (
+                    with_texel(blue, words[min(last, 2)], weight),
+                    with_texel(alpha, words[last], weight),
+                )
+    for channel, (total, least, greatest, fraction) in enumerate((red, green, blue, alpha)):
+        scratch[SUM + channel], scratch[SPREAD + channel] = total, view.error if fraction else 0.0
+        scratch[LEAST + channel], scratch[GREATEST + channel] = least, greatest
+    return heaviest if abs(red[0] + green[0] + blue[0] + alpha[0]) < math.inf else -1.0
+
+
 @lean_helper
-def filter_level(run: RunState, instr: Instr, view: View, lane: int, blends: bool) -> None:
-    """Filter one mipmap level. The result goes into SUM, and its radius into SPREAD."""
-    off_by = locate_sample(run, instr, view, lane)
+def sum_texels(run: RunState, instr: Instr, view: View, lane: int, blends: bool) -> float:
+    """Go over the texels within reach of AT, and return the greatest of their weights.
+
+    SUM gets their weighted sum, SPREAD the widest of their radii, and LEAST and GREATEST their range.
+    """
     scratch, channels = run.scratch, view.channels
     x, y, z = scratch[AT], scratch[AT + 1], scratch[AT + 2]
     for channel in range(channels):
@@ -166,7 +225,18 @@ def filter_level(run: RunState, instr: Instr, view: View, lane: int, blends: boo
                     scratch[SPREAD + channel] = max(scratch[SPREAD + channel], radius)
                     scratch[LEAST + channel] = min(scratch[LEAST + channel], texel)
                     scratch[GREATEST + channel] = max(scratch[GREATEST + channel], texel)
+    return heaviest
 
+
+@lean_helper
+def filter_level(run: RunState, instr: Instr, view: View, lane: int, blends: bool) -> None:
+    """Filter one mipmap level. The result goes into SUM, and its radius into SPREAD."""
+    off_by = locate_sample(run, instr, view, lane)
+    scratch, channels, heaviest = run.scratch, view.channels, -1.0
+    if instr.kind == Kind.FLOAT and not (is_tracked(run, view) or view.decoding or view.comparison):
+        heaviest = sum_plain_texels(run, view, blends)
+    if heaviest < 0.0:
+        heaviest = sum_texels(run, instr, view, lane, blends)
     for channel in range(channels if run.has_bounds else 0):
         value, least, greatest = scratch[SUM + channel], scratch[LEAST + channel], scratch[GREATEST + channel]
         radius = max(value - least, greatest - value)

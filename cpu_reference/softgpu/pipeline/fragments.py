@@ -164,7 +164,8 @@ class FragmentStage:
         rasteriser.band, rasteriser.bands = band, bands
         merger.primitive_ids = np.ascontiguousarray(primitives.ids)
         merger.first_primitive = outcome.statistics[Statistic.PRIMITIVES]
-        for _ in batches(rasteriser, primitives.vertices.table, primitives.corners):
+        for size in batches(rasteriser, primitives.vertices.table, primitives.corners):
+            outcome.cover(rasteriser.xs[:size], rasteriser.ys[:size])
             interpolate(rasteriser, self.fixed)
             merge.test_early(rasteriser, merger)
             if count := rasteriser.count:

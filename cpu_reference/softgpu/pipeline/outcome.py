@@ -14,7 +14,7 @@ from glports.cpu_reference.pixels.coverage import Fate
 from glports.cpu_reference.softgpu.interpreter.runner import RunMode
 from glports.cpu_reference.softgpu.interpreter.state import Problem
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
-from glports.cpu_reference.softgpu.pipeline.snapshot import Snapshot, Store
+from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle, Snapshot, Store
 from glports.cpu_reference.softgpu.pipeline.trackers import Trackers, stores_of
 from glports.cpu_reference.softgpu.program import Origin, Site, Stage, Unsupported
 from glports.cpu_reference.softgpu.taint import SITES, UNIT
@@ -120,6 +120,7 @@ class Outcome:
         self.traces: list[Traced] = []
         self.statistics: Counter[Statistic] = Counter()
         self.positions: np.ndarray | None = None  # in clip space, of the first few thousand primitives
+        self.covered = Rectangle(range(0), range(0))  # no fragment lies outside it
         self.history: list[np.ndarray] = []  # of the traced pixel: rows of merge.LOG_WIDTH numbers
         self.captured = [0] * 4  # vertices, in each stream
         self.lock = threading.Lock()
@@ -161,6 +162,13 @@ class Outcome:
                     first.invocation, first.other_invocation = fault.invocation, fault.other_invocation
                     first.detail, first.limit = fault.detail, fault.limit
         return first
+
+    def cover(self, xs: np.ndarray, ys: np.ndarray) -> None:
+        """Grow the covered rectangle to hold these pixels."""
+        with self.lock:
+            sides = zip((xs, ys), self.covered, strict=True)
+            ends = [(int(new.min()), int(new.max()), *old[:1], *old[-1:]) for new, old in sides]
+            self.covered = Rectangle(*(range(min(each), max(each) + 1) for each in ends))
 
     def skip_comparison(self, reason: SkipReason, site: int = 0) -> None:
         self.skip_reasons.setdefault(reason, site)

@@ -63,31 +63,38 @@ class RasterisationStage:
             size_radii = vertices.table[size[0], 1, primitives.corners]
             skip_if_unbounded(outcome, size_radii, SkipReason.UNBOUNDED_POINT_SIZE)
 
-        if not self.fragment_stages:
+        bands = self.threads(state, primitives, position)
+        while len(self.fragment_stages) < bands:
             position_and_size = position + (size or [-1])
             clip_rows = [rows[0] for rows in clips if rows]
-            for _ in range(self.threads(state)):
-                stage = FragmentStage(outcome, draw, vertices, position_and_size, clip_rows)
-                self.fragment_stages.append(stage)
+            self.fragment_stages.append(FragmentStage(outcome, draw, vertices, position_and_size, clip_rows))
         for group in self.group_by_target(primitives, is_back, state):
             if outcome.options.budget < math.inf:
                 for band in outcome.parts_to_run(SAMPLED_BANDS):
                     self.fragment_stages[0].shade(group, band, SAMPLED_BANDS, self.progress)
             else:
-                bands = len(self.fragment_stages)
                 jobs = [
                     partial(stage.shade, group, band, bands, self.progress)
-                    for band, stage in enumerate(self.fragment_stages)
+                    for band, stage in enumerate(self.fragment_stages[:bands])
                 ]
                 run_in_parallel(outcome, jobs)
 
-    def threads(self, state: RasterState) -> int:
+    def threads(self, state: RasterState, primitives: Primitives, position: list[int]) -> int:
         """Return how many threads to draw with. Fragments that may meet in memory are run in order."""
         shader, trackers = self.draw.shaders.get(Stage.FRAGMENT), self.outcome.trackers
         may_meet = shader and any(
             tracker.accesses is not None and not self.draw.capture for tracker in trackers.values()
         )
-        is_small = state.raster.width * state.raster.height < WORTH_THREADS
+        x, y, _, w = primitives.vertices.table[position, 0]
+        share = 1.0  # of the framebuffer, that a box around the triangles takes up
+        if (
+            primitives.corners.shape[1] == 3
+            and len(primitives.corners) < WORTH_THREADS // 16
+            and (w > 0).all()
+        ):
+            with np.errstate(all="ignore"):
+                share = np.ptp(np.clip(x / w, -1, 1)) * np.ptp(np.clip(y / w, -1, 1)) / 4
+        is_small = share * state.raster.width * state.raster.height < WORTH_THREADS
         is_sampled = self.outcome.options.budget < math.inf
         is_serial = may_meet or (shader and shader.program.writes) or is_small or is_sampled
         return 1 if is_serial else self.outcome.options.threads

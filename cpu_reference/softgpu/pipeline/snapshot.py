@@ -17,9 +17,12 @@ KEEP = 0x1E00
 POINT, LINE, FILL = 0x1B00, 0x1B01, 0x1B02
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Store:
-    """A buffer, or one level of a texture. A texel has a word for each channel, as a shader would read it."""
+    """A buffer, or one level of a texture. A texel has a word for each channel, as a shader would read it.
+
+    No run changes it. Whoever took the snapshot may replace words that have turned out to be out of date.
+    """
 
     words: np.ndarray
     validity: np.ndarray | None = None  # for each word: see taint.FILLED
@@ -52,6 +55,17 @@ class Format(NamedTuple):
     error: float = 0.0  # of a value that is read
     is_srgb: bool = False
     is_depth: bool = False
+
+
+class Rectangle(NamedTuple):
+    """Part of an image. The rows of each layer are numbered on from those of the layer before."""
+
+    columns: range
+    rows: range
+
+    @classmethod
+    def around(cls, extent: tuple[int, int, int]) -> "Rectangle":
+        return cls(range(extent[0]), range(extent[1] * extent[2]))
 
 
 class Level(NamedTuple):

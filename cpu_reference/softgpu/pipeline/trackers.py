@@ -1,5 +1,6 @@
 """What a command does to each store, and the views through which the interpreter sees the stores."""
 
+import mmap
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
@@ -22,6 +23,7 @@ from glports.cpu_reference.softgpu.pipeline.snapshot import (
 from glports.cpu_reference.softgpu.program import SHARED, Role
 from glports.cpu_reference.softgpu.taint import FAULT, MIN_TAINT, NEVER_FILLED, UNIT
 
+WORTH_MAPPING = range(1 << 20, 1 << 40)  # bytes
 CELL, ACCESS = np.dtype(Cell), np.dtype(Access)
 SPACES = {Role.COUNTER: Space.COUNTER, Role.IMAGE: Space.IMAGE, Role.SAMPLER: Space.IMAGE}
 DTYPES = {Kind.FLOAT: "f4", Kind.DOUBLE: "f8", Kind.INT: "i4", Kind.UINT: "u4", Kind.BOOL: "u4"}
@@ -31,11 +33,18 @@ DECODED_BYTES = np.array([to_linear(byte / 255) for byte in range(256)])
 FROM_SRGB = np.r_[DECODED_BYTES, [texel_range(byte)[1] for byte in range(256)] - DECODED_BYTES]
 
 
-class Tracker:
-    """What a command has done to one store. state.View says what each array holds.
+def sparse_zeros(count: int, dtype: Any) -> np.ndarray:
+    """Return zeros that take neither time nor memory until they are written.
 
-    The arrays start as zeros, which take no memory until they are written.
+    np.zeros may clear memory that was freed earlier, which takes milliseconds for one attachment.
     """
+    if (size := count * np.dtype(dtype).itemsize) not in WORTH_MAPPING:
+        return np.zeros(count, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
+
+
+class Tracker:
+    """What a command has done to one store. state.View says what each array holds."""
 
     def __init__(self, store: Store, precise: np.ndarray | None = None) -> None:
         self.store = store
@@ -52,13 +61,13 @@ class Tracker:
 
     def watch(self) -> None:
         if self.touched is None:
-            self.touched = np.zeros(len(self.store.words), np.uint8)
+            self.touched = sparse_zeros(len(self.store.words), np.uint8)
 
     def allow_writes(self, is_exact: bool) -> None:
         if self.cells is None:
             self.watch()
-            self.cells = np.zeros(len(self.store.words), CELL)
-            self.results = np.zeros(len(self.store.words)) if is_exact else None
+            self.cells = sparse_zeros(len(self.store.words), CELL)
+            self.results = sparse_zeros(len(self.store.words), float) if is_exact else None
 
     def follow_accesses(self, has_clocks: bool) -> None:
         if self.accesses is None:

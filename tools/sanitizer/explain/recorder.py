@@ -57,7 +57,7 @@ class Recorder:
         self.send = send
         self.stop = stop
         self.process = os.getpid()
-        self.capture = FrameCapture(watcher.conversions)
+        self.capture = FrameCapture(watcher.texel_cache)
         self.picture: Picture | None = None  # that was last read back
         self.picture_events = self.capture.events
         self.cleared_window: Picture | None = None  # the window at the last swap, if no frame has drawn yet

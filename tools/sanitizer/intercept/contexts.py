@@ -45,6 +45,7 @@ FEATURES = {
     "debug": ((4, 3), (3, 2), "KHR_debug"),
     "clip control": ((4, 5), NEVER, "ARB_clip_control"),
     "direct state access": ((4, 5), NEVER, "ARB_direct_state_access"),
+    "texture sub-images": ((4, 5), NEVER, "ARB_get_texture_sub_image"),
     "texture barrier": ((4, 5), NEVER, "ARB_texture_barrier NV_texture_barrier"),
     "offset clamp": ((4, 6), NEVER, "ARB_polygon_offset_clamp EXT_polygon_offset_clamp"),
     "anisotropy": ((4, 6), NEVER, "EXT_texture_filter_anisotropic"),

@@ -133,7 +133,7 @@ TEXTURE_READS = frozenset({Family.TEXTURE_READ, Family.COMPRESSED_TEXTURE_READ})
 ALL_NAMES = re.compile("|".join(f"(?P<{each.name}>{each.value})" for each in Family))
 # These are checked for errors when the sanitizer itself calls them. The callers of those that read a buffer
 # or a texture back have more to say of a failure.
-STATE_QUERY = re.compile(r"gl(IsEnabledi?|Get(?!Error|BufferSubData|TexImage)\w+)")
+STATE_QUERY = re.compile(r"gl(IsEnabledi?|Get(?!Error|BufferSubData|TexImage|TextureSubImage)\w+)")
 
 
 @cache

@@ -13,7 +13,7 @@ from glports.cpu_reference.expectation import figure
 from glports.cpu_reference.pixels.raster import MISDRAWINGS
 from glports.cpu_reference.softgpu.interpreter.state import WAS_WRITTEN, Problem
 from glports.cpu_reference.softgpu.pipeline.commands import run
-from glports.cpu_reference.softgpu.pipeline.compare import StoreComparison, compare_store
+from glports.cpu_reference.softgpu.pipeline.compare import Runs, StoreComparison, compare_store
 from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Invocation, Outcome, Statistic
 from glports.cpu_reference.softgpu.pipeline.snapshot import Draw, Snapshot, Store
 from glports.cpu_reference.softgpu.pipeline.stage_runner import invocation_of
@@ -57,24 +57,32 @@ def with_known_faults(outcome: Outcome) -> Iterator[tuple[str, Draw]]:
 class DriverComparison:
     """The comparison of one command's results with the driver's.
 
-    `after` has the driver's words for some of the stores that the command may write to.
+    `after` has the driver's words for some of the stores that the command may write to. `checked` says where
+    in each the driver must have changed no other word than we did.
     """
 
-    def __init__(self, messages: Messages, after: Mapping[Store, np.ndarray], unfinished: set[Store]) -> None:
+    def __init__(
+        self, messages: Messages, after: Mapping[Store, np.ndarray], checked: Mapping[Store, Runs]
+    ) -> None:
         self.messages = messages
         self.outcome = messages.outcome
         self.after = after
-        self.unfinished = unfinished  # other commands, or the host, may have written to these too
+        self.checked = checked
         self.by_store = self.compare(self.outcome)
         self.command_name = f"the command at {messages.command.call.place}"
         self.may_be_capped = self.outcome.longest_loop >= LOOP_CAP // 2
 
     def compare(self, outcome: Outcome) -> dict[Store, StoreComparison]:
-        whole = self.after.keys() - self.unfinished if outcome.fraction_run == 1 else set()
         return {
-            store: compare_store(outcome.trackers[store], words, store in whole)
+            store: compare_store(
+                outcome.trackers[store], words, self.checked[store] if outcome.fraction_run == 1 else Runs()
+            )
             for store, words in self.after.items()
         }
+
+    @property
+    def differs(self) -> bool:
+        return any(len(each.wrong) or len(each.not_numbers) for each in self.by_store.values())
 
     def run_lenient(self, snapshot: Snapshot) -> Outcome:
         """Run the command again, with error bounds that allow for a compiler's regrouping."""
@@ -100,7 +108,7 @@ class DriverComparison:
         for taint in {each.unsure for each in comparisons if each.unsure}:
             why = "they depend on the order of atomics" if ORDERED <= taint < NEAR else "their bound is lost"
             report.could_not_judge(f"some values of {name}: {why} {self.messages.lost_bound(taint)}")
-        if any(len(each.wrong) or len(each.not_numbers) for each in comparisons):
+        if self.differs:
             lenient = self.run_lenient(self.outcome.snapshot)
             wrong = self.still_wrong(lenient)
             if not report.errors:

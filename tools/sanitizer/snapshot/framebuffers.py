@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.softgpu.pipeline.snapshot import Level
+from glports.cpu_reference.softgpu.pipeline.snapshot import Level, Rectangle
 from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.gl import GL, constant, integer, parameter_query
 from glports.tools.sanitizer.snapshot import formats, readback, textures
 from glports.tools.sanitizer.snapshot.formats import Aspect, ReadbackFormat
 from glports.tools.sanitizer.snapshot.memory import Memory, layer_of
 from glports.tools.sanitizer.snapshot.readback import RENDERBUFFER, TEXTURE, WINDOW, Key, Unreadable
+from glports.tools.sanitizer.snapshot.texel_cache import PartReader
 from glports.tools.sanitizer.snapshot.windows import read_window, window_size
 
 COLOR, DEPTH, STENCIL = Aspect
@@ -28,6 +29,7 @@ class AttachedImage(NamedTuple):
     layer: int | None  # None if all are attached
     samples: int
     read: Callable[[], np.ndarray]
+    read_part: PartReader | None
 
     def level(self, memory: Memory) -> Level:
         """Read the attached texels.
@@ -35,7 +37,9 @@ class AttachedImage(NamedTuple):
         If they cannot be read back, as depths cannot in OpenGL ES, any test against them may pass or fail.
         """
         try:
-            whole = memory.texels(self.key, self.readback, self.extent, self.read, self.samples > 0)
+            whole = memory.texels(
+                self.key, self.readback, self.extent, self.read, self.samples > 0, read_part=self.read_part
+            )
         except Unreadable:
             ones = partial(np.ones, (*self.extent, self.readback.format.channels), self.readback.scalar)
             whole = memory.texels(self.key, self.readback, self.extent, ones, is_resolved=True)
@@ -101,7 +105,10 @@ class Attachments:
         layer = None if context.has("layers") and query("LAYERED") else first_layer
         key = Key(TEXTURE, name, level.number, point is STENCIL)
         read = partial(textures.texels_of, context, level)
-        return AttachedImage(key, level.readback, level.extent, layer, level.samples, read)
+        read_part = (
+            partial(textures.part_of, context, level) if textures.can_read_part(context, level) else None
+        )
+        return AttachedImage(key, level.readback, level.extent, layer, level.samples, read, read_part)
 
     def of_renderbuffer(self, query: Callable[[str], int], point: int | Aspect) -> AttachedImage:
         storage = parameter_query(GL.glGetRenderbufferParameteriv, GL.GL_RENDERBUFFER, prefix="RENDERBUFFER_")
@@ -113,8 +120,11 @@ class Attachments:
 
         key, format = Key(RENDERBUFFER, name, 0, point is STENCIL), attachment_format(query, point, internal)
         resolved_as = internal if samples else 0
-        read = partial(readback.read_attached, self.context, format, width, height, resolved_as, attach)
-        return AttachedImage(key, format, (width, height, 1), None, samples, read)
+        read = partial(readback.read_attached, self.context, format, resolved_as, attach)
+        extent = width, height, 1
+        return AttachedImage(
+            key, format, extent, None, samples, partial(read, Rectangle.around(extent)), read
+        )
 
     def of_window(self, query: Callable[[str], int], point: int | Aspect, is_front: bool) -> AttachedImage:
         samples, format = integer(GL.GL_SAMPLES), attachment_format(query, point)
@@ -122,5 +132,7 @@ class Attachments:
         level = WINDOW_DEPTH if isinstance(point, Aspect) else colour_level
         size = self.size = self.size or window_size(self.context, buffer)
         key = Key(WINDOW, id(self.context), level, point is STENCIL)
-        read = partial(read_window, self.context, buffer, format, size)
-        return AttachedImage(key, format, (*size, 1), None, samples, read)
+        read, extent = partial(read_window, self.context, buffer, format), (*size, 1)
+        return AttachedImage(
+            key, format, extent, None, samples, partial(read, Rectangle.around(extent)), read
+        )

@@ -3,8 +3,7 @@
 Each is read once, however often it is bound, and can be read again after the command.
 """
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from enum import Enum
 from functools import partial
 from typing import NamedTuple, TypeAlias, cast
@@ -20,9 +19,9 @@ from glports.tools.sanitizer.intercept.gl import constant
 from glports.tools.sanitizer.snapshot.formats import ReadbackFormat
 from glports.tools.sanitizer.snapshot.interface import ActiveVariable
 from glports.tools.sanitizer.snapshot.readback import BUFFER, Key, size_of, words_of_buffer
+from glports.tools.sanitizer.snapshot.texel_cache import CachedImage, ImageId, PartReader, TexelCache
 from glports.tools.sanitizer.snapshot.textures import TextureLevel, texels_of
 
-MOST_CACHED = 256 << 20  # bytes of converted texels
 # Given an object and its shape, it returns the validity of each word, or None if all were filled.
 Validity: TypeAlias = Callable[[Key, tuple[int, ...]], np.ndarray | None]
 
@@ -91,32 +90,26 @@ class StoreSource(NamedTuple):
     read: Callable[[], np.ndarray] | None  # None if the driver will not give back just those words
     shape: tuple[int, ...]  # of its texels, or else its length
     is_direct: bool = True  # the words are the object's own, in its own format
-
-
-class Conversions(OrderedDict[Hashable, tuple[np.ndarray, np.ndarray]]):
-    """A cache of the texels that were recently read, and their words, since most textures do not change."""
-
-    def words(self, key: Key, readback: ReadbackFormat, texels: np.ndarray) -> np.ndarray:
-        if readback.scalar.itemsize == 4 and not readback.is_normalised:
-            return readback.words(texels)
-        cached = self.pop((key, readback), None)
-        if cached is None or not np.array_equal(cached[0].view(np.uint8), texels.view(np.uint8)):
-            cached = texels, readback.words(texels)
-        self[key, readback] = cached
-        while sum(words.nbytes for _, words in self.values()) > MOST_CACHED:
-            self.popitem(last=False)
-        return cached[1]
+    image: ImageId | None = None  # in the cache
+    read_part: PartReader | None = None  # if it is an attachment, and the driver can give back part of it
 
 
 class Memory:
-    """The stores of one snapshot, with how each is used and what is wrong with the bindings."""
+    """The stores of one snapshot, with how each is used and what is wrong with the bindings.
 
-    def __init__(self, context: Context, validity: Validity, conversions: Conversions) -> None:
+    With `may_reuse`, an image that is current in the cache is not read back.
+    """
+
+    def __init__(
+        self, context: Context, validity: Validity, cache: TexelCache, may_reuse: bool = False
+    ) -> None:
         self.context = context
         self.validity = validity
-        self.conversions = conversions
+        self.cache = cache
+        self.may_reuse = may_reuse
         self.stores: dict[Hashable, Store] = {}
         self.sources: dict[Store, StoreSource] = {}
+        self.reused: set[Store] = set()  # those that were not read back
         self.uses: list[Use] = []
         self.violations: list[Violation] = []
         self.skip_reasons: list[SkipReason] = []
@@ -137,25 +130,60 @@ class Memory:
         read: Callable[[], np.ndarray],
         is_resolved: bool = False,
         is_direct: bool = True,
+        read_part: PartReader | None = None,
     ) -> Level:
         """Return a level's texels. Those resolved from samples only approximate what each sample holds."""
         identity = key if is_direct else (key, readback)
         if identity not in self.stores:
-            shape = *extent[::-1], readback.format.channels
-            conversions = self.conversions  # to refer to self would be a cycle, which keeps the words alive
+            shape, image = (*extent[::-1], readback.format.channels), ImageId(key, readback, extent)
+            cache = self.cache  # to refer to self would be a cycle, which keeps the words alive
+            may_reuse = self.may_reuse and is_direct and not is_resolved
 
             def read_words() -> np.ndarray:
-                return conversions.words(key, readback, read())
+                words = cache.read(image, read).words
+                if may_reuse:
+                    cache.current.add(image)
+                return words
 
-            words, validity = read_words(), self.validity(key, shape) if is_direct else None
+            cached = cache.reuse(image) if may_reuse else None
+            if cached and cached.updates and not read_part:  # a sampler may read any part
+                cached = None
+            words, validity = cached.words if cached else read_words(), None
+            if is_direct:
+                validity = self.validity(key, shape)
             if is_resolved:
                 vague = np.full(len(words), VAGUE, np.uint8)
                 validity = vague if validity is None else np.where(validity, validity, vague)
             self.stores[identity] = store = Store(words, validity, key)
-            self.sources[store] = StoreSource(key, None if is_resolved else read_words, shape, is_direct)
+            self.sources[store] = StoreSource(
+                key, None if is_resolved else read_words, shape, is_direct, image, read_part
+            )
+            if cached:
+                self.reused.add(store)
         return Level(self.stores[identity], readback.format, extent)
 
     def texture_level(self, level: TextureLevel) -> Level:
         """Return the texels of one level of a texture."""
         read = partial(texels_of, self.context, level)
         return self.texels(level.key, level.readback, level.extent, read, is_resolved=level.samples > 0)
+
+    def digest_of(self, store: Store, words: np.ndarray) -> bytes | np.ndarray:
+        """Return the digest that the cache has for a store's words, or else the words, to be hashed."""
+        return cached.digest if (cached := self.cached(store, words)) else words
+
+    def cached(self, store: Store, words: np.ndarray) -> CachedImage | None:
+        """Return the cache's image of a store, if it has these very words."""
+        image = self.sources[store].image
+        cached = self.cache.images.get(image) if image else None
+        return cached if cached and cached.words is words else None
+
+    def refresh(self, stores: Iterable[Store]) -> bool:
+        """Read back those of the stores that were reused. Correct any that was wrong, and say if one was."""
+        was_wrong = False
+        for store in self.reused.intersection(stores):
+            self.reused.remove(store)
+            read = self.sources[store].read
+            if read and (words := read()) is not store.words:
+                was_wrong |= not np.array_equal(words, store.words)
+                store.words = words
+        return was_wrong

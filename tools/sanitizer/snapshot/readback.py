@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from glports.cpu_reference.softgpu.instructions import Kind
+from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle
 from glports.cpu_reference.softgpu.program import Unsupported
 from glports.tools.sanitizer.intercept import gl
 from glports.tools.sanitizer.intercept.contexts import Context, drain_errors
@@ -137,24 +138,27 @@ def framebuffer_bound(target: int, framebuffer: int | None = None) -> Iterator[N
             GL.glDeleteFramebuffers(1, np.array([name], np.uint32))
 
 
-def read_pixels(context: Context, readback: ReadbackFormat, width: int, height: int) -> np.ndarray:
-    """Read the pixels of the framebuffer that is bound for reading."""
+def read_pixels(context: Context, readback: ReadbackFormat, rectangle: Rectangle) -> np.ndarray:
+    """Read pixels of the framebuffer that is bound for reading."""
     layout, scalar, channels = constant(readback.layout), readback.scalar, readback.format.channels
     if context.is_es and readback.aspect is Aspect.COLOR:  # it reads each component type in only one way
         layout, channels = GL.GL_RGBA if readback.format.kind == Kind.FLOAT else GL.GL_RGBA_INTEGER, 4
         scalar = scalar if readback.is_normalised else np.dtype(f"{scalar.kind}4")
-    texels = np.empty((height, width, channels), scalar)
+    columns, rows = rectangle
+    texels = np.empty((len(rows), len(columns), channels), scalar)
     with tightly_packed(context):
-        GL.glReadPixels(0, 0, width, height, layout, gl_type_of(scalar), texels)
+        GL.glReadPixels(
+            columns.start, rows.start, len(columns), len(rows), layout, gl_type_of(scalar), texels
+        )
         if drain_errors():
             raise Unreadable(f"the driver will not read back {readback.format.name}")
     return np.ascontiguousarray(texels[..., : readback.format.channels], readback.scalar)
 
 
 def read_attached(
-    context: Context, readback: ReadbackFormat, width: int, height: int, resolved_as: int, attach: Attach
+    context: Context, readback: ReadbackFormat, resolved_as: int, attach: Attach, rectangle: Rectangle
 ) -> np.ndarray:
-    """Read an image by attaching it to a framebuffer. Samples are resolved to the format `resolved_as`."""
+    """Read part of an image through a framebuffer. Samples are resolved to the format `resolved_as`."""
     aspect = readback.aspect
     point = GL.GL_COLOR_ATTACHMENT0 if aspect is Aspect.COLOR else constant(f"{aspect}_ATTACHMENT")
     with framebuffer_bound(GL.GL_READ_FRAMEBUFFER), ExitStack() as stack:
@@ -162,19 +166,20 @@ def read_attached(
         if aspect is not Aspect.COLOR:
             GL.glReadBuffer(GL.GL_NONE)
         if resolved_as:
+            size = rectangle.columns.stop, rectangle.rows.stop
             stack.enter_context(framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER))
             resolved = query_integer(GL.glGenRenderbuffers, 1)
             stack.callback(GL.glDeleteRenderbuffers, 1, np.array([resolved], np.uint32))
             with renderbuffer_bound(resolved):
-                GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, resolved_as, width, height)
+                GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, resolved_as, *size)
             GL.glFramebufferRenderbuffer(GL.GL_DRAW_FRAMEBUFFER, point, GL.GL_RENDERBUFFER, resolved)
-            box = 0, 0, width, height
+            box = 0, 0, *size
             with scissor_disabled(context), disabled(GL.GL_RASTERIZER_DISCARD):
                 GL.glBlitFramebuffer(*box, *box, constant(f"{aspect}_BUFFER_BIT"), GL.GL_NEAREST)
             # NVIDIA's driver wants a texture detached before a renderbuffer takes its place.
             GL.glFramebufferTexture2D(GL.GL_READ_FRAMEBUFFER, point, GL.GL_TEXTURE_2D, 0, 0)
             GL.glFramebufferRenderbuffer(GL.GL_READ_FRAMEBUFFER, point, GL.GL_RENDERBUFFER, resolved)
-        return read_pixels(context, readback, width, height)
+        return read_pixels(context, readback, rectangle)
 
 
 @contextmanager

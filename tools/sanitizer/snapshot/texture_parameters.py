@@ -64,7 +64,7 @@ class TextureParameters:
         levels = [first]
         for n in range(1, count):
             extent = *(max(side >> n, 1) for side in first.extent[:axes]), *first.extent[axes:]
-            level = textures.describe_level(context, target, base + n, is_stencil)
+            level = textures.describe_level(context, target, base + n, is_stencil, first)
             if not level or (level.extent, level.readback) != (extent, first.readback):
                 break
             levels.append(level)

@@ -1,5 +1,6 @@
 """Find a texture's target, describe its levels, and read their texels back."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from enum import IntEnum
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle
 from glports.tools.sanitizer.intercept import gl
 from glports.tools.sanitizer.intercept.contexts import Context, drain_errors
 from glports.tools.sanitizer.intercept.gl import GL, RefusedQuery, constant, integer, set_for_block
@@ -101,9 +103,13 @@ def level_query(target: int, level: int) -> Callable[[str], int]:
 
 
 def describe_level(
-    context: Context, target: TextureTarget, level: int, is_stencil: bool = False
+    context: Context,
+    target: TextureTarget,
+    level: int,
+    is_stencil: bool = False,
+    base: TextureLevel | None = None,
 ) -> TextureLevel | None:
-    """Describe one level of the bound texture, if it has that level."""
+    """Describe one level of the bound texture, if it has that level. Given `base`, it needs fewer queries."""
     query = level_query(target, level)
     if not (width := query("WIDTH")):
         return None
@@ -112,6 +118,8 @@ def describe_level(
         extent = width, 1, height
     else:
         extent = width, height, len(FACES) if target == GL.GL_TEXTURE_CUBE_MAP else query("DEPTH")
+    if base and base.internal == internal:
+        return base._replace(number=level, extent=extent)
     first_channel, stencil_bits = "RED", query("STENCIL_SIZE")
     if (depth_bits := query("DEPTH_SIZE")) and not (is_stencil and stencil_bits):
         readback = formats.depth_format(depth_bits, query("DEPTH_TYPE"))
@@ -137,16 +145,45 @@ def attach_layer(level: TextureLevel, z: int, point: int) -> None:
         GL.glFramebufferTexture2D(GL.GL_READ_FRAMEBUFFER, point, target, level.texture, level.number)
 
 
+def must_attach(context: Context, level: TextureLevel) -> bool:
+    """Say whether a level can be read only through a framebuffer."""
+    return context.is_es or level.samples > 0 or level.readback.aspect is Aspect.STENCIL
+
+
+def can_read_part(context: Context, level: TextureLevel) -> bool:
+    """Say whether part_of gives what texels_of does. Two ways of reading need not round alike."""
+    is_1d_array = level.target == GL.GL_TEXTURE_1D_ARRAY  # GL takes its layers for rows
+    return must_attach(context, level) or (context.has("texture sub-images") and not is_1d_array)
+
+
+def part_of(context: Context, level: TextureLevel, rectangle: Rectangle) -> np.ndarray:
+    """Read part of a level, as an array [row, column, channel]."""
+    readback, height, (columns, rows), layers = level.readback, level.extent[1], rectangle, []
+    for z in range(rows.start // height, math.ceil(rows.stop / height)):
+        own = range(max(rows.start - z * height, 0), min(rows.stop - z * height, height))
+        if must_attach(context, level):
+            resolved_as, attach = level.internal if level.samples else 0, partial(attach_layer, level, z)
+            layers.append(read_attached(context, readback, resolved_as, attach, Rectangle(columns, own)))
+            continue
+        layers.append(texels := np.empty((len(own), len(columns), readback.format.channels), readback.scalar))
+        box = columns.start, own.start, z, len(columns), len(own), 1
+        with tightly_packed(context):
+            GL.glGetTextureSubImage(
+                level.texture, level.number, *box, *readback.for_reading, texels.nbytes, texels
+            )
+            if drain_errors():
+                raise Unreadable(f"the driver will not read back {readback.format.name}")
+    return np.concatenate(layers)
+
+
 def texels_of(context: Context, level: TextureLevel, get_image: Any = None) -> np.ndarray:
     """Read a level's texels as an array [z, y, x, channel], in the scalar type of its readback format.
 
     Samples are resolved. `get_image`, if given, is called in place of glGetTexImage.
     """
     readback, (width, height, depth) = level.readback, level.extent
-    if context.is_es or level.samples or readback.aspect is Aspect.STENCIL:
-        resolved_as = level.internal if level.samples else 0
-        read = partial(read_attached, context, readback, width, height, resolved_as)
-        return np.stack([read(partial(attach_layer, level, z)) for z in range(depth)])
+    if must_attach(context, level):
+        return part_of(context, level, Rectangle.around(level.extent)).reshape(depth, height, width, -1)
     texels = np.empty((depth, height, width, readback.format.channels), readback.scalar)
     is_cube = level.target == GL.GL_TEXTURE_CUBE_MAP
     with texture_bound(level.target, level.texture), tightly_packed(context):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle
 from glports.tools.sanitizer.intercept import gl
 from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.gl import GL, exported, query_array, set_for_block
@@ -26,9 +27,9 @@ def window_bound(buffer: int) -> Iterator[None]:
         yield
 
 
-def read_window(context: Context, buffer: int, readback: ReadbackFormat, size: tuple[int, int]) -> np.ndarray:
+def read_window(context: Context, buffer: int, readback: ReadbackFormat, rectangle: Rectangle) -> np.ndarray:
     with window_bound(buffer):
-        return read_pixels(context, readback, *size)
+        return read_pixels(context, readback, rectangle)
 
 
 def call_in(library: ctypes.CDLL, name: str, *arguments: Any) -> Any:

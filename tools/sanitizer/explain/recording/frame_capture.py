@@ -23,8 +23,9 @@ from glports.tools.sanitizer.snapshot import textures
 from glports.tools.sanitizer.snapshot.bindings import sampler_texture
 from glports.tools.sanitizer.snapshot.framebuffers import DEPTH, STENCIL, AttachedImage, Attachments
 from glports.tools.sanitizer.snapshot.interface import OpaqueUniform
-from glports.tools.sanitizer.snapshot.memory import Conversions, Memory, key_of
+from glports.tools.sanitizer.snapshot.memory import Memory, key_of
 from glports.tools.sanitizer.snapshot.readback import BUFFER, TEXTURE, WINDOW, Key, Unreadable, await_shaders
+from glports.tools.sanitizer.snapshot.texel_cache import TexelCache
 
 UNITS = 16  # texture units that are searched for a texture that a sampler has missed
 FULL_SCREEN_SHARE = 0.9  # a draw that covers this share of the pixels is taken for a full-screen pass
@@ -36,8 +37,8 @@ BLIT_CORNERS = [f"{end}{axis}{n}" for end in ("src", "dst") for n in "01" for ax
 class FrameCapture:
     """The events of the last frames. Its methods are called with the program's errors set aside."""
 
-    def __init__(self, conversions: Conversions) -> None:
-        self.conversions = conversions
+    def __init__(self, texel_cache: TexelCache) -> None:
+        self.texel_cache = texel_cache
         self.archive = Archive()
         self.events: list[Event] = []
         self.frame = 1
@@ -70,7 +71,7 @@ class FrameCapture:
         return replace_all(value, Store, cache(self.archive.keep))
 
     def memory(self, context: Context) -> Memory:
-        return Memory(context, lambda key, shape: None, self.conversions)
+        return Memory(context, lambda key, shape: None, self.texel_cache)
 
     def image_of(self, level: Level) -> Image:
         known, archived = self.images.get(key_of(level.store)), self.archive_stores(level)

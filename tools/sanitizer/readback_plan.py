@@ -1,0 +1,83 @@
+"""Decide what is read back around one command, when its snapshot has taken images from the texel cache.
+
+The CPU runs a draw first, so the rectangle that it covers is known before the driver has it. That part of
+each attachment is read before the draw, to confirm the cache, and after it, to be compared. A reused texture
+is read again only where a finding would rest on it, or where no comparison would show it to be out of date.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.softgpu.pipeline.compare import Runs
+from glports.cpu_reference.softgpu.pipeline.outcome import Outcome
+from glports.cpu_reference.softgpu.pipeline.snapshot import Draw, Rectangle, Store
+from glports.tools.sanitizer.snapshot.command import Command
+from glports.tools.sanitizer.snapshot.texel_cache import CachedImage, PartReader
+
+ALWAYS_READ_WHOLE = 1 << 16  # texels. An attachment with no more is as quickly read as part of it
+
+
+class CoveredPart(NamedTuple):
+    image: CachedImage
+    rectangle: Rectangle
+    read: PartReader
+
+
+@dataclass
+class ReadbackPlan:
+    """`parts` has the attachments of which only a rectangle is read back. Any other store is read whole."""
+
+    command: Command
+    parts: dict[Store, CoveredPart] = field(default_factory=dict)
+
+    def choose_rectangles(self, outcome: Outcome) -> None:
+        """Choose the rectangles of a draw whose pixels are all judged.
+
+        A driver that draws in the wrong place mostly does so in every draw of a program, so the first is
+        read whole. The texel cache checks what lies outside the later ones, all at once.
+        """
+        draw, memory, programs = outcome.snapshot, self.command.memory, tuple(self.command.programs.values())
+        if not isinstance(draw, Draw) or outcome.skip_reasons:
+            return
+        if len(set(self.command.attachments)) < len(self.command.attachments):  # two layers of one texture
+            return
+        for level in draw.framebuffer.levels if programs in memory.cache.checked_programs else ():
+            store, (width, height, layers) = level.store, level.extent
+            image, read = memory.cached(store, store.words), memory.sources[store].read_part
+            is_plain = layers == 1 and store not in outcome.trackers.bound
+            if image and read and is_plain and width * height > ALWAYS_READ_WHOLE:
+                (xs, ys), first_row = outcome.covered, level.start // (width * level.format.channels)
+                # A helper invocation may lie outside the framebuffer.
+                columns, rows = range(width), range(first_row, first_row + height)
+                rectangle = Rectangle(columns[max(xs.start, 0) : xs.stop], rows[max(ys.start, 0) : ys.stop])
+                self.parts[store] = CoveredPart(image, rectangle, read)
+        memory.cache.checked_programs.add(programs)
+
+    def confirm(self, written: set[Store]) -> bool:
+        """Say whether what the driver is about to write over is as the snapshot has it."""
+        are_parts_right = all(
+            each.image.is_right_within(each.rectangle, each.read) for each in self.parts.values()
+        )
+        return are_parts_right and not self.command.memory.refresh(written - self.parts.keys())
+
+    def read_whole(self) -> bool:
+        """Give up on every reused image, and read it back. Say whether any was out of date."""
+        memory, self.parts = self.command.memory, {}
+        return memory.refresh(memory.sources)
+
+    def read_after(self, store: Store) -> np.ndarray | None:
+        """Return a store's words as the driver has left them, if it will give them back."""
+        if part := self.parts.get(store):
+            part.image.update(part.rectangle, part.read, self.command.call.place)
+            return part.image.words
+        read = self.command.memory.sources[store].read
+        return read() if read else None
+
+    def words_read(self, store: Store) -> Runs:
+        if not (part := self.parts.get(store)):
+            return Runs.all_of(store)
+        (columns, rows), (*_, width, channels) = part.rectangle, self.command.memory.sources[store].shape
+        starts = range(columns.start * channels, len(store.words), width * channels)
+        return Runs(starts[rows.start : rows.stop], len(columns) * channels)

@@ -1,0 +1,162 @@
+"""Keep the texels that were recently read, so that a draw costs by what it touches.
+
+An image is *current* from the time that it is read until a call that may change any texel. A command takes
+a current image from here, and does not read it back. Calls from C are not seen, so that is only a guess:
+readback_plan.py says how it is checked.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from xxhash import xxh3_128_digest
+
+from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle
+from glports.tools.sanitizer.intercept.places import Place
+from glports.tools.sanitizer.snapshot.formats import ReadbackFormat
+from glports.tools.sanitizer.snapshot.readback import WINDOW, Key, Unreadable
+
+MOST_CURRENT, MOST_EXPIRED = 1 << 30, 256 << 20  # bytes of words
+PartReader: TypeAlias = Callable[[Rectangle], np.ndarray]
+
+
+class ImageId(NamedTuple):
+    key: Key
+    readback: ReadbackFormat
+    extent: tuple[int, int, int]
+
+    def part_of(self, words: np.ndarray, rectangle: Rectangle) -> np.ndarray:
+        """View a rectangle of the image's words as [row, column, channel]."""
+        (columns, rows), texels = rectangle, words.reshape(-1, self.extent[0], self.readback.format.channels)
+        return texels[rows.start : rows.stop, columns.start : columns.stop]
+
+
+@dataclass(eq=False)
+class PartialUpdates:
+    """The draws into one attachment after each of which only the rectangle that it covers was read back."""
+
+    place: Place  # of the first
+    read_part: PartReader
+    last: Rectangle
+    # Two arrays take turns to hold the words, since a draw's snapshot needs those from before it.
+    arrays: list[np.ndarray] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class CachedImage:
+    identity: ImageId
+    words: np.ndarray
+    texels: np.ndarray | None  # that the words were converted from
+    updates: PartialUpdates | None = None
+    known_digest: bytes = b""
+
+    @property
+    def digest(self) -> bytes:
+        """Two images that differ have different digests."""
+        self.known_digest = self.known_digest or xxh3_128_digest(self.words.data)
+        return self.known_digest
+
+    @property
+    def is_cleared(self) -> bool:
+        channels = self.identity.readback.format.channels
+        return np.array_equal(self.words[channels:], self.words[:-channels])
+
+    def is_right_within(self, rectangle: Rectangle, read_part: PartReader) -> bool:
+        ours = self.identity.part_of(self.words, rectangle).reshape(-1)
+        return not ours.size or np.array_equal(ours, self.identity.readback.words(read_part(rectangle)))
+
+    def update(self, rectangle: Rectangle, read_part: PartReader, place: Place) -> None:
+        """Read a rectangle back. The array that held the words is left as it is until the next update."""
+        updates = self.updates = self.updates or PartialUpdates(place, read_part, rectangle)
+        if not all(rectangle):
+            return
+        part_of, new_words = self.identity.part_of, self.identity.readback.words(read_part(rectangle))
+        self.known_digest = xxh3_128_digest(self.digest + repr(rectangle).encode() + new_words.tobytes())
+        if len(updates.arrays) < 2:
+            words = self.words.copy()
+        else:
+            words = updates.arrays.pop(0)
+            part_of(words, updates.last)[:] = part_of(self.words, updates.last)
+        part_of(words, rectangle)[:] = new_words.reshape(len(rectangle.rows), len(rectangle.columns), -1)
+        updates.arrays.append(words)
+        self.words, self.texels, updates.last = words, None, rectangle
+
+
+class TexelCache:
+    """The images that were last used, with the least recent first.
+
+    `on_stray_change` is told the first of some draws after which a texel that none covers has changed.
+    """
+
+    def __init__(self, on_stray_change: Callable[[Place], None]) -> None:
+        self.on_stray_change = on_stray_change
+        self.images: OrderedDict[ImageId, CachedImage] = OrderedDict()
+        self.size = 0
+        self.current: set[ImageId] = set()
+        self.checked_programs: set[Hashable] = set()  # a draw of each has had all its rows read back
+
+    def reuse(self, identity: ImageId) -> CachedImage | None:
+        if identity not in self.current or identity not in self.images:
+            return None
+        self.images.move_to_end(identity)
+        return self.images[identity]
+
+    def read(self, identity: ImageId, read: Callable[[], np.ndarray]) -> CachedImage:
+        """Read all of an image back. If it has not changed, it need not be converted again."""
+        texels, old = read(), self.images.get(identity)
+        if (
+            old
+            and not old.updates
+            and old.texels is not None
+            and np.array_equal(old.texels.view("u1"), texels.view("u1"))
+        ):
+            self.images.move_to_end(identity)
+            return old
+        image = CachedImage(identity, identity.readback.words(texels), texels)
+        if old and old.updates:
+            if np.array_equal(old.words, image.words):
+                image.known_digest = old.known_digest
+            elif (
+                identity.key.kind != WINDOW and not image.is_cleared
+            ):  # as Qt's are, from C, before each frame
+                self.on_stray_change(old.updates.place)
+        self.drop(identity)
+        self.images[identity] = image
+        self.size += image.words.nbytes
+        self.shrink_to(MOST_CURRENT)
+        return image
+
+    def shrink_to(self, size: int) -> None:
+        for identity, image in list(self.images.items()) if self.size > size else ():
+            if self.size > size and not image.updates:
+                self.drop(identity)
+
+    def drop(self, identity: ImageId) -> None:
+        self.current.discard(identity)
+        if image := self.images.pop(identity, None):
+            self.size -= image.words.nbytes
+
+    def check_partial_updates(self) -> None:
+        """Read back each attachment of which only parts were, to see that the rest is unchanged.
+
+        A window is left out, since it need not own its pixels.
+        """
+        for identity, image in list(self.images.items()):
+            if (updates := image.updates) and identity.key.kind != WINDOW:
+                with suppress(Unreadable):  # a call from C has deleted it
+                    self.read(identity, partial(updates.read_part, Rectangle.around(identity.extent)))
+            if self.images.get(identity) is image and image.updates:
+                self.drop(identity)
+
+    def expire(self) -> None:
+        """Take no image to be current any longer. Keep only those whose conversion is worth saving."""
+        for identity, image in list(self.images.items()):
+            if image.updates or image.texels is None or np.may_share_memory(image.texels, image.words):
+                self.drop(identity)
+        self.shrink_to(MOST_EXPIRED)
+        self.current.clear()
+        self.checked_programs.clear()
