@@ -188,6 +188,7 @@ ROWS = {
         "sanitized ÷ the driver alone, in processor time: a ray marcher at 1280 × 720", "raymarch", most=25
     ),
     "sanitize-scene": of_the_sanitizer("the same, for a frame of skinning_deferred", "scene", most=30),
+    "sanitize-draws": of_the_sanitizer("the same, for 200 draws with a moving camera", "draws", most=30),
     "sanitize-cores": of_the_sanitizer("the sanitized ray marcher on one core ÷ on two", "cores", least=1.7),
     "sanitize-memory": of_the_sanitizer(
         "the extra peak of memory ÷ the data, when a dispatch rewrites 64 MB", "memory", most=10

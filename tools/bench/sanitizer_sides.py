@@ -21,6 +21,7 @@ from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import target
 from glports.tools.bench.gl_sides import FRAME
+from glports.tools.bench.spheres import textured_spheres
 from glports.tools.bench.timing import KEPT, Side, Wrong
 from glports.tools.catalog import find
 from glports.tools.catalog.choice import Choice
@@ -123,6 +124,10 @@ def raymarch() -> list[Side]:
 
 def scene() -> list[Side]:
     return in_processor_time(partial(deferred_frames(), FRAME))
+
+
+def draws() -> list[Side]:
+    return in_processor_time(textured_spheres())
 
 
 def on_cores(side: Side, cores: list[int]) -> Side:

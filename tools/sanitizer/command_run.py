@@ -154,7 +154,7 @@ class CommandRun:
     def from_cache(self, snapshot: Snapshot, options: Options) -> Outcome | None:
         """Return the outcome of an earlier command with the same snapshot, if there was one."""
         must_run = self.command.captures or self.settings.traced is not None or self.objects.withheld.stale
-        if must_run or not self.cache:
+        if must_run or not (self.cache and self.cache.may_have_come_before(snapshot)):
             return None
         memory, stores = self.command.memory, self.command.memory.sources
         contents = [

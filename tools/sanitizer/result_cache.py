@@ -106,6 +106,17 @@ class ResultCache:
     def clear(self) -> None:
         self.entries: OrderedDict[bytes, CachedResult] = OrderedDict()
         self.size = 0
+        self.uniforms_seen: set[int] = set()
+
+    def may_have_come_before(self, snapshot: Snapshot) -> bool:
+        """Rule most commands of a moving scene out by their uniforms, which is quicker than a digest."""
+        if len(self.uniforms_seen) > MOST_COMMANDS:
+            self.uniforms_seen.clear()
+        count = len(self.uniforms_seen)
+        self.uniforms_seen.add(
+            hash(tuple(each.uniforms.words.tobytes() for each in snapshot.shaders.values()))
+        )
+        return len(self.uniforms_seen) == count
 
     def get(self, digest: bytes) -> CachedResult | None:
         if digest in self.entries:

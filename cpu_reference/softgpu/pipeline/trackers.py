@@ -28,6 +28,7 @@ CELL, ACCESS = np.dtype(Cell), np.dtype(Access)
 SPACES = {Role.COUNTER: Space.COUNTER, Role.IMAGE: Space.IMAGE, Role.SAMPLER: Space.IMAGE}
 DTYPES = {Kind.FLOAT: "f4", Kind.DOUBLE: "f8", Kind.INT: "i4", Kind.UINT: "u4", Kind.BOOL: "u4"}
 FORMAT_FIELDS = "channels", "least", "greatest", "steps", "relative_step", "error"  # that a View has too
+ARRAYS = "validity", "precise", "touched", "cells", "results", "accesses", "clocks"  # the same, of a Tracker
 # For View.decoding: the linear value of each byte, and then the radius of each. The curve bends upwards.
 DECODED_BYTES = np.array([to_linear(byte / 255) for byte in range(256)])
 FROM_SRGB = np.r_[DECODED_BYTES, [texel_range(byte)[1] for byte in range(256)] - DECODED_BYTES]
@@ -43,11 +44,16 @@ def sparse_zeros(count: int, dtype: Any) -> np.ndarray:
     return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
 
 
+def limits_of(level: Level) -> dict[str, Any]:
+    return {name: getattr(level.format, name) for name in FORMAT_FIELDS}
+
+
 class Tracker:
     """What a command has done to one store. state.View says what each array holds."""
 
     def __init__(self, store: Store, precise: np.ndarray | None = None) -> None:
         self.store = store
+        self.validity = store.validity
         self.precise = precise
         self.touched: Any = None
         self.cells: Any = None
@@ -75,19 +81,20 @@ class Tracker:
         if has_clocks and self.clocks is None:
             self.clocks = np.zeros(state.PLANES * len(self.store.words), np.int32)
 
-    def view(self, start: int, size: int, **more: Any) -> View:
-        words, validity = self.store.words, self.store.validity
-        view = View(words=words, validity=validity, start=start, size=size, is_known=True, **more)
+    def view(self, start: int, size: int, like: View | None = None, **more: Any) -> View:
+        """Return a view of some words. Its other fields are copied from `like`, or else set from `more`."""
+        words = self.store.words
+        view = View.from_buffer_copy(like) if like else View(is_known=True, **more)
+        view.words, view.start, view.size = words, start, size
         view.total = view.lowest = len(words)
-        for name in ("precise", "touched", "cells", "results", "accesses", "clocks"):
+        for name in ARRAYS:
             if (array := getattr(self, name)) is not None:
                 setattr(view, name, array)
         self.views.append(view)
         return view
 
-    def view_of(self, level: Level, **more: Any) -> View:
-        limits = {name: getattr(level.format, name) for name in FORMAT_FIELDS}
-        return self.view(level.start, level.size, extent=level.extent, **limits, **more)
+    def view_of(self, level: Level) -> View:
+        return self.view(level.start, level.size, extent=level.extent, **limits_of(level))
 
     @property
     def span(self) -> slice:
@@ -232,6 +239,9 @@ class Trackers(dict[Store, Tracker]):
         fields = {"samples": texture.samples, "misuses": misuse.accesses if misuse else 0}
         if not texture.levels or (misuse and misuse.reads_black):
             return [View(is_known=bool(misuse and misuse.reads_black), swizzle=(0, 1, 2, 3), **fields)]
-        fields |= texture.sampler._asdict() | {"levels": len(texture.levels)}
-        decoding = FROM_SRGB if texture.decodes_srgb else None
-        return [self[level.store].view_of(level, decoding=decoding, **fields) for level in texture.levels]
+        fields |= texture.sampler._asdict() | limits_of(texture.levels[0]) | {"levels": len(texture.levels)}
+        like = View(is_known=True, decoding=FROM_SRGB if texture.decodes_srgb else None, **fields)
+        views = [self[level.store].view(level.start, level.size, like) for level in texture.levels]
+        for view, level in zip(views, texture.levels, strict=True):
+            view.extent = level.extent
+        return views

@@ -141,6 +141,7 @@ class Binding:
 GL = Binding()
 
 
+@cache
 def constant(name: str) -> int:
     """Return a GL constant by its name, without the GL_ in front."""
     return getattr(GL, f"GL_{name}")
@@ -149,6 +150,9 @@ def constant(name: str) -> int:
 @cache
 def array_type(kind: Any, count: int) -> Any:
     return kind * max(count, 16)  # room for whatever the driver gives
+
+
+INTEGERS = array_type(ctypes.c_int, 1)
 
 
 def query_array(
@@ -161,7 +165,8 @@ def query_array(
 
 
 def query_integer(function: Callable[..., None], *arguments: Any) -> int:
-    return query_array(function, *arguments, count=1)[0]
+    function(*arguments, results := INTEGERS())
+    return results[0]
 
 
 def query_floats(function: Callable[..., None], *arguments: Any, count: int = 1) -> tuple[float, ...]:

@@ -5,7 +5,9 @@ Their spread is how far a correct float32 result may be from the exact one.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from glports.cpu_reference.softgpu.interpreter.state import KIND_SHIFT
 from glports.cpu_reference.softgpu.pipeline.commands import run
 from glports.cpu_reference.softgpu.pipeline.outcome import Options, Outcome
 from glports.cpu_reference.softgpu.pipeline.snapshot import Level, Store, Texture
+from glports.cpu_reference.softgpu.pipeline.trackers import Tracker
 from glports.cpu_reference.softgpu.taint import NEAR, ORDERED, UNIT
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.command import Command
@@ -36,6 +39,28 @@ class Float64Copy:
     kinds: np.ndarray
     is_ordered: np.ndarray
     places: np.ndarray
+    rounded: dict[int, np.ndarray] = field(default_factory=dict)  # what as_read gave, by the run
+
+    def as_read(self, seed: int, level: Level | None) -> np.ndarray:
+        """Return one run's values. In all but the exact run, texels that a shader stored are rounded."""
+        values = self.values[seed]
+        if not (seed and level and (level.format.steps[0] or level.format.relative_step)):
+            return values
+        if seed not in self.rounded and self.places.any():
+            relative_step = level.format.relative_step
+            step = relative_step * np.abs(values) if relative_step else level.format.steps[0]
+            is_rounded = (self.places > 0) & (values != np.floor(values))
+            values = values + is_rounded * step * np.random.default_rng(seed).uniform(
+                -0.25, 0.25, len(values)
+            )
+        return self.rounded.setdefault(seed, values)
+
+
+class Written(NamedTuple):
+    """What one run wrote to one store."""
+
+    words: np.ndarray  # their indices
+    results: np.ndarray
 
 
 def copy_of_upload(words: np.ndarray) -> Float64Copy:
@@ -78,7 +103,9 @@ class Float64History:
         """
         own = self.copies.get(key)
         alike = [each for each in (own, *self.copies.values()) if each and len(each.words) == len(words)]
-        if same := next((each for each in alike if np.array_equal(each.words, words)), None):
+        if same := next(
+            (each for each in alike if each.words is words or np.array_equal(each.words, words)), None
+        ):
             return same
         fresh = copy_of_upload(words)
         if alike and alike[0] is own:
@@ -97,48 +124,46 @@ class Float64History:
         bindings = (each for shader in command.snapshot.shaders.values() for each in shader.bindings)
         textures = (each for each in bindings if isinstance(each, Texture))
         levels = {level.store: level for each in textures for level in each.levels}
-        results = {
-            store: replace(before[store], words=words, values=before[store].values.copy())
-            for store, words in after.items()
-            if store in keys
-        }
+        written: dict[Store, list[Written]] = {store: [] for store in after if store in keys}
         for seed in range(RUNS):
-            precise = {store: values_as_read(each, seed, levels.get(store)) for store, each in before.items()}
+            precise = {store: each.as_read(seed, levels.get(store)) for store, each in before.items()}
             run_mode = RunMode(exact=True, seed=seed, loop_budget=options.run_mode.loop_budget)
             exact = Options(run_mode, options.threads, precise=precise, progress=options.progress)
             outcome = run(command.snapshot, exact)
-            for store, result in results.items():
-                self.store_results(command, outcome, store, result, seed)
-        self.copies |= {keys[store]: each for store, each in results.items()}
+            if seed == 0:
+                first = outcome
+            for store, runs in written.items():
+                runs += (
+                    [written_to(tracker)] if (tracker := outcome.trackers[store]).cells is not None else []
+                )
+        for store, runs in written.items():
+            result = self.copies[keys[store]]
+            if sum(each is result for each in self.copies.values()) > 1:  # it is a copy of another object
+                result = self.copies[keys[store]] = deepcopy(result)
+            result.words, result.rounded = after[store], {}
+            if runs:
+                self.store_results(command, first, store, result, runs)
 
     def store_results(
-        self, command: Command, outcome: Outcome, store: Store, result: Float64Copy, seed: int
+        self, command: Command, outcome: Outcome, store: Store, result: Float64Copy, runs: list[Written]
     ) -> None:
-        """Put what one run wrote to a store into `result`."""
-        tracker = outcome.trackers[store]
-        if tracker.cells is None:
-            return
-        words = tracker.span.start + np.flatnonzero(tracker.written())
-        if seed == 0:
-            changed = result.words != tracker.store.words  # by the driver, whether or not by us
-            result.values[:, changed] = result.words.view(np.float32)[changed]
-            result.kinds, result.places = result.kinds.copy(), result.places.copy()
-            result.is_ordered = result.is_ordered | changed
-            kinds = tracker.touched[words] >> KIND_SHIFT
-            result.kinds[words] = np.where(kinds <= Kind.UINT, kinds, -1)
-            taints = tracker.cells["radius"][words].astype(float) * -UNIT
-            result.is_ordered[words] = (taints >= ORDERED) & (taints < NEAR)
-            sites, which = np.unique(tracker.writers(words)["site"], return_inverse=True)
-            writers = (outcome.sites[each or tracker.site] for each in sites.tolist())
-            places = (command.place(stage, site.line) for stage, site in writers)
-            numbers = [self.places.setdefault(each, len(self.places) + 1) for each in places]
-            result.places[words] = np.array(numbers, np.int32)[which]
-        is_sure = ~result.is_ordered[words]
-        result.values[seed, words[is_sure]] = tracker.results[words[is_sure]]
-        doubles = words[result.kinds[words] == Kind.DOUBLE]
-        bits = tracker.cells["bits"]
-        halves = np.column_stack([bits[doubles], bits[doubles + 1]])
-        result.values[seed, doubles] = halves.view(np.float64)[:, 0]
+        """Put what each run wrote to a store into `result`. `outcome` is that of the exact run."""
+        tracker, words = outcome.trackers[store], runs[0].words
+        changed = np.flatnonzero(result.words != store.words)  # by the driver, whether or not by us
+        result.values[:, changed] = result.words.view(np.float32)[changed]
+        result.is_ordered[changed] = True
+        kinds = tracker.touched[words] >> KIND_SHIFT
+        result.kinds[words] = np.where(kinds <= Kind.UINT, kinds, -1)
+        taints = tracker.cells["radius"][words].astype(float) * -UNIT
+        result.is_ordered[words] = (taints >= ORDERED) & (taints < NEAR)
+        sites, which = np.unique(tracker.writers(words)["site"], return_inverse=True)
+        writers = (outcome.sites[each or tracker.site] for each in sites.tolist())
+        places = (command.place(stage, site.line) for stage, site in writers)
+        numbers = [self.places.setdefault(each, len(self.places) + 1) for each in places]
+        result.places[words] = np.array(numbers, np.int32)[which]
+        for values, (words, results) in zip(result.values, runs, strict=True):
+            is_sure = ~result.is_ordered[words] | (result.kinds[words] == Kind.DOUBLE)
+            values[words[is_sure]] = results[is_sure]
 
     def references_of(self, key: object, words: np.ndarray) -> np.ndarray:
         self.run_pending()
@@ -154,15 +179,13 @@ class Float64History:
         return list(self.places)[number - 1]
 
 
-def values_as_read(copy: Float64Copy, seed: int, level: Level | None) -> np.ndarray:
-    """Return one run's values. In all but the exact run, texels that a shader stored get a rounding error."""
-    values = copy.values[seed]
-    if not (seed and level and (level.format.steps[0] or level.format.relative_step)):
-        return values
-    relative_step = level.format.relative_step
-    step = relative_step * np.abs(values) if relative_step else level.format.steps[0]
-    is_rounded = (copy.places > 0) & (values != np.floor(values))
-    return values + is_rounded * step * np.random.default_rng(seed).uniform(-0.25, 0.25, len(values))
+def written_to(tracker: Tracker) -> Written:
+    words = tracker.span.start + np.flatnonzero(tracker.written())
+    results, bits = tracker.results[words], tracker.cells["bits"]
+    is_double = tracker.touched[words] >> KIND_SHIFT == Kind.DOUBLE
+    halves = np.column_stack([bits[words[is_double]], bits[words[is_double] + 1]])
+    results[is_double] = halves.view(np.float64)[:, 0]
+    return Written(words, results)
 
 
 def references_in(copy: Float64Copy) -> np.ndarray:
