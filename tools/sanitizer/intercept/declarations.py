@@ -4,11 +4,15 @@ They are not public, so setup.cfg limits its version, and tests/sanitizer/test_b
 """
 
 import ctypes
+import marshal
 import re
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from glports.tools.sanitizer.intercept.functions import CONTEXT_RELEASES, SWAPS, VENDOR_SUFFIX
+from glports.tools.system.requirements import require_pyopengl
+from glports.tools.system.search_path import PYOPENGL_TABLE
 
 SCALARS = {
     "None": None,
@@ -34,10 +38,19 @@ class Signature(NamedTuple):
 
 
 @cache
-def declared() -> dict[str, tuple[str, tuple[str, ...], tuple[str, ...]]]:
-    from OpenGL import _declarations  # only now: PyOpenGL reads its settings when it is imported
+def pyopengl_modules() -> dict[str, Any]:
+    """Read each module's extension, constants and commands. `import OpenGL` could give the program's copy."""
+    table = marshal.loads(Path(require_pyopengl(), PYOPENGL_TABLE).read_bytes())
+    return {module: marshal.loads(contents) for module, contents in sorted(table.items())}
 
-    return {name: (module, *rest) for module, name, *rest in _declarations.declared_commands("GL")}
+
+@cache
+def declared() -> dict[str, tuple[str, tuple[str, ...], tuple[str, ...]]]:
+    return {
+        name: (module, arguments, types)
+        for module, (_, _, commands, _) in pyopengl_modules().items()
+        for name, arguments, types in commands
+    }
 
 
 @cache
@@ -58,12 +71,10 @@ def signature_of(name: str) -> Signature | None:
 @cache
 def constants() -> dict[str, int]:
     """Return the constants of every version, and of the extensions that name a format."""
-    from OpenGL import _declarations
-
     versions = "1_0 1_1 1_2 1_3 1_4 1_5 2_0 2_1 3_0 3_1 3_2 3_3 4_0 4_1 4_2 4_3 4_4 4_5 4_6"
     modules = ["EXT.texture_sRGB", "EXT.texture_sRGB_decode"]
     modules += [f"VERSION.GL_{each}" for each in versions.split()]
-    tables = [_declarations.contents_for(f"OpenGL.raw.GL.{module}")["constants"] for module in modules]
+    tables = [pyopengl_modules()[f"OpenGL.raw.GL.{module}"][1] for module in modules]
     scalars = "BYTE UNSIGNED_BYTE SHORT UNSIGNED_SHORT INT UNSIGNED_INT FLOAT"
     found = {f"GL_{name}": number for number, name in enumerate(scalars.split(), 0x1400)}
     found["GL_DOUBLE"] = 0x140A
