@@ -13,12 +13,14 @@ from glports.ports.support.libraries import require_opengl
 from glports.tools.cli.arguments import parser, script_parser
 from glports.tools.cli.outputs import try_outputs
 from glports.tools.system.blame import port_errors
+from glports.tools.system.search_path import standard_library_first
 from glports.tools.system.streams import private_output
 
 if TYPE_CHECKING:  # it loads OpenGL
     from glports.ports.support.spec import PortSpec
 
 
+@standard_library_first()
 def main(argv: Sequence[str] | None = None) -> int:
     flags = parser().parse_args(argv)
     flags.is_command = argv is None

@@ -28,7 +28,10 @@ def program_of(flags: Namespace) -> Program:
     name, *arguments = python_arguments
     if flags.module is not None:
         top = name.partition(".")[0]
-        require(top and (PathFinder.find_spec(top, ["."]) or find_spec(top)), f"there is no module {name}")
+        require(
+            top and (PathFinder.find_spec(top, [str(Path.cwd())]) or find_spec(top)),
+            f"there is no module {name}",
+        )
         return Program(name, ["-m", *python_arguments])
     path = Path(name).expanduser()
     require(path.exists(), f"there is no file {path}")

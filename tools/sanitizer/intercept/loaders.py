@@ -54,8 +54,9 @@ def hook_glcontext(module: Any) -> None:
     def with_loaders(find: Callable[..., Any]) -> Callable[..., Any]:
         return lambda *name: lambda *given, **named: HookingLoader(find(*name)(*given, **named))
 
-    module.default_backend = with_loaders(module.default_backend)
-    module.get_backend_by_name = with_loaders(module.get_backend_by_name)
+    if hasattr(module, "get_backend_by_name"):  # or else it is the program's own module of that name
+        module.default_backend = with_loaders(module.default_backend)
+        module.get_backend_by_name = with_loaders(module.get_backend_by_name)
 
 
 class AfterImport:
@@ -106,7 +107,7 @@ def hook_loaders() -> None:
 
 def known_addresses() -> dict[int, str]:
     """Return the name of each function that is to be hooked, by its address in the driver."""
-    if not any(True for _ in systems()):  # declared() would import PyOpenGL before the program sets it up
+    if not any(True for _ in systems()):  # so there is no need to read the declarations yet
         return {}
     names = [name for name in declared() if family_of(name) in hooks.HOOKED_FAMILIES]
     return {

@@ -16,12 +16,19 @@ from typing import Any, NoReturn
 from glports.cpu_reference.compiling.listeners import LISTENERS
 from glports.tools.sanitizer.findings import Report, describe_failure
 from glports.tools.sanitizer.intercept import hooks, places
+from glports.tools.sanitizer.intercept.functions import Family
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.intercept.loaders import intercepted
 from glports.tools.sanitizer.intercept.places import TOOLS, Place, is_in_binding, path_as_given
 from glports.tools.sanitizer.process import journal
+from glports.tools.sanitizer.process.imports import show_program_modules
 from glports.tools.sanitizer.process.journal import OPTIONS, ChildOptions, Message
-from glports.tools.sanitizer.process.spawning import SHELLS, may_run_unwatched, split_command
+from glports.tools.sanitizer.process.spawning import (
+    SHELLS,
+    describe_unfollowed,
+    may_run_unwatched,
+    split_command,
+)
 from glports.tools.sanitizer.snapshot.programs import keep_sources
 from glports.tools.sanitizer.snapshot.tessellator import SERVER
 from glports.tools.sanitizer.watcher import FAMILIES, Watcher
@@ -40,6 +47,14 @@ def stop_program(folder: Path) -> NoReturn:
     os._exit(0)
 
 
+def forward_and_leave(call: Call) -> None:
+    """The outermost handler of every call."""
+    try:
+        call.forward()
+    finally:
+        show_program_modules()
+
+
 class WatchedProcess:
     """The sanitizer within one process. Each process has its own watcher, a forked one too."""
 
@@ -53,6 +68,7 @@ class WatchedProcess:
 
     def start(self) -> None:
         self.stack.close()
+        self.write(Message.FOLLOWED)
         report = Report(on_change=self.write, on_progress=self.on_progress)
         self.watcher = Watcher(self.options.settings, report)
         self.stack.enter_context(intercepted(self.on_call, FAMILIES, all_threads=True))
@@ -95,23 +111,24 @@ class WatchedProcess:
             command, environment = [SHELLS[0], "-c", os.fsdecode(arguments[0])], os.environ
         elif event in SPAWN_EVENTS and (given := split_command(arguments[1])) and SERVER not in given:
             command = [os.fsdecode(arguments[0] or given[0]), *given[1:]]
-            environment = arguments[-1] or os.environ
+            environment = os.environ if arguments[-1] is None else arguments[-1]
         else:
             return
-        if may_run_unwatched(command, environment):
-            child = " ".join(command[:3])
-            self.watcher.report.could_not_run(f"the child process {child}, which could not be followed")
+        folder = os.fsdecode(arguments[2] or "") if event == "subprocess.Popen" else ""
+        if may_run_unwatched(command, environment, folder):
+            self.watcher.report.could_not_run(describe_unfollowed(command))
 
     def on_compile(self, module: str | None) -> None:
         if module and module.partition(".")[0] == "glports":
             self.write(Message.COMPILING)
 
 
-def begin(folder: Path) -> None:
-    if not (folder / OPTIONS).exists():  # the run is over
+def begin(shared_folder: str) -> None:
+    if not ((folder := Path(shared_folder)) / OPTIONS).exists():  # the run is over
         return
     options: ChildOptions = pickle.loads((folder / OPTIONS).read_bytes())
     places.PATHS_AS_GIVEN[str(Path(options.script).absolute())] = options.script
+    hooks.SUBSCRIPTIONS.insert(0, hooks.Subscription(forward_and_leave, set(Family), None, frozenset()))
     keep_sources()
     process = WatchedProcess(folder, options)
     if sys.platform != "win32":

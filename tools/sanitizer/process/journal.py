@@ -29,6 +29,7 @@ class ChildOptions:
 class Message(Enum):
     """What a record can begin with, apart from a method of Report that the parent is to call."""
 
+    FOLLOWED = auto()  # the first record of each process, so that every one has a journal
     PROGRESS = auto()  # the command under way, and the share of it that is done
     COMPILING = auto()
     FAILED = auto()  # how the program failed
@@ -48,13 +49,17 @@ def is_first(folder: Path) -> bool:
     return True
 
 
+def path_of(folder: Path, process: int) -> Path:
+    return folder / f"{process}.journal"
+
+
 def write(folder: Path, *record: Any) -> None:
     """Write one record: a Message or a method of Report, and its arguments.
 
     If nobody is reading any more, the process has been told to end.
     """
     try:
-        with (folder / f"{os.getpid()}.journal").open("ab") as file:
+        with path_of(folder, os.getpid()).open("ab") as file:
             file.write(pickle.dumps(record))
     except FileNotFoundError:
         os._exit(0)

@@ -14,9 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from glports.cpu_reference.errors import CannotRun
 from glports.tools.sanitizer.findings import Finding, Report
 from glports.tools.sanitizer.process import journal
 from glports.tools.sanitizer.process.journal import ChildOptions, Message
+from glports.tools.sanitizer.process.spawning import unwatched_descendants
 from glports.tools.system.signals import ENDING
 from glports.tools.system.terminal import say, say_once
 
@@ -95,7 +97,7 @@ class JournalMonitor:
                 run.is_stopped = True
             elif message is Message.MODULE_RESULT:
                 run.module_results += arguments
-            else:
+            elif message is not Message.FOLLOWED:
                 message(report, *arguments)
             if message is Report.add_counts:
                 run.progress = ""
@@ -152,11 +154,13 @@ def run_program(
         child = subprocess.Popen([sys.executable, *arguments], env=environment, stdout=stdout)
         monitor = JournalMonitor(journal.JournalReader(folder), on_finding, on_trace)
         run = monitor.run
+        unwatched: set[str] = set()
         try:
             while child.poll() is None and not (signals or run.is_stopped or run.is_out_of_time):
                 time.sleep(POLL)
                 monitor.catch_up()
                 monitor.show_progress()
+                unwatched.update(unwatched_descendants(child.pid, folder))
                 run.is_out_of_time = is_out_of_time(run)
         finally:
             was_running = child.poll() is None
@@ -170,5 +174,10 @@ def run_program(
         if not run.is_stopped and any(map(is_alive, run.unfinished.keys() - {child.pid})):
             run.report.could_not_run("whatever a child process does after the program has ended")
         if (unfollowed := folder / journal.UNFOLLOWED).exists():
-            run.report.could_not_run(f"a child process, whose {unfollowed.read_text()} lacks glports")
+            reason = unfollowed.read_text("utf-8")
+            if not (folder / journal.BEGUN).exists():
+                raise CannotRun(reason)
+            run.report.could_not_run(f"a child process, since {reason}")
+        for each in sorted(unwatched):
+            run.report.could_not_run(each)
     return run
