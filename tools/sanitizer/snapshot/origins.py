@@ -1,7 +1,8 @@
 """Map a line of a shader back to the user's own file and line.
 
 A shader's text may have been read from a file, joined from several, or written as Python strings, with values
-filled in. So its lines are searched for in all of those, much as diff matches two texts.
+filled in. So its lines are searched for in all of those, much as diff matches two texts. A place always
+quotes what its file holds, and then what was compiled if that differs.
 """
 
 import ast
@@ -16,7 +17,7 @@ from typing import Any, TypeAlias
 
 from glports.cpu_reference.files.glsl import MOST_CHARACTERS, without_comments
 from glports.cpu_reference.softgpu.program import Stage
-from glports.tools.sanitizer.intercept.places import TOOLS, Place, calling_frames, path_as_given
+from glports.tools.sanitizer.intercept.places import TOOLS, Place, calling_frames, is_installed, path_as_given
 from glports.tools.system.source_maps import SOURCE_MAPS
 
 OPENED: dict[str, None] = {}  # the files that the program has read, the latest last
@@ -26,6 +27,8 @@ NOT_SHADERS = (".py", ".pyc", ".kernel", ".spv", ".so", ".png", ".jpg", ".npy", 
 LOOKS_LIKE_GLSL = re.compile(r"void\s+main|#\s*version|\bgl_[A-Z]|\b(vec[234]|uniform|layout)\b")
 LIBRARIES = re.compile(r"[\\/](numba|numpy|llvmlite|_pytest|OpenGL)[\\/]")  # large, and unlikely to hold it
 SIMILAR = 0.7  # two lines that share this much count as the same, with a value filled in
+AS_COMPILED = "         compiled as: "  # it stands below a quoted line that was changed on its way
+NEIGHBOURS = 3  # lines on each side. A merely similar line counts only in a file that holds one of them
 
 # A file or a string literal that a shader may come from: each line without its spaces, and its place.
 Candidate: TypeAlias = list[tuple[str, Place]]
@@ -73,7 +76,7 @@ def string_literals(file: str, source: str) -> Iterator[Candidate]:
                 at = node.lineno + number
             elif piece := max(re.split(r"[{}…\\]", line), key=len):  # it has escapes, or is several strings
                 at = next((n for n in range(at, last + 1) if piece in strip_spaces(lines[n - 1])), at)
-            candidate.append((line, Place(path_as_given(file), at)))
+            candidate.append((line, Place(path_as_given(file), at, lines[at - 1])))
         yield candidate
 
 
@@ -84,7 +87,8 @@ def candidates_in(file: str, modified: float) -> list[Candidate]:
     if file.endswith(".py"):
         return list(string_literals(file, text)) if LOOKS_LIKE_GLSL.search(text) else []
     forms = map(lines_in, dict.fromkeys((text, without_comments(text))))  # a loader may blank the comments
-    return [[(strip_spaces(line), Place(file, n)) for n, line in enumerate(lines, 1)] for lines in forms]
+    places = [Place(file, n, line) for n, line in enumerate(lines_in(text), 1)]
+    return [list(zip(map(strip_spaces, lines), places, strict=False)) for lines in forms]
 
 
 def read_candidates(files: list[str]) -> list[Candidate]:
@@ -112,6 +116,7 @@ def match_lines(lines: list[str], candidates: list[Candidate]) -> dict[int, Plac
     """Give lines their places greedily: each round uses the candidate that holds the most unplaced text."""
     places: dict[int, Place] = {}
     contents = [{line for line, _ in candidate} for candidate in candidates]
+    held = set().union(*contents)  # such a line is never given to one that is merely similar
     while unplaced := {line for n, line in enumerate(lines) if n not in places and len(line) > 2}:
         scores = [sum(map(len, unplaced & each)) for each in contents]
         if not any(scores):
@@ -123,9 +128,8 @@ def match_lines(lines: list[str], candidates: list[Candidate]) -> dict[int, Plac
         for tag, start, end, first, last in matcher.get_opcodes():
             for n, (line, place) in zip(range(start, end), candidate[first:last], strict=False):
                 is_between = end - start == last - first and start > 0 and end < len(lines)
-                if n not in places and (
-                    tag == "equal" or is_between or similarity(lines[n], line) >= SIMILAR
-                ):
+                may_differ = lines[n] not in held and (is_between or similarity(lines[n], line) >= SIMILAR)
+                if n not in places and (tag == "equal" or may_differ):
                     places[n] = place
     return places
 
@@ -140,45 +144,78 @@ class ShaderSource:
         self.source_map = next((places for mapped, places in SOURCE_MAPS if mapped == text), None)
         callers = (each.f_code.co_filename for each in calling_frames())
         self.files = [] if self.source_map else [*reversed(OPENED), *callers]
+        self.found: dict[int, Place | None] = {}  # the results of find()
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
-        """The texts to search: the opened files and the callers, and all modules if those are not enough."""
-        nearby = read_candidates(self.files)
-        lines = [strip_spaces(line) for line in self.lines]
-        found = match_lines(lines, nearby)
-        if sum(len(line) for n, line in enumerate(lines) if n in found) > 0.8 * sum(map(len, lines)):
-            return nearby
+    def nearby(self) -> list[Candidate]:
+        """The texts of the opened files and of the callers."""
+        return read_candidates(self.files)
+
+    @cached_property
+    def everywhere(self) -> list[Candidate]:
+        """Those, and the strings of all modules, which take longer to read."""
         modules = (each for each in list(sys.modules.values()) if hasattr(each, "__dict__"))
         files = (file for each in modules if isinstance(file := vars(each).get("__file__"), str))
         scripts = (each for each in files if each.endswith(".py") and each not in self.files)
         others = [each for each in scripts if not (each.startswith(TOOLS) or LIBRARIES.search(each))]
-        return nearby + read_candidates(others)
+        return self.nearby + read_candidates(others)
 
     @cached_property
-    def places(self) -> dict[int, Place | None]:
-        """The place of each line, counting from 0. It is None once a search for a similar line has failed."""
+    def nearby_places(self) -> dict[int, Place]:
+        """The place of each line that is found nearby, counting from 0."""
         if not self.source_map:
-            return {**match_lines([strip_spaces(line) for line in self.lines], self.candidates)}
+            return match_lines([*map(strip_spaces, self.lines)], self.nearby)
         found = (place.rpartition(":") for place in self.source_map)
         return {n: Place(file, int(number)) for n, (file, _, number) in enumerate(found)}
 
+    @cached_property
+    def all_places(self) -> dict[int, Place]:
+        return match_lines([*map(strip_spaces, self.lines)], self.everywhere)
+
+    @cached_property
+    def is_mostly_nearby(self) -> bool:
+        sizes = [len(strip_spaces(line)) for line in self.lines]
+        return sum(sizes[n] for n in self.nearby_places) > 0.8 * sum(sizes)
+
+    def search(self, index: int) -> Place | None:
+        """Find a line, counting from 0. Its place has the text that the file has there."""
+        wanted, near = strip_spaces(self.lines[index]), self.nearby_places.get(index)
+        if near and wanted in strip_spaces(near.text) and self.is_mostly_nearby:
+            return near
+        if index in (places := self.all_places):
+            return places[index]
+        files = {places[n].file for n in range(index - NEIGHBOURS, index + NEIGHBOURS + 1) if n in places}
+        files.update(
+            path_as_given(each) for each in self.files if each.endswith(".py") and not is_installed(each)
+        )
+        lines = (line for each in self.everywhere if each[0][1].file in files for line in each)
+        scored = ((similarity(wanted, other), place) for other, place in lines)
+        score, place = max(scored, key=lambda each: each[0], default=(0, None))
+        return place if score >= SIMILAR else None
+
+    def find(self, index: int) -> Place | None:
+        if index not in self.found:
+            self.found[index] = self.nearby_places.get(index) if self.source_map else self.search(index)
+        return self.found[index]
+
     def place(self, line: int) -> Place:
         """Return the place of a line, counting from 1. One that is not found keeps its number."""
-        text = self.lines[line - 1]
-        if line - 1 not in self.places and not self.source_map:
-            wanted = strip_spaces(text)
-            scored = ((similarity(wanted, other), place) for each in self.candidates for other, place in each)
-            score, place = max(scored, key=lambda each: each[0], default=(0, None))
-            self.places[line - 1] = place if score >= SIMILAR else None
-        place = self.places.get(line - 1, Place(self.file)) or Place(f"<{self.stage} shader>", line)
+        text, place = self.lines[line - 1], self.find(line - 1)
+        if not place:
+            return (
+                Place(self.file, None, text)
+                if self.source_map
+                else Place(f"<{self.stage} shader>", line, text)
+            )
+        if not (self.source_map or strip_spaces(text) in strip_spaces(place.text)):
+            text = f"{place.text}\n{AS_COMPILED}{text.strip()}"
         return place._replace(text=text)
 
     @property
     def main_file(self) -> str | None:
         """The file that has main(), if it was found."""
         main = next((n for n, line in enumerate(self.lines) if re.search(r"\bmain\s*\(", line)), 0)
-        return place.file if (place := self.places.get(main)) else None
+        return place.file if (place := self.find(main)) else None
 
     @property
     def file(self) -> str:
