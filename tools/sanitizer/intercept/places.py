@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from enum import StrEnum, auto
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
@@ -11,8 +12,22 @@ TOOLS = str(Path(__file__).parents[2])
 PORTS = str(Path(TOOLS).with_name("ports"))
 PACKAGE_FOLDER = re.compile(r"[/\\](site|dist)-packages[/\\]")
 BINDINGS = re.compile(
-    r"(OpenGL|_?moderngl|_?zengl|pyglet\.gl|vispy\.gloo|glfw|glports\.ports\.support|contextlib|functools|runpy)\b"
+    r"(OpenGL|_?moderngl(_window)?|_?zengl|pyglet|arcade|vispy|glfw|glports\.ports\.support"
+    r"|contextlib|functools|runpy)\b"
 )
+
+
+class Library(StrEnum):
+    """A library that has its own way to spell a GL call."""
+
+    NONE = ""  # as for PyOpenGL, whose calls are those that the messages name
+    MODERNGL = auto()
+    PYGLET = auto()
+    ARCADE = auto()
+    VISPY = auto()
+
+
+LIBRARIES = {each.value: each for each in Library} | {"moderngl_window": Library.MODERNGL}  # by package
 
 
 class Place(NamedTuple):
@@ -21,6 +36,7 @@ class Place(NamedTuple):
     file: str
     line: int | None = None
     text: str = ""
+    library: Library = Library.NONE  # through which a line of Python made its call
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
@@ -57,11 +73,15 @@ def python_place() -> Place:
 
     A library's line is returned only if no line of the program itself led to it.
     """
-    fallback = None
+    # A function of pyglet.gl is the driver's own, so no frame shows that a call came through it.
+    has_only_pyglet = "pyglet.gl" in sys.modules and "OpenGL.GL" not in sys.modules
+    fallback, library = None, Library.PYGLET if has_only_pyglet else Library.NONE
     for frame in calling_frames():
-        if not is_in_binding(frame):
-            place = Place(path_as_given(frame.f_code.co_filename), frame.f_lineno)
-            if not is_installed(frame.f_code.co_filename):
-                return place
-            fallback = fallback or place
-    return fallback or Place(sys.argv[0])
+        if is_in_binding(frame):
+            library = LIBRARIES.get(frame.f_globals["__name__"].partition(".")[0]) or library
+            continue
+        place = Place(path_as_given(frame.f_code.co_filename), frame.f_lineno, library=library)
+        if not is_installed(frame.f_code.co_filename):
+            return place
+        fallback = fallback or place
+    return fallback or Place(sys.argv[0], library=library)
