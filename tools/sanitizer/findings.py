@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from glports.cpu_reference.softgpu.program import Stage, Unsupported
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.settings import Policy
+from glports.tools.sanitizer.spellings import spelt_for
 
 NOTHING_SEEN = "no dispatch or draw was seen, so nothing was judged"
 UNSEEN_WORK = (
@@ -110,6 +111,10 @@ class Finding:
         return self.kind, frozenset((self.place, self.other_place))
 
     @property
+    def spellings(self) -> list[str]:
+        return spelt_for((self.command or self.place).library, self.cure, self.message)
+
+    @property
     def brief(self) -> str:
         return self.message if self.kind is FindingKind.HOST else f"{self.place}: {self.kind}: {self.message}"
 
@@ -117,6 +122,7 @@ class Finding:
         return {name: getattr(self, name) for name in JSON_FIELDS} | {
             "other_file": self.other_place and self.other_place.file,
             "cure": self.cure,
+            "spellings": self.spellings,
             "stage": self.stage or None,
             "command": self.command and str(self.command),
         }
@@ -133,7 +139,7 @@ class Finding:
             lines.append(f"    {first}{others}, of the command at {self.command}")
         if self.cure:
             lines.append(f"    the usual cure: {self.cure}")
-        return "\n".join(lines)
+        return "\n    ".join(["\n".join(lines), *self.spellings])
 
 
 @dataclass
