@@ -142,6 +142,16 @@ def test_its_mended_form_passes_with_its_pixels_compared(name, opengl):
     assert (list(report.found.values()), report.not_run) == ([], []) and report.compared > 500
 
 
+def test_a_component_that_is_set_is_not_blamed_for_one_that_is_not():
+    with watched() as report:
+        framebuffer()
+        use("colour.r = tint.r; colour.g = tint.g;")
+        triangles(cover())
+    [error] = report.errors
+    assert error.message.startswith("some or all of the output colour was never set")
+    assert "colour.x" not in error.message
+
+
 def test_a_fault_counts_only_where_it_is_seen():
     with watched() as report:
         framebuffer()

@@ -207,9 +207,14 @@ class Messages:
         # Nothing may ever need an alpha that is left unset. If a later pass does, it is an error there.
         if fault.problem == Problem.LEFT_UNSET and (store or source.origin == Origin.MISSING_ALPHA):
             return None
-        if fault.problem == Problem.LEFT_UNSET and source.origin == Origin.UNSET_OUTPUT:
-            message = f"{what}{where}, so the attachment holds anything there"
-            return self.finding(fault, FindingKind.UNINITIALISED, message, is_error=False)
+        stage, site = self.outcome.sites[fault.at]
+        is_own_store = stage == Stage.FRAGMENT and site.name.partition(".")[0] == source.name
+        if source.origin == Origin.UNSET_OUTPUT and (is_own_store or fault.problem == Problem.LEFT_UNSET):
+            # The site may be the store to another component, or one on another path.
+            message = (
+                f"{'some or all of ' * is_own_store}{what}{where}, so the attachment holds anything there"
+            )
+            return self.finding(fault, FindingKind.UNINITIALISED, message, fault.problem == Problem.USED)
         message = f"{what}{where}, and its value {used}"
         if store and (made := self.objects.fills.place_of(key_of(store))):
             message += f". It was left so at {made}"
