@@ -123,8 +123,8 @@ SPELLINGS = (
     ),
     Spelling(
         r"GL_TEXTURE_COMPARE_MODE",
-        f"{SET_PARAMETER}COMPARE_MODE, GL_NONE)  # off. GL_COMPARE_REF_TO_TEXTURE is on",
-        'texture.compare_func = ""  # off. "<=" is on',
+        f"{SET_PARAMETER}COMPARE_MODE, GL_NONE)  # or GL_COMPARE_REF_TO_TEXTURE, for on",
+        'texture.compare_func = ""  # or "<=", for on',
     ),
     Spelling(r"\bgl[A-Z]\w+\(((GL_\w+|-?[\d.]+)(, )?)*\)"),  # any other call whose arguments are all given
 )
@@ -137,7 +137,8 @@ def code_for(spelling: Spelling, found: re.Match[str], library: Library) -> str:
         return found.expand(own)
     package, module = ("pyglet", "gl") if has_pyglet else ("OpenGL", "GL")
     calls = re.sub(r"\b(?=gl[A-Z]|GL)", f"{module}.", found.expand(spelling.raw))
-    return f"from {package} import {module}; {calls}"
+    condition = "  # with the texture bound" if "GL_TEXTURE_2D" in calls else ""
+    return f"from {package} import {module}; {calls}{condition}"
 
 
 def spellings_in(text: str, library: Library) -> Iterator[tuple[str, str]]:
