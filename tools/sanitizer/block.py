@@ -1,5 +1,6 @@
 """`with sanitize() as run`: sanitize a block, and compare its results with arrays. See docs/api.md."""
 
+import math
 from contextlib import ExitStack
 from types import TracebackType
 from typing import Any
@@ -15,8 +16,8 @@ from glports.tools.sanitizer.intercept.gl import GL
 from glports.tools.sanitizer.intercept.hooks import hooked_function
 from glports.tools.sanitizer.report import matches
 from glports.tools.sanitizer.snapshot import textures
-from glports.tools.sanitizer.snapshot.formats import ReadbackFormat
 from glports.tools.sanitizer.snapshot.readback import BUFFER, TEXTURE, Key, await_shaders, words_of_buffer
+from glports.tools.sanitizer.snapshot.textures import TextureLevel
 from glports.tools.sanitizer.watcher import Watcher
 from glports.tools.system import glslang
 
@@ -33,8 +34,8 @@ def current_context() -> Context:
     return context
 
 
-def read_level(texture: int, level: int, is_the_programs: bool = False) -> tuple[np.ndarray, ReadbackFormat]:
-    """Read one level of a texture back, and return its texels and their format.
+def read_level(texture: int, level: int, is_the_programs: bool = False) -> tuple[np.ndarray, TextureLevel]:
+    """Read one level of a texture back, and return its texels and its description.
 
     The shape is (height, width, channels), with a depth first if it has one, and with no axis for a single
     channel.
@@ -56,7 +57,7 @@ def read_level(texture: int, level: int, is_the_programs: bool = False) -> tuple
         texels = texels[:, 0]
     if not target.has_layers:
         texels = texels[0]
-    return (texels[..., 0] if described.readback.format.channels == 1 else texels), described.readback
+    return (texels[..., 0] if described.readback.format.channels == 1 else texels), described
 
 
 def read_texture(texture: object, level: int = 0) -> np.ndarray:
@@ -127,8 +128,10 @@ class Sanitized:
             words = words_of_buffer(context, name)
         known = self._history.references_of((context.group, Key(BUFFER, name)), words)
         got = matches.laid_out(words, known, expected)
+        is_unset = self._unset(context, Key(BUFFER, name), words.shape)
         tolerance = matches.Tolerance(rtol, atol)
         for (field, own), (_, wanted) in zip(leaves(got), leaves(expected), strict=True):
+            self._require_set(context, Key(BUFFER, name), field, matches.known_at(own, words, is_unset))
             self._compare(field, own, wanted, matches.known_at(own, words, known), tolerance)
 
     def assert_texture_matches(
@@ -144,14 +147,16 @@ class Sanitized:
         self._require_no_errors(rtol, atol)
         with context.errors_hidden():
             await_shaders(context)
-        texels, readback = read_level(name := name_of(texture), level)
+        texels, described = read_level(name := name_of(texture), level)
+        readback, shape = described.readback, (*described.extent[::-1], described.readback.format.channels)
         if expected.shape not in (texels.shape, (*texels.shape, 1)):
             shapes = f"expected has {expected.shape}, and the texture has {texels.shape}"
             raise AssertionError(f"the shapes differ: {shapes}")
         words, own = readback.words(texels), readback.format
         got = words.view("f4" if readback.is_normalised else f"{readback.scalar.kind}4").reshape(texels.shape)
-        key = context.group, Key(TEXTURE, name, level)
-        known = self._history.references_of(key, words).reshape(got.shape)
+        key = Key(TEXTURE, name, level)
+        self._require_set(context, key, "", self._unset(context, key, shape).reshape(got.shape))
+        known = self._history.references_of((context.group, key), words).reshape(got.shape)
         tolerance = matches.Tolerance(rtol, atol, 1, max(own.steps), own.relative_step)
         if readback.is_normalised and expected.dtype.kind in "iu":
             got, scale = texels.astype(np.float32), np.iinfo(readback.scalar).max
@@ -159,6 +164,17 @@ class Sanitized:
             known["spread"] *= scale
             tolerance = tolerance._replace(step=1)
         self._compare("", got, expected.reshape(got.shape), known, tolerance)
+
+    def _unset(self, context: Context, key: Key, shape: tuple[int, ...]) -> np.ndarray:
+        """Return whether each word of a buffer or a texture's level is unset."""
+        validity = self._watcher.state_of(context).objects.fills.validity(key, shape)
+        return np.zeros(math.prod(shape), bool) if validity is None else validity.astype(bool)
+
+    def _require_set(self, context: Context, key: Key, name: str, is_unset: np.ndarray) -> None:
+        __tracebackhide__ = True
+        if is_unset.any():
+            cause = self._watcher.state_of(context).objects.fills.cause_of(key)
+            raise AssertionError(f"{matches.describe_unset(name, is_unset)}. {cause}")
 
     def _compare(
         self,

@@ -10,10 +10,15 @@ from glports.cpu_reference.softgpu.program import Stage, Unsupported
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.settings import Policy
 
-NOTHING_SEEN = "no dispatch or draw was seen, so nothing was judged"
+NOTHING_SEEN = (
+    "no dispatch or draw was seen, so nothing was judged. Calls that are made from C cannot be seen"
+)
 UNSEEN_WORK = (
     "work that the driver's counters show, and whose calls could not be seen. "
     "It may come from a library written in C"
+)
+UNCOUNTED_WORK = (
+    "whatever was drawn from C. Such calls cannot be seen, and the driver's counters could not be asked"
 )
 WITHHELD = ". The command was withheld from the driver"  # ends the message of the finding that is the reason
 JSON_FIELDS = ("kind", "severity", "file", "line", "other_line", "invocation", "count", "message")
@@ -72,6 +77,9 @@ class Violation(NamedTuple):
     place: Place | None = None  # if another line than the call's is to blame
     danger: Danger | None = None
     raises_gl_error: bool = False  # so the driver's error needs no finding of its own
+    cure: str = ""
+    other_place: Place | None = None
+    subject: str = ""  # see Finding
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,7 @@ class Finding:
     command: Place | None = None  # the Python line of the dispatch or the draw
     cure: str = ""
     stage: str = ""  # such as "fragment"
+    subject: str = ""  # of a host finding whose message has numbers that vary: the part that stays the same
 
     @property
     def is_error(self) -> bool:
@@ -164,12 +173,20 @@ class Report:
     def warnings(self) -> list[Finding]:
         """The warnings, apart from those that an error on the same lines says again."""
         repeated = {each.fault_site for each in self.errors if each.kind is not FindingKind.HOST}
-        return [each for each in self.found.values() if not (each.is_error or each.fault_site in repeated)]
+        # A command that has used unset data passes it on, so a warning that this is read back adds nothing.
+        spoilt = {(each.kind, each.command) for each in self.errors if each.kind is FindingKind.UNINITIALISED}
+        warnings = (each for each in self.found.values() if not each.is_error)
+        return [
+            each
+            for each in warnings
+            if not (each.fault_site in repeated or (each.kind, each.place) in spoilt)
+        ]
 
     def add(self, finding: Finding) -> bool:
         """Add a finding, and return whether it is new."""
         # One line of Python can have several faults, and only their messages name the objects that differ.
-        key = finding.severity, (finding.message if finding.kind is FindingKind.HOST else finding.fault_site)
+        subject = finding.place, finding.subject or finding.message
+        key = finding.severity, (subject if finding.kind is FindingKind.HOST else finding.fault_site)
         first = self.found.get(key)
         if not first or finding.count > first.count:
             self.found[key] = replace(first or finding, count=finding.count)
@@ -181,10 +198,19 @@ class Report:
         for each in violations:
             severity = strict if each.severity is Severity.ERROR_IF_STRICT else each.severity
             message = each.message + (WITHHELD if each.danger else "")
-            self.add(Finding(each.kind, severity, message, each.place or call, command=call))
+            finding = Finding(each.kind, severity, message, each.place or call, each.other_place)
+            self.add(replace(finding, command=call, cure=each.cure, subject=each.subject))
 
     def could_not_run(self, what: str) -> None:
-        self._list_once(what, self.not_run, Report.could_not_run)
+        if what not in self.not_run:
+            self.not_run.append(what)
+        self.on_change(Report.could_not_run, what)  # each time, since it also ends the command under way
+
+    def could_not_count(self) -> None:
+        """Note that a process may have drawn from C. That stands only while no command has been seen."""
+        if not (self.seen or UNCOUNTED_WORK in self.not_run):
+            self.not_run.append(UNCOUNTED_WORK)
+        self.on_change(Report.could_not_count)
 
     def could_not_judge(self, what: str) -> None:
         self._list_once(what, self.not_judged, Report.could_not_judge)
@@ -202,6 +228,8 @@ class Report:
         self.on_change(Report.took_a_sample, what, share)
 
     def add_counts(self, seen: int = 0, commands: int = 0, compared: int = 0) -> None:
+        if seen and UNCOUNTED_WORK in self.not_run:
+            self.not_run.remove(UNCOUNTED_WORK)
         self.seen += seen
         self.commands += commands
         self.compared += compared

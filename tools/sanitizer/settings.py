@@ -12,6 +12,7 @@ class Policy:
     trusts_readbacks: bool = True  # reading a result back waits for the GPU, so it can stand in for a fence
     traces_mapped_writes: bool = True  # follow Python line by line, to name the one that wrote to a mapping
     detects_unseen_work: bool = True  # ask the driver's counters whether a shader ran with no call seen
+    watches_every_call: bool = True  # for GL errors, overruns of the host's arrays, and objects that pile up
     uses_guard_zones: bool = False  # around the storage buffers of a command that the CPU has not run in full
     samples_repeated_draws: bool = False  # run only the first few of a series that differs only in uniforms
     defers_disagreements: bool = False  # list them in `Report.disputed`, for the caller to settle

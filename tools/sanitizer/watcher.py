@@ -3,22 +3,25 @@
 import mmap
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
 from glports.cpu_reference.softgpu.pipeline.snapshot import Draw
 from glports.tools.sanitizer import findings
 from glports.tools.sanitizer.command_run import CommandRun
-from glports.tools.sanitizer.findings import Finding, FindingKind, Report, Severity
+from glports.tools.sanitizer.context_state import ContextState
+from glports.tools.sanitizer.findings import Finding, FindingKind, Report, Severity, Violation
 from glports.tools.sanitizer.hazards import objects
-from glports.tools.sanitizer.hazards.captures import STREAMS, VERTICES_PER_PRIMITIVE, Capture, Captures
-from glports.tools.sanitizer.hazards.counters import counters_of
+from glports.tools.sanitizer.hazards.captures import STREAMS, VERTICES_PER_PRIMITIVE, Capture
+from glports.tools.sanitizer.hazards.counters import UnseenWork
 from glports.tools.sanitizer.hazards.fences import stop_tracing_lines
 from glports.tools.sanitizer.hazards.leaks import tracking_objects
 from glports.tools.sanitizer.hazards.objects import ObjectStates
-from glports.tools.sanitizer.intercept.contexts import Context, ShareGroup, current
+from glports.tools.sanitizer.intercept.contexts import CONTEXTS, Context, ShareGroup, current
+from glports.tools.sanitizer.intercept.declarations import are_settings_read
 from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
 from glports.tools.sanitizer.intercept.gl import GL, integer, query_integer
 from glports.tools.sanitizer.intercept.hooks import Call
@@ -34,35 +37,18 @@ from glports.tools.sanitizer.snapshot.programs import keep_sources, programs_in_
 from glports.tools.sanitizer.snapshot.readback import BUFFER
 
 CAPTURE_CHANGES = {Family.PAUSE_CAPTURE, Family.RESUME_CAPTURE, Family.END_CAPTURE}
-FAMILIES = COMMANDS.union(
+FAMILIES = frozenset(Family) - {Family.GET_ERROR, Family.GET_PROC_ADDRESS}
+# These change what is tracked. Any other call gets only the checks in context_state.py, which are quick.
+FOLLOWED = COMMANDS.union(
     objects.FAMILIES,
     CAPTURE_CHANGES,
     {Family.BEGIN_CAPTURE, Family.CONDITIONAL_RENDER, Family.BEGIN_OR_END_QUERY, Family.UNSUPPORTED_DRAW},
-    {Family.BEGIN, Family.VERTEX_ATTRIBUTE, Family.END, Family.NEW_LIST, Family.END_LIST},
+    {Family.BEGIN, Family.END, Family.NEW_LIST, Family.END_LIST},
     {Family.SWAP, Family.RELEASE_CONTEXT},
 )
-# A driver may clear or copy by shaders of its own, so its counters are paused during any call but these.
-RUN_NO_SHADER = frozenset().union(
-    {Family.MEMORY_BARRIER, Family.FENCE, Family.CLIENT_WAIT, Family.FENCE_STATUS, Family.DELETE_FENCE},
-    {Family.BUFFER_STORAGE, Family.BUFFER_UPLOAD, Family.MAP, Family.UNMAP},
-    {Family.BIND_FRAMEBUFFER, Family.TEXTURE_VIEW},
-)
+DRAWS_AND_SWAPS = COMMANDS | {Family.BEGIN, Family.UNSUPPORTED_DRAW, Family.SWAP}
 REPEATS = 2  # how many repeats of a draw are run, where the policy samples them
 FORKED = "the commands of a forked process, which only `glports sanitize` follows"
-
-
-@dataclass
-class ContextState:
-    """What one watcher keeps about one context."""
-
-    captures: Captures
-    objects: ObjectStates  # of its share group
-    detections: int  # of its counters, when they were last checked
-    condition: tuple[int, int] | None = None  # the query and the mode of conditional rendering
-    begun: CommandRun | None = None  # the draw between glBegin and glEnd
-    immediate: Immediate | None = None  # gathers the vertices of that draw, if it has a snapshot
-    last_draw: tuple[object, ...] = ()  # empty unless the last call was a draw that wrote only to attachments
-    repeats: int = 0
 
 
 @dataclass(eq=False)
@@ -76,12 +62,14 @@ class Watcher:
     contexts: dict[Context, ContextState] = field(default_factory=dict)
     conversions: Conversions = field(default_factory=Conversions)
     cache: ResultCache = field(default_factory=ResultCache)
+    older_contexts: set[Context] | None = None  # than the block that is watched. None for a whole process
     calls: int = 0
     skipped: int = 0
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     def __post_init__(self) -> None:
         self.policy = self.settings.policy
+        self.unseen = UnseenWork(self.policy.detects_unseen_work)
 
     @contextmanager
     def watching(self, all_threads: bool = False) -> Iterator["Watcher"]:
@@ -98,7 +86,10 @@ class Watcher:
             elif call.family in COMMANDS:
                 has_forked[0] = 1
 
-        with intercepted(on_call, FAMILIES, all_threads):
+        current()  # so that it is among the older ones
+        self.older_contexts = set(CONTEXTS.values())
+        families = FAMILIES if self.policy.watches_every_call else FOLLOWED | {Family.VERTEX_ATTRIBUTE}
+        with intercepted(on_call, families, all_threads):
             self.check_counters()
             try:
                 yield self
@@ -136,63 +127,84 @@ class Watcher:
     def on_call(self, call: Call) -> None:
         """Follow one GL call. Whatever goes wrong here, the program runs on."""
         context, family = call.context, call.family
-        if family is Family.VERTEX_ATTRIBUTE:
-            if context.is_within_begin and (immediate := self.state_of(context).immediate):
+        if context.is_within_begin and family not in (Family.END, Family.UNSUPPORTED_DRAW):
+            if family is Family.VERTEX_ATTRIBUTE and (immediate := self.state_of(context).immediate):
                 immediate.note(call)
             return
         if context.is_compiling_list and family is not Family.END_LIST:
             return
         if family is Family.RELEASE_CONTEXT:
             self.check_counters()
+            call.forward()
+            if are_settings_read():
+                self.check_counters()  # they start in the context that is now current
             return
-        self.calls += 1
-        stop_tracing_lines()
         try:
-            with self.lock:
-                state = self.state_of(context)
-                must_pause = self.policy.detects_unseen_work and family not in RUN_NO_SHADER
-                with counters_of(context).paused() if must_pause else nullcontext():
-                    self.report_unseen_work(context)
-                    try:
-                        self.follow(call, state)
-                    except Exception:
-                        call.forward()  # while the counters are paused, or its work would seem to be unseen
-                        raise
-                    call.forward()
+            state = self.contexts.get(context) or self.state_of(context)
+            if family in FOLLOWED:
+                self.follow_with_counters_paused(call, state)
+            else:
+                self.report_violations(state.check(call, state.forward), call)
         except Exception as error:
             self.report.could_not_run(f"{call}: {findings.describe_failure(error)}")
             self.objects[context.group].fills.assume_all_filled()
+
+    def report_violations(self, violations: Iterable[Violation], call: Call) -> None:
+        for each in violations:  # as a rule there are none, and then the call's place is not looked for
+            with self.lock:
+                self.report.add_violations([each], call.place, self.policy)
+
+    def report_refusals(self, state: ContextState) -> None:
+        for place, violation in state.refusals.settle():
+            self.report.add_violations([violation], place, self.policy)
+
+    def follow_with_counters_paused(self, call: Call, state: ContextState) -> None:
+        self.calls += 1
+        stop_tracing_lines()
+        with self.lock, self.unseen.paused(call.context, call.family):
+            self.report_unseen_work(call.context)
+            if call.family in DRAWS_AND_SWAPS:
+                self.report_refusals(state)
+            try:
+                self.report_violations(state.check(call, partial(self.follow, state=state)), call)
+            finally:
+                call.forward()  # while the counters are paused, or its work would seem to be unseen
         if self.policy.traces_mapped_writes:
-            self.objects[context.group].fences.trace_lines()
+            state.objects.fences.trace_lines()
 
     def state_of(self, context: Context) -> ContextState:
-        if context not in self.contexts:
-            counters = counters_of(context)
-            shared = self.objects.setdefault(context.group, ObjectStates(self.policy.trusts_readbacks))
-            if self.policy.detects_unseen_work:
-                with counters.paused():  # they start when the pause ends, now that they have a watcher
-                    counters.watchers.add(self)
-            self.contexts[context] = ContextState(Captures(context), shared, counters.detections)
+        with self.lock:
+            if context not in self.contexts:
+                shared = self.objects.setdefault(context.group, ObjectStates(self.policy.trusts_readbacks))
+                self.contexts[context] = state = ContextState(context, shared, self.policy.watches_every_call)
+                self.unseen.meet(context)
+                if context not in (self.older_contexts or ()):
+                    state.window.start(python_place())
         return self.contexts[context]
 
     def check_counters(self, is_last: bool = False) -> None:
-        """Report any unseen work in the current context. With `is_last`, also let go of all counters."""
+        """Report any unseen work and any GL errors in the current context.
+
+        With `is_last`, also report the errors of the other contexts, and let go of all counters.
+        """
         if self.policy.detects_unseen_work and (context := current()) and not context.is_within_begin:
-            self.state_of(context)
-            with counters_of(context).paused():
-                self.report_unseen_work(context)
-                if is_last:
-                    counters_of(context).watchers.discard(self)
-        for each in self.contexts if is_last else ():
-            counters_of(each).watchers.discard(self)
+            is_new = context not in self.contexts
+            self.report_refusals(self.state_of(context))
+            self.unseen.read(context, is_new, is_last)
+            self.report_unseen_work(context)
+        if is_last:
+            if self.older_contexts is None and self.unseen.may_be_missed():
+                self.report.could_not_count()
+            self.unseen.let_go()
+            for state in list(self.contexts.values()):
+                self.report_refusals(state)
 
     def report_unseen_work(self, context: Context) -> None:
         """Report work that the driver's counters showed when they were last paused."""
-        state, detections = self.contexts[context], counters_of(context).detections
-        if self.policy.detects_unseen_work and detections > state.detections:
-            state.detections = detections
+        if self.unseen.is_found(context):
+            self.report.add_counts(seen=1)  # it was at least one command
             self.report.could_not_run(findings.UNSEEN_WORK)
-            state.objects.fills.assume_all_filled()
+            self.objects[context.group].fills.assume_all_filled()
 
     def follow(self, call: Call, state: ContextState) -> None:
         """Route a call by its family. What is no draw or dispatch goes to hazards/objects.py."""
@@ -200,26 +212,31 @@ class Watcher:
         if family is Family.END:
             self.end_immediate_draw(call, state)
         elif family is Family.UNSUPPORTED_DRAW:
-            self.report.could_not_run(f"{call}: display lists and the old shorthands are not followed")
+            if context.is_within_begin or not self.is_skipped(state):
+                self.report.add_counts(seen=not context.is_within_begin)
+                self.report.could_not_run(f"{call}: display lists and the old shorthands are not followed")
             state.objects.fills.assume_all_filled()
-        elif context.is_within_begin or family is Family.SWAP:
-            pass
+            if not context.is_within_begin:
+                state.forward(call)
+        elif family is Family.SWAP:
+            self.report_violations(state.window.swap(call.place), call)
         elif family is Family.BEGIN:
             self.begin_immediate_draw(call, state)
         elif family in COMMANDS:
             self.run_command(call, state)
         elif family in (Family.NEW_LIST, Family.END_LIST):
-            call.forward()
-            context.is_compiling_list = family is Family.NEW_LIST
+            state.forward(call)
+            context.is_compiling_list = family is Family.NEW_LIST and not call.errors
             if call.get("mode") == GL.GL_COMPILE_AND_EXECUTE:
                 self.report.could_not_run(f"{call}: display lists are not followed")
         else:
             state.last_draw = ()
             with context.errors_hidden():
-                self.report.add_violations(state.objects.before(call), call.place, self.policy)
-            with call.forward_and_check() as succeeded:
-                if succeeded:
-                    self.report.add_violations(state.objects.after(call), call.place, self.policy)
+                self.report_violations(state.objects.before(call), call)
+            state.forward(call)
+            if not (call.errors or call.is_withheld):
+                with context.errors_hidden():
+                    self.report_violations(state.objects.after(call), call)
                     self.note_condition_or_capture(call, state)
 
     def note_condition_or_capture(self, call: Call, state: ContextState) -> None:
@@ -244,11 +261,13 @@ class Watcher:
             call.is_withheld = True
             return
         with call.context.errors_hidden():
-            if not (run := self.prepare(call, state)):
-                return
-            run.run_on_cpu()
-        run.send_to_driver()
-        self.finish(run, state)
+            if run := self.prepare(call, state):
+                run.run_on_cpu()
+        if run:
+            run.send_to_driver()
+            self.finish(run, state)
+        else:
+            state.forward(call)
 
     def begin_immediate_draw(self, call: Call, state: ContextState) -> None:
         """Take the snapshot at glBegin, since the driver answers no query from there to glEnd."""
@@ -265,6 +284,7 @@ class Watcher:
     def end_immediate_draw(self, call: Call, state: ContextState) -> None:
         call.forward()
         call.context.is_within_begin = False
+        call.errors += call.context.take_errors()
         run, immediate = state.begun, state.immediate
         state.begun = state.immediate = None
         if run:
@@ -272,18 +292,22 @@ class Watcher:
             with replaying_deferred(run.call), call.context.errors_hidden():
                 run.call.is_withheld |= self.withholds_all
                 run.run_on_cpu()
+            run.call.errors += call.context.take_errors()
             self.finish(run, state)
+        state.note_refusal(call)
 
     def prepare(self, call: Call, state: ContextState) -> CommandRun | None:
         """Take the snapshot of a command. Return None if the command is to be left to the driver."""
         settings, fills = self.settings, state.objects.fills
-        self.report.add_violations(state.objects.fences.check_mapped_writes(), call.place, self.policy)
+        self.report_violations(state.objects.fences.check_mapped_writes(), call)
         if not self.withholds_all and self.should_skip(call, state):
             return None
         if not (programs := programs_in_use(call.context, call.family is Family.DISPATCH)):
             self.report.could_not_run(f"{call}: no program is in use, and the fixed function is not run")
             fills.unfilled = {key: each for key, each in fills.unfilled.items() if key.kind == BUFFER}
             return None
+        if call.family is not Family.DISPATCH:
+            state.window.notice_unseen_clears()
         command = Command(call, programs, Memory(call.context, fills.validity, self.conversions))
         cache = None if self.listeners else self.cache  # a listener wants each command's values
         run = CommandRun(command, state.objects, state.captures, self.report, settings, cache)
@@ -296,13 +320,19 @@ class Watcher:
             fills.assume_all_filled()
         return run
 
+    def is_skipped(self, state: ContextState) -> bool:
+        """Say whether a command is one of the first few, which the user leaves to the driver alone."""
+        if self.skipped >= self.settings.skip:
+            return False
+        self.skipped += 1
+        state.objects.fills.assume_all_filled()
+        for each in state.captures.values():
+            each.vertices = None
+        return True
+
     def should_skip(self, call: Call, state: ContextState) -> bool:
         """Count a command, and say whether the user, conditional rendering or the policy leaves it out."""
-        if self.skipped < self.settings.skip:
-            self.skipped += 1
-            state.objects.fills.assume_all_filled()
-            for each in state.captures.values():
-                each.vertices = None
+        if self.is_skipped(state):
             return True
         self.report.add_counts(seen=1)
         if state.condition:

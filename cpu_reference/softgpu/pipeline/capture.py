@@ -3,7 +3,7 @@
 import numpy as np
 
 from glports.cpu_reference.softgpu.instructions import Kind
-from glports.cpu_reference.softgpu.pipeline.outcome import Outcome
+from glports.cpu_reference.softgpu.pipeline.outcome import Outcome, Statistic
 from glports.cpu_reference.softgpu.pipeline.snapshot import Draw, FeedbackBinding
 from glports.cpu_reference.softgpu.pipeline.vertices import Primitives, require_set
 from glports.cpu_reference.softgpu.program import Program
@@ -37,6 +37,8 @@ def capture(outcome: Outcome, draw: Draw, primitives: Primitives) -> None:
     room = min((bound.size // stride for bound, _, stride in own if stride), default=0) - earlier
     columns = primitives.corners[: max(room, 0) // primitives.corners.shape[1]].reshape(-1)
     outcome.captured[stream] += len(columns)
+    if own and len(columns) < primitives.corners.size:
+        outcome.statistics[Statistic.NOT_CAPTURED] += primitives.corners.size - len(columns)
     if not len(columns):
         return
     for bound, offsets, stride in own:

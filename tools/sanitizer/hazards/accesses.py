@@ -1,23 +1,26 @@
 """Check a draw's or a dispatch's reads and writes against the calls before it, and record them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from glports.cpu_reference.softgpu.interpreter.state import WAS_READ, WAS_WRITTEN
-from glports.cpu_reference.softgpu.pipeline.outcome import Outcome
+from glports.cpu_reference.softgpu.interpreter.state import WAS_READ, WAS_WRITTEN, Problem
+from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Outcome, Statistic
 from glports.cpu_reference.softgpu.pipeline.snapshot import Store
+from glports.cpu_reference.softgpu.program import Stage
 from glports.tools.sanitizer.findings import Severity, Violation
-from glports.tools.sanitizer.hazards import layout
+from glports.tools.sanitizer.hazards import layout, strides
 from glports.tools.sanitizer.hazards.fills import part_of_shape
 from glports.tools.sanitizer.hazards.objects import ObjectStates
 from glports.tools.sanitizer.intercept.gl import GL, indexed
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.command import Command
 from glports.tools.sanitizer.snapshot.memory import Usage, Use, key_of
-from glports.tools.sanitizer.snapshot.readback import BUFFER, Key
+from glports.tools.sanitizer.snapshot.readback import BUFFER, Key, size_of
 
+NAME = re.compile(r"[A-Za-z_]\w*")
 CAPTURE_BINDINGS = 4  # that every driver has
 NEARBY = 16  # words. A driver that changed one word may have written the rest of its record too
 
@@ -34,6 +37,7 @@ class CommandAccesses:
         """Run every check of a command against the calls before it. The driver does not have it yet."""
         yield from self.layout_faults()
         yield from self.capture_faults(has_captured)
+        yield from self.lost_vertices()
         yield from self.missing_barriers()
 
     def watched_stores(self) -> set[Store]:
@@ -76,15 +80,65 @@ class CommandAccesses:
         """Yield the ways in which the command reads a buffer otherwise than the host laid it out."""
         captures = self.command.captures
         for use in (*self.command.memory.uses, *captures):
-            upload = self.objects.uploads.get(use.key)
-            if not (use.variables and upload and upload.record is not None):
+            if not (use.variables and (upload := self.objects.uploads.get(use.key))):
                 continue
             # What a shader only writes to may have been made from anything.
             is_read = use not in captures and (not use.may_write or np.any(self.touched(use, WAS_READ)))
+            is_block = use.usage in (Usage.STORAGE_BLOCK, Usage.UNIFORM_BLOCK)
             if is_read and (message := layout.type_mismatch(use, upload)):
                 yield Violation(message, place=upload.place)
-            elif not upload.is_copy and (message := layout.record_mismatch(use, upload.record)):
+            elif is_block and (violation := self.block_misfit(use, upload)):
+                yield violation
+            elif (
+                upload.record is not None
+                and not upload.is_copy
+                and (message := layout.record_mismatch(use, upload.record))
+            ):
                 yield Violation(message, severity=Severity.ERROR_IF_STRICT)
+
+    def block_misfit(self, use: Use, upload: layout.Upload) -> Violation | None:
+        if not self.may_read(use):
+            upload = upload._replace(is_replaced=True)
+        return strides.misfit(use, upload, self.overshoots(use))
+
+    def overshoots(self, use: Use) -> int:
+        """Count the invocations that go past the end of a block's range, or use unset words of it."""
+        outcome = self.outcome
+        if not (outcome and outcome.faults and use.store):
+            return 0
+        names = {name for each in use.variables for name in NAME.findall(each.name)}
+        size = (use.size or len(use.store.raw) - use.start) // 4 * 4
+        has_open_array = not all(map(strides.is_sized, use.variables))
+
+        def overshoots(fault: Fault) -> bool:
+            if fault.problem == Problem.USED:
+                return outcome.store_at(fault.other_at) is use.store
+            is_past_buffer = fault.problem == Problem.OUT_OF_BUFFER and fault.limit == size
+            is_past_array = fault.problem == Problem.OUT_OF_RANGE and has_open_array
+            # The site of an access has no store, so the name of its variable has to tell.
+            is_named = not names.isdisjoint(NAME.findall(outcome.sites[fault.at][1].name))
+            return is_named and (is_past_buffer or is_past_array)
+
+        return max((each.count for each in outcome.faults.values() if overshoots(each)), default=0)
+
+    def lost_vertices(self) -> Iterator[Violation]:
+        """Yield a violation if a capture has no room for some vertices, which GL drops with no error."""
+        outcome, captures = self.outcome, self.command.captures
+        if not (outcome and (lost := outcome.statistics[Statistic.NOT_CAPTURED])):
+            return
+        sizes = [use.size or size_of(use.key.name) for use in captures]
+        subject = f"capture: {self.command.call.name} loses"
+        rooms = (f"{size:,} bytes for {use.name}" for use, size in zip(captures, sizes, strict=True))
+        message = (
+            f"{subject} {lost:,} of its {lost + sum(outcome.captured):,} vertices, which do not fit. "
+            f"The capture has {' and '.join(rooms)}"
+        )
+        # Where a shader decides how many vertices there are, the size of the buffer may be meant as a limit.
+        may_be_meant = all(sizes) and Stage.GEOMETRY in self.command.programs
+        cure = "make the buffer large enough for all that is drawn until the capture ends"
+        yield Violation(
+            message, severity=Severity.WARNING if may_be_meant else Severity.ERROR, cure=cure, subject=subject
+        )
 
     def capture_faults(self, has_captured: bool) -> Iterator[Violation]:
         """Yield a violation for each buffer that the command uses while it is bound for capture."""
@@ -140,6 +194,10 @@ class CommandAccesses:
                 barriers.note_write(name, objects.resolve_view(use), written)
                 if use.key.kind == BUFFER:
                     fences.forget(use.key.name)
+                if not self.may_read(use):
+                    objects.note_replaced(use.key)
+        for use in command.captures:
+            objects.note_replaced(use.key)
         for use in command.memory.uses:
             if fences.needs_fence(use):
                 fences.note_read(name, use, self.touched(use, WAS_READ))

@@ -4,12 +4,21 @@ Between the calls that are seen, the driver's own counters are left running. The
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 
 from glports.tools.sanitizer.intercept.contexts import Context
-from glports.tools.sanitizer.intercept.gl import GL, query_integer
+from glports.tools.sanitizer.intercept.declarations import are_settings_read
+from glports.tools.sanitizer.intercept.functions import Family
+from glports.tools.sanitizer.intercept.gl import GL, query_integer, systems
+
+# A driver may clear or copy by shaders of its own, so its counters are paused during any call but these.
+RUN_NO_SHADER = frozenset().union(
+    {Family.MEMORY_BARRIER, Family.FENCE, Family.CLIENT_WAIT, Family.FENCE_STATUS, Family.DELETE_FENCE},
+    {Family.BUFFER_STORAGE, Family.BUFFER_UPLOAD, Family.MAP, Family.UNMAP},
+    {Family.BIND_FRAMEBUFFER, Family.TEXTURE_VIEW},
+)
 
 
 def begin_query(target: int) -> int:
@@ -29,13 +38,19 @@ def end_query(target: int, query: int) -> int:
 
 
 class Counters:
-    """The pipeline statistics queries of one context, if its driver has any. All its watchers share them."""
+    """The queries that count one context's work. All its watchers share them.
+
+    Without pipeline statistics, a count of primitives still shows draws, though not dispatches.
+    """
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.targets = [GL.GL_VERTICES_SUBMITTED] if context.has("statistics") else []
-        if self.targets and context.has("compute"):
-            self.targets.append(GL.GL_COMPUTE_SHADER_INVOCATIONS)
+        self.targets = [GL.GL_PRIMITIVES_GENERATED] if context.has("primitive queries") else []
+        if context.has("statistics"):
+            self.targets = [
+                GL.GL_VERTICES_SUBMITTED,
+                *[GL.GL_COMPUTE_SHADER_INVOCATIONS] * context.has("compute"),
+            ]
         self.queries: dict[int, int] = {}
         self.watchers: set[object] = set()
         self.pauses = 0
@@ -69,3 +84,50 @@ class Counters:
 def counters_of(context: Context) -> Counters:
     context.counters = context.counters or Counters(context)
     return context.counters
+
+
+class UnseenWork:
+    """What one watcher has learnt from the counters of the contexts that it has met."""
+
+    def __init__(self, is_wanted: bool) -> None:
+        self.is_wanted = is_wanted
+        self.detections: dict[Context, int] = {}  # when each context's counters were last checked
+        self.uncounted: set[Context] = set()  # whose counters have not been read since they began
+
+    def meet(self, context: Context) -> None:
+        if self.is_wanted:
+            with (counters := counters_of(context)).paused():  # they start when the pause ends
+                counters.watchers.add(self)
+            self.detections[context] = counters.detections
+            self.uncounted.add(context)
+
+    def paused(self, context: Context, family: Family) -> AbstractContextManager[None]:
+        return (
+            counters_of(context).paused() if self.is_wanted and family not in RUN_NO_SHADER else nullcontext()
+        )
+
+    def is_found(self, context: Context) -> bool:
+        """Say whether the counters have shown more work since the last time that this was asked."""
+        if not self.is_wanted:
+            return False
+        earlier, self.detections[context] = self.detections[context], counters_of(context).detections
+        return self.detections[context] > earlier
+
+    def read(self, context: Context, is_new: bool, is_last: bool) -> None:
+        """Read the counters of the current context, which may be about to end."""
+        with (counters := counters_of(context)).paused():
+            if counters.targets and not is_new:
+                self.uncounted.discard(context)
+            if is_last:
+                counters.watchers.discard(self)
+
+    def let_go(self) -> None:
+        for each in self.detections:
+            counters_of(each).watchers.discard(self)
+
+    def may_be_missed(self) -> bool:
+        """Say whether a process that is ending may have drawn from C, and no counter could show it."""
+        if self.detections or not self.is_wanted:
+            return bool(self.uncounted)
+        # If no binding has asked for a function of OpenGL's, then it is code in C that has loaded it.
+        return any(True for _ in systems()) and not are_settings_read()

@@ -1,18 +1,15 @@
 """Compare the layout that a program expects of a buffer with the array that the host filled it from."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from glports.tools.sanitizer.hazards.host_arrays import array_at_pointer
 from glports.tools.sanitizer.intercept.gl import array_at
-from glports.tools.sanitizer.intercept.places import Place, calling_frames
+from glports.tools.sanitizer.intercept.hooks import Call
+from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.interface import ActiveVariable
 from glports.tools.sanitizer.snapshot.memory import Usage, Use
-
-MOST_FRAMES = 12  # calling frames that are searched for an array
-MOST_ITEMS = 15  # a longer list or tuple is not searched
 
 
 class Upload(NamedTuple):
@@ -23,31 +20,9 @@ class Upload(NamedTuple):
     has_64_bit_values: bool = False  # it holds NumPy's default 64-bit numbers
     is_zero: bool = False
     is_copy: bool = False  # of the array, whose shape then says less
-
-
-def callers_arrays() -> Iterator[np.ndarray]:
-    """Yield the arrays that the calling frames hold, from the innermost frame out."""
-    for frame in islice(calling_frames(), MOST_FRAMES):
-        for each in list(frame.f_locals.values()):
-            is_short_sequence = type(each) in (tuple, list) and len(each) <= MOST_ITEMS
-            for item in each if is_short_sequence else [each]:
-                if isinstance(item, np.ndarray) and not item.dtype.hasobject:
-                    yield item
-
-
-def array_at_pointer(address: int, size: int) -> np.ndarray | None:
-    """Find the NumPy array behind a pointer that was passed to OpenGL.
-
-    C sees only the pointer. But a caller holds the array that owns the memory, or that it was copied from.
-    """
-    raw, copied = array_at(address, size), None
-    for array in callers_arrays():
-        if array.__array_interface__["data"][0] == address and array.nbytes >= size > 0:
-            return array
-        is_alike = copied is None and array.nbytes == size and array.flags.c_contiguous and raw.any()
-        if is_alike and np.array_equal(array.reshape(-1).view(np.uint8), raw):
-            copied = array
-    return copied
+    start: int = 0  # in the buffer, in bytes
+    size: int = 0
+    is_replaced: bool = False  # something else has since been written to the buffer
 
 
 def has_64_bit_values(array: np.ndarray) -> bool:
@@ -56,11 +31,15 @@ def has_64_bit_values(array: np.ndarray) -> bool:
     return array.dtype == np.float64 or (is_integer and np.abs(array).max(initial=0) < 2**32)
 
 
-def upload_of(address: int, size: int, place: Place) -> Upload:
+def upload_of(call: Call) -> Upload:
+    address, size = call["data"], call["size"]
+    upload = Upload(call.place, start=call.get("offset"), size=size)
     if (array := array_at_pointer(address, size)) is None:
-        return Upload(place)
+        return upload
     is_zero, is_copy = not array_at(address, size).any(), array.ctypes.data != address
-    return Upload(place, record_of(array), has_64_bit_values(array), is_zero, is_copy)
+    return Upload(
+        call.place, record_of(array), has_64_bit_values(array), is_zero, is_copy, upload.start, size
+    )
 
 
 def type_mismatch(use: Use, upload: Upload) -> str | None:

@@ -1,18 +1,19 @@
 """What is known of one share group's objects, and the checks of each call that is no draw or dispatch."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 from glports.tools.sanitizer.findings import Severity, Violation
 from glports.tools.sanitizer.hazards.barriers import Barriers
 from glports.tools.sanitizer.hazards.fences import Fences
 from glports.tools.sanitizer.hazards.fills import Fills
 from glports.tools.sanitizer.hazards.layout import Upload, upload_of
-from glports.tools.sanitizer.hazards.leaks import names_in
-from glports.tools.sanitizer.hazards.transfers import TRANSFERS, Transfer, buffer_in, map_flags, transfers_of
+from glports.tools.sanitizer.hazards.leaks import Piles, names_in
+from glports.tools.sanitizer.hazards.pixels import pixel_buffer
+from glports.tools.sanitizer.hazards.regions import Transfer
+from glports.tools.sanitizer.hazards.transfers import TRANSFERS, buffer_in, map_flags, transfers_of
 from glports.tools.sanitizer.hazards.withholding import Withheld
 from glports.tools.sanitizer.intercept.functions import TEXTURE_READS, Family
-from glports.tools.sanitizer.intercept.gl import GL, array_at, integer
+from glports.tools.sanitizer.intercept.gl import GL, array_at
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.snapshot.memory import Use
 from glports.tools.sanitizer.snapshot.readback import BUFFER, RENDERBUFFER, TEXTURE, Key, ObjectType, size_of
@@ -36,7 +37,7 @@ def finds_fence_signalled(call: Call) -> bool:
 def waits_for_the_gpu(reading: Call) -> bool:
     """Say whether a call that reads an object brings it to the host. A read into a pack buffer does not."""
     if reading.family in TEXTURE_READS or reading.family is Family.READ_PIXELS:
-        return not integer(GL.GL_PIXEL_PACK_BUFFER_BINDING)
+        return not pixel_buffer(reading)
     return reading.family in (Family.BUFFER_READ, Family.MAP)
 
 
@@ -49,6 +50,7 @@ class ObjectStates:
         self.fences = Fences()
         self.fills = Fills()
         self.withheld = Withheld()
+        self.piles = Piles()
         self.uploads: dict[Key, Upload] = {}
         self.drawn: set[Key] = set()  # the images that have been drawn into since the last texture barrier
 
@@ -85,7 +87,7 @@ class ObjectStates:
             fences.retire_reads()
             self.drawn.clear()
             self.barriers.reads.clear()
-        elif family in TRANSFERS and self.may_matter(call):
+        elif family in TRANSFERS:
             transfers = transfers_of(call)
             resolved = [each._replace(use=self.resolve_view(each.use)) for each in transfers]
             self.withheld.note_transfers(resolved)
@@ -93,12 +95,6 @@ class ObjectStates:
                 yield from self.after_transfer(call, transfer)
             if family is Family.MAP and call.result:
                 yield from self.after_map(call)
-
-    def may_matter(self, call: Call) -> bool:
-        """Say whether a call's transfers are worth finding, which for a framebuffer takes many queries."""
-        tracked = chain(self.fills.unfilled, self.barriers.writes, self.withheld.stale)
-        is_of_attachments = call.family in (Family.CLEAR, Family.BLIT, Family.DRAW_PIXELS)
-        return not is_of_attachments or any(key.kind != BUFFER for key in tracked)
 
     def forget(self, kind: ObjectType, name: int) -> None:
         self.barriers.forget(kind, name)
@@ -116,9 +112,14 @@ class ObjectStates:
             self.barriers.forget(*key[:3])
             self.uploads.pop(key, None)
         hazard = self.barriers.hazard_after_write(call.name, use, only_writes=not transfer.reads)
-        if hazard and call.family is not Family.GENERATE_MIPMAP:
+        is_left_alone = transfer.remark and not transfer.empties
+        if hazard and call.family is not Family.GENERATE_MIPMAP and not is_left_alone:
             yield Violation(hazard, severity=Severity.ERROR if transfer.reads else Severity.ERROR_IF_STRICT)
-        if transfer.reads and self.trusts_readbacks and waits_for_the_gpu(call):
+        is_readback = transfer.reads and waits_for_the_gpu(call)
+        # A map that can be written to, or that lasts, may well be filled before it is read.
+        if is_readback and (call.family is not Family.MAP or map_flags(call) == GL.GL_MAP_READ_BIT):
+            yield from self.fills.check_readback(transfer, call)
+        if is_readback and self.trusts_readbacks:
             yield from self.fences.check_mapped_writes()
             self.fences.retire_reads()
             self.barriers.note_readback(key)
@@ -130,11 +131,18 @@ class ObjectStates:
             # The type of a small part says little of the whole.
             known = self.uploads.get(key)
             if not known or known.is_zero or call["size"] == size_of(key.name):
-                self.uploads[key] = upload_of(call["data"], call["size"], call.place)
+                self.uploads[key] = upload_of(call)
             else:
                 self.uploads[key] = known._replace(place=call.place)
         elif transfer.fills and key.kind == TEXTURE:
             self.uploads[key] = Upload(call.place)
+        elif transfer.fills or (call.family is Family.MAP and map_flags(call) & GL.GL_MAP_WRITE_BIT):
+            self.note_replaced(key)
+
+    def note_replaced(self, key: Key) -> None:
+        """Record that a buffer may no longer hold what it was filled from."""
+        if key in self.uploads:
+            self.uploads[key] = self.uploads[key]._replace(is_replaced=True)
 
     def after_map(self, call: Call) -> Iterator[Violation]:
         buffer, start, flags = buffer_in(call), call.get("offset"), map_flags(call)

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from glports.cpu_reference.softgpu.instructions import Kind
+from glports.tools.sanitizer.hazards import regions
+from glports.tools.sanitizer.hazards.pixels import level_of, pixel_buffer, pixel_rows
+from glports.tools.sanitizer.hazards.regions import Part, Region, Transfer, box
 from glports.tools.sanitizer.intercept.functions import TEXTURE_READS, Family
-from glports.tools.sanitizer.intercept.gl import GL, array_at, constant, integer, query_array
+from glports.tools.sanitizer.intercept.gl import GL, array_at, constant, integer, query_array, query_integer
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.snapshot import readback, recorded_state, state, textures
 from glports.tools.sanitizer.snapshot.formats import Aspect
@@ -17,21 +21,7 @@ from glports.tools.sanitizer.snapshot.memory import Usage, Use
 from glports.tools.sanitizer.snapshot.readback import BUFFER, RENDERBUFFER, TEXTURE, Key, size_of
 
 MOST_LEVELS = 16
-
-# Words of a buffer; or the layers, rows, columns and channels of some texels. None is all of it.
-Part = tuple[Any, ...] | None
-
-
-class Transfer(NamedTuple):
-    """What one call does to one object."""
-
-    use: Use
-    part: Part = None
-    reads: bool = False
-    fills: bool = False
-    empties: bool = False  # what it holds is undefined from now on
-    allocates: bool = False
-    source: "Transfer | None" = None  # that it is a copy of
+CLEAR_SUFFIXES = {Kind.FLOAT: "fv", Kind.INT: "iv", Kind.UINT: "uiv"}  # of glClearBuffer
 
 
 def buffer_in(call: Call, prefix: str = "") -> int:
@@ -48,8 +38,8 @@ def buffer_range(
     """Return a transfer of a range of a buffer. A word that is partly filled counts as filled."""
     use = Use(Key(BUFFER, buffer), usage, "", start, size or 0)
     end = size_of(buffer) if size is None else start + size
-    part = (slice(start // 4, (end + 3) // 4),) if start or size is not None else None
-    return Transfer(use, part, **effects)
+    region = Region((slice(start // 4, (end + 3) // 4),))
+    return Transfer(use, region.part if start or size is not None else None, region=lambda: region, **effects)
 
 
 def buffer_copy(call: Call) -> Iterator[Transfer]:
@@ -91,23 +81,33 @@ def query_result(call: Call) -> Iterator[Transfer]:
         yield buffer_range(buffer, call.get("offset", "params"), size, Usage.QUERY_RESULT, fills=True)
 
 
-def box(x: int, y: int, z: int, width: int, height: int, depth: int, channels: Any = slice(0, 4)) -> Part:
-    spans = (z, depth), (y, height), (x, width)
-    return *(slice(max(start, 0), max(start + size, 0)) for start, size in spans), channels
-
-
-def texel_transfers(key: Key, part: Part = None, **effects: Any) -> Iterator[Transfer]:
+def texel_transfers(call: Call, key: Key, part: Part = None, **effects: Any) -> Iterator[Transfer]:
     """Yield the transfer of some texels, and that of the stencil values that may go with them."""
-    use = Use(key, Usage.TEXELS)
-    yield Transfer(use, part, **effects)
-    yield Transfer(use._replace(key=key._replace(is_stencil=True)), part, **effects)
+    for each in (key, key._replace(is_stencil=True)):
+        yield Transfer(
+            Use(each, Usage.TEXELS), part, region=partial(regions.image_region, call, each, part), **effects
+        )
 
 
-def pixel_buffer_transfer(call: Call, packs: bool) -> Iterator[Transfer]:
-    """Yield the transfer of the pack or the unpack buffer, if one is bound. It is taken to reach its end."""
-    if buffer := integer(GL.GL_PIXEL_PACK_BUFFER_BINDING if packs else GL.GL_PIXEL_UNPACK_BUFFER_BINDING):
-        start = call.get("pixels", "data", "img")
-        yield buffer_range(buffer, start, None, Usage.PIXELS, reads=not packs, fills=packs)
+def pack_transfer(call: Call, source: Transfer | None) -> Iterator[Transfer]:
+    """Yield the transfer to the pack buffer, if one is bound. Compressed texels may reach its end."""
+    if buffer := pixel_buffer(call):
+        start, rows = call.get("pixels", "data", "img"), pixel_rows(call)
+        transfer = buffer_range(buffer, start, rows.end if rows else None, Usage.PIXELS, fills=True)
+        yield (
+            transfer._replace(source=source, convert=partial(regions.packed, rows, start))
+            if rows
+            else transfer
+        )
+
+
+def upload_source(call: Call) -> tuple[Transfer | None, dict[str, Any]]:
+    """Return the read of the unpack buffer, if one is bound, and how the upload follows from it."""
+    if not (buffer := pixel_buffer(call)):
+        return None, {}
+    start, rows = call.get("pixels", "data"), pixel_rows(call)
+    read = buffer_range(buffer, start, rows.end if rows else None, Usage.PIXELS, reads=True)
+    return read, {"source": read, "convert": partial(regions.unpacked, rows, start)} if rows else {}
 
 
 def texture_transfers(call: Call) -> Iterator[Transfer]:
@@ -117,7 +117,7 @@ def texture_transfers(call: Call) -> Iterator[Transfer]:
     key = Key(TEXTURE, name, call.get("level", "lod"))
     if family is Family.TEXTURE_STORAGE:
         for level in range(call.get("levels", default=1)):
-            yield from texel_transfers(key._replace(level=level), empties=True, allocates=True)
+            yield from texel_transfers(call, key._replace(level=level), empties=True, allocates=True)
         return
     is_face = target in textures.FACES
     x, y = call.get("xoffset"), call.get("yoffset")
@@ -127,35 +127,46 @@ def texture_transfers(call: Call) -> Iterator[Transfer]:
         y, z, height, depth = 0, y, 1, height
     part = box(x, y, z, width, height, depth) if is_part or (is_face and call.has("width")) else None
     if family in TEXTURE_READS:
-        yield from texel_transfers(key, part, reads=True)
-        yield from pixel_buffer_transfer(call, packs=True)
+        yield from (sources := list(texel_transfers(call, key, part, reads=True)))
+        yield from pack_transfer(call, sources[0])
         return
-    fills = family is not Family.TEXTURE_INVALIDATE
+    fills, read = family is not Family.TEXTURE_INVALIDATE, None
+    copying: dict[str, Any] = {}
     if family is Family.TEXTURE_UPLOAD:
-        yield from (sources := list(pixel_buffer_transfer(call, packs=False)))
-        fills = bool(sources or call.get("pixels", "data"))
+        read, copying = upload_source(call)
+        fills = bool(read or call.get("pixels", "data"))
     elif family is Family.TEXTURE_FROM_FRAMEBUFFER:
-        yield from read_from_framebuffer(call)
+        is_depth = (copy := level_of(call, key)) and copy.readback.aspect is DEPTH
+        rectangle = call["x"], call["y"], call["width"], call.get("height", default=1)
+        read = read_from_framebuffer(call, DEPTH if is_depth else None, rectangle)
+        copying = {"source": read}
     may_allocate = family in (Family.TEXTURE_UPLOAD, Family.TEXTURE_FROM_FRAMEBUFFER)
     allocates = may_allocate and not (is_part or is_face)
-    yield from texel_transfers(key, part, fills=fills, empties=not fills, allocates=allocates)
+    yield from filter(None, [read])
+    yield from texel_transfers(
+        call, key, part, fills=fills, empties=not fills, allocates=allocates, **copying
+    )
 
 
 def renderbuffer_storage(call: Call) -> Iterator[Transfer]:
     name = call.get("renderbuffer") or integer(GL.GL_RENDERBUFFER_BINDING)
-    return texel_transfers(Key(RENDERBUFFER, name), empties=True, allocates=True)
+    return texel_transfers(call, Key(RENDERBUFFER, name), empties=True, allocates=True)
 
 
 def generate_mipmap(call: Call) -> Iterator[Transfer]:
-    """Yield a copy to each other level. Any filled texel of the base level is taken to fill them all."""
-    base = next(texel_transfers(Key(TEXTURE, call.get("texture") or textures.texture_at(call["target"]))))
-    for level in range(1, MOST_LEVELS):
-        yield Transfer(Use(base.use.key._replace(level=level), Usage.TEXELS), fills=True, source=base)
+    """Yield a copy of the base level to each later one."""
+    if not (name := call.get("texture") or textures.texture_at(call["target"])):
+        return
+    with textures.texture_bound(target := textures.target_of(name), name):
+        first = query_integer(GL.glGetTexParameteriv, target, GL.GL_TEXTURE_BASE_LEVEL)
+    base = next(texel_transfers(call, Key(TEXTURE, name, first)))
+    for level in range(first + 1, MOST_LEVELS):
+        yield next(texel_transfers(call, Key(TEXTURE, name, level), fills=True, source=base))
 
 
 def image_copy(call: Call) -> Iterator[Transfer]:
-    sources = texel_transfers(*copied_box(call, "src"), reads=True)
-    targets = texel_transfers(*copied_box(call, "dst"), fills=True)
+    sources = texel_transfers(call, *copied_box(call, "src"), reads=True)
+    targets = texel_transfers(call, *copied_box(call, "dst"), fills=True)
     for read, written in zip(sources, targets, strict=True):
         yield from (read, written._replace(source=read))
 
@@ -168,23 +179,36 @@ def copied_box(call: Call, end: str) -> tuple[Key, Part]:
     return Key(kind, call[f"{end}name"], call[f"{end}level"]), box(*corner, *size)
 
 
-def attachment_transfer(
-    attached: AttachedImage, rectangle: tuple[int, ...] | None, channels: Any = slice(0, 4), **effects: Any
-) -> Transfer:
+def attachment_region(call: Call, attached: AttachedImage, *rectangles: tuple[int, ...] | None) -> Region:
+    """Return the texels of an attachment that lie within all these rectangles. None sets no limit."""
     width, height, depth = attached.extent
-    x, y, wide, high = rectangle or (0, 0, width, height)
-    layers = (0, depth) if attached.layer is None else (attached.layer, 1)
-    part = box(x, y, layers[0], min(wide, width - x), min(high, height - y), layers[1], channels)
-    is_whole = part == box(0, 0, 0, width, height, depth)
-    return Transfer(Use(attached.key, Usage.ATTACHMENT), None if is_whole else part, **effects)
+    corners = [
+        (0, 0, width, height),
+        *((x, y, x + wide, y + high) for x, y, wide, high in filter(None, rectangles)),
+    ]
+    (x, y), (right, top) = np.max(corners, axis=0)[:2].tolist(), np.min(corners, axis=0)[2:].tolist()
+    z, layers = (0, depth) if attached.layer is None else (attached.layer, 1)
+    channels = regions.channels_taken(call, attached.readback.format.channels)
+    return Region(box(x, y, z, right - x, top - y, layers), channels)
+
+
+def attachment_transfer(
+    attached: AttachedImage, region: Region, channels: Any = slice(0, 4), **effects: Any
+) -> Transfer:
+    part = *region.part[:3], channels
+    is_whole = part == box(0, 0, 0, *attached.extent)
+    return Transfer(
+        Use(attached.key, Usage.ATTACHMENT), None if is_whole else part, region=lambda: region, **effects
+    )
 
 
 def read_from_framebuffer(
-    call: Call, point: int | Aspect | None = None, rectangle: tuple[int, ...] | None = None
-) -> Iterator[Transfer]:
+    call: Call, point: int | Aspect | None, rectangle: tuple[int, ...]
+) -> Transfer | None:
     point = point or integer(GL.GL_READ_BUFFER)
     if point and (attached := Attachments(call.context, for_reading=True).at(point)):
-        yield attachment_transfer(attached, rectangle, reads=True)
+        return attachment_transfer(attached, attachment_region(call, attached, rectangle), reads=True)
+    return None
 
 
 def scissor_box() -> tuple[int, ...] | None:
@@ -212,50 +236,78 @@ def cleared(call: Call, attachments: Attachments) -> Iterator[tuple[AttachedImag
             yield attached, (bool(state.integer_state(f"{kind}_WRITEMASK")),) * 4
 
 
-def blit_rectangle(call: Call, end: str) -> tuple[tuple[int, ...], tuple[bool, bool]]:
-    """Return the rectangle at the "src" or the "dst" end of a blit, and whether its x and its y ascend."""
+def blit_rectangle(call: Call, end: str) -> tuple[int, ...]:
+    """Return the rectangle at the "src" or the "dst" end of a blit."""
     x0, y0, x1, y1 = (call[end + each] for each in ("x0", "y0", "x1", "y1"))
-    return (min(x0, x1), min(y0, y1), abs(x1 - x0), abs(y1 - y0)), (x0 < x1, y0 < y1)
+    return min(x0, x1), min(y0, y1), abs(x1 - x0), abs(y1 - y0)
 
 
 def blit_transfers(call: Call) -> Iterator[Transfer]:
     attachments = Attachments(call.context)
-    (read, read_order), (drawn, drawn_order) = blit_rectangle(call, "src"), blit_rectangle(call, "dst")
     for kind in buffers_in_mask(call["mask"]):
-        yield from (sources := list(read_from_framebuffer(call, None if kind == COLOR else kind, read)))
-        source = sources[0] if sources and read_order == drawn_order else None  # a flip is not followed
-        targets = attachments.colours().values() if kind == COLOR else [attachments.at(kind)]
-        for each in filter(None, targets):
-            yield attachment_transfer(each, drawn, fills=True, source=source)
+        source = read_from_framebuffer(call, None if kind == COLOR else kind, blit_rectangle(call, "src"))
+        if not (source and (read := source.region())):  # GL then leaves this kind out
+            continue
+        yield source
+        for each in filter(None, attachments.colours().values() if kind == COLOR else [attachments.at(kind)]):
+            drawn = attachment_region(call, each, blit_rectangle(call, "dst"), scissor_box())
+            convert = partial(regions.blitted, call, read, drawn)
+            yield attachment_transfer(each, drawn, fills=True, source=source, convert=convert)
+
+
+def rectangle_in(call: Call) -> tuple[int, ...]:
+    return tuple(call[each] for each in ("x", "y", "width", "height"))
 
 
 def read_pixels(call: Call) -> Iterator[Transfer]:
     planes = {GL.GL_DEPTH_COMPONENT: DEPTH, GL.GL_DEPTH_STENCIL: DEPTH, GL.GL_STENCIL_INDEX: STENCIL}
-    yield from read_from_framebuffer(call, planes.get(call["format"]))
-    yield from pixel_buffer_transfer(call, packs=True)
+    if source := read_from_framebuffer(call, planes.get(call["format"]), rectangle_in(call)):
+        yield source
+    yield from pack_transfer(call, source)
 
 
 def draw_pixels(call: Call) -> Iterator[Transfer]:
     for each in Attachments(call.context).colours().values():
-        yield attachment_transfer(each, None, fills=True)
+        yield attachment_transfer(each, attachment_region(call, each), fills=True)
 
 
 def clear(call: Call) -> Iterator[Transfer]:
-    for each, mask in cleared(call, Attachments(call.context)):
+    """Yield what a clear fills, and with a remark what it might be expected to fill and does not."""
+    attachments, scissor = Attachments(call.context), scissor_box()
+    is_discarded = call.context.has("captures") and state.is_enabled("RASTERIZER_DISCARD")
+    for each, mask in cleared(call, attachments):
+        region, format = attachment_region(call, each, scissor), each.readback.format
         channels = slice(0, 4) if all(mask) else np.flatnonzero(mask).tolist()
-        yield attachment_transfer(each, scissor_box(), channels, fills=True)
+        if is_discarded or not any(mask):
+            why = "GL_RASTERIZER_DISCARD is on" if is_discarded else "its write mask is off"
+            remark = f"{call} does not clear it, since {why}", "change that before the clear"
+            yield attachment_transfer(each, region, remark=remark)
+        elif each.readback.aspect is COLOR and not suits(call, format.kind):
+            cure = f"clear it with glClearBuffer{CLEAR_SUFFIXES[format.kind]}"
+            remark = f"{call} leaves an attachment undefined if its format is {format.name}", cure
+            yield attachment_transfer(each, region, channels, empties=True, remark=remark)
+        else:
+            yield attachment_transfer(each, region, channels, fills=True)
+    for kind in {DEPTH, STENCIL}.difference(buffers_in_mask(call["mask"])) if call.has("mask") else ():
+        if attached := attachments.at(kind):
+            remark = f"{call} leaves it out", f"add GL_{kind}_BUFFER_BIT to the clear"
+            yield attachment_transfer(attached, attachment_region(call, attached), remark=remark)
+
+
+def suits(clear: Call, kind: Kind) -> bool:
+    """Say whether a clear's values are of the kind that a colour attachment holds. glClear's are floats."""
+    return (clear.name_parts[0] or "fv") == CLEAR_SUFFIXES[kind]
 
 
 def framebuffer_invalidate(call: Call) -> Iterator[Transfer]:
     attachments = Attachments(call.context, for_reading=call.get("target") == GL.GL_READ_FRAMEBUFFER)
-    if not attachments.name:  # it is the window, whose texels always count as filled
-        return
-    rectangle = tuple(call[each] for each in ("x", "y", "width", "height")) if call.has("x") else None
     named = {GL.GL_DEPTH_ATTACHMENT: [DEPTH], GL.GL_STENCIL_ATTACHMENT: [STENCIL]}
     named[GL.GL_DEPTH_STENCIL_ATTACHMENT] = [DEPTH, STENCIL]
+    named |= {GL.GL_COLOR: [GL.GL_BACK], GL.GL_DEPTH: [DEPTH], GL.GL_STENCIL: [STENCIL]}  # of the window
     for number in array_at(call["attachments"], call["numattachments"], "u4").tolist():
-        found = filter(None, map(attachments.at, named.get(number, [number])))
-        yield from (attachment_transfer(each, rectangle, empties=True) for each in found)
+        for each in filter(None, map(attachments.at, named.get(number, [number]))):
+            region = attachment_region(call, each, rectangle_in(call) if call.has("x") else None)
+            yield attachment_transfer(each, region, empties=True)
 
 
 def named_framebuffers(call: Call) -> tuple[AbstractContextManager[None], AbstractContextManager[None]]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from glports.cpu_reference.softgpu.interpreter.state import Problem
 from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Outcome
 from glports.tools.sanitizer.findings import Danger, Violation
-from glports.tools.sanitizer.hazards.transfers import Transfer
+from glports.tools.sanitizer.hazards.regions import Transfer
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.programs import LinkedProgram
 from glports.tools.sanitizer.snapshot.readback import BUFFER, Key, ObjectType, size_of

@@ -19,6 +19,7 @@ FEATURES = {
     "sRGB framebuffers": ((3, 0), NEVER, "ARB_framebuffer_sRGB EXT_framebuffer_sRGB"),
     "captures": ((3, 0), (3, 0), "EXT_transform_feedback"),
     "uniform blocks": ((3, 1), (3, 0), "ARB_uniform_buffer_object"),
+    "primitive queries": ((3, 0), (3, 2), "EXT_transform_feedback"),
     "restart index": ((3, 1), NEVER, ""),
     "sync": ((3, 2), (3, 0), "ARB_sync"),
     "depth clamp": ((3, 2), NEVER, "ARB_depth_clamp"),
@@ -79,6 +80,7 @@ class Context:
 
     def __init__(self) -> None:
         self.errors: list[int] = []  # the program's own, which we have had to take from the driver
+        self.errors_asked_for = 0  # how often its glGetError has been given one of those
         self.take_errors()
         self.renderer = string(GL.glGetString(GL.GL_RENDERER))
         self.version_string = string(GL.glGetString(GL.GL_VERSION))
@@ -102,6 +104,7 @@ class Context:
         self.is_within_begin = False
         self.deferred_list = 0  # see defer_draw() in snapshot/immediate.py
         self.counters: Any = None  # see hazards/counters.py
+        self.client_arrays: dict[int, int] = {}  # see note_client_array() in hazards/overruns.py
         self.polygon_mode: int | None = None  # for this and the next, see snapshot/recorded_state.py
         self.texture_buffer: int | None = None
         with self.errors_hidden():
@@ -134,17 +137,14 @@ class Context:
         return taken
 
     @contextmanager
-    def errors_hidden(self) -> Iterator[list[int]]:
-        """Hide from the program the errors and debug messages of the calls made in the block.
-
-        It yields the program's own errors that were pending.
-        """
-        pending = self.take_errors()
+    def errors_hidden(self) -> Iterator[None]:
+        """Hide from the program the errors and debug messages of the calls made in the block."""
+        self.take_errors()
         is_debugging = "debug" in self.features and GL.glIsEnabled(GL.GL_DEBUG_OUTPUT)
         if is_debugging:
             GL.glDisable(GL.GL_DEBUG_OUTPUT)
         try:
-            yield pending
+            yield
         finally:
             drain_errors()
             if is_debugging:
@@ -184,4 +184,5 @@ def take_saved_error() -> int:
         return 0
     CONTEXTS_WITH_ERRORS.discard(context)
     drain_errors()  # a driver keeps only the first
+    context.errors_asked_for += 1
     return context.errors.pop()

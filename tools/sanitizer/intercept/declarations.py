@@ -5,6 +5,7 @@ They are not public, so setup.cfg limits its version, and tests/sanitizer/test_b
 
 import ctypes
 import re
+import sys
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,15 +14,16 @@ from glports.tools.sanitizer.intercept.functions import CONTEXT_RELEASES, SWAPS,
 SCALARS = {
     "None": None,
     "GLenum GLuint GLbitfield GLhandleARB": ctypes.c_uint,
-    "GLint GLsizei GLfixed": ctypes.c_int,
+    "GLint GLsizei GLfixed GLclampx": ctypes.c_int,
     "GLfloat GLclampf": ctypes.c_float,
     "GLdouble GLclampd": ctypes.c_double,
     "GLboolean GLubyte": ctypes.c_ubyte,
     "GLbyte": ctypes.c_byte,
     "GLshort": ctypes.c_short,
-    "GLushort": ctypes.c_ushort,
-    "GLintptr GLsizeiptr GLintptrARB GLsizeiptrARB": ctypes.c_ssize_t,
-    "GLuint64": ctypes.c_uint64,
+    "GLushort GLhalfNV": ctypes.c_ushort,
+    "GLintptr GLsizeiptr GLintptrARB GLsizeiptrARB GLvdpauSurfaceNV": ctypes.c_ssize_t,
+    "GLuint64 GLuint64EXT": ctypes.c_uint64,
+    "GLint64 GLint64EXT": ctypes.c_int64,
 }
 TYPES = {name: kind for names, kind in SCALARS.items() for name in names.split()}
 FUNCTION_TYPE: Any = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
@@ -31,6 +33,11 @@ class Signature(NamedTuple):
     name: str  # with no vendor's suffix
     arguments: tuple[str, ...]
     types: tuple[Any, ...]  # the result's, and then the arguments'
+
+
+def are_settings_read() -> bool:
+    """Say whether PyOpenGL has read settings such as ERROR_CHECKING. To use its tables makes it do so."""
+    return "OpenGL._configflags" in sys.modules
 
 
 @cache
@@ -53,6 +60,27 @@ def signature_of(name: str) -> Signature | None:
     types = tuple(TYPES.get(each.rpartition(".")[2], ctypes.c_void_p) for each in type_names)
     names = core if len(core) == len(arguments) else arguments
     return Signature(plain, tuple(map(str.lower, names)), types)
+
+
+@cache
+def item_sizes(name: str) -> tuple[tuple[str, str, int], ...]:
+    """List the arrays of a function that takes a count: each one's name, the count's, and an item's size.
+
+    A query is left out, since its count is only the most that it may give.
+    """
+    if name.startswith("glGet") or not (declaration := declared().get(name)):
+        return ()
+    types = {
+        each.lower(): kind.rpartition(".")[2]
+        for each, kind in zip(declaration[1], declaration[2][1:], strict=True)
+    }
+    counts = [each for each in ("drawcount", "n", "count") if types.get(each) == "GLsizei"]
+    items = {
+        each: TYPES.get(kind.removesuffix("Array")) for each, kind in types.items() if kind.endswith("Array")
+    }
+    return tuple(
+        (each, count, ctypes.sizeof(item)) for count in counts[:1] for each, item in items.items() if item
+    )
 
 
 @cache

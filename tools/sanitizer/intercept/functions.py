@@ -80,7 +80,7 @@ class Family(Enum):
     RENDERBUFFER_STORAGE = r"gl(?:Named)?RenderbufferStorage(?:Multisample)?"
     # Framebuffers
     BIND_FRAMEBUFFER = "gl(BindFramebuffer)"
-    CLEAR = r"glClear(?:(?:Buffer|NamedFramebuffer)(?:fv|iv|uiv|fi))?"
+    CLEAR = r"glClear(?:(?:Buffer|NamedFramebuffer)(fv|iv|uiv|fi))?"
     BLIT = r"glBlit(?:Named)?Framebuffer"
     READ_PIXELS = r"glReadn?Pixels"
     DRAW_PIXELS = "glDrawPixels"
@@ -126,9 +126,16 @@ class Family(Enum):
     GET_PROC_ADDRESS = r"(?:glX|egl|wgl|glfw|glut|OSMesa|SDL_GL_)GetProcAddress"
     SWAP = "|".join(SWAPS)
     RELEASE_CONTEXT = "|".join(CONTEXT_RELEASES)
+    # Any function of OpenGL's that none of the families above takes
+    OTHER = r"gl(?!X)[A-Z]\w*"
 
 
 COMMANDS = frozenset({Family.DRAW, Family.DISPATCH})
+DELETIONS = frozenset(
+    {Family.DELETE_STORAGE, Family.DELETE_FENCE, Family.DELETE_PROGRAM, Family.DELETE_OTHER}
+)
+# Each of these stands for many calls, so it may have done something though it raises an error.
+COMPOUND = frozenset({Family.UNSUPPORTED_DRAW, Family.END, Family.END_LIST})
 TEXTURE_READS = frozenset({Family.TEXTURE_READ, Family.COMPRESSED_TEXTURE_READ})
 ALL_NAMES = re.compile("|".join(f"(?P<{each.name}>{each.value})" for each in Family))
 # These are checked for errors when the sanitizer itself calls them. The callers of those that read a buffer
@@ -138,6 +145,6 @@ STATE_QUERY = re.compile(r"gl(IsEnabledi?|Get(?!Error|BufferSubData|TexImage)\w+
 
 @cache
 def family_of(name: str) -> Family | None:
-    """Return a function's family, or None if the sanitizer has no use for its calls."""
+    """Return a function's family. Only a function that is not OpenGL's own can have none."""
     found = ALL_NAMES.fullmatch(VENDOR_SUFFIX.sub("", name))
     return Family[found.lastgroup] if found and found.lastgroup else None

@@ -7,14 +7,15 @@ import threading
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from types import FrameType
 from typing import Any, NamedTuple, TypeAlias
 
 from glports.tools.sanitizer.intercept import contexts
 from glports.tools.sanitizer.intercept.contexts import Context, current
-from glports.tools.sanitizer.intercept.declarations import Signature, signature_of
-from glports.tools.sanitizer.intercept.functions import Family, family_of
+from glports.tools.sanitizer.intercept.debug_output import reason_for_refusal
+from glports.tools.sanitizer.intercept.declarations import Signature, are_settings_read, signature_of
+from glports.tools.sanitizer.intercept.functions import COMPOUND, Family, family_of
 from glports.tools.sanitizer.intercept.gl import GL, unwatched
 from glports.tools.sanitizer.intercept.places import Place, calling_frames, python_place
 
@@ -33,6 +34,7 @@ class Call:
     was_forwarded: bool = False
     is_withheld: bool = False  # the handlers still see it, and the driver does not
     errors: list[int] = field(default_factory=list)  # that the driver raised for it
+    reason: str = ""  # that the driver gives for those, if it gives one
     result: Any = None
 
     def __str__(self) -> str:
@@ -66,13 +68,21 @@ class Call:
             self.was_forwarded = True
             self.result = None if self.is_withheld else self.real(*self.arguments)
 
+    def forward_and_take_errors(self) -> None:
+        """Forward the call, and record the GL errors that it raises. The program still gets its flag."""
+        self.context.take_errors()
+        self.forward()
+        if errors := self.context.take_errors():
+            self.errors += errors
+            # Any other call has done nothing, so it is safe to make again.
+            if self.family not in COMPOUND and errors[0] != GL.GL_OUT_OF_MEMORY:
+                self.reason = reason_for_refusal(self.context, partial(self.real, *self.arguments))
+
     @contextmanager
     def forward_and_check(self) -> Iterator[bool]:
         """Forward the call, and yield whether it succeeded. The program sees no GL error from the block."""
-        self.context.take_errors()
-        self.forward()
-        with self.context.errors_hidden() as errors:
-            self.errors += errors
+        self.forward_and_take_errors()
+        with self.context.errors_hidden():
             yield not self.errors
 
 
@@ -126,9 +136,17 @@ def make_hook(signature: Signature, family: Family, real: Any) -> Callable[..., 
     def hook(*arguments: Any) -> Any:
         call = None
         try:
-            if not ((handlers := handlers_for(family)) and (context := current())):
+            if not (handlers := handlers_for(family)):
                 return real(*arguments)
+            was_forwarded, result = False, None
+            if not (context := current()):
+                was_forwarded, result = True, real(*arguments)
+                # The handlers hear of a thread's first context at once, unless we would have to import
+                # PyOpenGL for that, before the program has made its settings.
+                if not (family is Family.RELEASE_CONTEXT and are_settings_read() and (context := current())):
+                    return result
             call = Call(signature.name, family, signature.arguments, arguments, real, context, handlers)
+            call.was_forwarded, call.result = was_forwarded, result
             call.forward()
         except BaseException as error:  # as from Ctrl-C
             raise_on_return(error)

@@ -140,6 +140,14 @@ def matched(
     return Match(None, float(ratio[~weak].max(initial=0)), int(weak.sum()), int(got.size - weak.sum()))
 
 
+def describe_unset(name: str, is_unset: np.ndarray) -> str:
+    at = np.argwhere(np.atleast_1d(is_unset))[0].tolist()
+    return (
+        f"{name}{': ' if name else ''}{is_unset.sum():,} of {is_unset.size:,} values were never written, "
+        f"so they could match only by luck. The first is at index {tuple(at) if len(at) > 1 else at[0]}"
+    )
+
+
 def describe_origin(known: np.void, history: Float64History) -> str:
     if not known["place"]:
         return "no shader that was run stored it"
@@ -195,7 +203,7 @@ def laid_out(words: np.ndarray, known: np.ndarray, expected: np.ndarray) -> np.n
 
 
 def known_at(leaf: np.ndarray, words: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Return the WORD_REFERENCE of each value in an array that is a view of `words`."""
+    """Return, for each value in a view of `words`, its item in an array that has one for each word."""
     start = leaf.ctypes.data - words.ctypes.data
     indices: Any = np.indices(leaf.shape, sparse=True)
     offsets = start + sum(index * stride for index, stride in zip(indices, leaf.strides, strict=True))

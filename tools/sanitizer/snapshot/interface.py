@@ -27,6 +27,10 @@ class ActiveVariable(NamedTuple):
     components: int  # of a vector, or of a matrix's first column
     offset: int = 0
     stride: int = 0  # of the outermost array that holds it
+    # Of a member of a block:
+    columns: int = 1
+    length: int = 1  # if it is itself an array. It is 0 if that runs to the end of the buffer
+    array_stride: int = 0
 
 
 class ActiveBlock(NamedTuple):
@@ -113,6 +117,13 @@ def interface_of(context: Context, program: int) -> ProgramInterface:
     return ProgramInterface(attributes, blocks, textures, tuple(layout.items()), captured)
 
 
+def member_variable(name: str, kind: int, length: int, member: Member, stride: int) -> ActiveVariable:
+    scalar, components, columns = shape_of_type(kind)
+    return ActiveVariable(
+        name, scalar, components, member.offset, stride, columns, length, member.array_stride
+    )
+
+
 def uniform_blocks(program: int, uniforms: list[ActiveInfo], layout: dict[str, Member]) -> list[ActiveBlock]:
     """Return the uniform blocks and the atomic counters. Their members are added to `layout`."""
     count = query_integer(GL.glGetProgramiv, program, GL.GL_ACTIVE_UNIFORM_BLOCKS)
@@ -121,10 +132,10 @@ def uniform_blocks(program: int, uniforms: list[ActiveInfo], layout: dict[str, M
     indices = np.arange(len(uniforms), dtype=np.uint32)
     query = partial(query_array, GL.glGetActiveUniformsiv, program, len(indices), indices, count=len(indices))
     columns = [query(constant(f"UNIFORM_{each}")) for each in ("BLOCK_INDEX", *MEMBER_PROPERTIES)]
-    for index, ((name, _, kind), block, *member) in enumerate(zip(uniforms, *columns, strict=True)):
+    for index, ((name, length, kind), block, *member) in enumerate(zip(uniforms, *columns, strict=True)):
         if block >= 0:
             layout[name] = Member(*member)
-            blocks[block].variables.append(ActiveVariable(name, *shape_of_type(kind)[:2], *member[:2]))
+            blocks[block].variables.append(member_variable(name, kind, length, layout[name], member[1]))
         elif kind == GL.GL_UNSIGNED_INT_ATOMIC_COUNTER:
             [buffer] = properties(program, GL.GL_UNIFORM, index, "ATOMIC_COUNTER_BUFFER_INDEX")
             blocks.append(ActiveBlock(Role.COUNTER, name, buffer, [], member[0]))
@@ -134,18 +145,18 @@ def uniform_blocks(program: int, uniforms: list[ActiveInfo], layout: dict[str, M
 def storage_blocks(program: int, layout: dict[str, Member]) -> list[ActiveBlock]:
     """Return the storage blocks. Their members are added to `layout`."""
     interface, members, blocks = GL.GL_SHADER_STORAGE_BLOCK, GL.GL_BUFFER_VARIABLE, []
-    wanted = "TYPE", *MEMBER_PROPERTIES, "TOP_LEVEL_ARRAY_STRIDE"
+    wanted = "TYPE", "ARRAY_SIZE", *MEMBER_PROPERTIES, "TOP_LEVEL_ARRAY_STRIDE"
     for index in range(query_integer(GL.glGetProgramInterfaceiv, program, interface, GL.GL_ACTIVE_RESOURCES)):
         [count] = properties(program, interface, index, "NUM_ACTIVE_VARIABLES")
         variables = []
         for n in properties(program, interface, index, "ACTIVE_VARIABLES", count=count)[:count]:
             name = text_of(GL.glGetProgramResourceName, program, members, n)
-            kind, *place = properties(program, members, n, *wanted)
+            kind, length, *place = properties(program, members, n, *wanted)
             layout[name] = member = Member._make(place)
             # An array of a basic type has no top-level stride. Some drivers give its own stride for that.
             is_basic_array = name.endswith("]") and name.count("[") == 1
             stride = 0 if is_basic_array else member.top_level_stride
-            variables.append(ActiveVariable(name, *shape_of_type(kind)[:2], member.offset, stride))
+            variables.append(member_variable(name, kind, length, member, stride))
         name = text_of(GL.glGetProgramResourceName, program, interface, index)
         blocks.append(ActiveBlock(Role.STORAGE_BLOCK, name, index, variables))
     return blocks

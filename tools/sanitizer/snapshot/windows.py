@@ -15,6 +15,7 @@ from glports.tools.sanitizer.snapshot.readback import framebuffer_bound, read_pi
 
 LONGEST_SIDE = 16_384
 EGL_DRAW, EGL_SIDES = 0x3059, (0x3057, 0x3056)  # EGL_WIDTH and EGL_HEIGHT
+EGL_TEXTURE_FORMAT, EGL_SWAP_BEHAVIOR, EGL_BUFFER_PRESERVED = 0x3080, 0x3093, 0x3094
 GLX_SIDES = 0x801D, 0x801E  # GLX_WIDTH and GLX_HEIGHT
 
 
@@ -36,22 +37,40 @@ def call_in(library: ctypes.CDLL, name: str, *arguments: Any) -> Any:
     return gl.unwatched(exported(library, name), *[ctypes.c_void_p] * (1 + len(arguments)))(*arguments)
 
 
+def query_egl_surface(library: ctypes.CDLL, attribute: int) -> int:
+    """Return an attribute of the surface that is drawn into, or 0 if there is none or it has no such one."""
+    display, surface = (
+        call_in(library, "eglGetCurrentDisplay"),
+        call_in(library, "eglGetCurrentSurface", EGL_DRAW),
+    )
+    return (
+        gl.query_integer(call_in, library, "eglQuerySurface", display, surface, attribute) if surface else 0
+    )
+
+
+def keeps_back_buffer() -> bool:
+    """Say whether a swap leaves the back buffer as it is, as EGL promises of a pbuffer or on request."""
+    if not exported(library := gl.current_system().library, "eglQuerySurface"):
+        return False
+    is_pbuffer = bool(query_egl_surface(library, EGL_TEXTURE_FORMAT))
+    return is_pbuffer or query_egl_surface(library, EGL_SWAP_BEHAVIOR) == EGL_BUFFER_PRESERVED
+
+
 def reported_size() -> tuple[int, ...]:
     """Ask the window system. The answer has a 0 in it if that cannot tell, as macOS's CGL cannot."""
     library = gl.current_system().library
     if exported(library, "eglQuerySurface"):
-        surface = call_in(library, "eglGetCurrentDisplay"), call_in(library, "eglGetCurrentSurface", EGL_DRAW)
-        query, sides = "eglQuerySurface", EGL_SIDES
-    elif exported(library, "glXQueryDrawable"):
-        surface = call_in(library, "glXGetCurrentDisplay"), call_in(library, "glXGetCurrentDrawable")
-        query, sides = "glXQueryDrawable", GLX_SIDES
-    elif exported(library, "wglGetCurrentDC"):
+        return tuple(query_egl_surface(library, side) for side in EGL_SIDES)
+    if exported(library, "glXQueryDrawable"):
+        drawable = call_in(library, "glXGetCurrentDisplay"), call_in(library, "glXGetCurrentDrawable")
+        return tuple(
+            gl.query_integer(call_in, library, "glXQueryDrawable", *drawable, side) for side in GLX_SIDES
+        )
+    if exported(library, "wglGetCurrentDC"):
         user = ctypes.CDLL("user32")
         window = call_in(user, "WindowFromDC", call_in(library, "wglGetCurrentDC"))
         return query_array(call_in, user, "GetClientRect", window, count=4)[2:]
-    else:
-        return 0, 0
-    return tuple(query_array(call_in, library, query, *surface, side, count=1)[0] for side in sides)
+    return 0, 0
 
 
 def measured_size(context: Context, buffer: int) -> tuple[int, ...]:
