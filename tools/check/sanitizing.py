@@ -10,6 +10,7 @@ CHECK_POLICY = Policy(
     trusts_readbacks=False,  # those are the check's own, and must not hide a fence that the port lacks
     traces_mapped_writes=False,
     detects_unseen_work=False,  # a port makes all its calls through PyOpenGL
+    watches_every_call=False,  # the check itself fails on any GL error, and on any object that is left
     uses_guard_zones=True,
     samples_repeated_draws=True,
     defers_disagreements=True,  # the twin may outvote the sanitizer

@@ -18,10 +18,10 @@ from glports.tools.sanitizer import findings
 from glports.tools.sanitizer.findings import Finding, FindingKind, Report, Severity, Violation
 from glports.tools.sanitizer.hazards.accesses import CommandAccesses
 from glports.tools.sanitizer.hazards.captures import STREAMS, Captures
+from glports.tools.sanitizer.hazards.errors import refusal_of
 from glports.tools.sanitizer.hazards.guards import guard_zones
 from glports.tools.sanitizer.hazards.objects import ObjectStates
 from glports.tools.sanitizer.hazards.withholding import danger_in
-from glports.tools.sanitizer.intercept.declarations import name_of
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.report.disagreements import DriverComparison
 from glports.tools.sanitizer.report.messages import Messages
@@ -200,9 +200,7 @@ class CommandRun:
         command, call = self.command, self.call
         if call.errors:
             if not any(each.raises_gl_error for each in command.memory.violations):
-                error = name_of(call.errors[0], "INVALID|OUT_OF|LOST")
-                message = f"refused: the driver did nothing for {call.name}, and raised {error}"
-                self.report_violations(Violation(message))
+                self.report_violations(refusal_of(call, self.capture))
             return
         await_shaders(call.context)
         written = self.written_stores()

@@ -32,6 +32,7 @@ class Statistic(Enum):
     PRIMITIVES = auto()
     VERTICES_PER_PRIMITIVE = auto()
     FRAGMENTS = auto()
+    NOT_CAPTURED = auto()  # vertices for which a capture had no room
     # What became of each primitive
     NOT_A_NUMBER = auto()
     OUTSIDE = auto()

@@ -47,7 +47,6 @@ CURES = {
         "and if not, tell us"
     ),
 }
-FOR_MEMORY = "fill or clear it first. Nothing is zero at first but by a driver's kindness"
 FOR_DERIVATIVES = "take the derivatives before the paths part, and use textureGrad() or textureLod()"
 FOR_FETCHES = "check the draw's count and indices, and the attribute's stride, offset and divisor"
 FOR_RACES = "write to another buffer than you read, or use an atomic"
@@ -211,10 +210,8 @@ class Messages:
             message = f"{what}{where}, so the attachment holds anything there"
             return self.finding(fault, FindingKind.UNINITIALISED, message, is_error=False)
         message = f"{what}{where}, and its value {used}"
-        if store and (made := self.objects.fills.place_of(key_of(store))):
-            message += f". It was left so at {made}"
-            return self.finding(fault, FindingKind.UNINITIALISED, message, cure=FOR_MEMORY, other=made)
-        return self.finding(fault, FindingKind.UNINITIALISED, message)
+        found = self.finding(fault, FindingKind.UNINITIALISED, message)
+        return self.objects.fills.with_cause(key_of(store), found) if store else found
 
     def not_finite(self, fault: Fault) -> Finding:
         source, used = self.site(fault.other_at), describe_usage(self.site(fault.at))

@@ -120,7 +120,9 @@ class AttributeReader:
             store = self.memory.buffer(array.buffer)
         elif is_enabled:
             count = self.rows(array.divisor).stop
-            store, offset = store_of(client_bytes(offset, (count - 1) * stride + size if count else 0)), 0
+            needed = (count - 1) * stride + size if count else 0
+            room = self.memory.context.client_arrays.get(offset, needed)
+            store, offset = store_of(client_bytes(offset, min(needed, room))), 0
         else:
             return None
         if array.buffer and is_enabled:
