@@ -49,7 +49,9 @@ def test_no_two_classes_share_a_name():
         ("glClearBufferData", Family.BUFFER_CLEAR),
         ("glGetnTexImageARB", Family.TEXTURE_READ),
         ("glXGetProcAddressARB", Family.GET_PROC_ADDRESS),
-        ("glClearColor", None),
+        ("glClearColor", Family.OTHER),
+        ("glXQueryVersion", None),
+        ("glfwInit", None),
     ],
 )
 def test_names_that_look_alike_are_told_apart(name, family):
@@ -62,9 +64,8 @@ def test_the_table_agrees_with_the_registry_of_functions():
 
     signatures = [signature_of(name) for name in declared() if family_of(name)]
     for each in signatures:
-        assert [family for family in Family if re.fullmatch(family.value, each.name)] == [
-            family_of(each.name)
-        ]
+        families = [family for family in Family if re.fullmatch(family.value, each.name)]
+        assert families == [*dict.fromkeys([family_of(each.name), Family.OTHER])]
     of_window_systems = {Family.GET_PROC_ADDRESS, Family.SWAP, Family.RELEASE_CONTEXT}
     assert {family_of(each.name) for each in signatures} == set(Family) - of_window_systems
     # The snapshot tells the forms of a draw apart by these arguments.

@@ -43,8 +43,15 @@ def sanitized(*words, code, env=None):
     return json.loads(ran.stdout), ran.stderr
 
 
+def apart_from_refusals(report):
+    """The programs probe for a feature, and zengl clears a window that is not there. Each is a warning."""
+    refusals = [each for each in report["findings"] if each["message"].startswith("refused")]
+    assert [each["severity"] for each in refusals] in ([], ["warning"])
+    return [each for each in report["findings"] if each not in refusals]
+
+
 def assert_finds_the_fault(report, script):
-    [finding] = report["findings"]
+    [finding] = apart_from_refusals(report)
     assert (finding["kind"], Path(finding["file"]).name) == ("undefined", "shaders.py")
     assert finding["other_line"] == line_with("shaders.py", "the fault")
     assert finding["command"] == f"{script}:{line_with(script, '# the draw')}"
@@ -71,7 +78,7 @@ def test_commands_stops_a_program_from_within_its_loop_and_the_window_is_compare
         if not ctypes.util.find_library("glut"):
             pytest.skip("needs GLUT; on Debian or Ubuntu: sudo apt-get install libglut3.12")
     report, _ = sanitized("--commands", "3", *words.split(), "mended", code=0, env=display)
-    assert (report["commands"], report["findings"]) == (3, []) and report["compared"]
+    assert (report["commands"], apart_from_refusals(report)) == (3, []) and report["compared"]
     assert report["compared"] > 30_000 or report["not_judged"]
     assert [each for each in report["not_judged"] if UNOWNED not in each] == []  # it may be covered
     if "pyglet" in words:
@@ -120,5 +127,5 @@ def test_the_private_tables_of_pyopengl_are_as_they_were():
     }
     assert (
         len(watched) > 400
-        and [each for each in unknown if not re.search("Array$|void_p|POINTER|GLsync", each)] == []
+        and [each for each in unknown if not re.search("Array$|void_p|POINTER|GLsync|PROC|GLegl", each)] == []
     )

@@ -44,7 +44,7 @@ def six():
 
 DRAWS = {
     "arrays, twice": (18, lambda: [GL.glDrawArrays(POINTS, first, 9) for first in (3, 70)]),
-    "more than there is room for": (256, lambda: GL.glDrawArraysInstanced(POINTS, 0, 100, 3)),
+    "all that there is room for": (256, lambda: GL.glDrawArraysInstanced(POINTS, 0, 64, 4)),
     "base instance": (45, lambda: GL.glDrawArraysInstancedBaseInstance(POINTS, 3, 9, 5, 7)),
     "elements": (55, lambda: GL.glDrawElements(POINTS, 55, SHORT, c_void_p(4))),
     "range": (9, lambda: GL.glDrawRangeElementsBaseVertex(POINTS, 0, 50, 9, SHORT, None, 100)),
@@ -64,6 +64,23 @@ def test_every_way_to_draw(name):
     report = drawn(PLAIN, draw)
     assert_all_agrees(report)
     assert report.compared == 4 * vertices
+
+
+def test_vertices_that_do_not_fit_are_counted_across_draws():
+    report = drawn(PLAIN, lambda: (six(), GL.glDrawArraysInstanced(POINTS, 0, 100, 3)))
+    [finding] = report.errors
+    assert "loses 50 of its 300 vertices" in finding.message and report.compared == 4 * 256
+
+
+@pytest.mark.parametrize("count", [128, 130])
+def test_a_geometry_shader_may_mean_its_buffer_as_a_limit(count):
+    twice = """#version 330
+layout(points) in; layout(points, max_vertices = 2) out; out vec4 result;
+void main() { for (int n = 0; n < 2; n++) { result = vec4(n); EmitVertex(); } }"""
+    stages = [(GL.GL_GEOMETRY_SHADER, twice)]
+    report = drawn("", lambda: GL.glDrawArrays(POINTS, 0, count), head="", stages=stages)
+    assert (report.errors, report.not_run) == ([], [])
+    assert ["loses 4 of its 260" in each.message for each in report.warnings] == [True] * (count > 128)
 
 
 @pytest.mark.parametrize("normalised", [False, True])
