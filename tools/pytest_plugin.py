@@ -82,7 +82,7 @@ class Sanitizing:
         finally:
             faults = []
             if self.watcher:
-                self.watcher.check_counters()
+                self.watcher.catch_up()
                 report = self.watcher.report
                 faults = [*map(repr, report.errors), *(f"not run: {what}" for what in report.not_run)]
                 faults = [each for each in faults if each.partition("\n")[0] not in self.told]

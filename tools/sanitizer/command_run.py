@@ -19,10 +19,10 @@ from glports.tools.sanitizer import findings
 from glports.tools.sanitizer.findings import Finding, FindingKind, Report, Severity, Violation
 from glports.tools.sanitizer.hazards.accesses import CommandAccesses
 from glports.tools.sanitizer.hazards.captures import STREAMS, Captures
+from glports.tools.sanitizer.hazards.errors import refusal_of
 from glports.tools.sanitizer.hazards.guards import guard_zones
 from glports.tools.sanitizer.hazards.objects import ObjectStates
 from glports.tools.sanitizer.hazards.withholding import danger_in
-from glports.tools.sanitizer.intercept.declarations import name_of
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.readback_plan import ReadbackPlan
 from glports.tools.sanitizer.report.disagreements import DriverComparison
@@ -241,9 +241,7 @@ class CommandRun:
             command.memory.cache.expire()
         if call.errors:
             if not any(each.raises_gl_error for each in command.memory.violations):
-                error = name_of(call.errors[0], "INVALID|OUT_OF|LOST")
-                message = f"refused: the driver did nothing for {call.name}, and raised {error}"
-                self.report_violations(Violation(message))
+                self.report_violations(refusal_of(call, self.capture))
             return
         await_shaders(call.context)
         written = self.written_stores()
@@ -292,7 +290,9 @@ class CommandRun:
         memory = self.command.memory
         digest = self.cache_key and digest_of([memory.digest_of(*each) for each in driver_words.items()])
         if self.cached and self.outcome:
-            if digest == self.cached.driver_digest and not self.has_unfilled(stores):
+            if digest == self.cached.driver_digest:
+                for store in stores:  # it was cached only if it left them filled
+                    self.objects.fills.assume_filled(key_of(store))
                 self.report.add_counts(compared=self.cached.compared)
                 return
             # The driver has done something else this time, so our values are needed after all.

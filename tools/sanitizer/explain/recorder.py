@@ -280,7 +280,7 @@ class Recorder:
         self.send(Phase.ANALYSING)
         explanation = Explanation(error="explain itself failed")
         with self.reporting_exceptions("the frame"):
-            self.watcher.check_counters(is_last=True)
+            self.watcher.catch_up(is_last=True)
             explanation = self.explain(error)
         self.send(explanation)
 

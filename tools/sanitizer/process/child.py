@@ -133,7 +133,7 @@ def begin(shared_folder: str) -> None:
     process = WatchedProcess(folder, options)
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=process.start)
-    atexit.register(lambda: process.watcher.check_counters(is_last=True))
+    atexit.register(lambda: process.watcher.catch_up(is_last=True))
     sys.addaudithook(process.on_audit_event)
     LISTENERS.append(process.on_compile)
     if journal.is_first(folder):

@@ -98,6 +98,8 @@ class JournalMonitor:
             elif message is Message.MODULE_RESULT:
                 run.module_results += arguments
             elif message is not Message.FOLLOWED:
+                if message is Report.could_not_run and not report.not_run:
+                    say(f"glports: not run: {arguments[0]}")
                 message(report, *arguments)
             if message is Report.add_counts:
                 run.progress = ""

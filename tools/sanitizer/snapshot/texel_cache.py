@@ -16,11 +16,39 @@ import numpy as np
 from xxhash import xxh3_128_digest
 
 from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle
+from glports.tools.sanitizer.findings import Report
+from glports.tools.sanitizer.intercept.contexts import Context, current
+from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
+from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.formats import ReadbackFormat
 from glports.tools.sanitizer.snapshot.readback import WINDOW, Key, Unreadable
 
 MOST_CURRENT, MOST_EXPIRED = 1 << 30, 256 << 20  # bytes of words
+STRAY_CHANGE = (
+    "whatever changed an attachment outside all that is covered by the draws from {} on. "
+    "That is a call from C, or else a fault of the driver's"
+)
+CHANGE_NO_TEXEL = frozenset().union(
+    {Family.MEMORY_BARRIER, Family.FENCE, Family.CLIENT_WAIT, Family.FENCE_STATUS, Family.DELETE_FENCE},
+    {
+        Family.BUFFER_STORAGE,
+        Family.BUFFER_UPLOAD,
+        Family.BUFFER_READ,
+        Family.BUFFER_COPY,
+        Family.BUFFER_CLEAR,
+    },
+    {
+        Family.BUFFER_INVALIDATE,
+        Family.MAP,
+        Family.UNMAP,
+        Family.BIND_FRAMEBUFFER,
+        Family.FLUSH,
+        Family.FINISH,
+    },
+    {Family.BEGIN_CAPTURE, Family.PAUSE_CAPTURE, Family.RESUME_CAPTURE, Family.END_CAPTURE},
+    {Family.BEGIN_OR_END_QUERY, Family.QUERY_RESULT},
+)
 PartReader: TypeAlias = Callable[[Rectangle], np.ndarray]
 
 
@@ -87,13 +115,11 @@ class CachedImage:
 
 
 class TexelCache:
-    """The images that were last used, with the least recent first.
+    """The images that were last used, with the least recent first."""
 
-    `on_stray_change` is told the first of some draws after which a texel that none covers has changed.
-    """
-
-    def __init__(self, on_stray_change: Callable[[Place], None]) -> None:
-        self.on_stray_change = on_stray_change
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.context: Context | None = None  # whose images are current
         self.images: OrderedDict[ImageId, CachedImage] = OrderedDict()
         self.size = 0
         self.current: set[ImageId] = set()
@@ -123,7 +149,7 @@ class TexelCache:
             elif (
                 identity.key.kind != WINDOW and not image.is_cleared
             ):  # as Qt's are, from C, before each frame
-                self.on_stray_change(old.updates.place)
+                self.report.could_not_run(STRAY_CHANGE.format(old.updates.place))
         self.drop(identity)
         self.images[identity] = image
         self.size += image.words.nbytes
@@ -139,6 +165,22 @@ class TexelCache:
         self.current.discard(identity)
         if image := self.images.pop(identity, None):
             self.size -= image.words.nbytes
+
+    def before(self, call: Call) -> None:
+        """Prepare for a call. A command sees to the images that it writes itself."""
+        if (
+            not (call.family in CHANGE_NO_TEXEL or call.family in COMMANDS)
+            or call.context is not self.context
+        ):
+            self.check_and_expire()
+            self.context = call.context
+
+    def check_and_expire(self) -> None:
+        context, has_updates = self.context, any(image.updates for image in self.images.values())
+        if has_updates and context and context is current() and not context.is_within_begin:
+            with context.errors_hidden():
+                self.check_partial_updates()
+        self.expire()
 
     def check_partial_updates(self) -> None:
         """Read back each attachment of which only parts were, to see that the rest is unchanged.
