@@ -72,6 +72,7 @@ def run_draw(draw: Draw, options: Options) -> Outcome:
     stage_runner = StageRunner(outcome, draw.shaders[Stage.VERTEX], most)
     for number in outcome.parts_to_run(len(parts)):
         rasterisation.progress = number / len(parts), 1 / len(parts)
+        outcome.draw_number = parts[number].draw
         run_later_stages(shade_vertices(stage_runner, draw, parts[number]))
         options.progress((number + 1) / len(parts))
     taint_uncounted_writes(outcome, draw)

@@ -144,6 +144,8 @@ def inputs_for(outcome: Outcome, draw: Draw, fetched: Fetched) -> np.ndarray:
             if key not in locations:
                 locations[key] = components_of(outcome, draw.attributes[key], slot, fetched, blur)
             row[:] = locations[key][slot.component]
+        elif slot.name in shader.program.guards:
+            row[1] = UNKNOWN
         elif slot.kind <= Kind.DOUBLE:
             row[0] = np.float32(placeholder(slot.origin + 4 * slot.column + slot.row))
     return table

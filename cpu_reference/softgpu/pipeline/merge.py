@@ -245,7 +245,7 @@ def report_taint(
     if radius >= FAULT:
         what = Problem.LEFT_UNSET.value if may_be_unset else Problem.USED.value
     elif NAN <= radius < UNKNOWN:
-        what = Problem.NAN.value
+        what = state.nan_problem(radius)
     elif radius < NAN and abs(value) == math.inf:
         what = Problem.INFINITY.value
     if what >= 0:

@@ -79,6 +79,7 @@ class Fault:
     detail: int = 0
     limit: int = 0
     pixels: np.ndarray | None = None  # [y, x]: where fragments had it
+    is_extrapolated: bool = False  # they all took their varyings outside their triangles
 
 
 class Traced(NamedTuple):
@@ -123,6 +124,8 @@ class Outcome:
         self.history: list[np.ndarray] = []  # of the traced pixel: rows of merge.LOG_WIDTH numbers
         self.captured = [0] * 4  # vertices, in each stream
         self.lock = threading.Lock()
+        self.draw_number = 0  # of the batch under way
+        self.ordered: set[float] = set()  # the taints of values that depend on the order of atomics
         self.next_serial = 1
         self.serial_ranges: list[tuple[int, Callable[[int], Invocation]]] = []  # by first serial number
 

@@ -251,6 +251,8 @@ class Framebuffer:
     alpha_test: tuple[int, float] = (ALWAYS, 0.0)
     blend_colour: tuple[float, ...] = (0, 0, 0, 0)
     samples: int = 0  # if it has any, the levels hold what they resolve to
+    sample_positions: tuple[tuple[float, ...], ...] = ()  # within a pixel, if GL_MULTISAMPLE is on
+    shades_samples: bool = False  # GL_SAMPLE_SHADING is on
     is_window: bool = False
     allows_srgb: bool = False  # GL_FRAMEBUFFER_SRGB is on
 

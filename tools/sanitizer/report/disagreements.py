@@ -14,6 +14,7 @@ from glports.cpu_reference.pixels.raster import MISDRAWINGS
 from glports.cpu_reference.softgpu.interpreter.state import WAS_WRITTEN, Problem
 from glports.cpu_reference.softgpu.pipeline.commands import run
 from glports.cpu_reference.softgpu.pipeline.compare import StoreComparison, compare_store
+from glports.cpu_reference.softgpu.pipeline.ordering import ordered_taints
 from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Invocation, Outcome, Statistic
 from glports.cpu_reference.softgpu.pipeline.snapshot import Draw, Snapshot, Store
 from glports.cpu_reference.softgpu.pipeline.stage_runner import invocation_of
@@ -95,9 +96,9 @@ class DriverComparison:
         comparisons, name = self.by_store.values(), self.command_name
         compared = sum(each.compared for each in comparisons)
         if not report.errors and (self.outcome.has_unknown or any(each.has_unknown for each in comparisons)):
-            why = "it reads a block or a texture that the driver has optimised away"
+            why = "it depends on a block, a texture or another input that the driver has optimised away"
             report.could_not_run(f"part of {name}: {why}")
-        for taint in {each.unsure for each in comparisons if each.unsure}:
+        for taint in {each.unsure for each in comparisons if each.unsure} | ordered_taints(self.outcome):
             why = "they depend on the order of atomics" if ORDERED <= taint < NEAR else "their bound is lost"
             report.could_not_judge(f"some values of {name}: {why} {self.messages.lost_bound(taint)}")
         if any(len(each.wrong) or len(each.not_numbers) for each in comparisons):
