@@ -12,9 +12,10 @@ from glports.cpu_reference.softgpu.instructions import Kind
 from glports.cpu_reference.softgpu.pipeline.snapshot import Store
 from glports.cpu_reference.softgpu.pipeline.trackers import DTYPES
 from glports.cpu_reference.softgpu.program import Member, Program, Stage, Unsupported
+from glports.cpu_reference.softgpu.spirv.guards import with_guards_of
 from glports.cpu_reference.softgpu.spirv.module import Module
 from glports.cpu_reference.softgpu.spirv.translate import translate
-from glports.cpu_reference.softgpu.taint import placeholder
+from glports.cpu_reference.softgpu.taint import FILLED, VAGUE, placeholder
 from glports.tools.sanitizer.intercept.gl import GL
 from glports.tools.sanitizer.snapshot import dialects, legacy_uniforms
 from glports.tools.sanitizer.snapshot.programs import LinkedProgram
@@ -75,7 +76,14 @@ def translation_of(
         if linked.texts and not texts:
             texts = (dialects.FIXED_VERTEX_SHADER,)
         dialect, layout = (linked.context.is_es, linked.context.extensions), linked.interface.layout
-        linked.translations[key] = translate_stage(stage, texts, dialect, layout, patch_vertices, traced)
+        own = translate_stage(stage, texts, dialect, layout, patch_vertices, traced)
+        order, present = list(Stage), {each.stage for each in linked.texts}
+        later = [each for each in order[order.index(stage) + 1 :] if each in present]
+        if later and later[0] in (Stage.GEOMETRY, Stage.FRAGMENT) and isinstance(own, Translation):
+            following = translation_of(linked, later[0], 0, traced)
+            if isinstance(following, Translation):
+                own = own._replace(program=with_guards_of(following.program, own.program))
+        linked.translations[key] = own
     return linked.translations[key]
 
 
@@ -83,6 +91,7 @@ def uniforms_of(linked: LinkedProgram, program: Program, given: Mapping[str, np.
     """Query the values of a program's uniforms. `given` holds built-in ones that come from the call."""
     size = max((each.word + each.words for each in program.uniforms), default=0)
     words = np.zeros(size, np.uint32)
+    validity = np.zeros(size, np.uint8)
     address = words.__array_interface__["data"][0]
     for each in program.uniforms:
         span = slice(each.word, each.word + each.words)
@@ -92,9 +101,10 @@ def uniforms_of(linked: LinkedProgram, program: Program, given: Mapping[str, np.
             value = given[each.name] if each.name in given else legacy_uniforms.uniform_value(each.name)
             words[span] = value.view(np.uint32)
         elif (location := linked.location(each.name)) < 0:  # the driver has optimised it away
+            validity[span] = VAGUE if each.name in program.guards else FILLED
             if each.kind <= Kind.DOUBLE:
                 floats = words[span].view(DTYPES[each.kind])
                 floats[:] = [placeholder(each.word + n) for n in range(len(floats))]
         else:
             getattr(GL, f"glGetUniform{GETTERS[each.kind]}v")(linked.name, location, address + 4 * each.word)
-    return Store(words)
+    return Store(words, validity if validity.any() else None)

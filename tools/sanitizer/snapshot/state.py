@@ -28,6 +28,7 @@ from glports.tools.sanitizer.snapshot.programs import LinkedProgram
 from glports.tools.sanitizer.snapshot.readback import TEXTURE, Unreadable
 
 BLEND_EQUATIONS = 0x8006, 0x8007, 0x8008, 0x800A, 0x800B  # all but the "advanced" ones
+USUAL_SAMPLES = (0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875)
 NOT_MODELLED = {
     "COLOR_LOGIC_OP": SkipReason.LOGIC_OP,
     "LINE_SMOOTH": SkipReason.SMOOTHING,
@@ -180,6 +181,17 @@ def output_locations(context: Context, linked: LinkedProgram, program: Program) 
     return linked.output_locations
 
 
+def sample_positions(context: Context, samples: int) -> tuple[tuple[float, ...], ...]:
+    """Return where a pixel's samples lie. Where that cannot be asked, the usual four stand for them."""
+    if not (samples and (context.is_es or is_enabled("MULTISAMPLE"))):
+        return ()
+    if not context.has("sample positions"):
+        return USUAL_SAMPLES
+    return tuple(
+        gl.query_floats(GL.glGetMultisamplefv, GL.GL_SAMPLE_POSITION, n, count=2) for n in range(samples)
+    )
+
+
 def framebuffer_of(
     memory: Memory, attachments: Attachments, locations: dict[str, tuple[int, int]]
 ) -> tuple[Framebuffer, tuple[int, ...]]:
@@ -222,7 +234,14 @@ def framebuffer_of(
         faces=(stencil_of("STENCIL"), stencil_of("STENCIL_BACK")) if stencil else (Stencil(), Stencil()),
         alpha_test=alpha_test or (GL.GL_ALWAYS, 0.0),
         blend_colour=floats(GL.GL_BLEND_COLOR, 4),
-        samples=integer_state("SAMPLES"),
+        samples=(samples := integer_state("SAMPLES")),
+        sample_positions=sample_positions(context, samples),
+        shades_samples=bool(
+            samples
+            and context.has("sample shading")
+            and is_enabled("SAMPLE_SHADING")
+            and floats(GL.GL_MIN_SAMPLE_SHADING_VALUE)[0] * samples > 1
+        ),
         is_window=not attachments.name,
         allows_srgb=allows_srgb,
     )
