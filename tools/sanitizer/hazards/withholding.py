@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from glports.cpu_reference.softgpu.interpreter.state import Problem
 from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Outcome
+from glports.cpu_reference.softgpu.program import Origin
 from glports.tools.sanitizer.findings import Danger, Violation
 from glports.tools.sanitizer.hazards.transfers import Transfer
 from glports.tools.sanitizer.intercept.places import Place
@@ -29,6 +30,9 @@ def danger_of(fault: Fault, outcome: Outcome) -> Danger | None:
     """Return how a fault could hang or reset a GPU, if it could."""
     if fault.problem == Problem.USED and outcome.sites[fault.at][1].is_dangerous:
         return Danger.UNKNOWN_INDEX
+    # A compiler may turn `!(a > b)` into `a <= b`, and then a loop that a NaN would have ended never does.
+    if fault.problem == Problem.NAN_DECIDES and outcome.sites[fault.at][1].is_dangerous:
+        return None if outcome.sites[fault.other_at][1].origin == Origin.BITCAST else Danger.UNKNOWN_INDEX
     return DANGERS.get(fault.problem)
 
 
