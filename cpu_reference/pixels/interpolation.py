@@ -6,8 +6,17 @@ from typing import Annotated, Any
 import numpy as np
 
 from glports.cpu_reference.compiling.jit import lean_helper, lean_kernel
-from glports.cpu_reference.compiling.structs import Floats, Ints, Struct, struct
-from glports.cpu_reference.pixels.coverage import OURS, Rasteriser, W, box_at, depth_at, on_plane, value_of
+from glports.cpu_reference.compiling.structs import Bytes, Floats, Ints, Struct, struct
+from glports.cpu_reference.pixels.coverage import (
+    OURS,
+    Rasteriser,
+    Shape,
+    W,
+    box_at,
+    depth_at,
+    on_plane,
+    value_of,
+)
 
 # How a row of the result is made. The first three take a slot of the vertices.
 SMOOTH, LINEAR, FLAT = range(3)
@@ -34,10 +43,38 @@ class Varyings(Struct):
     offset: Annotated[Any, float, 3]  # the factor, the units times their size, and the clamp
     origin: Annotated[Any, float, 3]  # gl_FragCoord: what is added to x and to y, and the sign of y
     point_sign: float
+    # With multisampling
+    sample_count: int
+    samples: Floats  # the x and y of each, within its pixel
+    at_centre: Bytes  # for each row: whether it is taken at the pixel's centre, even outside the triangle
+    is_extrapolated: Bytes  # for each fragment: whether those rows were taken outside it
 
 
 @lean_helper
-def find_weights(r: Rasteriser, v: Varyings, is_linear: bool) -> None:
+def least_inside(shape: Shape, x: float, y: float, dx: float, dy: float) -> float:
+    """Return a number above zero if all of the box around a place is inside a triangle.
+
+    With dx and dy negated, it is below zero only if all of the box is outside.
+    """
+    least = math.inf
+    for corner in range(3):
+        plane = shape.weights + 3 * corner
+        least = min(least, on_plane(plane, x, y) - abs(plane[0]) * dx - abs(plane[1]) * dy)
+    return least
+
+
+@lean_helper
+def covers_only_samples(v: Varyings, shape: Shape, x: float, y: float, dx: float, dy: float) -> bool:
+    """Return whether a triangle surely covers a sample of a pixel, and surely not its centre."""
+    covers = False
+    for sample in range(v.sample_count if least_inside(shape, x, y, -dx, -dy) < 0 else 0):
+        place = v.samples + 2 * sample
+        covers |= least_inside(shape, x - 0.5 + place[0], y - 0.5 + place[1], dx, dy) > 0
+    return covers
+
+
+@lean_helper
+def find_weights(r: Rasteriser, v: Varyings, is_linear: bool, at_centre: bool) -> None:
     """Fill `v.weights` with each fragment's barycentric coordinates, and with how far they may be off."""
     weights, columns = v.weights, v.columns
     for lane in range(r.count):
@@ -48,7 +85,14 @@ def find_weights(r: Rasteriser, v: Varyings, is_linear: bool) -> None:
         dx, dy, scale = box_at(r, shape, x, y)
         dx, dy = dx + shape.drift, dy + shape.drift
         least = first + second + third - abs(shape.total[0]) * dx - abs(shape.total[1]) * dy
-        if r.coverage[lane] & OURS:  # it is shaded within the primitive, even if only a sample is
+        is_within = (
+            r.coverage[lane] & OURS != 0
+        )  # it is shaded within the primitive, even if only a sample is
+        if at_centre:
+            is_outside = r.corner_count == 3 and least > 0 and covers_only_samples(v, shape, x, y, dx, dy)
+            v.is_extrapolated[lane] = is_outside
+            is_within &= not is_outside
+        if is_within:
             first, second, third = max(first, 0.0), max(second, 0.0), max(third, 0.0)
         if is_linear:
             first, second, third, least = first * shape.w[0], second * shape.w[1], third * shape.w[2], 1.0
@@ -148,7 +192,7 @@ def fill_row(r: Rasteriser, v: Varyings, way: int, slot: int, values: Any) -> No
 @lean_kernel
 def interpolate(r: Rasteriser, v: Varyings) -> None:
     for way in range(FLAT + 1):
-        has_weights = False
+        has_weights, at_centre = False, False
         for each in range(v.count):
             values = v.results + 2 * each * v.columns
             if min(v.ways[each], FLAT) != way:
@@ -156,7 +200,8 @@ def interpolate(r: Rasteriser, v: Varyings) -> None:
             if way == FLAT:
                 fill_row(r, v, v.ways[each], v.slots[each], values)
                 continue
-            if not has_weights:
-                find_weights(r, v, way == LINEAR)
-                has_weights = True
+            wanted = v.sample_count > 0 and v.at_centre[each] != 0
+            if not has_weights or at_centre != wanted:
+                has_weights, at_centre = True, wanted
+                find_weights(r, v, way == LINEAR, at_centre)
             interpolate_row(r, v, v.slots[each], way == LINEAR, values)

@@ -107,10 +107,14 @@ class Op(IntEnum):
     FENCE = auto()  # n: a bit for each Space
     REJOIN = auto()  # the arms of a branch meet again here
     TRACE = auto()  # the first operand, and the indices that follow it
+    UNIFORM_INDEX = auto()  # a must be dynamically uniform. See indexing.check_uniform
     JUMP = auto()  # to n
     BRANCH = auto()  # to n if a, or else to m.  flags: its region
     END = auto()
 
+
+COMPARISONS = Op.LESS, Op.LESS_EQUAL, Op.EQUAL
+EXPECTS_NAN = 2  # is added to the n of a comparison in which a NaN is no fault
 
 # Flags of a LOAD, a STORE or an ATOMIC. Below them is the Atomic.
 ATOMIC_MASK = 15

@@ -137,6 +137,14 @@ class Interpolation(Enum):
     NO_PERSPECTIVE = "NoPerspective"
 
 
+class Sampling(Enum):
+    """Where in a multisampled pixel a varying is taken. Each value is SPIR-V's decoration."""
+
+    CENTRE = None
+    CENTROID = "Centroid"
+    SAMPLE = "Sample"
+
+
 class Slot(NamedTuple):
     """One scalar of a stage's inputs or outputs."""
 
@@ -151,6 +159,7 @@ class Slot(NamedTuple):
     origin: int = 0  # the site of its value while it is unset
     site: int = 0  # of an output: where it is stored, or 0 if it never is
     sites: int | None = None  # the slot that holds that site, where there are several
+    sampling: Sampling = Sampling.CENTRE
 
     @property
     def key(self) -> tuple[str, int, int]:
@@ -197,6 +206,8 @@ class Program:
     captures: list[CapturedOutput]  # that the shader asks for itself
     ops: frozenset[int]  # that it uses
     main_line: int
+    guards: frozenset[str]  # the uniforms and inputs that may decide whether a variable is left unset
+    sources: dict[str, frozenset[str]]  # those that each varying depends on
 
     @property
     def writes(self) -> bool:

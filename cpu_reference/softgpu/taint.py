@@ -21,12 +21,20 @@ class Taint(IntEnum):
     NEAR = 3  # in another legal run it would be undefined
     INFINITE = 4  # from an overflow or a division
     NAN = 5
-    UNKNOWN = 6  # it is made up, as after a fault that has been noted, and nothing is held against it
-    FAULT = 7  # unset or undefined. It is a fault once it is used
+    NAN_OR_NUMBER = (
+        6  # from min() or max() of a NaN and a number. GLSL allows either, and GPUs take the number
+    )
+    NAN_DECIDED = 7  # it depends on a comparison with a NaN. It is a fault once it is used
+    UNKNOWN = 8  # it is made up, as after a fault that has been noted, and nothing is held against it
+    FAULT = 9  # unset or undefined. It is a fault once it is used
 
 
 # For compiled code: the least radius of each kind. The site, times UNIT, is added to it.
-UNSURE, ORDERED, NEAR, INFINITE, NAN, UNKNOWN, FAULT = (each * MIN_TAINT for each in Taint)
+UNSURE, ORDERED, NEAR, INFINITE, NAN, NAN_OR_NUMBER, NAN_DECIDED, UNKNOWN, FAULT = (
+    each * MIN_TAINT for each in Taint
+)
+# Most unset values may be anything, even NaN. One of these is added to the FAULT of one that may not.
+IS_FINITE, IS_ZERO_TO_ONE = UNIT / 4, UNIT / 2
 
 # What is known of a word of memory before a command, one byte each.
 FILLED, NEVER_FILLED, VAGUE = range(3)  # the last gives the taint UNSURE

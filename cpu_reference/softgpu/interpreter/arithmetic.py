@@ -1,6 +1,8 @@
 """The instructions that only compute. Each rule of rules.py becomes a loop over the active vectors."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Any
 
@@ -10,10 +12,22 @@ from numba.extending import intrinsic
 
 from glports.cpu_reference.compiling.jit import lean_helper
 from glports.cpu_reference.compiling.tracing import DOUBLE, LONG, Vector, maximum
-from glports.cpu_reference.softgpu.interpreter import rules
+from glports.cpu_reference.softgpu.instructions import COMPARISONS, EXPECTS_NAN, Op
+from glports.cpu_reference.softgpu.interpreter import rules, unset
 from glports.cpu_reference.softgpu.interpreter.rules import Register, RuleContext, RuleResult
 from glports.cpu_reference.softgpu.interpreter.state import Instr, RunState
-from glports.cpu_reference.softgpu.taint import FAULT, INFINITE, MIN_TAINT, NAN, NEAR, UNIT, UNKNOWN, UNSURE
+from glports.cpu_reference.softgpu.taint import (
+    FAULT,
+    INFINITE,
+    MIN_TAINT,
+    NAN,
+    NAN_DECIDED,
+    NAN_OR_NUMBER,
+    NEAR,
+    UNIT,
+    UNKNOWN,
+    UNSURE,
+)
 
 SETTINGS = len(RuleContext._fields) - RuleContext._fields.index("ulp")  # for each Kind
 
@@ -30,7 +44,7 @@ def taint_result(ctx: RuleContext, result: RuleResult, operands: list[Register])
     # An infinity that was given as one, and that has not come of an overflow, is an ordinary value.
     was_given = (reduce(maximum, (abs(each.value) for each in operands)) >= math.inf) & (inherited < INFINITE)
     kind = is_number.select((is_finite | was_given).select(UNSURE, INFINITE), NAN)
-    is_outgrown = is_finite & (inherited >= INFINITE) & (inherited < UNKNOWN)
+    is_outgrown = is_finite & (inherited >= INFINITE) & (inherited < NAN_DECIDED)
     radius = ((inherited >= kind) & ~is_outgrown).select(inherited, kind + ctx.site)
     is_bounded = is_finite.select(abs(value) + result.radius <= ctx.limit, is_number & was_given)
     radius = (inherited.equals(0) & is_bounded).select(is_finite.select(result.radius, 0), radius)
@@ -40,6 +54,28 @@ def taint_result(ctx: RuleContext, result: RuleResult, operands: list[Register])
     if result.undefined:
         radius = (result.undefined & (inherited < UNKNOWN)).select(FAULT + ctx.site, radius)
     return radius
+
+
+def refine_taint(op: Op, ctx: RuleContext, result: Register) -> Register:
+    """Correct a result for what its instruction makes of a NaN, or of an unset value that must be finite.
+
+    Those are rare, so this is a loop of its own, which other shaders never come to.
+    """
+    arity, rule = rules.RULES[op]
+    if op in unset.WEIGHTED:
+        ctx = unset.without_weightless(op, ctx)
+        again = rule(ctx)
+        assert isinstance(again, RuleResult)
+        result = Register(again.value, taint_result(ctx, again, [ctx.a, ctx.b, ctx.c][:arity]))
+    operands, radius = [ctx.a, ctx.b, ctx.c][:arity], result.radius
+    worst = reduce(maximum, (each.radius for each in operands))
+    has_nan = (worst >= NAN) & (worst < NAN_OR_NUMBER)
+    if op in COMPARISONS:
+        radius = (has_nan & (ctx.n < EXPECTS_NAN)).select(worst + (NAN_DECIDED - NAN), radius)
+    if op in (Op.MIN, Op.MAX):
+        has_number = ctx.a.value.equals(ctx.a.value) | ctx.b.value.equals(ctx.b.value)
+        radius = (has_nan & has_number).select(worst + (NAN_OR_NUMBER - NAN), radius)
+    return Register(result.value, unset.with_range_of_result(op, operands, radius))
 
 
 def is_untainted(ctx: RuleContext, result: RuleResult, operands: list[Register]) -> Vector:
@@ -65,25 +101,40 @@ def apply_rule(typing_context: Any, op: Any, rows: Any, lanes: Any, numbers: Any
         settings = builder.bitcast(settings, DOUBLE.as_pointer())
         scalars = [builder.load(builder.gep(settings, [LONG(each)])) for each in range(SETTINGS)]
         any_tainted = cgutils.alloca_once_value(builder, cgutils.false_bit)
-        after = builder.append_basic_block()
-        switch = builder.switch(arguments[0], after)
-        for number, (arity, rule) in rules.RULES.items():
-            switch.add_case(LONG(int(number)), block := builder.append_basic_block())
-            builder.position_at_end(block)
+        needs_refining = cgutils.alloca_once_value(builder, cgutils.false_bit)
+
+        @contextmanager
+        def each_vector() -> Iterator[tuple[RuleContext, tuple[Any, Any]]]:
+            """Emit a loop. Yield what a rule may look at, and the indices of a vector's values and radii."""
             precision = [Vector.splat(builder, each) for each in scalars]
             with cgutils.for_range(builder, count) as loop:
                 lane = builder.load(builder.gep(builder.bitcast(vectors, LONG.as_pointer()), [loop.index]))
                 of_radius = builder.add(lane, stride)
                 a, b, c = (Register(load(row, lane), load(row, of_radius)) for row in sources)
                 n, site, seed = (Vector.splat(builder, each) for each in immediates)
-                ctx = RuleContext(a, b, c, n, site, load(active, lane), seed, *precision)
-                result = rule(ctx)
+                yield RuleContext(a, b, c, n, site, load(active, lane), seed, *precision), (lane, of_radius)
+
+        after = builder.append_basic_block()
+        switch = builder.switch(arguments[0], after)
+        for number, (arity, rule) in rules.RULES.items():
+            switch.add_case(LONG(int(number)), block := builder.append_basic_block())
+            builder.position_at_end(block)
+            with each_vector() as (ctx, (lane, of_radius)):
+                result, operands = rule(ctx), [ctx.a, ctx.b, ctx.c][:arity]
                 result[0].store(to, lane)
                 result[1].store(to, of_radius)
                 if isinstance(result, RuleResult):
-                    with is_untainted(ctx, result, [a, b, c][:arity]).unless_all():
-                        taint_result(ctx, result, [a, b, c][:arity]).store(to, of_radius)
+                    with is_untainted(ctx, result, operands).unless_all():
+                        taint_result(ctx, result, operands).store(to, of_radius)
                         builder.store(cgutils.true_bit, any_tainted)
+                        worst = reduce(maximum, (each.radius for each in operands))
+                        with (worst * ctx.active < NAN).unless_all():
+                            builder.store(cgutils.true_bit, needs_refining)
+            if isinstance(result, RuleResult):
+                with builder.if_then(builder.load(needs_refining), False), each_vector() as (ctx, indices):
+                    refined = refine_taint(number, ctx, Register(*(load(to, each) for each in indices)))
+                    for part, index in zip(refined, indices, strict=True):
+                        part.store(to, index)
             builder.branch(after)
         builder.position_at_end(after)
         return builder.load(any_tainted)

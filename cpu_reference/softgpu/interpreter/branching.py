@@ -9,8 +9,16 @@ import numpy as np
 from glports.cpu_reference.compiling.jit import lean_helper
 from glports.cpu_reference.compiling.tracing import WIDTH
 from glports.cpu_reference.softgpu.interpreter.races import taint_writes
-from glports.cpu_reference.softgpu.interpreter.state import Instr, RunState, note_if_used, row_of
-from glports.cpu_reference.softgpu.taint import FAULT, NEAR, ORDERED, UNKNOWN
+from glports.cpu_reference.softgpu.interpreter.state import (
+    Instr,
+    Problem,
+    RunState,
+    note,
+    note_if_used,
+    row_of,
+    site_in,
+)
+from glports.cpu_reference.softgpu.taint import FAULT, NAN_DECIDED, NEAR, ORDERED, UNKNOWN, UNSURE
 
 DONE = int(np.iinfo(np.int32).max)  # where a lane waits once it has ended
 
@@ -57,8 +65,12 @@ def branch_undecided(run: RunState, instr: Instr) -> None:
         if radius == 0.0 or not run.active[lane]:
             continue
         note_if_used(run, lane, radius, instr.site)
+        if NAN_DECIDED <= radius < UNKNOWN:
+            note(run, lane, Problem.NAN_DECIDES.value, instr.site, site_in(radius), 0, 0, 0)
+            radius += UNSURE - NAN_DECIDED
         if ORDERED <= radius < NEAR:
             run.acquired[lane] = 1
+            run.region_taint[lane] = max(run.region_taint[lane], radius)  # of a region that it is in already
         if run.region[lane]:
             continue
         if radius >= FAULT:  # it has been reported, and all that follows from it would only be noise
@@ -80,7 +92,8 @@ def rejoin(run: RunState, pc: int) -> None:
             run.undecided_lanes -= 1
             for entry in range(region[FIRST_VARIABLE], region[FIRST_VIEW]):
                 radii = row_of(run, run.assigned[entry]) + run.stride
-                radii[lane] = max(radii[lane], run.region_taint[lane])
+                taint = run.region_taint[lane]  # after a made-up condition, not even being unset is sure
+                radii[lane] = taint if taint >= UNKNOWN else max(radii[lane], taint)
 
 
 @lean_helper

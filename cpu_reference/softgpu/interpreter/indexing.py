@@ -1,6 +1,6 @@
 """The instructions that work out an address, and those that reach a variable or a table by one."""
 
-from glports.cpu_reference.compiling.jit import lean_helper
+from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.softgpu.instructions import Op, Property
 from glports.cpu_reference.softgpu.interpreter.state import (
     Instr,
@@ -15,6 +15,8 @@ from glports.cpu_reference.softgpu.taint import FAULT, UNKNOWN
 
 NEAREST, LINEAR = 0x2600, 0x2601  # OpenGL's own numbers
 BLENDS = 1  # this bit is set in every filter that blends the texels of a level
+FIRST_INDICES = 1 << 12  # entries of RunState.first_indices
+INDEX_MASK = 0xFFFF  # the bits of an entry that hold the index
 
 
 @lean_helper
@@ -31,6 +33,37 @@ def check_indices(run: RunState, instr: Instr) -> None:
             note(run, lane, Problem.OUT_OF_RANGE.value, instr.site, 0, 0, int(index[lane]), int(length[lane]))
         address[lane] = base[lane]
         address[run.stride + lane] = taint_at(run, UNKNOWN, instr.site)
+
+
+@inlined
+def mixed(hashed: int, number: int) -> int:
+    """Add a number to a hash of 64 bits."""
+    hashed = (hashed ^ number) * 0x2545F4914F6CDD1D
+    return hashed ^ hashed >> 29 & (1 << 35) - 1
+
+
+@lean_helper
+def check_uniform(run: RunState, instr: Instr) -> None:
+    """Check that the index `a` is the same wherever an invocation group runs one dynamic instance.
+
+    The instruction's own number `m`, and the count `b` of its loops' iterations, tell the instances apart.
+    The group is a work group of `n` invocations, or with n = 0 a draw: the most that GLSL lets it be.
+    A hash table keeps the first index of each instance, from one batch to the next. An entry is one word,
+    with the hash above the index, so threads can share the table.
+    """
+    index, iterations = row_of(run, instr.a), row_of(run, instr.b)
+    own = mixed(mixed(1, instr.m), run.draw_number)
+    for lane in range(run.begin, run.end):
+        if not run.active[lane] or run.is_helper[lane] or index[run.stride + lane] >= UNKNOWN:
+            continue
+        group = (run.first + lane) // instr.n if instr.n else 0
+        hashed = mixed(mixed(own, group), int(iterations[lane]))
+        entry, chosen = run.first_indices + (hashed & FIRST_INDICES - 1), int(index[lane])
+        first = entry[0]
+        if (first ^ hashed) & ~INDEX_MASK:
+            entry[0] = hashed & ~INDEX_MASK | chosen & INDEX_MASK
+        elif (first ^ chosen) & INDEX_MASK:
+            note(run, lane, Problem.NOT_UNIFORM.value, instr.site, 0, 0, chosen, first & INDEX_MASK)
 
 
 @lean_helper

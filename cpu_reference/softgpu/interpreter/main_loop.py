@@ -48,7 +48,7 @@ def begin_batch(run: RunState, first: int, lanes: int) -> None:
         # On the edge of a triangle, the driver may run a fragment that we do not, or the other way round.
         for number in range(run.view_count if covered & MAYBE and not covered & SURE else 0):
             if run.views[number].cells:
-                races.taint_writes(run, run.views[number], lane, taint_at(run, UNSURE, 0))
+                races.add_write_taint(run, run.views[number], lane, taint_at(run, UNSURE, 0))
 
     size = run.group_size[0] * run.group_size[1] * run.group_size[2]
     for start in range(0, lanes if size else 0, max(size, 1)):
@@ -135,6 +135,8 @@ def run_from(run: RunState, pc: int, last: int) -> None:
             branching.rejoin(run, pc)
         elif op == Op.TRACE and run.traced:
             trace(run, instr)
+        elif op == Op.UNIFORM_INDEX:
+            indexing.check_uniform(run, instr)
         if op < Op.JUMP:
             pc += 1
             continue

@@ -26,6 +26,7 @@ from glports.cpu_reference.softgpu.interpreter.state import (
     Problem,
     RunState,
     View,
+    nan_problem,
     note,
     note_if_used,
     packed,
@@ -37,8 +38,11 @@ from glports.cpu_reference.softgpu.interpreter.state import (
 from glports.cpu_reference.softgpu.taint import (
     FAULT,
     INFINITE,
+    IS_FINITE,
+    IS_ZERO_TO_ONE,
     MIN_TAINT,
     NAN,
+    NAN_DECIDED,
     NEVER_FILLED,
     ORDERED,
     UNKNOWN,
@@ -80,6 +84,19 @@ def bits_at(view: View, word: int) -> int:
     return view.cells[word].bits if view.cells and view.touched[word] & WAS_WRITTEN else view.words[word]
 
 
+@inlined
+def is_normalised(view: View) -> bool:
+    return view.steps[0] > 0.0 and not view.relative_step
+
+
+@inlined
+def unset_in(view: View) -> float:
+    """Return the kind of taint of a word that was never filled. A normalised format holds only numbers."""
+    if not is_normalised(view):
+        return FAULT
+    return FAULT + (IS_FINITE if view.least < 0.0 else IS_ZERO_TO_ONE)
+
+
 @lean_helper
 def read_word(run: RunState, view: View, word: int, kind: int, origin: int) -> tuple[float, float]:
     """Return what a word holds now, and its radius.
@@ -97,7 +114,7 @@ def read_word(run: RunState, view: View, word: int, kind: int, origin: int) -> t
         if 0.0 < radius < MIN_TAINT and kind != view.touched[word] >> KIND_SHIFT:
             radius = taint_at(run, UNSURE, origin)
     elif view.validity and view.validity[word]:
-        return value, taint_at(run, FAULT if view.validity[word] == NEVER_FILLED else UNSURE, origin)
+        return value, taint_at(run, unset_in(view) if view.validity[word] == NEVER_FILLED else UNSURE, origin)
     elif kind == Kind.FLOAT:
         if view.precise:
             value = view.precise[word]
@@ -280,7 +297,8 @@ def check_value(run: RunState, instr: Instr, view: View, lane: int, value: float
         note_if_used(run, lane, radius, instr.site)
         return radius + (UNKNOWN - FAULT)
     if NAN <= radius < UNKNOWN:
-        what = Problem.COPIED_NAN.value if instr.flags & instructions.COPIES else Problem.NAN.value
+        is_copied = instr.flags & instructions.COPIES and radius < NAN_DECIDED
+        what = Problem.COPIED_NAN.value if is_copied else nan_problem(radius)
         note(run, lane, what, instr.site, site_in(radius), 0, 0, 0)
     elif INFINITE <= radius < NAN and abs(value) == math.inf:
         note(run, lane, Problem.INFINITY.value, instr.site, site_in(radius), 0, 0, 0)

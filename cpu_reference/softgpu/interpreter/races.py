@@ -122,7 +122,16 @@ def check_race(run: RunState, view: View, at: int, same_value: bool, lane: int, 
 
 @inlined
 def taint_writes(run: RunState, view: View, lane: int, taint: float) -> None:
-    """Record that on the driver this lane may have written to the store in a way that it did not here."""
+    """Record that on the driver this lane may have written to the store in a way that it did not here.
+
+    A helper writes nothing. If it may be no helper on the driver, it has tainted every store already.
+    """
+    if not run.is_helper[lane]:
+        add_write_taint(run, view, lane, taint)
+
+
+@inlined
+def add_write_taint(run: RunState, view: View, lane: int, taint: float) -> None:
     taints = run.lane_write_taints + view.store * run.stride
     taints[lane] = max(taints[lane], taint)
     run.write_taint[view.store] = max(run.write_taint[view.store], taint)

@@ -14,7 +14,7 @@ from llvmlite import ir
 from glports.cpu_reference.bounded import allowances
 from glports.cpu_reference.bounded.allowances import ROUNDING_ULPS, TINY, ULP
 from glports.cpu_reference.compiling.tracing import INDEX, WIDTH, Operand, Vector, maximum, minimum
-from glports.cpu_reference.softgpu.instructions import Derivative, Op
+from glports.cpu_reference.softgpu.instructions import EXPECTS_NAN, Derivative, Op
 from glports.cpu_reference.softgpu.interpreter import elementary
 from glports.cpu_reference.softgpu.interpreter.elementary import to_floats, to_integers
 from glports.cpu_reference.softgpu.taint import (
@@ -332,7 +332,12 @@ def comparison(ctx: RuleContext, holds: Vector) -> RuleResult:
 
 rule(Op.LESS, 2)(lambda ctx: comparison(ctx, ctx.a.value < ctx.b.value))
 rule(Op.LESS_EQUAL, 2)(lambda ctx: comparison(ctx, ctx.a.value <= ctx.b.value))
-rule(Op.EQUAL, 2)(lambda ctx: comparison(ctx, ctx.a.value.equals(ctx.b.value) ^ (ctx.n > 0)))
+
+
+@rule(Op.EQUAL, 2)
+def equal(ctx: RuleContext) -> RuleResult:
+    is_negated = ctx.n.equals(1) | ctx.n.equals(1 + EXPECTS_NAN)
+    return comparison(ctx, ctx.a.value.equals(ctx.b.value) ^ is_negated)
 
 
 @rule(Op.IS_NAN, 1)

@@ -10,6 +10,7 @@ import numpy as np
 from glports.cpu_reference.bounded.allowances import HUGE, MEDIUMP_ULP, REGROUPING_ULPS, SINE_ERROR, TINY, ULP
 from glports.cpu_reference.compiling.tracing import WIDTH
 from glports.cpu_reference.softgpu.instructions import ATOMIC_MASK, Atomic, Kind, Op
+from glports.cpu_reference.softgpu.interpreter.indexing import FIRST_INDICES
 from glports.cpu_reference.softgpu.interpreter.main_loop import MOST_TRACED, TRACE_COLUMNS, run_batches
 from glports.cpu_reference.softgpu.interpreter.memory import LOW_MANTISSA
 from glports.cpu_reference.softgpu.interpreter.races import SPACES
@@ -22,7 +23,7 @@ from glports.cpu_reference.softgpu.interpreter.state import (
     View,
 )
 from glports.cpu_reference.softgpu.program import UNIFORMS, Program, Stage, Unsupported
-from glports.cpu_reference.softgpu.taint import MIN_TAINT, NAN, UNIT
+from glports.cpu_reference.softgpu.taint import FILLED, MIN_TAINT, NAN, UNIT, UNKNOWN
 
 ROW = np.dtype(FaultRecord)
 BATCH = 256  # lanes, where nothing else decides
@@ -100,6 +101,8 @@ def constants_of(program: Program, uniforms: View, launch: Launch) -> tuple[np.n
                 found[n] = uniforms.words[at[n] : at[n] + 2].view(np.float64)[0]
             values[chosen] = found
             taints[chosen] = np.where(np.isnan(found), NAN, 0)
+            if uniforms.validity is not None:
+                taints[chosen[uniforms.validity[at] != FILLED]] = UNKNOWN
         is_float = kinds == Kind.FLOAT
         size = np.where(is_float & np.isfinite(values), np.abs(values), 0)
         is_long = size.astype(np.float32).view(np.uint32) & LOW_MANTISSA != 0
@@ -180,6 +183,7 @@ class Runner:
             batch=batch,
             is_work_group=is_work_group,
             first_serial=1,
+            first_indices=np.zeros(FIRST_INDICES, np.int64) if Op.UNIFORM_INDEX in program.ops else None,
             waits=np.full(stride, np.iinfo(np.int32).max, np.int32),
             active=floats[0],
             region_taint=floats[1],

@@ -29,7 +29,15 @@ from glports.cpu_reference.softgpu.interpreter.state import (
     row_of,
     taint_at,
 )
-from glports.cpu_reference.softgpu.taint import FAULT, MIN_TAINT, NAN, UNKNOWN, UNSURE
+from glports.cpu_reference.softgpu.taint import (
+    FAULT,
+    MIN_TAINT,
+    NAN,
+    NAN_DECIDED,
+    NAN_OR_NUMBER,
+    UNKNOWN,
+    UNSURE,
+)
 
 # The parts of RunState.scratch. Those on the first line hold four channels, and the others three axes.
 VALUES, RADII, TEXEL, TEXEL_RADII, SUM, SPREAD, LEAST, GREATEST, LOWEST, HIGHEST = range(0, 40, 4)
@@ -356,8 +364,10 @@ def sample(run: RunState, instr: Instr) -> None:
             taint = max(taint, gather(run, instr, view, lane))
         else:
             taint = max(taint, filter_levels(run, instr, view, lane))
-        if NAN <= taint < UNKNOWN:  # a coordinate was NaN, but the result is a number
-            taint += UNSURE - NAN
+        if NAN <= taint < NAN_OR_NUMBER:  # a coordinate was NaN, and has chosen the texels
+            taint += NAN_DECIDED - NAN
+        elif NAN_OR_NUMBER <= taint < NAN_DECIDED:
+            taint += UNSURE - NAN_OR_NUMBER
         skips_swizzle = channels != 0 and instr.flags >= Lookup.GATHER
         for result in range(4):
             channel = result if skips_swizzle else view.swizzle[result]

@@ -7,7 +7,7 @@ import numpy as np
 
 from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.compiling.structs import Bytes, Floats, Int32s, Ints, Struct, Words, struct
-from glports.cpu_reference.softgpu.taint import FAULT, MIN_TAINT, SITES, UNIT
+from glports.cpu_reference.softgpu.taint import FAULT, MIN_TAINT, NAN_DECIDED, SITES, UNIT
 
 Int32: TypeAlias = Annotated[int, np.int32]
 Short: TypeAlias = Annotated[int, np.uint16]
@@ -142,6 +142,9 @@ class Problem(IntEnum):
     LEFT_UNSET = 15  # as USED, in a channel of an attachment that nothing may ever need
     FEEDBACK = 16  # a texel is read, and drawn into
     OWN_FEEDBACK = 17  # the same, but only by its own fragment
+    # More that the interpreter finds
+    NAN_DECIDES = 18  # as NAN
+    NOT_UNIFORM = 19  # the index is detail, and limit in another invocation
 
 
 class RaceCause(IntEnum):
@@ -222,6 +225,8 @@ class RunState(Struct):
     ids: Int32s  # for fragments: the number of each,
     coverage: Bytes  # and its coverage, which says whether it is a helper
     traced: Bytes  # for each invocation of the call, or null
+    draw_number: int  # within a multi-draw
+    first_indices: Ints  # see indexing.check_uniform
 
     # The batch under way
     first: int
@@ -279,8 +284,14 @@ def site_in(taint: float) -> int:
 
 
 @inlined
+def nan_problem(taint: float) -> int:
+    """Return what is wrong with using a value whose taint is that of a NaN, or came from one."""
+    return Problem.NAN_DECIDES.value if taint >= NAN_DECIDED else Problem.NAN.value
+
+
+@inlined
 def packed(radius: float) -> float:
-    """Make a radius fit a float32. A taint is too large for that, so it becomes a negative whole number."""
+    """Make a radius fit a float32. A taint is too large for that, so it is scaled down and negated."""
     return radius * (-1 / UNIT) if radius >= MIN_TAINT else radius
 
 

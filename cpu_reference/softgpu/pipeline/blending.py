@@ -7,9 +7,18 @@ from glports.cpu_reference.bounded.srgb import to_linear, to_srgb
 from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.compiling.structs import Struct, struct
 from glports.cpu_reference.softgpu.instructions import Kind
-from glports.cpu_reference.softgpu.interpreter.memory import value_of_bits, write
+from glports.cpu_reference.softgpu.interpreter.memory import is_normalised, value_of_bits, write
 from glports.cpu_reference.softgpu.interpreter.state import WAS_STORED, WAS_WRITTEN, View, unpacked
-from glports.cpu_reference.softgpu.taint import INFINITE, MIN_TAINT, NEVER_FILLED, UNSURE
+from glports.cpu_reference.softgpu.taint import (
+    FAULT,
+    INFINITE,
+    MIN_TAINT,
+    NAN,
+    NAN_DECIDED,
+    NEVER_FILLED,
+    UNIT,
+    UNSURE,
+)
 
 # The parts of the blender's scratch. Each has four channels, and their radii are RADII further on.
 SOURCE, SECOND, TARGET, CONSTANT, ZERO, SATURATED, RADII = range(0, 28, 4)
@@ -81,16 +90,26 @@ def convert_srgb(value: float, radius: float, encodes: bool) -> tuple[float, flo
 
 
 @inlined
+def is_number(a: Attachment, taint: float) -> bool:
+    """Return whether a tainted colour cannot be a NaN when it is blended. A normalised format clamps it."""
+    may_be_nan = NAN <= taint < NAN_DECIDED or (taint >= FAULT and taint % UNIT == 0.0)
+    return is_normalised(a.texels) or not may_be_nan
+
+
+@inlined
 def blend_term(a: Attachment, scratch: Any, place: int, which: int) -> tuple[float, float]:
-    """Multiply a colour by its blend factor. Zero times a value that was never set is still zero."""
+    """Multiply a colour by its blend factor. Zero times a tainted value is zero, unless that may be a NaN."""
     value, radius = scratch[place], scratch[RADII + place]
     factor, factor_radius = scratch[a.factors[which]], scratch[RADII + a.factors[which]]
     if a.inverted[which]:
         factor = 1.0 - factor
     if max(radius, factor_radius) < MIN_TAINT:
         return value * factor, (abs(value) + radius) * factor_radius + abs(factor) * radius
-    if factor == 0.0 and factor_radius < MIN_TAINT:
+    is_left_out = ZERO <= a.factors[which] < SATURATED  # GL_ZERO is no multiplication
+    if factor == 0.0 and factor_radius < MIN_TAINT and (is_left_out or is_number(a, radius)):
         return 0.0, UNSURE if factor_radius else 0.0
+    if value == 0.0 and radius < MIN_TAINT and is_number(a, factor_radius):
+        return 0.0, UNSURE if radius else 0.0
     return value * factor, max(radius, factor_radius)
 
 

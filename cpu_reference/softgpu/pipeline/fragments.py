@@ -14,6 +14,7 @@ from glports.cpu_reference.softgpu.interpreter.runner import new_faults
 from glports.cpu_reference.softgpu.interpreter.state import Problem
 from glports.cpu_reference.softgpu.pipeline import merge
 from glports.cpu_reference.softgpu.pipeline.attachments import merger_for
+from glports.cpu_reference.softgpu.pipeline.ordering import has_atomics, note_order
 from glports.cpu_reference.softgpu.pipeline.outcome import (
     FRAGMENT_FATES,
     PRIMITIVE_FATES,
@@ -24,7 +25,7 @@ from glports.cpu_reference.softgpu.pipeline.outcome import (
 from glports.cpu_reference.softgpu.pipeline.snapshot import Draw, Viewport
 from glports.cpu_reference.softgpu.pipeline.stage_runner import StageRunner, commit_faults, table_of
 from glports.cpu_reference.softgpu.pipeline.vertices import Primitives, Vertices
-from glports.cpu_reference.softgpu.program import Interpolation, Site, Slot, Stage, ValueUse
+from glports.cpu_reference.softgpu.program import Interpolation, Sampling, Site, Slot, Stage, ValueUse
 from glports.cpu_reference.softgpu.taint import FAULT, UNIT, UNSURE
 
 BUILT_IN = {
@@ -41,6 +42,7 @@ DEFAULT_INPUTS = {
     "gl_Layer": 0,
     "gl_ViewportIndex": 0,
 }
+OF_ONE_SAMPLE = "gl_SampleID", "gl_SamplePosition"  # a shader that reads one is run for each sample
 LEGACY_COLOURS = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
 UNSHADED_WORK = 20 * ROOM  # what a batch counts for when there is no fragment shader
 
@@ -100,12 +102,39 @@ class FragmentStage:
             rows, is_float32=not is_exact, origin=origin, point_sign=point_sign, unbounded=UNSURE
         )
 
+        self.sample_inputs: list[list[tuple[int, float]]] = [
+            []
+        ]  # for each run of a fragment: rows and values
+        if program and draw.framebuffer.sample_positions:
+            self.set_up_samples(program.inputs)
+        self.has_atomics = has_atomics(outcome)
+
         self.faults = stage_runner.faults if stage_runner else new_faults()
         self.faults.pending = np.zeros(COLUMNS + 8, np.int64)
         self.merger = merger_for(outcome, draw, self.faults, self.fixed.results)
         self.tables = table_of(self.varyings.results), None, table_of(self.merger.outputs)
         if stage_runner:
             stage_runner.state.ids, stage_runner.state.coverage = self.merger.ids, self.rasteriser.coverage
+
+    def set_up_samples(self, inputs: list[Slot]) -> None:
+        """Unless each sample is shaded, a varying is taken at the pixel's centre, even outside a triangle."""
+        framebuffer, varyings = self.draw.framebuffer, self.varyings
+        rows = [(row, slot) for row, slot in enumerate(inputs) if slot.name in OF_ONE_SAMPLE]
+        if rows:
+            self.sample_inputs = [
+                [(row, number if slot.name == "gl_SampleID" else position[slot.row]) for row, slot in rows]
+                for number, position in enumerate(framebuffer.sample_positions)
+            ]
+        elif not (framebuffer.shades_samples or any(slot.sampling == Sampling.SAMPLE for slot in inputs)):
+            varyings.sample_count = len(framebuffer.sample_positions)
+            varyings.samples = np.array(framebuffer.sample_positions)
+            varyings.at_centre = np.array([slot.sampling == Sampling.CENTRE for slot in inputs], np.uint8)
+            varyings.is_extrapolated = np.zeros(ROOM, np.uint8)
+
+    def share_indices_with(self, other: "FragmentStage") -> None:
+        """An index must be dynamically uniform in all of a draw, and not only in one thread's rows."""
+        if self.stage_runner and other.stage_runner:
+            self.stage_runner.state.first_indices = other.stage_runner.state.first_indices
 
     def row_for(self, row: int, slot: Slot, vertices: Vertices) -> tuple[int, int]:
         """Return how an input of the fragment shader is interpolated, and from which row of the vertices."""
@@ -167,8 +196,8 @@ class FragmentStage:
         for _ in batches(rasteriser, primitives.vertices.table, primitives.corners):
             interpolate(rasteriser, self.fixed)
             merge.test_early(rasteriser, merger)
-            if count := rasteriser.count:
-                self.shade_batch(count, primitives)
+            for sample_inputs in self.sample_inputs if rasteriser.count else ():
+                self.shade_batch(rasteriser.count, primitives, sample_inputs)
             outcome.work += 0 if self.stage_runner else UNSHADED_WORK
             if outcome.is_stopped:
                 return
@@ -178,13 +207,15 @@ class FragmentStage:
                 outcome.options.progress(progress[0] + progress[1] * min(done, 1))
         self.take_counts(band)
 
-    def shade_batch(self, count: int, primitives: Primitives) -> None:
+    def shade_batch(self, count: int, primitives: Primitives, sample_inputs: list[tuple[int, float]]) -> None:
         outcome, rasteriser, merger = self.outcome, self.rasteriser, self.merger
         if self.stage_runner:
             interpolate(rasteriser, self.varyings)
             inputs = self.varyings.results
             for row, value, radius in self.constants:
                 inputs[row, 0], inputs[row, 1] = value, radius
+            for row, value in sample_inputs:
+                inputs[row, 0] = value
             for row in self.primitive_id_rows:
                 inputs[row, 0, :count] = primitives.ids[inputs[row, 0, :count].astype(np.int64)]
             traced = None
@@ -192,18 +223,33 @@ class FragmentStage:
                 is_at_pixel = (rasteriser.xs == pixel[0]) & (rasteriser.ys == pixel[1])
                 traced = is_at_pixel & rasteriser.coverage & OURS
                 traced[count:] = 0
+            self.stage_runner.state.draw_number = outcome.draw_number
             self.stage_runner.run(0, count, *self.tables, traced=traced)
         merge.merge(rasteriser, merger)
+        if self.has_atomics:
+            note_order(outcome, merger.outputs[:, 1, :count][:, merger.is_seen[:count] != 0])
         if self.faults.any_pending:
-            is_seen = merger.is_seen[:count] != 0
+            is_seen = (merger.is_seen[:count] != 0) | self.discarded_by_nan(count)
             for fault, columns in commit_faults(outcome, self.faults, merger.ids[:count], is_seen):
                 with outcome.lock:
                     if fault.pixels is None:
                         fault.pixels = np.zeros((self.state.raster.height, self.state.raster.width), bool)
+                        fault.is_extrapolated = self.varyings.sample_count > 0
+                    if fault.is_extrapolated:
+                        fault.is_extrapolated = self.varyings.is_extrapolated[columns].all()
                     fault.pixels[rasteriser.ys[columns], rasteriser.xs[columns]] = True
         if merger.logged:
             outcome.history += list(merger.log[: merger.logged].copy())
             merger.logged = 0
+
+    def discarded_by_nan(self, count: int) -> np.ndarray | bool:
+        """Return which fragments have branched on a NaN, and may have been discarded for that."""
+        faults, merger = self.faults, self.merger
+        if merger.kept_row < 0:
+            return False
+        rows = np.flatnonzero(faults.rows["what"][: faults.count] == Problem.NAN_DECIDES)
+        has_branched = faults.pending[:count] & (1 << rows).sum() != 0
+        return has_branched & (merger.outputs[merger.kept_row, 1, :count] > 0)
 
     def take_counts(self, band: int) -> None:
         """Move the counters into the outcome, and report tests against buffers that were never cleared."""

@@ -7,14 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from glports.cpu_reference.pixels.coverage import BACK, FRONT
+from glports.cpu_reference.softgpu.pipeline.clipping import facing_of, lacks_value, survivors
 from glports.cpu_reference.softgpu.pipeline.fragments import FragmentStage, PrimitiveGroup
+from glports.cpu_reference.softgpu.pipeline.ordering import has_atomics, note_order
 from glports.cpu_reference.softgpu.pipeline.outcome import Outcome, Statistic
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
-from glports.cpu_reference.softgpu.pipeline.snapshot import FILL, LINE, Draw, RasterState
+from glports.cpu_reference.softgpu.pipeline.snapshot import FILL, LINE, POINT, Draw, RasterState
 from glports.cpu_reference.softgpu.pipeline.stage_runner import run_in_parallel
 from glports.cpu_reference.softgpu.pipeline.vertices import (
     Primitives,
+    Vertices,
     require_output,
     require_set,
     skip_if_unbounded,
@@ -41,25 +43,32 @@ class RasterisationStage:
         assert state
         outcome.statistics[Statistic.PRIMITIVES] += len(primitives.corners)
         outcome.statistics[Statistic.VERTICES_PER_PRIMITIVE] = primitives.corners.shape[1]
-        if not (position := require_output(outcome, vertices, "gl_Position", 4, primitives.corners)):
+        if (first := vertices.row("gl_Position")) is None:
+            require_output(outcome, vertices, "gl_Position", 4, primitives.corners)
             return
+        position = list(range(first, first + 4))
+        clip_names = [f"gl_ClipDistance[{n}]" for n in state.clip_distances]
+        are_points = primitives.corners.shape[1] == 1 or (
+            primitives.corners.shape[1] == 3 and state.polygon_mode == POINT
+        )
+        needs_size = are_points and state.point_size is None
+        used = primitives.corners
+        if lacks_value(primitives, ["gl_Position", *clip_names, *["gl_PointSize"] * needs_size]):
+            used = used[survivors(primitives, state, position)]
+        require_set(outcome, vertices, position, used)
+        self.note_order(vertices, used)
         if outcome.positions is None:
             columns = np.unique(primitives.corners[:MOST_POSITIONS])
             outcome.positions = vertices.table[position, 0][:, columns].T
         widest_radii = vertices.table[position, 1].max(axis=0)
-        skip_if_unbounded(outcome, widest_radii[primitives.corners], SkipReason.UNBOUNDED_POSITION)
-        clips = [
-            require_output(outcome, vertices, f"gl_ClipDistance[{n}]", 1, primitives.corners)
-            for n in state.clip_distances
-        ]
-        primitives = self.apply_cull_distances(primitives)
+        skip_if_unbounded(outcome, widest_radii[used], SkipReason.UNBOUNDED_POSITION)
+        clips = [require_output(outcome, vertices, name, 1, used) for name in clip_names]
+        primitives = self.apply_cull_distances(primitives, used)
         is_back = None
         if state.polygon_mode != FILL and primitives.corners.shape[1] == 3:
             primitives, is_back = self.outlines(primitives, state, position)
-        size = None
-        if primitives.corners.shape[1] == 1 and state.point_size is None:
-            size = require_output(outcome, vertices, "gl_PointSize", 1, primitives.corners)
-        if size:
+        size = require_output(outcome, vertices, "gl_PointSize", 1, used) if needs_size else None
+        if size:  # many drivers draw the rest of a point whose centre is clipped
             size_radii = vertices.table[size[0], 1, primitives.corners]
             skip_if_unbounded(outcome, size_radii, SkipReason.UNBOUNDED_POINT_SIZE)
 
@@ -69,7 +78,8 @@ class RasterisationStage:
             for _ in range(self.threads(state)):
                 stage = FragmentStage(outcome, draw, vertices, position_and_size, clip_rows)
                 self.fragment_stages.append(stage)
-        for group in self.group_by_target(primitives, is_back, state):
+                stage.share_indices_with(self.fragment_stages[0])
+        for group in self.group_by_target(primitives, is_back, state, used):
             if outcome.options.budget < math.inf:
                 for band in outcome.parts_to_run(SAMPLED_BANDS):
                     self.fragment_stages[0].shade(group, band, SAMPLED_BANDS, self.progress)
@@ -92,12 +102,18 @@ class RasterisationStage:
         is_serial = may_meet or (shader and shader.program.writes) or is_small or is_sampled
         return 1 if is_serial else self.outcome.options.threads
 
-    def apply_cull_distances(self, primitives: Primitives) -> Primitives:
-        """Return the primitives that gl_CullDistance does not cull."""
+    def note_order(self, vertices: Vertices, used: np.ndarray) -> None:
+        """Note whether the order of atomics decides what is drawn, by any built-in output."""
+        for row, slot in enumerate(vertices.program.outputs if has_atomics(self.outcome) else ()):
+            if slot.name.startswith("gl_"):
+                note_order(self.outcome, vertices.table[row, 1, used])
+
+    def apply_cull_distances(self, primitives: Primitives, used: np.ndarray) -> Primitives:
+        """Return the primitives that gl_CullDistance does not cull. The vertices in `used` must set it."""
         vertices = primitives.vertices
         for row, slot in enumerate(vertices.program.outputs):
             if slot.site and is_within(slot.name, "gl_CullDistance"):
-                require_set(self.outcome, vertices, [row], primitives.corners)
+                require_set(self.outcome, vertices, [row], used)
                 distances, radii = vertices.table[row][:, primitives.corners]
                 if ((distances - radii < 0).all(axis=1) != (distances + radii < 0).all(axis=1)).any():
                     self.outcome.skip_comparison(SkipReason.CULL_DISTANCE)
@@ -111,9 +127,8 @@ class RasterisationStage:
     ) -> tuple[Primitives, np.ndarray]:
         """Return the edges or the corners of the triangles that are not culled, and which are back faces."""
         self.outcome.skip_comparison(SkipReason.OUTLINES)
-        x, y, _, w = triangles.vertices.table[position, 0][:, triangles.corners]
-        is_back = ((np.cross(x, y) * w).sum(axis=1) > 0) == state.front_is_clockwise
-        kept = state.culls & np.where(is_back, BACK, FRONT) == 0
+        _, is_back, is_culled = facing_of(triangles, state, position)
+        kept = ~is_culled
         self.outcome.statistics[Statistic.CULLED] += int((~kept).sum())
         order = [[0, 1], [1, 2], [2, 0]] if state.polygon_mode == LINE else [[0], [1], [2]]
         corners = triangles.corners[kept][:, order].reshape(-1, len(order[0]))
@@ -121,7 +136,7 @@ class RasterisationStage:
         return outlines, is_back[kept].repeat(3).view(np.uint8)
 
     def group_by_target(
-        self, primitives: Primitives, is_back: np.ndarray | None, state: RasterState
+        self, primitives: Primitives, is_back: np.ndarray | None, state: RasterState, used: np.ndarray
     ) -> Iterator[PrimitiveGroup]:
         """Group the primitives by the layer and the viewport that they go to."""
         vertices, framebuffer = primitives.vertices, self.draw.framebuffer
@@ -136,7 +151,8 @@ class RasterisationStage:
                 # Only one vertex need have it, and drivers differ on which.
                 values, radii = vertices.table[row][:, primitives.corners]
                 chosen = np.where(radii[:, -1] <= radii[:, 0], -1, 0)
-                require_set(self.outcome, vertices, [row], primitives.corners[np.arange(len(chosen)), chosen])
+                columns = primitives.corners[np.arange(len(chosen)), chosen]
+                require_set(self.outcome, vertices, [row], columns[np.isin(columns, used)])
                 choice[:] = values[np.arange(len(chosen)), chosen]
                 is_outside = (choice < 0) | (choice >= count)
                 if (values != values[:, :1]).any() or radii.max(initial=0) >= MIN_TAINT or is_outside.any():

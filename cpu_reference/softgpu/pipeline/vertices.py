@@ -7,12 +7,23 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.softgpu.interpreter.state import Problem
+from glports.cpu_reference.softgpu.pipeline.ordering import note_order
 from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Invocation, Outcome
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
 from glports.cpu_reference.softgpu.pipeline.stage_runner import StageRunner, reserve_serials, table_of
 from glports.cpu_reference.softgpu.program import Origin, Program, Site, Slot
 from glports.cpu_reference.softgpu.spirv.interface import OUTPUT_NEVER_SET, VERTEX
-from glports.cpu_reference.softgpu.taint import FAULT, INFINITE, MIN_TAINT, NAN, SITES, UNIT, UNKNOWN, site_of
+from glports.cpu_reference.softgpu.taint import (
+    FAULT,
+    INFINITE,
+    MIN_TAINT,
+    NAN,
+    NAN_DECIDED,
+    SITES,
+    UNIT,
+    UNKNOWN,
+    site_of,
+)
 
 
 @dataclass
@@ -100,6 +111,7 @@ def run_stage(
         return first, second, 0
 
     stage_runner.state.first_serial = reserve_serials(stage_runner.outcome, count, invocation_at)
+    stage_runner.state.draw_number = stage_runner.outcome.draw_number
     gathered = None
     if previous:
         gathered = table_of(previous.table, [previous.row_for(slot) for slot in program.gathered])
@@ -116,7 +128,8 @@ def require_set(outcome: Outcome, vertices: Vertices, rows: Sequence[int], colum
             continue
         kinds = {
             Problem.USED: radii >= FAULT,
-            Problem.NAN: (radii >= NAN) & (radii < UNKNOWN),
+            Problem.NAN: (radii >= NAN) & (radii < NAN_DECIDED),
+            Problem.NAN_DECIDES: (radii >= NAN_DECIDED) & (radii < UNKNOWN),
             Problem.INFINITY: (radii >= INFINITE) & (radii < NAN) & np.isinf(values),
         }
         for problem, holds in kinds.items():
@@ -150,4 +163,5 @@ def skip_if_unbounded(outcome: Outcome, radii: np.ndarray, reason: SkipReason) -
     """Where a bound is lost before the rasteriser, the driver may draw other primitives than we do."""
     if (worst := radii.max(initial=0)) >= MIN_TAINT:
         outcome.skip_comparison(reason, site_of(worst))
+        note_order(outcome, radii)
         outcome.has_unknown |= UNKNOWN <= worst < FAULT

@@ -12,6 +12,7 @@ from glports.cpu_reference.softgpu.spirv.builder import (
     BasicBlock,
     IRInstruction,
 )
+from glports.cpu_reference.softgpu.spirv.guards import Dependencies
 from glports.cpu_reference.softgpu.spirv.interface import StageInterface
 from glports.cpu_reference.softgpu.spirv.optimise import optimise, reachable_from
 
@@ -22,6 +23,7 @@ def assemble(interface: StageInterface) -> Program:
     zero = builder.constant(0).register
     once, blocks, live = optimise(builder.blocks, builder.loads)
     reconvergence = post_dominators(blocks)
+    dependencies = Dependencies(interface, once, reconvergence)
     for block in {reconvergence[each] for each in blocks if each.instructions[-1].op == Op.BRANCH}:
         block.instructions.insert(0, IRInstruction(Op.REJOIN, 0, []))
     blocks = [BasicBlock(once), *blocks]
@@ -72,6 +74,8 @@ def assemble(interface: StageInterface) -> Program:
         captures=interface.captures,
         ops=frozenset(code["op"].tolist()),
         main_line=variables.declaration_line("main"),
+        guards=dependencies.guards(),
+        sources=dependencies.sources(),
     )
 
 

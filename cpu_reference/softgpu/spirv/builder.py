@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from glports.cpu_reference.softgpu.instructions import FIRST_FREE, Kind, Op
+from glports.cpu_reference.softgpu.instructions import COMPARISONS, EXPECTS_NAN, FIRST_FREE, Kind, Op
 from glports.cpu_reference.softgpu.program import Origin, Site, Unsupported, ValueUse
 from glports.cpu_reference.softgpu.taint import Taint
 
@@ -87,6 +87,8 @@ class Scalar:
     ) -> "Scalar":
         """Emit an operation on this scalar. `undefined` names the case in which GLSL gives it no result."""
         kind = self.kind if kind is None else kind
+        if op in COMPARISONS and self.builder.expects_nan:
+            n += EXPECTS_NAN
         if undefined:
             site = self.builder.origin(Origin.UNDEFINED, undefined)
         else:
@@ -182,6 +184,7 @@ class Builder:
     def __init__(self) -> None:
         self.blocks = [BasicBlock()]
         self.line = 0
+        self.expects_nan = False  # in the comparisons that are emitted now
         self.variables = FIRST_FREE
         self.emitted = 0
         self.registers: dict[tuple[Constant, float], int] = {}  # with the sign, since -0.0 equals 0.0

@@ -433,7 +433,7 @@ def by_name(table: dict[str, Any]) -> dict[str, Any]:
 CONVERSIONS = by_name(CONVERSIONS)
 COMPONENTWISE = by_name(COMPONENTWISE)
 VECTOR_RULES = by_name(VECTOR_RULES)
-# A shader that asks isnan() counts on IEEE arithmetic, where 0.0 / 0.0 has a result.
+# A shader that tests for NaN counts on IEEE arithmetic, where 0.0 / 0.0 has a result.
 COMPONENTWISE["IeeeDiv"] = lambda a, b: a.apply(Op.DIVIDE, b, n=IEEE)
 
 

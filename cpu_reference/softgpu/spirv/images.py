@@ -101,6 +101,12 @@ class Handle(NamedTuple):
     def fetch(self, at: Value, options: dict[str, Value]) -> Value:
         offset = options.get("offset", [])
         at = [each + offset[axis] if axis < len(offset) else each for axis, each in enumerate(at)]
+        for sample in options.get("sample", []):
+            count = self.query_property(Property.SAMPLES)
+            count = count.equals(0).select(
+                sample + 1, count
+            )  # an incomplete texture has none, and reads as black
+            checked_index(f"the samples of {self.uniform.name}", sample, count, None, 1)
         return self.look_up(Lookup.FETCH, [*self.xyz(at), self.zero, *options.get("lod", [])])
 
     def sample(self, name: str, at: Value, extra: Scalar | None, options: dict[str, Value]) -> Value:

@@ -14,6 +14,7 @@ from glports.cpu_reference.softgpu.program import (
     CapturedOutput,
     Interpolation,
     Origin,
+    Sampling,
     Site,
     Slot,
     Stage,
@@ -41,6 +42,7 @@ PER_INVOCATION = (
 )
 CORE_COMPUTE_BUILT_INS = range(24, 30)  # from NumWorkgroups to LocalInvocationIndex
 CLAMPED = ("gl_FrontColor", "gl_BackColor", "gl_FrontSecondaryColor", "gl_BackSecondaryColor")
+INPUT_NEVER_SET = "{} is never set by the stage before"
 OUTPUT_NEVER_SET = "the output {} was never set"
 AFTER_DISCARD = (
     "a derivative, or a texture read that needs one, comes after a neighbouring pixel was discarded"
@@ -117,6 +119,7 @@ class StageInterface:
         for member, member_type, decorations in members:
             qualifiers = (each for each in Interpolation if each.value in decorations)
             interpolation, stream = next(qualifiers, Interpolation.SMOOTH), decorations.get("Stream", 0)
+            sampling = next((each for each in Sampling if each.value in decorations), Sampling.CENTRE)
             for name, field in fields_of(member_type, member):
                 own_name = re.findall(r"\w+", member)[-1]
                 line = self.variables.declaration_line(own_name) or self.variables.declaration_line("main")
@@ -125,9 +128,8 @@ class StageInterface:
                 for column, vector in enumerate(columns):
                     for row in range(vector.size):
                         component = decorations.get("Component", 0) + row
-                        yield Slot(
-                            name, column, row, field.kind, location, component, interpolation, stream, origin
-                        )
+                        slot = Slot(name, column, row, field.kind, location, component, interpolation, stream)
+                        yield slot._replace(origin=origin, sampling=sampling)
                     if location is not None:  # a location has room for two doubles
                         location += 2 if field.kind == Kind.DOUBLE and vector.size > 2 else 1
 
@@ -151,21 +153,30 @@ class StageInterface:
         what = "{} is past the last vertex of the patch"
         line = self.variables.declaration_line(name)
         pointer = self.variables.in_registers(of, name, what, line, starts_unset=self.is_arrayed(key))
-        unset = "{} is never set by the stage before"
         if self.stage == Stage.COMPUTE:
             pointer.store(self.compute_built_in(name, self.module.decorations[key]["BuiltIn"]))
         elif self.stage == Stage.VERTEX:
             never_filled = "the attribute {} lies in bytes that were never filled"
             pointer.store([self.read_input(slot) for slot in self.slots_of(key, of, never_filled)])
         elif self.is_arrayed(key):
-            slots = list(self.slots_of(key, of.parts[0], unset))
+            slots = list(self.slots_of(key, of.parts[0], INPUT_NEVER_SET))
             for vertex in range(min(self.patch_vertices or of.length, of.length)):
                 pointer.part(self.builder.constant(vertex)).store(self.gather(slots, vertex))
         elif self.stage == Stage.FRAGMENT or name in PER_INVOCATION:
-            pointer.store([self.read_input(slot) for slot in self.slots_of(key, of, unset)])
+            pointer.store([self.read_input(slot) for slot in self.slots_of(key, of, INPUT_NEVER_SET)])
         else:  # it belongs to a whole patch, and every vertex has a copy
-            pointer.store(self.gather(list(self.slots_of(key, of, unset)), 0))
+            pointer.store(self.gather(list(self.slots_of(key, of, INPUT_NEVER_SET)), 0))
         return pointer
+
+    def at_centroid(self, part: InRegisters) -> Value:
+        """Read a part of a fragment shader's input as if that were declared `centroid`."""
+        pointers = self.variables.pointers.items()
+        key = next(key for key, each in pointers if getattr(each, "variable", None) is part.variable)
+        of = self.module.variables[key].type
+        copy = self.variables.in_registers(of, starts_unset=False)
+        slots = self.slots_of(key, of, INPUT_NEVER_SET)
+        copy.store([self.read_input(slot._replace(sampling=Sampling.CENTROID)) for slot in slots])
+        return replace(part, variable=copy.variable).load()
 
     def compute_built_in(self, name: str, number: int) -> Value:
         """Return the value of a compute shader's built-in input, which has this number in SPIR-V."""

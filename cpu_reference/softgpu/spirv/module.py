@@ -70,7 +70,7 @@ GLSL_FUNCTIONS = parse_table(
 )
 DECORATIONS = parse_table(
     """2 Block BufferBlock RowMajor  6 ArrayStride MatrixStride  11 BuiltIn  13 NoPerspective Flat Patch
-    21 Volatile  23 Coherent  29 Stream Location Component  35 Offset XfbBuffer XfbStride"""
+    Centroid Sample  21 Volatile  23 Coherent  29 Stream Location Component  35 Offset XfbBuffer XfbStride"""
 )
 STORAGE = parse_table(
     "0 UniformConstant Input Uniform Output Workgroup  6 Private Function  10 AtomicCounter  12 Buffer"

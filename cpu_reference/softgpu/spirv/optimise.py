@@ -175,6 +175,8 @@ def hoist_invariants(blocks: list[BasicBlock]) -> list[IRInstruction]:
             if instr.op in PURE and all(same):
                 once[instr.to] = instr
                 continue
+            if instr.op == Op.UNIFORM_INDEX and same[0]:
+                continue
             if instr.op in MEMORY and same[0]:
                 instr.flags |= ONE_VIEW | (ONE_ADDRESS if same[1] else 0)
             kept.append(instr)

@@ -67,7 +67,8 @@ class InRegisters:
 
     def part(self, index: Scalar) -> "InRegisters":
         if (known := known_index(index, self.type.length)) is not None:
-            name, offset = self.name + self.type.suffix(known), self.offset + self.type.start_of(known)
+            name = (self.name + self.type.suffix(known)).removeprefix(".")
+            offset = self.offset + self.type.start_of(known)
             return replace(self, type=self.type.part(known), name=name, offset=offset)
         element = self.type.parts[0]
         length = self.builder.constant(self.type.length)

@@ -17,7 +17,9 @@ from glports.cpu_reference.softgpu.spirv.builtins import Value
 from glports.cpu_reference.softgpu.spirv.images import Handle
 from glports.cpu_reference.softgpu.spirv.interface import StageInterface
 from glports.cpu_reference.softgpu.spirv.module import GLSL_FUNCTIONS, Module, SpirvInstruction, Type
+from glports.cpu_reference.softgpu.spirv.nan_tests import NanTests
 from glports.cpu_reference.softgpu.spirv.pointers import InMemory, InRegisters, Pointer
+from glports.cpu_reference.softgpu.spirv.uniformity import UniformIndices, loop_headers_in
 from glports.cpu_reference.softgpu.spirv.variables import Variables
 
 NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
@@ -76,6 +78,8 @@ class Translator:
         self.traced = traced
         self.results: dict[int, Any] = {}  # by id: a Value, a Pointer or a Handle
         self.types: dict[int, Type] = {key: of for key, (of, _) in module.constants.items()}
+        self.nan_tests = NanTests(module)
+        self.uniformity = UniformIndices(self.variables, source)
         self.loop_lines = {n for n, line in enumerate(source.split("\n"), 1) if LOOP.search(line)}
         with np.errstate(over="ignore"):
             self.literals = {float(np.float32(text)) for text in NUMBER.findall(source)}
@@ -113,6 +117,7 @@ class Translator:
         merged = {phi.words[1]: self.variables.in_registers(self.module.types[phi.words[0]]) for phi in phis}
         builder.jump(next(iter(blocks.values())))
         label = 0
+        loop_headers = loop_headers_in(function.body)
         merges: list[int] = []  # where each `if`, `switch` and loop that is under way will end
         for each in function.body:
             builder.line, words = each.line, each.words
@@ -122,14 +127,18 @@ class Translator:
                 for phi in phis:
                     if label in (sources := phi.words[3::2]):
                         merged[phi.words[1]].store(self[phi.words[2::2][sources.index(label)]])
+                if each.name == "Branch" and words[0] in loop_headers:
+                    self.uniformity.begin_loop(loop_headers.pop(words[0]))
                 self.branch(each, blocks)
             elif each.name == "Label":
                 label = words[0]
                 if label in merges:
                     del merges[merges.index(label) :]
                 builder.blocks.append(blocks[label])
+                self.uniformity.end_loop(label)
             elif each.name == "LoopMerge":
                 blocks[label].loop_site = builder.site()
+                self.uniformity.count_iteration()
                 for variable in (self.results[own].variable for own in per_iteration[words[0]]):
                     builder.forget(variable.first, variable.size, variable.origin)
             elif each.name == "Kill":  # the lane goes on as a helper, from the end of the statement
@@ -235,6 +244,7 @@ class Translator:
             self.interface.end_primitive(self[words[0]][0] if words else self.builder.constant(0))
         else:
             of = self.types[words[1]] = self.module.types[words[0]]
+            self.builder.expects_nan = self.nan_tests.counts_on_ieee or words[1] in self.nan_tests.expecting
             self.results[words[1]] = self.expression(name, of, words[2:])
 
     def store(self, pointer: Pointer, value: Value) -> None:
@@ -257,7 +267,7 @@ class Translator:
         if name == "AccessChain":
             pointer = self[words[0]]
             for index in words[1:]:
-                pointer = pointer.part(*self[index])
+                pointer = self.uniformity.part(pointer, *self[index])
             return pointer
         if name == "ArrayLength":
             return [self[words[0]].part(self.builder.constant(words[1])).length().as_kind(of.kind)]
@@ -286,19 +296,19 @@ class Translator:
             both = builtins.evaluate(name, [], [self[words[0]]])
             self.store(self[words[1]], both[of.size :])
             return both[: of.size]
-        if name == "FDiv" and "IsNan" in self.module.used:
+        if name == "FDiv" and self.nan_tests.counts_on_ieee:
             name = "IeeeDiv"
         if name.startswith(("DPd", "Fwidth")):
             self.interface.warn_after_discard()
         if name.startswith("InterpolateAt"):
-            return self.interpolate_at(name, self[words[0]].load(), words[1:])
+            return self.interpolate_at(name, self[words[0]], words[1:])
         return builtins.evaluate(name, [each.kind for _, each in of.scalars], [self[each] for each in words])
 
-    def interpolate_at(self, name: str, value: Value, words: list[int]) -> Value:
-        """With one sample a pixel, centroid and sample are the centre. A driver may round an offset."""
+    def interpolate_at(self, name: str, pointer: InRegisters, words: list[int]) -> Value:
+        """The centroid stands for any sample. A driver may round an offset."""
         if name != "InterpolateAtOffset":
-            return value
-        right, up = self[words[0]]
+            return self.interface.at_centroid(pointer)
+        value, (right, up) = pointer.load(), self[words[0]]
         slopes = [
             [builtins.derivative(op, Derivative.FINE, each) for each in value]
             for op in (Op.DERIVATIVE_X, Op.DERIVATIVE_Y)

@@ -50,6 +50,16 @@ CURES = {
 FOR_MEMORY = "fill or clear it first. Nothing is zero at first but by a driver's kindness"
 FOR_DERIVATIVES = "take the derivatives before the paths part, and use textureGrad() or textureLod()"
 FOR_FETCHES = "check the draw's count and indices, and the attribute's stride, offset and divisor"
+FOR_EXTRAPOLATION = "declare the varying `centroid` in both stages, or clamp it"
+FOR_INDICES = (
+    "choose among constant indices with a switch, use an array texture, or make a draw for each index"
+)
+EXTRAPOLATED = (
+    ". It happens only where a triangle covers a sample and not the pixel's centre, "
+    "so that its varyings are taken outside it"
+)
+BY_VALUES = FindingKind.UNDEFINED, FindingKind.NOT_FINITE, FindingKind.OUT_OF_RANGE
+NANS = Problem.NAN, Problem.COPIED_NAN, Problem.NAN_DECIDES
 FOR_RACES = "write to another buffer than you read, or use an atomic"
 FOR_GROUPS = "write to another buffer than you read, use an atomic, or split the work into two dispatches"
 
@@ -118,9 +128,10 @@ class Messages:
     def findings(self, knows_of_nans: bool) -> Iterator[tuple[Fault, Finding]]:
         """Yield the findings. A NaN from memory is left out if a shader is known to have stored one."""
         for fault in sorted(self.outcome.faults.values(), key=lambda each: (each.at, each.other_at)):
-            is_nan = fault.problem in (Problem.NAN, Problem.COPIED_NAN)
-            is_repeat = is_nan and knows_of_nans and self.outcome.store_at(fault.other_at)
+            is_repeat = fault.problem in NANS and knows_of_nans and self.outcome.store_at(fault.other_at)
             if not is_repeat and (found := self.describe(fault)):
+                if fault.is_extrapolated and found.kind in BY_VALUES:
+                    found = replace(found, message=found.message + EXTRAPOLATED, cure=FOR_EXTRAPOLATION)
                 if danger_of(fault, self.outcome):
                     found = replace(found, message=found.message + WITHHELD)
                 yield fault, found
@@ -133,8 +144,15 @@ class Messages:
             return self.race(fault)
         if problem in (Problem.USED, Problem.LEFT_UNSET):
             return self.bad_value(fault)
-        if problem in (Problem.NAN, Problem.COPIED_NAN, Problem.INFINITY):
+        if problem in (*NANS, Problem.INFINITY):
             return self.not_finite(fault)
+        if problem == Problem.NOT_UNIFORM:
+            group = "work group" if self.command.is_dispatch else "draw"
+            message = (
+                f"the index that chooses {display_name(site)} must be dynamically uniform, "
+                f"and it is both {min(detail, limit)} and {max(detail, limit)} within one {group}"
+            )
+            return self.finding(fault, FindingKind.UNDEFINED, message, cure=FOR_INDICES)
         if problem in (Problem.FEEDBACK, Problem.OWN_FEEDBACK):
             return self.feedback_loop(fault)
         if problem == Problem.DIVERGED:
@@ -219,7 +237,9 @@ class Messages:
     def not_finite(self, fault: Fault) -> Finding:
         source, used = self.site(fault.other_at), describe_usage(self.site(fault.at))
         where = self.on_line(fault.other_at, fault.at)
-        is_error = fault.problem == Problem.NAN and source.origin != Origin.BITCAST
+        if fault.problem == Problem.NAN_DECIDES and self.site(fault.at).usage != ValueUse.BRANCH:
+            used = f"decides a value that {used}"
+        is_error = fault.problem in (Problem.NAN, Problem.NAN_DECIDES) and source.origin != Origin.BITCAST
         cure = filled_at = None
         if fault.problem == Problem.INFINITY:
             message = f"an overflow or a division by zero{where} gives an infinity, which {used}"

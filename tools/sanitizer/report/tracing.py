@@ -16,6 +16,7 @@ NOTES = {
     Taint.UNSURE: " with no bound",
     Taint.ORDERED: " in this order of the atomics",
     Taint.NEAR: " with no bound",
+    Taint.NAN_DECIDED: ", as a NaN has decided",
 }
 
 
