@@ -238,7 +238,7 @@ def test_a_texel_that_was_never_filled_is_a_fault_in_the_pass_that_uses_it(how):
         act()
         assert report.errors == []
         framebuffer()
-        paint(cover(), "vec4 t = texelFetch(s, ivec2(gl_FragCoord.xy), 0); colour = t * t.a;", SAMPLER)
+        paint(cover(), "vec4 t = texelFetch(s, ivec2(gl_FragCoord.xy), 0); colour = t + t.a;", SAMPLER)
     assert [(each.kind, each.other_place.file.endswith(".py")) for each in report.errors] == (
         [] if is_filled else [("uninitialised", True)]
     )

@@ -571,3 +571,110 @@ result[i] = own / (own + 1.0); // <-
 == right: the first read of a compare-and-swap loop is only a guess
 uint guess = tally[0], found;
 while ((found = atomicCompSwap(tally[0], guess, guess + 1u)) != guess) guess = found;
+
+== not_finite: a NaN decides a branch
+float big = exp(«200.0|2.0» * x), gap = big - 2.0 * big; // <-
+if (gap < -1.0) result[i] = 1.0; // <-
+
+== not_finite: a NaN ends a loop
+float big = exp(«200.0|2.0» * x), left = big / (big + 1.0); // <-
+for (; left > 0.1; left *= 0.5) tally[i]++; // <-
+
+== not_finite: a NaN decides a selection, whose result is worked on
+float big = exp(«200.0|2.0» * x), gap = big - 2.0 * big; // <-
+float side = gap < -1.0 ? 2.0 : 3.0;
+result[i] = sqrt(side) + x; // <-
+
+== not_finite: a NaN decides a step
+float big = exp(«200.0|2.0» * x), gap = big - 2.0 * big; // <-
+result[i] = mix(x, 1.0, step(-1.0, gap)); // <-
+
+== not_finite: a NaN decides the left side of an or
+float big = exp(«200.0|2.0» * x), gap = big - 2.0 * big; // <-
+if (gap < -1.0 || value[i ^ 1u] > 0.0) result[i] = 1.0; // <-
+
+== not_finite: the greater of two NaNs decides a branch
+vec2 big = exp(«200.0|2.0» * vec2(x, 1.01 * x)), gap = big * (big.yx - big); // <-
+if (x > 0.5 && max(gap[0], gap[1]) > 1.0) result[i] = 1.0; // <-
+
+== not_finite: a NaN chooses a texel
+float big = exp(«200.0|2.0» * x), share = big / (big + 1.0); // <-
+result[i] = textureLod(picture, vec2(share), 0.0).r; // <-
+
+== right: a NaN decides what is then not chosen
+float big = exp(200.0 * x), side = step(-1.0, big - 2.0 * big);
+result[i] = x < 0.1 ? side : 0.0;
+
+== right: a NaN is found by comparing it with itself
+vec2 v = vec2(x / x, 1.0);
+result[i] = v[0] > 2.0 || v[0] != v[0] ? 1.0 : 2.0;
+
+== right: a NaN is found by being neither below nor above
+bool is_nan(float y) { return !(y <= 0.0 || 0.0 <= y); }
+---
+float y = x / x;
+result[i] = is_nan(y) ? 1.0 : 2.0;
+
+== right: a NaN is turned away by a negated comparison
+float big = exp(200.0 * x), share = big / (big + 1.0);
+if (!(share >= 0.0 && abs(share) <= 1.0)) result[i] = 1.0;
+
+== right: a NaN is turned away with the infinities
+float big = exp(200.0 * x), share = big / (big + 1.0);
+result[i] = abs(share) < 1e30 ? 1.0 : 2.0;
+
+== right: a ray along a face of a box
+vec3 start = vec3(n % 3u, 0.5, -2.0), slope = 1.0 / vec3(0.0 * x, x, 1.0);
+vec3 low = (0.0 - start) * slope, high = (1.0 - start) * slope, near = min(low, high), far = max(low, high);
+if (max(near[0], max(near[1], near[2])) <= min(far[0], min(far[1], far[2]))) result[i] = 1.0;
+
+== undefined: a sampler that differs within a work group
+uniform sampler2D pictures[2];
+---
+result[i] = texelFetch(pictures[«lane|gl_WorkGroupID[0]» % 2u], at, 0).r; // <-
+
+== undefined: a sampler that is passed to a function
+uniform sampler2D pictures[2];
+float first(sampler2D s) { return texelFetch(s, ivec2(0), 0).r; }
+---
+for (uint k = 0u; k < 2u; k++) result[i] += first(pictures[«(k + n) % 2u|k»]); // <-
+
+== undefined: a block that differs within a work group
+layout(std430, binding = 2) buffer Outputs { float made[]; } outputs[2];
+---
+outputs[«lane|gl_WorkGroupID[0]» / 2u % 2u].made[i] = x; // <-
+
+== undefined: an image that differs within a work group
+layout(r32f, binding = 0) uniform image2D images[2];
+---
+result[i] = imageLoad(images[«n|gl_WorkGroupID[0]» % 2u], at).r; // <-
+
+== undefined: a counter that differs within a work group
+layout(binding = 0, offset = 4) uniform atomic_uint counters[2];
+---
+atomicCounterIncrement(counters[«lane|gl_WorkGroupID[0]» % 2u]); // <-
+
+== right: each takes its sampler in its own turn of a loop
+uniform sampler2D pictures[3];
+---
+for (uint again = 0u; again < n % 4u; again++)
+    for (uint k = 0u; k < 3u; k++) {
+        if (k != (n + again) % 3u) continue;
+        result[i] += texelFetch(pictures[(n + again) % 3u], at, 0).r;
+        break;
+    }
+
+== right: each call of a function has its own sampler
+uniform sampler2D pictures[2];
+float read(uint k) { return texelFetch(pictures[k], at, 0).r; }
+---
+uint which = n % 2u;
+if (which == 0u) result[i] = read(which); else result[i] = 2.0 * read(which);
+
+== not_finite: opposite comparisons that are no test for NaN
+float big = exp(«200.0|2.0» * x), gap = big - 2.0 * big; // <-
+if (gap < x && n > 50u || gap > x && n < 50u) result[i] = 1.0; // <-
+
+== right: a NaN is found by being neither below, above nor equal
+vec2 v = vec2(1.0, x / x);
+result[i] = v[1] < 0.0 || 0.0 < v[1] || v[1] == 0.0 ? 1.0 : 2.0;

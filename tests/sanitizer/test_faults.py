@@ -63,6 +63,11 @@ def test_an_endless_loop_is_a_finding_and_never_reaches_the_driver(loop):
     assert (finding.kind, finding.place.text, report.compared) == ("endless_loop", loop, 0)
 
 
+def test_a_loop_that_a_nan_ends_never_reaches_the_driver():
+    """Mesa 26 negates the condition in a way that never ends it."""
+    assert len(report_of(form_of("not_finite: a NaN ends a loop", mended=False)).withheld) == 1
+
+
 def test_a_disagreement_over_a_long_loop_tells_of_the_loop_cap():
     from glports.ports.support.driver import loop_iterations_run
 
