@@ -64,6 +64,7 @@ class Options:
     watched: Container[Store] = ()
     precise: Mapping[Store, np.ndarray] = field(default_factory=dict)  # for a run in float64
     progress: Callable[[float], None] = lambda fraction: None
+    traces_samples: bool = False  # a few invocations of each stage before the rasteriser are traced
 
 
 @dataclass

@@ -100,6 +100,9 @@ def run_stage(
         return first, second, 0
 
     stage_runner.state.first_serial = reserve_serials(stage_runner.outcome, count, invocation_at)
+    options, earlier = stage_runner.outcome.options, stage_runner.outcome.traces
+    if options.traces_samples and all(each.stage != program.stage for each in earlier):
+        traced = np.isin(np.arange(count), np.linspace(0, count - 1, 4).round()).view(np.uint8)
     gathered = None
     if previous:
         gathered = table_of(previous.table, [previous.row_for(slot) for slot in program.gathered])

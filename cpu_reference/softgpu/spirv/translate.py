@@ -232,6 +232,7 @@ class Translator:
         elif name in ("EmitVertex", "EmitStreamVertex"):
             self.interface.emit_vertex(self[words[0]][0] if words else self.builder.constant(0))
         elif name in ("EndPrimitive", "EndStreamPrimitive"):
+            self.trace("EndPrimitive", [self.builder.constant(1, Kind.BOOL)])
             self.interface.end_primitive(self[words[0]][0] if words else self.builder.constant(0))
         else:
             of = self.types[words[1]] = self.module.types[words[0]]
