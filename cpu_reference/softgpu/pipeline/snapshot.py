@@ -90,6 +90,7 @@ class Misuse(NamedTuple):
     message: str
     accesses: int  # state.WAS_READ and WAS_STORED
     reads_black: bool = False  # GL defines that much, so it is only a warning
+    is_unbound: bool = False  # the unit has no texture at all
 
 
 class Texture(NamedTuple):

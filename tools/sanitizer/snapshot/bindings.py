@@ -115,7 +115,8 @@ def sampler_texture(memory: Memory, opaque: OpaqueUniform, unit: int) -> Texture
     parameters = TextureParameters(context, opaque.target, sampler_object)
     mipmaps, incompleteness = parameters.levels()
     message = f"{subject} is incomplete, so it reads as black: {incompleteness}"
-    misuse = Misuse(message, WAS_READ, reads_black=True) if incompleteness else None
+    is_unbound = incompleteness is Incompleteness.UNBOUND
+    misuse = Misuse(message, WAS_READ, reads_black=True, is_unbound=is_unbound) if incompleteness else None
     if not mipmaps:
         return Texture(misuse=misuse, unit=unit)
     sampler, format = parameters.sampler_for(mipmaps[0]), mipmaps[0].readback.format
