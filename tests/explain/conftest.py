@@ -10,11 +10,8 @@ from glports.tools.sanitizer.intercept.loaders import intercepted
 
 
 @pytest.fixture
-def explain(gl_context):
-    """Return what `glports explain --json` gives for a program that draws in the current context.
-
-    The program runs in this process.
-    """
+def explanation(gl_context):
+    """Return the explanation and the report of a program that draws in this process's current context."""
 
     def run(path, **options):
         sent, watcher = [], Watcher(Settings())
@@ -24,6 +21,12 @@ def explain(gl_context):
             runpy.run_path(str(path))
             recorder.finish()
         assert not watcher.report.not_run, watcher.report.not_run[0]
-        return messages.as_json(sent[-1], watcher.report)
+        return sent[-1], watcher.report
 
     return run
+
+
+@pytest.fixture
+def explain(explanation):
+    """Return what `glports explain --json` gives for such a program."""
+    return lambda path, **options: messages.as_json(*explanation(path, **options))

@@ -38,11 +38,12 @@ MENDABLE = {
     "misspelt": Bug('"sun"', '"Sun"', "uniform", words="`Sun`"),
     "another name": Bug('send("view"', 'send("camera"', "uniform", "glGetUniformLocation(program, name)"),
     "another program": Bug(SUN, f"GL.glUseProgram(link())\n{SUN}\nGL.glUseProgram(program)", "uniform", SUN),
-    "transposed": Bug(f"{VIEW})", f"glm.transpose({VIEW}))", "matrix", "glUniformMatrix4fv", "translation"),
-    "near plane at 0": Bug("0.1, 50", "0, 50", "matrix", "glUniformMatrix4fv", "near plane"),
+    "transposed": Bug(f"{VIEW})", f"glm.transpose({VIEW}))", "matrix", words="translation"),
+    "all transposed": Bug("1, GL.GL_TRUE", "1, GL.GL_FALSE", "matrix", words="look transposed"),
+    "near plane at 0": Bug("0.1, 50", "0, 50", "matrix", words="near plane"),
     "order in the shader": Bug("projection * view * model", "model * view * projection", "matrix"),
-    "far plane": Bug("0.1, 50", "0.1, 2", "clipped", "glUniformMatrix4fv", "far plane, which is at 2."),
-    "near plane": Bug("0.1, 50", "10, 50", "clipped", "glUniformMatrix4fv", "near plane, which is at 10."),
+    "far plane": Bug("0.1, 50", "0.1, 2", "clipped", words="far plane, which is at 2."),
+    "near plane": Bug("0.1, 50", "10, 50", "clipped", words="near plane, which is at 10."),
     "winding": Bug("[0, 1, 2, 0, 2, 3]", "[0, 2, 1, 0, 3, 2]", "culled", "GL_CULL_FACE", "are clockwise"),
     "front culled": before_drawing("GL.glCullFace(GL.GL_FRONT)", "culled", "anticlockwise"),
     "both culled": before_drawing("GL.glCullFace(GL.GL_FRONT_AND_BACK)", "culled"),
@@ -76,17 +77,16 @@ SHOWABLE = {
     "no light": Bug(SUN, "", "uniform", DRAW, "`sun` was never set"),
     "NaN": Bug("0, 0.6, 0.8", "0, 0.6, np.nan", "uniform", words="NaN"),
     "clear tint": Bug("0.9, 0.8, 1", "0.9, 0.8, 0", "uniform"),
-    "scale of 0": Bug(MODEL, "glm.scale((0, 0, 0))", "matrix", "glUniformMatrix4fv"),
+    "scale of 0": Bug(MODEL, "glm.scale((0, 0, 0))", "matrix"),
     "order on the host": Bug(
         f'send("projection", {PROJECTION})',
         f'send("view", glm.mat4())\nsend("projection", {VIEW} * {PROJECTION})',
         "matrix",
-        "glUniformMatrix4fv",
-        "view × projection",
+        words="view × projection",
     ),
-    "behind": Bug("(0, 1, 4), (0, 0, 0)", "(0, 1, 4), (0, 2, 8)", "clipped", "glUniformMatrix4fv", "behind"),
-    "aside": Bug(MODEL, "glm.translate((9, 0, 0))", "clipped", "glUniformMatrix4fv", "to the right"),
-    "tiny": Bug(MODEL, "glm.scale(glm.vec3(0.002))", "clipped", "glUniformMatrix4fv", "pixels wide"),
+    "behind": Bug("(0, 1, 4), (0, 0, 0)", "(0, 1, 4), (0, 2, 8)", "clipped", words="behind"),
+    "aside": Bug(MODEL, "glm.translate((9, 0, 0))", "clipped", words="to the right"),
+    "tiny": Bug(MODEL, "glm.scale(glm.vec3(0.002))", "clipped", words="pixels wide"),
     "scissor": Bug(
         f"    {DRAW}",
         f"    GL.glScissor(0, 0, 2, 2)\n    GL.glEnable(GL.GL_SCISSOR_TEST)\n    {DRAW}",
@@ -102,10 +102,11 @@ OTHERS = {
     "only zeros": Bug("nbytes, vertices", "nbytes, 0 * np.abs(vertices)", "attribute", words="only zeros"),
     "triangles counted": Bug("GL_TRIANGLES, 6", "GL_TRIANGLES, 2", "index", words="2 vertices"),
     "w of 0": Bug(POSITION, "vec4(position, 0.0)", "clipped", words="w is 0"),
+    "times zero": Bug("= projection", "= vec4(0.0) * projection", "shader", words="computes 0"),
     "discarded": Bug("texel.a < 0.1", "texel.a > 0.1", "shader", words="discarded"),
     "lit from behind": Bug("facing), sun)", "facing), -sun)", "shader", words="`diffuse`"),
     "integer division": Bug("texel.rgb * diffuse", "texel.rgb * diffuse * (1 / 2)", "shader", words="`lit`"),
-    "NaN computed": Bug("normalize(facing)", "normalize(facing - facing)", "shader"),
+    "NaN computed": Bug("normalize(facing)", "normalize(facing - facing)", "undefined"),
     "clear colour": Bug("vec4(lit, 1.0) * tint", "vec4(0.1, 0.2, 0.3, 1.0)", "shader", words="background"),
     "rasteriser off": before_drawing(
         "GL.glClear(GL.GL_COLOR_BUFFER_BIT)\nGL.glEnable(GL.GL_RASTERIZER_DISCARD)", "mask"
@@ -148,6 +149,14 @@ def test_a_buffer_that_was_never_filled_is_named_whatever_the_driver_has_left_in
     assert not result["blank"] or "never filled" in result["causes"][0]["message"]
 
 
+def test_an_address_that_is_given_as_an_offset_is_named_with_the_number_that_lies_there(explain, tmp_path):
+    offset = "ctypes.c_void_p((kept := np.array([offset], 'u4')).ctypes.data if location == 2 else offset)"
+    bug = Bug("ctypes.c_void_p(offset)", offset, "attribute", words="address of the number 20")
+    result = explain(planted(tmp_path, "quad.py", bug))
+    assert_names(result["causes"][0], bug)
+    assert result["causes"][0]["pixels"] == RIGHT
+
+
 def test_a_cure_that_uncovers_a_second_fault_is_followed_up(explain, tmp_path):
     bugs = [MENDABLE[each] for each in ("doubles", "front culled", "no filter")]
     causes = explain(planted(tmp_path, "quad.py", *bugs))["causes"]
@@ -157,7 +166,7 @@ def test_a_cure_that_uncovers_a_second_fault_is_followed_up(explain, tmp_path):
 
 
 def test_with_no_cause_it_says_where_the_picture_was_lost(explain, tmp_path):
-    bug = Bug("gl_Position = projection", "gl_Position = vec4(0.0) * projection", "")
+    bug = Bug("[0, 1, 2, 0, 2, 3]", "[0, 1, 1, 0, 2, 2]", "")
     result = explain(path := planted(tmp_path, "quad.py", bug))
     assert result["blank"] and not result["causes"] and "does not know why" in result["lost"]["message"]
     assert DRAW in path.read_text().splitlines()[result["lost"]["line"] - 1]

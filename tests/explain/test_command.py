@@ -1,14 +1,18 @@
 """The command, on windows with several passes, on a copy of a port, and on programs that go wrong."""
 
 import json
+import os
 import subprocess
 import sys
 from ctypes.util import find_library
 
 import pytest
 from helpers import ROOT
+from sanitizer.rig import require_extension
 
+from explain.cases import HEAD
 from explain.planting import Bug, assert_names, planted
+from explain.reporting import CONTEXT
 
 LIT = 'GL.glUniformMatrix4fv(GL.glGetUniformLocation(lighting, "camera"), 1, True'
 SWAP = "    glfw.swap_buffers(window)"
@@ -104,6 +108,39 @@ def test_a_glut_window_that_is_flushed_and_never_swapped_is_blank(display, tmp_p
 def test_a_program_that_never_draws_is_told_so(tmp_path):
     (path := tmp_path / "idle.py").write_text("print('hello')")
     assert "it never drew" in explained(path, code=2)[1]
+
+
+def written_program(folder, body):
+    (path := folder / "mine.py").write_text(f"{CONTEXT}\n{HEAD}{body}")
+    return path
+
+
+@pytest.mark.gl
+def test_a_helper_that_is_still_starting_when_time_runs_out_prints_no_traceback(tmp_path):
+    # Importing glfw starts a Python in this way. The helper is held within our start until the run is over.
+    (tmp_path / "sitecustomize.py").write_text("""import os, sys, time
+class Held:
+    def find_spec(self, name, *_):
+        while name.endswith("explain.recorder") and os.path.exists(os.environ["GLPORTS_WATCH"]):
+            time.sleep(0.1)
+if "IS_HELPER" in os.environ: sys.meta_path.insert(0, Held())""")
+    (path := tmp_path / "slow.py").write_text("""import os, subprocess, sys
+os.environ["IS_HELPER"] = "1"
+subprocess.check_output([sys.executable, "-c", "print('version', flush=True)"])""")
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
+    _, errors = explained(path, "--timeout=0.5", code=2, env=env)
+    assert "raise --timeout" in errors and "Traceback" not in errors
+
+
+@pytest.mark.parametrize("ending", ["show()", ""])
+def test_a_program_that_draws_from_c_is_not_told_that_it_never_drew(ending, gl_context, tmp_path):
+    require_extension("GL_ARB_pipeline_statistics_query")
+    body = f"""from glports.tools.sanitizer.intercept.gl import GL as unseen
+target(); use(vertex=FLAT, fragment=WHITE); feed(0, square())
+unseen.glDrawArrays(GL.GL_TRIANGLES, 0, 6)
+{ending}"""
+    result, errors = explained(written_program(tmp_path, body), code=3 if ending else 2)
+    assert result["not_run"] and "never drew" not in errors and not result["causes"]
 
 
 def test_a_copy_of_a_port_is_explained(needs, tmp_path):

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from explain.planting import Bug, planted
 from explain.reporting import HANDLER, SCRIPT, Page, assert_markup_is_text, written_report
+from glports.tools.sanitizer.explain.page import write_report
 
 pytestmark = [
     pytest.mark.gl,
@@ -24,6 +26,14 @@ def test_the_page_refers_to_nothing_outside_itself(page):
     addresses = [value for name, value in attributes if name in ("src", "srcset", "href", "action")]
     assert addresses and all(each.startswith("data:image/png;base64,") for each in addresses)
     assert not re.search(r"://|url\(|@import|http-equiv", page.source)
+
+
+def test_the_picture_with_the_cure_stands_beside_the_picture(explanation, tmp_path):
+    path = planted(tmp_path, "quad.py", Bug("[0, 1, 2, 0, 2, 3]", "[0, 2, 1, 0, 3, 2]", ""))
+    write_report(tmp_path / "report.html", "quad.py", *explanation(path, wants_images=True))
+    page = Page((tmp_path / "report.html").read_text("utf-8"))
+    as_it_is, cured, *_ = (attributes for tag, attributes in page.elements if tag == "img")
+    assert cured["alt"].startswith("With the cure for culled") and cured["src"] != as_it_is["src"]
 
 
 def test_markup_in_a_file_name_or_a_shader_appears_only_escaped(page):

@@ -3,83 +3,29 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
-from glports.cpu_reference.softgpu.pipeline.snapshot import Colour
-from glports.tools.sanitizer.explain.diagnosis import Diagnosis, diagnose, obvious_mistakes
-from glports.tools.sanitizer.explain.explanation import (
-    Cause,
-    CauseKind,
-    DrawSummary,
-    ExplainOptions,
-    Explanation,
+from glports.tools.sanitizer.explain.diagnosis import Diagnosis, diagnose, sure_mistakes
+from glports.tools.sanitizer.explain.explanation import Cause, CauseKind, DrawSummary
+from glports.tools.sanitizer.explain.hypotheses import (
+    Hypothesis,
+    blame_draw_buffers,
+    blame_overwrite,
+    blame_target,
+    hypothesis_of,
 )
 from glports.tools.sanitizer.explain.losses import Loss
 from glports.tools.sanitizer.explain.messages import count_text, relative_place, vector_text
-from glports.tools.sanitizer.explain.pixel_history import pixel_history
-from glports.tools.sanitizer.explain.previews import previews_of
 from glports.tools.sanitizer.explain.recording.events import Clear, CommandEvent, Copy, Event
-from glports.tools.sanitizer.explain.recording.images import Image, Picture, Presentation, unarchive
+from glports.tools.sanitizer.explain.recording.images import Image, unarchive
 from glports.tools.sanitizer.explain.recording.state_log import StateCall
-from glports.tools.sanitizer.explain.replay import Replay, with_framebuffer, with_state, with_viewports
+from glports.tools.sanitizer.explain.replay import Replay
 from glports.tools.sanitizer.explain.suspects import Confidence
 from glports.tools.sanitizer.intercept.gl import GL
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.readback import Key
 
 MOST_LOST = 6  # lost draws of one pass that are diagnosed, each from another line
-MOST_VISIBLE = 2 * MOST_LOST  # draws of a picture that is not blank that are searched for obvious mistakes
 MOST_PASSES = 64  # earlier passes that are followed back
-
-
-class Hypothesis(NamedTuple):
-    """Causes that explain one loss together."""
-
-    causes: list[Cause]
-    confidence: Confidence = Confidence.LIKELY
-
-
-def hypothesis_of(diagnosis: Diagnosis, confidence: Confidence = Confidence.LIKELY) -> Hypothesis:
-    """Turn suspects into causes. The count of pixels goes with the last, since it takes all their cures."""
-    causes = [Cause(each.kind, each.place, each.message) for each in diagnosis.suspects]
-    if diagnosis.pixels:
-        changes = ", and ".join(each.cure.description for each in diagnosis.suspects if each.cure)
-        cure = f"With {changes}, this draw gives {count_text(diagnosis.pixels, 'pixel')}."
-        causes[-1] = causes[-1]._replace(cure=cure, pixels=diagnosis.pixels)
-    return Hypothesis(causes, confidence)
-
-
-def blame_overwrite(
-    event: Event, key: Key, kind: CauseKind, message: str, confidence: Confidence
-) -> Hypothesis:
-    """Blame an event that left a visible attachment blank."""
-    pixels = event.before[key].visible_pixels
-    cure = f"Without it, the attachment shows {count_text(pixels, 'pixel')}."
-    return Hypothesis([Cause(kind, event.place, message, cure, pixels)], confidence)
-
-
-def blame_target(event: CommandEvent, key: Key, image: Image) -> Hypothesis:
-    """Say where a draw went, and replay it into the attachment that stayed blank."""
-    draw, level = unarchive(event.archived), image.level
-    width, height, _ = level.extent
-    retarget = with_framebuffer(colours=(Colour(level, 0),), depth=None)
-    if image.is_depth:
-        retarget = with_framebuffer(colours=(), depth=level, depth_function=GL.GL_ALWAYS)
-    resize = with_state(raster=draw.rasterising.raster._replace(width=width, height=height))
-    edits = with_framebuffer(stencil=None, samples=0), resize, with_viewports(rectangle=(0, 0, width, height))
-    pixels = Replay(replace(event, after={key: image}), key, draw, []).apply(retarget, *edits).pixels
-
-    target, wanted = event.target, image.name
-    if target and (image.is_depth or not event.after[target].is_depth):
-        went = f"went to the {event.after[target].name}, and nothing reads that"
-        bound = event.state_log.latest(StateCall.BIND_FRAMEBUFFER)
-    else:
-        went = "had no colour attachment to draw into"
-        bound = event.state_log.latest(StateCall.BIND_FRAMEBUFFER, StateCall.DRAW_BUFFER)
-    which = f"The draw at {relative_place(event.place, bound)}" if bound else "This draw"
-    message = f"nothing was drawn into the {wanted}. {which} {went}."
-    cure = f"Drawn into the {wanted}, it gives {count_text(pixels, 'pixel')}." if pixels else ""
-    return Hypothesis([Cause(CauseKind.FRAMEBUFFER, bound or event.place, message, cure, pixels or None)])
 
 
 class CauseSearch:
@@ -107,6 +53,15 @@ class CauseSearch:
                 if (source, last) not in self.inputs and len(self.inputs) < MOST_PASSES:
                     self.inputs[source, last] = image
                     yield from self.dependencies(source, index)
+
+    def with_buffer_writers(self, events: set[Event]) -> set[Event]:
+        """Add to some events the commands that have written to their buffers, and so on back."""
+        found, read = set(events), set[Key]()
+        for event in reversed(self.events):
+            if isinstance(event, CommandEvent) and (event in events or read & event.buffers_written):
+                found.add(event)
+                read |= event.buffers
+        return found
 
     def is_read(self, event: Event, key: Key, end: int) -> bool:
         """Say whether any event after this one, and before `end`, reads the attachment."""
@@ -164,7 +119,7 @@ class CauseSearch:
         if not (upstream := diagnosis.suspects[0].upstream):
             is_depth_prepass = loss == Loss.MASKED and not is_all_masked
             confidence = min(Confidence.SURE, *(each.confidence for each in diagnosis.suspects))
-            yield hypothesis_of(diagnosis, Confidence.GUESS if is_depth_prepass else confidence)
+            yield hypothesis_of(event, diagnosis, Confidence.GUESS if is_depth_prepass else confidence)
             return
         if image := event.reads.get(upstream):
             roots = self.explain_blank(upstream, image, index)
@@ -173,7 +128,7 @@ class CauseSearch:
         yield from roots
         is_drawn_into = any(isinstance(each, CommandEvent) for each in self.writers(upstream, index))
         if not roots and not (is_drawn_into and image and not image.visible_pixels):
-            yield hypothesis_of(diagnosis, Confidence.GUESS)
+            yield hypothesis_of(event, diagnosis, Confidence.GUESS)
 
     def explain_copy(self, copy: Copy, key: Key) -> Iterator[Hypothesis]:
         """Yield the reasons why a copy left an attachment blank."""
@@ -214,6 +169,11 @@ class CauseSearch:
 
     def find_misdirected_draw(self, key: Key, image: Image, end: int) -> Iterator[Hypothesis]:
         """For an attachment that nothing drew into, find the last draw whose result nothing reads."""
+        commands = [each for each in self.events[:end] if isinstance(each, CommandEvent)]
+        meant = [each for each in commands if key in each.unlisted]
+        if meant and not any(key in each.after for each in commands):
+            yield blame_draw_buffers(meant[-1], key, image)
+            return
         for event in reversed(self.events[:end]):
             if not (isinstance(event, CommandEvent) and event.frame == self.events[end - 1].frame):
                 continue
@@ -238,15 +198,21 @@ class CauseSearch:
         for (key, last), image in self.inputs.items():
             if not image.visible_pixels:
                 for each in self.explain_blank(key, image, self.events.index(last) + 1):
-                    if each.causes[-1].pixels and each.confidence > Confidence.GUESS:
+                    # A pass may well draw black, as for the emission of things that give no light.
+                    draw = each.event
+                    is_black = draw and draw.target and draw.loss(draw.target) >= Loss.INVISIBLE
+                    least = Confidence.SURE if is_black else Confidence.LIKELY
+                    if each.causes[-1].pixels and each.confidence >= least:
                         yield each
 
-    def find_obvious_mistakes(self, draws: list[CommandEvent]) -> Iterator[Hypothesis]:
-        """Find the mistakes that no right program makes, in the first draw that each line made."""
-        by_line = {each.place: each for each in reversed(draws) if each.is_replayable and each.target}
-        for event in list(reversed(by_line.values()))[:MOST_VISIBLE]:
-            assert event.target
-            yield from map(hypothesis_of, obvious_mistakes(self.replay_of(event, event.target)))
+    def find_sure_mistakes(self, draws: list[CommandEvent]) -> Iterator[Hypothesis]:
+        """Find the mistakes that no right program makes, in each draw. A line is blamed only once."""
+        proven: set[Place] = set()
+        for event in draws:
+            if event.is_replayable and event.target:
+                for diagnosis in sure_mistakes(self.replay_of(event, event.target), proven):
+                    proven.add(diagnosis.suspects[0].place)
+                    yield hypothesis_of(event, diagnosis, Confidence.SURE)
 
     def explain_withheld(self) -> Iterator[Hypothesis]:
         """Name each withheld command, after whatever is wrong with its data. Nothing later is to blame."""
@@ -257,8 +223,8 @@ class CauseSearch:
                 # The driver has drawn nothing, so only a replay can say what the draw gives.
                 replay = replace(self.replay_of(event, event.target), is_edited=True)
                 if not replay.outcome.is_stopped:
-                    diagnoses = obvious_mistakes(replay) if replay.pixels else [diagnose(replay)]
-                    yield from (hypothesis_of(each) for each in diagnoses if each.pixels)
+                    diagnoses = sure_mistakes(replay) if replay.pixels else [diagnose(replay)]
+                    yield from (hypothesis_of(event, each) for each in diagnoses if each.pixels)
             message = f"this {event.noun} could hang or reset a GPU, so it was not sent. See the findings."
             yield Hypothesis([Cause(CauseKind.WITHHELD, event.place, message)])
 
@@ -272,58 +238,3 @@ class CauseSearch:
             if all(each.confidence >= Confidence.SURE for each in suspects):
                 for suspect in suspects:
                     summaries[event].reason += f". {suspect.place}: {suspect.message.removesuffix('.')}"
-
-
-def blame_presentation(picture: Picture) -> Hypothesis:
-    """Explain a picture that is blank because the program does not show what it drew."""
-    pixels = count_text(picture.image.visible_pixels, "visible pixel")
-    if picture.presentation is Presentation.NEVER_SWAPPED:
-        message = f"this draw left {pixels} in the window's back buffer, but the buffers were never swapped."
-        return Hypothesis([Cause(CauseKind.FRAMEBUFFER, picture.place, message)])
-    message = f"the rectangle that is read here, {picture.rectangle}, misses the framebuffer's {pixels}."
-    return Hypothesis([Cause(CauseKind.VIEWPORT, picture.place, message)])
-
-
-def explain_frame(events: list[Event], picture: Picture | None, options: ExplainOptions) -> Explanation:
-    """List a frame's draws, and find the causes of whatever its picture lacks."""
-    search = CauseSearch(events)
-    used = set(search.dependencies(picture.key, len(events))) if picture else set()
-    commands = [each for each in events if isinstance(each, CommandEvent)]
-    draws = [each for each in commands if each.is_draw and (each.frame == events[-1].frame or each in used)]
-    summaries = {each: each.summary() for each in draws}
-    for event, summary in summaries.items():
-        writers = (search.writers(key, events.index(event)) for key in event.reads)
-        summary.sources = [each[-1].place for each in writers if each]
-    explanation = Explanation(draws=list(summaries.values()))
-    if not picture:
-        explanation.error = "it drew, but never swapped buffers or read a picture back" if draws else ""
-        return explanation
-
-    key, image = picture.key, picture.image
-    explanation.pixels, explanation.is_blank = picture.visible_pixels, not picture.visible_pixels
-    explanation.picture = f"the {image.name}, {picture.presentation.value} at {picture.place}"
-    found: list[Hypothesis] = []
-    if any(each.is_withheld or each.has_stale_input for each in commands if each in used):
-        found += search.explain_withheld()
-    elif explanation.is_blank:
-        if image.visible_pixels or picture.presentation is Presentation.NEVER_SWAPPED:
-            found.append(blame_presentation(picture))
-        if not image.visible_pixels:
-            found += search.explain_blank(key, image, len(events))
-        nothing = Cause(None, picture.place, "nothing was drawn into the picture before this.")
-        explanation.lost = None if found else search.lost or nothing
-    else:
-        found += [*search.explain_blank_inputs(), *search.find_obvious_mistakes(draws)]
-        search.add_sure_reasons(summaries)
-    for cause in (cause for each in found for cause in each.causes):
-        if cause[:3] not in [each[:3] for each in explanation.causes]:
-            explanation.causes.append(cause)
-    if options.pixel:
-        width, height, _ = image.archived.extent
-        if options.pixel[0] < width and options.pixel[1] < height:
-            explanation.history = pixel_history(events, picture, options.pixel)
-        else:
-            explanation.error = f"its picture is {width} × {height}, and has no pixel {options.pixel}"
-    if options.wants_images:
-        explanation.previews = previews_of(picture, draws)
-    return explanation

@@ -1,27 +1,35 @@
 """Find the fewest cures that make a lost draw visible, by replaying it with each suspect's cure."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
+from glports.cpu_reference.softgpu.interpreter.sampling import GREATER
 from glports.tools.sanitizer.explain.losses import Loss
 from glports.tools.sanitizer.explain.recording.images import differs
-from glports.tools.sanitizer.explain.replay import Replay
+from glports.tools.sanitizer.explain.replay import Replay, with_state
 from glports.tools.sanitizer.explain.suspects import Confidence, Suspect
 from glports.tools.sanitizer.explain.suspects.clipping import clipped_vertices
 from glports.tools.sanitizer.explain.suspects.fixed_stages import bad_blending, bad_state
 from glports.tools.sanitizer.explain.suspects.matrices import bad_matrices
-from glports.tools.sanitizer.explain.suspects.shader import bad_shader_results
+from glports.tools.sanitizer.explain.suspects.shader import (
+    bad_fragment_inputs,
+    bad_fragment_shader,
+    lost_position,
+    lost_primitives,
+)
 from glports.tools.sanitizer.explain.suspects.textures import dark_textures, unusable_textures
-from glports.tools.sanitizer.explain.suspects.uniforms import bad_uniforms, zero_uniforms
+from glports.tools.sanitizer.explain.suspects.uniforms import bad_uniforms
 from glports.tools.sanitizer.explain.suspects.vertices import misread_vertices, missing_vertices
+from glports.tools.sanitizer.intercept.places import Place
 
 MOST_CURES = 4  # that are applied together
 MOST_REPLAYS = 40  # of one draw
-ROUNDING_FRACTION = 0.002  # a cure must change a greater fraction of the pixels than rounding alone can
+CLOSE_DEPTHS = 64  # steps of the depth buffer by which the driver's depths may differ from ours
 # A root cause comes before its symptoms: bad data before the stage that it trips, and guesses last.
 DATA_CHECKS = misread_vertices, bad_uniforms, bad_matrices, unusable_textures
-STAGE_CHECKS = missing_vertices, clipped_vertices, bad_state
-CHECKS = *DATA_CHECKS, *STAGE_CHECKS, dark_textures, zero_uniforms, bad_blending, bad_shader_results
+STAGE_CHECKS = missing_vertices, lost_primitives, lost_position, clipped_vertices, bad_state
+CHECKS = *DATA_CHECKS, *STAGE_CHECKS, dark_textures, bad_fragment_inputs, bad_blending, bad_fragment_shader
 
 
 class Diagnosis(NamedTuple):
@@ -63,6 +71,13 @@ class CureSearch:
 
 def diagnose(replay: Replay) -> Diagnosis:
     """Find cures that make the draw visible, and then drop those that it can do without."""
+    if not replay.is_edited and replay.apply().pixels:
+        # The driver has drawn nothing where the CPU draws something, so any cure would seem to work.
+        sign = -1 if replay.draw.framebuffer.depth_function & GREATER else 1
+        farther = replay.apply(with_state(offset=(0, sign * CLOSE_DEPTHS, 0)))
+        if farther.pixels:
+            return Diagnosis([])
+        replay = replace(replay, event=replace(replay.event, statistics=farther.statistics))
     diagnosis = CureSearch().run(replay)
     for suspect in diagnosis.suspects[:-1] if diagnosis.pixels else ():
         others = [each for each in diagnosis.suspects if each is not suspect]
@@ -71,12 +86,18 @@ def diagnose(replay: Replay) -> Diagnosis:
     return diagnosis
 
 
-def obvious_mistakes(replay: Replay) -> Iterator[Diagnosis]:
-    """Yield the first obvious mistake whose cure changes what a draw shows. The draw need not be blank."""
-    for suspect in (each for check in DATA_CHECKS for each in check(replay)):
-        if suspect.confidence == Confidence.OBVIOUS and suspect.cure:
+def sure_mistakes(replay: Replay, known: Container[Place] = ()) -> Iterator[Diagnosis]:
+    """Yield the first mistake that no right program makes, and whose cure changes what a draw shows.
+
+    The draw need not be blank. If it is, less evidence will do. Lines that are `known` are passed over.
+    """
+    least = Confidence.OBVIOUS if replay.pixels else Confidence.SURE
+    tolerance, unedited = 4 * replay.event.after[replay.key].tolerance, replay.apply()
+    for suspect in (each for check in (*DATA_CHECKS, bad_state) for each in check(replay)):
+        if suspect.confidence >= least and suspect.cure and suspect.place not in known:
             after = replay.apply(*suspect.cure.edits)
-            tolerance = 4 * replay.event.after[replay.key].tolerance  # well clear of rounding
-            if after.pixels and differs(after.texels, replay.texels, tolerance).mean() > ROUNDING_FRACTION:
+            if after.pixels and all(
+                differs(after.texels, each.texels, tolerance).any() for each in (replay, unedited)
+            ):
                 yield Diagnosis([suspect], after.pixels)
                 return

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glports.tools.sanitizer.findings import FindingKind
 from glports.tools.sanitizer.intercept.places import Place
 
 
 class Phase(Enum):
     """What the watched process is doing. It tells its parent, which keeps the time."""
 
-    RECORDING = auto()  # it has made its first call, so its time starts to count
+    RUNNING = auto()  # it is running the program, whose time counts
+    COMPILING = auto()  # it is compiling our interpreter
     ANALYSING = auto()  # it is trying cures, which may take any time
 
 
@@ -50,7 +52,7 @@ class CauseKind(StrEnum):
 
 
 class Cause(NamedTuple):
-    kind: CauseKind | None  # None if only the place of the loss is known
+    kind: CauseKind | FindingKind | None  # None if only the place of the loss is known
     place: Place
     message: str
     cure: str = ""  # a sentence about the change that was tried, if one worked
@@ -141,4 +143,5 @@ class Explanation:
     lost: Cause | None = None  # where the picture was lost, if no cause is known
     history: PixelHistory | None = None
     previews: list[Preview] = field(default_factory=list)  # the picture comes first
+    cured: Preview | None = None  # the picture, with the first cure applied
     error: str = ""  # why the frame that was asked for could not be explained in full

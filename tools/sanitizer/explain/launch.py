@@ -14,6 +14,7 @@ RECORDER = "glports.tools.sanitizer.explain.recorder"
 # Seconds beyond the timeout. The recorder keeps the time itself, unless the program has made no GL call or
 # is stuck in C.
 GRACE = 5.0
+LONGEST_START = 300.0  # seconds that importing the sanitizer may take, before the program's first line
 MOST_DRAWS = 1000  # that are listed for a program that has crashed
 
 
@@ -40,8 +41,10 @@ def explain_program(
     """Run a program under the recorder. `words` are the arguments that follow `python`."""
 
     def is_out_of_time(run: ProgramRun) -> bool:
-        is_busy = any(run.unfinished.values()) or run.module_results[-1:] == [Phase.ANALYSING]
-        return not is_busy and time.monotonic() > run.last_record_time + options.timeout + GRACE
+        last = run.module_results[-1:]
+        is_busy = any(run.unfinished.values()) or last in ([Phase.COMPILING], [Phase.ANALYSING])
+        allowed = options.timeout + (GRACE if last else LONGEST_START)
+        return not is_busy and time.monotonic() > run.last_record_time + allowed
 
     child = ChildOptions(script=name, module=RECORDER, module_options=options)
     run = run_program(words, child, keeps_stdout, is_out_of_time=is_out_of_time)
@@ -56,8 +59,7 @@ def explain_program(
         explanation.error = options.timeout_message
     if run.failure:
         explanation.error = f"it failed: {run.failure}"
-    if explanation.error and not draws:
-        explanation.error += ". It never drew"
-    elif not explanation.error and explanation.is_blank is None:
-        explanation.error = "it never drew"
+    if explanation.is_blank is None and not draws and not explanation.draws:
+        ending = "whatever it drew was not run" if run.report.not_run else "it never drew"
+        explanation.error = f"{explanation.error}. {ending.capitalize()}" if explanation.error else ending
     return ExplainResult(name, explanation, run.report)

@@ -44,6 +44,7 @@ def write_report(path: Path, program: str, explanation: Explanation, report: Rep
         explanation=explanation,
         report=report,
         figures=[*map(figure_of, explanation.previews)],
+        cured=explanation.cured and figure_of(explanation.cured),
         rows=messages.merge_repeats(explanation.draws)[:MOST_ROWS],
         messages=messages,
         excerpt_of=excerpt_of,

@@ -1,21 +1,23 @@
 """The history of one pixel of the picture: each clear, copy and fragment that reached it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from glports.cpu_reference.softgpu.pipeline.outcome import FRAGMENT_FATES, Statistic
+from glports.cpu_reference.softgpu.pipeline.commands import run
+from glports.cpu_reference.softgpu.pipeline.outcome import FRAGMENT_FATES, Options, Outcome, Statistic
 from glports.cpu_reference.softgpu.program import Stage
+from glports.tools.sanitizer.explain.data_flow import with_named_values
 from glports.tools.sanitizer.explain.explanation import (
     Modification,
     ModificationKind,
     PixelHistory,
     Rejection,
 )
-from glports.tools.sanitizer.explain.pixel_trace import trace_pixel
 from glports.tools.sanitizer.explain.recording.events import Clear, CommandEvent, Copy, Event
 from glports.tools.sanitizer.explain.recording.images import Image, Picture, unarchive
-from glports.tools.sanitizer.explain.replay import Replay
+from glports.tools.sanitizer.explain.replay import Replay, with_framebuffer, with_viewports
 from glports.tools.sanitizer.report.tracing import Sites, lines_of
 from glports.tools.sanitizer.snapshot.readback import Key
 
@@ -71,6 +73,17 @@ def add_events(history: PixelHistory, events: list[Event], key: Key, pixel: Pixe
             add(Modification(kind, event.place, before, after))
 
 
+def trace_pixel(replay: Replay, pixel: tuple[int, int]) -> Outcome:
+    """Run a draw for one pixel, whatever its own scissor box is."""
+    # The run logs the first attachment, so the replay's own is put first.
+    colours = sorted(replay.draw.framebuffer.colours, key=lambda each: each.level.store.key != replay.key)
+    draw = replay.apply(with_viewports(scissor=(*pixel, 1, 1)), with_framebuffer(colours=tuple(colours))).draw
+    if shader := draw.shaders.get(Stage.FRAGMENT):
+        shader = with_named_values(shader, replay.event.programs[Stage.FRAGMENT])
+        draw = replace(draw, shaders={**draw.shaders, Stage.FRAGMENT: shader})
+    return run(draw, Options(pixel=pixel))
+
+
 def add_fragments(history: PixelHistory, replay: Replay, pixel: Pixel, before: tuple[float, ...]) -> None:
     """Add each fragment that one draw makes at the pixel."""
     outcome, kind, place = trace_pixel(replay, pixel), ModificationKind.FRAGMENT, replay.event.place
@@ -94,7 +107,7 @@ def add_fragments(history: PixelHistory, replay: Replay, pixel: Pixel, before: t
         before = after
         if not rejection and traces:
             own = traces[min(number, len(traces) - 1)]
-            history.trace[:] = lines_of(Sites(outcome, replay.in_shader), own, shows_every_visit=False)
+            history.trace[:] = lines_of(Sites(outcome, replay.event.in_shader), own, shows_every_visit=False)
 
 
 def pixel_history(events: list[Event], picture: Picture, pixel: Pixel) -> PixelHistory:

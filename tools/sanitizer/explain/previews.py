@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from glports.cpu_reference.softgpu.instructions import Kind
-from glports.tools.sanitizer.explain.explanation import Preview
+from glports.tools.sanitizer.explain.explanation import Cause, Preview
 from glports.tools.sanitizer.explain.recording.events import CommandEvent
 from glports.tools.sanitizer.explain.recording.images import Image, Picture
 
@@ -24,6 +24,11 @@ def colours_of(image: Image) -> np.ndarray:
     return np.pad(texels.clip(0, 1), ((0, 0), (0, 0), (0, 3 - texels.shape[2])))
 
 
+def thinned(pixels: np.ndarray) -> np.ndarray:
+    step = math.ceil(max(pixels.shape[:2]) / LONGEST_SIDE)
+    return pixels[::step, ::step]
+
+
 def previews_of(picture: Picture, draws: list[CommandEvent]) -> list[Preview]:
     """Return the picture and then the other attachments, each as its last draw left it."""
     images = {picture.key: picture.image}
@@ -38,6 +43,11 @@ def previews_of(picture: Picture, draws: list[CommandEvent]) -> list[Preview]:
                 faulty = np.logical_or(faulty, mask)
         name = f"{image.name}: {image.archived.format.name}, {colours.shape[1]} × {colours.shape[0]}"
         places = list(dict.fromkeys(draw.place for draw in own))
-        sparse = (slice(None, None, math.ceil(max(faulty.shape) / LONGEST_SIDE)),) * 2
-        previews.append(Preview(name, places, colours[sparse], faulty[sparse], image.visible_pixels))
+        previews.append(Preview(name, places, thinned(colours), thinned(faulty), image.visible_pixels))
     return previews
+
+
+def cured_preview(image: Image, cause: Cause) -> Preview:
+    colours = thinned(colours_of(image))
+    name = f"With the cure for {cause.kind} at line {cause.place.line}, as the CPU draws it"
+    return Preview(name, [], colours, np.zeros(colours.shape[:2], bool), image.visible_pixels)

@@ -12,15 +12,16 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any
 
+from glports.cpu_reference.compiling.listeners import LISTENERS
 from glports.tools.sanitizer.command_run import CommandRun
-from glports.tools.sanitizer.explain.analysis import explain_frame
+from glports.tools.sanitizer.explain.conclusion import explain_frame
 from glports.tools.sanitizer.explain.explanation import ExplainOptions, Explanation, Phase
 from glports.tools.sanitizer.explain.recording import state_log
 from glports.tools.sanitizer.explain.recording.events import CommandEvent
 from glports.tools.sanitizer.explain.recording.frame_capture import FrameCapture
 from glports.tools.sanitizer.explain.recording.images import Picture, Presentation
 from glports.tools.sanitizer.explain.toolkits import TOOLKITS, is_waiting_in_glut, widget_framebuffer
-from glports.tools.sanitizer.findings import describe_failure
+from glports.tools.sanitizer.findings import UNSEEN_WORK, describe_failure
 from glports.tools.sanitizer.hazards.transfers import transfers_of
 from glports.tools.sanitizer.intercept.contexts import Context, current
 from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
@@ -65,6 +66,7 @@ class Recorder:
         self.swaps = 0
         self.repeats: Counter[Place] = Counter()  # since the last swap
         self.calls = 0
+        self.is_compiling = False
         self.is_over = False
 
     @property
@@ -73,6 +75,19 @@ class Recorder:
         events = (each for each in self.capture.events if each.frame == self.capture.frame)
         return [each for each in events if isinstance(each, CommandEvent) and each.is_meant_to_render]
 
+    @property
+    def has_drawn(self) -> bool:
+        """Whether this frame has a draw, or the driver has done work whose calls were not seen."""
+        if not self.draws:
+            self.watcher.check_counters()
+        return bool(self.draws) or UNSEEN_WORK in self.watcher.report.not_run
+
+    def on_compile(self, module: str | None) -> None:
+        is_ours = bool(module and module.partition(".")[0] == "glports")
+        if is_ours != self.is_compiling and not self.is_over:
+            self.is_compiling = is_ours
+            self.send(Phase.COMPILING if is_ours else Phase.RUNNING)
+
     def on_call(self, call: Call) -> None:
         context = call.context
         if context.is_compiling_list or (context.is_within_begin and call.family is not Family.END):
@@ -80,7 +95,7 @@ class Recorder:
         with self.watcher.lock:
             self.calls += 1
             if self.calls == 1:
-                self.send(Phase.RECORDING)
+                self.send(Phase.RUNNING)
                 threading.Thread(target=self.keep_time, daemon=True).start()
             with self.reporting_exceptions(f"{call.name} at {call.place}"):
                 self.record(call)
@@ -144,7 +159,7 @@ class Recorder:
                 self.note_widget(call.context)
 
     def is_wanted(self, number: int) -> bool:
-        return number == self.options.frame if self.options.frame else bool(self.draws)
+        return number == self.options.frame if self.options.frame else self.has_drawn
 
     def swap(self, context: Context, place: Place, presentation: Presentation = Presentation.SWAPPED) -> None:
         self.swaps += 1
@@ -180,7 +195,7 @@ class Recorder:
                 rectangle = tuple(call[each] for each in ("x", "y", "width", "height"))
             elif keys and keys[0].kind == TEXTURE:
                 image = capture.read_texture(context, keys[0])
-        if self.swaps or not image or image.is_depth or not (self.draws or self.picture):
+        if self.swaps or not image or image.is_depth or not (self.picture or self.has_drawn):
             return
         self.repeats[call.place] += 1
         if rectangle and rectangle[2:] == (1, 1):  # a probe of one pixel stands for the whole picture
@@ -236,11 +251,13 @@ class Recorder:
     def keep_time(self) -> None:
         """Stop the program when its time is up. This runs in a thread of its own.
 
-        The time that our own work takes does not count, unless the program is in a loop.
+        The time that our own work takes does not count, unless it is for a loop that leads to no picture.
+        Compiling never counts.
         """
         lock = self.watcher.lock
         used = quiet = 0.0  # seconds: of the program's allowance, and since its last call
-        calls = 0  # that it had made at the last tick
+        ours = 0.0  # seconds that our work on the present frame has taken
+        calls, frame = 0, 1  # that it had come to at the last tick
         while used < self.options.timeout:
             if self.is_over:
                 return
@@ -248,14 +265,19 @@ class Recorder:
             time.sleep(POLL_INTERVAL)
             if is_free := lock.acquire(blocking=False):
                 lock.release()
-            passed = time.monotonic() - start
+            passed = 0 if self.is_compiling else time.monotonic() - start
             repeats = max(list(self.repeats.values()), default=0)  # a copy, since the program may add to them
-            is_looping = self.swaps or repeats > MOST_REPEATS or self.calls > LOOPING_CALLS
+            is_looping = repeats > 4 * MOST_REPEATS or self.calls > LOOPING_CALLS
             is_nearing_frame = self.options.frame and self.capture.frame > 1 and self.calls > calls
             if is_nearing_frame:
                 used = 0
             elif is_free or is_looping:
                 used += passed
+            else:
+                ours += passed
+            if frame != self.capture.frame:
+                frame = self.capture.frame
+                used, ours = used + ours * (frame > MOST_REPEATS and not is_nearing_frame), 0
             quiet = quiet + passed if is_free and calls == self.calls else 0
             calls = self.calls
             if quiet > QUIET:
@@ -296,7 +318,7 @@ class Recorder:
         if self.options.frame and reached != self.options.frame:
             picture, error = None, error or f"it ended before its frame {self.options.frame}"
         events = self.picture_events if picture else self.capture.events
-        explanation = explain_frame(events, picture, self.options)
+        explanation = explain_frame(events, picture, self.options, self.watcher.report)
         return replace(explanation, error=error or explanation.error)
 
     def hook_pygame(self, display: Any) -> None:
@@ -320,6 +342,7 @@ def attach(
     """Put a recorder on the watcher. The child process calls this before the program's first line."""
     recorder = Recorder(watcher, options, send, stop)
     watcher.listeners.append(recorder.on_command)
+    LISTENERS.append(recorder.on_compile)
     os.environ[BARE_WINDOW] = "1"
     AFTER_IMPORT.add("pygame", lambda pygame: recorder.hook_pygame(pygame.display))
     atexit.register(recorder.finish)
@@ -331,4 +354,6 @@ def attach(
 
     os._exit = finish_and_exit
     with intercepted(recorder.on_call, FAMILIES, all_threads=True):
+        # Our own start is over. A child of a program that has been stopped meanwhile ends here, quietly.
+        send(Phase.RUNNING)
         yield

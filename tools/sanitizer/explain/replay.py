@@ -8,16 +8,25 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from glports.cpu_reference.softgpu.interpreter.state import WAS_WRITTEN
 from glports.cpu_reference.softgpu.pipeline.commands import run
 from glports.cpu_reference.softgpu.pipeline.outcome import Options, Outcome, Statistic
-from glports.cpu_reference.softgpu.pipeline.snapshot import Colour, Draw, Level, RasterState, Store, Viewport
+from glports.cpu_reference.softgpu.pipeline.snapshot import (
+    ALWAYS,
+    Colour,
+    Draw,
+    Level,
+    RasterState,
+    Store,
+    Viewport,
+)
 from glports.cpu_reference.softgpu.pipeline.trackers import DTYPES
 from glports.cpu_reference.softgpu.program import Stage
+from glports.tools.sanitizer.explain.data_flow import Flow, flows_of
 from glports.tools.sanitizer.explain.losses import Loss, loss_of
 from glports.tools.sanitizer.explain.recording.events import CommandEvent, Event
 from glports.tools.sanitizer.explain.recording.images import replace_all, texels_in
 from glports.tools.sanitizer.intercept.places import Place
-from glports.tools.sanitizer.snapshot.origins import place_in
 from glports.tools.sanitizer.snapshot.readback import Key
 
 Edit: TypeAlias = Callable[[Draw], Draw]
@@ -91,19 +100,63 @@ class Replay:
         """Return the last line that set any of this state, or the draw's own line if the call is missing."""
         return self.event.state_log.latest(*states) or self.event.place
 
-    def in_shader(self, stage: Stage | None, line: int) -> Place:
-        texts = [each for each in self.event.programs[stage].texts if each.stage == stage] if stage else []
-        return place_in(texts, line) if texts and line else self.event.place
-
     def output_place(self, stage: Stage, slot: int) -> Place:
         """Return the line of a shader that sets one of its outputs."""
         program = self.draw.shaders[stage].program
-        return self.in_shader(stage, program.sites[program.site_of_output(slot)].line)
+        return self.event.in_shader(stage, program.sites[program.site_of_output(slot)].line)
+
+    @property
+    def last_vertex_stage(self) -> Stage:
+        """The last stage before the rasteriser."""
+        return [each for each in Stage if each in self.draw.shaders and each != Stage.FRAGMENT][-1]
+
+    @cached_property
+    def vertex_flows(self) -> dict[Stage, list[Flow]]:
+        """The data flow of a few invocations of each stage before the rasteriser."""
+        return flows_of(
+            replace(self.draw, rasterising=None), self.event.programs, Options(traces_samples=True)
+        )
+
+    @cached_property
+    def fragment_flows(self) -> dict[tuple[int, int], Flow]:
+        """The data flow of a fragment, at each of a few pixels."""
+        found = {}
+        for pixel in self.covered_pixels() if Stage.FRAGMENT in self.draw.shaders else ():
+            draw, options = (
+                with_viewports(scissor=(*pixel, 1, 1))(self.draw),
+                Options(pixel=pixel, traces_samples=True),
+            )
+            if flows := flows_of(draw, self.event.programs, options)[Stage.FRAGMENT]:
+                found[pixel] = flows[-1]
+        return found
+
+    def covered_pixels(self) -> list[tuple[int, int]]:
+        """Return a few pixels that the draw writes to. If there are none, return a few that it covers."""
+        if not (level := self.level):
+            return []
+        outcome = self.outcome
+        if not self.statistics[Statistic.PASSED]:
+            shaders = dict(self.draw.shaders)
+            shaders.pop(Stage.FRAGMENT, None)
+            untested = with_framebuffer(depth=None, stencil=None, alpha_test=(ALWAYS, 0))
+            outcome = run(untested(replace(self.draw, shaders=shaders)), Options())
+        touched = outcome.trackers[level.store].touched
+        written = (
+            np.argwhere((level.texels(touched) & WAS_WRITTEN).any(axis=(0, 3))) if touched is not None else ()
+        )
+        return [
+            (int(x), int(y)) for y, x in (written[len(written) * n // 6] for n in (3, 1, 5) if len(written))
+        ]
+
+    def positions_with(self, *edits: Edit) -> np.ndarray:
+        """Return the positions that the draw gives with these edits. It is run for no fragment."""
+        positions = self.apply(*edits, with_viewports(scissor=(0, 0, 0, 0))).positions
+        return np.empty((0, 4)) if positions is None else positions
 
     @property
     def position_place(self) -> Place:
-        """The line that sets gl_Position, in the last stage before the rasteriser."""
-        last = [stage for stage in self.draw.shaders if stage != Stage.FRAGMENT][-1]
+        """The line that sets gl_Position."""
+        last = self.last_vertex_stage
         return self.output_place(last, self.draw.shaders[last].program.slots_of("gl_Position")[0])
 
 

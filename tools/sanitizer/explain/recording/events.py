@@ -16,8 +16,12 @@ from glports.tools.sanitizer.explain.recording.state_log import StateLog
 from glports.tools.sanitizer.findings import Finding
 from glports.tools.sanitizer.hazards.layout import Upload
 from glports.tools.sanitizer.intercept.places import Place
+from glports.tools.sanitizer.snapshot.origins import place_in
 from glports.tools.sanitizer.snapshot.programs import LinkedProgram
 from glports.tools.sanitizer.snapshot.readback import Key
+
+# Numbers run away if they grow by this factor in each of so many runs, and by the last factor in all.
+LEAST_GROWTH, LEAST_RUNS, RUNAWAY = 1.02, 3, 1e4
 
 
 @dataclass(eq=False)
@@ -29,6 +33,11 @@ class Event:
     after: dict[Key, Image] = field(default_factory=dict)
     reads: dict[Key, Image] = field(default_factory=dict)  # only those that an earlier event wrote to
     overwrites: set[Key] = field(default_factory=set)  # nothing that these held is left
+    buffers_written: set[Key] = field(default_factory=set)
+
+    @property
+    def written(self) -> set[Key]:
+        return self.after.keys() | self.buffers_written
 
     def erases(self, key: Key) -> bool:
         """Say whether the attachment was visible before this event, and is blank after it."""
@@ -43,6 +52,25 @@ class Clear(Event):
 @dataclass(eq=False)
 class Copy(Event):
     rectangles: tuple[int, ...] = ()  # of a blit: two corners of its source, and then of its target
+
+
+@dataclass
+class Growth:
+    """The largest number that one line writes to buffers, over the runs in a row in which that has grown."""
+
+    first: float
+    last: float
+    runs: int = 0
+    event: "CommandEvent | None" = None  # the run that showed it to be running away
+
+    def note(self, event: "CommandEvent", largest: float) -> None:
+        if self.event:
+            return
+        is_growing = largest > LEAST_GROWTH * self.last > 0
+        self.first, self.runs = (self.first, self.runs + 1) if is_growing else (largest, 0)
+        self.last = largest
+        if self.runs >= LEAST_RUNS and largest > RUNAWAY * max(self.first, 1):
+            self.event = event
 
 
 @dataclass(eq=False)
@@ -63,6 +91,12 @@ class CommandEvent(Event):
     vertex_array: int = 0
     index_offset: int | None = None  # the number that lies at the address that it gave as an offset
     masked: dict[Key, Any] = field(default_factory=dict)  # each a Colour that its snapshot leaves out
+    # For each attachment that the shader has an output for, and that is no draw buffer: that output's
+    # location, and the line that listed the draw buffers.
+    unlisted: dict[Key, tuple[int, Place | None]] = field(default_factory=dict)
+    lacks_depth_buffer: bool = False  # though the depth test is on
+    buffers: set[Key] = field(default_factory=set)  # that are bound for it
+    growth: "Growth | None" = None  # of what its line has written to buffers
     # For each sampler whose unit has no texture, the Textures that it may have been meant to read.
     unbound_samplers: dict[str, tuple[Any, ...]] = field(default_factory=dict)
 
@@ -84,6 +118,10 @@ class CommandEvent(Event):
     def target(self) -> Key | None:
         """Its first colour attachment, or else its depth attachment."""
         return min(self.after, key=lambda key: self.after[key].is_depth, default=None)
+
+    def in_shader(self, stage: Stage | None, line: int) -> Place:
+        texts = [each for each in self.programs[stage].texts if each.stage == stage] if stage else []
+        return place_in(texts, line) if texts and line else self.place
 
     def texture(self, key: Key) -> Image:
         """Return a texture that the shaders are given."""

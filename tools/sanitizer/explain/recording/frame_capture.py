@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference.softgpu.pipeline.outcome import Statistic
+from glports.cpu_reference.softgpu.instructions import Kind
+from glports.cpu_reference.softgpu.interpreter.state import KIND_SHIFT, WAS_WRITTEN
+from glports.cpu_reference.softgpu.pipeline.outcome import Outcome, Statistic
 from glports.cpu_reference.softgpu.pipeline.snapshot import Colour, Draw, Level, Store, Texture
 from glports.cpu_reference.softgpu.pipeline.trackers import stores_of
-from glports.cpu_reference.softgpu.program import Role
 from glports.tools.sanitizer.command_run import CommandRun
-from glports.tools.sanitizer.explain.recording.events import Clear, CommandEvent, Copy, Event
+from glports.tools.sanitizer.explain.recording.events import Clear, CommandEvent, Copy, Event, Growth
 from glports.tools.sanitizer.explain.recording.images import Archive, Image, differs, replace_all, texels_in
-from glports.tools.sanitizer.explain.recording.state_log import StateLog, number_at
+from glports.tools.sanitizer.explain.recording.state_log import StateCall, StateLog, number_at
 from glports.tools.sanitizer.hazards.transfers import cleared, named_framebuffers, scissor_box, transfers_of
 from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.functions import Family
 from glports.tools.sanitizer.intercept.gl import GL, integer
 from glports.tools.sanitizer.intercept.hooks import Call
+from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot import textures
 from glports.tools.sanitizer.snapshot.bindings import sampler_texture
 from glports.tools.sanitizer.snapshot.framebuffers import DEPTH, STENCIL, AttachedImage, Attachments
@@ -43,6 +45,7 @@ class FrameCapture:
         self.frame = 1
         self.state_logs: dict[Context, StateLog] = {}
         self.images: dict[Key, Image] = {}  # as the last event left each
+        self.growths: dict[Place, Growth] = {}
 
     def state_log_of(self, context: Context) -> StateLog:
         return self.state_logs.setdefault(context, StateLog())
@@ -60,9 +63,9 @@ class FrameCapture:
 
         An event that has not been drawn over is kept, such as one that makes a shadow map once.
         """
-        renewed = {key for event in self.events if event.frame == self.frame for key in event.after}
+        renewed = {key for event in self.events if event.frame == self.frame for key in event.written}
         previous = self.frame - 1
-        self.events = [each for each in self.events if each.frame >= previous or each.after.keys() - renewed]
+        self.events = [each for each in self.events if each.frame >= previous or each.written - renewed]
         self.frame += 1
 
     def archive_stores(self, value: Any) -> Any:
@@ -179,6 +182,13 @@ class FrameCapture:
             self.note_draw(event, call, snapshot if isinstance(snapshot, Draw) else None)
         if outcome:
             event.statistics, event.positions = outcome.statistics, outcome.positions
+        event.buffers = {use.key for use in command.memory.uses if use.key.kind == BUFFER}
+        written_keys = (*map(key_of, command_run.written_stores()), *(use.key for use in command.captures))
+        event.buffers_written = {key for key in written_keys if key.kind == BUFFER}
+        if outcome and event.buffers_written:
+            largest = largest_written(outcome)
+            event.growth = self.growths.setdefault(event.place, Growth(largest, largest))
+            event.growth.note(event, largest)
         for level in written:
             words = command_run.driver_words.get(level.store)
             if words is None:
@@ -232,6 +242,24 @@ class FrameCapture:
             self.note_left_out(event, context, drawn, is_run=draw is not None)
         if draw:
             self.note_unbound_samplers(event, context, draw)
+        if draw and draw.rasterising:
+            event.lacks_depth_buffer = not draw.framebuffer.depth and bool(GL.glIsEnabled(GL.GL_DEPTH_TEST))
+        if draw and draw.rasterising and not draw.framebuffer.is_window:
+            self.note_unlisted(
+                event, context, {each for each, _ in draw.framebuffer.locations.values()} - drawn
+            )
+
+    def note_unlisted(self, event: CommandEvent, context: Context, locations: set[int]) -> None:
+        """Note the attachments that the outputs at these locations would reach, were they draw buffers."""
+        for location in (each for each in locations if each > 0):
+            attachments = Attachments(context)
+            if (
+                attached := attachments.at(GL.GL_COLOR_ATTACHMENT0 + location)
+            ) and attached.key not in event.after:
+                listed_at = event.state_log.latest((StateCall.DRAW_BUFFER, attachments.name))
+                event.unlisted[attached.key] = location, listed_at
+                if attached.key not in self.images:  # so that an event which reads it says so
+                    self.images[attached.key] = self.read(context, attached)
 
     def note_left_out(self, event: CommandEvent, context: Context, drawn: set[int], is_run: bool) -> None:
         """Read back the colour attachments that the draw's snapshot leaves out."""
@@ -246,13 +274,8 @@ class FrameCapture:
         for stage, shader in draw.shaders.items():
             opaques = {each.name: each for each in event.programs[stage].interface.textures}
             for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
-                if resource.role != Role.SAMPLER or not isinstance(binding, Texture) or binding.levels:
-                    continue
-                opaque = opaques[resource.name]
-                with textures.unit_active(binding.unit):
-                    is_bound = textures.texture_at(opaque.target)
-                if binding.misuse and binding.misuse.reads_black and not is_bound:
-                    found = self.candidate_textures(context, opaque, binding.unit)
+                if isinstance(binding, Texture) and binding.misuse and binding.misuse.is_unbound:
+                    found = self.candidate_textures(context, opaques[resource.name], binding.unit)
                     event.unbound_samplers[resource.name] = self.archive_stores(tuple(found))
 
     def candidate_textures(self, context: Context, opaque: OpaqueUniform, unit: int) -> list[Texture]:
@@ -272,6 +295,17 @@ class FrameCapture:
         except Unreadable:
             return []
         return [each for each in found if each.levels]
+
+
+def largest_written(outcome: Outcome) -> float:
+    """Return the size of the largest finite float that a command has written to a buffer."""
+    largest = 0.0
+    for store, tracker in outcome.trackers.items():
+        if tracker.cells is not None and store.key and key_of(store).kind == BUFFER:
+            is_float = (tracker.touched & WAS_WRITTEN != 0) & (tracker.touched >> KIND_SHIFT == Kind.FLOAT)
+            sizes = np.abs(tracker.words().view(np.float32)[is_float])
+            largest = float(sizes.max(initial=largest, where=np.isfinite(sizes)))
+    return largest
 
 
 def clear_colour(key: Key, texels: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Which line set each piece of state. A snapshot has only the values, and not the calls to blame."""
 
+import linecache
 import os
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,13 @@ from glports.tools.sanitizer.intercept.contexts import string
 from glports.tools.sanitizer.intercept.functions import Family
 from glports.tools.sanitizer.intercept.gl import GL, array_at, integer
 from glports.tools.sanitizer.intercept.hooks import Call
-from glports.tools.sanitizer.intercept.places import Place
+from glports.tools.sanitizer.intercept.places import (
+    Place,
+    calling_frames,
+    is_in_binding,
+    is_installed,
+    path_as_given,
+)
 from glports.tools.sanitizer.snapshot.textures import texture_at
 from glports.tools.sanitizer.snapshot.vertices import LOWEST_ADDRESS
 
@@ -26,6 +34,7 @@ FAMILIES = frozenset().union(
 )
 SCALARS = {"f": "f4", "d": "f8", "i": "i4", "ui": "u4"}
 CLOCK = count()
+MOST_CALLERS = 3
 
 
 class StateCall(Enum):
@@ -71,6 +80,19 @@ class UniformWrite(NamedTuple):
     values: np.ndarray
     place: Place
     missing_name: str  # the last name for which glGetUniformLocation gave -1
+    callers: tuple[Place, ...]  # the lines of the program that led to the call, from the innermost out
+
+    def line_of(self, name: str) -> Place:
+        """Return the line that set a uniform. In a function that sets any, that is the caller's."""
+        word = re.compile(rf"(?<![a-zA-Z.]){re.escape(name.partition('[')[0])}(?![a-z])")
+        naming = (each for each in self.callers if word.search(linecache.getline(each.file, each.line or 0)))
+        return next(naming, self.place)
+
+
+def calling_lines() -> Iterator[Place]:
+    for frame in calling_frames():
+        if not (is_in_binding(frame) or is_installed(file := frame.f_code.co_filename)):
+            yield Place(path_as_given(file), frame.f_lineno)
 
 
 def number_at(address: int) -> int | None:
@@ -109,8 +131,8 @@ def values_in(call: Call) -> np.ndarray:
 class StateLog:
     """The last call that set each piece of one context's state, and the values that were sent to uniforms.
 
-    The key of a change is a StateCall, an AttributeState, a capability, a matrix mode, or a texture
-    parameter with its texture.
+    The key of a change is a StateCall, an AttributeState, a capability, a matrix mode, a texture
+    parameter with its texture, or DRAW_BUFFER with its framebuffer.
     """
 
     changes: dict[Hashable, StateChange] = field(default_factory=dict)
@@ -139,12 +161,14 @@ class StateLog:
         elif call.errors or call.get("target") == GL.GL_READ_FRAMEBUFFER:
             pass
         elif family in (Family.FIXED_STATE, Family.BIND_FRAMEBUFFER):
-            self.set(StateCall(call.name_parts[0]), call)
+            self.set(state := StateCall(call.name_parts[0]), call)
+            if state is StateCall.DRAW_BUFFER:
+                self.set((state, integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)), call)
         elif family is Family.MATRIX:
             self.set(integer(GL.GL_MATRIX_MODE), call)
         elif family in (Family.ATTRIBUTE_POINTER, Family.DISABLE_ATTRIBUTE):
-            state = AttributeState(family, integer(GL.GL_VERTEX_ARRAY_BINDING), call["index"])
-            self.set(state, call, number_at(call.get("pointer")))
+            attribute = AttributeState(family, integer(GL.GL_VERTEX_ARRAY_BINDING), call["index"])
+            self.set(attribute, call, number_at(call.get("pointer")))
         elif family is Family.ENABLE_OR_DISABLE:
             self.set(call.arguments[0], call)
         elif family is Family.TEXTURE_PARAMETER:
@@ -162,7 +186,8 @@ class StateLog:
         program, location = call.get("program") or integer(GL.GL_CURRENT_PROGRAM), call["location"]
         succeeded = location >= 0 and not call.errors
         key = (program, location) if succeeded else (program, call.place, self.missing_name)
-        write = UniformWrite(program, location, values_in(call), call.place, self.missing_name)
+        callers = tuple(islice(calling_lines(), MOST_CALLERS))
+        write = UniformWrite(program, location, values_in(call), call.place, self.missing_name, callers)
         self.uniform_writes[key] = write
 
     def note_upload(self, call: Call) -> None:

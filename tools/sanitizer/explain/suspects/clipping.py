@@ -1,6 +1,5 @@
 """Vertices that are valid, but lie outside the view or cover no pixel."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,23 +24,37 @@ from glports.tools.sanitizer.snapshot.memory import key_of
 SIDES = {(0, -1): "to the left of", (0, 1): "to the right of", (1, -1): "below", (1, 1): "above"}
 
 
+def distance_from_identity(matrix: Matrix) -> float:
+    scale = np.linalg.norm(matrix.rows[:3, :3], 2)
+    return float(np.linalg.norm(matrix.rows[:3, 3]) + abs(np.log(scale or 1)))
+
+
 class ClipSpace:
-    """Where the vertices are in clip space, and a guess at the matrices that put them there."""
+    """Where the vertices are in clip space, and the matrices that put them there."""
 
     def __init__(self, replay: Replay, positions: np.ndarray) -> None:
         self.replay = replay
         self.positions = positions
         self.all_are = f"all {replay.statistics[Statistic.VERTICES]:,} vertices are"
         matrices = [each for each in matrices_of(replay) if "[" not in each.name]
-        named = [each for each in matrices if re.search("proj|lens|persp|ortho|vp", each.name, re.IGNORECASE)]
         in_perspective = [each for each in matrices if not is_affine(each.rows)]
-        self.projection: Matrix | None = next(iter(in_perspective or named or matrices), None)
+        last = next((each for each in (*in_perspective, *matrices) if self.is_applied_last(each)), None)
+        self.projection: Matrix | None = last or next(iter(in_perspective or matrices), None)
         self.terms = self.projection and depth_terms(self.projection.rows)
-        others = [each for each in matrices if each is not self.projection]
-        views = [each for each in others if re.search("view|camera|eye", each.name, re.IGNORECASE)]
-        # What most likely placed the model: a matrix that moves it, or else any.
-        moving = [each for each in (*views, *others) if each.rows[:3, 3].any()]
-        self.view = next(iter(moving or views or others), self.projection)
+        others = [each for each in matrices if each is not self.projection and self.is_applied(each)]
+        # What most likely placed the model is the matrix that moves it or scales it most.
+        self.view = max(others, key=distance_from_identity, default=self.projection)
+
+    def is_applied(self, matrix: Matrix) -> bool:
+        return not np.array_equal(self.positions, self.replay.positions_with(matrix.set_to(matrix.rows + 1)))
+
+    def is_applied_last(self, matrix: Matrix) -> bool:
+        """Say whether a change to a matrix's rows makes just that change to the clip coordinates."""
+        shear = np.eye(4) + np.eye(4, k=3) + np.eye(4, k=1)
+        sheared = self.replay.positions_with(matrix.set_to(shear @ matrix.rows))
+        return sheared.shape == self.positions.shape and np.allclose(
+            sheared, self.positions @ shear.T, 1e-3, 1e-3
+        )
 
     def place(self, matrix: Matrix | None) -> Place:
         """Return the line that set a matrix. With no matrix, blame the vertex data, or else the shader."""

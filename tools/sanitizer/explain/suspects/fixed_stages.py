@@ -30,6 +30,7 @@ from glports.tools.sanitizer.snapshot.memory import key_of
 COMPARISONS = "^GL_(NEVER|LESS|L?EQUAL|GREATER|NOTEQUAL|GEQUAL|ALWAYS)$"
 FACTORS = "^GL_(ZERO|ONE|(ONE_MINUS_)?(SRC|DST|CONSTANT|SRC1)_(COLOR|ALPHA)|SRC_ALPHA_SATURATE)$"
 LESS, EQUAL, GREATER = 1, 2, 4  # the bits of a comparison
+MASK_ON = "glColorMask(GL_TRUE, GL_TRUE, GL_TRUE, GL_TRUE)"
 UNMASK = with_colours(mask=(True,) * 4)
 
 
@@ -50,14 +51,19 @@ def bad_state(replay: Replay) -> Iterator[Suspect]:
         test = f"{name_of(framebuffer.faces[0].function, COMPARISONS)} {framebuffer.faces[0].reference}"
         message = f"all {count} fail the stencil test, {test}. The buffer holds {values}."
         place = replay.place_of(StateCall.STENCIL_FUNC, GL.GL_STENCIL_TEST)
-        yield Suspect(CauseKind.STENCIL, place, message, Cure("the test off", with_framebuffer(stencil=None)))
+        yield Suspect(
+            CauseKind.STENCIL,
+            place,
+            message,
+            Cure("glDisable(GL_STENCIL_TEST)", with_framebuffer(stencil=None)),
+        )
     elif loss == Loss.DEPTH_TEST and framebuffer.depth:
         yield from bad_depth_test(replay, framebuffer.depth, count)
     elif loss == Loss.MASKED and not replay.event.after[replay.key].is_depth:
         masked = replay.event.masked
         # The snapshot leaves out an attachment that is wholly masked, so the cure puts it back.
         left_out = [] if level or replay.key not in masked else [unarchive(masked[replay.key])]
-        cure = Cure("the mask on", with_framebuffer(colours=(*framebuffer.colours, *left_out)), UNMASK)
+        cure = Cure(MASK_ON, with_framebuffer(colours=(*framebuffer.colours, *left_out)), UNMASK)
         message = "the colour mask is off, so the fragments that pass write no colour."
         yield Suspect(CauseKind.MASK, replay.place_of(StateCall.COLOR_MASK), message, cure)
     elif loss == Loss.INVISIBLE and level and level is framebuffer.depth and not framebuffer.writes_depth:
@@ -89,7 +95,12 @@ def bad_rectangles(replay: Replay) -> Iterator[Suspect]:
     if scissor:
         message = f"the scissor test is on, and the draw lies outside its box, {scissor}."
         place = replay.place_of(StateCall.SCISSOR, GL.GL_SCISSOR_TEST)
-        yield Suspect(CauseKind.SCISSOR, place, message, Cure("the test off", with_viewports(scissor=None)))
+        yield Suspect(
+            CauseKind.SCISSOR,
+            place,
+            message,
+            Cure("glDisable(GL_SCISSOR_TEST)", with_viewports(scissor=None)),
+        )
     if tuple(rectangle) != (whole := (0, 0, width, height)):
         never = "" if replay.event.state_log.latest(StateCall.VIEWPORT) else " It was never set."
         own = vector_text(rectangle)
@@ -105,7 +116,9 @@ def bad_depth_test(replay: Replay, level: Level, count: str) -> Iterator[Suspect
     passes_if, depths = function & (LESS | EQUAL | GREATER), texels_in(level)
     far = 0.0 if passes_if in (GREATER, GREATER | EQUAL) else 1.0
     fail = f"all {count} fail the depth test, {name_of(function, COMPARISONS)}"
-    clear_to_far = Cure(f"the depths cleared to {far:g}", with_fill(level, far))
+    clear_to_far = Cure(
+        f"the depths cleared to {far:g} by glClear(GL_DEPTH_BUFFER_BIT)", with_fill(level, far)
+    )
     own = [each for each in replay.earlier if isinstance(each, Clear) and key in each.after]
     since = replay.earlier[replay.earlier.index(own[-1]) :] if own else replay.earlier
     writers = [each for each in since if isinstance(each, CommandEvent) and each.new_pixels.get(key)]
@@ -155,13 +168,13 @@ def bad_blending(replay: Replay) -> Iterator[Suspect]:
     colour, (function, reference) = replay.colour, replay.draw.framebuffer.alpha_test
     if replay.loss == Loss.ALPHA_TEST:
         message = f"every fragment fails the alpha test, {name_of(function, COMPARISONS)} {reference:g}."
-        cure = Cure("the test off", with_framebuffer(alpha_test=(ALWAYS, 0)))
+        cure = Cure("glDisable(GL_ALPHA_TEST)", with_framebuffer(alpha_test=(ALWAYS, 0)))
         yield Suspect(CauseKind.BLEND, replay.place_of(StateCall.ALPHA_FUNC, GL.GL_ALPHA_TEST), message, cure)
     if replay.loss != Loss.INVISIBLE or not colour:
         return
     if not all(colour.mask[:3]):
         message = "the colour mask blocks every channel in which the draw has any colour."
-        cure = Cure("the mask on", UNMASK)
+        cure = Cure(MASK_ON, UNMASK)
         yield Suspect(CauseKind.MASK, replay.place_of(StateCall.COLOR_MASK), message, cure)
     if not colour.blend:
         return
@@ -176,4 +189,4 @@ def bad_blending(replay: Replay) -> Iterator[Suspect]:
         if alphas := [n for n in slots if outputs[n].row == 3] or slots:
             place = replay.output_place(Stage.FRAGMENT, alphas[0])
             message = "every fragment's alpha is 0, or unset, so blending by GL_SRC_ALPHA hides it."
-    yield Suspect(CauseKind.BLEND, place, message, Cure("blending off", with_colours(blend=None)))
+    yield Suspect(CauseKind.BLEND, place, message, Cure("glDisable(GL_BLEND)", with_colours(blend=None)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from glports.cpu_reference.softgpu.pipeline.outcome import Statistic
 from glports.cpu_reference.softgpu.pipeline.snapshot import Draw, Store
-from glports.cpu_reference.softgpu.program import Stage
+from glports.cpu_reference.softgpu.program import Role, Stage
 from glports.tools.sanitizer.explain.explanation import CauseKind
 from glports.tools.sanitizer.explain.losses import Loss
 from glports.tools.sanitizer.explain.recording.images import replace_all
@@ -21,6 +21,7 @@ from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.memory import key_of
 
 LAST_ROW = np.array([0, 0, 0, 1])  # of an affine matrix
+MOST_ELEMENTS = 256  # of an array in a block that are looked at
 NEAR = 0.1  # the near plane that a cure puts in place of one at zero
 # The matrix stack behind each word in the name of a built-in uniform, such as gl_ModelViewMatrix.
 MATRIX_STACKS = {"Projection": "PROJECTION", "ModelView": "MODELVIEW"}
@@ -54,25 +55,37 @@ def with_block_matrix(key: object, start: int, is_row_major: bool, rows: np.ndar
 
 def matrices_of(replay: Replay) -> list[Matrix]:
     """Return the 4 × 4 matrices of the stages before the rasteriser."""
-    found, event = {}, replay.event
+    found = {}
     for value in uniforms_of(replay):
         if len(value.numbers) == 16 and value.stage != Stage.FRAGMENT:
             name, rows = value.name, value.numbers.reshape(4, 4).T.astype(float)
             stacks = [constant(stack) for word, stack in MATRIX_STACKS.items() if word in name]
             place = value.place or replay.place_of(*stacks)
             found[name] = Matrix(name, rows, place, partial(with_uniform_matrix, name))
-    for stage, block, binding in uniform_blocks(replay):
-        interface, key = event.programs[stage].interface, key_of(binding.store)
-        members, blocks = dict(interface.layout), {each.name: each for each in interface.blocks}
-        for variable in blocks[block].variables if stage != Stage.FRAGMENT else ():
-            member, start = members[variable.name], binding.start + variable.offset // 4
-            numbers = binding.store.words[start : start + 16].view("f4").astype(float)
-            if member.matrix_stride == 16 and variable.components == 4 and len(numbers) == 16:
-                rows = numbers.reshape(4, 4) if member.row_major else numbers.reshape(4, 4).T
-                set_to = partial(with_block_matrix, key, start, bool(member.row_major))
-                place = event.uploads.get(key, event).place
-                found[variable.name] = Matrix(variable.name, rows, place, set_to)
+    found |= {each.name: each for each in matrices_in_blocks(replay)}
     return [each for each in found.values() if np.isfinite(each.rows).all() and each.rows.any()]
+
+
+def matrices_in_blocks(replay: Replay) -> Iterator[Matrix]:
+    for stage, block, binding in uniform_blocks(replay, Role.STORAGE_BLOCK):
+        interface, key = replay.event.programs[stage].interface, key_of(binding.store)
+        members, place = dict(interface.layout), replay.event.uploads.get(key, replay.event).place
+        variables = next(each.variables for each in interface.blocks if each.name == block)
+        for variable in variables if stage != Stage.FRAGMENT else ():
+            member, first = members[variable.name], variable.offset // 4
+            if member.matrix_stride != 16 or variable.components != 4:
+                continue
+            end = min(
+                (each.offset // 4 for each in variables if each.offset > variable.offset),
+                default=binding.size,
+            )
+            is_array = member.array_stride == 64
+            for n, start in enumerate(range(first, end - 15, 16)[: MOST_ELEMENTS if is_array else 1]):
+                numbers = binding.store.words[binding.start + start :][:16].view("f4").astype(float)
+                rows = numbers.reshape(4, 4) if member.row_major else numbers.reshape(4, 4).T
+                name = f"{variable.name.removesuffix('[0]')}[{n}]" if is_array else variable.name
+                set_to = partial(with_block_matrix, key, binding.start + start, bool(member.row_major))
+                yield Matrix(name, rows, place, set_to)
 
 
 def is_affine(rows: np.ndarray) -> bool:
@@ -107,15 +120,27 @@ def why_transposed(rows: np.ndarray) -> str | None:
     return None
 
 
+def blame_transposed(replay: Replay, matrices: list[Matrix], transposed: list[Matrix]) -> Suspect:
+    first, names = transposed[0], [each.name for each in transposed]
+    looks = "looks transposed:" if len(names) == 1 else f"look transposed: in `{first.name}`,"
+    message = f"{quote_names(names)} {looks} {why_transposed(first.rows)}."
+    # A rotation does not show that it is transposed, but it was sent along with the rest of its array.
+    arrays = {each.partition("[")[0] for each in names}
+    edits = [each.set_to(each.rows.T) for each in matrices if each.name.partition("[")[0] in arrays]
+    # If one GL call has sent them all, for several callers, its flag is likelier than each of those.
+    calls = {each.call for each in uniforms_of(replay) if each.name in names}
+    is_shared = len(calls) == 1 < len({each.place for each in transposed})
+    place = (is_shared and calls.pop()) or first.place
+    return Suspect(CauseKind.MATRIX, place, message, Cure(f"{quote_names(names)} transposed", *edits))
+
+
 def bad_matrices(replay: Replay) -> Iterator[Suspect]:
     matrices = matrices_of(replay)
     if transposed := [each for each in matrices if why_transposed(each.rows)]:
-        first, names = transposed[0], quote_names([each.name for each in transposed])
-        looks = "looks transposed:" if len(transposed) == 1 else f"look transposed: in `{first.name}`,"
-        message = f"{out_of_view_text(replay)}{names} {looks} {why_transposed(first.rows)}."
-        cure = Cure(f"{names} transposed", *(each.set_to(each.rows.T) for each in transposed))
-        confidence = Confidence.SURE if has_plausible_positions(replay, matrices) else Confidence.OBVIOUS
-        yield Suspect(CauseKind.MATRIX, first.place, message, cure, confidence)
+        suspect = blame_transposed(replay, matrices, transposed)
+        is_obvious = not has_plausible_positions(replay, matrices) or drops_translation(replay, transposed)
+        confidence = Confidence.OBVIOUS if is_obvious else Confidence.LIKELY
+        yield suspect._replace(message=out_of_view_text(replay) + suspect.message, confidence=confidence)
     for matrix in matrices:
         yield from malformed_matrix(replay, matrix)
     if replay.loss <= Loss.NO_PIXEL:
@@ -130,6 +155,27 @@ def has_plausible_positions(replay: Replay, matrices: list[Matrix]) -> bool:
     projections = [rows for each in matrices for rows in (each.rows, each.rows.T) if is_projection(rows)]
     terms = filter(None, map(depth_terms, projections))
     return bool(np.allclose(w, 1)) or any(np.allclose(z, a * w + b, 1e-3, 1e-3) for a, b in terms)
+
+
+def drops_translation(replay: Replay, matrices: list[Matrix]) -> bool:
+    """Say whether the shader looks for a translation in the last column, and has no use for the last row.
+
+    So it is with `(bone * position).xyz`, and not with a shader that multiplies row vectors.
+    """
+    moving = [each for each in matrices if is_affine(each.rows.T)]
+    if not moving:
+        return False
+    own, bare, moved = (replay.positions_with(*each) for each in ([], *translation_edits(moving)))
+    return np.array_equal(own, bare) and not np.array_equal(own, moved)
+
+
+def translation_edits(matrices: list[Matrix]) -> tuple[list[Edit], list[Edit]]:
+    """Return the edits that take a translation out of each last row, and those that put it in the column."""
+    bare = [each.set_to(np.vstack([each.rows[:3], LAST_ROW])) for each in matrices]
+    moved = [
+        np.vstack([np.column_stack([each.rows[:3, :3], each.rows[3, :3]]), LAST_ROW]) for each in matrices
+    ]
+    return bare, [each.set_to(rows) for each, rows in zip(matrices, moved, strict=True)]
 
 
 def out_of_view_text(replay: Replay) -> str:
@@ -148,7 +194,7 @@ def malformed_matrix(replay: Replay, matrix: Matrix) -> Iterator[Suspect]:
         message = f"`{name}` looks like view × projection. The projection must be on the left."
         cure = Cure("the other order", set_to(swap_factors(rows)))
         yield Suspect(CauseKind.MATRIX, place, out_of_view_text(replay) + message, cure)
-    elif np.linalg.matrix_rank(rows[[0, 1, 3]]) < 3 and replay.loss <= Loss.NO_PIXEL and "[" not in name:
+    elif replay.loss <= Loss.NO_PIXEL and "[" not in name and np.linalg.matrix_rank(rows[[0, 1, 3]]) < 3:
         message = f"`{name}` flattens everything to a line or a point, as a scale of 0 does."
         yield Suspect(CauseKind.MATRIX, place, message, Cure("the identity matrix", set_to(np.eye(4))))
 

@@ -61,7 +61,9 @@ def unusable_textures(replay: Replay) -> Iterator[Suspect]:
         if texture.misuse and key:
             complete, place = without_mipmaps(texture), replay.place_of((GL.GL_TEXTURE_MIN_FILTER, key.name))
             plain = name_of(complete.sampler.filters[0], "^GL_(LINEAR|NEAREST)$")
-            cure = Cure(f"its filters set to {plain}", with_texture(name, complete))
+            cure = Cure(
+                f"glTexParameteri setting GL_TEXTURE_MIN_FILTER to {plain}", with_texture(name, complete)
+            )
             yield Suspect(CauseKind.TEXTURE, place, f"{texture.misuse.message}.", cure, Confidence.OBVIOUS)
         elif texture.misuse and name in event.unbound_samplers:
             yield from unbound_sampler(replay, stage, name, texture.unit)

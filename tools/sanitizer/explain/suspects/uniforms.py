@@ -14,14 +14,12 @@ from glports.cpu_reference.softgpu.pipeline.trackers import DTYPES
 from glports.cpu_reference.softgpu.program import Role, Stage
 from glports.tools.sanitizer.explain.explanation import CauseKind
 from glports.tools.sanitizer.explain.losses import Loss
-from glports.tools.sanitizer.explain.messages import relative_place, vector_text
+from glports.tools.sanitizer.explain.messages import relative_place
 from glports.tools.sanitizer.explain.recording.images import replace_all
 from glports.tools.sanitizer.explain.recording.state_log import UniformWrite
 from glports.tools.sanitizer.explain.replay import Edit, Replay
 from glports.tools.sanitizer.explain.suspects import Confidence, Cure, Suspect, quote_names
 from glports.tools.sanitizer.intercept.places import Place
-
-MOST_GUESSES = 8
 
 
 class UniformValue(NamedTuple):
@@ -33,6 +31,12 @@ class UniformValue(NamedTuple):
     location: int
     numbers: np.ndarray
     place: Place | None  # that set it
+    call: Place | None  # the GL call itself, which may be in a function that `place` calls
+    short_write: UniformWrite | None  # to the start of its array, if that ended before this element
+
+    @property
+    def is_unset(self) -> bool:
+        return self.location >= 0 and not (self.place or self.numbers.any())
 
     @property
     def is_matrix(self) -> bool:
@@ -64,35 +68,47 @@ def uniforms_of(replay: Replay) -> list[UniformValue]:
     """Return the draw's uniforms, apart from those in blocks."""
     found: dict[str, UniformValue] = {}
     for stage, shader in replay.draw.shaders.items():
-        linked, writes = replay.event.programs[stage], replay.event.state_log.uniform_writes
+        linked, log = replay.event.programs[stage], replay.event.state_log
         for each in shader.program.uniforms:
             name, location = each.name, linked.locations.get(each.name, -1)
             if each.view is None and (location >= 0 or name.startswith("gl_")):
-                # An element of an array may have been set along with the first.
-                first = linked.locations.get(f"{name.partition('[')[0]}[0]") if name.endswith("]") else None
-                write = writes.get((linked.name, location)) or writes.get((linked.name, first))
+                write, short_write = log.uniform_writes.get((linked.name, location)), None
+                if not write and name.endswith("]"):  # an element may have been set along with the first
+                    array, _, index = name[:-1].rpartition("[")
+                    write = log.uniform_writes.get((linked.name, linked.locations.get(f"{array}[0]")))
+                    if write and len(write.values) <= int(index) * each.words // (
+                        1 + (each.kind == Kind.DOUBLE)
+                    ):
+                        write, short_write = None, write
                 numbers = shader.uniforms.words[each.word : each.word + each.words].view(DTYPES[each.kind])
                 numbers = numbers if each.kind <= Kind.DOUBLE else numbers.astype(np.int64)
-                place = write.place if write else None
-                found.setdefault(name, UniformValue(name, stage, linked.name, location, numbers, place))
+                place = write.line_of(name) if write else None
+                found.setdefault(
+                    name,
+                    UniformValue(
+                        name,
+                        stage,
+                        linked.name,
+                        location,
+                        numbers,
+                        place,
+                        write.place if write else None,
+                        short_write,
+                    ),
+                )
     return list(found.values())
 
 
-def unset_uniforms(replay: Replay) -> list[UniformValue]:
-    located = [each for each in uniforms_of(replay) if each.location >= 0]
-    return [each for each in located if not (each.place or each.numbers.any())]
-
-
-def uniform_blocks(replay: Replay) -> Iterator[tuple[Stage, str, Range]]:
+def uniform_blocks(replay: Replay, *other_roles: Role) -> Iterator[tuple[Stage, str, Range]]:
     for stage, shader in replay.draw.shaders.items():
         for resource, binding in zip(shader.program.resources, shader.bindings, strict=True):
-            if resource.role == Role.UNIFORM_BLOCK and isinstance(binding, Range):
+            if resource.role in (Role.UNIFORM_BLOCK, *other_roles) and isinstance(binding, Range):
                 yield stage, resource.name, binding
 
 
 def bad_uniforms(replay: Replay) -> Iterator[Suspect]:
     """Suspect the uniforms whose value went elsewhere, and those whose value cannot be meant."""
-    unset = unset_uniforms(replay)
+    unset = [each for each in uniforms_of(replay) if each.is_unset]
     writes = [each for each in replay.event.state_log.uniform_writes.values() if each.values.any()]
     for value in unset:
         fitting = [each for each in reversed(writes) if len(each.values) == len(value.numbers)]
@@ -104,6 +120,8 @@ def bad_uniforms(replay: Replay) -> Iterator[Suspect]:
         message = f"{names} {were} never set, and a matrix starts as zeros."
         cure = neutralise("the identity matrix", *matrices)
         yield Suspect(CauseKind.UNIFORM, replay.event.place, message, cure, Confidence.SURE)
+    if elements := [each for each in before_rasteriser if each.is_matrix and "[" in each.name]:
+        yield unset_elements(replay, elements)
     for value in uniforms_of(replay):
         place, name, numbers = value.place or replay.event.place, value.name, value.numbers
         if not (is_finite := np.isfinite(numbers)).all():
@@ -114,8 +132,19 @@ def bad_uniforms(replay: Replay) -> Iterator[Suspect]:
             yield Suspect(CauseKind.UNIFORM, place, message, cure, confidence)
         elif value.is_matrix and value.place and not numbers.any() and "[" not in name:
             message, cure = f"the matrix `{name}` was set to zeros.", neutralise("the identity matrix", value)
-            yield Suspect(CauseKind.UNIFORM, place, message, cure, Confidence.SURE)
+            yield Suspect(CauseKind.UNIFORM, place, message, cure)
     yield from empty_blocks(replay)
+
+
+def unset_elements(replay: Replay, elements: list[UniformValue]) -> Suspect:
+    """Suspect matrices in an array, such as bones. The cure does nothing for ones that are only spare."""
+    names, were = quote_names([each.name for each in elements]), "was" if len(elements) == 1 else "were"
+    message, place = f"{names} {were} never set, and a matrix starts as zeros.", replay.event.place
+    if write := elements[0].short_write:
+        message += f" The count in this call is only {len(write.values) // len(elements[0].numbers)}."
+        place = write.line_of(elements[0].name)
+    cure = neutralise("the identity matrix", *elements)
+    return Suspect(CauseKind.UNIFORM, place, message, cure, Confidence.OBVIOUS)
 
 
 def redirect_write(replay: Replay, write: UniformWrite, name: str) -> Cure:
@@ -169,22 +198,3 @@ def empty_blocks(replay: Replay) -> Iterator[Suspect]:
         elif stage != Stage.FRAGMENT and not words[binding.start :][: binding.size].any():
             message = f"the buffer of the block `{name}` holds only zeros, or was never filled."
             yield Suspect(CauseKind.UNIFORM, replay.event.place, message)
-
-
-def zero_uniforms(replay: Replay) -> Iterator[Suspect]:
-    """Suspect the uniforms that are zero. Zero is often meant, so these are tried last."""
-    unset, place = unset_uniforms(replay), replay.event.place
-    for value in unset[:MOST_GUESSES]:
-        cure = neutralise("the identity matrix" if value.is_matrix else "it set to 1", value)
-        yield Suspect(CauseKind.UNIFORM, place, f"`{value.name}` was never set, so it is zero.", cure)
-    if len(unset) > 1:
-        message = f"{quote_names([each.name for each in unset])} were never set, so they are zero."
-        yield Suspect(CauseKind.UNIFORM, place, message, neutralise("them set to 1", *unset))
-    # A vector whose last component is zero may be a colour with no alpha.
-    values = [each for each in uniforms_of(replay) if each.numbers.dtype.kind == "f" and not each.is_matrix]
-    zeros = [each for each in values if not each.numbers[:3].any() or not each.numbers[3:].all()]
-    for value in zeros[:MOST_GUESSES]:
-        if value.place:
-            message = f"`{value.name}` was set to {vector_text(value.numbers)}."
-            cure = Cure("1 for each 0", with_uniform(value.name, np.where(value.numbers, value.numbers, 1)))
-            yield Suspect(CauseKind.UNIFORM, value.place, message, cure, Confidence.GUESS)

@@ -16,7 +16,6 @@ from glports.tools.sanitizer.explain.messages import count_text, relative_place,
 from glports.tools.sanitizer.explain.recording.state_log import AttributeState
 from glports.tools.sanitizer.explain.replay import Edit, EditedStore, Replay, with_store
 from glports.tools.sanitizer.explain.suspects import Confidence, Cure, Suspect, quote_names
-from glports.tools.sanitizer.findings import FindingKind
 from glports.tools.sanitizer.hazards.layout import Upload
 from glports.tools.sanitizer.intercept.functions import Family
 from glports.tools.sanitizer.intercept.places import Place
@@ -76,6 +75,7 @@ def misread_vertices(replay: Replay) -> Iterator[Suspect]:
         yield from wrong_type(replay, name, feeds)
         yield from wrong_layout(replay, name, feeds)
         yield from truncated_upload(replay, CauseKind.ATTRIBUTE, feed.store)
+    yield from missing_divisors(replay, feeds)
     if indices:
         yield from misread_indices(replay, indices)
         yield from truncated_upload(replay, CauseKind.INDEX, indices.store)
@@ -84,7 +84,8 @@ def misread_vertices(replay: Replay) -> Iterator[Suspect]:
         value = vector_text(attributes[off[0]].current)
         message = f"the array of {names} is not enabled, so every vertex gets {value}."
         edits = [with_attribute(each, is_enabled=True) for each in off]
-        cure = Cure("glEnableVertexAttribArray called", *edits)
+        calls = (f"glEnableVertexAttribArray({state_of(replay, each).location})" for each in off)
+        cure = Cure(" and ".join(calls), *edits)
         place = replay.place_of(*(state_of(replay, each, Family.DISABLE_ATTRIBUTE) for each in off))
         yield Suspect(CauseKind.ATTRIBUTE, place, message, cure, Confidence.SURE)
 
@@ -147,8 +148,49 @@ def wrong_layout(replay: Replay, name: Name, feeds: dict[Name, VertexFormat]) ->
     is_instanced = any(each.instances != 1 for each in replay.draw.batches)
     if feed.divisor and replay.loss <= Loss.NO_AREA and not is_instanced:
         message = f"`{name[0]}` has a divisor, so all the vertices of an instance get the same value."
-        cure = Cure("no divisor", with_feed(name, divisor=0))
+        cure = Cure(
+            f"glVertexAttribDivisor({state_of(replay, name).location}, 0)", with_feed(name, divisor=0)
+        )
         yield Suspect(CauseKind.ATTRIBUTE, replay.event.place, message, cure)
+
+
+def rows_in(feed: VertexFormat) -> int:
+    return -((feed.offset - len(feed.store.raw)) // feed.stride) if feed.stride else 0
+
+
+def missing_divisors(replay: Replay, feeds: dict[Name, VertexFormat]) -> Iterator[Suspect]:
+    """Suspect that an array with a row for each instance is read as if it had one for each vertex."""
+    draw = replay.draw
+    instances = max((each.instances for each in draw.batches), default=0)
+    plain = {name: rows_in(each) for name, each in feeds.items() if not each.divisor}
+    if instances < 2 or not plain:
+        return
+    if draw.indices:
+        first, scalar = draw.batches[0].first, draw.indices.scalar
+        used = draw.indices.store.raw[first:][: draw.batches[0].size * scalar.itemsize]
+        vertices = len(np.unique(used[: len(used) // scalar.itemsize * scalar.itemsize].view(scalar)))
+    else:
+        vertices = draw.batches[0].size
+    read = {each.name for each in draw.shaders[Stage.VERTEX].program.inputs}
+    are_all_alike = len(plain) == len(feeds) and not read & {"gl_InstanceID", "gl_InstanceIDARB"}
+    # What tells the vertices apart must be left: gl_VertexID, or an array of another length.
+    lengths = set(plain.values()) | ({vertices} if "gl_VertexID" in read else set())
+    instanced = {name for (name, _), each in feeds.items() if each.divisor}
+    own = [name for name in plain if name[0] in instanced]  # the other columns of a matrix have a divisor
+    if not own and len(lengths) > 1:
+        own = [name for name, rows in plain.items() if rows == instances != vertices]
+        if are_all_alike and not own:  # there may be room for more instances than are drawn
+            own = [name for name, rows in plain.items() if rows >= instances and rows != vertices in lengths]
+    if own:
+        names = quote_names(list(dict.fromkeys(name for name, _ in own)))
+        message = (
+            f"the array of {names} has {count_text(plain[own[0]], 'row')} for {instances:,} instances of "
+            f"{count_text(vertices, 'vertex', 'vertices')}, but no divisor. "
+            "So it is read by vertex, and alike in every instance."
+        )
+        calls = " and ".join(f"glVertexAttribDivisor({state_of(replay, each).location}, 1)" for each in own)
+        cure = Cure(calls, *(with_feed(each, divisor=1) for each in own))
+        yield Suspect(CauseKind.ATTRIBUTE, replay.event.place, message, cure, Confidence.OBVIOUS)
 
 
 def truncated_upload(replay: Replay, kind: CauseKind, store: Store) -> Iterator[Suspect]:
@@ -197,12 +239,10 @@ def missing_vertices(replay: Replay) -> Iterator[Suspect]:
     if loss <= Loss.NO_AREA and draw.indices and not draw.indices.store.words.any():
         filled_at = upload_place(replay, draw.indices.store)
         yield Suspect(kind, filled_at, "the indices are all zero.", None, Confidence.SURE)
-    if is_overrun or replay.positions is None or len(np.unique(replay.positions, axis=0)) <= 1:
+    is_one_point = replay.positions is not None and len(np.unique(replay.positions, axis=0)) <= 1
+    if is_overrun or is_one_point:
         for name in sorted(draw.attributes, key=lambda each: state_of(replay, each).location):
             yield from empty_attribute(replay, name)
-    if is_overrun:
-        finding = next(each for each in replay.event.findings if each.kind == FindingKind.OUT_OF_RANGE)
-        yield Suspect(kind, place, f"{finding.message}.")
 
 
 def empty_attribute(replay: Replay, name: Name) -> Iterator[Suspect]:
