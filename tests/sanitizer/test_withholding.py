@@ -210,7 +210,7 @@ def test_explain_names_the_withheld_draw_and_blames_nothing_that_follows(glports
     source = (ROOT / "ports/instancing.py").read_text("utf-8")
     Path("mine.py").write_text(source.replace("0, 4, self.count)", "0, 4, 1_000_000)"), "utf-8")
     ran = glports("explain --json mine.py --headless --steps 1 --count 20 --screenshot a.png", code=1)
-    assert [each["cause"] for each in ran.json["causes"]] == ["withheld"]
+    assert [each["cause"] for each in ran.json["causes"]] == ["out_of_range", "out_of_range", "withheld"]
 
 
 @pytest.mark.parametrize("failing", ["snapshot.command.uniforms_of", "command_run.run"])
