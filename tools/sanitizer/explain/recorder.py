@@ -79,7 +79,7 @@ class Recorder:
     def has_drawn(self) -> bool:
         """Whether this frame has a draw, or the driver has done work whose calls were not seen."""
         if not self.draws:
-            self.watcher.check_counters()
+            self.watcher.catch_up()
         return bool(self.draws) or UNSEEN_WORK in self.watcher.report.not_run
 
     def on_compile(self, module: str | None) -> None:
