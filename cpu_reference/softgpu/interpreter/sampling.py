@@ -1,7 +1,7 @@
 """Run a SAMPLE, which stands for texture() and the other lookups. instructions.py lists its operands.
 
     flags   a Lookup
-    n       the dimensions, and above them the channel to gather
+    n       the dimensions, above them the channel to gather, and above that NOT_FOR_HELPERS
     m       the site of an unset texel
 
 Hardware places a sample to about 1/256 of a texel, and estimates its level of detail. So the radius spans the
@@ -15,9 +15,10 @@ import numpy as np
 
 from glports.cpu_reference.bounded.srgb import STEEPEST_DECODING
 from glports.cpu_reference.compiling.jit import inlined, lean_helper
+from glports.cpu_reference.pixels.coverage import MAYBE, OURS
 from glports.cpu_reference.pixels.textures import BORDER, SUBTEXEL, open_levels, reach, wrapped
 from glports.cpu_reference.softgpu import instructions
-from glports.cpu_reference.softgpu.instructions import Kind, Lookup
+from glports.cpu_reference.softgpu.instructions import NOT_FOR_HELPERS, Kind, Lookup
 from glports.cpu_reference.softgpu.interpreter.indexing import BLENDS, LINEAR
 from glports.cpu_reference.softgpu.interpreter.memory import read_word, value_of_bits, watch_read
 from glports.cpu_reference.softgpu.interpreter.state import (
@@ -48,8 +49,8 @@ LESS, EQUAL, GREATER = 1, 2, 4  # the low bits of GL's number for a comparison
 OLD_CLAMP = 0x2900  # GL_CLAMP
 MIPMAP_LINEAR = 0x2702  # this filter and the next blend two levels
 MOST_OFF = 2.0  # texels that a coordinate may be off by, before the bound is given up
-# Of one channel: the weighted sum of some texels, the least, the greatest, and the greatest fractional part.
-Totals: TypeAlias = tuple[float, float, float, float]
+# Of one channel: the weighted sum of some texels, the least and the greatest.
+Totals: TypeAlias = tuple[float, float, float]
 
 
 @inlined
@@ -122,7 +123,7 @@ def read_texel(
             radii[0] = is_open
 
 
-@lean_helper
+@inlined
 def locate_sample(run: RunState, instr: Instr, view: View, lane: int) -> float:
     """Put the sample's place into AT, in texels. Return how far off the three axes may be, all together."""
     at, radii = run.scratch + AT, run.scratch + AT_RADII
@@ -155,27 +156,32 @@ def weight_of(texel: int, place: float, blends: bool) -> float:
 @inlined
 def with_texel(totals: Totals, bits: int, weight: float) -> Totals:
     texel = value_of_bits(bits, Kind.FLOAT)
-    total, least, greatest, fraction = totals
-    return (
-        total + weight * texel,
-        min(least, texel),
-        max(greatest, texel),
-        max(fraction, texel - np.floor(texel)),
-    )
+    total, least, greatest = totals
+    return total + weight * texel, texel if texel < least else least, texel if texel > greatest else greatest
+
+
+@inlined
+def put_totals(run: RunState, view: View, channel: int, totals: Totals) -> bool:
+    """Put a channel's totals into the scratch, and say if they are finite and tell the texels' radius."""
+    total, least, greatest = totals
+    has_fraction = (least != np.floor(least)) | (greatest != np.floor(greatest))
+    run.scratch[SUM + channel], run.scratch[SPREAD + channel] = total, view.error * has_fraction
+    run.scratch[LEAST + channel], run.scratch[GREATEST + channel] = least, greatest
+    return (abs(total) < math.inf) & (has_fraction | (least == greatest) | (view.error == 0.0))
 
 
 @inlined
 def sum_plain_texels(run: RunState, view: View, blends: bool) -> float:
     """Do what sum_texels does several times faster, for floats that need no tracking and no decoding.
 
-    The totals stay in registers. It gives up, and returns -1, at a border or a texel that is not finite.
+    The totals stay in registers. It gives up, and returns -1, at a border or where put_totals does.
     """
     scratch, last = run.scratch, view.channels - 1
     x, y, z = scratch[AT], scratch[AT + 1], scratch[AT + 2]
     left, right = reach(x, scratch[AT_RADII], blends)
     bottom, top = reach(y, scratch[AT_RADII + 1], blends)
     near, far = reach(z, scratch[AT_RADII + 2], blends)
-    red = green = blue = alpha = 0.0, math.inf, -math.inf, 0.0
+    red = green = blue = alpha = 0.0, math.inf, -math.inf
     heaviest = 0.0
     for k in range(near, far):
         layer = wrapped(k, view.extent[2], view.wrap[2])
@@ -194,10 +200,9 @@ def sum_plain_texels(run: RunState, view: View, blends: bool) -> float:
                     with_texel(blue, words[min(last, 2)], weight),
                     with_texel(alpha, words[last], weight),
                 )
-    for channel, (total, least, greatest, fraction) in enumerate((red, green, blue, alpha)):
-        scratch[SUM + channel], scratch[SPREAD + channel] = total, view.error if fraction else 0.0
-        scratch[LEAST + channel], scratch[GREATEST + channel] = least, greatest
-    return heaviest if abs(red[0] + green[0] + blue[0] + alpha[0]) < math.inf else -1.0
+    is_done = put_totals(run, view, 0, red) & put_totals(run, view, 1, green)
+    is_done &= put_totals(run, view, 2, blue) & put_totals(run, view, 3, alpha)
+    return heaviest if is_done else -1.0
 
 
 @lean_helper
@@ -236,7 +241,7 @@ def sum_texels(run: RunState, instr: Instr, view: View, lane: int, blends: bool)
     return heaviest
 
 
-@lean_helper
+@inlined
 def filter_level(run: RunState, instr: Instr, view: View, lane: int, blends: bool) -> None:
     """Filter one mipmap level. The result goes into SUM, and its radius into SPREAD."""
     off_by = locate_sample(run, instr, view, lane)
@@ -359,7 +364,7 @@ def gather(run: RunState, instr: Instr, view: View, lane: int) -> float:
     """Put into VALUES and RADII one channel of the four texels that a blend would take."""
     off_by, scratch = locate_sample(run, instr, view, lane), run.scratch
     x, y = scratch[AT] - 0.5, scratch[AT + 1] - 0.5
-    channel = 0 if view.comparison else view.swizzle[instr.n >> 2]
+    channel = 0 if view.comparison else view.swizzle[instr.n >> 2 & 3]
     for corner in range(4):
         i = wrapped(math.floor(x) + (0 < corner < 3), view.extent[0], view.wrap[0])
         j = wrapped(math.floor(y) + (corner < 2), view.extent[1], view.wrap[1])
@@ -404,6 +409,7 @@ def sample(run: RunState, instr: Instr) -> None:
     scratch, to, stride = run.scratch, row_of(run, instr.to), run.stride
     # The worst radius of each lane's operands is gathered in the first result, a row at a time.
     worst = to + stride
+    skips_helpers = bool(run.ids) and instr.n & NOT_FOR_HELPERS != 0
     for lane in range(run.begin, run.end):
         if run.active[lane]:
             worst[lane] = 0.0
@@ -415,6 +421,10 @@ def sample(run: RunState, instr: Instr) -> None:
 
     for lane in range(run.begin, run.end):
         if not run.active[lane]:
+            continue
+        if skips_helpers and not run.coverage[run.first - run.origin + lane] & (OURS | MAYBE):
+            for row in range(8):
+                to[row * stride + lane] = 0.0
             continue
         view = run.views[int(operand(run, instr, instructions.VIEW, lane)[0])]
         taint = worst[lane] if worst[lane] >= MIN_TAINT else 0.0

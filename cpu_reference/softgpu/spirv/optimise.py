@@ -10,6 +10,7 @@ from glports.cpu_reference.softgpu.instructions import (
     ATOMIC_MASK,
     COPIES,
     GUESS,
+    NOT_FOR_HELPERS,
     ONE_ADDRESS,
     ONE_VIEW,
     Atomic,
@@ -23,6 +24,7 @@ PURE = {op for op in Op if op < Op.DERIVATIVE_X} | {Op.PROPERTY}  # the same ope
 # A load whose value is never used is dropped, as a compiler would drop it. So reading a whole record for
 # the sake of one field does not race with a write to another.
 REMOVABLE = PURE | {Op.DERIVATIVE_X, Op.DERIVATIVE_Y, Op.GET_AT, Op.LOAD, Op.INPUT, Op.GATHER}
+RUN_BY_HELPERS = {Op.DERIVATIVE_X, Op.DERIVATIVE_Y, Op.BRANCH, Op.UNIFORM_INDEX}  # all that they are for
 MEMORY = {Op.LOAD, Op.STORE, Op.ATOMIC}
 
 
@@ -44,6 +46,7 @@ def optimise(
                 instr.flags |= COPIES
     live = eliminate_dead_code(blocks)
     flag_swap_guesses(blocks)
+    flag_lookups_not_for_helpers(blocks)
     once = hoist_invariants(blocks)
     fuse_multiply_adds(blocks)
     return once, blocks, live
@@ -163,6 +166,25 @@ def flag_swap_guesses(blocks: list[BasicBlock]) -> None:
                 instr.flags |= GUESS
             elif instr.op in (Op.SET, Op.MOVE, Op.BITS, Op.FROM_BITS) and instr.operands[0] not in seen:
                 waiting.append(instr.operands[0])
+
+
+def flag_lookups_not_for_helpers(blocks: list[BasicBlock]) -> None:
+    """Flag each texture lookup on which no derivative and no branch depends.
+
+    With small triangles, a third of the invocations are helpers, and a lookup is the dearest instruction.
+    """
+    instructions, setters = [instr for block in blocks for instr in block.instructions], defaultdict(list)
+    for instr in instructions:
+        for register in instr.defines or (instr.to,):
+            setters[register].append(instr)
+    waiting, needed = [each for each in instructions if each.op in RUN_BY_HELPERS], set()
+    while waiting:
+        needed.add(instr := waiting.pop())
+        for register in (*instr.operands, *instr.variables):
+            waiting += setters.pop(register, ())
+    for instr in instructions:
+        if instr.op == Op.SAMPLE and instr not in needed:
+            instr.n |= NOT_FOR_HELPERS
 
 
 def hoist_invariants(blocks: list[BasicBlock]) -> list[IRInstruction]:
