@@ -82,14 +82,21 @@ def pointed_at(name: str, holder: Struct) -> Any:
     return vars(holder).get(name)
 
 
-def point(name: str, holder: Struct, value: Any) -> None:
+def address_of(array: Any) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # three times as quick as numpy's way
+    except (TypeError, ValueError):  # it is read-only, empty or not contiguous
+        return array.ctypes.data
+
+
+def point(name: str, field: str, holder: Struct, value: Any) -> None:
     vars(holder)[name] = value
     if isinstance(value, list):
         value = vars(holder)[f"addresses of {name}"] = np.array([each.address for each in value], np.intp)
     if isinstance(value, np.ndarray):
-        setattr(holder, f"_{name}", value.ctypes.data)
+        setattr(holder, field, address_of(value))
     else:
-        setattr(holder, f"_{name}", None if value is None else value.address)
+        setattr(holder, field, None if value is None else value.address)
 
 
 S = TypeVar("S", bound=type[Struct])
@@ -106,7 +113,7 @@ def struct(cls: S) -> S:
         if base is Any and not length:
             fields.append((f"_{name}", ctypes.c_void_p))
             members[name] = f"_{name}", Pointer(target_of(element)), False
-            setattr(cls, name, property(partial(pointed_at, name), partial(point, name)))
+            setattr(cls, name, property(partial(pointed_at, name), partial(point, name, f"_{name}")))
         else:
             scalar = np.ctypeslib.as_ctypes_type(np.dtype(element))
             fields.append((name, scalar * length[0] if length else scalar))

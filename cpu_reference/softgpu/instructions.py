@@ -164,6 +164,7 @@ class Lookup(IntEnum):
 # The operands of a SAMPLE. The place, the offset and each gradient have three.
 VIEW, PLACE, LAYER, LEVEL, REFERENCE, OFFSET, ACROSS, UP = 0, 1, 4, 5, 6, 7, 10, 13
 NOT_FOR_HELPERS = 16  # is added to the n of a SAMPLE whose result no helper invocation needs
+UNUSED_RESULT = 32  # is added once for each result after the last that is used
 
 
 class Atomic(IntEnum):

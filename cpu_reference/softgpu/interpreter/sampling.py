@@ -1,7 +1,7 @@
 """Run a SAMPLE, which stands for texture() and the other lookups. instructions.py lists its operands.
 
     flags   a Lookup
-    n       the dimensions, above them the channel to gather, and above that NOT_FOR_HELPERS
+    n       the dimensions, above them the channel to gather, then NOT_FOR_HELPERS and UNUSED_RESULT
     m       the site of an unset texel
 
 Hardware places a sample to about 1/256 of a texel, and estimates its level of detail. So the radius spans the
@@ -9,7 +9,6 @@ texels that the coordinate can reach, in the levels that are open.
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,10 +17,11 @@ from glports.cpu_reference.compiling.jit import inlined, lean_helper
 from glports.cpu_reference.pixels.coverage import MAYBE, OURS
 from glports.cpu_reference.pixels.textures import BORDER, SUBTEXEL, open_levels, reach, wrapped
 from glports.cpu_reference.softgpu import instructions
-from glports.cpu_reference.softgpu.instructions import NOT_FOR_HELPERS, Kind, Lookup
+from glports.cpu_reference.softgpu.instructions import NOT_FOR_HELPERS, UNUSED_RESULT, Kind, Lookup
 from glports.cpu_reference.softgpu.interpreter.indexing import BLENDS, LINEAR
 from glports.cpu_reference.softgpu.interpreter.memory import read_word, value_of_bits, watch_read
 from glports.cpu_reference.softgpu.interpreter.state import (
+    MOST_LISTED,
     Instr,
     Problem,
     RunState,
@@ -49,8 +49,6 @@ LESS, EQUAL, GREATER = 1, 2, 4  # the low bits of GL's number for a comparison
 OLD_CLAMP = 0x2900  # GL_CLAMP
 MIPMAP_LINEAR = 0x2702  # this filter and the next blend two levels
 MOST_OFF = 2.0  # texels that a coordinate may be off by, before the bound is given up
-# Of one channel: the weighted sum of some texels, the least and the greatest.
-Totals: TypeAlias = tuple[float, float, float]
 
 
 @inlined
@@ -154,35 +152,18 @@ def weight_of(texel: int, place: float, blends: bool) -> float:
 
 
 @inlined
-def with_texel(totals: Totals, bits: int, weight: float) -> Totals:
-    texel = value_of_bits(bits, Kind.FLOAT)
-    total, least, greatest = totals
-    return total + weight * texel, texel if texel < least else least, texel if texel > greatest else greatest
+def list_texels(run: RunState, view: View, blends: bool) -> int:
+    """List the first word and the weight of each texel within reach of AT. Return how many there are.
 
-
-@inlined
-def put_totals(run: RunState, view: View, channel: int, totals: Totals) -> bool:
-    """Put a channel's totals into the scratch, and say if they are finite and tell the texels' radius."""
-    total, least, greatest = totals
-    has_fraction = (least != np.floor(least)) | (greatest != np.floor(greatest))
-    run.scratch[SUM + channel], run.scratch[SPREAD + channel] = total, view.error * has_fraction
-    run.scratch[LEAST + channel], run.scratch[GREATEST + channel] = least, greatest
-    return (abs(total) < math.inf) & (has_fraction | (least == greatest) | (view.error == 0.0))
-
-
-@inlined
-def sum_plain_texels(run: RunState, view: View, blends: bool) -> float:
-    """Do what sum_texels does several times faster, for floats that need no tracking and no decoding.
-
-    The totals stay in registers. It gives up, and returns -1, at a border or where put_totals does.
+    Return 0 if one lies in the border, or if they are too many to list.
     """
-    scratch, last = run.scratch, view.channels - 1
+    scratch, count = run.scratch, 0
     x, y, z = scratch[AT], scratch[AT + 1], scratch[AT + 2]
     left, right = reach(x, scratch[AT_RADII], blends)
     bottom, top = reach(y, scratch[AT_RADII + 1], blends)
     near, far = reach(z, scratch[AT_RADII + 2], blends)
-    red = green = blue = alpha = 0.0, math.inf, -math.inf
-    heaviest = 0.0
+    if (right - left) * (top - bottom) * (far - near) > MOST_LISTED:
+        return 0
     for k in range(near, far):
         layer = wrapped(k, view.extent[2], view.wrap[2])
         for j in range(bottom, top):
@@ -190,19 +171,37 @@ def sum_plain_texels(run: RunState, view: View, blends: bool) -> float:
             share = weight_of(k, z, blends) * weight_of(j, y, blends)
             first = view.start + (layer * view.extent[1] + row) * view.extent[0] * view.channels
             for i in range(left, right):
-                column, weight = wrapped(i, view.extent[0], view.wrap[0]), share * weight_of(i, x, blends)
+                column = wrapped(i, view.extent[0], view.wrap[0])
                 if min(column, row, layer) == BORDER:
-                    return -1.0
-                heaviest = max(heaviest, weight)
-                words = view.words + (first + column * view.channels)
-                red, green = with_texel(red, words[0], weight), with_texel(green, words[min(last, 1)], weight)
-                blue, alpha = (
-                    with_texel(blue, words[min(last, 2)], weight),
-                    with_texel(alpha, words[last], weight),
-                )
-    is_done = put_totals(run, view, 0, red) & put_totals(run, view, 1, green)
-    is_done &= put_totals(run, view, 2, blue) & put_totals(run, view, 3, alpha)
-    return heaviest if is_done else -1.0
+                    return 0
+                run.texel_words[count] = first + column * view.channels
+                run.texel_weights[count] = share * weight_of(i, x, blends)
+                count += 1
+    return count
+
+
+@inlined
+def sum_plain_texels(run: RunState, view: View, channels: int, blends: bool) -> float:
+    """Do what sum_texels does several times faster, for floats that need no tracking and no decoding.
+
+    Return -1 if it has to be left to that, as when a texel is not finite.
+    """
+    scratch, count, heaviest = run.scratch, list_texels(run, view, blends), -1.0
+    for channel in range(channels if count else 0):
+        total, least, greatest = 0.0, math.inf, -math.inf
+        for n in range(count):
+            texel = value_of_bits(view.words[run.texel_words[n] + channel], Kind.FLOAT)
+            total += run.texel_weights[n] * texel
+            least, greatest = texel if texel < least else least, texel if texel > greatest else greatest
+        # Only a texel with a fraction has a radius, and the two ends mostly tell whether there is one.
+        has_fraction = (least != np.floor(least)) | (greatest != np.floor(greatest))
+        if not (abs(total) < math.inf and (has_fraction or least == greatest or not view.error)):
+            return -1.0
+        scratch[SUM + channel], scratch[SPREAD + channel] = total, view.error * has_fraction
+        scratch[LEAST + channel], scratch[GREATEST + channel] = least, greatest
+    for n in range(count):
+        heaviest = max(heaviest, run.texel_weights[n])
+    return heaviest
 
 
 @lean_helper
@@ -242,12 +241,12 @@ def sum_texels(run: RunState, instr: Instr, view: View, lane: int, blends: bool)
 
 
 @inlined
-def filter_level(run: RunState, instr: Instr, view: View, lane: int, blends: bool) -> None:
+def filter_level(run: RunState, instr: Instr, view: View, lane: int, channels: int, blends: bool) -> None:
     """Filter one mipmap level. The result goes into SUM, and its radius into SPREAD."""
     off_by = locate_sample(run, instr, view, lane)
-    scratch, channels, heaviest = run.scratch, view.channels, -1.0
+    scratch, heaviest = run.scratch, -1.0
     if instr.kind == Kind.FLOAT and not (is_tracked(run, view) or view.decoding or view.comparison):
-        heaviest = sum_plain_texels(run, view, blends)
+        heaviest = sum_plain_texels(run, view, channels, blends)
     if heaviest < 0.0:
         heaviest = sum_texels(run, instr, view, lane, blends)
     for channel in range(channels if run.has_bounds else 0):
@@ -303,8 +302,8 @@ def level_of_detail(run: RunState, instr: Instr, view: View, lane: int) -> tuple
 
 
 @lean_helper
-def filter_levels(run: RunState, instr: Instr, view: View, lane: int) -> float:
-    """Filter the texture into VALUES and RADII. Return a taint for all four channels, if there is one."""
+def filter_levels(run: RunState, instr: Instr, view: View, lane: int, channels: int) -> float:
+    """Filter the first few channels into VALUES and RADII. Return a taint for all four, if there is one."""
     scratch, magnify, minify = run.scratch, view.filters[0], view.filters[1]
     last = view.levels - 1 if minify > LINEAR else 0
     lod, least, greatest, taint = 0.0, 0.0, 0.0, 0.0
@@ -328,7 +327,7 @@ def filter_levels(run: RunState, instr: Instr, view: View, lane: int) -> float:
     # With anisotropy, a driver may ignore the filters and blend.
     is_changing |= run.has_bounds and view.anisotropy > 1.0 and not own_filter
     lowest, highest = scratch + LOWEST, scratch + HIGHEST
-    for channel in range(view.channels):
+    for channel in range(channels):
         scratch[VALUES + channel] = scratch[RADII + channel] = 0.0
         lowest[channel], highest[channel] = math.inf, -math.inf
     for number in range(finest, coarsest + 1):
@@ -336,8 +335,8 @@ def filter_levels(run: RunState, instr: Instr, view: View, lane: int) -> float:
             if blends != own_filter and not is_changing:
                 continue
             weight = max(1.0 - abs(level - number), 0.0) if blends == own_filter else 0.0
-            filter_level(run, instr, mipmap_level(run, view, number), lane, blends != 0)
-            for channel in range(view.channels):
+            filter_level(run, instr, mipmap_level(run, view, number), lane, channels, blends != 0)
+            for channel in range(channels):
                 value, radius = scratch[SUM + channel], scratch[SPREAD + channel]
                 if weight:
                     scratch[VALUES + channel] += weight * value
@@ -346,7 +345,7 @@ def filter_levels(run: RunState, instr: Instr, view: View, lane: int) -> float:
                     scratch[RADII + channel] = max(scratch[RADII + channel], own_taint)
                 lowest[channel] = min(lowest[channel], value - radius)
                 highest[channel] = max(highest[channel], value + radius)
-    for channel in range(view.channels if run.has_bounds else 0):
+    for channel in range(channels if run.has_bounds else 0):
         value = scratch[VALUES + channel]
         if instr.kind == Kind.FLOAT:
             scratch[VALUES + channel] = np.float32(value)
@@ -403,12 +402,23 @@ def fetch(run: RunState, instr: Instr, view: View, lane: int) -> float:
     return 0.0
 
 
+@inlined
+def channels_needed(view: View, results: int) -> int:
+    """Return how many of a texture's channels the swizzle takes the first few results from."""
+    count = 0
+    for result in range(results):
+        if count <= view.swizzle[result] < view.channels:
+            count = view.swizzle[result] + 1
+    return count
+
+
 @lean_helper
 def sample(run: RunState, instr: Instr) -> None:
     """Run a SAMPLE. Its four results go to the registers from `to` on."""
     scratch, to, stride = run.scratch, row_of(run, instr.to), run.stride
     # The worst radius of each lane's operands is gathered in the first result, a row at a time.
     worst = to + stride
+    results = 4 - instr.n // UNUSED_RESULT
     skips_helpers = bool(run.ids) and instr.n & NOT_FOR_HELPERS != 0
     for lane in range(run.begin, run.end):
         if run.active[lane]:
@@ -423,7 +433,7 @@ def sample(run: RunState, instr: Instr) -> None:
         if not run.active[lane]:
             continue
         if skips_helpers and not run.coverage[run.first - run.origin + lane] & (OURS | MAYBE):
-            for row in range(8):
+            for row in range(2 * results):
                 to[row * stride + lane] = 0.0
             continue
         view = run.views[int(operand(run, instr, instructions.VIEW, lane)[0])]
@@ -443,13 +453,13 @@ def sample(run: RunState, instr: Instr) -> None:
         elif instr.flags == Lookup.GATHER:
             taint = max(taint, gather(run, instr, view, lane))
         else:
-            taint = max(taint, filter_levels(run, instr, view, lane))
+            taint = max(taint, filter_levels(run, instr, view, lane, channels_needed(view, results)))
         if NAN <= taint < NAN_OR_NUMBER:  # a coordinate was NaN, and has chosen the texels
             taint += NAN_DECIDED - NAN
         elif NAN_OR_NUMBER <= taint < NAN_DECIDED:
             taint += UNSURE - NAN_OR_NUMBER
         skips_swizzle = channels != 0 and instr.flags >= Lookup.GATHER
-        for result in range(4):
+        for result in range(results):
             channel = result if skips_swizzle else view.swizzle[result]
             value, radius = missing_channel(channel), 0.0
             if channel < channels or skips_swizzle:

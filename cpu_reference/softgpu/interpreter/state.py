@@ -176,6 +176,7 @@ class FaultRecord(Struct):
 
 
 MOST_ROWS = 63  # each has a bit of an int64 in Faults.pending
+MOST_LISTED = 16  # texels of one level, in one lookup
 
 
 @struct
@@ -214,6 +215,8 @@ class RunState(Struct):
     outputs: Annotated[Any, Table]
     faults: Annotated[Any, Faults]
     scratch: Annotated[Any, float, 48]
+    texel_words: Annotated[Any, int, MOST_LISTED]  # see sampling.list_texels
+    texel_weights: Annotated[Any, float, MOST_LISTED]
 
     # The invocations
     group_size: Annotated[Any, int, 3]

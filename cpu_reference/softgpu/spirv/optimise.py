@@ -13,6 +13,7 @@ from glports.cpu_reference.softgpu.instructions import (
     NOT_FOR_HELPERS,
     ONE_ADDRESS,
     ONE_VIEW,
+    UNUSED_RESULT,
     Atomic,
     Kind,
     Op,
@@ -46,7 +47,7 @@ def optimise(
                 instr.flags |= COPIES
     live = eliminate_dead_code(blocks)
     flag_swap_guesses(blocks)
-    flag_lookups_not_for_helpers(blocks)
+    flag_unneeded_lookups(blocks)
     once = hoist_invariants(blocks)
     fuse_multiply_adds(blocks)
     return once, blocks, live
@@ -168,10 +169,10 @@ def flag_swap_guesses(blocks: list[BasicBlock]) -> None:
                 waiting.append(instr.operands[0])
 
 
-def flag_lookups_not_for_helpers(blocks: list[BasicBlock]) -> None:
-    """Flag each texture lookup on which no derivative and no branch depends.
+def flag_unneeded_lookups(blocks: list[BasicBlock]) -> None:
+    """Flag what need not be done of each texture lookup, which is the dearest instruction.
 
-    With small triangles, a third of the invocations are helpers, and a lookup is the dearest instruction.
+    Its last results may be unused. Helper invocations need it only if a derivative or a branch depends on it.
     """
     instructions, setters = [instr for block in blocks for instr in block.instructions], defaultdict(list)
     for instr in instructions:
@@ -182,9 +183,10 @@ def flag_lookups_not_for_helpers(blocks: list[BasicBlock]) -> None:
         needed.add(instr := waiting.pop())
         for register in (*instr.operands, *instr.variables):
             waiting += setters.pop(register, ())
-    for instr in instructions:
-        if instr.op == Op.SAMPLE and instr not in needed:
-            instr.n |= NOT_FOR_HELPERS
+    used = {register for instr in instructions for register in instr.operands}
+    for instr in (each for each in instructions if each.op == Op.SAMPLE):
+        unused = instr.variables[-1] - max(used.intersection(instr.variables), default=instr.to)
+        instr.n += UNUSED_RESULT * unused + NOT_FOR_HELPERS * (instr not in needed)
 
 
 def hoist_invariants(blocks: list[BasicBlock]) -> list[IRInstruction]:

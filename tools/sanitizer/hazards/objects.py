@@ -55,7 +55,7 @@ class ObjectStates:
         self.drawn: set[Key] = set()  # the images that have been drawn into since the last texture barrier
 
     def resolve_view(self, use: Use) -> Use:
-        return use._replace(key=self.fills.resolve_view(use.key))
+        return use._replace(key=self.fills.resolve_view(use.key)) if self.fills.views else use
 
     def before(self, call: Call) -> Iterator[Violation]:
         """Check a call that the driver does not have yet."""

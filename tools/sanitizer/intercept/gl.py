@@ -32,6 +32,9 @@ WINDOW_SYSTEMS = {
     ],
 )
 
+# These are never given a numpy array, so they can do without the time that Address takes.
+COMMONEST_QUERIES = "glGetIntegerv", "glGetTexLevelParameteriv", "glGetTexParameterfv", "glGetVertexAttribiv"
+
 
 class RefusedQuery(Unsupported):
     """The driver has answered a query with an error."""
@@ -128,7 +131,8 @@ class Binding:
             found: Any = constants()[name]
         elif (signature := signature_of(name)) and (address := current_system().address_of(name)):
             result, *types = signature.types
-            types = [Address if each is ctypes.c_void_p else each for each in types]
+            if name not in COMMONEST_QUERIES:
+                types = [Address if each is ctypes.c_void_p else each for each in types]
             found = unwatched(address, result, *types)
             if STATE_QUERY.fullmatch(name):
                 found.errcheck = partial(answer_of, name, signature.arguments)
@@ -175,11 +179,18 @@ def query_floats(function: Callable[..., None], *arguments: Any, count: int = 1)
 
 def parameter_query(function: Callable[..., None], *arguments: Any, prefix: str = "") -> Callable[[str], int]:
     """Return a function that queries an object's integer parameters, by their names without the prefix."""
-    return lambda name: query_integer(function, *arguments, constant(prefix + name))
+    results = INTEGERS()
+
+    def query(name: str) -> int:
+        function(*arguments, constant(prefix + name), results)
+        return results[0]
+
+    return query
 
 
 def integer(name: int) -> int:
-    return query_integer(GL.glGetIntegerv, name)
+    GL.glGetIntegerv(name, results := INTEGERS())
+    return results[0]
 
 
 def floats(name: int, count: int = 1) -> tuple[float, ...]:

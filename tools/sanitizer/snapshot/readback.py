@@ -95,21 +95,21 @@ def await_shaders(context: Context) -> None:
         GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
 
-@contextmanager
-def disabled(capability: int) -> Iterator[None]:
-    with ExitStack() as undo:
-        with suppress(gl.RefusedQuery):  # a context that lacks it has nothing to disable
-            if GL.glIsEnabled(capability):
-                GL.glDisable(capability)
-                undo.callback(GL.glEnable, capability)
-        yield
+def disable_until(undo: ExitStack, capability: int) -> None:
+    with suppress(gl.RefusedQuery):  # a context that lacks it has nothing to disable
+        if GL.glIsEnabled(capability):
+            GL.glDisable(capability)
+            undo.callback(GL.glEnable, capability)
 
 
 @contextmanager
 def tightly_packed(context: Context) -> Iterator[None]:
     """Have pixels read back into host memory, with no padding, sRGB conversion or clamping."""
     packing = PACKING if context.is_es else PACKING | DESKTOP_PACKING
-    with ExitStack() as undo, buffer_bound(GL.GL_PIXEL_PACK_BUFFER, 0), disabled(GL.GL_FRAMEBUFFER_SRGB):
+    with ExitStack() as undo:
+        if integer(GL.GL_PIXEL_PACK_BUFFER_BINDING):
+            undo.enter_context(buffer_bound(GL.GL_PIXEL_PACK_BUFFER, 0))
+        disable_until(undo, GL.GL_FRAMEBUFFER_SRGB)
         for name, value in packing.items():
             if (previous := integer(number := constant(f"PACK_{name}"))) != value:
                 GL.glPixelStorei(number, value)
@@ -174,7 +174,8 @@ def read_attached(
                 GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, resolved_as, *size)
             GL.glFramebufferRenderbuffer(GL.GL_DRAW_FRAMEBUFFER, point, GL.GL_RENDERBUFFER, resolved)
             box = 0, 0, *size
-            with scissor_disabled(context), disabled(GL.GL_RASTERIZER_DISCARD):
+            with scissor_disabled(context):
+                disable_until(stack, GL.GL_RASTERIZER_DISCARD)
                 GL.glBlitFramebuffer(*box, *box, constant(f"{aspect}_BUFFER_BIT"), GL.GL_NEAREST)
             # NVIDIA's driver wants a texture detached before a renderbuffer takes its place.
             GL.glFramebufferTexture2D(GL.GL_READ_FRAMEBUFFER, point, GL.GL_TEXTURE_2D, 0, 0)
@@ -190,5 +191,5 @@ def scissor_disabled(context: Context) -> Iterator[None]:
             GL.glDisablei(GL.GL_SCISSOR_TEST, 0)
             undo.callback(GL.glEnablei, GL.GL_SCISSOR_TEST, 0)
         else:
-            undo.enter_context(disabled(GL.GL_SCISSOR_TEST))
+            disable_until(undo, GL.GL_SCISSOR_TEST)
         yield

@@ -117,7 +117,8 @@ def describe_level(
     if target == GL.GL_TEXTURE_1D_ARRAY:
         extent = width, 1, height
     else:
-        extent = width, height, len(FACES) if target == GL.GL_TEXTURE_CUBE_MAP else query("DEPTH")
+        layers = query("DEPTH") if target.has_layers else 1
+        extent = width, height, len(FACES) if target == GL.GL_TEXTURE_CUBE_MAP else layers
     if base and base.internal == internal:
         return base._replace(number=level, extent=extent)
     first_channel, stencil_bits = "RED", query("STENCIL_SIZE")
