@@ -1,4 +1,4 @@
-"""Follow a program's GL calls: run each command on the CPU, and track what the other calls do to objects."""
+"""Follow a program's GL calls, and send each to the checks that its family needs."""
 
 import mmap
 import os
@@ -8,32 +8,27 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
-from glports.cpu_reference.softgpu.pipeline.snapshot import Draw
 from glports.tools.sanitizer import findings
 from glports.tools.sanitizer.command_run import CommandRun
+from glports.tools.sanitizer.command_runner import CommandRunner
 from glports.tools.sanitizer.context_state import ContextState
 from glports.tools.sanitizer.findings import Finding, FindingKind, Report, Severity, Violation
 from glports.tools.sanitizer.hazards import objects
-from glports.tools.sanitizer.hazards.captures import STREAMS, VERTICES_PER_PRIMITIVE, Capture
+from glports.tools.sanitizer.hazards.captures import VERTICES_PER_PRIMITIVE, Capture
 from glports.tools.sanitizer.hazards.counters import UnseenWork
 from glports.tools.sanitizer.hazards.fences import stop_tracing_lines
 from glports.tools.sanitizer.hazards.leaks import tracking_objects
 from glports.tools.sanitizer.hazards.objects import ObjectStates
 from glports.tools.sanitizer.intercept.contexts import CONTEXTS, Context, ShareGroup, current
 from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
-from glports.tools.sanitizer.intercept.gl import GL, integer, query_integer
+from glports.tools.sanitizer.intercept.gl import GL
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.intercept.loaders import intercepted
 from glports.tools.sanitizer.intercept.places import python_place
 from glports.tools.sanitizer.report.float64 import Float64History
 from glports.tools.sanitizer.result_cache import ResultCache
 from glports.tools.sanitizer.settings import Settings
-from glports.tools.sanitizer.snapshot.command import Command, SnapshotOptions, take_snapshot
-from glports.tools.sanitizer.snapshot.immediate import Immediate, defer_draw, replaying_deferred
-from glports.tools.sanitizer.snapshot.memory import Memory
-from glports.tools.sanitizer.snapshot.programs import keep_sources, programs_in_use
-from glports.tools.sanitizer.snapshot.readback import BUFFER
+from glports.tools.sanitizer.snapshot.programs import keep_sources
 from glports.tools.sanitizer.snapshot.texel_cache import TexelCache
 
 CAPTURE_CHANGES = {Family.PAUSE_CAPTURE, Family.RESUME_CAPTURE, Family.END_CAPTURE}
@@ -47,7 +42,6 @@ FOLLOWED = COMMANDS.union(
     {Family.SWAP, Family.RELEASE_CONTEXT},
 )
 DRAWS_AND_SWAPS = COMMANDS | {Family.BEGIN, Family.UNSUPPORTED_DRAW, Family.SWAP}
-REPEATS = 2  # how many repeats of a draw are run, where the policy samples them
 FORKED = "the commands of a forked process, which only `glports sanitize` follows"
 
 
@@ -63,12 +57,12 @@ class Watcher:
     cache: ResultCache = field(default_factory=ResultCache)
     older_contexts: set[Context] | None = None  # than the block that is watched. None for a whole process
     calls: int = 0
-    skipped: int = 0
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     def __post_init__(self) -> None:
         self.policy = self.settings.policy
         self.texel_cache = TexelCache(self.report)
+        self.runner = CommandRunner(self.settings, self.report, self.listeners, self.cache, self.texel_cache)
         self.unseen = UnseenWork(self.policy.detects_unseen_work)
 
     @contextmanager
@@ -213,20 +207,15 @@ class Watcher:
         """Route a call by its family. What is no draw or dispatch goes to hazards/objects.py."""
         family, context = call.family, call.context
         if family is Family.END:
-            self.end_immediate_draw(call, state)
+            self.runner.end_immediate_draw(call, state)
         elif family is Family.UNSUPPORTED_DRAW:
-            if context.is_within_begin or not self.is_skipped(state):
-                self.report.add_counts(seen=not context.is_within_begin)
-                self.report.could_not_run(f"{call}: display lists and the old shorthands are not followed")
-            state.objects.fills.assume_all_filled()
-            if not context.is_within_begin:
-                state.forward(call)
+            self.runner.leave_to_driver(call, state)
         elif family is Family.SWAP:
             self.report_violations(state.window.swap(call.place), call)
         elif family is Family.BEGIN:
-            self.begin_immediate_draw(call, state)
+            self.runner.begin_immediate_draw(call, state)
         elif family in COMMANDS:
-            self.run_command(call, state)
+            self.runner.run(call, state)
         elif family in (Family.NEW_LIST, Family.END_LIST):
             state.forward(call)
             context.is_compiling_list = family is Family.NEW_LIST and not call.errors
@@ -254,114 +243,3 @@ class Watcher:
             while capture.is_over and capture.draws:
                 run, stores = capture.draws.pop(0)
                 run.compare(stores)
-
-    @property
-    def withholds_all(self) -> bool:
-        return self.policy.stops_after_withholding and bool(self.report.withheld)
-
-    def run_command(self, call: Call, state: ContextState) -> None:
-        if self.withholds_all:
-            call.is_withheld = True
-            return
-        with call.context.errors_hidden():
-            if run := self.prepare(call, state):
-                run.run_on_cpu()
-        if run:
-            run.send_to_driver()
-            self.finish(run, state)
-        else:
-            self.texel_cache.check_and_expire()
-            state.forward(call)
-
-    def begin_immediate_draw(self, call: Call, state: ContextState) -> None:
-        """Take the snapshot at glBegin, since the driver answers no query from there to glEnd."""
-        with call.context.errors_hidden():
-            run = self.prepare(call, state)
-        if run:
-            defer_draw(call)
-        call.forward()
-        call.context.is_within_begin = True
-        if run:
-            draw, linked = run.command.snapshot, next(iter(run.command.programs.values()))
-            state.begun, state.immediate = run, Immediate(draw, linked) if isinstance(draw, Draw) else None
-
-    def end_immediate_draw(self, call: Call, state: ContextState) -> None:
-        call.forward()
-        call.context.is_within_begin = False
-        call.errors += call.context.take_errors()
-        run, immediate = state.begun, state.immediate
-        state.begun = state.immediate = None
-        if run:
-            run.command.snapshot = immediate.finished() if immediate else None
-            with replaying_deferred(run.call), call.context.errors_hidden():
-                run.call.is_withheld |= self.withholds_all
-                run.run_on_cpu()
-            run.call.errors += call.context.take_errors()
-            self.finish(run, state)
-        state.note_refusal(call)
-
-    def prepare(self, call: Call, state: ContextState) -> CommandRun | None:
-        """Take the snapshot of a command. Return None if the command is to be left to the driver."""
-        settings, fills = self.settings, state.objects.fills
-        self.report_violations(state.objects.fences.check_mapped_writes(), call)
-        if not self.withholds_all and self.should_skip(call, state):
-            return None
-        if not (programs := programs_in_use(call.context, call.family is Family.DISPATCH)):
-            self.report.could_not_run(f"{call}: no program is in use, and the fixed function is not run")
-            fills.unfilled = {key: each for key, each in fills.unfilled.items() if key.kind == BUFFER}
-            return None
-        if call.family is not Family.DISPATCH:
-            state.window.notice_unseen_clears()
-        memory = Memory(call.context, fills.validity, self.texel_cache, may_reuse=True)
-        command = Command(call, programs, memory)
-        cache = None if self.listeners else self.cache  # a listener wants each command's values
-        run = CommandRun(command, state.objects, state.captures, self.report, settings, cache)
-        earlier = (run.capture.vertices or [0] * STREAMS) if run.capture else None
-        if run.capture and not run.capture.vertices:
-            command.memory.skip_reasons.append(SkipReason.CAPTURE_OFFSET)
-        options = SnapshotOptions(settings.runs_shaders, settings.traced, earlier, state.captures.count_in)
-        take_snapshot(command, options)
-        if not command.snapshot and command.not_run and not command.memory.sources:
-            fills.assume_all_filled()
-        return run
-
-    def is_skipped(self, state: ContextState) -> bool:
-        """Say whether a command is one of the first few, which the user leaves to the driver alone."""
-        if self.skipped >= self.settings.skip:
-            return False
-        self.skipped += 1
-        state.objects.fills.assume_all_filled()
-        for each in state.captures.values():
-            each.vertices = None
-        return True
-
-    def should_skip(self, call: Call, state: ContextState) -> bool:
-        """Count a command, and say whether the user, conditional rendering or the policy leaves it out."""
-        if self.is_skipped(state):
-            return True
-        self.report.add_counts(seen=1)
-        if state.condition:
-            query, mode = state.condition
-            is_inverted = GL.GL_QUERY_WAIT_INVERTED <= mode <= GL.GL_QUERY_BY_REGION_NO_WAIT_INVERTED
-            if bool(query_integer(GL.glGetQueryObjectuiv, query, GL.GL_QUERY_RESULT)) == is_inverted:
-                self.report.add_counts(commands=1)
-                return True
-        draw = call.name, call.arguments, integer(GL.GL_CURRENT_PROGRAM), integer(GL.GL_VERTEX_ARRAY_BINDING)
-        state.repeats = state.repeats + 1 if draw == state.last_draw else 0
-        state.last_draw = draw
-        may_sample = self.policy.samples_repeated_draws and not state.objects.fences.unsynchronised
-        if may_sample and state.repeats > REPEATS:
-            self.report.took_a_sample(str(call), (REPEATS + 1) / (state.repeats + 1))
-            return True
-        return False
-
-    def finish(self, run: CommandRun, state: ContextState) -> None:
-        command = run.command
-        with command.call.context.errors_hidden():
-            run.finish()
-            # A uniform may be an index into a buffer, so one such draw does not prove the next safe.
-            may_overrun = self.policy.withholds_unproven and any(use.store for use in command.memory.uses)
-            if command.is_dispatch or may_overrun or not command.writes_only_attachments:
-                state.last_draw = ()
-            for listener in self.listeners:
-                listener(run)
