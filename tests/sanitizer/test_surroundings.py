@@ -96,6 +96,18 @@ def test_so_too_on_pythonpath_which_the_command_itself_is_given(on_path):
     assert ran.returncode == 1 and "error: undefined" in ran.stdout, ran.stderr
 
 
+@pytest.mark.parametrize("change", ["sys.path.insert(0, 'library')", "sys.path[:0] = ['library']"])
+def test_so_too_in_a_folder_that_is_added_later_unless_the_module_is_in_use(change, glports):
+    for name in (*NAMES, "heapq", "bisect"):
+        write(f"library/{name}.py", "IS_MINE = True")
+    write("mine.py", USES_ITS_OWN)
+    before = "import sys, bisect\nfrom heapq import merge"
+    after = "import bisect, heapq, mine\nbisect.insort, heapq.heappush\nmine.main()"
+    write("starts.py", f"{before}\n{change}\n{after}")
+    report = glports("sanitize --json starts.py", code=1).json
+    assert (kinds_in(report), report["not_run"]) == (["undefined"], [])
+
+
 def test_so_too_in_a_child_of_multiprocessing(glports):
     write("app/numbers.py", "IS_MINE = True")
     write("app/draws.py", DRAWS)
