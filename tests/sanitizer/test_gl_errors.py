@@ -62,6 +62,14 @@ def test_to_ask_only_after_a_command_is_no_probe():
     assert [each.line for each in run.findings] == [line, line + 1]
 
 
+def test_the_refused_call_is_not_spelt_as_if_it_were_the_cure():
+    context = moderngl_context()
+    with sanitizing() as watcher:
+        context.enable_direct(GL.GL_TRIANGLES)
+    assert context.error == "GL_INVALID_ENUM"
+    assert [each.spellings for each in watcher.report.warnings] == [[]]
+
+
 @pytest.mark.parametrize("listens", ["by a callback", "by the log", "not at all"])
 def test_the_reason_is_the_drivers_and_the_program_gets_its_own_messages(listens):
     heard = []

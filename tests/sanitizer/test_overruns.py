@@ -1,6 +1,7 @@
 """Calls that would read or write past the host's memory, and calls that only look as if they might."""
 
 import ctypes
+import mmap
 
 import numpy as np
 import pytest
@@ -46,6 +47,18 @@ def set_matrices(count, given):
     GL.glUniformMatrix4fv(GL.glGetUniformLocation(program, "bones"), count, False, np.ones((given, 16), "f4"))
 
 
+def set_matrix(side):
+    program = compute(shader_with("uniform mat4 model;\n---\nresult[i] = model[0][0];"))
+    matrix = np.eye(side, dtype="f4")
+    hooked_function("glUniformMatrix4fv")(GL.glGetUniformLocation(program, "model"), 1, False, matrix)
+
+
+def clear_to(channels):
+    framebuffer()
+    colour = np.ones(channels, "f4")
+    hooked_function("glClearBufferfv")(GL.GL_COLOR, 0, colour)
+
+
 def make_names(count):
     hooked_function("glGenBuffers")(count, names := np.zeros(2, "u4"))
     assert names.all()
@@ -74,6 +87,8 @@ OVERRUNS = {
     "a level that is read": ("writes 64 bytes", lambda ok: read_level(16 if ok else 10)),
     "pixels that are read": ("row alignment is 4", lambda ok: read_pixels(1 if ok else 4)),
     "uniforms": ("the count is 3", lambda ok: set_matrices(3, 3 if ok else 2)),
+    "a smaller matrix": ("one value has 64 bytes", lambda ok: set_matrix(4 if ok else 3)),
+    "a clear colour": ("one value has 16 bytes", lambda ok: clear_to(4 if ok else 3)),
     "names": ("the count is 3", lambda ok: make_names(2 if ok else 3)),
 }
 
@@ -107,6 +122,7 @@ def through_a_narrow_view():
         lambda: upload(np.zeros((8, 8, 3), "u1").ravel()[27:], ROW_LENGTH=8),
         lambda: upload(bytes(192), ROW_LENGTH=8, SKIP_ROWS=5, SKIP_PIXELS=3),
         lambda: set_matrices(48, 3),  # GL ignores the elements past the uniform's last
+        lambda: GL.glTexImage2D(GL.GL_PROXY_TEXTURE_2D, 0, GL.GL_RGBA8, 8, 8, 0, GL.GL_RGBA, BYTE, bytes(4)),
         from_a_buffer,
         through_a_narrow_view,
     ],
@@ -137,3 +153,16 @@ def test_vertices_and_indices_in_the_hosts_memory(vertices, indices, kinds):
         GL.glDrawElements(GL.GL_TRIANGLES, 6, GL.GL_UNSIGNED_INT, np.arange(indices, dtype="u4"))
         del corners
     assert [each.kind for each in watcher.report.errors] == kinds
+
+
+def test_the_search_for_an_array_does_not_keep_it_alive():
+    with sanitizing():
+        memory = mmap.mmap(-1, 24)
+        view = np.frombuffer(memory, "f4")
+        GL.glBindBuffer(ARRAY, GL.glGenBuffers(1))
+        GL.glBufferData(ARRAY, 24, view, GL.GL_STATIC_DRAW)
+        del view
+        memory.close()  # which fails while there is a view
+        held = locals()
+        buffer_data(24, bytes(24))
+    assert held["memory"] is memory

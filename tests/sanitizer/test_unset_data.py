@@ -93,6 +93,26 @@ def test_unset_texels_travel_and_are_a_warning_when_read_back(name):
     assert (warned, watcher.report.not_run) == (expected, [])
 
 
+@pytest.mark.parametrize("last", [1, 2])
+def test_mipmaps_are_made_only_up_to_the_last_level(last):
+    with sanitizing() as watcher:
+        image(8, levels=3)
+        GL.glTexParameteri(FLAT, GL.GL_TEXTURE_MAX_LEVEL, last)
+        GL.glGenerateMipmap(FLAT)
+        GL.glGetTexImage(FLAT, 2, *FLOATS)
+    assert [each.kind for each in watcher.report.warnings] == ["uninitialised"] * (last < 2)
+
+
+def test_a_later_level_that_is_unset_is_traced_to_its_call():
+    with sanitize() as run:
+        bind_all()
+        image(8, levels=2)
+        GL.glTexParameteri(FLAT, GL.GL_TEXTURE_MIN_FILTER, GL.GL_NEAREST_MIPMAP_NEAREST)
+        compute(shader_with("result[i] = textureLod(picture, vec2(0.4), 1.0).r;"))
+        GL.glDispatchCompute(4, 1, 1)
+    assert [each.other_line for each in run.findings] == [image.__code__.co_firstlineno + 3]
+
+
 @pytest.mark.parametrize(("words", "warns"), [(200, False), (201, True)])
 @pytest.mark.parametrize("is_mapped", [False, True])
 def test_a_read_back_of_what_a_dispatch_has_left_out_names_the_dispatch(is_mapped, words, warns):

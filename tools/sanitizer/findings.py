@@ -121,7 +121,8 @@ class Finding:
 
     @property
     def spellings(self) -> list[str]:
-        return spelt_for((self.command or self.place).library, self.cure, self.message)
+        # The rest of a message may quote the faulty call, which must not be offered as code to type.
+        return spelt_for((self.command or self.place).library, self.cure, self.subject or self.message)
 
     @property
     def brief(self) -> str:

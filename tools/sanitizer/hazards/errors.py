@@ -13,11 +13,12 @@ from glports.tools.sanitizer.hazards.transfers import TRANSFERS
 from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.declarations import name_of
 from glports.tools.sanitizer.intercept.functions import COMMANDS, COMPOUND, DELETIONS, STATE_QUERY, Family
-from glports.tools.sanitizer.intercept.gl import GL, integer
+from glports.tools.sanitizer.intercept.gl import GL, constant, integer
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.intercept.places import Place, calling_frames, is_installed
 
 THIN_BINDINGS = re.compile(r"(OpenGL|pyglet\.gl)\b")  # these make only the calls that their caller names
+BUFFER_CHOICES = {"glReadBuffer": "READ_FRAMEBUFFER_BINDING", "glDrawBuffers": "DRAW_FRAMEBUFFER_BINDING"}
 
 
 def refusal_of(call: Call, capture: Capture | None = None) -> Violation:
@@ -52,6 +53,17 @@ def is_chosen_by_a_library() -> bool:
     return next((is_installed(each.f_code.co_filename) for each in frames), False)
 
 
+def is_slip_of_a_library(call: Call) -> bool:
+    """Say whether a library has named a buffer that the window lacks, as moderngl does to read or to copy.
+
+    The window keeps the buffer that it had, as was meant, and the user can change nothing.
+    """
+    if not (binding := BUFFER_CHOICES.get(call.name)):
+        return False
+    with call.context.errors_hidden():
+        return not integer(constant(binding)) and is_chosen_by_a_library()
+
+
 def may_be_harmless(call: Call) -> bool:
     """Say whether a program can be right though this call of its does nothing."""
     if call.family is Family.CLEAR and call.errors[0] == GL.GL_INVALID_FRAMEBUFFER_OPERATION:
@@ -72,6 +84,8 @@ class Refusals:
         self.pending: dict[tuple[Place, str], tuple[int, Violation, Violation | None]] = {}
 
     def note(self, call: Call) -> None:
+        if is_slip_of_a_library(call):
+            return
         refusal = refusal_of(call)
         warning = refusal._replace(severity=Severity.WARNING)
         if_ignored = warning if may_be_harmless(call) else refusal

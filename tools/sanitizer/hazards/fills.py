@@ -18,6 +18,7 @@ from glports.tools.sanitizer.snapshot.readback import BUFFER, TEXTURE, Key, Obje
 # This is put in the unfilled words of a mapped buffer, so that even a write of zero through the pointer
 # shows. As a float it is next to nothing, and as an integer it is most unlikely.
 POISON = 0x807A5C3D
+MOST_LEVELS = 16
 FILL_IT_FIRST = "fill or clear it first. Nothing is zero at first but by a driver's kindness"
 
 
@@ -195,8 +196,12 @@ class Fills:
         return unfilled.cause if (unfilled := self.unfilled.get(self.resolve_view(key))) else None
 
     def with_cause(self, key: Key, finding: Finding) -> Finding:
-        """Add to a finding about the use of an object's unset data why it is unset, if that is known."""
-        if not (cause := self.cause_of(key)):
+        """Add to a finding about the use of an object's unset data why it is unset, if that is known.
+
+        A sampler goes by the key of its first level, though it may be a later one that is unset.
+        """
+        levels = range(key.level, MOST_LEVELS) if key.kind == TEXTURE else [key.level]
+        if not (cause := next(filter(None, (self.cause_of(key._replace(level=n)) for n in levels)), None)):
             return finding
         finding = replace(finding, message=f"{finding.message}. {cause}", cure=cause.cure or FILL_IT_FIRST)
         if cause.is_to_blame:

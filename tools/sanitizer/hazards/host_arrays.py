@@ -5,8 +5,11 @@ C sees only the pointer. But some caller holds the object that owns the memory, 
 
 import array
 import ctypes
+import sys
 from collections.abc import Iterator
+from inspect import CO_OPTIMIZED
 from itertools import islice
+from types import FrameType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,7 +22,23 @@ MOST_ITEMS = 15  # a longer list or tuple is not searched
 REFERENCE = type(ctypes.byref(ctypes.c_int()))
 C_DATA: Any = ctypes.Array.__base__  # of all ctypes' types. It has no public name
 OWNERS = bytes, bytearray, array.array
+PLAIN = {int, float, bool, str, type(None), FunctionType}  # most variables. A set rules them out soonest
 HOLDERS = np.ndarray, memoryview, REFERENCE, C_DATA, *OWNERS
+
+
+def variables_of(frame: FrameType) -> list[Any]:
+    """Return the values of a frame's variables.
+
+    Before Python 3.13, a function's frame keeps a copy of them, which would outlive the program's `del`.
+    So the copy is emptied, unless the program or a debugger is using it.
+    """
+    variables, code = frame.f_locals, frame.f_code
+    values = list(variables.values())
+    is_copy = sys.version_info < (3, 13) and code.co_flags & CO_OPTIMIZED
+    if is_copy and sys.getrefcount(variables) == 3:  # the frame's, ours and the argument's
+        for name in code.co_varnames + code.co_cellvars:
+            variables.pop(name, None)
+    return values
 
 
 def callers_objects(kinds: Any, only_nearest: bool = False) -> Iterator[Any]:
@@ -28,10 +47,13 @@ def callers_objects(kinds: Any, only_nearest: bool = False) -> Iterator[Any]:
     With `only_nearest`, the search ends at the frame that has called the binding.
     """
     for frame in islice(calling_frames(), MOST_FRAMES):
-        for each in list(frame.f_locals.values()):
-            if (kind := type(each)) is tuple or kind is list:
-                if len(each) <= MOST_ITEMS:
-                    yield from [item for item in each if issubclass(type(item), kinds)]
+        for each in variables_of(frame):
+            if (kind := type(each)) in PLAIN:
+                continue
+            if kind is tuple or kind is list:
+                for item in each[:] if len(each) <= MOST_ITEMS else ():
+                    if type(item) not in PLAIN and issubclass(type(item), kinds):
+                        yield item
             elif issubclass(kind, kinds):
                 yield each
         if only_nearest and not is_in_binding(frame):

@@ -50,10 +50,9 @@ class Piles:
             self.makers |= {(kind, name): call.place for name in names}
             frames.add(self.frame)
             if len(frames) == PILE:
-                message = (
-                    f"leak: {call.name} has made objects here in {PILE} frames, and none has been deleted"
-                )
-                cure = f"make them once, before the loop, or call glDelete{kind}"
+                when = f"in {PILE} frames or passes"
+                message = f"leak: {call.name} has made objects here {when}, and none has been deleted"
+                cure = f"unless all are needed, make them once, before the loop, or call glDelete{kind}"
                 yield Violation(message, severity=Severity.WARNING, cure=cure)
 
 

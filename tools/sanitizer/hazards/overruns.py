@@ -6,7 +6,7 @@ The driver is given a longer copy in place of the array, so the program neither 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from glports.tools.sanitizer.hazards.pixels import (
     pixel_rows,
 )
 from glports.tools.sanitizer.intercept.declarations import item_sizes, name_of
-from glports.tools.sanitizer.intercept.functions import Family
+from glports.tools.sanitizer.intercept.functions import Family, parts_of
 from glports.tools.sanitizer.intercept.gl import GL, array_at, integer
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.snapshot.formats import scalar_of
@@ -42,9 +42,8 @@ class Reach(NamedTuple):
 
     argument: str
     size: int  # in bytes
-    cause: Callable[
-        [int], tuple[str, str]
-    ]  # given the bytes that there are, it returns the cause and the cure
+    # Given the bytes that there are, it returns the cause and the cure.
+    cause: Callable[[int], tuple[str, str]]
     is_bulk: bool = False  # it is worth a search of all the calling frames
 
 
@@ -53,6 +52,8 @@ def blame_size(room: int) -> tuple[str, str]:
 
 
 def blame_count(count: int, size: int, room: int) -> tuple[str, str]:
+    if count == 1:
+        return f"one value has {size} bytes", "give all its components, in the type that the function takes"
     return f"the count is {count:,}, and there are {room // size:,} of {size} bytes each", "mend the count"
 
 
@@ -91,6 +92,25 @@ def elements_from(call: Call) -> int:
     return 0
 
 
+@cache
+def element_size(function: str) -> int:
+    """Return the bytes in one element of a function such as glUniformMatrix4fv."""
+    columns, rows, length, scalar, _ = parts_of(function, Family.UNIFORM)
+    return int(length or int(columns) * int(rows or columns)) * (8 if scalar == "d" else 4)
+
+
+def uniform_overruns(call: Call) -> list[tuple[Reach, int]]:
+    """A frame may set thousands of uniforms, so the driver is asked nothing unless the array is short."""
+    if not (call.has("count") and (address := call.arguments[-1])):
+        return []
+    room, size = room_at(address, only_nearest=True), element_size(call.name)
+    if room is None or room >= call["count"] * size:
+        return []
+    with call.context.errors_hidden():
+        reach = counted(call.parameters[-1], min(call["count"], elements_from(call)), size)
+    return [(reach, room)] if room < reach.size else []
+
+
 def reaches_of(call: Call) -> Iterator[Reach]:
     """Yield how far a call goes from each pointer to the host's memory."""
     family = call.family
@@ -99,33 +119,21 @@ def reaches_of(call: Call) -> Iterator[Reach]:
     elif family in PIXELS:
         argument, rows = call.parameters[-1], None
         with call.context.errors_hidden(), suppress(Unsupported):  # the driver will refuse the call too
-            if not call.get("pixels", "data") or pixel_buffer(call):
+            is_proxy = "PROXY" in name_of(call.get("target"), "TEXTURE")  # which takes no pixels
+            if is_proxy or not call.get("pixels", "data") or pixel_buffer(call):
                 return
             rows = pixel_rows(call)
         if call.has("imagesize"):
             yield Reach(argument, call["imagesize"], blame_size, is_bulk=True)
         elif rows and rows.end <= call.get("bufsize", default=rows.end):
             yield Reach(argument, rows.end, partial(blame_pixels, call, rows), is_bulk=True)
-    elif family is Family.UNIFORM:
-        if call.has("count"):
-            columns, rows_given, length, scalar, _ = call.name_parts
-            components = int(length or int(columns) * int(rows_given or columns))
-            reach = counted(
-                call.parameters[-1], call["count"], size := components * (8 if scalar == "d" else 4)
-            )
-            if call["count"] > 1 and is_short(call, reach):
-                with call.context.errors_hidden():
-                    reach = counted(reach.argument, min(call["count"], elements_from(call)), size)
-            yield reach
+    elif family is Family.CLEAR and call.get("buffer") == GL.GL_COLOR and call.has("value"):
+        yield counted("value", 1, 16)
     elif family is Family.DRAW and call.has("indices") and not call.has("drawcount"):
         if call["indices"] > LOWEST_ADDRESS and (scalar_type := scalar_of(call["type"])):
             yield counted("indices", call["count"], scalar_type.itemsize)
     else:  # such as glDeleteBuffers, glDrawBuffers and glMultiDrawArrays
         yield from (counted(name, call[count], size) for name, count, size in item_sizes(call.name))
-
-
-def is_short(call: Call, reach: Reach) -> bool:
-    return room_for(call, reach) < reach.size
 
 
 def room_for(call: Call, reach: Reach) -> int:
@@ -145,6 +153,8 @@ def note_client_array(call: Call) -> None:
 
 def overruns_of(call: Call) -> list[tuple[Reach, int]]:
     """Return each reach that goes past the end of the host's memory, with the bytes that there are."""
+    if call.family is Family.UNIFORM:
+        return uniform_overruns(call)
     return [(reach, room) for reach in reaches_of(call) if (room := room_for(call, reach)) < reach.size]
 
 

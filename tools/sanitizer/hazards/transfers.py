@@ -9,10 +9,11 @@ import numpy as np
 
 from glports.cpu_reference.softgpu.instructions import Kind
 from glports.tools.sanitizer.hazards import regions
+from glports.tools.sanitizer.hazards.fills import MOST_LEVELS
 from glports.tools.sanitizer.hazards.pixels import level_of, pixel_buffer, pixel_rows
 from glports.tools.sanitizer.hazards.regions import Part, Region, Transfer, box
 from glports.tools.sanitizer.intercept.functions import TEXTURE_READS, Family
-from glports.tools.sanitizer.intercept.gl import GL, array_at, constant, integer, query_array, query_integer
+from glports.tools.sanitizer.intercept.gl import GL, array_at, constant, integer, parameter_query, query_array
 from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.snapshot import readback, recorded_state, state, textures
 from glports.tools.sanitizer.snapshot.formats import Aspect
@@ -20,7 +21,6 @@ from glports.tools.sanitizer.snapshot.framebuffers import COLOR, DEPTH, STENCIL,
 from glports.tools.sanitizer.snapshot.memory import Usage, Use
 from glports.tools.sanitizer.snapshot.readback import BUFFER, RENDERBUFFER, TEXTURE, Key, size_of
 
-MOST_LEVELS = 16
 CLEAR_SUFFIXES = {Kind.FLOAT: "fv", Kind.INT: "iv", Kind.UINT: "uiv"}  # of glClearBuffer
 
 
@@ -158,9 +158,10 @@ def generate_mipmap(call: Call) -> Iterator[Transfer]:
     if not (name := call.get("texture") or textures.texture_at(call["target"])):
         return
     with textures.texture_bound(target := textures.target_of(name), name):
-        first = query_integer(GL.glGetTexParameteriv, target, GL.GL_TEXTURE_BASE_LEVEL)
+        parameter = parameter_query(GL.glGetTexParameteriv, target, prefix="TEXTURE_")
+        first, last = parameter("BASE_LEVEL"), parameter("MAX_LEVEL")
     base = next(texel_transfers(call, Key(TEXTURE, name, first)))
-    for level in range(first + 1, MOST_LEVELS):
+    for level in range(first + 1, min(last + 1, MOST_LEVELS)):
         yield next(texel_transfers(call, Key(TEXTURE, name, level), fills=True, source=base))
 
 

@@ -39,7 +39,9 @@ class Family(Enum):
     # Commands, which run shaders
     DRAW = r"gl(?:Multi)?Draw(?:Arrays|(?:Range)?Elements|TransformFeedback)\w*"
     DISPATCH = r"glDispatchCompute\w*"
-    UNSUPPORTED_DRAW = r"gl(?:CallLists?|Rect[sifdx]v?|ArrayElement|EvalMesh\d|Draw(?:Mesh)?Tasks\w*)"
+    UNSUPPORTED_DRAW = (
+        r"gl(?:CallLists?|Rect[sifdx]v?|ArrayElement|EvalMesh\d|Bitmap|CopyPixels|Draw(?:Mesh)?Tasks\w*)"
+    )
     # Immediate mode and display lists
     BEGIN = "glBegin"
     END = "glEnd"
@@ -129,6 +131,8 @@ class Family(Enum):
     # Any function of OpenGL's that none of the families above takes
     OTHER = r"gl(?!X)[A-Z]\w*"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and each call is looked up in several sets
+
 
 COMMANDS = frozenset({Family.DRAW, Family.DISPATCH})
 DELETIONS = frozenset(
@@ -148,3 +152,9 @@ def family_of(name: str) -> Family | None:
     """Return a function's family. Only a function that is not OpenGL's own can have none."""
     found = ALL_NAMES.fullmatch(VENDOR_SUFFIX.sub("", name))
     return Family[found.lastgroup] if found and found.lastgroup else None
+
+
+@cache
+def parts_of(name: str, family: Family) -> tuple[str, ...]:
+    found = re.fullmatch(family.value, name)
+    return found.groups("") if found else ()

@@ -1,7 +1,6 @@
 """A hook has the C signature of a GL function, and passes each call of it through our handlers."""
 
 import ctypes
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Set
@@ -15,7 +14,7 @@ from glports.tools.sanitizer.intercept import contexts
 from glports.tools.sanitizer.intercept.contexts import Context, current
 from glports.tools.sanitizer.intercept.debug_output import reason_for_refusal
 from glports.tools.sanitizer.intercept.declarations import Signature, signature_of
-from glports.tools.sanitizer.intercept.functions import COMPOUND, Family, family_of
+from glports.tools.sanitizer.intercept.functions import COMPOUND, Family, family_of, parts_of
 from glports.tools.sanitizer.intercept.gl import GL, unwatched
 from glports.tools.sanitizer.intercept.places import Place, calling_frames, python_place
 
@@ -53,8 +52,7 @@ class Call:
     @property
     def name_parts(self) -> tuple[str, ...]:
         """The groups of its family's pattern, such as the size and the type in glUniform3f."""
-        found = re.fullmatch(self.family.value, self.name)
-        return found.groups("") if found else ()
+        return parts_of(self.name, self.family)
 
     @cached_property
     def place(self) -> Place:
