@@ -15,6 +15,7 @@ from glports.tools.sanitizer.findings import UNCOUNTED_WORK
 from glports.tools.sanitizer.intercept.contexts import current
 from glports.tools.sanitizer.intercept.gl import GL as UNSEEN
 from glports.tools.sanitizer.intercept.gl import current_system
+from glports.tools.sanitizer.process import parent
 from sanitizer.contexts import COMPATIBLE, other_context
 from sanitizer.rig import sanitizing
 
@@ -39,6 +40,11 @@ def test_a_window_starts_unset_and_so_does_each_frame(display):
         "never cleared, in a single buffer": ("error", "start unset"),
         "covered in part": ("warning", "neither cleared nor drawn"),
         "depth never cleared": ("error", "leaves it out"),
+        "never cleared": ("error", "start unset"),
+        "only the depth cleared from C": ("error", "start unset"),
+        "cleared once, swapped by pygame": ("error", "The swap at"),
+        "cleared once, swapped by Qt on request": ("error", "The swap at"),
+        "cleared once, swapped by Qt after painting": ("error", "Qt's swap after paintGL()"),
     }
     assert len(found) >= 8
     expected = {name: each for name, each in expected.items() if name in found}
@@ -78,6 +84,7 @@ with headless(), other_context(COMPATIBLE):
     ("draw", "words"),
     [
         ("glCallList(name)", "display lists"),
+        ("glBitmap(8, 1, 0, 0, 0, 0, bytes(4))", "glBitmap"),
         ("glBegin(GL_POINTS), glVertex2f(0, 0), glEnd()", "fixed function"),
         ("UNSEEN.glCallList(name), glFinish()", "library written in C"),
     ],
@@ -89,6 +96,24 @@ def test_commands_stops_a_loop_of_draws_that_are_not_run(draw, words, glports, m
     Path("loop.py").write_text(SET_UP + draw)
     [not_run] = json.loads(glports("sanitize --json --commands 3 loop.py", code=3).out)["not_run"]
     assert words in not_run
+
+
+WAITS_TO_BE_TOLD = """for each in [name] * 2: glCallList(each)
+        glCallLists([name])
+        import os, time
+        assert any(os.path.exists("told") or time.sleep(0.01) for _ in range(6000))
+        break"""
+
+
+def test_the_first_work_that_is_not_run_is_told_while_the_program_runs(glports, monkeypatch):
+    with other_context(COMPATIBLE):
+        pass
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
+    Path("loop.py").write_text(SET_UP + WAITS_TO_BE_TOLD)
+    said = []
+    monkeypatch.setattr(parent, "say", lambda text: (said.append(text), Path("told").touch()))
+    not_run = glports("sanitize --json loop.py", code=3).json["not_run"]
+    assert len(not_run) == 2 and said == [f"glports: not run: {not_run[0]}"]
 
 
 def test_a_program_that_leaves_all_of_opengl_to_c_is_not_told_that_it_never_drew(glports):

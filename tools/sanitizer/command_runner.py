@@ -103,8 +103,6 @@ class CommandRunner:
             self.report.could_not_run(f"{call}: no program is in use, and the fixed function is not run")
             fills.unfilled = {key: each for key, each in fills.unfilled.items() if key.kind == BUFFER}
             return None
-        if call.family is not Family.DISPATCH:
-            state.window.notice_unseen_clears()
         memory = Memory(call.context, fills.validity, self.texel_cache, may_reuse=True)
         command = Command(call, programs, memory)
         cache = None if self.listeners else self.cache  # a listener wants each command's values

@@ -156,6 +156,7 @@ class Watcher:
         self.calls += 1
         stop_tracing_lines()
         with self.lock, self.unseen.paused(call.context, call.family):
+            self.report_violations(state.window.before(call), call)
             self.report_unseen_work(call.context)
             if call.family in DRAWS_AND_SWAPS:
                 self.report_refusals(state)
@@ -172,9 +173,9 @@ class Watcher:
             if context not in self.contexts:
                 shared = self.objects.setdefault(context.group, ObjectStates(self.policy.trusts_readbacks))
                 self.contexts[context] = state = ContextState(context, shared, self.policy.watches_every_call)
-                self.unseen.meet(context)
                 if context not in (self.older_contexts or ()):
                     state.window.start(python_place())
+                self.unseen.meet(context)
         return self.contexts[context]
 
     def catch_up(self, is_last: bool = False) -> None:
@@ -211,7 +212,7 @@ class Watcher:
         elif family is Family.UNSUPPORTED_DRAW:
             self.runner.leave_to_driver(call, state)
         elif family is Family.SWAP:
-            self.report_violations(state.window.swap(call.place), call)
+            self.report_violations(state.window.swap(call), call)
         elif family is Family.BEGIN:
             self.runner.begin_immediate_draw(call, state)
         elif family in COMMANDS:

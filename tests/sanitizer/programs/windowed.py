@@ -3,15 +3,18 @@
 Those whose names have a word that is given as an argument are left out.
 """
 
+import ctypes
 import json
 import sys
+from types import SimpleNamespace
 
 import glfw
+import moderngl
 from OpenGL import GL
 from OpenGL.GL import shaders
 
-from glports.tools.api import sanitize
 from glports.tools.sanitizer.intercept.gl import GL as UNSEEN
+from glports.tools.sanitizer.intercept.gl import exported, unwatched
 
 VERTEX = """#version 330
 uniform float size;
@@ -43,11 +46,62 @@ def resized(frame):
     draw(alpha=0.5, enabled=GL.GL_DEPTH_TEST)
 
 
-def cleared_from_c(frame):
-    GL.glClearColor(0, 0, 0.5, 1)
-    UNSEEN.glClear(COLOUR | DEPTH)
+def cleared_from_c(colour, depth=1, bits=COLOUR | DEPTH):
+    GL.glClearColor(*colour)
+    GL.glClearDepth(depth)
+    UNSEEN.glClear(bits)
     GL.glEnable(GL.GL_BLEND)
     draw(alpha=0.5, enabled=GL.GL_DEPTH_TEST)
+
+
+def leaves_no_mark(frame):
+    """The corner holds what it did when the window was new, and the scissor test is as it was."""
+    if not frame:
+        corner = (ctypes.c_ubyte * 4)()
+        GL.glDrawArrays(GL.GL_POINTS, 0, 0)
+        UNSEEN.glReadPixels(0, 0, 1, 1, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, corner)
+        assert list(corner)[:3] != [1, 0, 0]
+    assert not GL.glIsEnabled(GL.GL_SCISSOR_TEST) and GL.glGetIntegerv(GL.GL_SCISSOR_BOX)[2] > 1
+    draw()
+
+
+def read_by_moderngl(frame):
+    draw()
+    moderngl.init_context()
+    screen = (context := moderngl.get_context()).detect_framebuffer(0)
+    assert screen.read((1, 1))[0] == 255
+    context.copy_framebuffer(context.simple_framebuffer((8, 8)), context.simple_framebuffer((8, 8)))
+
+
+def swap_from_c(*_):
+    unwatched(exported(glfw._glfw, "glfwSwapBuffers"), None, ctypes.c_void_p)(window)
+
+
+# Neither pygame nor Qt is a test dependency, so these stand in for their modules.
+display = SimpleNamespace(flip=swap_from_c, get_surface=lambda: SimpleNamespace(get_flags=lambda: 2))
+qt = SimpleNamespace(QOpenGLContext=type("QOpenGLContext", (), {"swapBuffers": swap_from_c}))
+sys.modules |= {"pygame.display": display, "PyQt6": SimpleNamespace(), "PyQt6.QtGui": qt}
+SWAPS = {
+    "by pygame": lambda: display.flip(),
+    "on request": lambda: qt.QOpenGLContext().swapBuffers(None),
+    "after painting": swap_from_c,
+    "": lambda: glfw.swap_buffers(window),
+}
+
+
+def painter(clears):
+    def paintGL(frame):
+        GL.glClear(COLOUR if clears or not frame else 0)
+        draw(alpha=0.5)
+        draw(alpha=0.5)
+
+    return paintGL
+
+
+def painted_twice(frame):
+    """Qt does not swap after a call that the program makes itself."""
+    for again in range(2):
+        SimpleNamespace(paintGL=painter(False)).paintGL(again)
 
 
 FRAMES = {
@@ -60,8 +114,22 @@ FRAMES = {
     "depth never cleared": lambda frame: (GL.glClear(COLOUR), draw(enabled=GL.GL_DEPTH_TEST)),
     "over the front": over_the_front,
     "resized": resized,
-    "cleared from C": cleared_from_c,
+    "cleared from C": lambda frame: cleared_from_c((0, 0, 0.5, 1)),
+    "cleared from C to zeros": lambda frame: cleared_from_c((0, 0, 0, 0)),
+    "cleared from C to a depth of zero": lambda frame: cleared_from_c((0, 0, 0, 0), 0),
+    "only the depth cleared from C": lambda frame: cleared_from_c((0, 0, 0, 0), bits=DEPTH | COLOUR * frame),
+    "never cleared": lambda frame: draw(alpha=1 if frame else 0.5),
+    "no mark is left": leaves_no_mark,
+    "read by moderngl": read_by_moderngl,
+    "painted twice": painted_twice,
+    **{
+        f"{how}, swapped by {who}": painter(how == "cleared")
+        for how in ("cleared", "cleared once")
+        for who in ("pygame", "Qt on request", "Qt after painting")
+    },
 }
+
+from glports.tools.api import sanitize  # noqa: E402  # this hooks the toolkits that it finds
 
 found = {}
 glfw.init()
@@ -86,7 +154,7 @@ for name, draw_frame in FRAMES.items():
         )
         for frame in range(2):
             draw_frame(frame)
-            glfw.swap_buffers(window)
+            next(swap for words, swap in SWAPS.items() if words in name)()
         glfw.destroy_window(window)
     found[name] = [f"{each.severity}: {each.kind}: {each.message}" for each in run.findings or run.warnings]
 print(json.dumps(found))

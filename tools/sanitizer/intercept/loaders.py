@@ -16,6 +16,7 @@ from glports.tools.sanitizer.intercept.declarations import declared
 from glports.tools.sanitizer.intercept.functions import Family, family_of
 from glports.tools.sanitizer.intercept.gl import exported, systems
 from glports.tools.sanitizer.intercept.hooks import SUBSCRIPTIONS, Handler, Subscription, hook_for
+from glports.tools.sanitizer.intercept.toolkit_swaps import TOOLKIT_HOOKS
 
 
 def redirect(function: Any, name: str) -> Any:
@@ -103,6 +104,8 @@ def hook_loaders() -> None:
     sys.meta_path.insert(0, AFTER_IMPORT)
     AFTER_IMPORT.add("OpenGL.platform.ctypesloader", hook_pyopengl)
     AFTER_IMPORT.add("glcontext", hook_glcontext)
+    for module, hook in TOOLKIT_HOOKS.items():
+        AFTER_IMPORT.add(module, hook)
 
 
 def known_addresses() -> dict[int, str]:
