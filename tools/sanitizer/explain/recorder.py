@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import wraps
 from typing import Any
 
 from glports.cpu_reference.compiling.listeners import LISTENERS
@@ -23,12 +22,12 @@ from glports.tools.sanitizer.explain.recording.images import Picture, Presentati
 from glports.tools.sanitizer.explain.toolkits import TOOLKITS, is_waiting_in_glut, widget_framebuffer
 from glports.tools.sanitizer.findings import UNSEEN_WORK, describe_failure
 from glports.tools.sanitizer.hazards.transfers import transfers_of
-from glports.tools.sanitizer.intercept.contexts import Context, current
+from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
 from glports.tools.sanitizer.intercept.gl import GL, integer
 from glports.tools.sanitizer.intercept.hooks import Call
-from glports.tools.sanitizer.intercept.loaders import AFTER_IMPORT, intercepted
-from glports.tools.sanitizer.intercept.places import Place, python_place
+from glports.tools.sanitizer.intercept.loaders import intercepted
+from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.framebuffers import BACK, FRONT, Attachments
 from glports.tools.sanitizer.snapshot.programs import programs_in_use
 from glports.tools.sanitizer.snapshot.readback import TEXTURE, WINDOW, Key, framebuffer_bound
@@ -321,19 +320,6 @@ class Recorder:
         explanation = explain_frame(events, picture, self.options, self.watcher.report)
         return replace(explanation, error=error or explanation.error)
 
-    def hook_pygame(self, display: Any) -> None:
-        """Watch pygame's `flip`, which swaps the buffers in C, where no hook sees it."""
-        flip = display.flip
-
-        @wraps(flip)
-        def hooked_flip() -> None:
-            if context := current():
-                with self.watcher.lock, self.reporting_exceptions("pygame.display.flip"):
-                    self.swap(context, python_place())
-            flip()
-
-        display.flip = hooked_flip
-
 
 @contextmanager
 def attach(
@@ -344,7 +330,6 @@ def attach(
     watcher.listeners.append(recorder.on_command)
     LISTENERS.append(recorder.on_compile)
     os.environ[BARE_WINDOW] = "1"
-    AFTER_IMPORT.add("pygame", lambda pygame: recorder.hook_pygame(pygame.display))
     atexit.register(recorder.finish)
     plain_exit = os._exit
 

@@ -5,8 +5,8 @@ import sys
 import threading
 
 from glports.tools.sanitizer.intercept.places import BINDINGS
+from glports.tools.sanitizer.intercept.toolkit_swaps import QT
 
-QT = "PyQt5", "PyQt6", "PySide2", "PySide6"
 # These swap the buffers themselves, in C, once the program's own code has drawn.
 TOOLKITS = *QT, "wx", "gi", "tkinter"
 
