@@ -7,7 +7,10 @@ import pytest
 
 from explain.planting import Bug, planted
 from explain.reporting import HANDLER, SCRIPT, Page, assert_markup_is_text, written_report
+from glports.tools.sanitizer.explain.explanation import Cause, CauseKind, Explanation
 from glports.tools.sanitizer.explain.page import write_report
+from glports.tools.sanitizer.findings import Finding, FindingKind, Report, Severity
+from glports.tools.sanitizer.intercept.places import Library, Place
 
 pytestmark = [
     pytest.mark.gl,
@@ -34,6 +37,16 @@ def test_the_picture_with_the_cure_stands_beside_the_picture(explanation, tmp_pa
     page = Page((tmp_path / "report.html").read_text("utf-8"))
     as_it_is, cured, *_ = (attributes for tag, attributes in page.elements if tag == "img")
     assert cured["alt"].startswith("With the cure for culled") and cured["src"] != as_it_is["src"]
+
+
+def test_a_cure_is_spelt_for_the_programs_library(tmp_path):
+    place, report = Place(__file__, 1, library=Library.MODERNGL), Report()
+    report.add(Finding(FindingKind.HOST, Severity.ERROR, "it is stale", place, cure="call glGenerateMipmap"))
+    explanation = Explanation(
+        causes=[Cause(CauseKind.CULLED, place, "", "With glFrontFace(GL_CW), it draws.")]
+    )
+    write_report(path := tmp_path / "report.html", "mine.py", explanation, report)
+    assert all(each in path.read_text("utf-8") for each in ("ctx.front_face = ", "texture.build_mipmaps()"))
 
 
 def test_markup_in_a_file_name_or_a_shader_appears_only_escaped(page):

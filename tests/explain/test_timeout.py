@@ -7,8 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 from glports.tools.sanitizer import Settings, Watcher
-from glports.tools.sanitizer.explain import launch, recorder
+from glports.tools.sanitizer.explain import launch, timekeeper
 from glports.tools.sanitizer.explain.explanation import ExplainOptions, Phase
+from glports.tools.sanitizer.explain.recorder import Recorder
 from glports.tools.sanitizer.process.parent import ProgramRun
 
 OPTIONS = ExplainOptions(timeout=5)
@@ -50,16 +51,17 @@ class HeldLock:
     ],
     ids=["the program's work", "ours, after a swap", "ours, for frames without end", "compiling"],
 )
-def test_the_recorder_counts_only_the_programs_time(is_ours, is_compiling, swaps_on, is_stopped, monkeypatch):
+def test_the_child_counts_only_the_programs_time(is_ours, is_compiling, swaps_on, is_stopped, monkeypatch):
     stops, watcher = [], Watcher(Settings(), **({"lock": HeldLock()} if is_ours else {}))
-    own = recorder.Recorder(watcher, OPTIONS, lambda _: None, lambda: stops.append(True))
+    own = Recorder(watcher, OPTIONS, lambda _: None, lambda: stops.append(True))
     own.swaps, seconds = 1, count()
-    own.on_compile("glports.interpreter" if is_compiling else None)
+    keeper = timekeeper.Timekeeper(own)
+    keeper.on_compile("glports.interpreter" if is_compiling else None)
 
     def sleep(_):
         own.capture.frame += swaps_on
         own.is_over = next(seconds) > 1000
 
-    monkeypatch.setattr(recorder, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: next(seconds)))
-    own.keep_time()
+    monkeypatch.setattr(timekeeper, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: next(seconds)))
+    keeper.run()
     assert bool(stops) == is_stopped

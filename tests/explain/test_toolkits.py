@@ -28,8 +28,6 @@ def qt(monkeypatch):
     contexts = SimpleNamespace(currentContext=lambda: context)
     monkeypatch.setitem(sys.modules, "PyQt6", package)
     monkeypatch.setitem(sys.modules, "PyQt6.QtGui", SimpleNamespace(QOpenGLContext=contexts))
-    # The frame ends with the program, so that a slow machine cannot end it early.
-    monkeypatch.setattr("glports.tools.sanitizer.explain.recorder.QUIET", float("inf"))
 
 
 def test_a_draw_into_the_widget_shows(explain, tmp_path):

@@ -125,6 +125,32 @@ COMPUTED = '''
         GL.glDispatchCompute(1, 1, 1)
         GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 '''
+PATCHED = '''
+    from glports.tools.sanitizer.intercept.hooks import hooked_function
+    _, photo = target()
+    target()
+    GL.glBindTexture(GL.GL_TEXTURE_2D, photo)
+    use(vertex=FLAT, fragment="""in vec2 uv; out vec4 colour; uniform sampler2D photo;
+    void main() {{ colour = {}texture(photo, uv); }}""")
+    feed(0, square())
+    # These calls ask for no errors, as those of moderngl do not.
+    patch = 0, 64, 64, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, b"@" * 16384
+    hooked_function("glTexSubImage2D")(GL.GL_TEXTURE_2D, 0, {}, *patch)  # HERE
+    hooked_function("glDrawArrays")(GL.GL_TRIANGLES, 0, 6)
+    GL.glGetError()
+'''
+LAYERED = '''
+    screen, _ = target()
+    _, layer = target()
+    use(vertex=PLACED, fragment=WHITE)
+    {}
+    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, screen)
+    GL.glViewport(0, 0, SIDE, SIDE)
+    GL.glBindTexture(GL.GL_TEXTURE_2D, layer)
+    use(vertex=FLAT, fragment="""in vec2 uv; out vec4 colour; uniform sampler2D layer;
+    void main() {{ colour = 0.5 + texture(layer, uv * 0.5 + 0.5); }}""")
+    draw(square())
+'''
 FLIPPED = """
     drawn = GL.glGetIntegerv(GL.GL_DRAW_FRAMEBUFFER_BINDING)
     shown, _ = target()
@@ -189,6 +215,9 @@ CASES = {
         use(vertex=PLACED, fragment=PAINTED); draw(square(), camera=CAMERA, paint=RED«¦, model=at()»)
         """,
     ),
+    "a layer whose only object has no matrix": Case(
+        "uniform", "`model` was never set", LAYERED.format("draw(square(), camera=CAMERA«¦, model=at()»)")
+    ),
     "no depth buffer": Case(
         "depth",
         "no depth buffer",
@@ -214,11 +243,23 @@ CASES = {
         "no depth test",
         SOLID + SKY + "    «GL.glDisable(GL.GL_DEPTH_TEST)¦»\n    draw(walls, model=at(scale=40))",
     ),
-    "a flat backdrop": Case(
+    "a cube map on a flat sky": Case(
         "depth",
         "after the scene",
         SOLID
-        + "    draw(square(), paint=RED)\n    use(vertex=FLAT, fragment=WHITE); draw(square(1, «0¦0.999»))",
+        + '''    draw(square(), paint=RED)
+    GL.glBindTexture(GL.GL_TEXTURE_CUBE_MAP, GL.glGenTextures(1))
+    for face in range(GL.GL_TEXTURE_CUBE_MAP_POSITIVE_X, GL.GL_TEXTURE_CUBE_MAP_POSITIVE_X + 6):
+        GL.glTexImage2D(face, 0, GL.GL_RGBA8, 1, 1, 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, b"@@@@")
+    use(vertex=FLAT, fragment="""in vec2 uv; out vec4 colour; uniform samplerCube sky;
+    void main() { colour = texture(sky, vec3(uv, -2.0)); }""")
+    draw(square(1, «0¦0.999»))''',
+    ),
+    "a refused upload that leaves a texture black": Case(
+        "host", "glTexSubImage2D", PATCHED.format("", "«1¦0»"), True
+    ),
+    "a refused upload that leaves a texture as it was": Case(
+        "host", "glTexSubImage2D", PATCHED.format("0.5 + ", "«1¦0»")
     ),
     "a draw buffer that is not listed": Case(
         "framebuffer", "glDrawBuffers", DEFERRED.format(BOTH, "*"), True
@@ -300,6 +341,21 @@ SUSPICIOUS = {
     "a menu over the scene": SOLID
     + "    draw(square(), paint=RED); use(vertex=FLAT, fragment=PAINTED); GL.glDisable(GL.GL_DEPTH_TEST)\n"
     + "    draw(square(1), paint=BLUE); draw(square(0.2), paint=GREEN)",
+    "a picture that fills the view, over the scene": SOLID
+    + "    draw(square(), paint=RED); use(vertex=FLAT, fragment=WHITE); draw(square(1))",
+    "such a picture on the far plane, with no depth test": SOLID
+    + "    draw(square(), paint=RED); GL.glDisable(GL.GL_DEPTH_TEST)\n"
+    + "    use(vertex=FLAT, fragment=WHITE); draw(square(1, 1))",
+    "a room that hides what is outside it": SOLID + SKY + "    draw(walls, model=at(0.3, 0.2, -0.4))",
+    **{
+        f"a layer whose only object {what}": LAYERED.format(drawing)
+        for what, drawing in {
+            "is behind the camera": "draw(square(), camera=CAMERA, model=at(z=9))",
+            "is too small to see": "draw(square(0.001), camera=CAMERA, model=at())",
+            "faces away": "GL.glEnable(GL.GL_CULL_FACE); draw(square()[::-1], camera=CAMERA, model=at())",
+            "is folded away": "GL.glViewport(0, 0, 0, SIDE); draw(square(), camera=CAMERA, model=at())",
+        }.items()
+    },
     "instances by gl_InstanceID, as many as the buffer has rows": '''
     target()
     use(fragment=WHITE, vertex="""layout(location = 0) in vec2 corner;
@@ -343,6 +399,11 @@ def test_a_finding_that_the_picture_owes_nothing_to_is_no_cause(explain, tmp_pat
     faulty = CASES["a fault in a picture that shows something"].source
     other = "target(); use(vertex=FLAT, fragment=WHITE); draw(square())"
     result = explain(written(tmp_path, faulty + other, is_wrong=True))
+    assert result["findings"] and not result["causes"]
+
+
+def test_a_refused_upload_to_a_texture_that_is_not_read_is_no_cause(explain, tmp_path):
+    result = explain(written(tmp_path, PATCHED.format("vec4(1.0); } //", 1)))
     assert result["findings"] and not result["causes"]
 
 

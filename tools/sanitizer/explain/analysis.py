@@ -198,10 +198,8 @@ class CauseSearch:
         for (key, last), image in self.inputs.items():
             if not image.visible_pixels:
                 for each in self.explain_blank(key, image, self.events.index(last) + 1):
-                    # A pass may well draw black, as for the emission of things that give no light.
-                    draw = each.event
-                    is_black = draw and draw.target and draw.loss(draw.target) >= Loss.INVISIBLE
-                    least = Confidence.SURE if is_black else Confidence.LIKELY
+                    # A pass may well be empty: its objects are out of view, face away or give no light.
+                    least = Confidence.SURE if each.event else Confidence.LIKELY
                     if each.causes[-1].pixels and each.confidence >= least:
                         yield each
 

@@ -43,6 +43,7 @@ def lines_behind(event: Event) -> Iterator[Place]:
     yield from (each.place for each in event.state_log.changes.values())
     if isinstance(event, CommandEvent):
         yield from (each.place for each in event.uploads.values())
+        yield from event.refused_fills
         programs = {each.name for each in event.programs.values()}
         yield from (
             each.place for each in event.state_log.uniform_writes.values() if each.program in programs
@@ -53,9 +54,6 @@ def with_findings(
     found: list[Hypothesis], report: Report, events: list[Event], used: set[Event], picture: Picture
 ) -> list[Hypothesis]:
     """Put the findings that lie on the picture's way after the proven causes, and before the rest."""
-    proven = [
-        each for each in found if each.confidence >= (Confidence.LIKELY if each.changes else Confidence.SURE)
-    ]
     way = {picture.place, *(place for event in used for place in lines_behind(event))}
     # One line may make many draws, so a fault within a shader goes by the draws that had it.
     commands = [each for each in events if isinstance(each, CommandEvent)]
@@ -68,6 +66,14 @@ def with_findings(
         # With no other lead, any finding counts, unless it is of a command that the picture does not need.
         aside = {each.place for each in events} - way
         findings = [each for each in report.errors + report.warnings if each.command not in aside]
+    # That a picture in a texture would show proves little, if the call that was to fill it has failed.
+    unfilled = {each for each in commands if each.refused_fills & {own.place for own in findings}}
+    proven = [
+        each
+        for each in found
+        if each.event not in unfilled
+        and each.confidence >= (Confidence.LIKELY if each.changes else Confidence.SURE)
+    ]
     explained = {each.event.place for each in proven if each.event}  # their findings say the same again
     findings = [each for each in findings if each.command not in explained]
     findings.sort(key=lambda each: each.kind is FindingKind.DISAGREES)  # the driver is blamed last

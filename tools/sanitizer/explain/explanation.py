@@ -8,6 +8,7 @@ import numpy as np
 
 from glports.tools.sanitizer.findings import FindingKind
 from glports.tools.sanitizer.intercept.places import Place
+from glports.tools.sanitizer.spellings import spelt_for
 
 
 class Phase(Enum):
@@ -57,6 +58,10 @@ class Cause(NamedTuple):
     message: str
     cure: str = ""  # a sentence about the change that was tried, if one worked
     pixels: int | None = None  # visible after that change
+
+    @property
+    def spellings(self) -> list[str]:
+        return spelt_for(self.place.library, self.cure, self.message)
 
 
 class StageCount(NamedTuple):

@@ -10,8 +10,8 @@ from glports.tools.sanitizer.findings import Report
 from glports.tools.sanitizer.process.journal import ChildOptions
 from glports.tools.sanitizer.process.parent import ProgramRun, run_program
 
-RECORDER = "glports.tools.sanitizer.explain.recorder"
-# Seconds beyond the timeout. The recorder keeps the time itself, unless the program has made no GL call or
+CHILD = "glports.tools.sanitizer.explain.child"
+# Seconds beyond the timeout. The child keeps the time itself, unless the program has made no GL call or
 # is stuck in C.
 GRACE = 5.0
 LONGEST_START = 300.0  # seconds that importing the sanitizer may take, before the program's first line
@@ -46,7 +46,7 @@ def explain_program(
         allowed = options.timeout + (GRACE if last else LONGEST_START)
         return not is_busy and time.monotonic() > run.last_record_time + allowed
 
-    child = ChildOptions(script=name, module=RECORDER, module_options=options)
+    child = ChildOptions(script=name, module=CHILD, module_options=options)
     run = run_program(words, child, keeps_stdout, is_out_of_time=is_out_of_time)
     explanations = [each for each in run.module_results if isinstance(each, Explanation)]
     draws = [each for each in run.module_results if isinstance(each, DrawSummary)]

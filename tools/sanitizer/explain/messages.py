@@ -16,7 +16,6 @@ from glports.tools.sanitizer.explain.explanation import (
 )
 from glports.tools.sanitizer.findings import Report
 from glports.tools.sanitizer.intercept.places import Place
-from glports.tools.sanitizer.spellings import spelt_for
 
 MOST_ROWS = 20
 NO_CAUSE = "glports does not know why."
@@ -88,7 +87,7 @@ def cause_lines(cause: Cause) -> Iterator[str]:
         yield f"{place.line:>6} | {source}"
     if cause.cure:
         yield f"    {cause.cure}"
-    yield from (f"    {each}" for each in spelt_for(place.library, cause.cure, cause.message))
+    yield from (f"    {each}" for each in cause.spellings)
 
 
 def modification_text(entry: Modification) -> str:
@@ -158,7 +157,7 @@ def history_as_json(history: PixelHistory) -> dict[str, Any]:
 def cause_as_json(cause: Cause) -> dict[str, Any]:
     message = f"{cause.message} {cause.cure}".strip()
     fields = {"cause": cause.kind, **place_as_json(cause.place), "message": message, "pixels": cause.pixels}
-    return fields | {"spellings": spelt_for(cause.place.library, cause.cure, cause.message)}
+    return fields | {"spellings": cause.spellings}
 
 
 def draw_as_json(draw: DrawSummary) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from glports.cpu_reference.softgpu.pipeline.outcome import Statistic
-from glports.cpu_reference.softgpu.pipeline.snapshot import ALWAYS, Level, Store
+from glports.cpu_reference.softgpu.pipeline.snapshot import ALWAYS, Level, Store, Texture
 from glports.cpu_reference.softgpu.program import Stage
 from glports.tools.sanitizer.explain.explanation import Cause, CauseKind
 from glports.tools.sanitizer.explain.hypotheses import Hypothesis
@@ -32,6 +32,7 @@ from glports.tools.sanitizer.snapshot.readback import RENDERBUFFER, Key
 TOLERANCE = 4 * COLOUR_TOLERANCE  # well clear of rounding
 LEAST_SHARE = 0.002  # of what a pass shows. Fewer pixels than this may differ along the edges alone
 FULL_SHARE = 0.9  # a draw that covers this share of the viewport fills it
+OFF_CENTRE = 0.02  # of its size. A mesh whose middle is nearer to the camera than this moves with it
 FINEST_DEPTH = 2.0**-24  # the step of a float near the far plane
 COARSE = 1e-3  # a depth step that is this share of the distance can merge two surfaces
 NEW_DEPTH_BUFFER = Key(RENDERBUFFER, -1)
@@ -208,24 +209,28 @@ def too_few_depth_steps(own: RenderPass) -> Iterator[Hypothesis]:
         yield from own.blame(CauseKind.MATRIX, matrix.place, message, cure, tries[0], changed)
 
 
+def is_sky(event: CommandEvent) -> bool:
+    """Say whether a draw fills the view as only a sky does. A menu, a post-process and a room fill it too."""
+    width, height = event.archived.rasterising.raster[:2]
+    is_full = event.statistics[Statistic.PASSED] >= FULL_SHARE * width * height and not event.masked
+    if not is_full or event.positions is None:
+        return False
+    if not is_in_perspective(event):
+        bindings = (each for shader in event.archived.shaders.values() for each in shader.bindings)
+        return {each.sampler.is_cube for each in bindings if isinstance(each, Texture)} == {True}
+    xyw = event.positions[:, [0, 1, 3]]
+    least, greatest = xyw.min(axis=0), xyw.max(axis=0)
+    surrounds_camera = (least < 0).all() and (greatest > 0).all()
+    is_centred = (np.abs(least + greatest) < OFF_CENTRE * (greatest - least)).all()
+    return bool(surrounds_camera and (is_centred or not is_tested(event)))
+
+
 def sky_over_everything(own: RenderPass) -> Iterator[Hypothesis]:
-    """Find a backdrop that is drawn after a scene, and in front of all of it."""
-    full = [each for each in own.draws if fills_the_view(each)]
-    if not full:
+    """Find a sky that is drawn after a scene, and in front of all of it."""
+    if not (sky := next(filter(is_sky, reversed(own.draws)), None)):
         return
-    sky, index = full[-1], own.draws.index(full[-1])
-    scene = [each for each in own.draws[:index] if is_tested(each) and each.new_pixels[own.key]]
-    # A menu has more drawn on top of it, and a wall lies on one side of the camera.
-    is_last = not any(
-        each.new_pixels[own.key] and not is_tested(each) and not is_blended(each)
-        for each in own.draws[index + 1 :]
-    )
-    if not scene or not is_last or sky.positions is None:
-        return
-    x, y, z, w = sky.positions.T
-    surrounds_camera = is_in_perspective(sky) and all(each.min() < 0 < each.max() for each in (x, y, w))
-    is_flat = not is_in_perspective(sky) and any(map(is_in_perspective, scene))
-    if not (surrounds_camera or is_flat or np.allclose(z, w, 1e-3)):
+    earlier = own.draws[: own.draws.index(sky)]
+    if not (scene := [each for each in earlier if is_tested(each) and each.new_pixels[own.key]]):
         return
     replay, framebuffer = own.replay_of(sky), scene[-1].archived.framebuffer
     assert replay.level
@@ -242,11 +247,6 @@ def sky_over_everything(own: RenderPass) -> Iterator[Hypothesis]:
     message = f"this draw fills the view after the scene, {how}. Draw a sky first, or on the far plane."
     cure = f"glEnable(GL_DEPTH_TEST), glDepthFunc({name}) and glDepthRange({far}, {far})"
     yield from own.blame(CauseKind.DEPTH, sky.place, message, cure, changes, own.changed_by(changes))
-
-
-def fills_the_view(event: CommandEvent) -> bool:
-    width, height = event.archived.rasterising.raster[:2]
-    return event.statistics[Statistic.PASSED] >= FULL_SHARE * width * height and not event.masked
 
 
 def wrong_overlaps(events: list[Event], used: set[Event]) -> Iterator[Hypothesis]:

@@ -1,18 +1,13 @@
 """Record a program until the frame that is wanted has ended. Then explain it, and stop the program."""
 
-import atexit
 import os
 import sys
-import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import wraps
 from typing import Any
 
-from glports.cpu_reference.compiling.listeners import LISTENERS
 from glports.tools.sanitizer.command_run import CommandRun
 from glports.tools.sanitizer.explain.conclusion import explain_frame
 from glports.tools.sanitizer.explain.explanation import ExplainOptions, Explanation, Phase
@@ -23,28 +18,24 @@ from glports.tools.sanitizer.explain.recording.images import Picture, Presentati
 from glports.tools.sanitizer.explain.toolkits import TOOLKITS, is_waiting_in_glut, widget_framebuffer
 from glports.tools.sanitizer.findings import UNSEEN_WORK, describe_failure
 from glports.tools.sanitizer.hazards.transfers import transfers_of
-from glports.tools.sanitizer.intercept.contexts import Context, current
+from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
 from glports.tools.sanitizer.intercept.gl import GL, integer
 from glports.tools.sanitizer.intercept.hooks import Call
-from glports.tools.sanitizer.intercept.loaders import AFTER_IMPORT, intercepted
-from glports.tools.sanitizer.intercept.places import Place, python_place
+from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.framebuffers import BACK, FRONT, Attachments
 from glports.tools.sanitizer.snapshot.programs import programs_in_use
 from glports.tools.sanitizer.snapshot.readback import TEXTURE, WINDOW, Key, framebuffer_bound
 from glports.tools.sanitizer.watcher import Watcher
-from glports.tools.system.device import BARE_WINDOW
 
 COPIES = {Family.BLIT, Family.TEXTURE_FROM_FRAMEBUFFER, Family.IMAGE_COPY}
 READS = {Family.READ_PIXELS, Family.TEXTURE_READ}
 DRAWS = COMMANDS | {Family.UNSUPPORTED_DRAW, Family.END, Family.DRAW_PIXELS}
 FLUSHES = {Family.FLUSH, Family.FINISH}
 FAMILIES = DRAWS | COPIES | READS | FLUSHES | state_log.FAMILIES | {Family.CLEAR, Family.SWAP}
-POLL_INTERVAL = 0.05  # seconds between two looks at the clock
-QUIET = 0.5  # seconds with no call, after which a toolkit's frame is taken to have ended
 IDLE = 2.0  # seconds with no call, after which GLUT is taken to be waiting for an event
 LOOPING_CALLS = 50_000  # calls after which the program is taken to be in a loop
-MOST_REPEATS = 8  # and likewise for the runs of one line that clears or reads back
+MOST_REPEATS = 32  # and likewise for the runs of one line that clears or reads back
 
 
 class Recorder:
@@ -66,7 +57,7 @@ class Recorder:
         self.swaps = 0
         self.repeats: Counter[Place] = Counter()  # since the last swap
         self.calls = 0
-        self.is_compiling = False
+        self.on_first_call: Callable[[], None] = lambda: None
         self.is_over = False
 
     @property
@@ -82,11 +73,10 @@ class Recorder:
             self.watcher.catch_up()
         return bool(self.draws) or UNSEEN_WORK in self.watcher.report.not_run
 
-    def on_compile(self, module: str | None) -> None:
-        is_ours = bool(module and module.partition(".")[0] == "glports")
-        if is_ours != self.is_compiling and not self.is_over:
-            self.is_compiling = is_ours
-            self.send(Phase.COMPILING if is_ours else Phase.RUNNING)
+    @property
+    def is_looping(self) -> bool:
+        repeats = list(self.repeats.values())  # a copy, since another thread may add to them
+        return max(repeats, default=0) > MOST_REPEATS or self.calls > LOOPING_CALLS
 
     def on_call(self, call: Call) -> None:
         context = call.context
@@ -95,8 +85,7 @@ class Recorder:
         with self.watcher.lock:
             self.calls += 1
             if self.calls == 1:
-                self.send(Phase.RUNNING)
-                threading.Thread(target=self.keep_time, daemon=True).start()
+                self.on_first_call()
             with self.reporting_exceptions(f"{call.name} at {call.place}"):
                 self.record(call)
 
@@ -214,7 +203,7 @@ class Recorder:
     def note_clear(self, place: Place) -> None:
         """Note a clear. A line that clears again with no swap in between may have begun a new frame."""
         self.repeats[place] += 1
-        is_endless = self.repeats[place] > 4 * MOST_REPEATS and not self.swaps
+        is_endless = self.repeats[place] > MOST_REPEATS and not self.swaps
         if self.repeats[place] > 1 and self.is_in_toolkit():
             self.end_toolkit_frame()
         elif is_endless and (picture := self.unswapped_picture()):
@@ -248,47 +237,13 @@ class Recorder:
                     return Picture(key, image, event.place, Presentation.NEVER_SWAPPED)
         return None
 
-    def keep_time(self) -> None:
-        """Stop the program when its time is up. This runs in a thread of its own.
-
-        The time that our own work takes does not count, unless it is for a loop that leads to no picture.
-        Compiling never counts.
-        """
-        lock = self.watcher.lock
-        used = quiet = 0.0  # seconds: of the program's allowance, and since its last call
-        ours = 0.0  # seconds that our work on the present frame has taken
-        calls, frame = 0, 1  # that it had come to at the last tick
-        while used < self.options.timeout:
-            if self.is_over:
-                return
-            start = time.monotonic()
-            time.sleep(POLL_INTERVAL)
-            if is_free := lock.acquire(blocking=False):
-                lock.release()
-            passed = 0 if self.is_compiling else time.monotonic() - start
-            repeats = max(list(self.repeats.values()), default=0)  # a copy, since the program may add to them
-            is_looping = repeats > 4 * MOST_REPEATS or self.calls > LOOPING_CALLS
-            is_nearing_frame = self.options.frame and self.capture.frame > 1 and self.calls > calls
-            if is_nearing_frame:
-                used = 0
-            elif is_free or is_looping:
-                used += passed
-            else:
-                ours += passed
-            if frame != self.capture.frame:
-                frame = self.capture.frame
-                used, ours = used + ours * (frame > MOST_REPEATS and not is_nearing_frame), 0
-            quiet = quiet + passed if is_free and calls == self.calls else 0
-            calls = self.calls
-            if quiet > QUIET:
-                with lock, self.reporting_exceptions("the frame"):
-                    is_idle = quiet > IDLE and not self.swaps
-                    if self.is_in_toolkit():
-                        self.end_toolkit_frame()
-                    elif is_idle and is_waiting_in_glut() and self.unswapped_picture():
-                        self.finish_and_stop()
-        with lock:
-            self.finish_and_stop(self.options.timeout_message)
+    def on_silence(self, seconds: float) -> None:
+        """End a frame that no call ends, once the program has made none for so long."""
+        with self.watcher.lock, self.reporting_exceptions("the frame"):
+            if self.is_in_toolkit():
+                self.end_toolkit_frame()
+            elif seconds > IDLE and not self.swaps and is_waiting_in_glut() and self.unswapped_picture():
+                self.finish_and_stop()
 
     def finish_and_stop(self, error: str = "") -> None:
         self.finish(error)
@@ -320,40 +275,3 @@ class Recorder:
         events = self.picture_events if picture else self.capture.events
         explanation = explain_frame(events, picture, self.options, self.watcher.report)
         return replace(explanation, error=error or explanation.error)
-
-    def hook_pygame(self, display: Any) -> None:
-        """Watch pygame's `flip`, which swaps the buffers in C, where no hook sees it."""
-        flip = display.flip
-
-        @wraps(flip)
-        def hooked_flip() -> None:
-            if context := current():
-                with self.watcher.lock, self.reporting_exceptions("pygame.display.flip"):
-                    self.swap(context, python_place())
-            flip()
-
-        display.flip = hooked_flip
-
-
-@contextmanager
-def attach(
-    watcher: Watcher, options: ExplainOptions, send: Callable[..., None], stop: Callable[[], Any]
-) -> Iterator[None]:
-    """Put a recorder on the watcher. The child process calls this before the program's first line."""
-    recorder = Recorder(watcher, options, send, stop)
-    watcher.listeners.append(recorder.on_command)
-    LISTENERS.append(recorder.on_compile)
-    os.environ[BARE_WINDOW] = "1"
-    AFTER_IMPORT.add("pygame", lambda pygame: recorder.hook_pygame(pygame.display))
-    atexit.register(recorder.finish)
-    plain_exit = os._exit
-
-    def finish_and_exit(status: int) -> Any:
-        recorder.finish()
-        plain_exit(status)
-
-    os._exit = finish_and_exit
-    with intercepted(recorder.on_call, FAMILIES, all_threads=True):
-        # Our own start is over. A child of a program that has been stopped meanwhile ends here, quietly.
-        send(Phase.RUNNING)
-        yield

@@ -86,6 +86,7 @@ class CommandEvent(Event):
     findings: list[Finding] = field(default_factory=list)
     fault_masks: list[np.ndarray] = field(default_factory=list)  # the pixels of each finding that has any
     uploads: dict[Key, Upload] = field(default_factory=dict)
+    refused_fills: set[Place] = field(default_factory=set)  # the calls that failed to fill what it uses
     is_withheld: bool = False  # from the driver
     has_stale_input: bool = False  # for want of an earlier command that was withheld
     vertex_array: int = 0

@@ -174,6 +174,8 @@ class FrameCapture:
         event.fault_masks = [fault.pixels for fault, _ in command_run.findings if fault.pixels is not None]
         uploads = command_run.objects.uploads
         event.uploads = {use.key: uploads[use.key] for use in command.memory.uses if use.key in uploads}
+        objects = {Key(use.key.kind, use.key.name) for use in command.memory.uses}
+        event.refused_fills = {at for key, at in event.state_log.refused_fills.items() if key in objects}
         snapshot = command.snapshot if outcome else None
         event.archived = self.archive_stores(snapshot)
         written = self.note_bindings(event, snapshot) if snapshot else []

@@ -20,6 +20,7 @@ from glports.tools.sanitizer.snapshot.readback import WINDOW, Key
 
 COLOUR_TOLERANCE = 0.6 / 255  # two colours that are nearer than this count as the same
 DEPTH_TOLERANCE = 1e-7  # and likewise two depths
+LONGEST_CHAIN = 128  # versions of a store, of which the last is kept whole, so that each is quick to restore
 
 
 def replace_all(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
@@ -42,6 +43,7 @@ class ArchivedStore:
     """A store in the archive. Once a later version has taken its place, it keeps only the differences."""
 
     store: Store
+    version: int = 1
     later: "ArchivedStore | None" = None
     changes: Any = None  # the words that differ, and what they were
     packed: bytes = b""  # all the words, if too many differ
@@ -80,7 +82,9 @@ class Archive(dict[Hashable, ArchivedStore]):
             changed = np.empty(0, int) if is_same else np.flatnonzero(old.store.words != store.words)
             if not len(changed) and old.store.validity is None and store.validity is None:
                 return old
-            old.store_as_delta(new, changed)
+            new.version = old.version + 1
+            if old.version % LONGEST_CHAIN:
+                old.store_as_delta(new, changed)
         self[store.key] = new
         return new
 
@@ -146,6 +150,10 @@ class Image:
 
     def count_new_pixels(self, before: np.ndarray, after: np.ndarray) -> int:
         """Count the pixels that an event has changed to something visible."""
+        if before.shape == after.shape:  # most draws are small, so only their rows and columns are looked at
+            rows = (changed := before != after).any(axis=(1, 2))
+            box = np.ix_(rows, changed[rows].any(axis=(0, 2)))
+            before, after = before[box], after[box]
         return int((self.visible_in(after) & differs(after, np.nan_to_num(before), self.tolerance)).sum())
 
     @cached_property

@@ -24,13 +24,16 @@ from glports.tools.sanitizer.intercept.places import (
     is_installed,
     path_as_given,
 )
+from glports.tools.sanitizer.snapshot.readback import BUFFER, TEXTURE, Key
 from glports.tools.sanitizer.snapshot.textures import texture_at
 from glports.tools.sanitizer.snapshot.vertices import LOWEST_ADDRESS
 
+BUFFER_FILLS = {Family.BUFFER_STORAGE, Family.BUFFER_UPLOAD}
+TEXTURE_FILLS = {Family.TEXTURE_STORAGE, Family.TEXTURE_UPLOAD, Family.GENERATE_MIPMAP}
 FAMILIES = frozenset().union(
     {Family.FIXED_STATE, Family.BIND_FRAMEBUFFER, Family.ENABLE_OR_DISABLE, Family.TEXTURE_PARAMETER},
     {Family.MATRIX, Family.UNIFORM, Family.UNIFORM_LOCATION, Family.LINK_PROGRAM},
-    {Family.ATTRIBUTE_POINTER, Family.DISABLE_ATTRIBUTE, Family.BUFFER_STORAGE},
+    {Family.ATTRIBUTE_POINTER, Family.DISABLE_ATTRIBUTE, *BUFFER_FILLS, *TEXTURE_FILLS},
 )
 SCALARS = {"f": "f4", "d": "f8", "i": "i4", "ui": "u4"}
 CLOCK = count()
@@ -139,10 +142,11 @@ class StateLog:
     uniform_writes: dict[Hashable, UniformWrite] = field(default_factory=dict)
     lookups: dict[tuple[int, str], tuple[int, Place]] = field(default_factory=dict)  # by program and name
     whole_arrays: dict[int, np.ndarray] = field(default_factory=dict)  # of buffers that took only a part
+    refused_fills: dict[Key, Place] = field(default_factory=dict)  # by buffer or texture, with no level
     missing_name: str = ""
 
     def copy(self) -> "StateLog":
-        tables = ("changes", "uniform_writes", "lookups", "whole_arrays")
+        tables = ("changes", "uniform_writes", "lookups", "whole_arrays", "refused_fills")
         return replace(self, **{name: getattr(self, name).copy() for name in tables})
 
     def latest(self, *states: Hashable) -> Place | None:
@@ -158,6 +162,11 @@ class StateLog:
         family = call.family
         if family is Family.UNIFORM:
             self.note_uniform(call)
+        elif call.errors and family in BUFFER_FILLS and GL.GL_INVALID_ENUM not in call.errors:
+            self.refused_fills[Key(BUFFER, buffer_in(call))] = call.place
+        elif call.errors and family in TEXTURE_FILLS:
+            texture = call.get("texture") or texture_at(call.get("target"))
+            self.refused_fills[Key(TEXTURE, texture)] = call.place
         elif call.errors or call.get("target") == GL.GL_READ_FRAMEBUFFER:
             pass
         elif family in (Family.FIXED_STATE, Family.BIND_FRAMEBUFFER):
@@ -178,7 +187,7 @@ class StateLog:
         elif family is Family.LINK_PROGRAM:  # that sets its uniforms to zero again
             writes = self.uniform_writes.items()
             self.uniform_writes = {key: each for key, each in writes if each.program != call["program"]}
-        else:
+        elif family is Family.UNIFORM_LOCATION:
             self.lookups[call["program"], string(call["name"])] = call.result, call.place
             self.missing_name = string(call["name"]) if call.result < 0 else self.missing_name
 

@@ -105,7 +105,8 @@ def bad_rectangles(replay: Replay) -> Iterator[Suspect]:
         never = "" if replay.event.state_log.latest(StateCall.VIEWPORT) else " It was never set."
         own = vector_text(rectangle)
         message = f"the viewport is {own}, but the framebuffer is {width} × {height}.{never}"
-        confidence = Confidence.LIKELY if all(rectangle[2:]) else Confidence.SURE
+        # A program may well set an empty one, for a panel that is folded away.
+        confidence = Confidence.SURE if never and not all(rectangle[2:]) else Confidence.LIKELY
         cure = Cure(f"glViewport{whole}", with_viewports(rectangle=whole))
         yield Suspect(CauseKind.VIEWPORT, replay.place_of(StateCall.VIEWPORT), message, cure, confidence)
 

@@ -76,26 +76,15 @@ def uniforms_of(replay: Replay) -> list[UniformValue]:
                 if not write and name.endswith("]"):  # an element may have been set along with the first
                     array, _, index = name[:-1].rpartition("[")
                     write = log.uniform_writes.get((linked.name, linked.locations.get(f"{array}[0]")))
-                    if write and len(write.values) <= int(index) * each.words // (
-                        1 + (each.kind == Kind.DOUBLE)
-                    ):
+                    components = each.words // (1 + (each.kind == Kind.DOUBLE))
+                    if write and len(write.values) <= int(index) * components:
                         write, short_write = None, write
                 numbers = shader.uniforms.words[each.word : each.word + each.words].view(DTYPES[each.kind])
                 numbers = numbers if each.kind <= Kind.DOUBLE else numbers.astype(np.int64)
                 place = write.line_of(name) if write else None
-                found.setdefault(
-                    name,
-                    UniformValue(
-                        name,
-                        stage,
-                        linked.name,
-                        location,
-                        numbers,
-                        place,
-                        write.place if write else None,
-                        short_write,
-                    ),
-                )
+                call = write.place if write else None
+                value = UniformValue(name, stage, linked.name, location, numbers, place, call, short_write)
+                found.setdefault(name, value)
     return list(found.values())
 
 
