@@ -106,6 +106,11 @@ SPELLINGS = (
         "glDrawBuffers(2, (GLenum * 2)(GL_COLOR_ATTACHMENT0, GL_COLOR_ATTACHMENT1))",
         "ctx.framebuffer([first, second]).use()",
     ),
+    Spelling(
+        r"(?<=a depth buffer, attached at )GL_DEPTH_ATTACHMENT",
+        "",
+        "ctx.framebuffer(first, ctx.depth_renderbuffer(first.size)).use()",
+    ),
     *(
         Spelling(rf"glDelete{kind}s?\b", "", f"{name}.release()", f"{name}.delete()", f"{name}.delete()")
         for kind, name in OBJECTS.items()

@@ -63,6 +63,12 @@ STATES = [
     ),
     ("glClearBufferuiv", "use('counts'); attach()", "not texels().any()"),
     ("glDrawBuffers", "attach()", "glGetInteger(GL_DRAW_BUFFER1) == GL_COLOR_ATTACHMENT1"),
+    (
+        "a depth buffer, attached at GL_DEPTH_ATTACHMENT",
+        "",
+        "glGetFramebufferAttachmentParameteriv(GL_FRAMEBUFFER, GL_DEPTH_ATTACHMENT, "
+        "GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == GL_RENDERBUFFER",
+    ),
 ]
 BARRIERS = [
     ("no glMemoryBarrier lies", "", "barriers.pop() & 0x3FEF == 0x3FEF"),
@@ -176,6 +182,8 @@ def main(library):
     with intercepted(note_barrier, {Family.MEMORY_BARRIER}):
         for words, before, check in STATES + (BARRIERS if has_barriers else []) + DELETIONS:
             if "vao" in before and library is Library.VISPY:  # it has none
+                continue
+            if "GL_DEPTH_ATTACHMENT" in words and library is not Library.MODERNGL:  # only it has a spelling
                 continue
             [(_, code)] = spellings_in(words, library)
             if "glDelete" not in words:
