@@ -224,6 +224,13 @@ CASES = {
         SCENE.format("«depth=None¦»", "HERE")
         + "    draw(square(), paint=RED); draw(square(), model=at(0.3, 0, -1), paint=GREEN)",
     ),
+    "no depth buffer, and the depth mask that moderngl sets for that": Case(
+        "depth",
+        "no depth buffer",
+        SCENE.format("«depth=None¦»", "HERE")
+        + "    «GL.glDepthMask(False)¦»\n"
+        + "    draw(square(), paint=RED); draw(square(), model=at(0.3, 0, -1), paint=GREEN)",
+    ),
     "sprites that write depth": Case(
         "depth", "glDepthMask(GL_FALSE)", SPRITES.format("", "GL.glDepthMask(«1¦0»)", "range(3)")
     ),
@@ -317,6 +324,14 @@ SUSPICIOUS = {
     + "    draw(square(), model=at(0.3, 0, -1), paint=GREEN); draw(square(), model=at(), paint=RED)",
     "a tilted decal, with no depth buffer": SCENE.format("depth=None", "")
     + "    draw(square(1), model=glm.rotate(0.9, (1, 2, 0)), paint=RED); draw(square(0.7), paint=GREEN)",
+    "an object on a flat backdrop, with no depth buffer": SCENE.format("depth=None", "")
+    + "    draw(square(1), camera=at(), paint=RED); draw(square(), camera=CAMERA, paint=GREEN)",
+    "a uniform that stays zero, beside one that is optimised away": """
+    target()
+    use(vertex=FLAT, fragment="uniform vec4 lamp1, lamp2; out vec4 c; void main() { c = lamp1 + 0.5; }")
+    draw(square(), lamp2=RED)
+    """,
+    "numbers that grow by a rate": CAPTURED.replace(SPRING, "node.w += (old.w + 1.0) * step * 9e3;") + CHAIN,
     "sprites that discard what is clear": SPRITES.format("if (alpha < 0.1) discard;", "", "range(3)"),
     "sprites from back to front": SPRITES.format("", "", "(2, 1, 0)"),
     "a black solid with blending on": SOLID
@@ -400,6 +415,19 @@ def test_a_finding_that_the_picture_owes_nothing_to_is_no_cause(explain, tmp_pat
     other = "target(); use(vertex=FLAT, fragment=WHITE); draw(square())"
     result = explain(written(tmp_path, faulty + other, is_wrong=True))
     assert result["findings"] and not result["causes"]
+
+
+def test_the_findings_of_one_line_are_one_cause(explain, tmp_path):
+    source = '''
+    target()
+    use(vertex=FLAT, fragment="""in vec2 uv; out vec4 colour; void main() { float root = sqrt(uv.x);
+    colour.rg = vec2(root, 1.0);
+    colour.ba = vec2(root, 1.0);
+    if (root > 0.6) colour.g = 0.5; }""")
+    draw(square())
+    '''
+    result = explain(written(tmp_path, source))
+    assert len(result["findings"]) > 1 and len(result["causes"]) == 1
 
 
 def test_a_refused_upload_to_a_texture_that_is_not_read_is_no_cause(explain, tmp_path):

@@ -81,8 +81,9 @@ def blame_growth(event: CommandEvent, growth: Growth, has_left_the_view: bool) -
     scales = {each.input.name: each.value for each in factors if each.input and not each.varies}
     for name, value in scales.items():
         message += f" What this line adds is scaled by `{name}`, which is {value:.3g}."
-    # Other sums may rightly grow, as a prefix sum does, but not one that steps through time.
-    if scales or has_left_the_view:
+    # Sums may rightly grow, as a prefix sum or a population does. A time step that is too long overshoots.
+    overshoots = step and any(is_state(each) and each.value * step.value < 0 for each in step.operands)
+    if (scales and overshoots) or has_left_the_view:
         message += " A shorter time step or a smaller stiffness is the usual cure."
         place = event.in_shader(step.stage, step.line) if step else event.place
         yield Hypothesis([Cause(CauseKind.SHADER, place, message)], Confidence.SURE)

@@ -85,7 +85,10 @@ def with_findings(
         if each not in proven
         and not (each.confidence == Confidence.GUESS and each.event and each.event.place in faulty)
     ]
-    return [*proven, *map(blame_finding, findings), *rest]
+    by_line: dict[object, Hypothesis] = {}  # the findings are listed in full afterwards
+    for each in map(blame_finding, findings):
+        by_line.setdefault(each.causes[0][:2], each)
+    return [*proven, *by_line.values(), *rest]
 
 
 def find_causes(search: CauseSearch, picture: Picture, used: set[Event]) -> list[Hypothesis]:

@@ -114,11 +114,19 @@ def with_new_depth_buffer(draws: list[CommandEvent]) -> Changes:
     format = depth_format(24, GL.GL_UNSIGNED_NORMALIZED).format
     level = Level(Store(words, key=NEW_DEPTH_BUFFER), format, (width, height, 1))
     function = GL.GL_GEQUAL if is_reversed else GL.GL_LEQUAL
-    return dict.fromkeys(draws, (with_framebuffer(depth=level, depth_function=function),))
+    # moderngl turns the depth mask off for a framebuffer that has no depths.
+    is_masked = not any(each.archived.framebuffer.writes_depth for each in draws)
+    tested, writing = (
+        with_framebuffer(depth=level, depth_function=function),
+        with_framebuffer(writes_depth=True),
+    )
+    return {each: (tested, writing) if is_masked and not is_blended(each) else (tested,) for each in draws}
 
 
 def missing_depth_buffer(own: RenderPass) -> Iterator[Hypothesis]:
-    if draws := [each for each in own.draws if each.lacks_depth_buffer]:
+    lacking = [each for each in own.draws if each.lacks_depth_buffer]
+    # A flat backdrop behind a scene, or a flat copy of an earlier pass, is at no depth that is meant.
+    if draws := [*filter(is_in_perspective, lacking)] or [each for each in lacking if not each.reads]:
         message = (
             "the depth test is on, but the framebuffer has no depth buffer, so far surfaces cover near ones."
         )

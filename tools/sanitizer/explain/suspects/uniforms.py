@@ -1,5 +1,6 @@
 """Uniforms that never got their values, or got bad ones."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -143,10 +144,12 @@ def redirect_write(replay: Replay, write: UniformWrite, name: str) -> Cure:
 
 def misspelt_name(replay: Replay, value: UniformValue, writes: list[UniformWrite]) -> Iterator[Suspect]:
     """Suspect that an unset uniform's value is among `writes`, under a name that the shaders do not have."""
+    # A uniform that is declared, and that the driver has optimised away, has no location either.
+    declared = " ".join(re.findall(r"\buniform\s[^;\n]*", replay.event.programs[value.stage].source))
     missing = {
         name.lower(): (name, place)
         for (program, name), (location, place) in replay.event.state_log.lookups.items()
-        if program == value.program and location < 0
+        if program == value.program and location < 0 and name not in re.findall(r"\w+", declared)
     }
     lost = [each for each in writes if each.location < 0 and each.program == value.program]
     near = get_close_matches(value.name.lower(), missing, cutoff=0.5)
