@@ -331,7 +331,7 @@ SUSPICIOUS = {
     use(vertex=FLAT, fragment="uniform vec4 lamp1, lamp2; out vec4 c; void main() { c = lamp1 + 0.5; }")
     draw(square(), lamp2=RED)
     """,
-    "numbers that grow by a rate": CAPTURED.replace(SPRING, "node.w += (old.w + 1.0) * step * 9e3;") + CHAIN,
+    "numbers that grow by a rate": CAPTURED.replace(SPRING, "node.w += (old.w + 1.0) * 9e3 * step;") + CHAIN,
     "sprites that discard what is clear": SPRITES.format("if (alpha < 0.1) discard;", "", "range(3)"),
     "sprites from back to front": SPRITES.format("", "", "(2, 1, 0)"),
     "a black solid with blending on": SOLID
