@@ -1,5 +1,6 @@
 """Uniforms that never got their values, or got bad ones."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -76,26 +77,15 @@ def uniforms_of(replay: Replay) -> list[UniformValue]:
                 if not write and name.endswith("]"):  # an element may have been set along with the first
                     array, _, index = name[:-1].rpartition("[")
                     write = log.uniform_writes.get((linked.name, linked.locations.get(f"{array}[0]")))
-                    if write and len(write.values) <= int(index) * each.words // (
-                        1 + (each.kind == Kind.DOUBLE)
-                    ):
+                    components = each.words // (1 + (each.kind == Kind.DOUBLE))
+                    if write and len(write.values) <= int(index) * components:
                         write, short_write = None, write
                 numbers = shader.uniforms.words[each.word : each.word + each.words].view(DTYPES[each.kind])
                 numbers = numbers if each.kind <= Kind.DOUBLE else numbers.astype(np.int64)
                 place = write.line_of(name) if write else None
-                found.setdefault(
-                    name,
-                    UniformValue(
-                        name,
-                        stage,
-                        linked.name,
-                        location,
-                        numbers,
-                        place,
-                        write.place if write else None,
-                        short_write,
-                    ),
-                )
+                call = write.place if write else None
+                value = UniformValue(name, stage, linked.name, location, numbers, place, call, short_write)
+                found.setdefault(name, value)
     return list(found.values())
 
 
@@ -154,10 +144,12 @@ def redirect_write(replay: Replay, write: UniformWrite, name: str) -> Cure:
 
 def misspelt_name(replay: Replay, value: UniformValue, writes: list[UniformWrite]) -> Iterator[Suspect]:
     """Suspect that an unset uniform's value is among `writes`, under a name that the shaders do not have."""
+    # A uniform that is declared, and that the driver has optimised away, has no location either.
+    declared = " ".join(re.findall(r"\buniform\s[^;\n]*", replay.event.programs[value.stage].source))
     missing = {
         name.lower(): (name, place)
         for (program, name), (location, place) in replay.event.state_log.lookups.items()
-        if program == value.program and location < 0
+        if program == value.program and location < 0 and name not in re.findall(r"\w+", declared)
     }
     lost = [each for each in writes if each.location < 0 and each.program == value.program]
     near = get_close_matches(value.name.lower(), missing, cutoff=0.5)
