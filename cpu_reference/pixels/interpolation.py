@@ -85,9 +85,8 @@ def find_weights(r: Rasteriser, v: Varyings, is_linear: bool, at_centre: bool) -
         dx, dy, scale = box_at(r, shape, x, y)
         dx, dy = dx + shape.drift, dy + shape.drift
         least = first + second + third - abs(shape.total[0]) * dx - abs(shape.total[1]) * dy
-        is_within = (
-            r.coverage[lane] & OURS != 0
-        )  # it is shaded within the primitive, even if only a sample is
+        # It is shaded within the primitive, even if only a sample is.
+        is_within = r.coverage[lane] & OURS != 0
         if at_centre:
             is_outside = r.corner_count == 3 and least > 0 and covers_only_samples(v, shape, x, y, dx, dy)
             v.is_extrapolated[lane] = is_outside

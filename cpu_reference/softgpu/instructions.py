@@ -63,6 +63,7 @@ class Op(IntEnum):
     EQUAL = auto()  # n: 1 to negate
     AND = auto()  # n: 1 for or
     SELECT = auto()  # a ? b : c
+    CANCEL_UNSET = auto()  # a, which is a lerp to b by c. See spirv/lerps.py
     TAINT_IF = auto()  # a, with the Taint n where b holds
     IS_NAN = auto()  # n: 1 for isinf()
     TO_WHOLE = auto()
@@ -114,6 +115,7 @@ class Op(IntEnum):
 
 
 COMPARISONS = Op.LESS, Op.LESS_EQUAL, Op.EQUAL
+ENDS_LOOP = 1  # is the n of a LESS or a LESS_EQUAL that is a loop's whole condition
 EXPECTS_NAN = 2  # is added to the n of a comparison in which a NaN is no fault
 
 # Flags of a LOAD, a STORE or an ATOMIC. Below them is the Atomic.

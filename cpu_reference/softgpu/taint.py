@@ -19,18 +19,19 @@ class Taint(IntEnum):
     UNSURE = 1  # its bound is lost, or it depends on a comparison that rounding leaves undecided
     ORDERED = 2  # it depends on the order of atomics
     NEAR = 3  # in another legal run it would be undefined
-    INFINITE = 4  # from an overflow or a division
-    NAN = 5
-    NAN_OR_NUMBER = (
-        6  # from min() or max() of a NaN and a number. GLSL allows either, and GPUs take the number
-    )
-    NAN_DECIDED = 7  # it depends on a comparison with a NaN. It is a fault once it is used
-    UNKNOWN = 8  # it is made up, as after a fault that has been noted, and nothing is held against it
-    FAULT = 9  # unset or undefined. It is a fault once it is used
+    INFINITE = 4  # from an overflow
+    DIVIDED_BY_ZERO = 5  # it is infinite too, and GLSL defines that
+    NAN = 6
+    # A NaN that right shaders compare, as ray tracers do. It comes of a division by zero, as in 0 * (1 / 0),
+    # or of min() or max() of a NaN and a number, where GLSL allows either and GPUs take the number.
+    NAN_OR_NUMBER = 7
+    NAN_DECIDED = 8  # a NaN has turned a comparison that it depends on. It is a fault once it is used
+    UNKNOWN = 9  # it is made up, as after a fault that has been noted, and nothing is held against it
+    FAULT = 10  # unset or undefined. It is a fault once it is used
 
 
 # For compiled code: the least radius of each kind. The site, times UNIT, is added to it.
-UNSURE, ORDERED, NEAR, INFINITE, NAN, NAN_OR_NUMBER, NAN_DECIDED, UNKNOWN, FAULT = (
+UNSURE, ORDERED, NEAR, INFINITE, DIVIDED_BY_ZERO, NAN, NAN_OR_NUMBER, NAN_DECIDED, UNKNOWN, FAULT = (
     each * MIN_TAINT for each in Taint
 )
 # Most unset values may be anything, even NaN. One of these is added to the FAULT of one that may not.

@@ -25,6 +25,38 @@ def test_a_nan_that_decides_a_discard_is_used_though_nothing_is_drawn():
         assert kinds_in(report) == expected
 
 
+RAY = "vec3 start = vec3(0, 1, -3), way = normalize(vec3(floor(gl_FragCoord.xy) / 16.0 - 1.0, 1.5));"
+RAYS = {
+    "a march that has no end in the sky": """float t = 0.0;
+        for (int k = 0; k < 200; k++) {
+            float gap = length(start + t * way) - 1.0;
+            if (gap < 0.001) break;
+            t += gap;
+        }
+        colour = vec4(t < 20.0);""",
+    "slabs": """float near = 0.0, far = 99.0;
+        for (int k = 0; k < 3; k++) {
+            float slope = 1.0 / way[k], a = -start[k] * slope, b = (1.0 - start[k]) * slope;
+            if (a > b) { float swap = a; a = b; b = swap; }
+            if (a > near) near = a;
+            if (b < far) far = b;
+        }
+        colour = vec4(near < far);""",
+    "a square on the floor": """vec3 hit = start - way * (2.0 / way.y);
+        colour = vec4(abs(hit.x) > 2.0 || abs(hit.z) > 2.0);""",
+}
+
+
+@pytest.mark.parametrize("name", RAYS)
+def test_a_nan_that_a_ray_tracer_compares_is_only_a_warning(name):
+    with watched() as report:
+        framebuffer()
+        use(RAY + RAYS[name])
+        triangles(cover())
+    assert kinds_in(report) == [] and not report.withheld and report.compared
+    assert report.warnings and all("is compared" in each.message for each in report.warnings)
+
+
 # An index must be dynamically uniform
 
 
@@ -230,6 +262,13 @@ def never_filled(form):
         ("RGBA8", "mix(tint, 2.0 * old - 1.0, frame)", False),
         ("RGBA8", "tint + frame * pow(old, vec4(2.2))", False),
         ("RGBA8", "tint + clamp(old / 3.0, tint - 0.1, tint + 0.1) * (1.0 - 1.0 / (frame + 1.0))", False),
+        ("RGBA8", "old + (tint - old) * (frame + 1.0)", False),
+        ("RGBA8", "1.0 / (frame + 1.0) * (tint - old) + old", False),
+        ("RGBA8", "old + (tint - old) / (frame + 1.0)", False),
+        ("RGBA8", "old + (tint - old) / (frame + 2.0)", True),
+        ("RGBA8", "old + (tint - old.yzwx) * (frame + 1.0)", True),
+        ("RGBA8", "old + (old.yzwx - old) * (frame + 1.0)", True),
+        ("RGBA16F", "old + (tint - old) * (frame + 1.0)", True),
         ("RGBA8_SNORM", "tint + frame * old", False),
         ("RGBA8_SNORM", "tint + frame * sqrt(old)", True),
         ("RGBA8", "tint + frame * sqrt(old - 0.5)", True),
@@ -361,10 +400,13 @@ def test_a_made_up_input_never_decides_that_a_variable_is_set(stage, declared, s
     assert bool(report.errors or report.not_run) != mended
 
 
-def test_a_made_up_input_never_decides_that_a_variable_is_unset():
+@pytest.mark.parametrize(
+    "body", ["if (chosen) colour = vec4(0.5);", "vec4 own; colour = chosen ? tint : own;"]
+)
+def test_a_made_up_input_never_decides_that_a_variable_is_unset(body):
     with watched() as report:
         framebuffer()
-        program = use("if (chosen) colour = vec4(0.5);", f"uniform bool chosen; {COLOUR}")
+        program = use(body, f"uniform bool chosen; {COLOUR}")
         GL.glUniform1i(GL.glGetUniformLocation(program, "chosen"), 1)
         triangles(cover())
     is_dropped = GL.glGetUniformLocation(program, "chosen") < 0

@@ -678,3 +678,29 @@ if (gap < x && n > 50u || gap > x && n < 50u) result[i] = 1.0; // <-
 == right: a NaN is found by being neither below, above nor equal
 vec2 v = vec2(1.0, x / x);
 result[i] = v[1] < 0.0 || 0.0 < v[1] || v[1] == 0.0 ? 1.0 : 2.0;
+
+== not_finite: a NaN from a division by zero ends a loop
+float far = x * (1.0 / (x «* 0.0|+ 2.0»)), t = far - 2.0 * far; // <-
+for (; t < 5.0; t += 1.0) tally[i]++; // <-
+
+== not_finite: a NaN decides a branch, and another value is tested for NaN
+float big = exp(«200.0|2.0» * x), gap = big - 2.0 * big; // <-
+if (gap < -1.0) result[i] = 1.0; // <-
+if (isnan(float(n) / 3.0)) result[i] = 2.0;
+
+== right: a NaN is tested for after a value that comes of it is compared
+bool is_nan(float y) { return y != y; }
+---
+float big = exp(200.0 * x), gap = big - 2.0 * big, size = abs(gap);
+if (size > 1.0) result[i] = 1.0;
+if (is_nan(gap)) result[i] = 2.0;
+
+== right: a NaN is compared before a value that comes of it is tested for
+float big = exp(200.0 * x), gap = big - 2.0 * big, sum = gap;
+if (abs(gap) > 1.0) sum += 1.0;
+result[i] = isnan(sum) || isinf(sum) ? 0.0 : 1.0;
+
+== right: a NaN in memory is compared, and tested for
+float big = exp(200.0 * x), gap = big - 2.0 * big;
+tile[lane] = gap;
+result[i] = tile[lane] > 1.0 || isnan(tile[lane]) ? 1.0 : 2.0;

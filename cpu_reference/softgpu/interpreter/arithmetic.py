@@ -12,11 +12,12 @@ from numba.extending import intrinsic
 
 from glports.cpu_reference.compiling.jit import lean_helper
 from glports.cpu_reference.compiling.tracing import DOUBLE, LONG, Vector, maximum
-from glports.cpu_reference.softgpu.instructions import COMPARISONS, EXPECTS_NAN, Op
+from glports.cpu_reference.softgpu.instructions import ENDS_LOOP, EXPECTS_NAN, Op
 from glports.cpu_reference.softgpu.interpreter import rules, unset
 from glports.cpu_reference.softgpu.interpreter.rules import Register, RuleContext, RuleResult
-from glports.cpu_reference.softgpu.interpreter.state import Instr, RunState
+from glports.cpu_reference.softgpu.interpreter.state import Instr, Problem, RunState, note, row_of, site_in
 from glports.cpu_reference.softgpu.taint import (
+    DIVIDED_BY_ZERO,
     FAULT,
     INFINITE,
     MIN_TAINT,
@@ -43,7 +44,11 @@ def taint_result(ctx: RuleContext, result: RuleResult, operands: list[Register])
 
     # An infinity that was given as one, and that has not come of an overflow, is an ordinary value.
     was_given = (reduce(maximum, (abs(each.value) for each in operands)) >= math.inf) & (inherited < INFINITE)
-    kind = is_number.select((is_finite | was_given).select(UNSURE, INFINITE), NAN)
+    infinite = (
+        result.divides_by_zero.select(DIVIDED_BY_ZERO, INFINITE) if result.divides_by_zero else INFINITE
+    )
+    nan = ((inherited >= DIVIDED_BY_ZERO) & (inherited < NAN)).select(NAN_OR_NUMBER, NAN)
+    kind = is_number.select((is_finite | was_given).select(UNSURE, infinite), nan)
     is_outgrown = is_finite & (inherited >= INFINITE) & (inherited < NAN_DECIDED)
     radius = ((inherited >= kind) & ~is_outgrown).select(inherited, kind + ctx.site)
     is_bounded = is_finite.select(abs(value) + result.radius <= ctx.limit, is_number & was_given)
@@ -54,6 +59,14 @@ def taint_result(ctx: RuleContext, result: RuleResult, operands: list[Register])
     if result.undefined:
         radius = (result.undefined & (inherited < UNKNOWN)).select(FAULT + ctx.site, radius)
     return radius
+
+
+def is_turned_by_nan(low: Vector, high: Vector) -> Vector:
+    """Return whether `low < high` asks if a NaN lies beyond a number, as in `length(z) > 2.0`.
+
+    The answer is no, though for the number that overflowed it would be yes. `t < 20.0` is false for both.
+    """
+    return (~low.equals(low) & (high < 0)) | (~high.equals(high) & (low >= 0))
 
 
 def refine_taint(op: Op, ctx: RuleContext, result: Register) -> Register:
@@ -70,8 +83,11 @@ def refine_taint(op: Op, ctx: RuleContext, result: Register) -> Register:
     operands, radius = [ctx.a, ctx.b, ctx.c][:arity], result.radius
     worst = reduce(maximum, (each.radius for each in operands))
     has_nan = (worst >= NAN) & (worst < NAN_OR_NUMBER)
-    if op in COMPARISONS:
-        radius = (has_nan & (ctx.n < EXPECTS_NAN)).select(worst + (NAN_DECIDED - NAN), radius)
+    if op in (Op.LESS, Op.LESS_EQUAL):
+        is_fault = has_nan & (ctx.n < EXPECTS_NAN) & is_turned_by_nan(ctx.a.value, ctx.b.value)
+        # A compiler may test the opposite of a loop's condition, and then a NaN never ends the loop.
+        is_fault |= ctx.n.equals(ENDS_LOOP) & (worst >= NAN) & (worst < NAN_DECIDED)
+        radius = is_fault.select(worst + NAN_DECIDED - has_nan.select(NAN, NAN_OR_NUMBER), radius)
     if op in (Op.MIN, Op.MAX):
         has_number = ctx.a.value.equals(ctx.a.value) | ctx.b.value.equals(ctx.b.value)
         radius = (has_nan & has_number).select(worst + (NAN_OR_NUMBER - NAN), radius)
@@ -151,3 +167,13 @@ def compute(run: RunState, op: int, instr: Instr, a: int, b: int) -> bool:
     lanes = run.stride, run.vectors, run.vector_count, run.active, run.settings + instr.kind * SETTINGS
     site, seed = (run.first_site + instr.site) * UNIT, run.seed + instr.to + (instr.site << 20)
     return apply_rule(op, rows, lanes, (float(instr.n), site, float(seed)))
+
+
+@lean_helper
+def note_compared_nans(run: RunState, instr: Instr) -> None:
+    """Note each NaN that a comparison has met, unless its result has become a fault for that."""
+    a, b, results = row_of(run, instr.a), row_of(run, instr.b), row_of(run, instr.to)
+    for lane in range(run.begin, run.end):
+        worst = max(a[run.stride + lane], b[run.stride + lane])
+        if worst >= NAN and run.active[lane] and results[run.stride + lane] < NAN_DECIDED:
+            note(run, lane, Problem.NAN_COMPARED.value, instr.site, site_in(worst), 0, 0, 0)

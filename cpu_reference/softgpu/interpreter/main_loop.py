@@ -3,9 +3,16 @@
 from glports.cpu_reference.compiling.jit import lean_helper, lean_kernel
 from glports.cpu_reference.compiling.tracing import WIDTH
 from glports.cpu_reference.pixels.coverage import MAYBE, OURS, SURE
-from glports.cpu_reference.softgpu.instructions import GROUP_ID, INVOCATION, LOCAL_ID, LOCAL_INDEX, Op
+from glports.cpu_reference.softgpu.instructions import (
+    EXPECTS_NAN,
+    GROUP_ID,
+    INVOCATION,
+    LOCAL_ID,
+    LOCAL_INDEX,
+    Op,
+)
 from glports.cpu_reference.softgpu.interpreter import branching, indexing, memory, races
-from glports.cpu_reference.softgpu.interpreter.arithmetic import compute
+from glports.cpu_reference.softgpu.interpreter.arithmetic import compute, note_compared_nans
 from glports.cpu_reference.softgpu.interpreter.branching import DONE
 from glports.cpu_reference.softgpu.interpreter.sampling import sample
 from glports.cpu_reference.softgpu.interpreter.state import (
@@ -109,8 +116,11 @@ def run_from(run: RunState, pc: int, last: int) -> None:
         op = instr.op
         work += run.vector_count * WIDTH + OVERHEAD
         if op < Op.PERTURB:
-            if compute(run, op, instr, instr.a, instr.to if op == Op.SET else instr.b) and op == Op.INDEX:
-                indexing.check_indices(run, instr)
+            if compute(run, op, instr, instr.a, instr.to if op == Op.SET else instr.b):
+                if op == Op.INDEX:
+                    indexing.check_indices(run, instr)
+                elif Op.LESS <= op <= Op.EQUAL and instr.n < EXPECTS_NAN:
+                    note_compared_nans(run, instr)
             if run.seed and op <= Op.NARROW:
                 compute(run, Op.PERTURB.value, instr, instr.to, instr.b)
         elif op == Op.LOAD:

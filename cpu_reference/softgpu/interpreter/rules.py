@@ -24,12 +24,14 @@ from glports.cpu_reference.softgpu.taint import (
     NAN,
     NEAR,
     ORDERED,
+    UNIT,
     UNKNOWN,
     UNSURE,
 )
 
 WORD = (1 << 32) - 1
 OWN_ULPS = 0.5  # the error of our own rounding, which is to the nearest
+WEIGHT_ROUNDING = 2.0**-16  # a weight of 0 or 1 may have this radius, as 1 / n has for n = 1
 
 
 class Register(NamedTuple):
@@ -70,6 +72,7 @@ class RuleResult(NamedTuple):
     undefined: Vector | None = None
     may_be_undefined: Vector | None = None  # in another legal run
     takes_infinity: bool = False  # an infinite operand is as good as any other
+    divides_by_zero: Vector | None = None
 
 
 Rule = Callable[[RuleContext], RuleResult | Register]
@@ -104,6 +107,11 @@ def unbounded_unless(holds: Vector, radius: Operand = 0) -> Vector:
 def finite_radius(number: Register) -> Vector:
     """Return the radius, but take an infinity to be exact."""
     return ((number.radius >= INFINITE) & (number.radius < NAN)).select(0, number.radius)
+
+
+def known_range(radius: Vector) -> Vector:
+    """Return IS_FINITE or IS_ZERO_TO_ONE if a taint has it, or else 0."""
+    return (radius >= FAULT).select(radius - (radius * (1 / UNIT)).apply("floor") * UNIT, 0)
 
 
 def sum_of(ctx: RuleContext, a: Register, b: Register) -> RuleResult:
@@ -149,7 +157,8 @@ def divide(ctx: RuleContext) -> RuleResult:
     is_bounded = (least > ctx.tiny) & ((abs(b) + db) * ctx.tiny <= 1)
     is_undefined = a.equals(0) & b.equals(0) & ctx.n.equals(0)
     may_be_undefined = (abs(a) <= da) & (least <= 0)
-    return RuleResult(value, unbounded_unless(is_bounded, radius), is_undefined, may_be_undefined)
+    radius = unbounded_unless(is_bounded, radius)
+    return RuleResult(value, radius, is_undefined, may_be_undefined, divides_by_zero=b.equals(0))
 
 
 def rough_sqrt(x: Vector) -> Vector:
@@ -363,7 +372,18 @@ def select(ctx: RuleContext) -> Register:
     apart = abs(ctx.b.value - ctx.c.value)
     hull = maximum(radius, apart + holds.select(ctx.c.radius, ctx.b.radius))
     can_span = (undecided < ORDERED) & (hull < ctx.limit) & ((ctx.ulp > 0) | hull.equals(0))
-    return Register(value, (undecided > 0).select(can_span.select(hull, maximum(undecided, radius)), radius))
+    is_made_up = (undecided >= UNKNOWN) & (undecided < FAULT)  # then not even being unset is sure
+    taint = is_made_up.select(undecided, maximum(undecided, radius))
+    return Register(value, (undecided > 0).select(can_span.select(hull, taint), radius))
+
+
+@rule(Op.CANCEL_UNSET, 3)
+def cancel_unset(ctx: RuleContext) -> Register:
+    """In `old + (new - old) * 1`, a finite `old` leaves only a rounding error. See spirv/lerps.py."""
+    (_, radius), new, (weight, weight_radius) = ctx.a, ctx.b, ctx.c
+    cancels = (known_range(radius) > 0) & weight.equals(1) & (weight_radius < WEIGHT_ROUNDING)
+    cancelled = Register(new.value, maximum(new.radius, UNSURE + ctx.site))
+    return Register(*(cancels.select(*pair) for pair in zip(cancelled, ctx.a, strict=True)))
 
 
 @rule(Op.TAINT_IF, 2)

@@ -145,6 +145,7 @@ class Problem(IntEnum):
     # More that the interpreter finds
     NAN_DECIDES = 18  # as NAN
     NOT_UNIFORM = 19  # the index is detail, and limit in another invocation
+    NAN_COMPARED = 20  # as NAN, where a right shader may count on the comparison to fail
 
 
 class RaceCause(IntEnum):

@@ -9,18 +9,17 @@ from operator import and_
 
 from glports.cpu_reference.compiling.tracing import Vector
 from glports.cpu_reference.softgpu.instructions import COMPARISONS, Op
-from glports.cpu_reference.softgpu.interpreter.rules import Register, RuleContext
-from glports.cpu_reference.softgpu.taint import FAULT, INFINITE, IS_FINITE, IS_ZERO_TO_ONE, UNIT, UNSURE
+from glports.cpu_reference.softgpu.interpreter.rules import (
+    WEIGHT_ROUNDING,
+    Register,
+    RuleContext,
+    known_range,
+)
+from glports.cpu_reference.softgpu.taint import INFINITE, IS_FINITE, IS_ZERO_TO_ONE, UNSURE
 
 WEIGHTED = Op.MULTIPLY, Op.MULTIPLY_ADD, Op.MIX
 # These give a finite result for any finite operands, short of an overflow.
 KEEP_FINITE = *WEIGHTED, *COMPARISONS, Op.ADD, Op.SUBTRACT, Op.MIN, Op.MAX, Op.FLOOR, Op.ROUND, Op.SIN
-ROUNDING = 2.0**-16  # a weight of zero may have this radius, as 1 - 1 / n has for n = 1
-
-
-def known_range(radius: Vector) -> Vector:
-    """Return IS_FINITE or IS_ZERO_TO_ONE if a taint has it, or else 0."""
-    return (radius >= FAULT).select(radius - (radius * (1 / UNIT)).apply("floor") * UNIT, 0)
 
 
 def without_weightless(op: Op, ctx: RuleContext) -> RuleContext:
@@ -28,7 +27,7 @@ def without_weightless(op: Op, ctx: RuleContext) -> RuleContext:
 
     def stand_in(operand: Register, weight: Vector, radius: Vector) -> Register:
         known = known_range(operand.radius)
-        is_unused = (known > 0) & weight.equals(0) & (radius < ROUNDING)
+        is_unused = (known > 0) & weight.equals(0) & (radius < WEIGHT_ROUNDING)
         # The driver's result may keep a rounding error of the operand's size.
         own = known.equals(IS_ZERO_TO_ONE).select(2, UNSURE + ctx.site)
         return Register(is_unused.select(1, operand.value), is_unused.select(own, operand.radius))

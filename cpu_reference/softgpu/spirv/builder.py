@@ -189,6 +189,7 @@ class Builder:
         self.emitted = 0
         self.registers: dict[tuple[Constant, float], int] = {}  # with the sign, since -0.0 equals 0.0
         self.constants: dict[int, Constant] = {}  # by register
+        self.definitions: dict[int, IRInstruction] = {}  # of each temporary
         self.loads: set[int] = set()  # the registers that were loaded from a buffer
         self.sites: dict[Site, int] = {Site(0): 0}
 
@@ -242,6 +243,7 @@ class Builder:
         """Append an instruction whose result goes to a new temporary, and return that."""
         result = Scalar(self, FIRST_TEMPORARY + self.emitted, kind)
         self.emit(op, *operands, to=result.register, kind=kind, **fields)
+        self.definitions[result.register] = self.blocks[-1].instructions[-1]
         return result
 
     def forget(self, first: int, count: int, origin: int) -> None:

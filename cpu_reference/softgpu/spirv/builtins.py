@@ -14,6 +14,7 @@ from glports.cpu_reference.bounded import allowances
 from glports.cpu_reference.bounded.allowances import ULP
 from glports.cpu_reference.softgpu.instructions import Derivative, Kind, Op
 from glports.cpu_reference.softgpu.program import Origin
+from glports.cpu_reference.softgpu.spirv import lerps
 from glports.cpu_reference.softgpu.spirv.builder import Operand, Scalar
 
 Value: TypeAlias = list[Scalar]  # a vector, or a matrix column after column
@@ -208,7 +209,8 @@ CONVERSIONS: dict[str, Callable[[Kind, Scalar], Scalar]] = {
     "Bitcast": bitcast,
 }
 COMPONENTWISE: dict[str, Callable[..., Any]] = {
-    "FAdd IAdd": operator.add,
+    "FAdd": lerps.add,
+    "IAdd": operator.add,
     "FSub ISub": operator.sub,
     "FMul IMul VectorTimesScalar MatrixTimesScalar": operator.mul,
     "FNegate SNegate": operator.neg,

@@ -103,9 +103,8 @@ class Handle(NamedTuple):
         at = [each + offset[axis] if axis < len(offset) else each for axis, each in enumerate(at)]
         for sample in options.get("sample", []):
             count = self.query_property(Property.SAMPLES)
-            count = count.equals(0).select(
-                sample + 1, count
-            )  # an incomplete texture has none, and reads as black
+            # An incomplete texture has no samples, and reads as black.
+            count = count.equals(0).select(sample + 1, count)
             checked_index(f"the samples of {self.uniform.name}", sample, count, None, 1)
         return self.look_up(Lookup.FETCH, [*self.xyz(at), self.zero, *options.get("lod", [])])
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference.softgpu.instructions import Atomic, Derivative, Kind, Op, Space
+from glports.cpu_reference.softgpu.instructions import ENDS_LOOP, Atomic, Derivative, Kind, Op, Space
 from glports.cpu_reference.softgpu.program import Member, Origin, Program, Site, Stage, Unsupported
 from glports.cpu_reference.softgpu.spirv import builtins, images
 from glports.cpu_reference.softgpu.spirv.assemble import assemble
@@ -17,7 +17,7 @@ from glports.cpu_reference.softgpu.spirv.builtins import Value
 from glports.cpu_reference.softgpu.spirv.images import Handle
 from glports.cpu_reference.softgpu.spirv.interface import StageInterface
 from glports.cpu_reference.softgpu.spirv.module import GLSL_FUNCTIONS, Module, SpirvInstruction, Type
-from glports.cpu_reference.softgpu.spirv.nan_tests import NanTests
+from glports.cpu_reference.softgpu.spirv.nan_tests import NanTests, expect_tested_nans
 from glports.cpu_reference.softgpu.spirv.pointers import InMemory, InRegisters, Pointer
 from glports.cpu_reference.softgpu.spirv.uniformity import UniformIndices, loop_headers_in
 from glports.cpu_reference.softgpu.spirv.variables import Variables
@@ -54,7 +54,10 @@ def translate(
     builder = Builder()
     variables = Variables(builder, module, source, layout)
     interface = StageInterface(variables, source, patch_vertices)
-    Translator(interface, source, traced).call(module.main, [], None)
+    translator = Translator(interface, source, traced)
+    translator.call(module.main, [], None)
+    if translator.tested:
+        expect_tested_nans(builder, translator.tested)
     interface.finish()
     builder.emit(Op.END)
     instructions = [each for block in builder.blocks for each in block.instructions]
@@ -79,6 +82,7 @@ class Translator:
         self.results: dict[int, Any] = {}  # by id: a Value, a Pointer or a Handle
         self.types: dict[int, Type] = {key: of for key, (of, _) in module.constants.items()}
         self.nan_tests = NanTests(module)
+        self.tested: list[int] = []  # the registers that are tested for NaN
         self.uniformity = UniformIndices(self.variables, source)
         self.loop_lines = {n for n, line in enumerate(source.split("\n"), 1) if LOOP.search(line)}
         with np.errstate(over="ignore"):
@@ -216,6 +220,13 @@ class Translator:
         [condition] = self[words[0]]
         self.trace("the condition", [condition])
         if instruction.name == "BranchConditional":
+            comparison = builder.definitions.get(condition.register)
+            if (
+                comparison
+                and comparison.op in (Op.LESS, Op.LESS_EQUAL)
+                and self.uniformity.ends_loop(words[2])
+            ):
+                comparison.n = comparison.n or ENDS_LOOP
             builder.branch(condition, blocks[words[1]], blocks[words[2]], self.can_hang)
             return
         for case, label in zip(words[2::2], words[3::2], strict=True):
@@ -245,7 +256,9 @@ class Translator:
             self.interface.end_primitive(self[words[0]][0] if words else self.builder.constant(0))
         else:
             of = self.types[words[1]] = self.module.types[words[0]]
-            self.builder.expects_nan = self.nan_tests.counts_on_ieee or words[1] in self.nan_tests.expecting
+            self.builder.expects_nan = words[1] in self.nan_tests.expecting
+            if words[1] in self.nan_tests.tests:
+                self.tested += [each.register for operand in words[2:] for each in self[operand]]
             self.results[words[1]] = self.expression(name, of, words[2:])
 
     def store(self, pointer: Pointer, value: Value) -> None:
@@ -297,7 +310,7 @@ class Translator:
             both = builtins.evaluate(name, [], [self[words[0]]])
             self.store(self[words[1]], both[of.size :])
             return both[: of.size]
-        if name == "FDiv" and self.nan_tests.counts_on_ieee:
+        if name == "FDiv" and self.nan_tests.tests:
             name = "IeeeDiv"
         if name.startswith(("DPd", "Fwidth")):
             self.interface.warn_after_discard()

@@ -53,9 +53,12 @@ class UniformIndices:
     def count_iteration(self) -> None:
         self.builder.emit(Op.SET, self.iterations + 1, to=self.iterations.register)
 
+    def ends_loop(self, label: int) -> bool:
+        return bool(self.loops) and self.loops[-1][0] == label
+
     def end_loop(self, label: int) -> None:
         """End the innermost loop, if this is the label at which it does."""
-        if self.loops and self.loops[-1][0] == label:
+        if self.ends_loop(label):
             self.loops.pop()
 
     def part(self, pointer: Pointer, index: Scalar) -> Pointer:

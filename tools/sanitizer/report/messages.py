@@ -58,7 +58,7 @@ EXTRAPOLATED = (
     "so that its varyings are taken outside it"
 )
 BY_VALUES = FindingKind.UNDEFINED, FindingKind.NOT_FINITE, FindingKind.OUT_OF_RANGE
-NANS = Problem.NAN, Problem.COPIED_NAN, Problem.NAN_DECIDES
+NANS = Problem.NAN, Problem.COPIED_NAN, Problem.NAN_DECIDES, Problem.NAN_COMPARED
 FOR_RACES = "write to another buffer than you read, or use an atomic"
 FOR_GROUPS = "write to another buffer than you read, use an atomic, or split the work into two dispatches"
 
@@ -241,6 +241,8 @@ class Messages:
         where = self.on_line(fault.other_at, fault.at)
         if fault.problem == Problem.NAN_DECIDES and self.site(fault.at).usage != ValueUse.BRANCH:
             used = f"decides a value that {used}"
+        if fault.problem == Problem.NAN_COMPARED:
+            used = "is compared. GLSL does not promise IEEE's answer for that"
         is_error = fault.problem in (Problem.NAN, Problem.NAN_DECIDES) and source.origin != Origin.BITCAST
         cure = filled_at = None
         if fault.problem == Problem.INFINITY:
