@@ -4,9 +4,9 @@ import numpy as np
 
 from glports.cpu_reference.pixels.coverage import BACK, FRONT
 from glports.cpu_reference.softgpu.pipeline.snapshot import FILL, RasterState
-from glports.cpu_reference.softgpu.pipeline.vertices import Primitives
+from glports.cpu_reference.softgpu.pipeline.vertices import Primitives, Vertices
 from glports.cpu_reference.softgpu.program import is_within
-from glports.cpu_reference.softgpu.taint import INFINITE, MIN_TAINT
+from glports.cpu_reference.softgpu.taint import FAULT, MIN_TAINT
 
 
 def facing_of(triangles: Primitives, state: RasterState, position: list[int]) -> tuple[np.ndarray, ...]:
@@ -39,11 +39,12 @@ def survivors(primitives: Primitives, state: RasterState, position: list[int]) -
     return ~is_dropped
 
 
-def lacks_value(primitives: Primitives, names: list[str]) -> bool:
-    """Say whether some vertex has a fault in one of these outputs, or in a built-in that the shader sets."""
-    vertices = primitives.vertices
-    return any(vertices.row(name) is None for name in names) or any(
-        row[1].max() >= INFINITE
-        for row, slot in zip(vertices.table, vertices.program.outputs, strict=False)
-        if slot.name in names or (slot.site and slot.name.startswith("gl_"))
-    )
+def worst_radius(vertices: Vertices, names: list[str]) -> float:
+    """Return the worst radius or taint of these outputs, and of the built-in ones that the shader sets."""
+    slots = vertices.program.outputs
+    if not {slot.name for slot in slots}.issuperset(names):
+        return FAULT
+    rows = [
+        n for n, slot in enumerate(slots) if slot.name in names or (slot.site and slot.name.startswith("gl_"))
+    ]
+    return vertices.table[rows, 1].max(initial=0)

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from glports.cpu_reference.softgpu.pipeline.clipping import facing_of, lacks_value, survivors
+from glports.cpu_reference.softgpu.pipeline.clipping import facing_of, survivors, worst_radius
 from glports.cpu_reference.softgpu.pipeline.fragments import FragmentStage, PrimitiveGroup
-from glports.cpu_reference.softgpu.pipeline.ordering import has_atomics, note_order
+from glports.cpu_reference.softgpu.pipeline.ordering import note_order
 from glports.cpu_reference.softgpu.pipeline.outcome import Outcome, Statistic
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
 from glports.cpu_reference.softgpu.pipeline.snapshot import FILL, LINE, POINT, Draw, RasterState
@@ -22,7 +22,7 @@ from glports.cpu_reference.softgpu.pipeline.vertices import (
     skip_if_unbounded,
 )
 from glports.cpu_reference.softgpu.program import Stage, is_within
-from glports.cpu_reference.softgpu.taint import MIN_TAINT
+from glports.cpu_reference.softgpu.taint import INFINITE, MIN_TAINT
 
 WORTH_THREADS = 1 << 15  # pixels
 SAMPLED_BANDS = 16
@@ -53,15 +53,17 @@ class RasterisationStage:
         )
         needs_size = are_points and state.point_size is None
         used = primitives.corners
-        if lacks_value(primitives, ["gl_Position", *clip_names, *["gl_PointSize"] * needs_size]):
+        worst = worst_radius(vertices, ["gl_Position", *clip_names, *["gl_PointSize"] * needs_size])
+        if worst >= INFINITE:
             used = used[survivors(primitives, state, position)]
-        require_set(outcome, vertices, position, used)
-        self.note_order(vertices, used)
+        if worst >= MIN_TAINT:
+            require_set(outcome, vertices, position, used)
+            self.note_order(vertices, used)
+            widest_radii = vertices.table[position, 1].max(axis=0)
+            skip_if_unbounded(outcome, widest_radii[used], SkipReason.UNBOUNDED_POSITION)
         if outcome.positions is None:
             columns = np.unique(primitives.corners[:MOST_POSITIONS])
             outcome.positions = vertices.table[position, 0][:, columns].T
-        widest_radii = vertices.table[position, 1].max(axis=0)
-        skip_if_unbounded(outcome, widest_radii[used], SkipReason.UNBOUNDED_POSITION)
         clips = [require_output(outcome, vertices, name, 1, used) for name in clip_names]
         primitives = self.apply_cull_distances(primitives, used)
         is_back = None
@@ -111,7 +113,7 @@ class RasterisationStage:
 
     def note_order(self, vertices: Vertices, used: np.ndarray) -> None:
         """Note whether the order of atomics decides what is drawn, by any built-in output."""
-        for row, slot in enumerate(vertices.program.outputs if has_atomics(self.outcome) else ()):
+        for row, slot in enumerate(vertices.program.outputs):
             if slot.name.startswith("gl_"):
                 note_order(self.outcome, vertices.table[row, 1, used])
 
