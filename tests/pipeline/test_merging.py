@@ -6,7 +6,7 @@ from OpenGL import GL
 
 from glports.cpu_reference.softgpu.pipeline.outcome import Statistic
 from glports.tools.system import glslang
-from pipeline.scene import agreeing, cover, framebuffer, gl, scattered, triangles, use, watched
+from pipeline.scene import agreeing, cover, feed, framebuffer, gl, scattered, triangles, use, watched
 
 FUNCTIONS = ["LESS", "LEQUAL", "GREATER", "GEQUAL", "NOTEQUAL", "ALWAYS"]
 
@@ -46,6 +46,22 @@ def test_a_depth_that_is_offset_or_written(depth):
         GL.glEnable(GL.GL_POLYGON_OFFSET_FILL)
         GL.glPolygonOffset(0.2, 300)
         triangles(scattered())
+
+
+@pytest.mark.parametrize(("units", "is_drawn"), [(-64, True), (0, False), (64, False)])
+def test_a_decal_whose_offset_is_within_the_bound_of_its_depth(units, is_drawn):
+    with watched() as report:
+        framebuffer()
+        use()
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        # A near plane of 0.0001 leaves the depths so close to 1.
+        feed([(x * w, y * w, w - 2e-4, w) for x, y, w in ((-1, -1, 2), (1, -1, 2), (0, 1, 3))], np.eye(3))
+        triangles(3)
+        GL.glEnable(GL.GL_POLYGON_OFFSET_FILL)
+        GL.glPolygonOffset(np.sign(units), units)
+        triangles(3)
+    counts = report.runs[-1].outcome.statistics
+    assert report.errors == [] and counts[Statistic.PASSED] == is_drawn * counts[Statistic.FRAGMENTS]
 
 
 @pytest.mark.parametrize("operation", ["ZERO", "REPLACE", "INCR", "DECR", "INVERT", "INCR_WRAP", "DECR_WRAP"])

@@ -102,9 +102,8 @@ class FragmentStage:
             rows, is_float32=not is_exact, origin=origin, point_sign=point_sign, unbounded=UNSURE
         )
 
-        self.sample_inputs: list[list[tuple[int, float]]] = [
-            []
-        ]  # for each run of a fragment: rows and values
+        # For each run of a fragment: the rows of the inputs that say which sample it is, and their values.
+        self.sample_inputs: list[list[tuple[int, float]]] = [[]]
         if program and draw.framebuffer.sample_positions:
             self.set_up_samples(program.inputs)
         self.has_atomics = has_atomics(outcome)
@@ -182,6 +181,7 @@ class FragmentStage:
             each.depth_range = (near, far - near) if state.near == 0 else ((near + far) / 2, (far - near) / 2)
             each.offset = factor, units * max(depth.format.steps[0] if depth else 0, 2.0**-24), clamp
             each.provoking = 0 if self.draw.first_provokes else corners - 1
+        self.merger.offset = (units or factor) * (self.merger.depth_row < 0)
         self.merger.layer = group.layer
         self.merger.depths = (min(near, far), max(near, far)) if state.clamps_depth else (0, 1)
 

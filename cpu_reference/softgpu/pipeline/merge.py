@@ -47,6 +47,7 @@ class OutputMerger(Struct):
     depth_function: int
     writes_depth: bool
     depths: Annotated[Any, float, 2]  # that a fragment's is clamped to
+    offset: float  # its sign is that of the polygon offset
     stencil: Annotated[Any, View]
     faces: Annotated[Any, int, 2 * FACE]
     is_two_sided: bool
@@ -149,9 +150,10 @@ def depth_test(merger: OutputMerger, r: Rasteriser, lane: int, covered: int, z: 
         is_close = abs(z - held) <= radius + view.error * (merger.slack > 0.0)
         is_open = merger.slack > 0.0 and abs(z - held) <= radius + held_radius + view.error
         # The depth that the driver left there may well be this very surface's, from an earlier pass.
+        # Then the polygon offset decides, however small it is beside the bound.
         is_from_earlier_draw = not view.touched[word] & state.WAS_WRITTEN
         if is_close and radius < MIN_TAINT and is_from_earlier_draw and (0 < held < 1 or function & EQUAL):
-            passes = function & EQUAL != 0
+            passes = function & EQUAL != 0 or holds(function, merger.offset, 0.0)
         if held_radius >= FAULT:
             merger.never_filled[0] += covered & OURS
             passes = True
