@@ -64,6 +64,18 @@ def test_a_decal_whose_offset_is_within_the_bound_of_its_depth(units, is_drawn):
     assert report.errors == [] and counts[Statistic.PASSED] == is_drawn * counts[Statistic.FRAGMENTS]
 
 
+def test_a_gentle_slope_in_a_depth_of_16_bits():
+    """softpipe drifts by more than the bound here, and that is told as a known fault."""
+    with watched() as report:
+        framebuffer(depth="DEPTH_COMPONENT16")
+        use()
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        feed([(x, y, 0.7 + 0.002 * x) for x, y in ((-1, -1), (3, -1), (-1, 3))], np.eye(3))
+        triangles(3)
+    assert report.errors == [] and report.compared
+    assert len(report.warnings) == (GL.glGetString(GL.GL_RENDERER) == b"softpipe")
+
+
 @pytest.mark.parametrize("operation", ["ZERO", "REPLACE", "INCR", "DECR", "INVERT", "INCR_WRAP", "DECR_WRAP"])
 @pytest.mark.parametrize("place", range(3))
 def test_stencil_operations(operation, place):

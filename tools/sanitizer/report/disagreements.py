@@ -28,6 +28,8 @@ from glports.tools.sanitizer.snapshot.readback import WINDOW
 LOOP_CAP = 65_535  # of llvmpipe in Mesa 22, see docs/check.md
 MOST_NANS = 1000  # of one store, whose origins are looked at
 SRGB_WINDOW = "The driver converts the window's colours to sRGB, though it reports the window as linear"
+DRIFTING_DEPTH = "softpipe truncates the slope of a 16-bit depth, which so drifts by up to a step a pixel"
+SOFTPIPE_SPAN = 32  # pixels, after which it works the depth out afresh
 UNOWNED = "a window need not own all its pixels, as when it is covered or partly off the screen"
 
 
@@ -41,7 +43,7 @@ def first_writer(outcome: Outcome, tracker: Tracker, words: np.ndarray) -> tuple
     return invocation_of(outcome, int(writers[0])) if writers[0] else None, len(np.unique(writers))
 
 
-def with_known_faults(outcome: Outcome) -> Iterator[tuple[str, Draw]]:
+def with_known_faults(outcome: Outcome, renderer: str) -> Iterator[tuple[str, Draw]]:
     """Yield each known fault of drivers that could show in a draw, and the draw with that fault built in."""
     draw = outcome.snapshot
     if not (isinstance(draw, Draw) and (state := draw.rasterising)):
@@ -53,6 +55,9 @@ def with_known_faults(outcome: Outcome) -> Iterator[tuple[str, Draw]]:
     if framebuffer.is_window and framebuffer.allows_srgb:
         colours = tuple(each._replace(encodes_srgb=True) for each in framebuffer.colours)
         yield SRGB_WINDOW, replace(draw, framebuffer=replace(framebuffer, colours=colours))
+    if renderer == "softpipe" and (depth := framebuffer.depth) and depth.format.name == "DEPTH_COMPONENT16":
+        depth = depth._replace(format=depth.format._replace(error=SOFTPIPE_SPAN * depth.format.steps[0]))
+        yield DRIFTING_DEPTH, replace(draw, framebuffer=replace(framebuffer, depth=depth))
 
 
 class DriverComparison:
@@ -158,7 +163,8 @@ class DriverComparison:
 
     def report_known_fault(self, report: Report) -> bool:
         """Report the known fault with which all the values agree, and return whether there is one."""
-        for what, draw in with_known_faults(self.outcome) if self.outcome.fraction_run == 1 else ():
+        renderer = self.messages.command.call.context.renderer
+        for what, draw in with_known_faults(self.outcome, renderer) if self.outcome.fraction_run == 1 else ():
             if not self.still_wrong(self.run_lenient(draw)):
                 message, place = f"a known fault of the driver's: {what}", self.messages.command.call.place
                 report.add(Finding(FindingKind.DISAGREES, Severity.WARNING, message, place))
