@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from OpenGL import GL
 from sanitizer.contexts import COMPATIBLE, ES, other_context
-from sanitizer.rig import buffer_of, program_of
+from sanitizer.rig import buffer_of, program_of, require_extension
 
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
 from pipeline.scene import agreeing, cover, framebuffer, scattered, triangles, watched
@@ -75,6 +75,17 @@ def test_each_version(version, opengl):
     assert [(each.kind, "ROOT" in each.place.text, each.file == __file__) for each in report.errors] == [
         ("undefined", True, True)
     ]
+
+
+@pytest.mark.parametrize("encodes", [True, False])
+def test_opengl_es_encodes_srgb_until_that_is_disabled(encodes):
+    with other_context(ES), agreeing(within=0.1, share=0.6):
+        if not encodes:
+            require_extension("GL_EXT_sRGB_write_control")
+            GL.glDisable(GL.GL_FRAMEBUFFER_SRGB)
+        framebuffer("SRGB8_ALPHA8")
+        link(OLD[0], "varying mediump vec4 sample; void main() { gl_FragColor = sample; }")
+        triangles(cover())
 
 
 def test_a_context_of_opengl_es():

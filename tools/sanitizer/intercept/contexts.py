@@ -16,7 +16,7 @@ NEVER = 9, 9  # a version that no driver has
 FEATURES = {
     "framebuffers": ((3, 0), (2, 0), "ARB_framebuffer_object"),
     "OpenGL 3": ((3, 0), (3, 0), ""),
-    "sRGB framebuffers": ((3, 0), NEVER, "ARB_framebuffer_sRGB EXT_framebuffer_sRGB"),
+    "sRGB framebuffers": ((3, 0), NEVER, "ARB_framebuffer_sRGB EXT_framebuffer_sRGB EXT_sRGB_write_control"),
     "captures": ((3, 0), (3, 0), "EXT_transform_feedback"),
     "uniform blocks": ((3, 1), (3, 0), "ARB_uniform_buffer_object"),
     "primitive queries": ((3, 0), (3, 2), "EXT_transform_feedback"),

@@ -212,7 +212,7 @@ def framebuffer_of(
         depth if is_enabled("DEPTH_TEST") else None,
         stencil if is_enabled("STENCIL_TEST") else None,
     )
-    allows_srgb = context.is_es or (context.has("sRGB framebuffers") and is_enabled("FRAMEBUFFER_SRGB"))
+    allows_srgb = is_enabled("FRAMEBUFFER_SRGB") if context.has("sRGB framebuffers") else context.is_es
     colours = []
     for index, each in attached.items():
         if any(mask := colour_mask(context, index)):
