@@ -107,26 +107,49 @@ def test_later_draws_read_only_their_rectangles_and_compare_as_much(kind, conver
     assert counts[0] == counts[1] > 5000
 
 
-def test_a_texture_is_read_once_for_many_draws(monkeypatch):
+def test_a_texture_is_read_twice_for_many_draws(monkeypatch):
     with sanitizing():
         draw, reads, get_image = scene(), [], FROM_C.glGetTexImage
         monkeypatch.setattr(FROM_C, "glGetTexImage", lambda *given: reads.append(given) or get_image(*given))
         for number in range(DRAWS):
             draw(number)
-    assert len(reads) == 1
+    assert len(reads) == 2  # for the first draw, and after the last
 
 
-@pytest.mark.parametrize("binding", [GL, FROM_C], ids=["from Python", "from C"])
-@pytest.mark.parametrize(("texel", "kinds"), [(0.81, []), (-1, ["undefined"])])
-def test_a_texture_that_changes_between_draws_is_read_again(binding, texel, kinds):
+def report_of_a_change(binding, before, after):
     with sanitizing() as watcher:
         draw = scene()
+        fill(GL, before)
         GL.glDisable(GL.GL_DEPTH_TEST)
-        for number in range(4):
+        for number in range(5):
             if number == 3:
-                fill(binding, texel)
+                fill(binding, after)
             draw(number)
-    assert ([each.kind for each in watcher.report.found.values()], watcher.report.not_run) == (kinds, [])
+    return watcher.report
+
+
+@pytest.mark.parametrize(("texel", "kinds"), [(0.81, []), (-1, ["undefined"])])
+def test_a_texture_that_is_uploaded_between_draws_is_read_again(texel, kinds):
+    report = report_of_a_change(GL, 0.25, texel)
+    assert ([each.kind for each in report.found.values()], report.not_run) == (kinds, [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(0.25, 0.81), (0, 1e-20)], ids=["seen", "unseen in the pixels"]
+)
+def test_a_texture_that_c_changes_between_draws_is_no_pass_and_no_disagreement(before, after):
+    report = report_of_a_change(FROM_C, before, after)
+    assert not report.found
+    assert "a call from C" in report.not_run[0]
+
+
+def test_a_texture_that_c_enlarges_is_not_read_back_into_too_small_an_array():
+    with sanitizing() as watcher:
+        draw = scene()
+        draw(0), draw(1)
+        texels = np.zeros((2048, 2048), "f4")
+        FROM_C.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_R32F, 2048, 2048, 0, GL.GL_RED, GL.GL_FLOAT, texels)
+    assert not watcher.report.found
 
 
 def test_a_fault_is_not_reported_of_texels_that_c_has_replaced():

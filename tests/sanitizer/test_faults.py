@@ -29,7 +29,9 @@ def test_a_fault_is_named_by_its_kind_and_its_lines(name):
     errors = report_of(text).errors
     own = [each for each in errors if each.kind == name.partition(":")[0]]
     assert own, errors
-    assert {place.text for each in own for place in (each.place, each.other_place) if place} == marked, own
+    assert {
+        place.compiled or place.text for each in own for place in (each.place, each.other_place) if place
+    } == marked, own
     assert all(each.invocation and each.count and each.cure for each in own)
     assert "disagrees" not in {each.kind for each in errors}
 

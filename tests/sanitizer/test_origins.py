@@ -48,7 +48,7 @@ def test_a_line_is_found_in_a_module_though_an_opened_file_has_a_similar_one(sou
 
 def test_a_rewritten_line_is_quoted_as_its_file_has_it_and_as_it_was_compiled(source):
     place = source([line.replace("edge(", "edge_2(") for line in MAIN]).place(len(HELPERS) + 2)
-    quoted, compiled = map(str.strip, place.text.splitlines())
+    quoted, compiled = map(str.strip, place.quotation.splitlines())
     assert (Path(place.file).name, place.line, quoted) == ("library.py", 3, MAIN[1])
     assert compiled == "compiled as: float cover = edge_2(distance);"
 

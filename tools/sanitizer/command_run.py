@@ -109,7 +109,7 @@ class CommandRun:
             except Exception as error:  # the command may still have to be withheld
                 command.not_run.append(f"{self.call}: {findings.describe_failure(error)}")
         if not self.keeps_texels_current:
-            command.memory.cache.check_partial_updates()
+            command.memory.cache.check_trusted()
         if reason := self.reason_to_withhold():
             self.withhold(reason)
         self.stale_from = self.accesses.stale_input()
@@ -138,6 +138,7 @@ class CommandRun:
                 plan.read_whole()
         if was_out_of_date:
             self.outcome = self.from_cache(snapshot, options) or run(snapshot, options)
+        self.command.memory.note_trust(self.call.place)
 
     def pipeline_options(self) -> Options:
         settings = self.settings
@@ -178,7 +179,7 @@ class CommandRun:
         self.call.is_withheld = True
         self.report.note_withheld(f"{self.call}: {reason}")
 
-    def report_faults(self) -> None:
+    def report_outcome(self, outcome: Outcome) -> None:
         report = self.report
         nan_sources = FindingKind.NOT_FINITE, FindingKind.UNDEFINED
         found = self.messages.findings(knows_of_nans=any(each.kind in nan_sources for each in report.errors))
@@ -186,10 +187,6 @@ class CommandRun:
         # Errors come first, since a warning on the same lines is then left out.
         for _, finding in sorted(self.findings, key=lambda each: not each[1].is_error):
             report.add(finding)
-
-    def report_outcome(self, outcome: Outcome) -> None:
-        report = self.report
-        self.report_faults()
         for traced in outcome.traces:
             lines = lines_of(Sites(outcome, self.command.place), traced, bool(self.settings.variables))
             report.add_trace([f"{self.call}, in the {traced.stage} shader:", *lines])
@@ -336,10 +333,9 @@ class CommandRun:
             for store in driver_words if outcome.fraction_run < 1 else ():
                 outcome.trackers[store].write_taint = UNSURE
             comparison = self.comparison_with(driver_words)
+            # If a texture was out of date, the cache reports that, and the difference is no disagreement.
             if comparison.differs and memory.refresh(memory.sources.keys() - stores):
-                self.outcome, self.cache_key = run(outcome.snapshot, outcome.options), b""
-                self.report_faults()
-                comparison = self.comparison_with(driver_words)
+                self.cache_key = b""
             unset |= {store for store, verdict in comparison.by_store.items() if verdict.has_unset}
             is_racy = any(fault.problem == Problem.SELF_ORDERED for fault, _ in self.findings)
             if is_racy or any(finding.is_error for _, finding in self.findings):

@@ -141,7 +141,7 @@ class Finding:
         lines = [f"{self.place}: {self.severity}: {self.kind}: {self.message}"]
         for place in sorted({each for each in (self.place, self.other_place) if each and each.text}):
             elsewhere = "" if place.file == self.file else f"    ({place.file})"
-            lines.append(f"{place.line:>6} | {place.text.strip()}{elsewhere}")
+            lines.append(f"{place.line:>6} | {place.quotation}{elsewhere}")
         if self.invocation:
             is_pixel = self.stage == str(Stage.FRAGMENT)
             first = f"at pixel {self.invocation[:2]}" if is_pixel else f"in invocation {self.invocation}"

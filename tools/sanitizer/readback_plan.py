@@ -2,7 +2,8 @@
 
 The CPU runs a draw first, so the rectangle that it covers is known before the driver has it. That part of
 each attachment is read before the draw, to confirm the cache, and after it, to be compared. A reused texture
-is read again only where a finding would rest on it, or where no comparison would show it to be out of date.
+is read again at once where a finding or a disagreement would rest on it. Whatever is left on trust is read
+back when the series of commands ends.
 """
 
 from dataclasses import dataclass, field
@@ -70,7 +71,7 @@ class ReadbackPlan:
     def read_after(self, store: Store) -> np.ndarray | None:
         """Return a store's words as the driver has left them, if it will give them back."""
         if part := self.parts.get(store):
-            part.image.update(part.rectangle, part.read, self.command.call.place)
+            part.image.update(part.rectangle, part.read)
             return part.image.words
         read = self.command.memory.sources[store].read
         return read() if read else None

@@ -14,7 +14,7 @@ from glports.cpu_reference.pixels.coverage import Fate
 from glports.cpu_reference.softgpu.interpreter.runner import RunMode
 from glports.cpu_reference.softgpu.interpreter.state import Problem
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
-from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle, Snapshot, Store
+from glports.cpu_reference.softgpu.pipeline.snapshot import NOWHERE, Rectangle, Snapshot, Store
 from glports.cpu_reference.softgpu.pipeline.trackers import Trackers, stores_of
 from glports.cpu_reference.softgpu.program import Origin, Site, Stage, Unsupported
 from glports.cpu_reference.softgpu.taint import SITES, UNIT
@@ -123,7 +123,7 @@ class Outcome:
         self.traces: list[Traced] = []
         self.statistics: Counter[Statistic] = Counter()
         self.positions: np.ndarray | None = None  # in clip space, of the first few thousand primitives
-        self.covered = Rectangle(range(0), range(0))  # no fragment lies outside it
+        self.covered = NOWHERE  # no fragment lies outside it
         self.history: list[np.ndarray] = []  # of the traced pixel: rows of merge.LOG_WIDTH numbers
         self.captured = [0] * 4  # vertices, in each stream
         self.lock = threading.Lock()

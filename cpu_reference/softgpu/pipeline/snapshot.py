@@ -68,6 +68,9 @@ class Rectangle(NamedTuple):
         return cls(range(extent[0]), range(extent[1] * extent[2]))
 
 
+NOWHERE = Rectangle(range(0), range(0))
+
+
 class Level(NamedTuple):
     """One mipmap level of a texture or an attachment. Layers and a cube's faces count as depth."""
 

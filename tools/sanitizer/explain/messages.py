@@ -83,7 +83,7 @@ def cause_lines(cause: Cause) -> Iterator[str]:
     place = cause.place
     yield ": ".join(filter(None, (str(place), cause.kind, cause.message)))
     linecache.checkcache(place.file)
-    if source := (place.text or linecache.getline(place.file, place.line or 0)).strip():
+    if source := (place.quotation or linecache.getline(place.file, place.line or 0)).strip():
         yield f"{place.line:>6} | {source}"
     if cause.cure:
         yield f"    {cause.cure}"

@@ -37,6 +37,12 @@ class Place(NamedTuple):
     line: int | None = None
     text: str = ""
     library: Library = Library.NONE  # through which a line of Python made its call
+    compiled: str = ""  # a shader's line as the driver got it, if it was changed on its way
+
+    @property
+    def quotation(self) -> str:
+        as_compiled = f"\n         compiled as: {self.compiled.strip()}" if self.compiled else ""
+        return self.text.strip() + as_compiled
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file

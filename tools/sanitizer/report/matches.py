@@ -152,7 +152,7 @@ def describe_origin(known: np.void, history: Float64History) -> str:
     if not known["place"]:
         return "no shader that was run stored it"
     place = history.place(known["place"])
-    return f"stored by {place}: {place.text.strip()}" if place.text else f"stored by {place}"
+    return f"stored by {place}: {place.quotation}" if place.text else f"stored by {place}"
 
 
 def describe_blame(known: np.void, exact: float, is_possible: bool) -> str:

@@ -108,7 +108,7 @@ def lines_of(sites: Sites, traced: Traced, shows_every_visit: bool) -> Iterator[
             yield f"    … {skipped:,} more steps of loops. --watch shows them all"
         skipped = 0
         place = sites.place(int(rows[0][0]))
-        yield f"{place}: {place.text.strip()}"
+        yield f"{place}: {place.quotation}"
         values = list(values_in(sites, rows))
         if not shows_every_visit and len(values) > 2 * MOST_VISITS:  # a whole loop on one line
             values[MOST_VISITS:-MOST_VISITS] = ["…"]

@@ -16,6 +16,7 @@ from glports.cpu_reference.softgpu.taint import VAGUE
 from glports.tools.sanitizer.findings import Violation
 from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.gl import constant
+from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.formats import ReadbackFormat
 from glports.tools.sanitizer.snapshot.interface import ActiveVariable
 from glports.tools.sanitizer.snapshot.readback import BUFFER, Key, size_of, words_of_buffer
@@ -146,7 +147,7 @@ class Memory:
                 return words
 
             cached = cache.reuse(image) if may_reuse else None
-            if cached and cached.updates and not read_part:  # a sampler may read any part
+            if cached and cached.arrays and not read_part:  # a sampler may read any part
                 cached = None
             words, validity = cached.words if cached else read_words(), None
             if is_direct:
@@ -176,6 +177,12 @@ class Memory:
         image = self.sources[store].image
         cached = self.cache.images.get(image) if image else None
         return cached if cached and cached.words is words else None
+
+    def note_trust(self, place: Place) -> None:
+        """Record that the command at `place` has been run with the images that were not read back."""
+        for store in self.reused:
+            if (image := self.sources[store].image) and (cached := self.cache.images.get(image)):
+                cached.trusted_since = cached.trusted_since or place
 
     def refresh(self, stores: Iterable[Store]) -> bool:
         """Read back those of the stores that were reused. Correct any that was wrong, and say if one was."""

@@ -27,7 +27,6 @@ NOT_SHADERS = (".py", ".pyc", ".kernel", ".spv", ".so", ".png", ".jpg", ".npy", 
 LOOKS_LIKE_GLSL = re.compile(r"void\s+main|#\s*version|\bgl_[A-Z]|\b(vec[234]|uniform|layout)\b")
 LIBRARIES = re.compile(r"[\\/](numba|numpy|llvmlite|_pytest|OpenGL)[\\/]")  # large, and unlikely to hold it
 SIMILAR = 0.7  # two lines that share this much count as the same, with a value filled in
-AS_COMPILED = "         compiled as: "  # it stands below a quoted line that was changed on its way
 NEIGHBOURS = 3  # lines on each side. A merely similar line counts only in a file that holds one of them
 
 # A file or a string literal that a shader may come from: each line without its spaces, and its place.
@@ -208,7 +207,7 @@ class ShaderSource:
                 else Place(f"<{self.stage} shader>", line, text)
             )
         if not (self.source_map or strip_spaces(text) in strip_spaces(place.text)):
-            text = f"{place.text}\n{AS_COMPILED}{text.strip()}"
+            return place._replace(compiled=text)
         return place._replace(text=text)
 
     @property

@@ -9,13 +9,12 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle
+from glports.cpu_reference.softgpu.pipeline.snapshot import NOWHERE, Rectangle
 from glports.tools.sanitizer.findings import Report
 from glports.tools.sanitizer.intercept.contexts import Context, current
 from glports.tools.sanitizer.intercept.functions import COMMANDS, Family
@@ -26,7 +25,7 @@ from glports.tools.sanitizer.snapshot.readback import WINDOW, Key, Unreadable
 
 MOST_CURRENT, MOST_EXPIRED = 1 << 30, 256 << 20  # bytes of words
 STRAY_CHANGE = (
-    "whatever changed an attachment outside all that is covered by the draws from {} on. "
+    "whatever else changed a texture or an attachment that the commands from {} on have used. "
     "That is a call from C, or else a fault of the driver's"
 )
 CHANGE_NO_TEXEL = frozenset().union(
@@ -64,23 +63,16 @@ class ImageId(NamedTuple):
 
 
 @dataclass(eq=False)
-class PartialUpdates:
-    """The draws into one attachment after each of which only the rectangle that it covers was read back."""
-
-    place: Place  # of the first
-    read_part: PartReader
-    last: Rectangle
-    # Two arrays take turns to hold the words, since a draw's snapshot needs those from before it.
-    arrays: list[np.ndarray] = field(default_factory=list)
-
-
-@dataclass(eq=False)
 class CachedImage:
     identity: ImageId
+    read: Callable[[], np.ndarray]
     words: np.ndarray
-    texels: np.ndarray | None  # that the words were converted from
-    updates: PartialUpdates | None = None
+    texels: np.ndarray | None  # that the words were converted from. None once a rectangle has been updated
+    trusted_since: Place | None = None  # the first command to have used it without reading all of it back
     known_digest: bytes = b""
+    # Two arrays take turns to hold updated words, since a draw's snapshot needs those from before it.
+    arrays: list[np.ndarray] = field(default_factory=list)
+    last_update: Rectangle = NOWHERE
 
     @property
     def digest(self) -> bytes:
@@ -97,21 +89,20 @@ class CachedImage:
         ours = self.identity.part_of(self.words, rectangle).reshape(-1)
         return not ours.size or np.array_equal(ours, self.identity.readback.words(read_part(rectangle)))
 
-    def update(self, rectangle: Rectangle, read_part: PartReader, place: Place) -> None:
+    def update(self, rectangle: Rectangle, read_part: PartReader) -> None:
         """Read a rectangle back. The array that held the words is left as it is until the next update."""
-        updates = self.updates = self.updates or PartialUpdates(place, read_part, rectangle)
         if not all(rectangle):
             return
         part_of, new_words = self.identity.part_of, self.identity.readback.words(read_part(rectangle))
         self.known_digest = xxh3_128_digest(self.digest + repr(rectangle).encode() + new_words.tobytes())
-        if len(updates.arrays) < 2:
+        if len(self.arrays) < 2:
             words = self.words.copy()
         else:
-            words = updates.arrays.pop(0)
-            part_of(words, updates.last)[:] = part_of(self.words, updates.last)
+            words = self.arrays.pop(0)
+            part_of(words, self.last_update)[:] = part_of(self.words, self.last_update)
         part_of(words, rectangle)[:] = new_words.reshape(len(rectangle.rows), len(rectangle.columns), -1)
-        updates.arrays.append(words)
-        self.words, self.texels, updates.last = words, None, rectangle
+        self.arrays.append(words)
+        self.words, self.texels, self.last_update = words, None, rectangle
 
 
 class TexelCache:
@@ -134,22 +125,15 @@ class TexelCache:
     def read(self, identity: ImageId, read: Callable[[], np.ndarray]) -> CachedImage:
         """Read all of an image back. If it has not changed, it need not be converted again."""
         texels, old = read(), self.images.get(identity)
-        if (
-            old
-            and not old.updates
-            and old.texels is not None
-            and np.array_equal(old.texels.view("u1"), texels.view("u1"))
-        ):
+        if old and old.texels is not None and np.array_equal(old.texels.view("u1"), texels.view("u1")):
             self.images.move_to_end(identity)
+            old.read, old.trusted_since = read, None
             return old
-        image = CachedImage(identity, identity.readback.words(texels), texels)
-        if old and old.updates:
-            if np.array_equal(old.words, image.words):
-                image.known_digest = old.known_digest
-            elif (
-                identity.key.kind != WINDOW and not image.is_cleared
-            ):  # as Qt's are, from C, before each frame
-                self.report.could_not_run(STRAY_CHANGE.format(old.updates.place))
+        image = CachedImage(identity, read, identity.readback.words(texels), texels)
+        if old and old.trusted_since and identity.key.kind != WINDOW:  # a window need not own its pixels
+            was_cleared = old.arrays and image.is_cleared  # as Qt's attachments are, before each frame
+            if not (was_cleared or np.array_equal(old.words, image.words)):
+                self.report.could_not_run(STRAY_CHANGE.format(old.trusted_since))
         self.drop(identity)
         self.images[identity] = image
         self.size += image.words.nbytes
@@ -158,7 +142,7 @@ class TexelCache:
 
     def shrink_to(self, size: int) -> None:
         for identity, image in list(self.images.items()) if self.size > size else ():
-            if self.size > size and not image.updates:
+            if self.size > size and not image.trusted_since:
                 self.drop(identity)
 
     def drop(self, identity: ImageId) -> None:
@@ -176,28 +160,25 @@ class TexelCache:
             self.context = call.context
 
     def check_and_expire(self) -> None:
-        context, has_updates = self.context, any(image.updates for image in self.images.values())
-        if has_updates and context and context is current() and not context.is_within_begin:
+        context, has_trusted = self.context, any(image.trusted_since for image in self.images.values())
+        if has_trusted and context and context is current() and not context.is_within_begin:
             with context.errors_hidden():
-                self.check_partial_updates()
+                self.check_trusted()
         self.expire()
 
-    def check_partial_updates(self) -> None:
-        """Read back each attachment of which only parts were, to see that the rest is unchanged.
-
-        A window is left out, since it need not own its pixels.
-        """
+    def check_trusted(self) -> None:
+        """Read back each image that commands have taken on trust, to see that it is as they took it to be."""
         for identity, image in list(self.images.items()):
-            if (updates := image.updates) and identity.key.kind != WINDOW:
+            if image.trusted_since and identity.key.kind != WINDOW:
                 with suppress(Unreadable):  # a call from C has deleted it
-                    self.read(identity, partial(updates.read_part, Rectangle.around(identity.extent)))
-            if self.images.get(identity) is image and image.updates:
+                    self.read(identity, image.read)
+            if self.images.get(identity) is image and image.trusted_since:
                 self.drop(identity)
 
     def expire(self) -> None:
         """Take no image to be current any longer. Keep only those whose conversion is worth saving."""
         for identity, image in list(self.images.items()):
-            if image.updates or image.texels is None or np.may_share_memory(image.texels, image.words):
+            if image.trusted_since or image.texels is None or np.may_share_memory(image.texels, image.words):
                 self.drop(identity)
         self.shrink_to(MOST_EXPIRED)
         self.current.clear()

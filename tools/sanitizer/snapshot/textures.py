@@ -187,7 +187,14 @@ def texels_of(context: Context, level: TextureLevel, get_image: Any = None) -> n
         return part_of(context, level, Rectangle.around(level.extent)).reshape(depth, height, width, -1)
     texels = np.empty((depth, height, width, readback.format.channels), readback.scalar)
     is_cube = level.target == GL.GL_TEXTURE_CUBE_MAP
+    if level.texture and not GL.glIsTexture(level.texture):
+        raise Unreadable(f"the texture {level.texture} has been deleted")
     with texture_bound(level.target, level.texture), tightly_packed(context):
+        # A call from C may have resized it since it was described, and the driver would overrun the array.
+        if (
+            now := describe_level(context, level.target, level.number, base=level)
+        ) and now.extent != level.extent:
+            raise Unreadable(f"the texture {level.texture} has been resized")
         for target, array in zip(FACES, texels, strict=True) if is_cube else [(level.target, texels)]:
             if not is_cube or level_query(target, level.number)("WIDTH") == width:
                 (get_image or GL.glGetTexImage)(int(target), level.number, *readback.for_reading, array)
