@@ -197,7 +197,7 @@ def sum_plain_texels(run: RunState, view: View, channels: int, blends: bool) -> 
         has_fraction = (least != np.floor(least)) | (greatest != np.floor(greatest))
         if not (abs(total) < math.inf and (has_fraction or least == greatest or not view.error)):
             return -1.0
-        scratch[SUM + channel], scratch[SPREAD + channel] = total, view.error * has_fraction
+        scratch[SUM + channel], scratch[SPREAD + channel] = total, view.error if has_fraction else 0.0
         scratch[LEAST + channel], scratch[GREATEST + channel] = least, greatest
     for n in range(count):
         heaviest = max(heaviest, run.texel_weights[n])

@@ -89,7 +89,7 @@ def parts_of(outcome: Outcome, draw: Draw) -> Iterator[Part]:
             ids = batch.first + np.arange(batch.size)
             restarts = np.empty(0, np.int64)
         patch = draw.patches.size if draw.patches else 0
-        starts, ends = np.r_[0, restarts + 1], np.r_[restarts, len(ids)]
+        starts, ends = np.concatenate([[0], restarts + 1]), np.concatenate([restarts, [len(ids)]])
         rows = assemble_primitives(draw.mode, starts, ends, draw.first_provokes, patch)
         if Stage.GEOMETRY not in draw.shaders and not patch:
             rows = without_adjacency(rows)

@@ -25,8 +25,19 @@ from glports.cpu_reference.softgpu.program import Stage, is_within
 from glports.cpu_reference.softgpu.taint import INFINITE, MIN_TAINT
 
 WORTH_THREADS = 1 << 15  # pixels
+FEW_TRIANGLES = 2048
 SAMPLED_BANDS = 16
 MOST_POSITIONS = 4096  # primitives whose positions the outcome keeps
+
+
+def screen_share(primitives: Primitives, position: list[int]) -> float:
+    """Estimate the share of the viewport that primitives cover. Unless they are a few triangles, say all."""
+    (count, corners), places = primitives.corners.shape, primitives.vertices.table[position, 0]
+    if corners < 3 or count > FEW_TRIANGLES or not (places[3].min() > 0 and places.max() < math.inf):
+        return 1.0
+    places = places[:2] / places[3]
+    sides = zip(places.min(axis=1).tolist(), places.max(axis=1).tolist(), strict=True)
+    return math.prod(max(min(last, 1) - max(first, -1), 0) / 2 for first, last in sides)
 
 
 class RasterisationStage:
@@ -62,7 +73,7 @@ class RasterisationStage:
             widest_radii = vertices.table[position, 1].max(axis=0)
             skip_if_unbounded(outcome, widest_radii[used], SkipReason.UNBOUNDED_POSITION)
         if outcome.positions is None:
-            columns = np.unique(primitives.corners[:MOST_POSITIONS])
+            columns = np.flatnonzero(np.bincount(primitives.corners[:MOST_POSITIONS].reshape(-1)))
             outcome.positions = vertices.table[position, 0][:, columns].T
         clips = [require_output(outcome, vertices, name, 1, used) for name in clip_names]
         primitives = self.apply_cull_distances(primitives, used)
@@ -97,16 +108,9 @@ class RasterisationStage:
         may_meet = shader and any(
             tracker.accesses is not None and not self.draw.capture for tracker in trackers.values()
         )
-        x, y, _, w = primitives.vertices.table[position, 0]
-        share = 1.0  # of the framebuffer, that a box around the triangles takes up
-        if (
-            primitives.corners.shape[1] == 3
-            and len(primitives.corners) < WORTH_THREADS // 16
-            and (w > 0).all()
-        ):
-            with np.errstate(all="ignore"):
-                share = np.ptp(np.clip(x / w, -1, 1)) * np.ptp(np.clip(y / w, -1, 1)) / 4
-        is_small = share * state.raster.width * state.raster.height < WORTH_THREADS
+        is_small = (
+            screen_share(primitives, position) * state.raster.width * state.raster.height < WORTH_THREADS
+        )
         is_sampled = self.outcome.options.budget < math.inf
         is_serial = may_meet or (shader and shader.program.writes) or is_small or is_sampled
         return 1 if is_serial else self.outcome.options.threads

@@ -113,7 +113,7 @@ def sampler_texture(memory: Memory, opaque: OpaqueUniform, unit: int) -> Texture
         return Texture(levels, unit=unit)
     sampler_object = integer(GL.GL_SAMPLER_BINDING) if context.has("samplers") else 0
     parameters = TextureParameters(context, opaque.target, sampler_object)
-    mipmaps, incompleteness = parameters.levels()
+    mipmaps, incompleteness = parameters.levels(memory.cache.mipmap_chains)
     message = f"{subject} is incomplete, so it reads as black: {incompleteness}"
     is_unbound = incompleteness is Incompleteness.UNBOUND
     misuse = Misuse(message, WAS_READ, reads_black=True, is_unbound=is_unbound) if incompleteness else None

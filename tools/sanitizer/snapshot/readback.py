@@ -28,6 +28,8 @@ class ObjectType(StrEnum):
     RENDERBUFFER = auto()
     WINDOW = auto()
 
+    __hash__ = str.__hash__  # Enum's is written in Python, and keys are hashed hundreds of times in a draw
+
 
 BUFFER, TEXTURE, RENDERBUFFER, WINDOW = ObjectType
 

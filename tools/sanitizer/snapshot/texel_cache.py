@@ -22,6 +22,7 @@ from glports.tools.sanitizer.intercept.hooks import Call
 from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.snapshot.formats import ReadbackFormat
 from glports.tools.sanitizer.snapshot.readback import WINDOW, Key, Unreadable
+from glports.tools.sanitizer.snapshot.textures import MipmapChains
 
 MOST_CURRENT, MOST_EXPIRED = 1 << 30, 256 << 20  # bytes of words
 STRAY_CHANGE = (
@@ -55,6 +56,9 @@ class ImageId(NamedTuple):
     key: Key
     readback: ReadbackFormat
     extent: tuple[int, int, int]
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
     def part_of(self, words: np.ndarray, rectangle: Rectangle) -> np.ndarray:
         """View a rectangle of the image's words as [row, column, channel]."""
@@ -114,6 +118,7 @@ class TexelCache:
         self.images: OrderedDict[ImageId, CachedImage] = OrderedDict()
         self.size = 0
         self.current: set[ImageId] = set()
+        self.mipmap_chains: MipmapChains = {}  # these too are current
         self.checked_programs: set[Hashable] = set()  # a draw of each has had all its rows read back
 
     def reuse(self, identity: ImageId) -> CachedImage | None:
@@ -182,4 +187,5 @@ class TexelCache:
                 self.drop(identity)
         self.shrink_to(MOST_EXPIRED)
         self.current.clear()
+        self.mipmap_chains.clear()
         self.checked_programs.clear()

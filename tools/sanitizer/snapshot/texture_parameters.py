@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-import numpy as np
-
 from glports.cpu_reference.softgpu.instructions import Kind
 from glports.cpu_reference.softgpu.pipeline.snapshot import Sampler
 from glports.tools.sanitizer.intercept.contexts import Context
@@ -11,7 +9,13 @@ from glports.tools.sanitizer.intercept.declarations import name_of
 from glports.tools.sanitizer.intercept.gl import GL, constant, parameter_query, query_array, query_floats
 from glports.tools.sanitizer.snapshot import textures
 from glports.tools.sanitizer.snapshot.formats import Aspect
-from glports.tools.sanitizer.snapshot.textures import FACES, LEGACY_SWIZZLES, TextureLevel, TextureTarget
+from glports.tools.sanitizer.snapshot.textures import (
+    FACES,
+    LEGACY_SWIZZLES,
+    MipmapChains,
+    TextureLevel,
+    TextureTarget,
+)
 
 
 class Incompleteness(StrEnum):
@@ -47,10 +51,24 @@ class TextureParameters:
             return query_array(query, *arguments, count=4)
         query = GL.glGetSamplerParameterfv if self.sampler else GL.glGetTexParameterfv
         colour = query_floats(query, *arguments, count=4)
-        return tuple(np.clip(colour, format.least, format.greatest).tolist())
+        return tuple(min(max(each, format.least), format.greatest) for each in colour)
 
-    def levels(self) -> tuple[list[TextureLevel], Incompleteness | None]:
-        """Return the levels from the base level on, and why the texture is incomplete, if it is."""
+    def mipmap_chain(self, first: TextureLevel, count: int, axes: int) -> list[TextureLevel]:
+        """Return up to `count` levels, for as long as each is half the size of the one before."""
+        levels, is_stencil = [first], first.key.is_stencil
+        for n in range(1, count):
+            extent = *(max(side >> n, 1) for side in first.extent[:axes]), *first.extent[axes:]
+            level = textures.describe_level(self.context, self.target, first.number + n, is_stencil, first)
+            if not level or (level.extent, level.readback) != (extent, first.readback):
+                break
+            levels.append(level)
+        return levels
+
+    def levels(self, chains: MipmapChains | None = None) -> tuple[list[TextureLevel], Incompleteness | None]:
+        """Return the levels from the base level on, and why the texture is incomplete, if it is.
+
+        `chains` has what earlier calls have found, and is added to.
+        """
         context, target, query = self.context, self.target, self.texture_state
         base = top = 0
         if not target.is_multisample:
@@ -61,13 +79,9 @@ class TextureParameters:
             return [], Incompleteness.EMPTY if textures.texture_at(target) else Incompleteness.UNBOUND
         axes = 3 if target == GL.GL_TEXTURE_3D else 2  # that each level halves
         count = min(max(first.extent[:axes]).bit_length(), top - base + 1) if target.has_mipmaps else 1
-        levels = [first]
-        for n in range(1, count):
-            extent = *(max(side >> n, 1) for side in first.extent[:axes]), *first.extent[axes:]
-            level = textures.describe_level(context, target, base + n, is_stencil, first)
-            if not level or (level.extent, level.readback) != (extent, first.readback):
-                break
-            levels.append(level)
+        chains = {} if chains is None else chains
+        if not (levels := chains.get((first, count))):
+            levels = chains[first, count] = self.mipmap_chain(first, count, axes)
         faces = FACES if target == GL.GL_TEXTURE_CUBE_MAP else ()
         if any(textures.level_query(face, base)("WIDTH") != first.extent[0] for face in faces):
             return [], Incompleteness.CUBE_FACES

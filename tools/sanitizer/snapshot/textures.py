@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from enum import IntEnum
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -67,6 +67,10 @@ class TextureLevel(NamedTuple):
     @property
     def key(self) -> Key:
         return Key(TEXTURE, self.texture, self.number, self.readback.aspect is Aspect.STENCIL)
+
+
+# The levels of textures, each by its base level and the most that it may have.
+MipmapChains: TypeAlias = dict[tuple[TextureLevel, int], list[TextureLevel]]
 
 
 def unit_active(unit: int) -> AbstractContextManager[None]:
