@@ -25,7 +25,7 @@ def large_target(kind):
     points = {GL.GL_DEPTH_ATTACHMENT: GL.GL_DEPTH_COMPONENT24, GL.GL_COLOR_ATTACHMENT0: GL.GL_RGBA8}
     for point, form in points.items():
         GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, name := GL.glGenRenderbuffers(1))
-        GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, form, SIDE, SIDE)
+        GL.glRenderbufferStorageMultisample(GL.GL_RENDERBUFFER, 4 * (kind == "samples"), form, SIDE, SIDE)
         GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, point, GL.GL_RENDERBUFFER, name)
     texture = None
     if kind == "texture":
@@ -105,6 +105,22 @@ def test_later_draws_read_only_their_rectangles_and_compare_as_much(kind, conver
         reads_parts = kind == "renderbuffer" or has_extension("GL_ARB_get_texture_sub_image")
         assert (largest < SIDE * SIDE / 10) == (reads_parts and not has_listener)
     assert counts[0] == counts[1] > 5000
+
+
+def test_with_multisampling_later_draws_read_only_their_rectangles_and_a_fault_is_found(converted):
+    if GL.glGetIntegerv(GL.GL_MAX_SAMPLES) < 4:
+        pytest.skip("not run: it needs four samples")
+    with sanitizing() as watcher:
+        draw = scene("samples")
+        draw(0)
+        converted.clear()
+        for number in range(1, DRAWS):
+            draw(number)
+        assert max(converted) < SIDE * SIDE / 10
+        assert_clean(watcher.report)
+        use("colour = sqrt(-tint);")
+        draw(0)
+    assert [each.kind for each in watcher.report.errors] == ["undefined"]
 
 
 def test_a_texture_is_read_twice_for_many_draws(monkeypatch):

@@ -89,9 +89,8 @@ class CommandRun:
     @property
     def keeps_texels_current(self) -> bool:
         """Whether every image that the command may change is read back after it, under its only name."""
-        sources = [self.command.memory.sources[store] for store in self.written_stores()]
-        are_read_back = all(each.read and each.is_direct for each in sources)
-        return self.is_complete and are_read_back and not self.objects.fills.views
+        are_direct = all(self.command.memory.sources[store].is_direct for store in self.written_stores())
+        return self.is_complete and are_direct and not self.objects.fills.views
 
     def report_violations(self, *violations: Violation) -> None:
         self.report.add_violations(violations, self.call.place, self.settings.policy)

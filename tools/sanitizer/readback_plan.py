@@ -34,26 +34,31 @@ class ReadbackPlan:
     parts: dict[Store, CoveredPart] = field(default_factory=dict)
 
     def choose_rectangles(self, outcome: Outcome) -> None:
-        """Choose the rectangles of a draw whose pixels are all judged.
+        """Choose the attachments that are read back in part.
 
         A driver that draws in the wrong place mostly does so in every draw of a program, so the first is
-        read whole. The texel cache checks what lies outside the later ones, all at once.
+        read whole. The texel cache checks what lies outside the later ones, all at once. Resolved samples are
+        not compared, and there a rectangle only keeps the cache up to date.
         """
         draw, memory, programs = outcome.snapshot, self.command.memory, tuple(self.command.programs.values())
-        if not isinstance(draw, Draw) or outcome.skip_reasons:
+        attachments = self.command.attachments
+        if not isinstance(draw, Draw) or len(set(attachments)) < len(
+            attachments
+        ):  # as with two of its layers
             return
-        if len(set(self.command.attachments)) < len(self.command.attachments):  # two layers of one texture
-            return
-        for level in draw.framebuffer.levels if programs in memory.cache.checked_programs else ():
+        stays_within = programs in memory.cache.checked_programs and not outcome.skip_reasons
+        for level in draw.framebuffer.levels:
             store, (width, height, layers) = level.store, level.extent
-            image, read = memory.cached(store, store.words), memory.sources[store].read_part
-            is_plain = layers == 1 and store not in outcome.trackers.bound
-            if image and read and is_plain and width * height > ALWAYS_READ_WHOLE:
+            image, source = memory.cached(store, store.words), memory.sources[store]
+            is_worth_it = (
+                layers == 1 and width * height > ALWAYS_READ_WHOLE and store not in outcome.trackers.bound
+            )
+            if image and source.read_part and is_worth_it and (stays_within or source.is_resolved):
                 (xs, ys), first_row = outcome.covered, level.start // (width * level.format.channels)
                 # A helper invocation may lie outside the framebuffer.
                 columns, rows = range(width), range(first_row, first_row + height)
                 rectangle = Rectangle(columns[max(xs.start, 0) : xs.stop], rows[max(ys.start, 0) : ys.stop])
-                self.parts[store] = CoveredPart(image, rectangle, read)
+                self.parts[store] = CoveredPart(image, rectangle, source.read_part)
         memory.cache.checked_programs.add(programs)
 
     def confirm(self, written: set[Store]) -> bool:
@@ -69,12 +74,16 @@ class ReadbackPlan:
         return memory.refresh(memory.sources)
 
     def read_after(self, store: Store) -> np.ndarray | None:
-        """Return a store's words as the driver has left them, if it will give them back."""
+        """Return a store's words as the driver has left them, unless they would be resolved from samples."""
+        memory = self.command.memory
+        source = memory.sources[store]
         if part := self.parts.get(store):
             part.image.update(part.rectangle, part.read)
-            return part.image.words
-        read = self.command.memory.sources[store].read
-        return read() if read else None
+            return None if source.is_resolved else part.image.words
+        if source.is_resolved:
+            memory.cache.current.discard(source.image)
+            return None
+        return source.read()
 
     def words_read(self, store: Store) -> Runs:
         if not (part := self.parts.get(store)):

@@ -13,7 +13,7 @@ from glports.cpu_reference.softgpu.interpreter import state
 from glports.cpu_reference.softgpu.interpreter.memory import value_of_bits
 from glports.cpu_reference.softgpu.interpreter.state import View, unpacked
 from glports.cpu_reference.softgpu.pipeline.snapshot import Store
-from glports.cpu_reference.softgpu.pipeline.trackers import Tracker, sparse_zeros
+from glports.cpu_reference.softgpu.pipeline.trackers import Tracker
 from glports.cpu_reference.softgpu.taint import FAULT, INFINITE, MIN_TAINT, UNKNOWN
 
 WRONG, NOT_A_NUMBER = 1, 2
@@ -122,7 +122,7 @@ def compare_store(tracker: Tracker, theirs: np.ndarray, checked: Runs) -> StoreC
         end=span.stop,
         checked=(starts.start, starts.stop, starts.step, length),
         write_taint=tracker.write_taint,
-        verdicts=sparse_zeros(len(theirs), np.uint8),
+        verdicts=tracker.zeros(np.uint8),
         unsure=math.inf,
     )
     compare(comparison)

@@ -23,7 +23,7 @@ from glports.cpu_reference.softgpu.pipeline.snapshot import (
 from glports.cpu_reference.softgpu.program import SHARED, Role
 from glports.cpu_reference.softgpu.taint import FAULT, MIN_TAINT, NEVER_FILLED, UNIT
 
-WORTH_MAPPING = range(1 << 20, 1 << 40)  # bytes
+WORTH_MAPPING = 1 << 20  # bytes
 CELL, ACCESS = np.dtype(Cell), np.dtype(Access)
 SPACES = {Role.COUNTER: Space.COUNTER, Role.IMAGE: Space.IMAGE, Role.SAMPLER: Space.IMAGE}
 DTYPES = {Kind.FLOAT: "f4", Kind.DOUBLE: "f8", Kind.INT: "i4", Kind.UINT: "u4", Kind.BOOL: "u4"}
@@ -32,16 +32,6 @@ ARRAYS = "validity", "precise", "touched", "cells", "results", "accesses", "cloc
 # For View.decoding: the linear value of each byte, and then the radius of each. The curve bends upwards.
 DECODED_BYTES = np.array([to_linear(byte / 255) for byte in range(256)])
 FROM_SRGB = np.r_[DECODED_BYTES, [texel_range(byte)[1] for byte in range(256)] - DECODED_BYTES]
-
-
-def sparse_zeros(count: int, dtype: Any) -> np.ndarray:
-    """Return zeros that take neither time nor memory until they are written.
-
-    np.zeros may clear memory that was freed earlier, which takes milliseconds for one attachment.
-    """
-    if (size := count * np.dtype(dtype).itemsize) not in WORTH_MAPPING:
-        return np.zeros(count, dtype)
-    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
 
 
 def limits_of(level: Level) -> dict[str, Any]:
@@ -65,15 +55,26 @@ class Tracker:
         self.site = 0  # that stores to it, where no Access says
         self.level: Level | None = None  # if it is an attachment
 
+    def zeros(self, dtype: Any) -> np.ndarray:
+        """Return a zero for each word. They take no memory until they are written.
+
+        np.zeros may clear memory that was freed earlier, which takes longer than a small draw. So an
+        attachment's are mapped afresh.
+        """
+        size = len(self.store.words) * np.dtype(dtype).itemsize
+        if not (self.level and size > WORTH_MAPPING):
+            return np.zeros(len(self.store.words), dtype)
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
+
     def watch(self) -> None:
         if self.touched is None:
-            self.touched = sparse_zeros(len(self.store.words), np.uint8)
+            self.touched = self.zeros(np.uint8)
 
     def allow_writes(self, is_exact: bool) -> None:
         if self.cells is None:
             self.watch()
-            self.cells = sparse_zeros(len(self.store.words), CELL)
-            self.results = sparse_zeros(len(self.store.words), float) if is_exact else None
+            self.cells = self.zeros(CELL)
+            self.results = self.zeros(float) if is_exact else None
 
     def follow_accesses(self, has_clocks: bool) -> None:
         if self.accesses is None:
@@ -190,8 +191,8 @@ class Trackers(dict[Store, Tracker]):
                 self[store].watch()
         if isinstance(snapshot, Draw):
             for level in snapshot.framebuffer.levels:
-                self[level.store].allow_writes(is_exact)
                 self[level.store].level = level
+                self[level.store].allow_writes(is_exact)
             for each in snapshot.capture:
                 self[each.range.store].allow_writes(is_exact)
                 self[each.range.store].follow_accesses(False)

@@ -49,19 +49,28 @@ class CommandAccesses:
             if use.store and (barriers.pending_writes(use) or use.key in stale or fences.needs_fence(use))
         }
 
-    def touched(self, use: Use, access: int) -> np.ndarray | None:
-        """Return a mask of the words with WAS_READ, WAS_WRITTEN or either. None if they are not all known."""
+    def access_flags(self, use: Use) -> np.ndarray | None:
+        """Return how each word was accessed, as in Tracker.touched. None if they are not all known."""
         if not (self.outcome and use.store):
             return None
         tracker = self.outcome.trackers.get(use.store) if self.outcome.fraction_run == 1 else None
         if use.store not in self.outcome.trackers.bound:  # it is only declared
-            return np.zeros(0, bool)
+            return np.zeros(0, np.uint8)
         if not tracker or tracker.touched is None or self.objects.fills.resolve_view(use.key) != use.key:
             return None
-        return tracker.touched[: tracker.span.stop if access == WAS_WRITTEN else None] & access != 0
+        return tracker.touched
+
+    def touched(self, use: Use, access: int) -> np.ndarray | None:
+        """Return a mask of the words with WAS_READ, WAS_WRITTEN or either, if they are all known."""
+        if (flags := self.access_flags(use)) is None or not (self.outcome and use.store):
+            return None
+        return (
+            flags[: self.outcome.trackers[use.store].span.stop if access == WAS_WRITTEN else None] & access
+            != 0
+        )
 
     def may_read(self, use: Use) -> bool:
-        return (words := self.touched(use, WAS_READ)) is None or bool(words.any())
+        return (flags := self.access_flags(use)) is None or bool(np.bitwise_or.reduce(flags) & WAS_READ)
 
     def is_read_only(self, use: Use) -> bool:
         """Say whether the run on the CPU shows that no shader of the command can write to the store."""
@@ -212,7 +221,9 @@ class CommandAccesses:
         is_complete = outcome and outcome.fraction_run == 1 and not outcome.is_stopped
         if not (outcome and is_complete and (tracker := outcome.trackers.get(store)) and source.is_direct):
             fills.assume_filled(source.key)
-        elif tracker.cells is not None and (store.validity is not None or has_unset):
+        elif tracker.cells is not None and (
+            fills.cause_of(source.key) or (has_unset and tracker.left_unset().any())
+        ):
             part = part_of_shape(source.shape)
             filled = np.broadcast_to(fills.filled(source.key, part), source.shape).reshape(-1).copy()
             filled[tracker.span] |= tracker.written()

@@ -5,7 +5,7 @@ Each is read once, however often it is bound, and can be read again after the co
 
 from collections.abc import Callable, Hashable, Iterable
 from enum import Enum
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -30,6 +30,11 @@ Validity: TypeAlias = Callable[[Key, tuple[int, ...]], np.ndarray | None]
 def key_of(store: Store) -> Key:
     """Return a store's key. The CPU pipeline allows any key, but the sanitizer always gives a Key."""
     return cast(Key, store.key)
+
+
+@lru_cache(maxsize=4)
+def all_vague(count: int) -> np.ndarray:
+    return np.full(count, VAGUE, np.uint8)
 
 
 def layer_of(level: Level, layer: int) -> Level:
@@ -88,9 +93,10 @@ class StoreSource(NamedTuple):
     """Where a store's words came from."""
 
     key: Key
-    read: Callable[[], np.ndarray] | None  # None if the driver will not give back just those words
+    read: Callable[[], np.ndarray]
     shape: tuple[int, ...]  # of its texels, or else its length
     is_direct: bool = True  # the words are the object's own, in its own format
+    is_resolved: bool = False  # from samples, so the words only approximate what each holds
     image: ImageId | None = None  # in the cache
     read_part: PartReader | None = None  # if it is an attachment, and the driver can give back part of it
 
@@ -138,7 +144,7 @@ class Memory:
         if identity not in self.stores:
             shape, image = (*extent[::-1], readback.format.channels), ImageId(key, readback, extent)
             cache = self.cache  # to refer to self would be a cycle, which keeps the words alive
-            may_reuse = self.may_reuse and is_direct and not is_resolved
+            may_reuse = self.may_reuse and is_direct
 
             def read_words() -> np.ndarray:
                 words = cache.read(image, read).words
@@ -153,11 +159,11 @@ class Memory:
             if is_direct:
                 validity = self.validity(key, shape)
             if is_resolved:
-                vague = np.full(len(words), VAGUE, np.uint8)
+                vague = all_vague(len(words))
                 validity = vague if validity is None else np.where(validity, validity, vague)
             self.stores[identity] = store = Store(words, validity, key)
             self.sources[store] = StoreSource(
-                key, None if is_resolved else read_words, shape, is_direct, image, read_part
+                key, read_words, shape, is_direct, is_resolved, image, read_part
             )
             if cached:
                 self.reused.add(store)
@@ -180,8 +186,8 @@ class Memory:
 
     def note_trust(self, place: Place) -> None:
         """Record that the command at `place` has been run with the images that were not read back."""
-        for store in self.reused:
-            if (image := self.sources[store].image) and (cached := self.cache.images.get(image)):
+        for source in (self.sources[store] for store in self.reused):
+            if source.image and not source.is_resolved and (cached := self.cache.images.get(source.image)):
                 cached.trusted_since = cached.trusted_since or place
 
     def refresh(self, stores: Iterable[Store]) -> bool:
@@ -189,8 +195,7 @@ class Memory:
         was_wrong = False
         for store in self.reused.intersection(stores):
             self.reused.remove(store)
-            read = self.sources[store].read
-            if read and (words := read()) is not store.words:
+            if (words := self.sources[store].read()) is not store.words:
                 was_wrong |= not np.array_equal(words, store.words)
                 store.words = words
         return was_wrong

@@ -175,7 +175,7 @@ def read_attached(
             with renderbuffer_bound(resolved):
                 GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, resolved_as, *size)
             GL.glFramebufferRenderbuffer(GL.GL_DRAW_FRAMEBUFFER, point, GL.GL_RENDERBUFFER, resolved)
-            box = 0, 0, *size
+            box = rectangle.columns.start, rectangle.rows.start, *size
             with scissor_disabled(context):
                 disable_until(stack, GL.GL_RASTERIZER_DISCARD)
                 GL.glBlitFramebuffer(*box, *box, constant(f"{aspect}_BUFFER_BIT"), GL.GL_NEAREST)
