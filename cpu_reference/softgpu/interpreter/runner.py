@@ -219,6 +219,7 @@ class Runner:
         if traced is not None and state.trace is None:
             state.trace = np.empty((MOST_TRACED, TRACE_COLUMNS))
         run_batches(state, first, end)
-        rows = state.trace[: state.trace_size] if state.trace_size else np.empty((0, TRACE_COLUMNS))
-        state.trace_size = 0
+        if not state.trace_size:
+            return np.empty((0, TRACE_COLUMNS))
+        rows, state.trace_size = state.trace[: state.trace_size], 0
         return rows[np.argsort(rows[:, 0], kind="stable")]

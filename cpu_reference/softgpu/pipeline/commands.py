@@ -84,10 +84,10 @@ def parts_of(outcome: Outcome, draw: Draw) -> Iterator[Part]:
     for number, batch in enumerate(draw.batches):
         if draw.indices:
             ids = indices_of(outcome, draw.indices, batch)
-            restarts = np.flatnonzero(ids == draw.indices.restart)
         else:
             ids = batch.first + np.arange(batch.size)
-            restarts = np.empty(0, np.int64)
+        restart = draw.indices.restart if draw.indices else None
+        restarts = np.empty(0, np.int64) if restart is None else np.flatnonzero(ids == restart)
         patch = draw.patches.size if draw.patches else 0
         starts, ends = np.concatenate([[0], restarts + 1]), np.concatenate([restarts, [len(ids)]])
         rows = assemble_primitives(draw.mode, starts, ends, draw.first_provokes, patch)

@@ -60,7 +60,7 @@ def rows_used(batches: list[Batch], indices: Indices | None, divisor: int) -> ra
         elif indices:
             raw = indices.store.raw[each.first : each.first + each.size * indices.scalar.itemsize]
             rows = raw[: len(raw) - len(raw) % indices.scalar.itemsize].view(indices.scalar)
-            if len(rows := rows[rows != indices.restart]):
+            if len(rows := rows if indices.restart is None else rows[rows != indices.restart]):
                 spans.append((int(rows.min()) + each.base_vertex, int(rows.max()) + each.base_vertex + 1))
         else:
             spans.append((each.first, each.first + each.size))
