@@ -92,7 +92,8 @@ class CommandAccesses:
             if not (use.variables and (upload := self.objects.uploads.get(use.key))):
                 continue
             # What a shader only writes to may have been made from anything.
-            is_read = use not in captures and (not use.may_write or np.any(self.touched(use, WAS_READ)))
+            is_seen_to_read = self.access_flags(use) is not None and self.may_read(use)
+            is_read = use not in captures and (not use.may_write or is_seen_to_read)
             is_block = use.usage in (Usage.STORAGE_BLOCK, Usage.UNIFORM_BLOCK)
             if is_read and (message := layout.type_mismatch(use, upload)):
                 yield Violation(message, place=upload.place)
