@@ -133,7 +133,8 @@ def drawn(arguments, mended, opengl):
 def test_a_fault_is_named_by_its_kind_and_line(name, opengl):
     errors = drawn(SHADERS[name], False, opengl).errors
     assert {each.kind for each in errors} == {name.partition(":")[0]}
-    assert any("// <-" in place.text for each in errors for place in (each.place, each.other_place) if place)
+    places = [place for each in errors for place in (each.place, each.other_place) if place]
+    assert any("// <-" in (each.compiled or each.text) for each in places)  # no file holds a chosen form
 
 
 @pytest.mark.parametrize("name", SHADERS)

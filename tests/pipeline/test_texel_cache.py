@@ -1,5 +1,7 @@
 """A draw reads back only what it touches, and nothing is missed or wrongly reported for that."""
 
+import gc
+
 import numpy as np
 import pytest
 from OpenGL import GL
@@ -9,7 +11,10 @@ from glports.ports.support.driver import has_extension
 from glports.tools.sanitizer import command_run
 from glports.tools.sanitizer.command_run import CommandRun
 from glports.tools.sanitizer.intercept import gl as unwatched
+from glports.tools.sanitizer.intercept.functions import family_of
 from glports.tools.sanitizer.snapshot.formats import ReadbackFormat
+from glports.tools.sanitizer.snapshot.texel_cache import CHANGE_NO_TEXEL
+from glports.tools.sanitizer.watcher import FOLLOWED
 
 from .scene import feed, triangles, use
 
@@ -157,6 +162,61 @@ def test_a_texture_that_c_changes_between_draws_is_no_pass_and_no_disagreement(b
     report = report_of_a_change(FROM_C, before, after)
     assert not report.found
     assert "a call from C" in report.not_run[0]
+
+
+@pytest.mark.parametrize("ending", ["deleted", "restored"])
+def test_pixels_that_are_not_compared_do_not_vouch_for_a_texture(ending):
+    with sanitizing() as watcher:
+        draw = scene()
+        GL.glPolygonMode(GL.GL_FRONT_AND_BACK, GL.GL_LINE)
+        draw(0)
+        fill(FROM_C, -1)
+        draw(1)
+        if ending == "deleted":
+            FROM_C.glDeleteTextures(1, np.array([draw.picture], "u4"))
+        else:
+            fill(FROM_C, 0.25)
+    assert [each.kind for each in watcher.report.errors] == ["undefined"]
+
+
+def test_mipmaps_that_c_makes_between_draws_complete_the_texture():
+    with sanitizing() as watcher:
+        draw = scene()
+        draw(0)
+        FROM_C.glGenerateMipmap(GL.GL_TEXTURE_2D)
+        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
+        draw(1)
+    assert_clean(watcher.report)
+
+
+@pytest.mark.parametrize("name", ["glMultiTexSubImage2DEXT", "glGenerateMultiTexMipmapEXT", "glAccum"])
+def test_the_rarer_calls_that_write_texels_end_a_series(name):
+    assert family_of(name) in FOLLOWED - CHANGE_NO_TEXEL
+
+
+def test_no_finaliser_deletes_a_texture_while_the_cache_is_checked():
+    class Garbage:
+        def __init__(self, texture):
+            self.texture, self.cycle = texture, self
+
+        def __del__(self):
+            GL.glDeleteTextures([self.texture])
+
+    thresholds = gc.get_threshold()
+    with sanitizing() as watcher:
+        scene()(0)
+        for allocations in range(1, 120, 4):  # so that the collector comes due at each point of the check
+            texture = texture_of(np.ones((8, 8), "f4"))
+            triangles(3), triangles(3)
+            gc.collect(0)
+            Garbage(texture)
+            gc.set_threshold(allocations)
+            try:
+                GL.glClear(BUFFERS)
+            finally:
+                gc.set_threshold(*thresholds)
+            gc.collect(1)
+    assert_clean(watcher.report)
 
 
 def test_a_texture_that_c_enlarges_is_not_read_back_into_too_small_an_array():

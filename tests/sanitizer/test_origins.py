@@ -56,3 +56,9 @@ def test_a_rewritten_line_is_quoted_as_its_file_has_it_and_as_it_was_compiled(so
 def test_a_generated_line_is_not_given_to_a_file_that_has_only_a_similar_one(source):
     line = " ".join(["float", "strength", "=", "falloff(radius)", "*", "7.0;"])
     assert source([*MAIN, line]).place(len(HELPERS) + 6)[:3] == ("<fragment shader>", len(HELPERS) + 6, line)
+
+
+def test_a_generated_line_does_not_take_the_place_of_an_unrelated_statement(source):
+    line = " ".join(["int", "k", "=", "7;"])
+    place = source([MAIN[0], line, *MAIN[2:]]).place(len(HELPERS) + 2)
+    assert place[:3] == ("<fragment shader>", len(HELPERS) + 2, line)

@@ -133,7 +133,7 @@ class CommandRun:
         else:
             if self.cache:  # otherwise a listener may keep the words, which a partial update overwrites
                 plan.choose_rectangles(outcome)
-            if was_out_of_date := not plan.confirm(self.written_stores()):
+            if was_out_of_date := not plan.confirm(outcome, self.written_stores()):
                 plan.read_whole()
         if was_out_of_date:
             self.outcome = self.from_cache(snapshot, options) or run(snapshot, options)
@@ -332,7 +332,8 @@ class CommandRun:
             for store in driver_words if outcome.fraction_run < 1 else ():
                 outcome.trackers[store].write_taint = UNSURE
             comparison = self.comparison_with(driver_words)
-            # If a texture was out of date, the cache reports that, and the difference is no disagreement.
+            # If a texture was out of date, the cache reports that. The difference is then no disagreement,
+            # since the comparison runs the command again, with the new texels, before it reports one.
             if comparison.differs and memory.refresh(memory.sources.keys() - stores):
                 self.cache_key = b""
             unset |= {store for store, verdict in comparison.by_store.items() if verdict.has_unset}

@@ -1,8 +1,6 @@
 """Decide which draws and dispatches are run on the CPU, take their snapshots, and see each one through."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
@@ -26,18 +24,6 @@ from glports.tools.sanitizer.snapshot.texel_cache import TexelCache
 REPEATS = 2  # how many repeats of a draw are run, where the policy samples them
 
 
-@contextmanager
-def collection_paused() -> Iterator[None]:
-    """Keep the garbage collector from running. A finaliser of the program's could change what is bound."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 @dataclass(eq=False)
 class CommandRunner:
     """Makes a CommandRun of each command that one watcher sees, unless it is to be left to the driver."""
@@ -56,7 +42,6 @@ class CommandRunner:
     def withholds_all(self) -> bool:
         return self.policy.stops_after_withholding and bool(self.report.withheld)
 
-    @collection_paused()
     def run(self, call: Call, state: ContextState) -> None:
         if self.withholds_all:
             call.is_withheld = True

@@ -42,9 +42,8 @@ class ReadbackPlan:
         """
         draw, memory, programs = outcome.snapshot, self.command.memory, tuple(self.command.programs.values())
         attachments = self.command.attachments
-        if not isinstance(draw, Draw) or len(set(attachments)) < len(
-            attachments
-        ):  # as with two of its layers
+        has_two_layers_of_one = len(set(attachments)) < len(attachments)
+        if not isinstance(draw, Draw) or has_two_layers_of_one:
             return
         stays_within = programs in memory.cache.checked_programs and not outcome.skip_reasons
         for level in draw.framebuffer.levels:
@@ -61,12 +60,18 @@ class ReadbackPlan:
                 self.parts[store] = CoveredPart(image, rectangle, source.read_part)
         memory.cache.checked_programs.add(programs)
 
-    def confirm(self, written: set[Store]) -> bool:
-        """Say whether what the driver is about to write over is as the snapshot has it."""
+    def confirm(self, outcome: Outcome, written: set[Store]) -> bool:
+        """Say whether what the driver is about to write over is as the snapshot has it.
+
+        Where the pixels will not be compared, they cannot vouch for the textures, so those are read too.
+        """
+        memory = self.command.memory
+        is_compared = not (outcome.skip_reasons or any(memory.sources[each].is_resolved for each in written))
+        doubted = written if is_compared else set(memory.sources)
         are_parts_right = all(
             each.image.is_right_within(each.rectangle, each.read) for each in self.parts.values()
         )
-        return are_parts_right and not self.command.memory.refresh(written - self.parts.keys())
+        return are_parts_right and not memory.refresh(doubted - self.parts.keys())
 
     def read_whole(self) -> bool:
         """Give up on every reused image, and read it back. Say whether any was out of date."""

@@ -1,5 +1,6 @@
 """Follow a program's GL calls, and send each to the checks that its family needs."""
 
+import gc
 import mmap
 import os
 import threading
@@ -39,10 +40,22 @@ FOLLOWED = COMMANDS.union(
     CAPTURE_CHANGES,
     {Family.BEGIN_CAPTURE, Family.CONDITIONAL_RENDER, Family.BEGIN_OR_END_QUERY, Family.UNSUPPORTED_DRAW},
     {Family.BEGIN, Family.END, Family.NEW_LIST, Family.END_LIST},
-    {Family.SWAP, Family.RELEASE_CONTEXT},
+    {Family.SWAP, Family.RELEASE_CONTEXT, Family.OTHER_TEXEL_WRITE},
 )
 DRAWS_AND_SWAPS = COMMANDS | {Family.BEGIN, Family.UNSUPPORTED_DRAW, Family.SWAP}
 FORKED = "the commands of a forked process, which only `glports sanitize` follows"
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Keep the garbage collector from running. A finaliser of the program's could call OpenGL mid-check."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(eq=False)
@@ -118,6 +131,7 @@ class Watcher:
         self.listeners.append(note)
         return history
 
+    @collection_paused()
     def on_call(self, call: Call) -> None:
         """Follow one GL call. Whatever goes wrong here, the program runs on."""
         context, family = call.context, call.family
@@ -178,6 +192,7 @@ class Watcher:
                 self.unseen.meet(context)
         return self.contexts[context]
 
+    @collection_paused()
     def catch_up(self, is_last: bool = False) -> None:
         """Make the checks that have waited: for stray changes, unseen work and GL errors in this context.
 

@@ -64,10 +64,8 @@ class CommandAccesses:
         """Return a mask of the words with WAS_READ, WAS_WRITTEN or either, if they are all known."""
         if (flags := self.access_flags(use)) is None or not (self.outcome and use.store):
             return None
-        return (
-            flags[: self.outcome.trackers[use.store].span.stop if access == WAS_WRITTEN else None] & access
-            != 0
-        )
+        stop = self.outcome.trackers[use.store].span.stop if access == WAS_WRITTEN else None
+        return flags[:stop] & access != 0
 
     def may_read(self, use: Use) -> bool:
         return (flags := self.access_flags(use)) is None or bool(np.bitwise_or.reduce(flags) & WAS_READ)

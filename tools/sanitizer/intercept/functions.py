@@ -80,6 +80,9 @@ class Family(Enum):
     GENERATE_MIPMAP = r"glGenerate(?:Texture)?Mipmap"
     IMAGE_COPY = "glCopyImageSubData"
     RENDERBUFFER_STORAGE = r"gl(?:Named)?RenderbufferStorage(?:Multisample)?"
+    OTHER_TEXEL_WRITE = (  # of these, it is known only that they may change texels
+        r"gl(?:(?:Copy|Compressed)?MultiTex(?:Sub)?Image\dD|GenerateMultiTexMipmap|Accum|EGLImageTarget\w+)"
+    )
     # Framebuffers
     BIND_FRAMEBUFFER = "gl(BindFramebuffer)"
     CLEAR = r"glClear(?:(?:Buffer|NamedFramebuffer)(fv|iv|uiv|fi))?"

@@ -27,6 +27,7 @@ NOT_SHADERS = (".py", ".pyc", ".kernel", ".spv", ".so", ".png", ".jpg", ".npy", 
 LOOKS_LIKE_GLSL = re.compile(r"void\s+main|#\s*version|\bgl_[A-Z]|\b(vec[234]|uniform|layout)\b")
 LIBRARIES = re.compile(r"[\\/](numba|numpy|llvmlite|_pytest|OpenGL)[\\/]")  # large, and unlikely to hold it
 SIMILAR = 0.7  # two lines that share this much count as the same, with a value filled in
+RELATED = 0.4  # and this much is enough if the lines on both sides are the same
 NEIGHBOURS = 3  # lines on each side. A merely similar line counts only in a file that holds one of them
 
 # A file or a string literal that a shader may come from: each line without its spaces, and its place.
@@ -111,6 +112,11 @@ def similarity(line: str, other: str) -> float:
     return matcher.ratio() if may_be_similar else 0.0
 
 
+def may_become(written: str, compiled: str) -> bool:
+    """Say whether a line may be a placeholder, or a statement that has some, and not an unrelated one."""
+    return ";" not in written or SequenceMatcher(None, written, compiled, autojunk=False).ratio() >= RELATED
+
+
 def match_lines(lines: list[str], candidates: list[Candidate]) -> dict[int, Place]:
     """Give lines their places greedily: each round uses the candidate that holds the most unplaced text."""
     places: dict[int, Place] = {}
@@ -127,7 +133,8 @@ def match_lines(lines: list[str], candidates: list[Candidate]) -> dict[int, Plac
         for tag, start, end, first, last in matcher.get_opcodes():
             for n, (line, place) in zip(range(start, end), candidate[first:last], strict=False):
                 is_between = end - start == last - first and start > 0 and end < len(lines)
-                may_differ = lines[n] not in held and (is_between or similarity(lines[n], line) >= SIMILAR)
+                is_like = (is_between and may_become(line, lines[n])) or similarity(lines[n], line) >= SIMILAR
+                may_differ = lines[n] not in held and is_like
                 if n not in places and (tag == "equal" or may_differ):
                     places[n] = place
     return places

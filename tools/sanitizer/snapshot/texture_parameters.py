@@ -80,7 +80,7 @@ class TextureParameters:
         axes = 3 if target == GL.GL_TEXTURE_3D else 2  # that each level halves
         count = min(max(first.extent[:axes]).bit_length(), top - base + 1) if target.has_mipmaps else 1
         chains = {} if chains is None else chains
-        if not (levels := chains.get((first, count))):
+        if len(levels := chains.get((first, count), [])) < count:  # a call from C may have completed it
             levels = chains[first, count] = self.mipmap_chain(first, count, axes)
         faces = FACES if target == GL.GL_TEXTURE_CUBE_MAP else ()
         if any(textures.level_query(face, base)("WIDTH") != first.extent[0] for face in faces):
