@@ -44,9 +44,11 @@ def sanitized(*words, code, env=None):
 
 
 def apart_from_refusals(report):
-    """The programs probe for a feature, and zengl clears a window that is not there. Each is a warning."""
+    """The programs probe for a feature. zengl clears a window that is not there, and sets switches that
+    OpenGL 4.1 lacks. Each is a warning.
+    """
     refusals = [each for each in report["findings"] if each["message"].startswith("refused")]
-    assert [each["severity"] for each in refusals] in ([], ["warning"])
+    assert {each["severity"] for each in refusals} <= {"warning"}
     return [each for each in report["findings"] if each not in refusals]
 
 

@@ -131,8 +131,11 @@ class Watcher:
         self.listeners.append(note)
         return history
 
-    @collection_paused()
     def on_call(self, call: Call) -> None:
+        with collection_paused():  # as a decorator, it would add a frame that passes for a library's
+            self.check_call(call)
+
+    def check_call(self, call: Call) -> None:
         """Follow one GL call. Whatever goes wrong here, the program runs on."""
         context, family = call.context, call.family
         if context.is_within_begin and family not in (Family.END, Family.UNSUPPORTED_DRAW):
