@@ -151,6 +151,13 @@ def main(library):
         return GL.glGetTexParameteriv(GL.GL_TEXTURE_2D, name)
 
     def paint():
+        if not GL.glGetInteger(GL.GL_FRAMEBUFFER_BINDING):  # a window need not own its pixels
+            GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, GL.glGenFramebuffers(1))
+            points = {GL.GL_COLOR_ATTACHMENT0: GL.GL_RGBA8, GL.GL_DEPTH_ATTACHMENT: GL.GL_DEPTH_COMPONENT24}
+            for point, form in points.items():
+                GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, name := GL.glGenRenderbuffers(1))
+                GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, form, 8, 8)
+                GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, point, GL.GL_RENDERBUFFER, name)
         GL.glClearBufferfv(GL.GL_COLOR, 0, [1, 1, 1, 1])
         GL.glClearBufferfv(GL.GL_DEPTH, 0, [0.5])
 

@@ -1,7 +1,8 @@
 """Notice that a toolkit has cleared a window's unset buffer from C.
 
-The buffer then holds the clear value all over. But a new buffer often holds zeros anyway, so its corner pixel
-is watched too. If that is zero, it is set to next to nothing until the buffer is first used.
+The buffer then holds the clear value all over. But a new buffer often holds zeros anyway, so its centre pixel
+is watched too, as the one that a window is likeliest to own. If that is zero, it is set to next to nothing
+until the buffer is first used.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import numpy as np
 
 from glports.cpu_reference.softgpu.pipeline.snapshot import Rectangle
 from glports.cpu_reference.softgpu.program import Unsupported
-from glports.tools.sanitizer.hazards.fills import Fills, part_of_shape
+from glports.tools.sanitizer.hazards.fills import Fills
 from glports.tools.sanitizer.intercept.contexts import Context
 from glports.tools.sanitizer.intercept.gl import GL, floats, query_array
 from glports.tools.sanitizer.snapshot.framebuffers import COLOR, DEPTH, AttachedImage, Attachments
@@ -22,8 +23,8 @@ from glports.tools.sanitizer.snapshot.readback import Key, framebuffer_bound
 MARK = 1 / 255  # the least that is not rounded to zero in a colour of 8 bits
 
 
-class Corner(NamedTuple):
-    """The bottom left pixel of an unset buffer."""
+class Centre(NamedTuple):
+    """The pixel in the middle of an unset buffer."""
 
     pixel: bytes
     extent: tuple[int, int, int]  # of the window. After a resize, its buffers may hold anything
@@ -37,7 +38,7 @@ class UnseenClears:
         self.context = context
         self.fills = fills
         self.unchecked: set[Key] = set()
-        self.corners: dict[Key, Corner] = {}
+        self.centres: dict[Key, Centre] = {}
 
     def images(self) -> Iterator[AttachedImage]:
         """Yield those of the buffers that are still unset. The window must be bound for drawing."""
@@ -48,36 +49,39 @@ class UnseenClears:
             yield from (each for each in found if each and each.key in self.unchecked)
 
     def mark(self) -> None:
-        """Record the corner of each buffer that has just become unset."""
+        """Record the centre of each buffer that has just become unset."""
         with suppress(Unsupported), framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, 0):
             for image in self.images() if self.context.has("OpenGL 3") else ():
-                if is_zero := not any(corner_of(image)):
-                    self.set_corner(image, MARK)
-                self.corners[image.key] = Corner(corner_of(image), image.extent, is_zero)
+                if is_zero := not any(read_centre(image)):
+                    self.set_centre(image, MARK)
+                self.centres[image.key] = Centre(read_centre(image), image.extent, is_zero)
 
     def check(self) -> None:
         """Count each buffer as filled if it has been cleared, and otherwise take its mark away."""
         with suppress(Unsupported), framebuffer_bound(GL.GL_DRAW_FRAMEBUFFER, 0):
             for image in self.images():
-                if self.has_corner_changed(image) or holds_clear_value(image):
+                if self.has_centre_changed(image) or holds_clear_value(image):
                     self.fills.assume_filled(image.key)
                     if image.readback.aspect is DEPTH:  # that clear most likely took in the stencil values
                         self.fills.assume_filled(image.key._replace(is_stencil=True))
         self.unchecked.clear()
-        self.corners.clear()
+        self.centres.clear()
 
-    def has_corner_changed(self, image: AttachedImage) -> bool:
-        """Say whether a call that was not seen has changed the corner. If none has, take its mark away."""
-        corner = self.corners.get(image.key)
-        if not corner or np.any(self.fills.filled(image.key, part_of_shape((1, 1, 1, 4)))):
+    def has_centre_changed(self, image: AttachedImage) -> bool:
+        """Say whether a call that was not seen has changed the centre. If none has, take its mark away."""
+        centre = self.centres.get(image.key)
+        x, y = centre_of(image)
+        if not centre or centre.extent != image.extent:
             return False
-        if corner_of(image) != corner.pixel:
-            return corner.extent == image.extent
-        if corner.is_marked:
-            self.set_corner(image, 0)
+        if np.any(self.fills.filled(image.key, np.s_[0:1, y : y + 1, x : x + 1, 0:4])):
+            return False
+        if read_centre(image) != centre.pixel:
+            return True
+        if centre.is_marked:
+            self.set_centre(image, 0)
         return False
 
-    def set_corner(self, image: AttachedImage, value: float) -> None:
+    def set_centre(self, image: AttachedImage, value: float) -> None:
         """Clear one pixel. Where each viewport has its own scissor test, a clear takes the first one's."""
         scissor, enable, disable = GL.glScissor, GL.glEnable, GL.glDisable
         first: tuple[int, ...] = ()
@@ -90,7 +94,7 @@ class UnseenClears:
             )
         with ExitStack() as undo:
             undo.callback(scissor, *query_array(GL.glGetIntegerv, GL.GL_SCISSOR_BOX, count=4))
-            scissor(0, 0, 1, 1)
+            scissor(*centre_of(image), 1, 1)
             if not GL.glIsEnabled(GL.GL_SCISSOR_TEST):
                 enable(GL.GL_SCISSOR_TEST, *first)
                 undo.callback(disable, GL.GL_SCISSOR_TEST, *first)
@@ -98,9 +102,14 @@ class UnseenClears:
             GL.glClearBufferfv(buffer, 0, np.array([value, 0, 0, 0], np.float32))
 
 
-def corner_of(image: AttachedImage) -> bytes:
+def centre_of(image: AttachedImage) -> tuple[int, int]:
+    return image.extent[0] // 2, image.extent[1] // 2
+
+
+def read_centre(image: AttachedImage) -> bytes:
     assert image.read_part
-    return image.read_part(Rectangle.around((1, 1, 1))).tobytes()
+    x, y = centre_of(image)
+    return image.read_part(Rectangle(range(x, x + 1), range(y, y + 1))).tobytes()
 
 
 def holds_clear_value(image: AttachedImage) -> bool:

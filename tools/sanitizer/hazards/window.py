@@ -109,4 +109,4 @@ class WindowFills:
                 yield Violation(message, FindingKind.UNINITIALISED, Severity.WARNING, place, cure=EACH_FRAME)
         self.fills.assume_filled(self.front)
         self.leave_unset(self.back, WhyUnset(place, f"{swap} left it unset", EACH_FRAME))
-        self.clears.corners.pop(self.back, None)
+        self.clears.centres.pop(self.back, None)
