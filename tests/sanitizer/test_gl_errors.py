@@ -8,7 +8,9 @@ import pytest
 from OpenGL import GL
 
 from glports.tools.api import sanitize
-from glports.tools.sanitizer.intercept.hooks import hooked_function
+from glports.tools.sanitizer.intercept.gl import GL as UNSEEN
+from glports.tools.sanitizer.intercept.gl import query_array
+from glports.tools.sanitizer.intercept.hooks import address_in, hooked_function
 from sanitizer.rig import bind_all, buffer_of, compute, moderngl_context, sanitizing, shader_with
 
 
@@ -70,10 +72,21 @@ def test_the_refused_call_is_not_spelt_as_if_it_were_the_cure():
     assert [each.spellings for each in watcher.report.warnings] == [[]]
 
 
+def is_given_back(callback):
+    GL.glDebugMessageCallback(callback, None)
+    [address] = query_array(
+        UNSEEN.glGetPointerv, GL.GL_DEBUG_CALLBACK_FUNCTION, count=1, kind=ctypes.c_void_p
+    )
+    GL.glDebugMessageCallback(GL.GLDEBUGPROC(), None)
+    return address == address_in(callback)
+
+
 @pytest.mark.parametrize("listens", ["by a callback", "by the log", "not at all"])
 def test_the_reason_is_the_drivers_and_the_program_gets_its_own_messages(listens):
     heard = []
     callback = GL.GLDEBUGPROC(lambda *message: heard.append(ctypes.string_at(message[5], message[4])))
+    if listens != "not at all" and not is_given_back(callback):
+        pytest.skip("not run: the driver puts a debug callback of its own in place of ours, as Wine does")
     GL.glDebugMessageControl(*[GL.GL_DONT_CARE] * 3, 0, None, False)
     GL.glDebugMessageControl(GL.GL_DONT_CARE, GL.GL_DEBUG_TYPE_ERROR, GL.GL_DONT_CARE, 0, None, True)
     GL.glEnable(GL.GL_DEBUG_OUTPUT_SYNCHRONOUS)

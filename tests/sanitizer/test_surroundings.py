@@ -30,7 +30,9 @@ if __name__ == "__main__":
     draw(*sys.argv[1:])
 """
 # We import the first five at the start. numba imports cmath only when it first runs a shader.
-NAMES = "numbers", "token", "queue", "json", "pickle", "cmath", "glfw"
+# No file can hide a module that is built into Python, as cmath is on Windows.
+IMPORTED = "numbers", "token", "queue", "json", "pickle", "cmath", "glfw"
+NAMES = tuple(each for each in IMPORTED if each not in sys.builtin_module_names)
 USES_ITS_OWN = f"""import importlib, draws
 def main(names={NAMES}):
     assert all(__import__(name).IS_MINE for name in names[::2])
@@ -207,6 +209,7 @@ def test_an_empty_environment_is_not_taken_for_the_inherited_one(glports):
     assert "could not be followed" in glports("sanitize starts.py", code=3).out
 
 
+@on_posix
 @pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's lists of children")
 @pytest.mark.parametrize(("work", "code"), [("draws.draw()", 3), ("pass", 0)])
 def test_a_child_that_no_command_line_shows_is_noticed_by_its_driver(work, code, glports):
