@@ -1,6 +1,7 @@
 """One scene of a glTF file, with one of its clips, as a `Rig`."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class Model(NamedTuple):
     clip: int | None  # the one in the rig
     notes: list[str]  # what was ignored
     nodes: Sequence[str] = ()  # their names
+    every_clip: Sequence[rig.Rig] = ()  # if they were asked for. `rig | every_clip[n]` plays clip n
 
 
 class Remix(NamedTuple):
@@ -65,6 +67,7 @@ def load(
     scene: str | None = None,
     remix: Remix = AS_IT_IS,
     textures: Textures = "needed",
+    every_clip: bool = False,
 ) -> Model:
     """`clip` and `scene` are names or indices. With no clip, the nodes keep their own transforms.
 
@@ -83,9 +86,9 @@ def load(
             if not clips:
                 raise ValueError("it has no clips")
             spend_on_views(source)
-        for index in {chosen, second}:
-            if index is not None:
-                spend_on_clip(source, index)
+        wanted = range(len(clips)) if every_clip else [each for each in {chosen, second} if each is not None]
+        for index in wanted:
+            spend_on_clip(source, index)
 
     with document.at(""), np.errstate(all="ignore"):  # overflow is found by validate()
         note_extensions(document)
@@ -97,18 +100,19 @@ def load(
 
         with source.at(""):
             matches = None if source is document else namesakes(source, document)
-            channels, blended = (
-                [] if each is None else channels_of(source, each, meshes.targets, matches)
-                for each in (chosen, second)
-            )
-        make_animatable(nodes, channels + blended)
-        arrays = rig.assemble(nodes, meshes.parts, channels, meshes.joints(), meshes.morph_weights)
+            channels = {index: channels_of(source, index, meshes.targets, matches) for index in wanted}
+        make_animatable(nodes, chain(*channels.values()))
+        own = [] if chosen is None else channels[chosen]
+        arrays = rig.assemble(nodes, meshes.parts, own, meshes.joints(), meshes.morph_weights)
         if second is not None:
-            arrays = rig.with_other_clip(arrays, "blend_", rig.clip_arrays(blended), remix.blend)
+            arrays = rig.with_other_clip(arrays, "blend_", rig.clip_arrays(channels[second]), remix.blend)
         rig.validate(arrays)
+        all_clips = [rig.clip_arrays(each) for each in channels.values()] if every_clip else []
+        for each in all_clips:
+            rig.validate_clip(arrays | each)
         joint_matrices(arrays, 0.0)
     borrowed = [f"in {source.path.name}, {note}" for note in source.notes if source is not document]
-    return Model(arrays, clips, chosen, [*document.notes, *borrowed], names_of(document, "nodes"))
+    return Model(arrays, clips, chosen, [*document.notes, *borrowed], names_of(document, "nodes"), all_clips)
 
 
 def note_extensions(document: Document) -> None:

@@ -359,6 +359,7 @@ def validate(rig: Rig) -> None:
 
 
 def validate_clip(rig: Rig) -> None:
+    require_schema(rig, {name: SCHEMA[name] for name in CLIP})
     driven, path, interpolation, first, end = rig["channels"].T
     is_morph = path == PATHS.index("weights")
     require_below("channels", driven, np.where(is_morph, len(rig["target_weight"]), len(rig["node_parent"])))
