@@ -1,0 +1,26 @@
+"""The techniques as parts of your own program: `from glports import Character, Flock, Particles, effects`.
+
+docs/parts.md describes them. Each name is loaded when it is first asked for, because every import of glports
+passes through this file, and the CPU side must work where there is no OpenGL.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from glports.cpu_reference.errors import CannotRun
+    from glports.cpu_reference.particles import effects
+    from glports.tools.parts import Character, Flock, Particles
+
+__all__ = ["CannotRun", "Character", "Flock", "Particles", "effects"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "effects":
+        return import_module("glports.cpu_reference.particles.effects")
+    if name == "CannotRun":
+        return import_module("glports.cpu_reference.errors").CannotRun
+    if name not in __all__:
+        raise AttributeError(f"module 'glports' has no attribute {name!r}")
+    import_module("glports.ports.support.libraries").require_opengl()
+    return getattr(import_module("glports.tools.parts"), name)

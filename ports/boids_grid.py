@@ -18,6 +18,9 @@ the sums. `GridSearch` is the fast one, and is the first four of these passes:
     steer         flock, sums              flock, in place
     draw          flock                    the picture
 
+`FlockPass` and `BirdPass` are the technique, and `glports.Flock` runs them in other programs. `LocalFlock`
+is the staging: the sky, the camera and the predator.
+
 Shaders: shaders/boids_grid/. Twin: cpu_reference/boids_grid/twin.py.
 
 Both searches split a long loop over several dispatches, each of which looks at `share` boids. A desktop
@@ -219,10 +222,7 @@ class GridSearch:
         # The prefix sum reads the counts, and scatter.comp reads the places. Both are storage buffers.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
         self.prefix_sum.run(self.starts, self.cells + 1)  # the counts become starts
-        GL.glUseProgram(self.scatter)
-        GL.glDispatchCompute(self.groups[self.scatter], 1, 1)
-        # gather.comp reads `order` as a storage buffer and `sorted` as a texture, so it takes two bits.
-        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT)
+        self.fill_cells(params)
 
         # One dispatch of gather.comp is nearly always enough, but the whole flock may be in one cell, and
         # only the GPU knows. So each dispatch takes its size from `commands`. All but the first start with
@@ -242,6 +242,12 @@ class GridSearch:
             # The next shader reads the sums. The next dispatch call itself reads its command.
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_COMMAND_BARRIER_BIT)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
+
+    def fill_cells(self, params: Params) -> None:
+        GL.glUseProgram(self.scatter)
+        GL.glDispatchCompute(self.groups[self.scatter], 1, 1)
+        # gather.comp reads `order` as a storage buffer and `sorted` as a texture, so it takes two bits.
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT)
 
     def byproducts(self) -> dict[str, State]:
         """The sort's own buffers, for the check. FlockPass.run() has already issued this reader's barrier."""
@@ -263,6 +269,36 @@ class GridSearch:
             GL.glDeleteProgram(program)
 
 
+class RepeatableGridSearch(GridSearch):
+    """The same, with each cell's boids in a fixed order.
+
+    Atomics order them by chance. A sum's rounding depends on its order, and a flock makes much of any small
+    difference, so without this no two runs are alike.
+    """
+
+    def __init__(self, shaders: ShaderSet, flock: int, count: int, box: np.ndarray) -> None:
+        super().__init__(shaders, flock, count, box)
+        self.rank = shaders.program("boids_grid/rank.comp")
+        self.rank_at = locations(self.rank, "count", "share")
+        self.rank_groups = groups_for(count, group_size_of(self.rank))
+
+    def fill_cells(self, params: Params) -> None:
+        super().fill_cells(params)  # now each boid can find the others in its cell
+        GL.glUseProgram(self.rank)
+        GL.glUniform1ui(self.rank_at["count"], self.count)
+        GL.glUniform1ui(self.rank_at["share"], params.share)
+        GL.glDispatchCompute(self.rank_groups, 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)  # scatter.comp reads the new ranks
+        super().fill_cells(params)
+
+    def byproducts(self) -> dict[str, State]:
+        return {f"repeatable_{name}": buffers for name, buffers in super().byproducts().items()}
+
+    def close(self) -> None:
+        super().close()
+        GL.glDeleteProgram(self.rank)
+
+
 class FlockPass:
     """The flock in one buffer, which is searched and then steered in place. ports/herd.py uses it too."""
 
@@ -271,7 +307,7 @@ class FlockPass:
         self.count = len(scene.state["position"])
         require_room(self.count)
         self.steer = shaders.program("boids_grid/steer.comp")
-        self.steer_at = locations(self.steer, "count", "box", "predator", *WEIGHTS)
+        self.steer_at = locations(self.steer, "count", "centre", "box", "predator", *WEIGHTS)
         self.groups = groups_for(self.count, group_size_of(self.steer))
 
         # One copy of the flock is enough. The search only reads it, and a boid steers by its own sums.
@@ -292,6 +328,7 @@ class FlockPass:
 
         GL.glUseProgram(self.steer)
         GL.glUniform1ui(self.steer_at["count"], self.count)
+        GL.glUniform3f(self.steer_at["centre"], *params.centre)
         GL.glUniform3f(self.steer_at["box"], *self.box)
         # predator_at() gives the predator's position and its heading. It flies in a loop, on the host.
         GL.glUniform3f(self.steer_at["predator"], *predator_at(params, tick)[0])
@@ -313,8 +350,64 @@ class FlockPass:
         GL.glDeleteProgram(self.steer)
 
 
+class BirdPass:
+    """Draws a mesh once for each boid, straight from the flock's buffer. It needs only OpenGL 3.3."""
+
+    def __init__(
+        self, shaders: ShaderSet, flock: int, count: int, vertices: np.ndarray, triangles: np.ndarray
+    ) -> None:
+        self.count = count
+        self.index_count = triangles.size
+        self.program = shaders.program("boids_grid/bird.vert", "boids/boid.frag")
+        self.at = locations(self.program, "view_projection", "scale", "is_predator")
+
+        self.buffers = mesh, indices = GL.glGenBuffers(2)
+        for buffer, contents in ((mesh, vertices), (indices, triangles)):
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+            GL.glBufferData(GL.GL_ARRAY_BUFFER, contents, GL.GL_STATIC_DRAW)
+
+        # Instanced, unlike the article's batch, which at a million boids would be larger than the flock.
+        self.vao = GL.glGenVertexArrays(1)
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, indices)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, mesh)
+        GL.glVertexAttribPointer(0, 3, GL.GL_FLOAT, GL.GL_FALSE, 0, 0)
+        GL.glEnableVertexAttribArray(0)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, flock)
+        for location, name in ((1, "position"), (2, "velocity")):
+            GL.glVertexAttribPointer(
+                location, 3, GL.GL_FLOAT, GL.GL_FALSE, BOID.itemsize, offset_of(BOID, name)
+            )
+            GL.glVertexAttribDivisor(location, 1)  # the next boid for each mesh, not for each vertex
+
+    def draw(self, view_projection: np.ndarray, scale: float) -> None:
+        GL.glUseProgram(self.program)
+        GL.glUniformMatrix4fv(self.at["view_projection"], 1, GL.GL_TRUE, view_projection)
+        GL.glBindVertexArray(self.vao)
+        GL.glEnableVertexAttribArray(1)
+        GL.glEnableVertexAttribArray(2)
+        GL.glUniform1f(self.at["scale"], scale)
+        GL.glUniform1f(self.at["is_predator"], 0)
+        GL.glDrawElementsInstanced(GL.GL_TRIANGLES, self.index_count, GL.GL_UNSIGNED_INT, None, self.count)
+
+    def draw_predator(self, position: np.ndarray, heading: np.ndarray, scale: float) -> None:
+        """One more bird. Call this straight after draw(), whose program and vertex array it uses."""
+        # An attribute with its array switched off takes one constant value, so the predator needs no buffer.
+        for location, value in ((1, position), (2, heading)):
+            GL.glDisableVertexAttribArray(location)
+            GL.glVertexAttrib3f(location, *value)
+        GL.glUniform1f(self.at["scale"], scale)
+        GL.glUniform1f(self.at["is_predator"], 1)
+        GL.glDrawElements(GL.GL_TRIANGLES, self.index_count, GL.GL_UNSIGNED_INT, 0)
+
+    def close(self) -> None:
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteBuffers(2, self.buffers)
+        GL.glDeleteProgram(self.program)
+
+
 class LocalFlock:
-    """The flock, drawn by instancing straight from its buffer."""
+    """The staging: a flock of pyramids against the sky, and a predator that follows the mouse."""
 
     gpu_fields = ("position", "velocity", "neighbours")
 
@@ -323,27 +416,7 @@ class LocalFlock:
         self.tick = scene.tick
         self.boids = FlockPass(scene, shaders, search)
         self.count = self.boids.count
-        self.birds = shaders.program("boids_grid/bird.vert", "boids/boid.frag")
-        self.birds_at = locations(self.birds, "view_projection", "scale", "is_predator")
-
-        self.buffers = self.pyramid, self.indices = GL.glGenBuffers(2)
-        for buffer, contents in ((self.pyramid, PYRAMID), (self.indices, TRIANGLES)):
-            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
-            GL.glBufferData(GL.GL_ARRAY_BUFFER, contents, GL.GL_STATIC_DRAW)
-
-        # Instanced, unlike the article's batch, which at a million boids would be larger than the flock.
-        self.vao = GL.glGenVertexArrays(1)
-        GL.glBindVertexArray(self.vao)
-        GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, self.indices)
-        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.pyramid)
-        GL.glVertexAttribPointer(0, 3, GL.GL_FLOAT, GL.GL_FALSE, 0, 0)
-        GL.glEnableVertexAttribArray(0)
-        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.boids.flock)
-        for location, name in ((1, "position"), (2, "velocity")):
-            GL.glVertexAttribPointer(
-                location, 3, GL.GL_FLOAT, GL.GL_FALSE, BOID.itemsize, offset_of(BOID, name)
-            )
-            GL.glVertexAttribDivisor(location, 1)  # the next boid for each pyramid, not for each vertex
+        self.birds = BirdPass(shaders, self.boids.flock, self.count, PYRAMID, TRIANGLES)
 
     def step(self) -> None:
         self.boids.run(self.params, self.tick)
@@ -356,23 +429,9 @@ class LocalFlock:
         GL.glDepthFunc(GL.GL_LESS)
         GL.glDisable(GL.GL_BLEND)
         GL.glEnable(GL.GL_CULL_FACE)  # a pyramid is closed, so its far side never shows
-        GL.glUseProgram(self.birds)
-        GL.glUniformMatrix4fv(self.birds_at["view_projection"], 1, GL.GL_TRUE, camera.view_projection)
-        GL.glBindVertexArray(self.vao)
-
-        GL.glEnableVertexAttribArray(1)
-        GL.glEnableVertexAttribArray(2)
-        GL.glUniform1f(self.birds_at["scale"], self.params.scale)
-        GL.glUniform1f(self.birds_at["is_predator"], 0)
-        GL.glDrawElementsInstanced(GL.GL_TRIANGLES, TRIANGLES.size, GL.GL_UNSIGNED_INT, None, self.count)
-
-        # An attribute with its array switched off takes one constant value, so the predator needs no buffer.
-        for location, value in enumerate(predator_at(self.params, self.tick), 1):
-            GL.glDisableVertexAttribArray(location)
-            GL.glVertexAttrib3f(location, *value)
-        GL.glUniform1f(self.birds_at["scale"], PREDATOR_SCALE * self.params.scale)
-        GL.glUniform1f(self.birds_at["is_predator"], 1)
-        GL.glDrawElements(GL.GL_TRIANGLES, TRIANGLES.size, GL.GL_UNSIGNED_INT, 0)
+        self.birds.draw(camera.view_projection, self.params.scale)
+        position, heading = predator_at(self.params, self.tick)
+        self.birds.draw_predator(position, heading, PREDATOR_SCALE * self.params.scale)
         GL.glDisable(GL.GL_CULL_FACE)
 
     def read(self) -> State:
@@ -382,10 +441,8 @@ class LocalFlock:
         return self.boids.search.byproducts()
 
     def close(self) -> None:
+        self.birds.close()
         self.boids.close()
-        GL.glDeleteVertexArrays(1, [self.vao])
-        GL.glDeleteBuffers(2, self.buffers)
-        GL.glDeleteProgram(self.birds)
 
     def on_hover(self, x: float, y: float, camera: Camera) -> None:
         """The predator circles the point under the mouse, at the depth of the camera's target."""
@@ -410,6 +467,7 @@ PORT: PortSpec[Params] = PortSpec(
         "all_pairs": Variant(partial(LocalFlock, search=AllPairs), scales=False),
         # Atomics order each cell's boids, so the sums are rounded differently from run to run.
         "grid": Variant(partial(LocalFlock, search=GridSearch), repeatable=False),
+        "repeatable_grid": Variant(partial(LocalFlock, search=RepeatableGridSearch)),
     },
     default_variant="grid",
     shaders=("boids_grid/*", "boids/boid.frag", "boids/model.glsl"),

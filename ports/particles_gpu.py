@@ -16,13 +16,16 @@ is a list of emitters, whose generators set a newborn's fields, and a list of up
 The host never learns how many are alive. That count stays in a buffer, from which both the update and
 the draw take their size. A step uploads the table, some 1 KB, and reads nothing.
 
+`GpuParticles` and `SpritePass` are the technique, and `glports.Particles` runs them in other programs.
+`Show` is the staging: the scene's effect, against a plain background.
+
 Shaders: shaders/particles_gpu/, and the article's for drawing. Twin: cpu_reference/particles_gpu/twin.py.
 
 Unlike the article's system, no particle misses a step of ageing because another has died.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from OpenGL import GL
@@ -86,6 +89,48 @@ def table_of(parts: Iterable[Any], kinds: Sequence[type]) -> np.ndarray:
     return np.concatenate(rows)
 
 
+class Seen(Protocol):
+    """A camera, or anything else with its two matrices."""
+
+    @property
+    def view(self) -> np.ndarray: ...
+    @property
+    def projection(self) -> np.ndarray: ...
+
+
+class SpritePass:
+    """All that a draw of a pool needs, but for the count. It needs only OpenGL 3.3."""
+
+    def __init__(self, shaders: ShaderSet) -> None:
+        self.program = shaders.program("particles/sprite.vert", "particles/sprite.frag")
+        self.at = locations(self.program, "matModelview", "matProjection")
+        self.texture = create_texture(sprite())  # a small round glow
+        self.vao = GL.glGenVertexArrays(1)
+
+    def use(self, pool: int, camera: Seen) -> None:
+        GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)  # or gl_PointSize is ignored, and every point is one pixel
+        GL.glEnable(GL.GL_BLEND)
+        GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE)  # a sum, so the slots' lack of order does not show
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
+        GL.glUseProgram(self.program)
+        GL.glUniformMatrix4fv(self.at["matModelview"], 1, GL.GL_TRUE, camera.view)
+        GL.glUniformMatrix4fv(self.at["matProjection"], 1, GL.GL_TRUE, camera.projection)
+        # The two pools take turns, so the attributes are pointed at one for each draw.
+        GL.glBindVertexArray(self.vao)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, pool)
+        for location, name in enumerate(("position", "colour")):
+            GL.glVertexAttribPointer(
+                location, WIDTHS[name], GL.GL_FLOAT, GL.GL_FALSE, PARTICLE.itemsize, offset_of(PARTICLE, name)
+            )
+            GL.glEnableVertexAttribArray(location)
+
+    def close(self) -> None:
+        GL.glDeleteVertexArrays(1, [self.vao])
+        GL.glDeleteTextures([self.texture])
+        GL.glDeleteProgram(self.program)
+
+
 class GpuParticles:
     """Two pools of particles, the counters, and the three passes of a step: emit, tally and update."""
 
@@ -93,7 +138,6 @@ class GpuParticles:
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
-        self.effect = scene.name
         self.tick = scene.tick
         self.seed = scene.state["seed"]
         self.capacity = int(scene.fixed["capacity"]) - 1  # the article's last slot is never used
@@ -103,16 +147,14 @@ class GpuParticles:
         self.update = shaders.program("particles_gpu/update.comp")
         self.births_per_group = group_size_of(self.emit)
         self.updates_per_group = group_size_of(self.update)
-        self.sprites = shaders.program("particles/sprite.vert", "particles/sprite.frag")
         self.at = {
             self.emit: locations(
                 self.emit, "capacity", "seed", "first_part", "end_part", "first_birth", "end_birth"
             ),
             self.tally: locations(self.tally, "capacity", "end_birth", "group_size"),
             self.update: locations(self.update, "dt", "first_part", "end_part"),
-            self.sprites: locations(self.sprites, "matModelview", "matProjection"),
         }
-        self.texture = create_texture(sprite())  # a small round glow
+        self.sprites = SpritePass(shaders)
 
         living = pack(PARTICLE, scene.state)
         # The draw is of one instance, and the update's dispatch is one group high and one deep.
@@ -127,25 +169,11 @@ class GpuParticles:
             GL.glBufferSubData(STORAGE, 0, living.nbytes, living)
         self.table_room = 0  # in bytes; run() makes room when it knows the effect
 
-        # The format is set apart from the buffer, so one vertex array serves both pools.
-        self.vao = GL.glGenVertexArrays(1)
-        GL.glBindVertexArray(self.vao)
-        for location, name in enumerate(("position", "colour")):
-            GL.glVertexAttribFormat(
-                location, WIDTHS[name], GL.GL_FLOAT, GL.GL_FALSE, offset_of(PARTICLE, name)
-            )
-            GL.glVertexAttribBinding(location, 0)
-            GL.glEnableVertexAttribArray(location)
-
     def use(self, program: int, **unsigned: int) -> None:
         """Use a program, and set those of its uniforms that are unsigned integers."""
         GL.glUseProgram(program)
         for name, value in unsigned.items():
             GL.glUniform1ui(self.at[program][name], value)
-
-    def step(self) -> None:
-        # An effect is a function of time, so it is asked afresh for its emitters and updaters.
-        self.run(effect_for_step(self.effect, self.params, self.tick, self.capacity + 1))
 
     def run(self, effect: effects.Effect, on_births: Callable[[Span], None] = lambda span: None) -> None:
         """One step. `on_births` follows each emitter, with the buffers still bound, for ports/sparks.py."""
@@ -194,24 +222,9 @@ class GpuParticles:
         self.current, self.next = self.next, self.current
         self.tick += 1
 
-    def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*BACKGROUND)
-        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        GL.glDisable(GL.GL_DEPTH_TEST)
-        self.draw_sprites(camera)
-
-    def draw_sprites(self, camera: Camera) -> None:
-        """Add the particles to whatever has been drawn. ports/sparks.py draws a body first."""
-        GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)  # or gl_PointSize is ignored, and every point is one pixel
-        GL.glEnable(GL.GL_BLEND)
-        GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE)  # a sum, so the slots' lack of order does not show
-        GL.glActiveTexture(GL.GL_TEXTURE0)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
-        GL.glUseProgram(self.sprites)
-        GL.glUniformMatrix4fv(self.at[self.sprites]["matModelview"], 1, GL.GL_TRUE, camera.view)
-        GL.glUniformMatrix4fv(self.at[self.sprites]["matProjection"], 1, GL.GL_TRUE, camera.projection)
-        GL.glBindVertexArray(self.vao)
-        GL.glBindVertexBuffer(0, self.current, 0, PARTICLE.itemsize)
+    def draw_sprites(self, camera: Seen) -> None:
+        """Add the particles to whatever has been drawn."""
+        self.sprites.use(self.current, camera)
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self.counters)
         GL.glDrawArraysIndirect(GL.GL_POINTS, None)  # the command is at byte 0, and its count is `alive`
 
@@ -224,14 +237,31 @@ class GpuParticles:
         return by_id | {"born": np.array(counters["born"]), "seed": self.seed, "tick": ticks(self.tick)}
 
     def close(self) -> None:
+        self.sprites.close()
         GL.glDeleteBuffers(4, self.buffers)
-        GL.glDeleteVertexArrays(1, [self.vao])
-        GL.glDeleteTextures([self.texture])
         for program in self.at:
             GL.glDeleteProgram(program)
 
     def status(self) -> str:
         return f"room for {self.capacity:,}"
+
+
+class Show(GpuParticles):
+    """The staging: the effect that the scene names, against a plain background."""
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        super().__init__(scene, shaders)
+        self.effect = scene.name
+
+    def step(self) -> None:
+        # An effect is a function of time, so it is asked afresh for its emitters and updaters.
+        self.run(effect_for_step(self.effect, self.params, self.tick, self.capacity + 1))
+
+    def draw(self, camera: Camera) -> None:
+        GL.glClearColor(*BACKGROUND)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glDisable(GL.GL_DEPTH_TEST)
+        self.draw_sprites(camera)
 
 
 def require_room(count: int) -> None:
@@ -243,7 +273,7 @@ def require_room(count: int) -> None:
 PORT: PortSpec[Params] = PortSpec(
     reference="particles_gpu",
     gl_version=(4, 3),
-    variants={"compute": Variant(GpuParticles)},
+    variants={"compute": Variant(Show)},
     default_variant="compute",
     shaders=("particles_gpu/*", "particles/sprite.frag", "particles/sprite.vert"),
     require_room=require_room,

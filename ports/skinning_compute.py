@@ -15,12 +15,15 @@ In each step the host plays the clip, and uploads every member's joints and morp
     solid parts    skinned, materials, shadow map             the picture and its depths
     blended parts  the same, from far to near                 the picture
 
+`SkinPass` and `DisplayPass` are the technique, and `glports.Character` runs them in other programs.
+`SkinningCompute` is the staging: the clip's clock, the camera, the sun and the ground.
+
 `--count N` makes a crowd. `--scene twist` shows the pinch that dual quaternions cure: press q.
 
 Shaders: shaders/skinning_compute/. Twin: cpu_reference/skinning_compute/twin.py.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from ctypes import c_void_p
 from typing import Any
 
@@ -28,7 +31,7 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.gltf.rig import completed
+from glports.cpu_reference.gltf.rig import Rig, completed
 from glports.cpu_reference.records import groups_for, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning_compute.inputs import (
@@ -36,6 +39,8 @@ from glports.cpu_reference.skinning_compute.inputs import (
     Batch,
     Batches,
     Crowd,
+    Pose,
+    Sun,
     Timing,
     ground_of,
     placements,
@@ -117,10 +122,14 @@ class SkinPass:
 
     def run(self, params: Timing, tick: int) -> None:
         """Pose every member for this tick. `params` gives the clip's clock, and the kind of blend."""
-        self.pose = pose = self.crowd.pose(params, tick)
+        self.take_pose(self.crowd.pose(params, tick))
+
+    def take_pose(self, pose: Pose) -> None:
+        """Skin the crowd, wherever its joints have come from."""
+        self.pose = pose
         program, joints, values = (
             (self.dual, self.quaternions, pose.dual)
-            if params.dual_quaternion
+            if len(pose.dual)
             else (self.linear, self.matrices, pose.matrices)
         )
         for buffer, contents in ((joints, values), (self.weights, pose.weights)):
@@ -163,23 +172,20 @@ class SkinPass:
         GL.glDeleteProgram(self.dual)
 
 
-class SkinningCompute:
-    """A skin pass, and any number of display passes that draw its result."""
+class DisplayPass:
+    """Draws the skin pass's result, once for each of some model-view matrices.
 
-    gpu_fields = ("position", "normal")
+    It skins nothing, so each is as cheap as a static mesh. The caller binds that result.
+    """
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
-        self.params = scene.params
-        self.tick = scene.tick
-        self.rig = scene.fixed
-        self.materials = Materials(self.rig)  # the indices, uvs, colours and textures, on the GPU
-        self.skin = SkinPass(scene, shaders)
-        self.batches = Batches(self.rig)  # it lists the draws; a batch is one part of some members
+    vertex_shader = "skinning_compute/display.vert"
+
+    def __init__(self, rig: Rig, shaders: ShaderSet) -> None:
+        self.materials = Materials(rig)  # the indices, uvs, colours and textures, on the GPU
+        self.batches = Batches(rig)  # it lists the draws; a batch is one part of some members
         self.shadow_map = ShadowMap()  # a framebuffer with only a depth texture
-        self.ground = Ground(shaders)
-
-        self.program = shaders.program("skinning_compute/display.vert", "skinning_compute/display.frag")
-        self.shadow = shaders.program("skinning_compute/display.vert", "skinning_compute/shadow.frag")
+        self.program = shaders.program(self.vertex_shader, "skinning_compute/display.frag")
+        self.shadow = shaders.program(self.vertex_shader, "skinning_compute/shadow.frag")
         uniforms = (
             "vertices",
             "target_count",
@@ -193,8 +199,67 @@ class SkinningCompute:
         self.at = locations(self.program, *uniforms)
         self.shadow_at = locations(self.shadow, *uniforms)
         for program, at in ((self.program, self.at), (self.shadow, self.shadow_at)):
-            GL.glProgramUniform1ui(program, at["vertices"], self.skin.crowd.vertices)
-            GL.glProgramUniform1ui(program, at["target_count"], len(self.rig["target_weight"]))
+            GL.glUseProgram(program)
+            GL.glUniform1ui(at["vertices"], len(rig["rest_position"]))
+            GL.glUniform1ui(at["target_count"], len(rig["target_weight"]))
+
+    def cast_shadow(self, pose: Pose, model_views: Sequence[np.ndarray], projection: np.ndarray) -> None:
+        """Draw only the depths, as a light sees them."""
+        GL.glUseProgram(self.shadow)
+        GL.glUniformMatrix4fv(self.shadow_at["projection"], 1, GL.GL_TRUE, projection)
+        for model_view in model_views:
+            self.draw_batches(self.shadow_at, model_view, self.batches.casting(len(pose.matrices)))
+
+    def draw(
+        self,
+        pose: Pose,
+        model_views: Sequence[np.ndarray],
+        projection: np.ndarray,
+        sun: Sun,
+        in_mirror: bool = False,
+    ) -> None:
+        """`in_mirror` says that the matrices turn every triangle over."""
+        GL.glUseProgram(self.program)
+        GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, projection)
+        self.shadow_map.use(self.at, sun)  # binds the map as a texture, and sets the sun's uniforms
+        for model_view in model_views:
+            self.draw_batches(self.at, model_view, self.batches.solid(pose.matrices, in_mirror))
+        with blending():  # alpha blending on, and writes of depth off
+            for model_view in model_views:
+                far_to_near = self.batches.blended(pose.matrices, model_view, in_mirror)
+                self.draw_batches(self.at, model_view, far_to_near)
+
+    def draw_batches(self, at: dict[str, int], model_view: np.ndarray, batches: Iterable[Batch]) -> None:
+        """Draw with the program that is in use. A member is an instance, which fetches its own vertices."""
+        GL.glUniformMatrix4fv(at["model_view"], 1, GL.GL_TRUE, model_view)
+        GL.glBindVertexArray(self.materials.vao)
+        # each() binds the batch's textures, and sets its material's uniforms.
+        for batch in self.materials.each(batches, at):
+            GL.glUniform1ui(at["first_member"], batch.members.start)  # gl_InstanceID always starts at 0
+            offset = c_void_p(12 * batch.first)  # in bytes
+            GL.glDrawElementsInstanced(
+                GL.GL_TRIANGLES, 3 * batch.triangles, GL.GL_UNSIGNED_INT, offset, len(batch.members)
+            )
+
+    def close(self) -> None:
+        self.materials.close()
+        self.shadow_map.close()
+        GL.glDeleteProgram(self.program)
+        GL.glDeleteProgram(self.shadow)
+
+
+class SkinningCompute:
+    """The staging: a crowd that plays the scene's clip, on a ground and under the sun."""
+
+    gpu_fields = ("position", "normal")
+
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+        self.params = scene.params
+        self.tick = scene.tick
+        self.rig = scene.fixed
+        self.skin = SkinPass(scene, shaders)
+        self.display = DisplayPass(self.rig, shaders)
+        self.ground = Ground(shaders)
 
     def step(self) -> None:
         self.skin.run(self.params, self.tick)
@@ -211,52 +276,26 @@ class SkinningCompute:
         GL.glDepthFunc(GL.GL_LESS)
         GL.glDisable(GL.GL_BLEND)
         self.skin.bind_result()
-        joints = self.skin.pose.matrices
+        pose, shadow_map = self.skin.pose, self.display.shadow_map
         # `--set passes=3` draws the one skinned crowd three times. A placement is the matrix of each.
         passes = placements(self.rig, self.params.passes)
         sun = sun_of(self.rig, camera, self.params.shadow)  # a second camera, which sees the whole crowd
 
-        # No pass skins anything: each is as cheap as drawing a static mesh.
         if sun.shadows:
-            with self.shadow_map.drawing(sun):  # binds the map's framebuffer, and then ours again
-                GL.glUseProgram(self.shadow)
-                GL.glUniformMatrix4fv(self.shadow_at["projection"], 1, GL.GL_TRUE, sun.projection)
-                for placement in passes:
-                    self.draw_pass(self.shadow_at, sun.view @ placement, self.batches.casting(len(joints)))
+            with shadow_map.drawing(sun):  # binds the map's framebuffer, and then ours again
+                self.display.cast_shadow(pose, [sun.view @ each for each in passes], sun.projection)
         if self.params.ground:
             # ground_of() is the matrix that lays a square under the crowd.
-            self.ground.draw(camera, ground_of(self.rig, len(passes)), self.shadow_map, sun)
-
-        GL.glUseProgram(self.program)
-        GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
-        self.shadow_map.use(self.at, sun)  # binds the map as a texture, and sets the sun's uniforms
-        model_views = [camera.view @ placement for placement in passes]
-        for model_view in model_views:
-            self.draw_pass(self.at, model_view, self.batches.solid(joints))
-        with blending():  # alpha blending on, and writes of depth off
-            for model_view in model_views:
-                self.draw_pass(self.at, model_view, self.batches.blended(joints, model_view))
-
-    def draw_pass(self, at: dict[str, int], model_view: np.ndarray, batches: Iterable[Batch]) -> None:
-        """Draw with the program that is in use. A member is an instance, which fetches its own vertices."""
-        GL.glUniformMatrix4fv(at["model_view"], 1, GL.GL_TRUE, model_view)
-        GL.glBindVertexArray(self.materials.vao)
-        # each() binds the batch's textures, and sets its material's uniforms.
-        for batch in self.materials.each(batches, at):
-            GL.glUniform1ui(at["first_member"], batch.members.start)  # gl_InstanceID always starts at 0
-            offset = c_void_p(12 * batch.first)  # in bytes
-            GL.glDrawElementsInstanced(
-                GL.GL_TRIANGLES, 3 * batch.triangles, GL.GL_UNSIGNED_INT, offset, len(batch.members)
-            )
+            self.ground.draw(camera, ground_of(self.rig, len(passes)), shadow_map, sun)
+        self.display.draw(pose, [camera.view @ each for each in passes], camera.projection, sun)
 
     def read(self) -> State:
         return self.skin.read() | {"tick": ticks(self.tick)}
 
     def close(self) -> None:
-        for part in (self.skin, self.materials, self.shadow_map, self.ground):
-            part.close()
-        GL.glDeleteProgram(self.program)
-        GL.glDeleteProgram(self.shadow)
+        self.ground.close()
+        self.display.close()
+        self.skin.close()
 
     def status(self) -> str:
         blend = "dual quaternions" if self.params.dual_quaternion else "linear blend"

@@ -2,5 +2,6 @@
 
 Each package imports only those to its right:
 
-    cli -> api, bench, export, mutation, report -> run -> check -> catalog, programs, sanitizer -> system
+    cli -> api, bench, export, mutation, report -> run -> check -> catalog, parts, programs, sanitizer
+        -> system
 """

@@ -17,6 +17,7 @@ from glports.ports.support.programs import STAGES
 from glports.ports.support.readback import read_buffer
 from glports.tools.check.judge import Technique, judge
 from glports.tools.check.lockstep import Result
+from glports.tools.check.partcheck import check_step
 from glports.tools.check.sanitizing import CHECK_POLICY, as_far_as_possible
 from glports.tools.sanitizer import NumpyReference, Settings, Watcher, keep_sources, read_texture, sanitize
 from glports.tools.system.contexts import offscreen
@@ -26,6 +27,7 @@ __all__ = [
     "CannotRun",
     "Result",
     "check",
+    "check_step",
     "headless_context",
     "load_program",
     "read_buffer",

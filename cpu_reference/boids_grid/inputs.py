@@ -31,7 +31,7 @@ def grid_of(box: np.ndarray, params: Params, count: int) -> Grid:
     reach = box * np.float32(1.125)  # the walls are soft. Boids further out still count as in the edge cells
     # A thousandth wider than need be, so that rounding cannot put two neighbours two cells apart.
     cells = np.clip(2 * reach // (1.001 * params.view_radius), 1, most_cells(count)).astype(np.int32)
-    return Grid(-reach, (cells / (2 * reach)).astype(np.float32), cells)
+    return Grid(np.array(params.centre, np.float32) - reach, (cells / (2 * reach)).astype(np.float32), cells)
 
 
 def predator_at(params: Params, tick: int) -> np.ndarray:

@@ -25,3 +25,4 @@ class Params(NamedTuple):
     scale: Annotated[float, About("a boid's size as drawn", least=0.0)] = 0.13
     # The default stays under the loop cap (see docs/check.md), and keeps a dispatch short on a GPU.
     share: Annotated[int, About("most boids that one boid looks at in one dispatch", 9, 63_000)] = 63_000
+    centre: Annotated[Vec3, About("the middle of the box")] = (0.0, 0.0, 0.0)

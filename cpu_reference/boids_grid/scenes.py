@@ -90,6 +90,7 @@ UNEVEN = Params(
     prowl=0.8,
     scale=0.3,
     share=95,
+    centre=(0.15, 0.35, -0.25),
 )
 
 SCENES = {

@@ -72,9 +72,8 @@ def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarr
     neighbours, together, along, apart = sums
     position = load3(old.position, i)
     velocity = load3(old.velocity, i)
-    box = one_of(world, 0)
-    away = position - one_of(world, 1)
-    acceleration = p.walls * (minimum(maximum(position, 0 - box), box) - position)
+    away = position - one_of(world, 2)
+    acceleration = p.walls * (minimum(maximum(position, one_of(world, 0)), one_of(world, 1)) - position)
     acceleration += lanes.with_length(
         away, p.fear * maximum(1 - lanes.sqrt(dot(away, away)) / p.fear_radius, 0)
     )
@@ -217,10 +216,11 @@ class Simulator:
         self.cell = np.zeros(count, np.uint32)
         self.start = np.zeros(FINER * most_cells(count).prod() + 2, np.uint32)
         self.codes = sieve.room_for(count)
-        self.world = np.column_stack([self.box, self.box])  # the box, and the predator
+        self.world = np.zeros((3, 3), np.float32)  # its columns are two corners of the box, and the predator
 
     def step(self) -> None:
-        self.world[:, 1] = predator_at(self.params, self.tick)[0]
+        centre = np.array(self.params.centre, np.float32)
+        self.world.T[:] = centre - self.box, centre + self.box, predator_at(self.params, self.tick)[0]
         if self.use_grid:
             grid = grid_of(self.box, self.params, self.count)
             start = self.start[: FINER * grid.cells.prod() + 2]

@@ -3,6 +3,8 @@
 The step knows of no grid. Every boid looks at every other, so a neighbour that a grid loses is missed.
 """
 
+from functools import partial
+
 import numpy as np
 
 from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, predator_at
@@ -24,6 +26,7 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.contract import Byproduct
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, State, ticks
 
@@ -61,7 +64,8 @@ def advance(
                 apart += way / (distance_squared + SOFTENING)
 
     away = position - vec3(predator)
-    acceleration = vector_sum() + p.walls * (clamp(position, -vec3(box), vec3(box)) - position)
+    inside = clamp(position, vec3(p.centre) - vec3(box), vec3(p.centre) + vec3(box))
+    acceleration = vector_sum() + p.walls * (inside - position)
     acceleration += p.fear * maximum(1.0 - length(away) / p.fear_radius, 0.0) * unit(away)
     if neighbours:
         acceleration += p.cohesion * (total(together) / neighbours)
@@ -88,7 +92,7 @@ def cell_of(i: int, branch: Branch, positions: np.ndarray, grid: Grid) -> Num:
     return cell
 
 
-def sorting(before: Scene[Params], after: State, got: State) -> Expectation:
+def sorting(before: Scene[Params], after: State, got: State, is_repeatable: bool = False) -> Expectation:
     """The grid's own buffers. A boid on a border may be in either cell, and a cell's boids in any order,
     so each stage is judged from the one before it as the GPU has it."""
     position, velocity = before.state["position"], before.state["velocity"]
@@ -97,9 +101,14 @@ def sorting(before: Scene[Params], after: State, got: State) -> Expectation:
     start = np.concatenate([[0], np.bincount(cell, minlength=grid.cells.prod()).cumsum()])
     slot = np.zeros(len(cell), np.int64)
     slot[np.minimum(got["order"], len(cell) - 1)] = np.arange(len(cell))
+    if is_repeatable:  # the highest number comes first, unless the cell is too full for one loop
+        slot = np.where(np.diff(start)[cell] <= before.params.share, -np.arange(len(cell)), slot)
     order = np.lexsort((slot, cell))
     expected = outcomes(cell_of, len(position), {"cell": 1}, position, grid)
     return expected.exactly(start=start, order=order, position=position[order], velocity=velocity[order])
 
 
-BYPRODUCTS = {"sorting": sorting}
+BYPRODUCTS: dict[str, Byproduct[Params]] = {
+    "sorting": sorting,
+    "repeatable_sorting": partial(sorting, is_repeatable=True),
+}

@@ -47,10 +47,16 @@ def poses(
             pose = mixed(locals_at(leaving, times + lead, loop), pose, tick / FADE_STEPS)
         if "blend_share" in rig:
             pose = mixed(pose, locals_at(other_clip(rig, "blend_"), times, loop), float(rig["blend_share"]))
+    return skinning_matrices(rig, pose, times[0]), pose.weights
+
+
+def skinning_matrices(rig: Rig, pose: Locals, time: float) -> np.ndarray:
+    """For each row of the pose, each joint's matrix from the bind pose to the world. `time` is for errors."""
+    with np.errstate(all="ignore"):
         matrices = world_matrices(rig, pose.trs)[:, rig["joint_node"]] @ rig["inverse_bind"]
     if not np.abs(matrices).max() < 1e38:
-        raise CannotRun(f"near {times[0]:g} s a joint's transform is too large for float32")
-    return matrices, pose.weights
+        raise CannotRun(f"near {time:g} s a joint's transform is too large for float32")
+    return matrices
 
 
 def locals_at(rig: Rig, times: np.ndarray, loop: bool) -> Locals:

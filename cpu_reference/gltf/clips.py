@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from pyglm import glm
 
-from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.errors import CannotRun, nearest
 from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.gltf import rig
 from glports.cpu_reference.gltf.accessors import floats
@@ -36,7 +36,8 @@ def index_among(kind: str, wanted: str | int, names: list[str]) -> int:
         return int(wanted)
     listed = ", ".join(f"{printable(name)} ({index})" for index, name in enumerate(names))
     raise CannotRun(
-        f"unknown {kind} {wanted!r}; " + (f"choose from: {listed}" if names else "the file has none")
+        f"unknown {kind} {wanted!r}; "
+        + (f"choose from: {listed}{nearest(wanted, names)}" if names else "the file has none")
     )
 
 

@@ -19,6 +19,7 @@ from glports.cpu_reference.scene import Scene, View
 
 # The stretch is the three rows of an affine map. A quaternion is x, y, z, w.
 JOINT = np.dtype([("stretch", "f4", (3, 4)), ("real", "f4", 4), ("dual", "f4", 4)])
+TOWARDS_SUN = (-0.15, 0.8, 0.58)
 
 
 def pivots(rig: Rig) -> np.ndarray:
@@ -94,7 +95,7 @@ class Pose(NamedTuple):
     """The input to one step. Each has a row for each member."""
 
     matrices: np.ndarray  # of the joints, from the bind pose to the world
-    dual: np.ndarray  # the same as JOINT records, if they are needed
+    dual: np.ndarray  # the same as JOINT records, or empty for a linear blend
     weights: np.ndarray  # of the morph targets
 
 
@@ -112,9 +113,12 @@ class Crowd:
 
     def pose(self, params: Timing, tick: int) -> Pose:
         times = params.time + tick * params.dt + self.delays
-        matrices, weights = poses(self.rig, times, params.loop, tick, self.phases)
+        return self.placed(*poses(self.rig, times, params.loop, tick, self.phases), params.dual_quaternion)
+
+    def placed(self, matrices: np.ndarray, weights: np.ndarray, dual_quaternion: bool) -> Pose:
+        """Move each member's joints to its place. `matrices` is changed."""
         matrices[..., :3, 3] += self.rig["member_place"][:, None]
-        dual = decomposed(self.rig, matrices if params.dual_quaternion else matrices[:0], self.pivots)
+        dual = decomposed(self.rig, matrices if dual_quaternion else matrices[:0], self.pivots)
         return Pose(matrices.astype(np.float32, order="C"), dual, weights.astype(np.float32, order="C"))
 
 
@@ -156,7 +160,7 @@ def sun_of(rig: Rig, camera: Camera, shadows: bool) -> Sun:
     """It stands high and in front. Its map covers the crowd, with a rim to spare, and is deep enough for the
     whole ground. The map has about two texels for each pixel."""
     *middle, radius = rig["sphere"]
-    direction = glm.normalize(glm.vec3(-0.15, 0.8, 0.58))
+    direction = glm.normalize(glm.vec3(TOWARDS_SUN))
     turn = Camera(View(eye=(0.0, 0.0, 0.0), target=(-direction).to_tuple()), camera.size).view
     view = turn @ rows(glm.translate(-glm.vec3(*middle)))
     reach = 1.1 * radius
@@ -210,20 +214,20 @@ class Batches:
             part, first, end - first, members, mirrored, culled, float(self.rig["part_cutoff"][part])
         )
 
-    def mirrored(self, matrices: np.ndarray) -> list[list[bool]]:
-        """By part, and then by member."""
-        return (is_mirror(matrices[:, self.joints]) != self.at_rest).T.tolist()
+    def mirrored(self, matrices: np.ndarray, in_mirror: bool = False) -> list[list[bool]]:
+        """By part, and then by member. `in_mirror` says that the camera turns every triangle over."""
+        return (is_mirror(matrices[:, self.joints]) ^ self.at_rest ^ in_mirror).T.tolist()
 
-    def solid(self, matrices: np.ndarray) -> Iterator[Batch]:
-        for n, mirrors in enumerate(self.mirrored(matrices)):
+    def solid(self, matrices: np.ndarray, in_mirror: bool = False) -> Iterator[Batch]:
+        for n, mirrors in enumerate(self.mirrored(matrices, in_mirror)):
             start = 0
             for mirrored, run in groupby(mirrors) if n not in self.middles else ():
                 members = range(start, start := start + len(list(run)))
                 yield self.batch(n, members, mirrored)
 
-    def blended(self, matrices: np.ndarray, view: np.ndarray) -> Iterator[Batch]:
+    def blended(self, matrices: np.ndarray, view: np.ndarray, in_mirror: bool = False) -> Iterator[Batch]:
         """From the furthest to the nearest. Of a part with two sides, the back comes before the front."""
-        mirrors = self.mirrored(matrices)
+        mirrors = self.mirrored(matrices, in_mirror)
         by_depth = sorted(
             (float(view[2] @ joints[self.joints[n]] @ (*middle, 1)), n, member)
             for n, middle in self.middles.items()

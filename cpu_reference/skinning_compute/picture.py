@@ -30,6 +30,7 @@ from glports.cpu_reference.pixels.mipmaps import Mipmap, mipmap_of, sampled, tex
 from glports.cpu_reference.pixels.stages import Fragments, Raster, each, ends, transform
 from glports.cpu_reference.pixels.triangles import strip
 from glports.cpu_reference.scene import Scene
+from glports.cpu_reference.skinning.twin import carried
 from glports.cpu_reference.skinning_compute import inputs
 from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Crowd, ground_of, placements, sun_of
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, GROUND_CORNERS, Params
@@ -137,7 +138,8 @@ def vertex(
 ) -> tuple[tuple[Vec, Num], Vec, Num, Num, tuple[Vec, Num], Vec]:
     eye, w = transform(model_view, vec3(positions[i]), 1.0)
     n = i % len(uvs)
-    normal, _ = transform(model_view, vec3(normals[i]), 0.0)
+    columns = vec3(model_view[:, 0]), vec3(model_view[:, 1]), vec3(model_view[:, 2]), vec3(model_view[:, 3])
+    normal = carried(columns, vec3(normals[i]), branch)
     return transform(projection, eye, w), normal, num(uvs[n, 0]), num(uvs[n, 1]), vec4(colours[n]), eye
 
 

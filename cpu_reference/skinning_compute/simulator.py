@@ -8,7 +8,10 @@ from glports.cpu_reference.compiling import lanes
 from glports.cpu_reference.compiling.jit import helper, lean_kernel
 from glports.cpu_reference.compiling.lanes import WIDTH, cross, dot, load, load3, store3
 from glports.cpu_reference.compiling.threads import in_parallel
+from glports.cpu_reference.gltf.rig import Rig
+from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.skinning.framing import entries_of
 from glports.cpu_reference.skinning.simulator import (
     Influences,
     Mesh,
@@ -19,7 +22,7 @@ from glports.cpu_reference.skinning.simulator import (
     three_rows,
     transformed,
 )
-from glports.cpu_reference.skinning_compute.inputs import Crowd
+from glports.cpu_reference.skinning_compute.inputs import Crowd, Pose
 
 
 class Morphs(NamedTuple):
@@ -91,6 +94,16 @@ def dual(
         store3(out.normal, block * WIDTH, turned(r, rw, normal))
 
 
+def painted(rig: Rig, weights: np.ndarray) -> np.ndarray:
+    """Each member's vertices' uv and linear colour, as six floats, once the morph targets have acted."""
+    paint = np.tile(np.hstack([rig["rest_uv"], decoded(rig["rest_colour"])]), (len(weights), 1, 1))
+    morphs, vertices = entries_of(rig["paint_range"])
+    offsets = weights[:, rig["paint_target"][morphs], None] * rig["paint_delta"][morphs]
+    np.add.at(paint.swapaxes(0, 1), vertices, offsets.swapaxes(0, 1))
+    paint[..., 2:] = paint[..., 2:].clip(0, 1)
+    return paint.astype(np.float32)
+
+
 class Simulator:
     """Morphs and skins each member of a crowd in turn."""
 
@@ -108,7 +121,10 @@ class Simulator:
         self.signed = np.empty_like(self.slots.weight)
 
     def step(self) -> None:
-        pose = self.crowd.pose(self.params, self.tick)
+        self.take_pose(self.crowd.pose(self.params, self.tick))
+        self.tick += 1
+
+    def take_pose(self, pose: Pose) -> None:
         blocks = len(self.slots.start) - 1
         moving = len(self.morphs.blocks)
         for member, out in enumerate(self.skinned):
@@ -117,14 +133,13 @@ class Simulator:
                 in_parallel(
                     morph_blocks, moving, cost, self.rest, self.morphs, pose.weights[member], self.morphed
                 )
-            if self.params.dual_quaternion:
+            if len(pose.dual):
                 floats = pose.dual[member].view(np.float32).reshape(-1, 20)
                 self.tables[0, :, :12] = floats[:, :12]
                 self.tables[1, :, :8] = floats[:, 12:]
                 in_parallel(dual, blocks, 250, self.morphed, self.slots, self.tables, self.signed, out)
             else:
                 in_parallel(linear, blocks, 60, self.morphed, self.slots, pose.matrices[member], out)
-        self.tick += 1
 
     def read(self) -> State:
         fields = {

@@ -34,7 +34,7 @@ from glports.cpu_reference.skinning.twin import (
     influences_of,
     skinned,
 )
-from glports.cpu_reference.skinning_compute.inputs import Crowd
+from glports.cpu_reference.skinning_compute.inputs import Crowd, Pose
 
 
 class Rest(NamedTuple):
@@ -113,8 +113,11 @@ def dual(
 
 
 def expect(scene: Scene[Any]) -> Expectation:
+    return expect_of(Crowd(scene).pose(scene.params, scene.tick), scene)
+
+
+def expect_of(pose: Pose, scene: Scene[Any]) -> Expectation:
     rig = scene.fixed
-    pose = Crowd(scene).pose(scene.params, scene.tick)
     rest = Rest(
         rig["rest_position"], rig["rest_normal"], rig["morph_range"], rig["morph_target"], rig["morph_delta"]
     )

@@ -14,7 +14,7 @@ from glports.ports.support.driver import integer
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
 
-DAYLIGHT = ("sun", "shadows", "to_shadow_map", "lift")  # the uniforms of daylight.glsl
+DAYLIGHT = ("shadow_map", "sun", "shadows", "to_shadow_map", "lift")  # the uniforms of daylight.glsl
 SHADOW_UNIT = 5  # a G-buffer has units 0 to 4
 
 
@@ -24,6 +24,7 @@ class ShadowMap:
     def __init__(self) -> None:
         self.texture = GL.glGenTextures(1)
         self.resize(1)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
         for name, value in (
             # A read then says whether a point is lit, and does not give a depth.
             (GL.GL_TEXTURE_COMPARE_MODE, GL.GL_COMPARE_REF_TO_TEXTURE),
@@ -32,11 +33,14 @@ class ShadowMap:
             (GL.GL_TEXTURE_WRAP_S, GL.GL_CLAMP_TO_EDGE),  # the edge is empty, so all beyond it is lit
             (GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_EDGE),
         ):
-            GL.glTextureParameteri(self.texture, name, value)
-        GL.glCreateFramebuffers(1, name := np.zeros(1, np.uint32))
-        self.framebuffer = int(name[0])
-        GL.glNamedFramebufferTexture(self.framebuffer, GL.GL_DEPTH_ATTACHMENT, self.texture, 0)
-        GL.glNamedFramebufferDrawBuffer(self.framebuffer, GL.GL_NONE)
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, name, value)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, 0)
+        destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+        self.framebuffer = GL.glGenFramebuffers(1)
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self.framebuffer)
+        GL.glFramebufferTexture(GL.GL_DRAW_FRAMEBUFFER, GL.GL_DEPTH_ATTACHMENT, self.texture, 0)
+        GL.glDrawBuffer(GL.GL_NONE)
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
 
     def resize(self, side: int) -> None:
         self.side = side
@@ -72,7 +76,10 @@ class ShadowMap:
 
     def use(self, at: dict[str, int], sun: Sun) -> None:
         """Set up daylight.glsl, in the program that is in use. `at` has DAYLIGHT's locations."""
-        GL.glBindTextureUnit(SHADOW_UNIT, self.texture)
+        GL.glActiveTexture(GL.GL_TEXTURE0 + SHADOW_UNIT)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glUniform1i(at["shadow_map"], SHADOW_UNIT)
         GL.glUniform3f(at["sun"], *sun.direction)
         GL.glUniform1i(at["shadows"], sun.shadows)
         GL.glUniformMatrix4fv(at["to_shadow_map"], 1, GL.GL_TRUE, sun.to_shadow_map)

@@ -1,7 +1,7 @@
-#version 430 core
-// One pyramid an instance, coloured by its heading. Run by ports/boids_grid.py, with boids/boid.frag.
+#version 330 core
+// One mesh an instance, coloured by its heading. Run by ports/boids_grid.py, with boids/boid.frag.
 //
-// In       location 0: a vertex of the pyramid; locations 1 and 2, once an instance: position, velocity
+// In       location 0: a vertex of the mesh; locations 1 and 2, once an instance: position, velocity
 // Uniform  view_projection; scale; is_predator: 0 or 1
 // Out      gl_Position; colour
 

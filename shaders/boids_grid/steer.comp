@@ -3,7 +3,7 @@
 // Its twin, with the same names in the same order, is cpu_reference/boids_grid/twin.py.
 //
 // In       binding 0: the flock; binding 2: each boid's Sums
-// Uniform  box: half its sides; predator: where it is; the scene's parameters by name
+// Uniform  centre and box: its middle, and half its sides; predator: where it is; the parameters by name
 // Out      binding 0, in place: a boid reads no other here, so there is no need for a second copy
 
 #include "boids_grid/boid.glsl"
@@ -11,7 +11,7 @@
 layout(std430, binding = 0) buffer Flock { Boid flock[]; };
 layout(std430, binding = 2) readonly buffer AllSums { Sums all_sums[]; };
 
-uniform vec3 box, predator;
+uniform vec3 centre, box, predator;
 uniform float dt, cohesion, alignment, separation, min_speed, max_speed, walls, fear, fear_radius;
 
 // normalize(vec3(0)) is undefined.
@@ -30,7 +30,7 @@ void main() {
 
     // The walls are soft: they pull only on a boid that is outside. Fear fades with distance.
     vec3 away = position - predator;
-    vec3 acceleration = walls * (clamp(position, -box, box) - position);
+    vec3 acceleration = walls * (clamp(position, centre - box, centre + box) - position);
     acceleration += fear * max(1.0 - length(away) / fear_radius, 0.0) * unit(away);
     // Reynolds' three rules.
     if (sums.neighbours > 0u) {

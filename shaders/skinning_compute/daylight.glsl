@@ -6,7 +6,7 @@
 //          to_shadow_map: from the eye's space to the map's coordinates and depth; lift: a texel or two
 // Gives    daylight(position, normal): how much falls on a point in the eye's space
 
-layout(binding = 5) uniform sampler2DShadow shadow_map;
+uniform sampler2DShadow shadow_map;
 
 uniform vec3 sun;
 uniform bool shadows;

@@ -3,9 +3,10 @@
 // Run by ports/skinning_compute.py.
 //
 // In       binding 5: the skin pass's result; those of paint.glsl
-// Uniform  vertices; first_member, of this draw; model_view, which scales evenly; projection
+// Uniform  vertices; first_member, of this draw; model_view; projection
 // Out      gl_Position; eye: the position in the eye's space; the inputs of material.glsl
 
+#include "skinning/normal.glsl"
 #include "skinning_compute/paint.glsl"
 #include "skinning_compute/skinned.glsl"
 
@@ -25,7 +26,7 @@ void main() {
     vec4 seen = model_view * vec4(own.position, 1.0);
     gl_Position = projection * seen;
     eye = seen.xyz;
-    normal = mat3(model_view) * own.normal;
+    normal = carried(mat3(model_view), own.normal);
     Paint paint = painted(member);
     uv = paint.uv;
     colour = paint.colour;

@@ -13,8 +13,7 @@ in vec2 uv;
 in vec4 colour;
 
 // Their format is GL_SRGB8_ALPHA8, so they give linear numbers.
-uniform sampler2D tex;
-layout(binding = 1) uniform sampler2D emission_tex;
+uniform sampler2D tex, emission_tex;
 
 uniform vec4 factor;
 uniform vec3 emission;

@@ -1,10 +1,12 @@
-#version 450 core
+#version 330 core
 // The captured triangles, on their way into the G-buffer, the shadow map or a blend.
-// Run by ports/skinning_deferred.py.
+// Run by ports/skinning_deferred.py, and by tools/parts/character_simulated.py for what the CPU has skinned.
 //
 // In       locations 0 to 3: what smooth.tese gave
 // Uniform  view; projection
 // Out      gl_Position; eye: the position in the eye's space; the inputs of material.glsl
+
+#include "skinning/normal.glsl"
 
 layout(location = 0) in vec4 smooth_position;  // fed with three floats; GL fills in w = 1
 layout(location = 1) in vec3 smooth_normal;
@@ -21,7 +23,7 @@ out vec4 colour;
 void main() {
     gl_Position = projection * (view * smooth_position);
     eye = (view * smooth_position).xyz;
-    normal = mat3(view) * smooth_normal;
+    normal = carried(mat3(view), smooth_normal);
     uv = smooth_uv;
     colour = smooth_colour;
 }

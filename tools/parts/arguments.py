@@ -1,0 +1,88 @@
+"""What a program hands to a part, looked over before any of it reaches the GPU."""
+
+from numbers import Integral
+from reprlib import repr as shortened
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.scene import require
+
+ANY = "n"  # in a shape, a size that is free
+LARGEST = float(np.finfo(np.float32).max)
+AFFINE = [0.0, 0.0, 0.0, 1.0]  # the last row of a matrix that has no perspective
+
+
+def numbers(name: str, values: Any, *shape: int | str) -> np.ndarray:
+    """A copy in float64, of this shape, with nothing in it that float32 could not hold."""
+    try:
+        array = np.array(values, order="C")
+        is_numeric = array.dtype.kind in "iuf"
+    except (TypeError, ValueError):  # its rows differ in length, for example
+        is_numeric = False
+    if not is_numeric or len(shape) != array.ndim or any(
+        size not in (ANY, got) for size, got in zip(shape, array.shape, strict=True)
+    ):  # fmt: skip
+        wanted = "numbers of shape " + str(shape).replace("'", "") if shape else "a number"
+        got = f"of shape {array.shape}" if is_numeric else shortened(values)
+        raise CannotRun(f"{name} must be {wanted}, not {got}")
+    array = array.astype(float)
+    require(np.abs(array).max(initial=0) <= LARGEST, f"{name} holds NaN, infinity or too large a number")
+    return array
+
+
+def duration(name: str, seconds: Any) -> float:
+    seconds = float(numbers(name, seconds))
+    require(seconds >= 0, f"{name} must be 0 or more, not {seconds:g}")
+    return seconds
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise CannotRun(f"{name} must be a whole number from {least:,} to {most:,}, not {shortened(value)}")
+    return int(value)
+
+
+def seed_of(seed: Any) -> int:
+    return whole_number("seed", seed, 0, 2**32 - 1)
+
+
+def matrix(name: str, values: Any) -> np.ndarray:
+    """As on paper, which is also what numpy makes of one of PyGLM's."""
+    array = numbers(name, values, 4, 4)
+    row, column = array[3].tolist(), array[:, 3].tolist()
+    # A translation belongs in the last column, and the -1 of a perspective in the last row.
+    has_moved_row = column == AFFINE and row != AFFINE
+    has_perspective_column = column in ([0, 0, -1, 0], [0, 0, 1, 0]) and row[2] not in (-1, 1)
+    if has_moved_row or has_perspective_column:
+        raise CannotRun(
+            f"{name} is transposed: a matrix is written as on paper, for M @ column, "
+            f"with its translation in the last column. Pass {name}.T"
+        )
+    return array
+
+
+class Matrices(NamedTuple):
+    """Those of one draw, in float32."""
+
+    view: np.ndarray  # from the part's own space to the eye's, so the model matrix is in it
+    projection: np.ndarray
+    world_to_eye: np.ndarray  # for directions, as a 3 × 3
+
+    @property
+    def is_depth_reversed(self) -> bool:
+        """Whether this is a perspective whose depth falls with distance."""
+        return bool(not self.projection[3, [0, 1, 3]].any() and self.projection[2, 3] > 0)
+
+    @property
+    def in_mirror(self) -> bool:
+        """Whether they turn every triangle over. The usual projection has a negative determinant."""
+        determinants = np.linalg.det(np.array([self.projection, self.view], float))
+        return bool(determinants.prod() > 0) != self.is_depth_reversed
+
+
+def matrices_of(view: Any, projection: Any, model: Any) -> Matrices:
+    view, projection = matrix("view", view), matrix("projection", projection)
+    model_view = view if model is None else view @ matrix("model", model)
+    return Matrices(*(each.astype(np.float32) for each in (model_view, projection, view[:3, :3])))

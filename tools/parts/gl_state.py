@@ -1,0 +1,267 @@
+"""The program's GL state, set aside while a part works and then put back.
+
+The passes were written for a context of their own. They bind what they like, and count on GL's defaults for
+the rest. So these tables name all that they change, and all that they count on. What says where the picture
+goes is the program's: the framebuffer, the viewport, the range of depths and the clip control.
+"""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from OpenGL import GL
+from OpenGL.error import GLError
+
+from glports.ports.shared.daylight import SHADOW_UNIT
+
+TEXTURE_UNITS = 0, 1, SHADOW_UNIT
+STORAGE_BINDINGS = 8
+CLIP_DISTANCES = 8
+
+
+class Setting(NamedTuple):
+    """One piece of GL's state."""
+
+    read: Callable[[], Any]
+    write: Callable[[Any], object]
+    wanted: Any = None  # what the passes count on finding, if anything
+    is_changed: bool = True  # by the passes. If not, it is written only when it is not as wanted
+
+
+@contextmanager
+def set_aside(settings: Sequence[Setting]) -> Iterator[None]:
+    """They are put back last first, so one that disturbs another must come after it."""
+    found = [(each, each.read()) for each in settings]
+    disturbed = [(each, value) for each, value in found if each.is_changed or value != each.wanted]
+    try:
+        for each, _ in disturbed:
+            if each.wanted is not None:
+                each.write(each.wanted)
+        yield
+    finally:
+        for each, value in reversed(disturbed):
+            each.write(value)
+
+
+def integers(name: int, index: int | None = None) -> ctypes.Array[ctypes.c_int]:
+    values = (ctypes.c_int * 4)()
+    if index is None:
+        GL.glGetIntegerv(name, values)
+    else:
+        GL.glGetIntegeri_v(name, index, values)
+    return values
+
+
+def integer(name: int, index: int | None = None) -> int:
+    return integers(name, index)[0]
+
+
+def number(name: int, write: Callable[[int], object], wanted: int | None = None) -> Setting:
+    return Setting(partial(integer, name), write, wanted)
+
+
+def default(name: int, write: Callable[[int], object], wanted: int) -> Setting:
+    return Setting(partial(integer, name), write, wanted, is_changed=False)
+
+
+def switch(name: int, wanted: bool = False, is_changed: bool = False, index: int | None = None) -> Setting:
+    if index is None:
+        return Setting(
+            lambda: bool(GL.glIsEnabled(name)),
+            lambda is_on: (GL.glEnable if is_on else GL.glDisable)(name),
+            wanted,
+            is_changed,
+        )
+    return Setting(
+        lambda: bool(GL.glIsEnabledi(name, index)),
+        lambda is_on: (GL.glEnablei if is_on else GL.glDisablei)(name, index),
+        wanted,
+        is_changed,
+    )
+
+
+def buffer_binding(target: int, name: int) -> Setting:
+    return number(name, partial(GL.glBindBuffer, target))
+
+
+def texture_binding(unit: int, target: int, name: int) -> Setting:
+    def read() -> int:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+        return integer(name)
+
+    def write(texture: int) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+        GL.glBindTexture(target, texture)
+
+    return Setting(read, write)
+
+
+def sampler_binding(unit: int) -> Setting:
+    """A sampler object would overrule a texture's own filters."""
+
+    def read() -> int:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+        return integer(GL.GL_SAMPLER_BINDING)
+
+    return Setting(read, partial(GL.glBindSampler, unit), 0, is_changed=False)
+
+
+def storage_binding(index: int) -> Setting:
+    def read() -> tuple[int, int, int]:
+        buffer = integer(GL.GL_SHADER_STORAGE_BUFFER_BINDING, index)
+        start, size = (ctypes.c_int64 * 1)(), (ctypes.c_int64 * 1)()
+        if buffer:
+            GL.glGetInteger64i_v(GL.GL_SHADER_STORAGE_BUFFER_START, index, start)
+            GL.glGetInteger64i_v(GL.GL_SHADER_STORAGE_BUFFER_SIZE, index, size)
+        return buffer, start[0], size[0]
+
+    def write(bound: tuple[int, int, int]) -> None:
+        buffer, start, size = bound
+        if size:
+            GL.glBindBufferRange(GL.GL_SHADER_STORAGE_BUFFER, index, buffer, start, size)
+        else:
+            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, index, buffer)
+
+    return Setting(read, write)
+
+
+def use_program(program: int) -> None:
+    """A program that was deleted while it was in use is gone as soon as another is used."""
+    GL.glUseProgram(program if GL.glIsProgram(program) else 0)
+
+
+def bindings(has_compute: bool) -> list[Setting]:
+    """What the passes bind in order to step, to draw, or to be read."""
+    settings = [
+        number(GL.GL_CURRENT_PROGRAM, use_program),
+        number(GL.GL_ACTIVE_TEXTURE, GL.glActiveTexture, GL.GL_TEXTURE0),
+        buffer_binding(GL.GL_ARRAY_BUFFER, GL.GL_ARRAY_BUFFER_BINDING),
+        buffer_binding(GL.GL_COPY_READ_BUFFER, GL.GL_COPY_READ_BUFFER_BINDING),
+    ]
+    if has_compute:
+        settings += [
+            buffer_binding(GL.GL_DISPATCH_INDIRECT_BUFFER, GL.GL_DISPATCH_INDIRECT_BUFFER_BINDING),
+            buffer_binding(GL.GL_DRAW_INDIRECT_BUFFER, GL.GL_DRAW_INDIRECT_BUFFER_BINDING),
+            buffer_binding(GL.GL_SHADER_STORAGE_BUFFER, GL.GL_SHADER_STORAGE_BUFFER_BINDING),
+            *map(storage_binding, range(STORAGE_BINDINGS)),
+            texture_binding(0, GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BINDING_BUFFER),
+        ]
+    return settings
+
+
+def mesh_bindings() -> list[Setting]:
+    return [
+        number(GL.GL_VERTEX_ARRAY_BINDING, GL.glBindVertexArray),
+        *(texture_binding(unit, GL.GL_TEXTURE_2D, GL.GL_TEXTURE_BINDING_2D) for unit in TEXTURE_UNITS),
+    ]
+
+
+def upload_state() -> list[Setting]:
+    """What else matters while a part is being made."""
+    layout = {
+        GL.GL_UNPACK_ALIGNMENT: 4,
+        GL.GL_UNPACK_ROW_LENGTH: 0,
+        GL.GL_UNPACK_SKIP_ROWS: 0,
+        GL.GL_UNPACK_SKIP_PIXELS: 0,
+        GL.GL_UNPACK_SWAP_BYTES: 0,
+    }
+    return [
+        *mesh_bindings(),
+        buffer_binding(GL.GL_COPY_WRITE_BUFFER, GL.GL_COPY_WRITE_BUFFER_BINDING),
+        default(GL.GL_PIXEL_UNPACK_BUFFER_BINDING, partial(GL.glBindBuffer, GL.GL_PIXEL_UNPACK_BUFFER), 0),
+        *(default(name, partial(GL.glPixelStorei, name), wanted) for name, wanted in layout.items()),
+    ]
+
+
+def blend_state(version: tuple[int, int]) -> list[Setting]:
+    """Each draw buffer has its own, and a pass's glEnable or glBlendFunc sets those of all."""
+    factors = GL.GL_BLEND_SRC_RGB, GL.GL_BLEND_DST_RGB, GL.GL_BLEND_SRC_ALPHA, GL.GL_BLEND_DST_ALPHA
+    equations = GL.GL_BLEND_EQUATION_RGB, GL.GL_BLEND_EQUATION_ALPHA
+    adding = [GL.GL_FUNC_ADD] * 2
+    draw_buffers = range(integer(GL.GL_MAX_DRAW_BUFFERS))
+
+    def several(names: Sequence[int], write: Callable[..., object], index: int | None = None) -> Setting:
+        which = () if index is None else (index,)
+        return Setting(lambda: [integer(name, index) for name in names], lambda found: write(*which, *found))
+
+    settings = [switch(GL.GL_BLEND, is_changed=True, index=index) for index in draw_buffers]
+    if version >= (4, 0):
+        settings += [several(factors, GL.glBlendFuncSeparatei, index) for index in draw_buffers]
+        equation = several(equations, GL.glBlendEquationSeparatei, 0)
+    else:
+        settings.append(several(factors, GL.glBlendFuncSeparate))
+        equation = several(equations, GL.glBlendEquationSeparate)
+    return [*settings, equation._replace(wanted=adding, is_changed=False)]
+
+
+def colour_mask(index: int) -> Setting:
+    """The shaders have one output. Any further draw buffer would be given undefined values."""
+
+    def read() -> list[bool]:
+        GL.glGetBooleani_v(GL.GL_COLOR_WRITEMASK, index, mask := (ctypes.c_ubyte * 4)())
+        return list(map(bool, mask))
+
+    return Setting(read, lambda mask: GL.glColorMaski(index, *mask), [index == 0] * 4, is_changed=False)
+
+
+def polygon_mode() -> list[Setting]:
+    """Some drivers will not tell a core context its mode. Then it could not be put back, so it stays."""
+    with suppress(GLError):
+        if integer(GL.GL_POLYGON_MODE):
+            return [default(GL.GL_POLYGON_MODE, partial(GL.glPolygonMode, GL.GL_FRONT_AND_BACK), GL.GL_FILL)]
+    return []
+
+
+def draw_state(version: tuple[int, int]) -> list[Setting]:
+    """What else matters in a draw, but for the colour masks."""
+    off = [
+        GL.GL_RASTERIZER_DISCARD,
+        GL.GL_PRIMITIVE_RESTART,
+        GL.GL_DEPTH_CLAMP,
+        GL.GL_POLYGON_OFFSET_FILL,
+        GL.GL_POLYGON_SMOOTH,
+        GL.GL_STENCIL_TEST,
+        GL.GL_SAMPLE_ALPHA_TO_COVERAGE,
+        GL.GL_SAMPLE_ALPHA_TO_ONE,
+        GL.GL_SAMPLE_COVERAGE,
+        GL.GL_SAMPLE_MASK,
+        GL.GL_COLOR_LOGIC_OP,
+        GL.GL_FRAMEBUFFER_SRGB,  # the shaders encode their own colours
+        *(GL.GL_CLIP_DISTANCE0 + n for n in range(CLIP_DISTANCES)),
+    ]
+    on = [GL.GL_MULTISAMPLE]
+    if integer(GL.GL_CONTEXT_PROFILE_MASK) & GL.GL_CONTEXT_COMPATIBILITY_PROFILE_BIT:
+        off += [GL.GL_ALPHA_TEST, GL.GL_POINT_SMOOTH, GL.GL_POLYGON_STIPPLE]
+        on.append(GL.GL_POINT_SPRITE)  # or there is no gl_PointCoord
+    origin = GL.GL_POINT_SPRITE_COORD_ORIGIN
+    return [
+        *mesh_bindings(),
+        *map(sampler_binding, TEXTURE_UNITS),
+        *map(switch, off),
+        *(switch(name, wanted=True) for name in on),
+        switch(GL.GL_SCISSOR_TEST, index=0 if version >= (4, 1) else None),  # each viewport has its own
+        switch(GL.GL_DEPTH_TEST, wanted=True),
+        switch(GL.GL_CULL_FACE, is_changed=True),
+        switch(GL.GL_PROGRAM_POINT_SIZE, is_changed=True),
+        number(GL.GL_DEPTH_FUNC, GL.glDepthFunc),
+        number(GL.GL_DEPTH_WRITEMASK, GL.glDepthMask, GL.GL_TRUE),
+        number(GL.GL_CULL_FACE_MODE, GL.glCullFace, GL.GL_BACK),
+        number(GL.GL_FRONT_FACE, GL.glFrontFace, GL.GL_CCW),
+        default(origin, partial(GL.glPointParameteri, origin), GL.GL_UPPER_LEFT),
+        *polygon_mode(),
+        *blend_state(version),
+    ]
+
+
+def colour_targets() -> list[int]:
+    """The draw buffers that lead anywhere. A shadow map has none."""
+    is_window = not integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+    kind = GL.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE
+    return [
+        index
+        for index in range(integer(GL.GL_MAX_DRAW_BUFFERS))
+        if (attachment := integer(GL.GL_DRAW_BUFFER0 + index))
+        and (is_window or GL.glGetFramebufferAttachmentParameteriv(GL.GL_DRAW_FRAMEBUFFER, attachment, kind))
+    ]
