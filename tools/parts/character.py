@@ -70,6 +70,7 @@ class Character(Part):
             else:
                 from glports.tools.parts import simulated  # numba is slow to load
 
+                self._skin = self._own(skin := simulated.SimulatedSkin(self._scene))
                 self._display = self._own(simulated.UploadedDisplay(self._scene.fixed, shaders, skin))
         self._advance(0)
 
