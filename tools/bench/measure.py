@@ -53,6 +53,9 @@ def measure(row: Row, device: Device) -> dict[str, Any]:
         sides = row.sides(device) if row.of_commands else row.sides()
         figures = [side.megabytes for side in sides] if sides[0].megabytes else milliseconds(sides)
         timed = list(zip(figures, sides, strict=True))
+        if row.in_pairs:
+            pairs = (timed[n : n + 2] for n in range(0, len(timed), 2))
+            timed = max(pairs, key=lambda pair: pair[0][0] / pair[1][0])
         our_time, ours = max(timed[row.ours], key=itemgetter(0))
         other_time, other = min(timed[row.ours.stop :], key=itemgetter(0))
         ratio = our_time / other_time if row.cost else other_time / our_time

@@ -28,6 +28,7 @@ class Row:
     gl: bool = True
     by_threads: bool = False  # measured with one thread, and with all
     ours: slice = field(default_factory=lambda: slice(1))  # which of the sides. The slowest counts
+    in_pairs: bool = False  # ours and its other take turns in `sides`, and the pair that costs most counts
     of_commands: bool = False  # `sides` is then given the device, to pass on to them
 
 
@@ -154,6 +155,13 @@ ROWS = {
         most=1.1,
         cost=True,
         needs=("moderngl",),
+    ),
+    "parts-frame": Row(
+        "a part's step and draw ÷ the same by its port, for the part that costs most",
+        lambda: import_module("glports.tools.bench.part_sides").frames(),  # loads OpenGL
+        most=1.15,
+        cost=True,
+        in_pairs=True,
     ),
     "growth-boids-grid": growth("boids", workloads.even_flock, "grid", FLOCK, 256, 11),
     "growth-springs": growth("masses", workloads.sheet, "feedback", 102_400, 80, 11),

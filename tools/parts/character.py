@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from OpenGL import GL
 
 from glports.cpu_reference.gltf.animation import skinning_matrices, world_matrices
 from glports.cpu_reference.gltf.clips import index_among
-from glports.cpu_reference.gltf.load import Remix, load
+from glports.cpu_reference.gltf.load import Model, Remix, load
 from glports.cpu_reference.gltf.player import Layer, Player
 from glports.cpu_reference.gltf.rig import textures_of
 from glports.cpu_reference.scene import State, require, ticks
@@ -19,7 +19,6 @@ from glports.cpu_reference.skinning_compute.inputs import TOWARDS_SUN, Crowd, Po
 from glports.cpu_reference.skinning_compute.scenes import MOST, Params, scene_of
 from glports.ports.skinning_compute import PORT, SKINNED, DisplayPass, SkinPass
 from glports.ports.support.driver import integer, require_fit
-from glports.ports.support.shaders import ShaderSet
 from glports.tools.parts.arguments import Matrices, duration, seed_of, whole_number
 from glports.tools.parts.part import STEP, Part
 
@@ -36,7 +35,7 @@ class Character(Part):
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | Model,
         count: int = 1,
         *,
         hide: Sequence[str] = (),
@@ -45,11 +44,7 @@ class Character(Part):
     ) -> None:
         seed_of(seed)  # no step draws a random number, so a character repeats with any seed
         count = whole_number("count", count, 1, MOST)
-        require(isinstance(path, str | os.PathLike), f"path must name a .glb or .gltf file, not {path!r}")
-        hidden = [hide] if isinstance(hide, str) else [str(each) for each in hide]
-        model = load(Path(path).expanduser(), remix=Remix(hide=hidden), every_clip=True)
-        for note in model.notes:
-            warnings.warn(f"{Path(path).name}: {note}", stacklevel=2)
+        model = path if isinstance(path, Model) else opened(path, hide)  # the benchmark's is made in code
         self.clips: list[str] = list(model.clips)  # their names
         self.joints: list[str] = list(model.nodes)  # the names of all the file's nodes
         self._model = model
@@ -59,10 +54,9 @@ class Character(Part):
         self._player = Player(model.rig, self._crowd.phases)
         self._tick = 0
 
-        with self._making(PORT):
+        with self._making(PORT) as shaders:
             side = max(max(each.pixels.shape[:2]) for each in textures_of(model.rig))
             require_fit("texels a side", side, integer(GL.GL_MAX_TEXTURE_SIZE), "GL_MAX_TEXTURE_SIZE")
-            shaders = ShaderSet()
             self._skin: SkinPass | SimulatedSkin
             if self._has_compute:
                 self._skin = self._own(SkinPass(self._scene, shaders))
@@ -127,3 +121,13 @@ class Character(Part):
 
     def _buffer(self) -> int:
         return self._skin.skinned
+
+
+def opened(path: str | os.PathLike[str], hide: Sequence[str]) -> Model:
+    require(isinstance(path, str | os.PathLike), f"path must name a .glb or .gltf file, not {path!r}")
+    require(isinstance(hide, Iterable), f"hide must be a list of the names of nodes, not {hide!r}")
+    hidden = [hide] if isinstance(hide, str) else [str(each) for each in hide]
+    model = load(Path(path).expanduser(), remix=Remix(hide=hidden), every_clip=True)
+    for note in model.notes:
+        warnings.warn(f"{Path(path).name}: {note}", stacklevel=3)
+    return model

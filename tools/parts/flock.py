@@ -14,7 +14,6 @@ from glports.cpu_reference.errors import choose
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import State, require, ticks
 from glports.ports.boids_grid import BOID, PORT, BirdPass, FlockPass, RepeatableGridSearch
-from glports.ports.support.shaders import ShaderSet
 from glports.tools.parts.arguments import ANY, Matrices, numbers, seed_of
 from glports.tools.parts.part import STEP, Part
 
@@ -62,8 +61,7 @@ class Flock(Part):
         self._adopt(params, parameters)
         self._tick = 0
 
-        with self._making(PORT):
-            shaders = ShaderSet()
+        with self._making(PORT) as shaders:
             self._boids: FlockPass | SimulatedFlock
             if self._has_compute:
                 self._boids = self._own(FlockPass(self._scene, shaders, RepeatableGridSearch))

@@ -13,12 +13,15 @@ from typing import Any, NamedTuple
 
 from OpenGL import GL
 from OpenGL.error import GLError
+from OpenGL.raw.GL.VERSION import GL_1_0, GL_3_0
 
 from glports.ports.shared.daylight import SHADOW_UNIT
 
 TEXTURE_UNITS = 0, 1, SHADOW_UNIT
+UNITS_OF_A_STAGE = 16  # on a Mac
 STORAGE_BINDINGS = 8
 CLIP_DISTANCES = 8
+Integers = ctypes.c_int * 2  # some drivers give two for GL_POLYGON_MODE
 
 
 class Setting(NamedTuple):
@@ -39,23 +42,21 @@ def set_aside(settings: Sequence[Setting]) -> Iterator[None]:
         for each, _ in disturbed:
             if each.wanted is not None:
                 each.write(each.wanted)
+        GL.glActiveTexture(GL.GL_TEXTURE0)  # last, since the setting of any unit makes that unit active
         yield
     finally:
         for each, value in reversed(disturbed):
             each.write(value)
 
 
-def integers(name: int, index: int | None = None) -> ctypes.Array[ctypes.c_int]:
-    values = (ctypes.c_int * 4)()
-    if index is None:
-        GL.glGetIntegerv(name, values)
-    else:
-        GL.glGetIntegeri_v(name, index, values)
-    return values
-
-
 def integer(name: int, index: int | None = None) -> int:
-    return integers(name, index)[0]
+    """A frame asks about a hundred times, and PyOpenGL's raw functions take a third as long as its own."""
+    values = Integers()
+    if index is None:
+        GL_1_0.glGetIntegerv(name, values)
+    else:
+        GL_3_0.glGetIntegeri_v(name, index, values)
+    return values[0]
 
 
 def number(name: int, write: Callable[[int], object], wanted: int | None = None) -> Setting:
@@ -136,7 +137,7 @@ def bindings(has_compute: bool) -> list[Setting]:
     """What the passes bind in order to step, to draw, or to be read."""
     settings = [
         number(GL.GL_CURRENT_PROGRAM, use_program),
-        number(GL.GL_ACTIVE_TEXTURE, GL.glActiveTexture, GL.GL_TEXTURE0),
+        number(GL.GL_ACTIVE_TEXTURE, GL.glActiveTexture),
         buffer_binding(GL.GL_ARRAY_BUFFER, GL.GL_ARRAY_BUFFER_BINDING),
         buffer_binding(GL.GL_COPY_READ_BUFFER, GL.GL_COPY_READ_BUFFER_BINDING),
     ]
@@ -151,6 +152,13 @@ def bindings(has_compute: bool) -> list[Setting]:
     return settings
 
 
+def buffer_textures() -> list[Setting]:
+    """Apple's driver may crash if any buffer changes while one of these is bound."""
+    target, name = GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BINDING_BUFFER
+    bound = (texture_binding(unit, target, name) for unit in range(UNITS_OF_A_STAGE))
+    return [each._replace(wanted=0, is_changed=False) for each in bound]
+
+
 def mesh_bindings() -> list[Setting]:
     return [
         number(GL.GL_VERTEX_ARRAY_BINDING, GL.glBindVertexArray),
@@ -158,7 +166,7 @@ def mesh_bindings() -> list[Setting]:
     ]
 
 
-def upload_state() -> list[Setting]:
+def making_state() -> list[Setting]:
     """What else matters while a part is being made."""
     layout = {
         GL.GL_UNPACK_ALIGNMENT: 4,
@@ -200,7 +208,7 @@ def colour_mask(index: int) -> Setting:
     """The shaders have one output. Any further draw buffer would be given undefined values."""
 
     def read() -> list[bool]:
-        GL.glGetBooleani_v(GL.GL_COLOR_WRITEMASK, index, mask := (ctypes.c_ubyte * 4)())
+        GL_3_0.glGetBooleani_v(GL.GL_COLOR_WRITEMASK, index, mask := (ctypes.c_ubyte * 4)())
         return list(map(bool, mask))
 
     return Setting(read, lambda mask: GL.glColorMaski(index, *mask), [index == 0] * 4, is_changed=False)

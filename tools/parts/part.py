@@ -12,6 +12,7 @@ from OpenGL.error import GLError
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import Scene, State, require
 from glports.ports.support.driver import describe_error
+from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec
 from glports.tools.parts import gl_state
 from glports.tools.parts.arguments import Matrices, duration, matrices_of, numbers
@@ -36,8 +37,8 @@ class Part(ABC):
     _scene: Scene[Any]  # as the part was made, but with the parameters that it has now
 
     @contextmanager
-    def _making(self, port: PortSpec[Any]) -> Iterator[None]:
-        """For the block in which a subclass makes its passes. If that fails, nothing is left of them."""
+    def _making(self, port: PortSpec[Any]) -> Iterator[ShaderSet]:
+        """For the block in which a subclass makes its passes. If one refuses its input, nothing is left."""
         self._carried = 0.0  # seconds that did not fill a step
         self._is_closed = False
         with ExitStack() as self._objects:
@@ -47,8 +48,17 @@ class Part(ABC):
             self._has_compute = driver.version >= port.gl_version and driver.vertex_storage_blocks >= blocks
             self._bindings = gl_state.bindings(self._has_compute)
             self._draw_state = gl_state.draw_state(driver.version)
-            with self._working(gl_state.upload_state()):
-                yield
+            self._step_state = [] if self._has_compute else gl_state.buffer_textures()
+            shaders = ShaderSet()
+            try:
+                with self._working([*self._step_state, *gl_state.making_state()]):
+                    yield shaders
+            except BaseException:
+                self._objects.close()
+                # The pass that failed cannot close itself. It may have needed a program to know its limits.
+                for program in filter(GL.glIsProgram, shaders.stages):
+                    GL.glDeleteProgram(program)
+                raise
             self._objects = self._objects.pop_all()
 
     def _own(self, made: C) -> C:
@@ -76,7 +86,7 @@ class Part(ABC):
         self._carried = waiting - count * dt
 
     def _advance(self, count: int) -> None:
-        with self._working():
+        with self._working(self._step_state):
             self._take_steps(count)
             if self._has_compute:  # the passes name their own readers, but the program's are unknown
                 GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)

@@ -14,7 +14,6 @@ from glports.cpu_reference.particles_gpu.inputs import all_at_once, narrowed
 from glports.cpu_reference.particles_gpu.scenes import MOST
 from glports.cpu_reference.scene import Scene, State, require
 from glports.ports.particles_gpu import GENERATORS, PARTICLE, PORT, UPDATERS, GpuParticles, table_of
-from glports.ports.support.shaders import ShaderSet
 from glports.tools.parts.arguments import Matrices, seed_of, whole_number
 from glports.tools.parts.part import STEP, Part
 
@@ -41,14 +40,14 @@ class Particles(Part):
         slots = np.array(self._capacity + 1, np.int64)  # the article's last slot is never used
         self._scene = Scene(Params(dt=STEP), narrowed(empty_state(seed_of(seed))), {"capacity": slots})
 
-        with self._making(PORT):
+        with self._making(PORT) as shaders:
             self._system: GpuParticles | SimulatedParticles
             if self._has_compute:
-                self._system = self._own(GpuParticles(self._scene, ShaderSet()))
+                self._system = self._own(GpuParticles(self._scene, shaders))
             else:
                 from glports.tools.parts import simulated  # numba is slow to load
 
-                self._system = self._own(simulated.SimulatedParticles(self._scene, ShaderSet()))
+                self._system = self._own(simulated.SimulatedParticles(self._scene, shaders))
 
     @property
     def effect(self) -> Effect:

@@ -1,0 +1,1 @@
+"""The parts, as a program that is not ours would use them."""

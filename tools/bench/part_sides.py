@@ -1,0 +1,75 @@
+"""Each part's frame, beside the same frame by its port's default variant."""
+
+from collections.abc import Callable
+from itertools import count
+
+from OpenGL import GL
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.gltf.load import Model
+from glports.cpu_reference.gltf.rig import CLIP, clip_arrays
+from glports.cpu_reference.particles.scenes import Params, fountain
+from glports.cpu_reference.skinning import creature
+from glports.tools.bench import workloads
+from glports.tools.bench.gl_sides import FRAME, variant
+from glports.tools.bench.timing import Side, Wrong
+from glports.tools.check.cases import Case
+from glports.tools.check.partcheck import check_step
+from glports.tools.parts import Character, Flock, Particles
+from glports.tools.parts.flock import SHORTEST_STEP
+from glports.tools.parts.part import STEP
+
+
+def pair(part: Character | Flock | Particles, step: Callable[[], None], case: Case) -> list[Side]:
+    """The port clears its picture, so the part's program does too."""
+    name = type(part).__name__
+    if not (result := check_step(part)):
+        raise Wrong(f"{name}: {result}")
+    camera = Camera(case.scene.view, FRAME)
+
+    def run() -> None:
+        step()
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        part.draw(camera.view, camera.projection)
+        GL.glFinish()
+
+    return [Side(name, run, True), variant(case, case.entry.spec.default_variant, draw=True)]
+
+
+def character() -> list[Side]:
+    case = workloads.case_of("skinning_compute", "octopus", 9, ground=False, shadow=False)
+    rig = creature.octopus(3_000, 0)
+    model = Model({**rig, **clip_arrays([])}, ["swim"], None, [], (), [{name: rig[name] for name in CLIP}])
+    part = Character(model, 9, dual_quaternion=True)
+    part.play("swim")
+    return pair(part, lambda: part.step(STEP), case)
+
+
+def flock() -> list[Side]:
+    """The port's flock is held still, so the part's takes the shortest steps that it can."""
+    case = workloads.even_flock()
+    state = case.scene.state
+    part = Flock(state["position"], state["velocity"], box=case.scene.fixed["box"], dt=SHORTEST_STEP)
+    return pair(part, lambda: part.step(SHORTEST_STEP), case)
+
+
+def particles() -> list[Side]:
+    """The fountain's nozzle moves, so the part is given a new effect in every frame."""
+    case = workloads.fountain(50_000, "particles_gpu")
+    capacity = int(case.scene.fixed["capacity"]) - 1
+    params = Params(**case.scene.params._asdict())
+    params = params._replace(gravity=params.gravity * params.dt)  # what the article's gravity comes to
+    part = Particles(fountain(params, 0.0, capacity), capacity)
+    ticks = count(1)
+
+    def step() -> None:
+        part.effect = fountain(params, next(ticks) * STEP, capacity)
+        part.step(STEP)
+
+    for _ in range(case.scene.tick):
+        step()
+    return pair(part, step, case)
+
+
+def frames() -> list[Side]:
+    return [*character(), *flock(), *particles()]
