@@ -8,21 +8,18 @@ from collections.abc import Callable
 from typing import Any
 
 import glfw
-from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.scene import whole_step
-from glports.ports.support.protocol import P, Port
+from glports.cpu_reference.scene import View
 
 
-def open_window(size: Size, title: str, gl_version: tuple[int, int], samples: int) -> Any:
+def open_window(size: Size, title: str, gl_version: tuple[int, int]) -> Any:
     """A window whose core context is current. Call glfw.init() first."""
     glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, gl_version[0])
     glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, gl_version[1])
     glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
     glfw.window_hint(glfw.OPENGL_FORWARD_COMPAT, True)  # macOS insists
-    glfw.window_hint(glfw.SAMPLES, samples)
     if not (window := glfw.create_window(*size, title, None, None)):
         raise CannotRun("this driver offers no OpenGL {}.{} core context".format(*gl_version))
     glfw.make_context_current(window)
@@ -30,22 +27,31 @@ def open_window(size: Size, title: str, gl_version: tuple[int, int], samples: in
     return window
 
 
+def step(port: Any) -> None:
+    """Stiff springs need several steps of their own for each that the window counts."""
+    for _ in range(getattr(port, "substeps", 1)):
+        port.step()
+
+
 def play(
     window: Any,
-    port: Port[P],
-    camera: Camera,
+    port: Any,
+    view_of: Callable[[Any], View],
     steps: float,
     steps_per_frame: int,
     takes_mouse: Callable[[Camera], bool],
-    draw: Callable[[Port[P], Camera], None],
+    draw: Callable[[Any, Camera], None],
 ) -> None:
     """Run until the window is closed, or for so many steps. The mouse orbits, unless the port takes it."""
     wheel: list[float] = []
     glfw.set_scroll_callback(window, lambda _, sideways, forward: wheel.append(forward))
     x, y = glfw.get_cursor_pos(window)
+    camera = Camera(home := view_of(port), glfw.get_framebuffer_size(window))
     while steps > 0 and not (glfw.window_should_close(window) or glfw.get_key(window, glfw.KEY_ESCAPE)):
         started = time.perf_counter()
         glfw.poll_events()
+        if view_of(port) != home:  # another clip may need another view
+            camera = Camera(home := view_of(port), camera.size)
         (last_x, last_y), (x, y) = (x, y), glfw.get_cursor_pos(window)
         if not takes_mouse(camera) and glfw.get_mouse_button(window, glfw.MOUSE_BUTTON_LEFT):
             camera = camera.moved(turn=0.006 * (last_x - x), rise=0.006 * (y - last_y))
@@ -53,12 +59,11 @@ def play(
             camera = camera.moved(zoom=0.9 ** wheel.pop())
 
         for _ in range(int(min(steps_per_frame, steps))):
-            whole_step(port)
+            step(port)
             steps -= 1
 
         if all(size := glfw.get_framebuffer_size(window)):  # a minimised window has no pixels
             camera = Camera(camera.place, size)
-            GL.glViewport(0, 0, *size)
             draw(port, camera)
             glfw.swap_buffers(window)
         # A step has a fixed length, so a faster display must not mean more of them.

@@ -1,4 +1,7 @@
-"""Follow what a program uses through glports, and rewrite just that much as a package named `support`."""
+"""Follow what a program uses through glports, and rewrite just that much as a package named `support`.
+
+It is only ever imported relatively, so that two exports in one program each get their own.
+"""
 
 import ast
 import re
@@ -25,8 +28,8 @@ PREFIX = re.compile(
 class Unit:
     """A file, and how much of it is kept."""
 
-    def __init__(self, path: Path, exported_as: str) -> None:
-        self.source = Source(path)
+    def __init__(self, path: Path, exported_as: str, text: str | None = None) -> None:
+        self.source = Source(path, text)
         self.exported_as = exported_as  # "main", or a module of `support`
         self.statements: set[Statement] = set()
         self.imports: set[Imported] = set()
@@ -48,9 +51,9 @@ class Bundle:
         self.units: dict[Path, Unit] = {}
         self.libraries: set[str] = set()  # the top-level modules that are imported and not bundled
 
-    def add(self, path: Path, exported_as: str) -> Unit:
+    def add(self, path: Path, exported_as: str, text: str | None = None) -> Unit:
         if path not in self.units:
-            self.units[path] = Unit(path, exported_as)
+            self.units[path] = Unit(path, exported_as, text)
         return self.units[path]
 
     def unit_of(self, module: str) -> Unit | None:
@@ -125,19 +128,20 @@ class Bundle:
             for statement in unit.source.statements:
                 self.keep(unit, statement)
 
-    def redirected(self, imported: Imported) -> Imported | None:
-        """An import as it must read in the exported program. None if the name is in main.py itself."""
+    def redirected(self, imported: Imported, within: Unit) -> Imported | None:
+        """An import as it must read in that exported file. None if the name is in main.py itself."""
         if not (target := self.target_of(imported)):
             return imported
         unit, name = target
         if unit.exported_as == "main":
             return None
+        package = ".support" if within.exported_as == "main" else "."
         if name is None:
-            return replace(imported, module="support", name=unit.exported_as)
-        return replace(imported, module=f"support.{unit.exported_as}", name=name)
+            return replace(imported, module=package, name=unit.exported_as)
+        return replace(imported, module=f"{package.rstrip('.')}.{unit.exported_as}", name=name)
 
     def imports_of(self, units: list[Unit]) -> set[Imported]:
-        return {new for unit in units for old in unit.imports if (new := self.redirected(old))}
+        return {new for unit in units for old in unit.imports if (new := self.redirected(old, unit))}
 
     @cached_property
     def mentioned(self) -> set[object]:
@@ -161,7 +165,7 @@ class Bundle:
         for statement in unit.kept:
             lines = unit.source.lines.copy()
             for node in sorted(statement.imports, key=lambda node: -node.lineno):
-                imports = [new for old in imported_by(node) if (new := self.redirected(old))]
+                imports = [new for old in imported_by(node) if (new := self.redirected(old, unit))]
                 if imports != imported_by(node):
                     text = "\n".join(" " * node.col_offset + line for line in import_lines(imports))
                     covered = slice(node.lineno - 1, node.end_lineno)

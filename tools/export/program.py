@@ -7,69 +7,60 @@ from importlib.metadata import packages_distributions, requires
 from pathlib import Path
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.parameters import Parameters
-from glports.cpu_reference.scene import Scene
 from glports.tools.catalog import Entry
 from glports.tools.catalog.loading import PORTS
 from glports.tools.export.bundle import STANDALONE, Bundle, Unit, import_lines
-from glports.tools.export.sources import Imported, Source
+from glports.tools.export.ending import Exported, ending
+from glports.tools.export.sources import Imported, Source, names_used
 
 NOTE = """
 This is a stand-alone program: `pip install -r requirements.txt`, and then `python main.py`.
+Another program can import it, and call `build`, `step` and `draw`.
 It was exported from the glports port {name}, with only the variant `{variant}`.
 """
 
 
-def program_files(
-    entry: Entry, variant: str, scene: Scene[Parameters], has_input: bool, is_plain: bool, effect: Path | None
-) -> dict[str, bytes]:
+def program_files(exported: Exported, effect: Path | None) -> dict[str, bytes]:
     """By their paths in the exported folder."""
+    entry = exported.entry
     bundle = Bundle((effect and effect.parent) if entry.is_stock else entry.path.parent)
+    head = bundle.add(STANDALONE / "head.py", "main")
     port = bundle.add(entry.path, "main")
     loop = bundle.add(PORTS / "support" / "loop.py", "main")
     foot = bundle.add(STANDALONE / "main.py", "main")
+    builder = builder_of(port.source, exported.variant)
+    end = bundle.add(STANDALONE / "ending.py", "main", ending(exported, builder))
 
-    builder = builder_of(port.source, variant)
+    bundle.use(head)
     bundle.need_all(port, ast.parse(builder))
-    bundle.need_all(foot, ast.parse("main, load_arrays"))
-    named_last = [(kind.__module__, kind.__name__) for kind in (type(scene.params), type(scene.view))]
-    settings = [f"gl_version={entry.gl_version(variant)}", f"steps_per_frame={entry.spec.steps_per_frame}"]
-    drawing = "glports.tools.export.standalone.offscreen"
-    if is_plain:
-        samples, draw = 0, (drawing, "draw_plain")
-    elif entry.spec.has_attachments:
-        samples, draw = 0, ("glports.ports.support.target", "draw_supersampled")
-    else:
-        samples, draw = 4, (drawing, "draw_every_sample")
-    named_last.append(draw)
-    settings += [f"samples={samples}", f"draw={draw[1]}"]
-    if has_input:
-        named_last.append(("glports.tools.export.standalone.port_input", "PortInput"))
-        settings.append("port_input=PortInput")
-    for module, name in named_last:
-        imported = Imported(module, name, name)
-        bundle.follow(imported, None)
-        foot.imports.add(imported)
-    imports = bundle.imports_of([port, loop, foot])
+    bundle.need_all(foot, ast.parse("main"))
+    for statement in end.source.statements:
+        bundle.keep(end, statement)
+    for name, attribute in names_used(end.source.defining("PARAMS")[0].node):
+        if not end.has(name):  # the class of the parameters may be the port's own
+            bundle.need(port, name, attribute)
+    imports = bundle.imports_of([head, port, loop, foot, end])
     if effect:  # importing it is what makes its effects known
         bundle.use(bundle.add(effect, "my_effects"))
-        imports.add(Imported("support", "my_effects", "my_effects"))
-    require_no_clash(entry, bundle, port, [loop, foot])
+        imports.add(Imported(".support", "my_effects", "my_effects"))
+    require_no_clash(entry, bundle, port, [head, loop, foot, end])
 
-    note = NOTE.format(name=entry.path.name, variant=variant)
+    note = NOTE.format(name=entry.path.name, variant=exported.variant)
     docstring = (port.source.docstring or "").rstrip().replace("\\", "\\\\").replace('"""', "'''")
-    main = f'"""{docstring}\n{note}"""\n\n' + import_blocks(imports)
-    main += bundle.code_of(port)
-    main += "\n\n# The window and the loop\n" + bundle.code_of(loop) + bundle.code_of(foot)
-    main += last_lines(builder, scene, settings)
+    own = {each for each in imports if each.module.startswith(".")}
+    main = f'"""{docstring}\n{note}"""\n\n' + import_blocks(imports - own)
+    main += bundle.code_of(head) + "\n" + import_blocks(own) + bundle.code_of(port)
+    main += "\n\n# The window and the loop\n" + bundle.code_of(loop).lstrip() + bundle.code_of(foot)
+    main += "\n" + bundle.code_of(end)
 
-    files = {"main.py": main.encode(), "support/__init__.py": b'"""What main.py uses of glports."""\n'}
+    files = {"main.py": main.encode(), "__init__.py": b"", "support/__init__.py": b""}
     for unit in bundle.units.values():
         if unit.exported_as != "main" and unit.is_used:
             text = (import_blocks(bundle.imports_of([unit])) + bundle.code_of(unit)).lstrip()
             files[f"support/{unit.exported_as}.py"] = text.encode()
         folder = "" if unit.exported_as == "main" else "support/"
-        files |= {folder + path.name: path.read_bytes() for path in bundle.data_files(unit)}
+        if unit is not end:  # its strings are a user's names, and not those of files
+            files |= {folder + path.name: path.read_bytes() for path in bundle.data_files(unit)}
     return files | {"requirements.txt": requirements(bundle.libraries).encode()}
 
 
@@ -85,7 +76,8 @@ def builder_of(source: Source, variant: str) -> str:
                     and ast.unparse(call.func) == "Variant"
                     and call.args
                 ):
-                    return ast.unparse(call.args[0])
+                    builder = ast.unparse(call.args[0])
+                    return builder if isinstance(call.args[0], ast.Name | ast.Call) else f"({builder})"
     return f"PORT.variants[{variant!r}].build"
 
 
@@ -104,32 +96,12 @@ def require_no_clash(entry: Entry, bundle: Bundle, port: Unit, added: list[Unit]
 
 def import_blocks(imports: set[Imported]) -> str:
     """The standard library's, then other libraries', then the program's own."""
-    blocks: dict[str, list[Imported]] = {"__future__": [], "standard": [], "other": [], "support": []}
+    blocks: dict[str, list[Imported]] = {"__future__": [], "standard": [], "other": [], "": []}
     for imported in imports:
-        top = imported.module.partition(".")[0]
+        top = imported.module.partition(".")[0]  # which is empty for a relative import
         block = top if top in blocks else "standard" if top in sys.stdlib_module_names else "other"
         blocks[block].append(imported)
     return "\n\n".join("\n".join(import_lines(block)) for block in blocks.values() if block) + "\n"
-
-
-def last_lines(builder: str, scene: Scene[Parameters], settings: list[str]) -> str:
-    """The scene's parameters are written out, for the reader to change."""
-    values = "".join(f"        {name}={value!r},\n" for name, value in scene.params._asdict().items())
-    view = ", ".join(f"{name}={plain(value)!r}" for name, value in scene.view._asdict().items())
-    return f"""
-
-if __name__ == "__main__":
-    params = {type(scene.params).__name__}(
-{values}    )
-    view = View({view})
-    scene = Scene(params, load_arrays("state.npz"), load_arrays("fixed.npz"), view, {scene.name!r})
-    main({builder}, scene, {", ".join(settings)})
-"""
-
-
-def plain(value: float | tuple[float, ...]) -> float | tuple[float, ...]:
-    """numpy's numbers do not print as Python's do."""
-    return tuple(map(float, value)) if isinstance(value, tuple) else float(value)
 
 
 def requirements(libraries: set[str]) -> str:

@@ -105,12 +105,15 @@ def in_annotation(annotation: ast.AST) -> Iterator[tuple[str, str | None]]:
 
 
 class Source:
-    """A parsed file."""
+    """A parsed file. If its text is given, the file need not exist, and its `__main__` block is kept."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str | None = None) -> None:
         self.path = path
-        with tokenize.open(path) as file:
-            self.text = file.read()
+        if text is None:
+            with tokenize.open(path) as file:
+                self.text = file.read()
+        else:
+            self.text = text
         self.lines = self.text.split("\n")
         tree = ast.parse(self.text)
         self.docstring = ast.get_docstring(tree, clean=False)
@@ -119,7 +122,7 @@ class Source:
         for node in tree.body[self.docstring is not None :]:
             if isinstance(node, Import):
                 self.imports += imported_by(node)
-            elif not is_guarded_by(node, "__name__ == '__main__'"):
+            elif text or not is_guarded_by(node, "__name__ == '__main__'"):
                 self.statements.append(Statement(node, self.first_line_of(node)))
 
     def first_line_of(self, node: ast.stmt) -> int:

@@ -13,11 +13,13 @@ from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files.output import require_writable
 from glports.cpu_reference.scene import require
 from glports.ports.support.glsl import lines_of
-from glports.ports.support.protocol import FollowsPointer, TakesKeys, TakesPointer, controls_of
+from glports.ports.support.protocol import FollowsPointer, Refreshes, TakesKeys, TakesPointer, controls_of
 from glports.ports.support.shaders import INCLUDE, ShaderSet
 from glports.tools.catalog import Entry
 from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.overrides import require_loaded
+from glports.tools.export.clips import clip_arrays
+from glports.tools.export.ending import Exported
 from glports.tools.export.program import program_files
 from glports.tools.system.contexts import chosen_device
 from glports.tools.system.device import Device
@@ -44,15 +46,20 @@ def export(
         scene = choice.build(entry, *choice.first_recipe(entry))
         with closing(entry.variant(variant).build(scene, shaders)) as port:
             has_input = isinstance(controls_of(port), TakesKeys | TakesPointer | FollowsPointer)
+            # Otherwise the first step replaces the whole state, which for a crowd is large.
+            needs_state = not isinstance(port, Refreshes)
     require_loaded(overrides, shaders.loaded)
 
-    files = program_files(entry, variant, scene, has_input, choice.plain, effect)
+    clips, clip = (choice.opened.clips, choice.opened.clip) if choice.model else ([], None)
+    files = program_files(Exported(entry, variant, scene, has_input, choice.plain, clips, clip), effect)
     for slot in shaders.compiled:
         outside = PurePosixPath(slot).is_absolute() or ".." in PurePosixPath(slot).parts
         require(not outside, f"the shader {slot} must lie beside the port, or in a folder beside it")
         files.pop(slot, None)  # it may have been taken for a data file
         files[f"shaders/{slot}"] = flattened(shaders, slot).encode()
     files |= {"state.npz": as_npz(scene.state), "fixed.npz": as_npz(scene.fixed)}
+    if clips:
+        files["clips.npz"] = as_npz(clip_arrays(entry, choice, scene, needs_state))
     write_all(folder, files)
     return sorted(files)
 

@@ -1,14 +1,15 @@
-"""A context from EGL where there is no window, the ways to draw, and a picture through a framebuffer."""
+"""A context from EGL where there is no window, and drawing through a framebuffer."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.errors import CannotRun
-from glports.ports.support.protocol import P, Port
 
 
 def open_context(gl_version: tuple[int, int]) -> None:
@@ -26,38 +27,51 @@ def open_context(gl_version: tuple[int, int]) -> None:
     wishes = EGL.EGL_CONTEXT_MAJOR_VERSION, gl_version[0], EGL.EGL_CONTEXT_MINOR_VERSION, gl_version[1]
     context = EGL.eglCreateContext(display, EGL.EGLConfig(), None, (EGL.EGLint * 5)(*wishes, EGL.EGL_NONE))
     EGL.eglMakeCurrent(display, EGL.EGL_NO_SURFACE, EGL.EGL_NO_SURFACE, context)
-    bind_framebuffer(GL.GL_FRAMEBUFFER, (1, 1))  # even transform feedback needs one
+    bind_framebuffer((1, 1))  # even transform feedback needs one
 
 
-def bind_framebuffer(target: int, size: Size, samples: int = 0) -> None:
-    GL.glBindFramebuffer(target, GL.glGenFramebuffers(1))
+def bind_framebuffer(size: Size, samples: int = 0) -> tuple[int, np.ndarray]:
+    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer := GL.glGenFramebuffers(1))
+    GL.glFlush()  # Intel Macs may crash on a change of framebuffer that no flush follows
+    renderbuffers = GL.glGenRenderbuffers(2)
     formats = {GL.GL_COLOR_ATTACHMENT0: GL.GL_RGBA8, GL.GL_DEPTH_ATTACHMENT: GL.GL_DEPTH_COMPONENT32F}
-    for attachment, storage in formats.items():
-        GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, renderbuffer := GL.glGenRenderbuffers(1))
+    for renderbuffer, (attachment, storage) in zip(renderbuffers, formats.items(), strict=True):
+        GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, renderbuffer)
         GL.glRenderbufferStorageMultisample(GL.GL_RENDERBUFFER, samples, storage, *size)
-        GL.glFramebufferRenderbuffer(target, attachment, GL.GL_RENDERBUFFER, renderbuffer)
+        GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, attachment, GL.GL_RENDERBUFFER, renderbuffer)
+    return framebuffer, renderbuffers
 
 
-def draw_plain(port: Port[P], camera: Camera) -> None:
-    port.draw(camera)
+@contextmanager
+def own_framebuffer(size: Size, corner: tuple[int, int] = (0, 0), samples: int = 0) -> Iterator[None]:
+    """A port clears all that it draws into. So it gets a new framebuffer, whose picture is then copied."""
+    destination, viewport = map(GL.glGetIntegerv, (GL.GL_DRAW_FRAMEBUFFER_BINDING, GL.GL_VIEWPORT))
+    framebuffer, renderbuffers = bind_framebuffer(size, samples)
+    GL.glViewport(0, 0, *size)
+    yield
+    GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
+    GL.glFlush()
+    GL.glBlitFramebuffer(0, 0, *size, *corner, *np.add(corner, size), GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
+    GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, destination)
+    GL.glViewport(*viewport)
+    GL.glDeleteFramebuffers(1, [framebuffer])
+    GL.glDeleteRenderbuffers(2, renderbuffers)
 
 
-def draw_every_sample(port: Port[P], camera: Camera) -> None:
-    if GL.glGetIntegerv(GL.GL_MAJOR_VERSION) >= 4:  # this also smooths the edges that a shader paints
-        GL.glEnable(GL.GL_SAMPLE_SHADING)
-        GL.glMinSampleShading(1.0)
-    port.draw(camera)
+def draw_multisampled(port: Any, camera: Camera) -> None:
+    with own_framebuffer(camera.size, samples=min(4, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES)))):
+        if can_shade_samples := GL.glGetIntegerv(GL.GL_MAJOR_VERSION) >= 4:
+            GL.glEnable(GL.GL_SAMPLE_SHADING)  # this also smooths the edges that a shader paints
+            GL.glMinSampleShading(1.0)
+        port.draw(camera)
+        if can_shade_samples:
+            GL.glDisable(GL.GL_SAMPLE_SHADING)
 
 
-def last_picture(port: Port[P], camera: Camera, samples: int, draw: Callable[..., None]) -> np.ndarray:
-    """Top row first. It leaves its framebuffers bound."""
-    whole = (0, 0, *camera.size)
-    bind_framebuffer(GL.GL_FRAMEBUFFER, camera.size, min(samples, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES))))
-    GL.glViewport(*whole)
-    draw(port, camera)
-    bind_framebuffer(GL.GL_DRAW_FRAMEBUFFER, camera.size)
-    GL.glBlitFramebuffer(*whole, *whole, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
-    GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, GL.glGetIntegerv(GL.GL_DRAW_FRAMEBUFFER_BINDING))
+def picture(port: Any, camera: Camera, draw: Callable[[Any, Camera], None]) -> np.ndarray:
+    """Top row first."""
     pixels = np.empty((camera.size[1], camera.size[0], 4), np.uint8)
-    GL.glReadPixels(*whole, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
+    with own_framebuffer(camera.size):
+        draw(port, camera)
+        GL.glReadPixels(0, 0, *camera.size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
     return pixels[::-1, :, :3]

@@ -23,19 +23,22 @@ class PortInput:
 
     def __init__(self, window: Any, port: object) -> None:
         self.window = window
-        self.controls = controls_of(port)
+        self.port = port
         self.cursor = glfw.get_cursor_pos(window)
         self.was_down = False
         glfw.set_char_callback(window, lambda _, code: self.on_key(chr(code).lower()))
         glfw.set_key_callback(window, self.on_arrow)
 
+    @property
+    def controls(self) -> object:
+        return controls_of(self.port)
+
     def on_arrow(self, window: Any, key: int, scancode: int, action: int, modifiers: int) -> None:
         if key in ARROWS and action != glfw.RELEASE:
             self.on_key(ARROWS[key])
 
-    def on_key(self, key: str) -> None:
-        if isinstance(self.controls, TakesKeys):
-            self.controls.on_key(key)
+    def on_key(self, key: str) -> bool:
+        return isinstance(self.controls, TakesKeys) and self.controls.on_key(key)
 
     def __call__(self, camera: Camera) -> bool:
         has_moved = self.cursor != glfw.get_cursor_pos(self.window)

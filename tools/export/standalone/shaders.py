@@ -7,9 +7,7 @@ from OpenGL import GL
 from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.programs import STAGES
 
-
-class ShaderError(CannotRun):
-    """A shader does not compile or link."""
+ShaderError = CannotRun  # for a port that catches it
 
 
 class ShaderSet:
@@ -32,7 +30,7 @@ class ShaderSet:
             GL.glShaderSource(shader, source.encode("ascii", "replace"))  # some drivers take nothing else
             GL.glCompileShader(shader)
             if not GL.glGetShaderiv(shader, GL.GL_COMPILE_STATUS):
-                raise ShaderError(f"{path} does not compile:\n{GL.glGetShaderInfoLog(shader).decode()}")
+                raise CannotRun(f"{path} does not compile:\n{GL.glGetShaderInfoLog(shader).decode()}")
             GL.glAttachShader(program, shader)
             GL.glDeleteShader(shader)  # it lives on for as long as the program holds it
         return program
@@ -40,7 +38,7 @@ class ShaderSet:
     def link(self, program: int) -> None:
         GL.glLinkProgram(program)
         if not GL.glGetProgramiv(program, GL.GL_LINK_STATUS):
-            raise ShaderError(f"the shaders do not link:\n{GL.glGetProgramInfoLog(program).decode()}")
+            raise CannotRun(f"the shaders do not link:\n{GL.glGetProgramInfoLog(program).decode()}")
 
     def program(self, *names: str) -> int:
         program = self.compile(*names)
