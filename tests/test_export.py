@@ -2,8 +2,14 @@
 
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
+import time
+from collections import namedtuple
+from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -11,11 +17,14 @@ import numpy as np
 import pytest
 from effect_files import SNOW
 from gltf_files import File
-from helpers import PORTS_LATER_ONES_SLOW, ROOT
+from helpers import PORTS_LATER_ONES_SLOW, ROOT, slow
+from numpy.testing import assert_allclose
 from packaging.requirements import Requirement
 from PIL import Image
 
+from glports.cpu_reference.gltf.animation import FADE_STEPS
 from glports.tools.catalog import find
+from glports.tools.catalog.choice import Choice
 
 
 def installed_by(lines):
@@ -28,7 +37,7 @@ def installed_by(lines):
             yield from installed_by(found.requires or ())
 
 
-# It is given the folder of each module that may be imported, and then the program's flags.
+# It is given the folder of each module that may be imported, the program, and then its flags.
 ALONE = """
 import json, runpy, sys
 from importlib.machinery import PathFinder
@@ -40,24 +49,39 @@ class Required:
         return PathFinder.find_spec(name, [folders[name]]) if name in folders else None
 
 sys.meta_path.append(Required)
-runpy.run_path("main.py", run_name="__main__")
+sys.argv.pop(0)
+runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-def run_alone(folder, *flags, environment=None, code=0):
+def run_alone(folder, *flags, environment=None, code=0, program="main.py", within=None):
     """In a Python that has only what requirements.txt installs. `-S` leaves out all its own packages."""
-    lines = Path(folder, "requirements.txt").read_text().splitlines()
+    lines = {
+        line for each in Path(folder).rglob("requirements.txt") for line in each.read_text().splitlines()
+    }
     folders = {
         file.parts[0].partition(".")[0]: str(each.locate_file(""))
         for each in installed_by(lines)
         for file in each.files
     }
     blind = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
-    command = [sys.executable, "-S", "-c", ALONE, json.dumps(folders), *flags]
+    command = [sys.executable, "-S", "-c", ALONE, json.dumps(folders), program, *flags]
     variables = (environment or blind) | {"PYTHONPATH": ""}
-    ran = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
+    ran = subprocess.run(command, cwd=within or folder, env=variables, capture_output=True, text=True)
     assert ran.returncode == code, ran.stderr
     return ran.stderr
+
+
+def run_beside(code, environment=None):
+    """A user's program, in the folder that holds the exports."""
+    Path("program.py").write_text(code, "utf-8")
+    run_alone(".", program="program.py", environment=environment)
+
+
+def assert_alike(first, second):
+    exported, original = (np.array(Image.open(path), int) for path in (first, second))
+    assert original.std(axis=(0, 1)).max() > 1
+    assert np.abs(exported - original).max() <= 1  # atomics may reorder a sum
 
 
 def assert_same_picture(glports, port, choice, environment=None):
@@ -69,9 +93,7 @@ def assert_same_picture(glports, port, choice, environment=None):
         subprocess.run([sys.executable, *words], env=environment, check=True)
     else:
         glports("run", port, choice, "--headless", flags)
-    exported, original = (np.array(Image.open(path), int) for path in ("out/a.png", "a.png"))
-    assert original.std(axis=(0, 1)).max() > 1
-    assert np.abs(exported - original).max() <= 1  # atomics may reorder a sum
+    assert_alike("out/a.png", "a.png")
 
 
 @pytest.mark.parametrize("port", PORTS_LATER_ONES_SLOW)
@@ -143,3 +165,244 @@ def test_export_never_writes_over_anything(glports):
     assert not Path("out").exists()
     Path("empty").mkdir()
     glports("export instancing empty")
+
+
+@pytest.mark.gl
+def test_an_export_runs_from_anywhere_after_a_move(glports):
+    flags = "--steps 5 --size 160x100 --screenshot"
+    glports("export mass_spring out --count 100")
+    Path("far away").mkdir()
+    Path("out").rename("far away/v1.2-sheet")
+    run_alone("far away", *flags.split(), "a.png", program="far away/v1.2-sheet/main.py", within=".")
+    glports("run mass_spring --count 100 --headless", flags, "b.png")
+    assert_alike("a.png", "b.png")
+
+
+@pytest.mark.gl
+@pytest.mark.parametrize("is_own", [True, False])
+def test_the_class_of_the_parameters_may_be_the_ports_own_or_have_no_name(is_own, glports, monkeypatch):
+    source = (ROOT / "ports/instancing.py").read_text("utf-8")
+    fields = next(iter(find("instancing").recipes.values())).params._fields
+    own = f"from collections import namedtuple\nclass Mine(namedtuple('Mine', {fields})): pass\n"
+    Path("mine.py").write_text(source.replace("\nPORT:", f"\n{own}\nPORT:"), "utf-8")
+    build = Choice.build
+
+    def with_own_class(self, entry, *rest):
+        scene = build(self, entry, *rest)
+        kind = sys.modules[f"port:{entry.path}"].Mine if is_own else namedtuple("Params", fields)
+        return replace(scene, params=kind(*scene.params))
+
+    monkeypatch.setattr(Choice, "build", with_own_class)
+    glports("export mine.py out --count 100")
+    run_alone("out", "--steps", "1")
+
+
+# Two in one program
+
+LOADERS = {
+    "as packages": """
+from flock import main as flock
+sheet = importlib.import_module("my-sheet.main")
+""",
+    "by path": """
+def load(path):
+    spec = importlib.util.spec_from_file_location("main", path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+flock, sheet = load("flock/main.py"), load("my-sheet/main.py")
+""",
+    "each on the path in turn": """
+sys.path.insert(0, "flock")
+import main as flock
+del sys.modules["main"]
+sys.path.insert(0, "my-sheet")
+import main as sheet
+""",
+}
+SIDE_BY_SIDE = """
+flock.open_context((4, 3))
+boids, masses = flock.build(flock.PARAMS._replace(scale=9.0)), sheet.build()
+
+def both(port, camera):
+    sheet.draw(masses, sheet.Camera(sheet.VIEW, (160, 100)), corner=(160, 0))
+    flock.draw(boids, flock.Camera(flock.VIEW, (160, 100)))
+
+for _ in range(5):
+    flock.step(boids)
+    sheet.step(masses)
+    pixels = flock.picture(None, flock.Camera(flock.VIEW, (320, 100)), both)
+flock.Image.fromarray(pixels[:, :160]).save("left.png")
+flock.Image.fromarray(pixels[:, 160:]).save("right.png")
+assert "support" not in sys.modules
+"""
+
+
+@pytest.mark.parametrize("loader", LOADERS)
+def test_two_exports_share_a_program_and_a_context(loader, glports, needs, linux):
+    needs("boids")
+    flags = "--count 400 --headless --steps 5 --size 160x100 --screenshot"
+    glports("export boids flock --count 400")
+    glports("export cloth my-sheet --count 400")
+    run_beside(
+        "import importlib.util, sys, warnings\nwarnings.simplefilter('error')\n"
+        + LOADERS[loader]
+        + SIDE_BY_SIDE
+    )
+    glports("run boids --set scale=9", flags, "boids.png")
+    glports("run cloth", flags, "cloth.png")
+    assert_alike("left.png", "boids.png")
+    assert_alike("right.png", "cloth.png")
+
+
+def test_the_manuals_example(glports, needs, display):
+    needs("skinning_compute")
+    section = (ROOT / "docs/commands.md").read_text("utf-8").partition("## Export")[2]
+    commands, program = (re.search(rf"```{kind}\n(.*?)```", section, re.DOTALL)[1] for kind in ("sh", "py"))
+    with_clips("Survey", "Walk", "Run").save("Fox.glb")
+    for line in commands.splitlines():
+        glports(*shlex.split(line)[1:])
+    ending = "assert animal.clip == 2 and [each.read()['tick'] for each in (boids, animal)] == [120, 60]"
+    run_beside(program.replace("960, 480", "96, 48").replace("480", "48") + ending, display)
+
+
+# Clips
+
+CHARACTERS = ["skinning", "skinning_compute", "skinning_deferred", slow("herd"), slow("cape"), slow("sparks")]
+
+
+def with_clips(*names):
+    """Each moves the square's upper edge in its own direction, and for its own time."""
+    file = File()
+    file.json["animations"] = []
+    for n, name in enumerate(names):
+        times, places = file.accessor([0, 1 + n / 2]), file.accessor([(0, 0.3 * n, 0), (2 - 2 * n, n, n)])
+        samplers = [{"input": times, "output": places}]
+        file.json["animations"].append({"name": name, "samplers": samplers, "channels": [file.channel]})
+    return file
+
+
+def assert_plays(glports, port, choice, *clips):
+    """A clip is the flag for the program, and the flag for `glports run`."""
+    flags = "--steps 9 --size 160x100 --screenshot a.png"
+    for exported, original in clips:
+        run_alone("out", *exported.split(), *flags.split())
+        glports("run", port, choice, original, "--headless", flags)
+        assert_alike("out/a.png", "a.png")
+
+
+@pytest.mark.parametrize("port", CHARACTERS)
+def test_an_exported_character_plays_any_clip_as_run_does(port, glports, needs):
+    needs(port)
+    with_clips("Idle", "Walk", "Run").save()
+    choice = "--model a.glb" + " --count 4" * (port != "skinning")
+    glports("export", port, "out --clip Walk", choice)
+    assert_plays(glports, port, choice, ("", "--clip Walk"), ("--clip Run", "--clip 2"), ("--clip 0", ""))
+
+
+@pytest.mark.parametrize("port", CHARACTERS[:3])
+def test_a_program_chooses_a_clip_and_changes_it(port, glports, needs, linux):
+    needs(port)
+    with_clips("Idle", "Walk", "Run").save()
+    glports("export", port, "out --model a.glb")
+    run_beside(f"""
+import numpy as np
+from out import main as out
+out.open_context({find(port).spec.gl_version})
+hero = out.build(clip="Run")
+hero.params = hero.params._replace(dt=0.02)
+poses = {{}}
+
+def keep(name, steps):
+    for _ in range(steps):
+        out.step(hero)
+    poses[name] = hero.read()["position"]
+
+keep("chosen", 11)
+hero.play("Walk")
+keep("fading", 1)
+keep("faded", {FADE_STEPS})
+try:
+    hero.play("Fly")
+except out.CannotRun:
+    keep("refused", 1)
+hero.play(0, fade=False)
+keep("cut", 0)
+np.savez("poses.npz", **poses)
+""")
+    expected = {
+        "chosen": ("Run", 10),
+        "fading": ("Run", 11),
+        "faded": ("Walk", FADE_STEPS),
+        "refused": ("Walk", FADE_STEPS + 1),
+        "cut": ("Idle", 0),
+    }
+    for name, (clip, steps) in expected.items():
+        glports(f"pose a.glb --clip {clip} --time {0.02 * steps} --out pose.npz")
+        assert_allclose(np.load("poses.npz")[name], np.load("pose.npz")["positions"], atol=1e-6, err_msg=name)
+
+
+def test_clips_come_from_the_file_of_animations_and_a_bad_one_costs_only_itself(glports, needs):
+    needs("skinning_compute")
+    model, other = File(), with_clips("Idle", "Stray", "Run")
+    for file in (model, other):
+        file.nodes[2]["name"] = "top"
+    other.json["animations"][1]["channels"] = [{"sampler": 0, "target": {"node": 1, "path": "translation"}}]
+    choice = f"--model {model.save()} --animations {other.save('b.glb')} --blend-clip Idle --camera 20,30"
+    assert "in Stray: left out, because" in glports("export skinning_compute out", choice).err
+    assert_plays(glports, "skinning_compute", choice, ("--clip 2", "--clip Run"))
+    assert "'Stray' could not be exported" in run_alone("out", "--clip", "Stray", "--steps", "1", code=2)
+
+
+@pytest.mark.gl
+def test_clips_past_the_limit_are_left_out(glports, monkeypatch):
+    monkeypatch.setattr("glports.tools.export.clips.MOST_BYTES", 1)
+    with_clips("Idle", "Walk", "Run", "Hop").save()
+    assert "in Walk, Hop: left out" in glports("export skinning out --model a.glb --clip Run").err
+    run_alone("out", "--steps", "1")
+
+
+@pytest.mark.gl
+def test_the_names_of_clips_stay_text(glports):
+    names = ["main.py", "'\"\"\"\\\nopen('ran', 'w') # {0} %s", "\x1b[31m\u202e走る", "0", "long " * 60]
+    with_clips(*names).save()
+    glports("export skinning out --model a.glb")
+    error = run_alone("out", "--clip", "Fly", code=2)
+    assert "unknown clip 'Fly'; choose from: main.py (0), " in error and "\\x1b[31m\\u202e" in error
+    assert "\x1b" not in error + Path("out/main.py").read_text("utf-8")
+    run_beside(f"from out import main\nassert main.CLIPS == {names!r}")
+    assert not list(Path().rglob("ran"))
+    assert_plays(glports, "skinning", "--model a.glb", ("--clip 0", "--clip 3"))  # a name comes first
+
+
+def test_k_goes_on_to_the_next_clip_in_the_window(glports, display, xdotool):
+    with_clips("Idle", "Walk\x1b").save()
+    glports("export skinning out --model a.glb")
+
+    def xdo(*words):
+        return subprocess.run(["xdotool", *words], env=display, capture_output=True, text=True).stdout.strip()
+
+    def window_named(pattern):
+        deadline = time.monotonic() + 120
+        while not (found := xdo("search", "--name", f"^a.glb . {pattern}$")):
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.03)
+        return found
+
+    with subprocess.Popen([sys.executable, "out/main.py", "--size=160x100"], env=display) as process:
+        try:
+            xdo("windowfocus", "--sync", window_named("Idle"))
+            for pattern in ("Walk.x1b", "Idle"):
+                xdo("key", "k")
+                window_named(pattern)
+        finally:
+            process.kill()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("port", CHARACTERS)
+def test_a_real_models_clip_is_exported(port, glports, needs, models):
+    needs(port)
+    shutil.copy(models / "Fox.glb", "Fox.glb")
+    choice = "--model Fox.glb" + " --count 25" * (port != "skinning")
+    glports("export", port, "out", choice)
+    assert_plays(glports, port, choice, ("--clip Run", "--clip Run"))
