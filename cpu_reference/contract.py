@@ -10,6 +10,7 @@ from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.scene import Recipe, Scene, State, Stepper
 
 if TYPE_CHECKING:  # these need numba, which only a check should wait for
+    from glports.cpu_reference.bounded.forces import Force
     from glports.cpu_reference.pixels.canvas import Canvas
     from glports.cpu_reference.pixels.stages import Raster
 
@@ -32,6 +33,8 @@ class Twin(Generic[P]):
     other_pictures: Mapping[str, Picture[P]] = field(default_factory=dict)  # for a variant that names one
     byproducts: Mapping[str, Byproduct[P]] = field(default_factory=dict)
     attachments: Picture[P] | None = None  # what a G-buffer may hold
+    # For a step that sums forces: what it must give with one more, from a user's copy of the port.
+    expect_with: Callable[[Scene[P], "Force"], Expectation] | None = None
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,11 @@ class Params(NamedTuple):
 """
 
 import math
+from collections import namedtuple
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar, get_type_hints
+from functools import cache
+from typing import Annotated, Any, NamedTuple, Protocol, Self, TypeVar, cast, get_type_hints
 
 from glports.cpu_reference.errors import CannotRun, choose
 
@@ -34,6 +36,42 @@ class About:
     least: float = -1e9
     greatest: float = 1e9
     names: tuple[str, ...] = ()  # for a whole number that stands for a choice
+
+
+class Declaration(NamedTuple):
+    """A parameter that a user's copy of a port adds."""
+
+    name: str
+    kind: type  # float, int, bool or tuple
+    about: About
+    default: Any
+
+
+def extended(params: Any, added: tuple[Declaration, ...]) -> Any:
+    """These parameters, followed by the added ones at their defaults."""
+    return extended_class(params.__class__, added)(*params)
+
+
+@cache
+def extended_class(original: Any, added: tuple[Declaration, ...]) -> Any:
+    defaults = original()._asdict() | {each.name: each.default for each in added}
+    made = cast(Any, namedtuple)(original.__name__, defaults, defaults=defaults.values())
+    made.__annotations__ = get_type_hints(original, include_extras=True)
+    made.__annotations__ |= {each.name: Annotated[each.kind, each.about] for each in added}
+    made._original = original
+    # No module holds this class, so a pickle says how to make it, which needs no file of the user's.
+    made.__reduce__ = lambda self: (unpickled, (original, added, tuple(self)))
+    return made
+
+
+def unpickled(original: Any, added: tuple[Declaration, ...], values: tuple[Any, ...]) -> Any:
+    return extended_class(original, added)(*values)
+
+
+def original_of(params: Any) -> Any:
+    """Without those that were added."""
+    original = getattr(params, "_original", None)
+    return original(*params[: len(original._fields)]) if original else params
 
 
 def describe(params: Any) -> dict[str, About]:

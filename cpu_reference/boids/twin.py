@@ -23,6 +23,7 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.forces import Force, outcomes_with
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, State, ticks
 
@@ -32,7 +33,13 @@ MOST_PAIRS = 1 << 24  # in one step. A larger flock is sampled
 
 
 def advance(
-    i: int, branch: Branch, positions: np.ndarray, velocities: np.ndarray, goal: np.ndarray, p: Params
+    i: int,
+    branch: Branch,
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    goal: np.ndarray,
+    p: Params,
+    extra: np.ndarray,
 ) -> tuple[Vec, Vec, Vec]:
     count = len(positions)
     position, velocity = vec3(positions[i]), vec3(velocities[i])
@@ -52,6 +59,7 @@ def advance(
         + p.alignment * total(along)
         + p.seeking * unit(vec3(goal) - position)
         + p.cohesion * unit(total(centre) / count - position)
+        + vec3(extra[i])  # zero, unless a copy of the port adds a force
     )
     wanted = velocity + p.dt * acceleration
     if less(p.max_speed, length(wanted), branch):
@@ -59,12 +67,13 @@ def advance(
     return position + p.dt * velocity, mix(velocity, wanted, AGILITY), acceleration
 
 
-def expect(scene: Scene[Params]) -> Expectation:
+def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
     position, velocity = scene.state["position"], scene.state["velocity"]
     fields = {"position": 3, "velocity": 3, "acceleration": 3}
     goal = goal_at(scene.params, scene.tick)
     judged = sample_of(len(position), max(MOST_PAIRS // len(position), 64), scene.tick)
-    expected = outcomes(advance, judged, fields, position, velocity, goal, scene.params)
+    extra = force.on(judged, position, velocity, np.ones(len(position))) if force else None
+    expected = outcomes_with(extra, advance, judged, fields, position, velocity, goal, scene.params)
     return expected.exactly(tick=ticks(scene.tick + 1))
 
 

@@ -9,7 +9,7 @@ def twin() -> Twin[Params]:
     from glports.cpu_reference.boids_grid.picture import picture
     from glports.cpu_reference.boids_grid.twin import BYPRODUCTS, expect
 
-    return Twin(expect, picture, byproducts=BYPRODUCTS)
+    return Twin(expect, picture, byproducts=BYPRODUCTS, expect_with=expect)
 
 
 def simulator(scene: Scene[Params]) -> Stepper[Params]:

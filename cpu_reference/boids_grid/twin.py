@@ -24,6 +24,7 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.forces import Force, outcomes_with
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, State, ticks
 
@@ -39,6 +40,7 @@ def advance(
     box: np.ndarray,
     predator: np.ndarray,
     p: Params,
+    extra: np.ndarray,
 ) -> tuple[Vec, Vec, Num]:
     position, velocity = vec3(positions[i]), vec3(velocities[i])
 
@@ -63,6 +65,7 @@ def advance(
     away = position - vec3(predator)
     acceleration = vector_sum() + p.walls * (clamp(position, -vec3(box), vec3(box)) - position)
     acceleration += p.fear * maximum(1.0 - length(away) / p.fear_radius, 0.0) * unit(away)
+    acceleration += vec3(extra[i])  # zero, unless a copy of the port adds a force
     if neighbours:
         acceleration += p.cohesion * (total(together) / neighbours)
         acceleration += p.alignment * (total(along) / neighbours - velocity)
@@ -72,11 +75,12 @@ def advance(
     return position + p.dt * velocity, velocity, num(neighbours)
 
 
-def expect(scene: Scene[Params]) -> Expectation:
+def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
     position, velocity = scene.state["position"], scene.state["velocity"]
     judged = sample_of(len(position), max(MOST_PAIRS // len(position), 128), scene.tick)
     inputs = position, velocity, scene.fixed["box"], predator_at(scene.params, scene.tick)[0], scene.params
-    expected = outcomes(advance, judged, {"position": 3, "velocity": 3, "neighbours": 1}, *inputs)
+    extra = force.on(judged, position, velocity, np.ones(len(position))) if force else None
+    expected = outcomes_with(extra, advance, judged, {"position": 3, "velocity": 3, "neighbours": 1}, *inputs)
     return expected.exactly(tick=ticks(scene.tick + 1))
 
 

@@ -27,7 +27,7 @@ def mistake_in(
     rule: Callable[..., Any], branch: np.ndarray, arguments: tuple[Any, ...], error: Exception
 ) -> MistakenTwin:
     """Python words most mistakes better than numba does, so the twin is first tried uncompiled."""
-    code = inspect.unwrap(rule).__code__
+    code = getattr(rule, "stands_for", inspect.unwrap(rule)).__code__
     places = [(code.co_filename, code.co_firstlineno)]
     try:
         inspect.unwrap(rule)(branch[0], branch, *arguments)

@@ -19,6 +19,7 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.forces import Force
 from glports.cpu_reference.cape.inputs import Hold, Holding, frame_at
 from glports.cpu_reference.cape.scenes import Params, cloth_of
 from glports.cpu_reference.cloth import twin as cloth
@@ -80,9 +81,9 @@ def hold(
     return position, within(cloth.moved_by(u.carry, previous), position, num(u.furthest), branch)
 
 
-def expect(scene: Scene[Params]) -> Expectation:
+def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
     fixed = scene.fixed
-    sheet = cloth.expect(cloth_of(scene))
+    sheet = cloth.expect(cloth_of(scene), force)
     u = Holding(fixed).between(scene.params, float(scene.state["time"]), float(sheet.exact["last_dt"]))
     masses = sheet.bounded["position"], sheet.bounded["previous"], sheet.exact["pinned"]
     skin, normals = skinned(fixed, u.times, fixed["pin_corners"])

@@ -22,6 +22,7 @@ from glports.cpu_reference.bounded import (
     vector_sum,
 )
 from glports.cpu_reference.bounded.allowances import ULP
+from glports.cpu_reference.bounded.forces import Force, outcomes_with
 from glports.cpu_reference.bounded.orders import either_way
 from glports.cpu_reference.cloth.inputs import Inputs, Stepping
 from glports.cpu_reference.cloth.scenes import OFFSETS, Params
@@ -70,6 +71,7 @@ def advance(
     masses: np.ndarray,
     pinned: np.ndarray,
     u: Inputs,
+    extra: np.ndarray,
 ) -> tuple[Vec, Vec]:
     rows, columns, _ = positions.shape
     row, column = divmod(i, columns)
@@ -89,6 +91,7 @@ def advance(
             force += spring(
                 other - position, parting, rest, num(u.stiffness[k // 4]), num(u.dampers[k // 4]), branch
             )
+    force += vec3(extra[i])  # zero, unless a copy of the port adds a force
 
     acceleration = vec3(0.0) if pinned[i] else total(force) / mass
     new = verlet(position, vec3(previous[row, column]), acceleration, num(u.dt), num(u.last_dt))
@@ -104,12 +107,23 @@ def advance(
     return new, position
 
 
-def expect(scene: Scene[Params]) -> Expectation:
+def velocity_of(i: int, branch: Branch, positions: np.ndarray, previous: np.ndarray, last_dt: float) -> Vec:
+    return (vec3(positions[i]) - vec3(previous[i])) / last_dt
+
+
+def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
     s = edited(scene)
     stepping = Stepping(scene)
     columns, rows = scene.fixed["shape"]
     grids = (s[name].reshape(rows, columns, 3) for name in ("position", "previous"))
-    inputs = *grids, s["mass"], s["pinned"], stepping.next(scene.params)
+    u = stepping.next(scene.params)
+    inputs = *grids, s["mass"], s["pinned"], u
     judged = sample_of(len(s["mass"]), MOST_JUDGED, scene.tick)
-    expected = outcomes(advance, judged, {"position": 3, "previous": 3}, *inputs)
+    extra = None
+    if force:
+        moving = outcomes(
+            velocity_of, len(s["mass"]), {"velocity": 3}, s["position"], s["previous"], u.last_dt
+        )
+        extra = force.on(judged, s["position"], moving.bounded["velocity"], s["mass"])
+    expected = outcomes_with(extra, advance, judged, {"position": 3, "previous": 3}, *inputs)
     return expected.exactly(mass=s["mass"], pinned=s["pinned"], **stepping.read())

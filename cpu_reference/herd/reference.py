@@ -10,7 +10,7 @@ def twin() -> Twin[Params]:
     from glports.cpu_reference.herd.picture import picture
     from glports.cpu_reference.herd.twin import BYPRODUCTS, expect
 
-    return Twin(expect, picture, byproducts=BYPRODUCTS)
+    return Twin(expect, picture, byproducts=BYPRODUCTS, expect_with=expect)
 
 
 def simulator(scene: Scene[Params]) -> Stepper[Params]:

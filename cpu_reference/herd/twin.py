@@ -4,6 +4,7 @@ import numpy as np
 
 from glports.cpu_reference.boids_grid import twin as boids
 from glports.cpu_reference.bounded import Branch, Num, fract, length, vec3
+from glports.cpu_reference.bounded.forces import Force
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.herd.inputs import strides_per_speed
 from glports.cpu_reference.herd.scenes import Params, flock_of
@@ -17,8 +18,8 @@ def stride_on(
     return fract(strides[members[row]] + rate * length(vec3(velocities[row])), branch)
 
 
-def expect(scene: Scene[Params]) -> Expectation:
-    flock = boids.expect(flock_of(scene))
+def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
+    flock = boids.expect(flock_of(scene), force)
     rate = strides_per_speed(scene.params, scene.fixed)
     return followed_by(
         flock, stride_on, {"stride": 1}, flock.bounded["velocity"], scene.state["stride"], rate

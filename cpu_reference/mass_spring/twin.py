@@ -9,11 +9,11 @@ from glports.cpu_reference.bounded import (
     length,
     less,
     num,
-    outcomes,
     total,
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.forces import Force, outcomes_with
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.mass_spring.inputs import pace_of
 from glports.cpu_reference.mass_spring.scenes import NO_LINK, Params
@@ -30,6 +30,7 @@ def advance(
     masses: np.ndarray,
     links: np.ndarray,
     p: Params,
+    extra: np.ndarray,
 ) -> tuple[Vec, Vec]:
     position = vec3(positions[i])
     velocity = vec3(velocities[i])
@@ -44,15 +45,18 @@ def advance(
             span = length(spring)
             if less(0.0, span, branch):
                 force += p.stiffness * (span - p.rest_length) * (spring / span)
+    force += vec3(extra[i])  # zero, unless a copy of the port adds a force
 
     acceleration = vec3(0.0) if fixed else total(force) / mass
     move = velocity * p.dt + 0.5 * acceleration * p.dt * p.dt
     return position + clamp(move, -MAX_MOVE, MAX_MOVE), velocity + acceleration * p.dt
 
 
-def expect(scene: Scene[Params]) -> Expectation:
+def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
     s = scene.state
     p = scene.params._replace(dt=pace_of(scene.params, float(s["mass"].min())).dt)
     inputs = s["position"], s["velocity"], s["mass"], scene.fixed["links"], p
-    expected = outcomes(advance, len(s["position"]), {"position": 3, "velocity": 3}, *inputs)
+    count = len(s["position"])
+    extra = force.on(count, s["position"], s["velocity"], s["mass"]) if force else None
+    expected = outcomes_with(extra, advance, count, {"position": 3, "velocity": 3}, *inputs)
     return expected.exactly(mass=s["mass"], selected=s["selected"], tick=ticks(scene.tick + 1))

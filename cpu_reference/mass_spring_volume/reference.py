@@ -9,7 +9,7 @@ def twin() -> Twin[Params]:
     from glports.cpu_reference.mass_spring_volume.picture import picture
     from glports.cpu_reference.mass_spring_volume.twin import expect
 
-    return Twin(expect, picture)
+    return Twin(expect, picture, expect_with=expect)
 
 
 def simulator(scene: Scene[Params]) -> Stepper[Params]:

@@ -8,12 +8,12 @@ from glports.cpu_reference.bounded import (
     length,
     less,
     num,
-    outcomes,
     total,
     vec,
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.forces import Force, outcomes_with
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.mass_spring_volume.inputs import OFFSETS, paced
 from glports.cpu_reference.mass_spring_volume.scenes import Params
@@ -31,6 +31,7 @@ def advance(
     masses: np.ndarray,
     pinned: np.ndarray,
     p: Params,
+    extra: np.ndarray,
 ) -> tuple[Vec, Vec]:
     depth, height, width, _ = positions.shape
     x = i % width
@@ -49,6 +50,7 @@ def advance(
             parting = vec3(velocities[z + dz, y + dy, x + dx]) - velocity
             rest = p.rest_length * length(vec(dx, dy, dz))
             force += spring(way, parting, rest, num(p.stiffness), num(p.damper), branch)
+    force += vec3(extra[i])  # zero, unless a copy of the port adds a force
 
     velocity += total(force) / mass * p.dt
     position += velocity * p.dt
@@ -58,10 +60,12 @@ def advance(
     return position, velocity
 
 
-def expect(scene: Scene[Params]) -> Expectation:
+def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
     s = edited(scene)
     p, _ = paced(scene.fixed["script"], scene.tick, scene.params, float(s["mass"].min()))
     blocks = (s[name].reshape(*scene.fixed["shape"][::-1], 3) for name in ("position", "velocity"))
     judged = sample_of(len(s["mass"]), MOST_JUDGED, scene.tick)
-    expected = outcomes(advance, judged, {"position": 3, "velocity": 3}, *blocks, s["mass"], s["pinned"], p)
+    inputs = *blocks, s["mass"], s["pinned"], p
+    extra = force.on(judged, s["position"], s["velocity"], s["mass"]) if force else None
+    expected = outcomes_with(extra, advance, judged, {"position": 3, "velocity": 3}, *inputs)
     return expected.exactly(mass=s["mass"], pinned=s["pinned"], tick=ticks(scene.tick + 1))
