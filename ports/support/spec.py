@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from glports.cpu_reference.scene import Scene
 from glports.ports.support.protocol import Port
@@ -45,3 +45,8 @@ class PortSpec(Generic[P]):
     keys: Mapping[str, str] = field(default_factory=dict)  # what its own controls do, for the list of keys
     toggles: Mapping[str, str] = field(default_factory=dict)  # the parameter that each key moves on
     scrubs: str | None = None  # the parameter, in seconds, that the left and right arrows move
+
+    # For a copy of a port, which docs/api.md describes. A stock port has all of these in cpu_reference/.
+    parameters: type | None = None  # a NamedTuple of parameters to add to the original's
+    force: Callable[..., Any] | None = None  # a term to add to the twin's sum of forces
+    expect: Callable[[Scene[P]], Any] | None = None  # what a step must give, in place of the twin's own

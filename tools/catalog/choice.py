@@ -10,6 +10,7 @@ from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.files import statefile
 from glports.cpu_reference.files.images import read_image
+from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.document import Textures
 from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
@@ -67,7 +68,7 @@ class Choice:
             )
             for note in models.left_out(self.opened.rig):
                 say_once(f"{self.model.name}: {note}")
-            return {self.model.name: models.recipe(self.opened.rig)}
+            return {self.model.name: entry.additions.recipe(models.recipe(self.opened.rig))}
         if self.scene is not None:
             return {self.scene: choose(f"scene of {entry.name}", self.scene, entry.recipes)}
         return entry.recipes
@@ -120,6 +121,11 @@ def saved_recipe(entry: Entry, path: Path) -> dict[str, Recipe[Parameters]]:
     require(saved.port == entry.reference_name, f"{path} is a state of {saved.port}, not of {entry.name}")
     usual = entry.recipes.get(saved.scene) or next(iter(entry.recipes.values()))
     try:
+        if unknown := [printable(name) for name in saved.parameters if name not in usual.params._fields]:
+            raise CannotRun(
+                f"it sets {', '.join(unknown)}, which {entry.name} does not have. "
+                "If a copy of the port saved it, name that copy's file as the port"
+            )
         # A parameter that is newer than the file keeps its default.
         params = with_values(type(usual.params)(), saved.parameters)
         scene = Scene(params, saved.state, saved.fixed, saved.view, saved.scene)

@@ -11,6 +11,7 @@ from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import Recipe, Scene, require
 from glports.ports.support.glsl import STOCK, SUFFIXES
+from glports.tools.catalog.additions import Additions, additions_of
 from glports.tools.catalog.loading import PORTS, load_port, load_reference, reference_names, sound, spec_in
 from glports.tools.system.blame import PORT_FILES, BrokenPort
 from glports.tools.system.terminal import say
@@ -62,12 +63,26 @@ class Entry:
 
     @cached_property
     def twin(self) -> Twin[Parameters]:
-        return self.reference.twin()
+        return self.additions.twin(self.reference.twin(), self.reference_name)
+
+    @cached_property
+    def additions(self) -> Additions:
+        if self.is_stock:
+            return Additions(self.path)
+        return additions_of(self.spec, self.path, next(iter(self.reference.scenes.values())).params)
+
+    def require_simulator(self) -> None:
+        """The simulator is the original's, and would go on as if nothing had been added."""
+        if added := ", ".join(self.additions.names):
+            raise CannotRun(
+                f"--cpu runs the simulator of {self.reference_name}, which lacks what {self.path.name} adds: "
+                f"{added}. Leave out --cpu"
+            )
 
     @property
     def recipes(self) -> Mapping[str, Recipe[Parameters]]:
         """By name. The first is the default."""
-        return self.reference.scenes
+        return {name: self.additions.recipe(each) for name, each in self.reference.scenes.items()}
 
     @property
     def takes_models(self) -> bool:
@@ -129,7 +144,8 @@ class Entry:
         if obstacle := self.obstacle(variant, driver):
             other = self.default_variant_on(driver)
             remedy = "use a newer driver" if self.obstacle(other, driver) else f"use --variant {other}"
-            raise CannotRun(f"{self.name} ({variant}) {obstacle}; {remedy}, or --cpu")
+            remedy += "" if self.additions.names else ", or --cpu"
+            raise CannotRun(f"{self.name} ({variant}) {obstacle}; {remedy}")
 
 
 def entries() -> dict[str, Entry]:
@@ -142,7 +158,7 @@ def working(gl: bool = True) -> list[Entry]:
     loaded = []
     for entry in entries().values():
         try:
-            _ = entry.reference, gl and entry.spec
+            _ = entry.reference, entry.additions, gl and entry.spec
             loaded.append(entry)
         except BrokenPort as error:
             say(f"left out: {error}")

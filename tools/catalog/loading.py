@@ -79,6 +79,12 @@ def sound(spec: object, path: Path) -> "PortSpec[Parameters]":
     ):
         if name not in known:
             raise BrokenPort(f"{path}: unknown {kind} {name!r}; choose from: {', '.join(known)}")
+    if path.parent == PORTS and path.stem in reference_names():
+        for keyword in ("parameters", "force", "expect"):
+            if getattr(spec, keyword) is not None:
+                raise BrokenPort(
+                    f"{path}: `{keyword}=` is for a copy of a port; copy this file to another name"
+                )
     return spec
 
 

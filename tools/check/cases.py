@@ -122,6 +122,7 @@ class Checked:
     fault: str | None = None  # a known fault of the driver's that the picture shows
     replay: str | None = None  # the command that repeats the failure
     has_died: bool = False  # its process hung or crashed
+    untested: list[str] = field(default_factory=list)  # what a copy of a port adds, and no step has tested
 
     @property
     def is_dangerous(self) -> bool:

@@ -2,6 +2,7 @@
 
 from glports.tools.check.cases import Checked
 from glports.tools.check.results import Run, notes_of, unsanitized
+from glports.tools.check.untested import why_untested
 from glports.tools.system.terminal import console, table
 
 FAULT = "driver fault: {}. With exactly that built in, and the same bounds, the pictures agree"
@@ -82,4 +83,8 @@ def show_conclusion(run: Run, stderr: bool = False) -> None:
             notes.append(f"replay: {each.replay}")
         if notes:
             out.print("\n  ".join([f"{each.case}:", *notes]), soft_wrap=True)
-    out.print(run.summary, style="green" if run.ok else "red", soft_wrap=True)
+    for entry, names in run.untested.items():
+        for name in names:
+            out.print(f"{entry.name}: {why_untested(entry, name)}", soft_wrap=True)
+    style = "red" if not run.ok else "yellow" if run.untested else "green"
+    out.print(run.summary, style=style, soft_wrap=True)

@@ -18,6 +18,7 @@ from glports.tools.check.faults import misdrawings_of, raster_of
 from glports.tools.check.judge import judge
 from glports.tools.check.lockstep import Result, difference
 from glports.tools.check.sanitizing import IN_A_CHECK, OF_A_LARGE_CASE, as_far_as_possible
+from glports.tools.check.untested import is_tested
 from glports.tools.sanitizer import Settings, Watcher
 
 SIZE = (320, 200)  # not square, so that width and height cannot be mixed up
@@ -33,7 +34,7 @@ def check_port(
     sanitizing: Settings | None = None,
     on_step: Callable[[], None] = lambda: None,
 ) -> Checked:
-    checked = Checked(case, Result(case.scene.state))
+    checked = Checked(case, Result(case.scene.state), untested=case.entry.additions.names)
     camera = Camera(case.scene.view, size)
     raster = raster_of(size)
     known = misdrawings_of(current_driver())  # now, or the sanitizer would judge the draws that measure them
@@ -48,6 +49,12 @@ def check_port(
     def look(port: Port[Parameters], result: Result) -> str | None:
         on_step()
         step = len(result.history)
+        if step:
+            checked.untested = [
+                name
+                for name in checked.untested
+                if not is_tested(case, name, result.before, result.after, slack)
+            ]
         if isinstance(port, HasByproducts) and (wrong := byproducts(port, checked, result, slack)):
             return wrong
         if len(result.after["position"]) > MOST_DRAWN:

@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from glports.tools.catalog import Entry
 from glports.tools.check.cases import Checked
 from glports.tools.sanitizer import FindingKind
 
@@ -36,11 +37,24 @@ class Run:
         return all(each.result.ok for each in self.checked)
 
     @property
+    def untested(self) -> dict[Entry, list[str]]:
+        """For each copy of a port that has passed: what it adds, and none of its cases has tested."""
+        found = {}
+        for entry in dict.fromkeys(each.case.entry for each in self.checked):
+            own = [each for each in self.checked if each.case.entry is entry]
+            names = [name for name in entry.additions.names if all(name in each.untested for each in own)]
+            if names and all(each.result.ok for each in own):
+                found[entry] = names
+        return found
+
+    @property
     def summary(self) -> str:
         failed = sum(not each.result.ok for each in self.checked)
         outcome = f"{failed} of {len(self.checked)} disagree" if failed else f"all {len(self.checked)} agree"
         if self.slack != 1:
             outcome += f", with every bound multiplied by a slack of {self.slack:g}"
+        if untested := dict.fromkeys(name for names in self.untested.values() for name in names):
+            outcome += f"; not tested: {', '.join(untested)}"
         return outcome
 
 
@@ -65,6 +79,7 @@ def row_of(checked: Checked) -> dict[str, Any]:
         "not_judged": result.not_judged,
         "withheld": result.withheld,
         "overruled": result.overruled,
+        "untested": checked.untested,
         "failure": result.failure,
         "driver_fault": checked.fault,
         "replay": checked.replay,

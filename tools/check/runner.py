@@ -29,6 +29,8 @@ LARGE_CASE_WITHHELD = (
 
 
 def check_on_cpu(chosen: list[Entry], choice: Choice, options: CheckOptions, on_port: OnPort) -> Run:
+    for entry in chosen:
+        entry.require_simulator()
     cases = [case for entry in chosen for case in cases_of(entry, [CPU], choice, options.steps)]
     return Run(title_of(None), CPU_RENDERER, {}, each_of(cases, options, {}, on_port), slack=options.slack)
 

@@ -22,6 +22,7 @@ def advance(stepper: Stepper[Parameters], steps: int, what: str) -> Iterator[int
 
 def run_on_cpu(entry: Entry, choice: Choice, steps: int | None) -> Scene[Parameters]:
     """Step the simulator, and give the scene as it was left."""
+    entry.require_simulator()
     name, recipe = choice.first_recipe(entry)
     scene = choice.build(entry, name, recipe)
     simulator = entry.reference.simulator(scene)

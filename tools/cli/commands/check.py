@@ -96,6 +96,8 @@ def chosen_ports(flags: Namespace) -> list[Entry]:
     if flags.load:
         return [find(statefile.load(flags.load).port)]
     chosen = [entry for entry in working(gl=not flags.cpu) if entry.takes_models or not flags.model]
+    if flags.cpu:
+        chosen = [entry for entry in chosen if not entry.additions.names]
     if flags.model and flags.count:
         chosen = [entry for entry in chosen if entry.takes_crowds]
     if flags.effect:

@@ -40,4 +40,6 @@ def verdict_of(checked: Checked) -> str:
     notes = [note for note in notes_of(checked) + unsanitized(checked) if note not in repr(result)]
     if not result.ok:
         notes.append(f"in {checked.case}")
+    elif checked.untested:
+        word += f", but this step does NOT test {', '.join(checked.untested)}"
     return "\n".join([f"check: {word}, {result}", *notes])
