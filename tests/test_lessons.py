@@ -24,28 +24,40 @@ def without_figures(text):
     return re.sub(r"-?\d[\d.e+-]*", "0", " ".join(text.split()))
 
 
+def apply_diff(path, diff):
+    """A line that is kept or removed may be shown in part. The added lines after it take its indentation."""
+    text = path.read_text("utf-8")
+    for sign, old, added in re.findall(r"^([- ]) (.*)\n((?:\+ .*\n)+)", diff, re.MULTILINE):
+        assert text.count(old) == 1, old
+        indent = re.search(rf"^( *).*{re.escape(old)}", text, re.MULTILINE)[1]
+        lines = [old] * (sign == " ") + [line[2:] for line in added.splitlines()]
+        text = text.replace(old, f"\n{indent}".join(lines))
+    path.write_text(text, "utf-8")
+
+
 @pytest.mark.gl
 def test_the_first_lesson(glports, wheel):
     shutil.copytree(ROOT / "ports", "ports")
+    shutil.copytree(ROOT / "shaders", "shaders")
     mine, printed, shown = Path("mine.py"), "", 0
-    for language, _, code in blocks_of("first-lesson.md"):
-        lines = code.splitlines()
+    for language, name, code in blocks_of("first-lesson.md"):
         if language == "diff":
-            for old, new in zip(lines[::2], lines[1::2], strict=True):
-                assert old[2:] in mine.read_text("utf-8")
-                mine.write_text(mine.read_text("utf-8").replace(old[2:], new[2:]), "utf-8")
+            apply_diff(Path(name or mine), code)
+        elif language == "python":
+            mine.write_text(mine.read_text("utf-8").replace("\nPORT:", f"\n{code}\n\nPORT:"), "utf-8")
         elif language == "text":
             assert without_figures(code) in without_figures(printed)
+            assert ("not tested" in code) == ("not tested" in printed)
             shown += 1
         else:
-            for program, *words in map(shlex.split, lines):
+            for program, *words in map(shlex.split, code.splitlines()):
                 if program == "cp":
                     shutil.copy(*words)
                 elif program == "python":
                     run(wheel, sys.executable, *words, "--headless", "--steps", "1", cwd=".")
                 else:
                     printed = glports(*map(Path, words), code=None).out
-    assert shown == 4 and Path("my-sheet/main.py").exists()
+    assert shown == 7 and Path("my-sheet/main.py").exists()
 
 
 @pytest.mark.parametrize("page", ["sanitizer.md", "explain.md"])
