@@ -9,6 +9,7 @@ import numpy as np
 from glports.cpu_reference.compiling.jit import kernel
 from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.instancing.scenes import DROP, Params
+from glports.cpu_reference.parameters import original_of
 from glports.cpu_reference.records import pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
 
@@ -39,7 +40,8 @@ class Simulator:
         self.drops = pack(DROP, scene.state)
 
     def step(self) -> None:
-        in_parallel(lambda first, end: advance(self.drops[first:end], self.params), len(self.drops), 2)
+        params = original_of(self.params)  # with more, a copy of the port would compile this on every run
+        in_parallel(lambda first, end: advance(self.drops[first:end], params), len(self.drops), 2)
         self.tick += 1
 
     def add(self, drops: State) -> None:
