@@ -90,7 +90,6 @@ UNEVEN = Params(
     prowl=0.8,
     scale=0.3,
     share=95,
-    centre=(0.15, 0.35, -0.25),
 )
 
 SCENES = {
