@@ -37,6 +37,13 @@ def test_counts_around_a_group_boundary(port, count, needs, gl_context):
 
 
 @pytest.mark.parametrize("steps", [1, 2, 3])
+def test_a_flocks_box_may_lie_anywhere(needs, gl_context):
+    """No stock scene moves it, because a copy of the port that has no such uniform must pass them all."""
+    needs("boids_grid")
+    result = check_port(case_of("boids_grid", name="strays", steps=1, centre="1.5,0.7,-2.5")).result
+    assert result, result
+
+
 def test_feedback_with_no_draw_or_readback_between_steps(steps, gl_context):
     case = case_of("mass_spring", name="tattered", steps=steps)
     with running("mass_spring", case.scene) as port:

@@ -98,6 +98,7 @@ SCENES = {
     "sparse": Recipe(even, UNEVEN._replace(view_radius=0.5, separation_radius=0.3), 512, check_steps=1),
     "strays": Recipe(strays, UNEVEN, 900, check_steps=2, show_steps=5),
     "huddle": Recipe(huddle, UNEVEN, 130, check_steps=2, show_steps=5),
+    "full_cell": Recipe(huddle, UNEVEN, UNEVEN.share, check_steps=1, show_steps=5),
     "ties": Recipe(ties, Params(predator=(-3.0, 9.0, 0.0), scale=0.5), 6, check_steps=2, show_steps=0),
 }
 
