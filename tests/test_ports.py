@@ -36,7 +36,6 @@ def test_counts_around_a_group_boundary(port, count, needs, gl_context):
     assert check_port(case_of(port, count=count, steps=2), size=(48, 30)).result
 
 
-@pytest.mark.parametrize("steps", [1, 2, 3])
 def test_a_flocks_box_may_lie_anywhere(needs, gl_context):
     """No stock scene moves it, because a copy of the port that has no such uniform must pass them all."""
     needs("boids_grid")
@@ -44,6 +43,7 @@ def test_a_flocks_box_may_lie_anywhere(needs, gl_context):
     assert result, result
 
 
+@pytest.mark.parametrize("steps", [1, 2, 3])
 def test_feedback_with_no_draw_or_readback_between_steps(steps, gl_context):
     case = case_of("mass_spring", name="tattered", steps=steps)
     with running("mass_spring", case.scene) as port:
