@@ -1,5 +1,6 @@
 #version 330 core
-// The whole level, with no vertex buffer. Each instance is an outline turned about the vertical, as on a lathe.
+// The whole level, with no vertex buffer: each instance is an outline, turned as on a lathe.
+// Run by main.py, for the shadow map and for the picture.
 //
 // In       gl_VertexID: 6 for each of SIDES * BANDS faces; gl_InstanceID: which thing this is
 // Uniform  camera: from the world to clip space; lanterns: x, the fuel left from 0 to 1, and z
@@ -13,7 +14,7 @@ flat out vec3 normal, colour, glow;
 flat out int surface;
 
 const int SIDES = 6, BANDS = 7, SOLID = 0, GROUND = 1, SKY = 2;
-// The first instance of each kind. The sky is last, so that it is shaded only where nothing hides it.
+// The first instance of each kind, after the lanterns' posts. The sky is last, so little of it is overdrawn.
 const int ROOFS = 6, STONES = 12, TREES = 92, HILLS = 232, THE_GROUND = 258, THE_SKY = 259;
 const float TURN = 6.2831853;
 
@@ -26,7 +27,8 @@ const vec2 TREE[8] = vec2[](vec2(0.045, 0), vec2(0.035, 0.16), vec2(0.3, 0.14), 
                             vec2(0.23, 0.42), vec2(0.07, 0.7), vec2(0.15, 0.68), vec2(0, 1));
 const vec2 DOME[8] = vec2[](vec2(0.85, -0.1), vec2(0.95, 0.1), vec2(1, 0.3), vec2(0.9, 0.55),
                             vec2(0.8, 0.8), vec2(0.55, 0.95), vec2(0.3, 0.98), vec2(0, 1));
-const ivec2 CORNERS[6] = ivec2[](ivec2(0, 0), ivec2(1, 0), ivec2(1, 1), ivec2(0, 0), ivec2(1, 1), ivec2(0, 1));
+const ivec2 CORNERS[6] = ivec2[](ivec2(0, 0), ivec2(1, 0), ivec2(1, 1),
+                                 ivec2(0, 0), ivec2(1, 1), ivec2(0, 1));
 
 // From 0 to 1. It is made of integers, so that every driver builds the same level.
 float random(int which) {
@@ -64,13 +66,15 @@ void main() {
         else if (band == 5) glow = mix(vec3(0.01, 0.12, 0.4), vec3(4, 1.3, 0.2), sqrt(lantern.y));
     } else if (thing < TREES) {  // boulders mark the clearing's edge, and pebbles lie within it
         bool is_boulder = thing % 2 == 0;
-        place = round_clearing(TURN * random(0), is_boulder ? 12.3 + random(1) : 2.0 + 10.0 * sqrt(random(1)));
+        float away = is_boulder ? 12.3 + random(1) : 2.0 + 10.0 * sqrt(random(1));
+        place = round_clearing(TURN * random(0), away);
         size = (is_boulder ? 0.7 : 0.11) * (0.4 + vec2(random(2), 0.9 * random(3)));
     } else if (thing < HILLS) {  // none behind the camera, and lower towards the sun, which they would hide
         float bearing = 3.9 * (random(0) - 0.5), away = 17.0 + 40.0 * random(1);
         place = round_clearing(bearing, away);
         size = vec2((3.0 + 3.0 * random(2)) * mix(0.5, 1.0, smoothstep(0.1, 0.6, abs(bearing + 0.9))));
-        colour = band == 0 ? vec3(0.12, 0.06, 0.04) : mix(vec3(0.015, 0.07, 0.06), vec3(0.07, 0.11, 0.04), random(3));
+        vec3 needles = mix(vec3(0.015, 0.07, 0.06), vec3(0.07, 0.11, 0.04), random(3));
+        colour = band == 0 ? vec3(0.12, 0.06, 0.04) : needles;
     } else if (thing < THE_GROUND) {
         float away = 110.0 + 170.0 * random(1);
         place = round_clearing(0.13 * float(thing - HILLS - 13), away);

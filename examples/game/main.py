@@ -16,10 +16,11 @@ from glports.tools.api import load_program
 
 HERE = Path(__file__).parent
 HEIGHT, SPEED, CLEARING, REACH, BURN_TIME = 1.8, 4.5, 11.0, 0.9, 12.0  # in metres and seconds
-LANTERNS = [glm.vec3(x, 0, z) for x, z in ((0, -4), (-8, 0), (-2, 8), (8, 3), (4, -9), (-7, -8))]
+LANTERNS = [glm.vec3(x, 0, z) for x, z in ((0, -4), (-8, 0), (-2, 8), (8, 3), (4, -9), (-5, -8))]
 UP, SUN, MAP_SIZE = glm.vec3(0, 1, 0), glm.normalize(glm.vec3(-0.8, 0.3, -0.5)), [2048, 2048]
 SUN_VIEW, SUN_PROJECTION = glm.lookAt(SUN, glm.vec3(), UP), glm.ortho(-28, 28, -12, 16, -45, 45)
-WING = [(0, 0, 0.2), (0, 0, -0.1), (0.3, 0.25, 0.15), (0.8, 0.3, -0.2), (0.1, 0.06, -0.4), (0, -0.05, 0.35)]
+# The right half of a bird, and then the left. Its triangles are two wings, and a body that fans into a tail.
+WING = [(0, 0, 0.15), (0, 0, -0.1), (0.3, 0.25, 0.1), (0.8, 0.2, -0.1), (0.1, 0.08, -0.4), (0, -0.05, 0.35)]
 BIRD = WING + [(-x, y, z) for x, y, z in WING], [(0, 1, 2), (1, 3, 2), (0, 8, 1), (1, 8, 9), (5, 4, 10)]
 
 
@@ -62,7 +63,7 @@ def draw_level(program: int, target: int, size: list[int], camera: glm.mat4, **v
         GL.glUniformMatrix4fv(GL.glGetUniformLocation(program, name), 1, False, glm.value_ptr(matrix))
     for name, value in vectors.items():
         GL.glUniform3fv(GL.glGetUniformLocation(program, name), np.size(value) // 3, np.float32(value))
-    GL.glDrawArraysInstanced(GL.GL_TRIANGLES, 0, 252, 260)  # level.vert shapes each thing from its number
+    GL.glDrawArraysInstanced(GL.GL_TRIANGLES, 0, 252, 260)  # level.vert makes 260 things of 252 vertices
 
 
 def likely(names: list[str], *patterns: str) -> str | None:
@@ -85,8 +86,8 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
     points = hero.read()["position"]  # in the file's own units, so scale it and stand it on the ground
     feet = glm.vec3(np.median(points[:, 0]), points[:, 1].min(), np.median(points[:, 2]))
     fit = glm.scale(glm.vec3(HEIGHT / max(*np.ptp(points, axis=0) / (2, 1, 2), 1e-9))) * glm.translate(-feet)
-    roost = np.random.default_rng(0).uniform((-11, 4.5, -15), (11, 6, -6), (110, 3))
-    birds = Flock(roost, np.tile((3, 0, 1), (len(roost), 1)), mesh=BIRD, scale=0.55, max_speed=4.5, fear=20)
+    roost = np.random.default_rng(0).uniform((-15, 4.5, -17), (7, 6, -8), (110, 3))
+    birds = Flock(roost, np.tile((2.5, 0, 2), (len(roost), 1)), mesh=BIRD, scale=0.55, max_speed=4.5, fear=20)
     birds.set(view_radius=2.5, separation_radius=1.6, separation=0.8, cohesion=0.3, fear_radius=7)
     fire = effects.Colours((1, 0.4, 0.1, 1), (1, 0.8, 0.4, 1), (1, 0.1, 0, 0), (1, 0.4, 0.1, 0.5))
     updaters = [effects.Ageing(), effects.Euler((0, -1, 0)), effects.ColourByAge()]
@@ -123,7 +124,8 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
         glfw.set_window_title(window, f"Lanterns: {np.count_nonzero(fuel)} of {len(fuel)} | {clip or 'Rest'}")
 
         size = width, height = [max(side, 1) for side in glfw.get_framebuffer_size(window)]  # 0 if minimised
-        eye, lanterns = position + glm.vec3(0, 2.2, 6), np.array(LANTERNS) + np.outer(fuel, UP)
+        eye = position + glm.vec3(0, 2.2, 6)
+        lanterns = np.array(LANTERNS) + np.outer(fuel, UP)  # the shaders find the fuel in y
         shrink = (270 / height) ** 2  # a spark's pixels go by its distance, so this scales it with the window
         view = glm.scale(glm.vec3(shrink)) * glm.lookAt(eye, position + 1.7 * UP, UP)
         projection = glm.perspective(0.85, width / height, 0.3 * shrink, 900 * shrink)

@@ -1,6 +1,6 @@
 """Write robot.glb: a robot of bevelled boxes that carries a torch, with the clips "Idle" and "Run".
 
-    python make_robot.py [FILE.glb]
+Run it as `python make_robot.py [FILE.glb]`.
 
 It stands on y = 0 and faces +z, so its right hand is towards -x. Each box follows one joint.
 """
