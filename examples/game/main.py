@@ -85,7 +85,8 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
     hero.play(idle)
     points = hero.read()["position"]  # in the file's own units, so scale it and stand it on the ground
     feet = glm.vec3(np.median(points[:, 0]), points[:, 1].min(), np.median(points[:, 2]))
-    fit = glm.scale(glm.vec3(HEIGHT / max(*np.ptp(points, axis=0) / (2, 1, 2), 1e-9))) * glm.translate(-feet)
+    scale = HEIGHT / max(*np.ptp(points, axis=0) / (2, 1, 2), 1e-9)  # or less, if it is long and low
+    fit = glm.scale(glm.vec3(scale)) * glm.translate(-feet)
     roost = np.random.default_rng(0).uniform((-15, 4.5, -17), (7, 6, -8), (110, 3))
     birds = Flock(roost, np.tile((2.5, 0, 2), (len(roost), 1)), mesh=BIRD, scale=0.55, max_speed=4.5, fear=20)
     birds.set(view_radius=2.5, separation_radius=1.6, separation=0.8, cohesion=0.3, fear_radius=7)
@@ -126,7 +127,8 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
         size = width, height = [max(side, 1) for side in glfw.get_framebuffer_size(window)]  # 0 if minimised
         eye = position + glm.vec3(0, 2.2, 6)
         lanterns = np.array(LANTERNS) + np.outer(fuel, UP)  # the shaders find the fuel in y
-        shrink = (270 / height) ** 2  # a spark's pixels go by its distance, so this scales it with the window
+        # A spark is 6.3 / √distance pixels wide. Shrinking the eye's space makes it grow with the window.
+        shrink = (270 / height) ** 2
         view = glm.scale(glm.vec3(shrink)) * glm.lookAt(eye, position + 1.7 * UP, UP)
         projection = glm.perspective(0.85, width / height, 0.3 * shrink, 900 * shrink)
         draw_level(casting, shadow_map, MAP_SIZE, SUN_PROJECTION * SUN_VIEW, lanterns=lanterns)

@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import pytest
-from helpers import ROOT, slow
+from helpers import ROOT
 from PIL import Image, ImageGrab
 
 GAME = ROOT / "examples/game"
@@ -151,14 +151,15 @@ def test_a_far_giant_with_no_clips_or_names_is_fitted(display, tmp_path):
     assert takes.titles[0].endswith("| Rest")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "clip"),
     [
         ("Fox.glb", "Run"),  # in centimetres
-        slow("Knight.glb", "Running_A"),
-        slow("RobotExpressive.glb", "Running"),
-        slow("RiggedFigure.glb", "0"),
-        slow("SimpleSkin.gltf", "0"),  # nothing in it has a name
+        ("Knight.glb", "Running_A"),
+        ("RobotExpressive.glb", "Running"),
+        ("RiggedFigure.glb", "0"),
+        ("SimpleSkin.gltf", "0"),  # nothing in it has a name
     ],
 )
 def test_another_model_is_fitted_and_given_a_clip(display, models, tmp_path, name, clip):
