@@ -87,9 +87,9 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
     feet = glm.vec3(np.median(points[:, 0]), points[:, 1].min(), np.median(points[:, 2]))
     scale = HEIGHT / max(*np.ptp(points, axis=0) / (2, 1, 2), 1e-9)  # or less, if it is long and low
     fit = glm.scale(glm.vec3(scale)) * glm.translate(-feet)
-    roost = np.random.default_rng(0).uniform((-15, 4.5, -17), (7, 6, -8), (110, 3))
-    birds = Flock(roost, np.tile((2.5, 0, 2), (len(roost), 1)), mesh=BIRD, scale=0.55, max_speed=4.5, fear=20)
-    birds.set(view_radius=2.5, separation_radius=1.6, separation=0.8, cohesion=0.3, fear_radius=7)
+    roost = np.random.default_rng(0).uniform((-11, 4.3, -13), (9, 6, -5), (110, 3))
+    birds = Flock(roost, np.tile((1.4, 0, -2), (len(roost), 1)), mesh=BIRD, scale=0.55, max_speed=4.5)
+    birds.set(view_radius=2.5, separation_radius=1.6, separation=0.8, cohesion=0.3, fear=20, fear_radius=7)
     fire = effects.Colours((1, 0.4, 0.1, 1), (1, 0.8, 0.4, 1), (1, 0.1, 0, 0), (1, 0.4, 0.1, 0.5))
     updaters = [effects.Ageing(), effects.Euler((0, -1, 0)), effects.ColourByAge()]
     sparks = Particles(effects.Effect([effects.Emitter(0, [])], updaters), capacity=10_000)

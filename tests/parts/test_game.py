@@ -20,16 +20,17 @@ TRUSTED = HEIGHT - 20  # on some drivers, a window's lowest rows read as zeros
 TIMEOUT = 120
 FEET, CROWN = 140, 90  # the rows of the ground under the character, and of a point 1.7 m above that
 
-# Plays once for each change that is named, and prints the title that each run ends with.
+# Plays in one small window, once for each change that is named, and prints the title that each run ends with.
 DIRECTOR = f"""
 import runpy, sys
+from functools import cache
 from unittest.mock import patch
 import glfw
 from glports import Character, Flock, Particles
 
 main, model, frames, *names = sys.argv[1:]
 play, create, draw = runpy.run_path(main)["play"], glfw.create_window, Character.draw
-glfw.create_window = lambda width, height, *rest: create({WIDTH}, {HEIGHT}, *rest)
+glfw.create_window = cache(lambda width, height, *rest: create({WIDTH}, {HEIGHT}, *rest))
 
 def only(lit):
     return lambda self, *args, **named: ("light" in named) == lit and draw(self, *args, **named)
@@ -47,7 +48,7 @@ for name in names:
     with patch.object(*changes[name]), patch.object(glfw, "set_window_title") as entitle:
         play(model, int(frames), name + ".png")
     print("title:", entitle.call_args.args[1])
-    glfw.terminate()
+glfw.terminate()
 """
 
 
