@@ -23,14 +23,13 @@ FEET, CROWN = 140, 90  # the rows of the ground under the character, and of a po
 # Plays in one small window, once for each change that is named, and prints the title that each run ends with.
 DIRECTOR = f"""
 import runpy, sys
-from functools import cache
 from unittest.mock import patch
 import glfw
 from glports import Character, Flock, Particles
 
 main, model, frames, *names = sys.argv[1:]
 play, create, draw = runpy.run_path(main)["play"], glfw.create_window, Character.draw
-glfw.create_window = cache(lambda width, height, *rest: create({WIDTH}, {HEIGHT}, *rest))
+glfw.create_window = lambda w, h, *rest: glfw.get_current_context() or create({WIDTH}, {HEIGHT}, *rest)
 
 def only(lit):
     return lambda self, *args, **named: ("light" in named) == lit and draw(self, *args, **named)
