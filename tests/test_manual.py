@@ -137,3 +137,10 @@ def test_a_port_says_where_its_shaders_and_its_twin_are(port):
 
 def test_the_page_on_checking_opens_with_a_real_example():
     assert blocks("api.md", "text")[0] in (ROOT / "examples/life/test_life.py").read_text("utf-8")
+
+
+def test_the_readme_shows_lines_that_the_game_has():
+    game = (ROOT / "examples/game/main.py").read_text("utf-8")
+    lines = [line.partition("#")[0].strip() for line in blocks("README.md", "py")[0].splitlines()]
+    assert len(lines) == 5 and [line for line in lines if line not in game] == []
+    assert (ROOT / re.search(r'<img src="(.*?)"', text_of("README.md"))[1]).is_file()

@@ -153,7 +153,7 @@ if __name__ == "__main__":
     parser.add_argument("--screenshot", help="save the last of those frames")
     try:
         play(**vars(parser.parse_args()))
-    except (CannotRun, OSError) as error:
+    except (CannotRun, OSError, ValueError) as error:  # the last two come from saving the screenshot
         parser.exit(2, f"{error}\n")
     finally:
         glfw.terminate()

@@ -36,3 +36,25 @@ def test_the_example_runs(binding, display, tmp_path):
 @pytest.mark.parametrize("binding", BINDINGS)
 def test_the_example_runs_with_a_macs_habits(binding, with_habits, tmp_path):  # noqa: F811
     assert example_in(binding, with_habits("mac"), tmp_path)["is simulated"]
+
+
+SECOND_WINDOW = """
+import glfw
+from OpenGL import GL
+from glports import Flock
+
+for _ in "ab":
+    glfw.init()
+    glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, 4)
+    glfw.window_hint(glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE)
+    glfw.make_context_current(glfw.create_window(64, 64, "", None, None))
+    GL.glFinish()
+    Flock([(0, 0, 0)], [(1, 0, 0)]).draw(*[[[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, 0], [0, 0, 0, 1]]] * 2)
+    assert not GL.glGetError()
+    glfw.terminate()
+"""
+
+
+def test_a_second_window_on_a_driver_that_hides_the_polygon_mode(with_habits):  # noqa: F811
+    command = [sys.executable, "-W", "error", "-c", SECOND_WINDOW]
+    subprocess.run(command, env=with_habits("polygon-mode-refused"), check=True, timeout=300)

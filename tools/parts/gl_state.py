@@ -217,7 +217,8 @@ def colour_mask(index: int) -> Setting:
 def polygon_mode() -> list[Setting]:
     """Some drivers will not tell a core context its mode. Then it could not be put back, so it stays."""
     with suppress(GLError):
-        if integer(GL.GL_POLYGON_MODE):
+        integer(GL.GL_POLYGON_MODE)
+        if not GL.glGetError():  # in a program's second context, PyOpenGL may not have looked
             return [default(GL.GL_POLYGON_MODE, partial(GL.glPolygonMode, GL.GL_FRONT_AND_BACK), GL.GL_FILL)]
     return []
 
