@@ -27,7 +27,7 @@ FRAME = (1280, 720)
 def timed(name: str, port: Any, case: Case, step: bool, draw: bool, bytes_each: int = 0) -> Side:
     camera = Camera(case.scene.view, FRAME)
     count = len(case.scene.state["position"])
-    hold_still(vetted(name, port, case), case)
+    vetted(name, port, case)
     if draw and count <= MOST_DRAWN:
         small = Camera(case.scene.view, SIZE)
         shown = port.read()
@@ -36,6 +36,7 @@ def timed(name: str, port: Any, case: Case, step: bool, draw: bool, bytes_each: 
         canvas = case.picture(case.scene.state, shown, small, raster_of(SIZE))
         if wrong := canvas.mismatch(drawn_by(port, small)):
             raise Wrong(f"{name}, {case}: {wrong}")
+    hold_still(port, case)
 
     def run() -> None:
         if step:

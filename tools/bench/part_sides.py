@@ -1,4 +1,4 @@
-"""Each part's frame, beside the same frame by its port's default variant."""
+"""Each part's frame, beside the same frame by its port."""
 
 from collections.abc import Callable
 from itertools import count
@@ -20,7 +20,9 @@ from glports.tools.parts.flock import SHORTEST_STEP
 from glports.tools.parts.part import STEP
 
 
-def pair(part: Character | Flock | Particles, step: Callable[[], None], case: Case) -> list[Side]:
+def pair(
+    part: Character | Flock | Particles, step: Callable[[], None], case: Case, same_work: str
+) -> list[Side]:
     """The port clears its picture, so the part's program does too."""
     name = type(part).__name__
     if not (result := check_step(part)):
@@ -33,7 +35,7 @@ def pair(part: Character | Flock | Particles, step: Callable[[], None], case: Ca
         part.draw(camera.view, camera.projection)
         GL.glFinish()
 
-    return [Side(name, run, True), variant(case, case.entry.spec.default_variant, draw=True)]
+    return [Side(name, run, True), variant(case, same_work, draw=True)]
 
 
 def character() -> list[Side]:
@@ -42,7 +44,7 @@ def character() -> list[Side]:
     model = Model({**rig, **clip_arrays([])}, ["swim"], None, [], (), [{name: rig[name] for name in CLIP}])
     part = Character(model, 9, dual_quaternion=True)
     part.play("swim")
-    return pair(part, lambda: part.step(STEP), case)
+    return pair(part, lambda: part.step(STEP), case, "compute")
 
 
 def flock() -> list[Side]:
@@ -50,7 +52,7 @@ def flock() -> list[Side]:
     case = workloads.even_flock()
     state = case.scene.state
     part = Flock(state["position"], state["velocity"], box=case.scene.fixed["box"], dt=SHORTEST_STEP)
-    return pair(part, lambda: part.step(SHORTEST_STEP), case)
+    return pair(part, lambda: part.step(SHORTEST_STEP), case, "repeatable_grid")
 
 
 def particles() -> list[Side]:
@@ -68,7 +70,7 @@ def particles() -> list[Side]:
 
     for _ in range(case.scene.tick):
         step()
-    return pair(part, step, case)
+    return pair(part, step, case, "compute")
 
 
 def frames() -> list[Side]:
