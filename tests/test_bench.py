@@ -43,6 +43,13 @@ def test_the_slowest_of_ours_counts(monkeypatch):
     assert (found["ratio"], found["ours"], found["other"], found["met"]) == (1.8, "b", "c", False)
 
 
+def test_of_pairs_the_one_that_costs_most_counts(monkeypatch):
+    monkeypatch.setattr(measure, "milliseconds", lambda sides: [9.0, 8.0, 3.0, 2.0, 1.0, 1.0])
+    sides = [timing.Side(name, print) for name in "abcdef"]
+    found = measure.measure(Row("", lambda: sides, most=1.15, cost=True, gl=False, in_pairs=True), FLAGS)
+    assert (found["ratio"], found["ours"], found["other"], found["met"]) == (1.5, "c", "d", False)
+
+
 def test_substeps_that_differ_from_single_steps_are_not_timed(monkeypatch):
     case = workloads.sheet(100, substeps=8)
     assert cpu_sides.substeps_of(case) == 8 and cpu_sides.simulator(case)

@@ -44,7 +44,7 @@ class Meshes:
                         self.add(index, node, primitive)
         if not self.parts:
             advice = (
-                "; to play its clips on a model, give it as --animations"
+                "; to play its clips on a model, give it as --animations, or as a Character's animations="
                 if document.all("animations")
                 else ""
             )

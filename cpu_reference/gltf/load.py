@@ -178,7 +178,9 @@ def shown_nodes(document: Document, parents: np.ndarray, wanted: str | None) -> 
         with document.entry("scenes", index) as scene:
             waiting = [document.index("nodes", node) for node in scene.get("nodes", [])]
         if len(names) > 1 and wanted is None:
-            document.note(f"only the default scene is shown; --scene takes any of: {', '.join(names)}")
+            document.note(
+                f"only the default scene is shown; glports run --scene takes any of: {', '.join(names)}"
+            )
     else:
         waiting = np.flatnonzero(parents < 0).tolist()
     return sorted(descendants(document, waiting))
@@ -210,5 +212,5 @@ def without(document: Document, shown: list[int], hide: Sequence[str]) -> list[i
             document.note(f"hiding {wanted!r} changes nothing: neither it nor a node below it shows a mesh")
         hidden |= below
     if holders and holders <= hidden:
-        raise CannotRun("--hide leaves no mesh to show")
+        raise CannotRun("hiding those nodes leaves no mesh to show")
     return [index for index in shown if index not in hidden]

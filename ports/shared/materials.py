@@ -75,17 +75,6 @@ class Materials:
         GL.glCullFace(GL.GL_BACK)
         GL.glDisable(GL.GL_CULL_FACE)
 
-    def parts(self, at: dict[str, int]) -> Iterator[tuple[int, int]]:
-        """The simple way to draw: every part in the file's order, as its first triangle and its count."""
-        rig = self.rig
-        batches = (
-            Batch(part, first, end - first, range(1), False, NEITHER if both else BACK, cutoff)
-            for part, ((first, end), both, cutoff) in enumerate(
-                zip(rig["part_range"].tolist(), rig["part_double_sided"], rig["part_cutoff"], strict=True)
-            )
-        )
-        return ((batch.first, batch.triangles) for batch in self.each(batches, at))
-
     def close(self) -> None:
         GL.glDeleteVertexArrays(1, [self.vao])
         GL.glDeleteBuffers(2, self.buffers)

@@ -49,6 +49,19 @@ def test_it_is_at_rest_until_a_clip_is_played(figure):
     assert place_of(figure) == [0, 0, 0]
 
 
+def test_clips_may_come_from_another_file(stepping):
+    moves = Props()
+    moves.nodes += [{"name": "hand.r"}, {"name": "body"}]
+    moves.clip("Back", (1, "translation", {0: (0, 0, 0), 1: (0, 0, -1)}))
+    with pytest.raises(CannotRun, match="a Character's animations="):
+        Character(moves.save("moves.glb"))
+    with Character(model_file().save(), animations="moves.glb") as figure:
+        assert figure.clips == ["Back"]
+        figure.play("Back")
+        figure.step(0.5)
+        assert place_of(figure) == [0, 0, -0.5]
+
+
 def test_a_clip_loops_or_holds_its_end(figure):
     for loop, wanted in ((True, 0.3), (False, 0.6)):
         figure.play("Running_A", loop=loop)

@@ -29,7 +29,10 @@ IDENTITY = np.identity(4, np.float32)
 
 
 class Character(Part):
-    """A glTF model that plays its clips, or a crowd of `count`. `hide` names nodes to leave out."""
+    """A glTF model that plays its clips, or a crowd of `count`.
+
+    `animations` is another file, whose clips take the place of its own. `hide` names nodes to leave out.
+    """
 
     dtype = SKINNED
 
@@ -38,13 +41,15 @@ class Character(Part):
         path: str | os.PathLike[str] | Model,
         count: int = 1,
         *,
+        animations: str | os.PathLike[str] | None = None,
         hide: Sequence[str] = (),
         dual_quaternion: bool = False,
         seed: int = 0,
     ) -> None:
         seed_of(seed)  # no step draws a random number, so a character repeats with any seed
         count = whole_number("count", count, 1, MOST)
-        model = path if isinstance(path, Model) else opened(path, hide)  # the benchmark's is made in code
+        # The benchmark's model is made in code.
+        model = path if isinstance(path, Model) else opened(path, animations, hide)
         self.clips: list[str] = list(model.clips)  # their names
         self.joints: list[str] = list(model.nodes)  # the names of all the file's nodes
         self._model = model
@@ -123,11 +128,18 @@ class Character(Part):
         return self._skin.skinned
 
 
-def opened(path: str | os.PathLike[str], hide: Sequence[str]) -> Model:
-    require(isinstance(path, str | os.PathLike), f"path must name a .glb or .gltf file, not {path!r}")
+def opened(
+    path: str | os.PathLike[str], animations: str | os.PathLike[str] | None, hide: Sequence[str]
+) -> Model:
     require(isinstance(hide, Iterable), f"hide must be a list of the names of nodes, not {hide!r}")
     hidden = [hide] if isinstance(hide, str) else [str(each) for each in hide]
-    model = load(Path(path).expanduser(), remix=Remix(hide=hidden), every_clip=True)
+    remix = Remix(None if animations is None else gltf_path("animations", animations), hide=hidden)
+    model = load(gltf_path("path", path), remix=remix, every_clip=True)
     for note in model.notes:
         warnings.warn(f"{Path(path).name}: {note}", stacklevel=3)
     return model
+
+
+def gltf_path(name: str, path: str | os.PathLike[str]) -> Path:
+    require(isinstance(path, str | os.PathLike), f"{name} must name a .glb or .gltf file, not {path!r}")
+    return Path(path).expanduser()
