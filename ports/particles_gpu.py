@@ -89,7 +89,7 @@ def table_of(parts: Iterable[Any], kinds: Sequence[type]) -> np.ndarray:
     return np.concatenate(rows)
 
 
-class Seen(Protocol):
+class HasMatrices(Protocol):
     """A camera, or anything else with its two matrices."""
 
     @property
@@ -107,7 +107,7 @@ class SpritePass:
         self.texture = create_texture(sprite())  # a small round glow
         self.vao = GL.glGenVertexArrays(1)
 
-    def use(self, pool: int, camera: Seen) -> None:
+    def use(self, pool: int, camera: HasMatrices) -> None:
         GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)  # or gl_PointSize is ignored, and every point is one pixel
         GL.glEnable(GL.GL_BLEND)
         GL.glBlendFunc(GL.GL_SRC_ALPHA, GL.GL_ONE)  # a sum, so the slots' lack of order does not show
@@ -222,7 +222,7 @@ class GpuParticles:
         self.current, self.next = self.next, self.current
         self.tick += 1
 
-    def draw_sprites(self, camera: Seen) -> None:
+    def draw_sprites(self, camera: HasMatrices) -> None:
         """Add the particles to whatever has been drawn."""
         self.sprites.use(self.current, camera)
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self.counters)

@@ -197,7 +197,14 @@ def test_a_pass_says_what_it_did_not_test(glports):
 
     # The force shows here, but an error of 0.1% in it would not.
     sheet(term=f"1.001 * {TERM}")
-    assert glports("check mine.py --scene patch --set pillar=1e-3").out.endswith("not tested: pillar\n")
+    assert glports("check mine.py --scene patch --set pillar=1e-3").out.endswith("pillar, push()\n")
+
+    # A twin whose bounds are wide enough to accept the wrong sign.
+    wide = changed(
+        OWN, "return p.pillar", "return (away + vec(1e9, 1e9, 1e9) - vec(1e9, 1e9, 1e9)) - p.pillar"
+    )
+    sheet(own=wide)
+    assert glports("check mine.py --scene patch --set pillar=0.5").out.endswith("pillar, push()\n")
 
     # One force that is on does not vouch for another that is off.
     own = changed(OWN, "= 3\n", '= 3\n    lifts: Annotated[bool, About("whether it lifts too")] = False\n')

@@ -197,6 +197,15 @@ def test_the_class_of_the_parameters_may_be_the_ports_own_or_have_no_name(is_own
     run_alone("out", "--steps", "1")
 
 
+@pytest.mark.gl
+def test_a_star_import_brings_the_names_that_its_module_passes_on(glports):
+    source = (ROOT / "ports/mass_spring.py").read_text("utf-8")
+    star = "from glports.cpu_reference.bounded import *\nassert Branch\n"
+    Path("mine.py").write_text(source.replace("\nPORT:", f"\n{star}\nPORT:"), "utf-8")
+    glports("export mine.py out --count 100")
+    run_alone("out", "--steps", "1")
+
+
 # Two in one program
 
 LOADERS = {
@@ -224,7 +233,13 @@ flock.open_context((4, 3))
 boids, masses = flock.build(flock.PARAMS._replace(scale=9.0)), sheet.build()
 
 def both(port, camera):
+    GL = flock.GL
+    GL.glEnable(GL.GL_SCISSOR_TEST)  # as for a split screen
+    GL.glScissor(160, 0, 160, 100)
+    GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, 0)
     sheet.draw(masses, sheet.Camera(sheet.VIEW, (160, 100)), corner=(160, 0))
+    assert GL.glIsEnabled(GL.GL_SCISSOR_TEST) and not GL.glGetIntegerv(GL.GL_READ_FRAMEBUFFER_BINDING)
+    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, GL.glGetIntegerv(GL.GL_DRAW_FRAMEBUFFER_BINDING))
     flock.draw(boids, flock.Camera(flock.VIEW, (160, 100)))
 
 for _ in range(5):
@@ -325,7 +340,7 @@ try:
     hero.play("Fly")
 except out.CannotRun:
     keep("refused", 1)
-hero.play(0, fade=False)
+hero.play(0, cut=True)
 keep("cut", 0)
 np.savez("poses.npz", **poses)
 """)

@@ -1,21 +1,25 @@
-"""People have copied the released ports, examples and lesson. Each archive of released/ must run unchanged.
+"""People have copied the released ports, shaders, examples and lesson. Each archive must run unchanged.
 
 An archive is made once, by `git archive`, and never remade.
 """
 
+import fnmatch
 import re
 import shutil
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
-from helpers import light_scene
+from helpers import PORTS, ROOT, light_scene, slow
 from installing import run
 
 from glports.tools.catalog import find
 
+RELEASED = Path(__file__).with_name("released")
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("released").glob("*.zip")), ids=lambda path: path.stem)
+
+@pytest.fixture(params=sorted(RELEASED.glob("*.zip")), ids=lambda path: path.stem)
 def release(request, tmp_path, needs):
     needs("skinning_compute")
     shutil.unpack_archive(request.param, tmp_path)
@@ -26,6 +30,18 @@ def test_copies_of_the_ports(release, glports):
     for path in sorted(release.glob("ports/*.py")):
         scene = light_scene(path.stem) or next(iter(find(path.stem).recipes))
         glports("check", path, "--steps 1 --scene", scene)
+
+
+@pytest.mark.parametrize("copied", ["*", "*.glsl"])
+@pytest.mark.parametrize("port", [port if port == "skinning_compute" else slow(port) for port in PORTS])
+def test_copies_of_the_shaders(port, copied, glports, needs):
+    """A shader beside a copy of a port takes the place of the stock one. `*.glsl` are the included ones."""
+    needs(port)
+    for archive in RELEASED.glob("shaders/*.zip"):
+        with ZipFile(archive) as files:
+            files.extractall(archive.stem, fnmatch.filter(files.namelist(), copied))
+        copy = shutil.copy(ROOT / "ports" / f"{port}.py", archive.stem)
+        glports("check", Path(copy), "--steps 1 --scene", light_scene(port) or next(iter(find(port).recipes)))
 
 
 def test_the_examples(release, wheel):

@@ -124,7 +124,7 @@ def floats_of(typing_context: Any, nested: Any) -> Any:
         if isinstance(of, ValueType):
             of = [member for _, member in members(of.kind)]
         elif not isinstance(of, types.BaseTuple):
-            raise TypeError(f"a twin returns bounded numbers, not {of}: wrap the value in num()")
+            raise TypeError(f"a twin returns bounded numbers, not {of}: wrap the value in num() or vec()")
         return [
             [index, *rest]
             for index, part in enumerate(of)

@@ -21,7 +21,7 @@ from glports.cpu_reference.gltf.clips import (
     some_of,
 )
 from glports.cpu_reference.gltf.compression import DRACO, MESHOPT
-from glports.cpu_reference.gltf.document import Document, Textures, numbers
+from glports.cpu_reference.gltf.document import BadModel, Document, Textures, numbers
 from glports.cpu_reference.gltf.gather import Meshes
 from glports.cpu_reference.gltf.instances import INSTANCING
 from glports.cpu_reference.gltf.materials import STRENGTH, UNLIT
@@ -100,7 +100,12 @@ def load(
 
         with source.at(""):
             matches = None if source is document else namesakes(source, document)
-            channels = {index: channels_of(source, index, meshes.targets, matches) for index in wanted}
+            channels = {}
+            for index in wanted:
+                try:
+                    channels[index] = channels_of(source, index, meshes.targets, matches)
+                except BadModel as error:
+                    raise BadModel(f"{error}, in the clip {clips[index]!r}") from error
         make_animatable(nodes, chain(*channels.values()))
         own = [] if chosen is None else channels[chosen]
         arrays = rig.assemble(nodes, meshes.parts, own, meshes.joints(), meshes.morph_weights)

@@ -34,11 +34,14 @@ class Player:
         self.phases = phases
         self.layers = [Layer(at_rest, 0.0, 0.0, True)]
 
-    def is_playing(self, wanted: Layer) -> bool:
-        """Whether that clip is under way already, and in the same way, at the time when it is to start."""
+    def is_current(self, wanted: Layer) -> bool:
+        """Whether that clip was the last to be started, and in the same way."""
         top = self.layers[-1]
-        has_ended = not top.loop and wanted.started - top.started >= duration(top.rig)
-        return top.rig is wanted.rig and top.loop == wanted.loop and not has_ended
+        return top.rig is wanted.rig and top.loop == wanted.loop
+
+    def has_ended(self, now: float) -> bool:
+        top = self.layers[-1]
+        return not top.loop and now - top.started >= duration(top.rig)
 
     def layers_at(self, now: float) -> list[Layer]:
         """Those that show. One that has faded in fully hides all beneath it."""

@@ -139,7 +139,7 @@ def vertex(
     eye, w = transform(model_view, vec3(positions[i]), 1.0)
     n = i % len(uvs)
     columns = vec3(model_view[:, 0]), vec3(model_view[:, 1]), vec3(model_view[:, 2]), vec3(model_view[:, 3])
-    normal = carried(columns, vec3(normals[i]), branch)
+    normal = length(vec3(normals[i])) * carried(columns, vec3(normals[i]), branch)
     return transform(projection, eye, w), normal, num(uvs[n, 0]), num(uvs[n, 1]), vec4(colours[n]), eye
 
 

@@ -56,6 +56,7 @@ def shadow_framebuffer() -> int:
 
 def draw_level(program: int, target: int, size: list[int], camera: glm.mat4, **vectors: object) -> None:
     GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, target)
+    GL.glFlush()  # Intel Macs may crash on a change of framebuffer that no flush follows
     GL.glViewport(0, 0, *size)
     GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
     GL.glUseProgram(program)

@@ -13,6 +13,7 @@ from glports.ports.shared.buffers import create_buffer
 from glports.ports.support.driver import integer
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
+from glports.ports.support.target import switch_framebuffer
 
 DAYLIGHT = ("shadow_map", "sun", "shadows", "to_shadow_map", "lift")  # the uniforms of daylight.glsl
 SHADOW_UNIT = 5  # a G-buffer has units 0 to 4
@@ -37,10 +38,10 @@ class ShadowMap:
         GL.glBindTexture(GL.GL_TEXTURE_2D, 0)
         destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
         self.framebuffer = GL.glGenFramebuffers(1)
-        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self.framebuffer)
+        switch_framebuffer(GL.GL_DRAW_FRAMEBUFFER, self.framebuffer)
         GL.glFramebufferTexture(GL.GL_DRAW_FRAMEBUFFER, GL.GL_DEPTH_ATTACHMENT, self.texture, 0)
         GL.glDrawBuffer(GL.GL_NONE)
-        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
+        switch_framebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
 
     def resize(self, side: int) -> None:
         self.side = side

@@ -94,7 +94,7 @@ def loop_iterations_run(wanted: int) -> int:
 def describe_error(error: GLError) -> str:
     call = getattr(error.baseOperation, "__name__", "a GL call")
     if error.err == GL.GL_OUT_OF_MEMORY:
-        return f"the device ran out of memory in {call}; try a smaller --count or --size"
+        return f"the device ran out of memory in {call}; try a smaller count or size"
     return f"{call} failed with {ERRORS.get(error.err, error.err)}"
 
 

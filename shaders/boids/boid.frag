@@ -1,4 +1,4 @@
-#version 330 core
+#version 430 core
 // A plain colour. Run by ports/boids.py, and borrowed by other ports.
 //
 // In   colour, interpolated

@@ -1,4 +1,4 @@
-#version 330 core
+#version 430 core
 // One mesh an instance, coloured by its heading. Run by ports/boids_grid.py, with boids/boid.frag.
 //
 // In       location 0: a vertex of the mesh; locations 1 and 2, once an instance: position, velocity

@@ -1,4 +1,4 @@
-#version 330 core
+#version 450 core
 // A material in daylight. Run by ports/skinning_compute.py, and by skinning_deferred.py for blended parts.
 //
 // In   eye: the position in the eye's space; those of material.glsl and of daylight.glsl

@@ -26,7 +26,7 @@ void main() {
     vec4 seen = model_view * vec4(own.position, 1.0);
     gl_Position = projection * seen;
     eye = seen.xyz;
-    normal = carried(mat3(model_view), own.normal);
+    normal = length(own.normal) * carried(mat3(model_view), own.normal);  // only its direction changes
     Paint paint = painted(member);
     uv = paint.uv;
     colour = paint.colour;

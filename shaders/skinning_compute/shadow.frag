@@ -1,4 +1,4 @@
-#version 330 core
+#version 450 core
 // Fills the shadow map, which has a depth and no colour. Run through ports/shared/daylight.py.
 //
 // In   those of material.glsl

@@ -1,6 +1,6 @@
-#version 330 core
+#version 450 core
 // The captured triangles, on their way into the G-buffer, the shadow map or a blend.
-// Run by ports/skinning_deferred.py, and by tools/parts/character_simulated.py for what the CPU has skinned.
+// Run by ports/skinning_deferred.py, and by tools/parts/simulated.py for what the CPU has skinned.
 //
 // In       locations 0 to 3: what smooth.tese gave
 // Uniform  view; projection
@@ -23,7 +23,7 @@ out vec4 colour;
 void main() {
     gl_Position = projection * (view * smooth_position);
     eye = (view * smooth_position).xyz;
-    normal = carried(mat3(view), smooth_normal);
+    normal = length(smooth_normal) * carried(mat3(view), smooth_normal);  // only its direction changes
     uv = smooth_uv;
     colour = smooth_colour;
 }

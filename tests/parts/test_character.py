@@ -68,8 +68,17 @@ def test_a_clip_loops_or_holds_its_end(figure):
         figure.step(1.0)
         figure.step(0.5)
         assert place_of(figure) == [wanted, 0, 0]
-    figure.play("Running_A", loop=False)  # it has ended, so it starts again
-    assert place_of(figure) == [0, 0, 0]
+        assert figure.has_ended is not loop
+    figure.play("Running_A", loop=False)
+    assert place_of(figure) == [0.6, 0, 0]
+    figure.play("Running_A", loop=False, restart=True)
+    assert place_of(figure) == [0, 0, 0] and not figure.has_ended
+
+
+def test_a_bad_clip_is_named(stepping):
+    (file := model_file()).clip("Broken", (0, "translation", {0: (0, 0, 0), 1: (np.nan, 0, 0)}))
+    with pytest.raises(CannotRun, match=r"NaN.*in the clip 'Broken'"):
+        Character(file.save())
 
 
 def test_playing_in_every_frame_does_not_start_it_again(figure):

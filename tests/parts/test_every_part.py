@@ -90,6 +90,26 @@ def test_the_programs_depth_hides_what_is_behind_it(part):
     assert all_of_it > front > none == 0
 
 
+def test_it_shows_after_its_own_depth_pre_pass(part):
+    with cleared():
+        part.draw(VIEW, PROJECTION)
+        first = pixels()
+        GL.glClearBufferfv(GL.GL_COLOR, 0, SKY)
+        part.draw(VIEW, PROJECTION)
+        assert_alike(first, pixels())
+
+
+def test_a_view_and_a_projection_that_have_changed_places_are_refused(part):
+    with pytest.raises(CannotRun, match="takes the view first"):
+        part.draw(PROJECTION, VIEW)
+
+
+def test_check_step_names_a_state_that_is_not_finite(part):
+    GL.glBindBuffer(GL.GL_ARRAY_BUFFER, part.buffer)
+    GL.glBufferSubData(GL.GL_ARRAY_BUFFER, part.dtype.fields["position"][1], 4, np.float32([np.nan]))
+    assert "position already holds NaN" in check_step(part).failure
+
+
 def test_a_draw_changes_no_state_of_the_part(part):
     before = part.read()
     picture(part)

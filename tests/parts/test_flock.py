@@ -120,3 +120,11 @@ def test_a_refused_change_changes_nothing():
         first.step(0.1)
         second.step(0.1)
         assert_same_state(first.read(), second.read())
+
+
+def test_a_change_that_would_do_nothing_is_refused():
+    with flock() as birds:
+        with pytest.raises(CannotRun, match=r"changed by set\(max_speed="):
+            birds.max_speed = 0.1
+        with pytest.raises(CannotRun, match="box of a Flock is fixed"):
+            birds.set(box=(1, 1, 1))

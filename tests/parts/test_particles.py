@@ -8,7 +8,16 @@ from pyglm import glm
 
 from glports import CannotRun, Particles
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.particles.effects import Ageing, BoxPosition, Effect, Emitter, Euler, Life
+from glports.cpu_reference.particles.effects import (
+    Ageing,
+    Attractors,
+    BoxPosition,
+    ColourByPosition,
+    Effect,
+    Emitter,
+    Euler,
+    Life,
+)
 from glports.cpu_reference.particles.scenes import BACKGROUND, EFFECTS, SCENES
 from glports.cpu_reference.particles_gpu.picture import picture as twin_picture
 from glports.cpu_reference.scene import View
@@ -67,6 +76,16 @@ def test_the_effect_may_be_replaced():
         assert sparks.effect is moved and sparks.read()["position"][:, 0].tolist() == [0, 1]
 
 
+def test_a_change_within_the_effect_counts_and_is_looked_over():
+    with Particles(steady(60), 100) as sparks:
+        sparks.effect.emitters[0].generators.append(BoxPosition(place := np.array([5.0, 0, 0])))
+        sparks.step(1 / 60)
+        place[0] = np.nan
+        with pytest.raises(CannotRun, match="centre of BoxPosition"):
+            sparks.step(1 / 60)
+        assert sparks.read()["position"].tolist() == [[5, 0, 0]]
+
+
 def test_a_seed_changes_the_run():
     with particles(seed=1) as first, particles(seed=2) as second:
         first.step(0.1)
@@ -109,6 +128,10 @@ def test_bad_input_is_named_and_changes_nothing():
             (steady(1, place=(0, 1)), "centre of BoxPosition must be three finite numbers"),
             (steady(1, updaters=[Euler]), "Euler lacks its brackets"),
             (steady(1, updaters=[Life(1, 2)]), "is not an updater"),
+            (Effect([Emitter(1, [Life(0, 1)])], []), "a life must be more than 0"),
+            (steady(1, updaters=[ColourByPosition((0, 1, 0), (1, 1, 1))]), "must differ in x, in y and in z"),
+            (steady(1, updaters=[Euler((0, 1e38, 0))]), "gravity holds NaN, infinity or too large a number"),
+            (steady(1, updaters=[Euler(), Attractors([(0, 0, 0, 1)])]), "unless an Euler comes after it"),
         ):
             with pytest.raises(CannotRun, match=words):
                 Particles(effect, 10)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.scene import State, require
 from glports.tools.check.lockstep import Result, lockstep
@@ -44,6 +46,9 @@ def check_step(part: Character | Flock | Particles) -> Result:
     require(is_part, f"check_step takes a Character, a Flock or a Particles, not {type(part).__name__}")
     steps = FixedSteps(part)
     result = Result(steps.read())
+    for name, values in result.before.items():
+        if not np.isfinite(values).all():
+            result.fail(f"the field {name} already holds NaN or infinity")
     for _ in lockstep(steps, result, steps.expect, 1):
         pass
     if result.sampled:

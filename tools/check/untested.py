@@ -1,13 +1,13 @@
 """Find what a copy of a port adds and its check does not test, such as a force that is switched off.
 
-An addition counts as tested once the twin, with that addition changed a little, rejects a step's result.
+An addition counts as tested once the twin would reject a step's result if that addition were a little wrong.
 """
 
 from dataclasses import replace
 from typing import Any
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.expectation import Expectation, compare
+from glports.cpu_reference.expectation import Expectation, compare, different_form, rows_of, unequal
 from glports.cpu_reference.parameters import Declaration
 from glports.cpu_reference.scene import State
 from glports.tools.catalog import Entry
@@ -30,30 +30,43 @@ def changed(value: Any, parameter: Declaration) -> Any:
     )
 
 
-def expected_otherwise(case: Case, name: str, before: State) -> Expectation:
-    """With that parameter changed. For a function, it is what the original's twin expects."""
-    scene = case.at(before)
-    for parameter in case.entry.additions.parameters:
-        if parameter.name == name:
-            params = scene.params._replace(**{name: changed(getattr(scene.params, name), parameter)})
-            return case.entry.twin.expect(replace(scene, params=params))
-    return given_original(case.entry.reference.twin().expect)(scene)
+def with_stronger_addition(after: State, original: Expectation) -> State:
+    """The result, with its departure from what the original's twin expects made a little greater."""
+    stronger = dict(after)
+    for name, rows in original.bounded.items():
+        values = rows_of(after[name]).astype(float)
+        values[original.element] += CHANGE * (values[original.element] - rows["value"])
+        stronger[name] = values.reshape(after[name].shape)
+    return stronger
 
 
 def is_tested(case: Case, name: str, before: State, after: State, slack: float) -> bool:
     """By this step, which the twin has accepted."""
+    scene, expect = case.at(before), case.entry.twin.expect
     try:
-        return compare(expected_otherwise(case, name, before), after, slack).mismatch is not None
-    except CannotRun:  # a twin that cannot judge the step does not accept it
-        return True
+        for parameter in case.entry.additions.parameters:
+            if parameter.name == name:
+                params = scene.params._replace(**{name: changed(getattr(scene.params, name), parameter)})
+                return compare(expect(replace(scene, params=params)), after, slack).mismatch is not None
+        original = given_original(case.entry.reference.twin().expect)(scene)
+        if different_form(original, after) or unequal(original.exact, after):  # no bound is involved
+            return True
+        return all(
+            compare(expected, result, slack).mismatch
+            for expected, result in (
+                (original, after),
+                (expect(scene), with_stronger_addition(after, original)),
+            )
+        )
+    except CannotRun:  # the twin cannot judge this step when it is changed, but it may judge the next
+        return False
 
 
 def why_untested(entry: Entry, name: str) -> str:
     if not entry.additions.function:
         return f"{name} is not tested, because the twin does not use it. Give PORT a `force=` or an `expect=`"
-    if name not in [each.name for each in entry.additions.parameters]:
-        return f"{name} is not tested: the original's twin accepts the same results"
     return (
         f"{name} is not tested: the twin accepts the same results when it is slightly wrong. "
-        "It may be zero, too weak or unused in these scenes; try another value with --set"
+        "It may be zero or unused in these scenes, or too weak beside the twin's bounds; "
+        "try another value with --set"
     )

@@ -127,6 +127,8 @@ class Bundle:
         else:  # the module is passed around or imported whole, so any of it may be wanted
             for statement in unit.source.statements:
                 self.keep(unit, statement)
+            for passed_on in unit.source.imports:
+                self.need(unit, passed_on.alias)
 
     def redirected(self, imported: Imported, within: Unit) -> Imported | None:
         """An import as it must read in that exported file. None if the name is in main.py itself."""

@@ -18,7 +18,7 @@ MOST_BYTES = 1 << 31  # of all the clips together, which is also what one file m
 
 
 def clip_arrays(entry: Entry, choice: Choice, first: Scene[Parameters], with_state: bool) -> State:
-    """What standalone/character.py reads. Each scene is made as `glports run --clip` makes it, so whatever
+    """What standalone/clip_player.py reads. Each scene is made as `glports run --clip` makes it, so whatever
     a technique derives from a clip is right. A clip that it would refuse is left out, with a note."""
     models = entry.reference.models
     assert choice.model and models

@@ -20,7 +20,7 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.scene import Scene, View
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import draw_supersampled
-from {STANDALONE}.character import Character, CharacterInput, Clips, parser_with_clip
+from {STANDALONE}.clip_player import ClipPlayer, ClipInput, Clips, parser_with_clip
 from {STANDALONE}.offscreen import draw_multisampled, own_framebuffer
 from {STANDALONE}.port_input import PortInput
 """
@@ -86,10 +86,10 @@ def ending(exported: Exported, builder: str) -> str:
             "clips": f"CLIPS = {names}\nCLIP = {exported.clip}  # the default, which VIEW is for\n",
             "clip": ", clip: str | int = CLIP",
             "building": f'    clips = Clips(CLIPS, {made}, FOLDER / "clips.npz")\n'
-            f"    return Character({builder}, clips, clip{fading})",
+            f"    return ClipPlayer({builder}, clips, clip{fading})",
             "starting": "parser_with_clip(CLIPS, CLIP), lambda flags: build(clip=flags.clip), "
             "lambda port: port.view, draw",
-            "port_input": " port_input=CharacterInput,",
+            "port_input": " port_input=ClipInput,",
         }
     smooth = "draw_supersampled" if entry.spec.has_attachments else "draw_multisampled"
     return (IMPORTS + imports) + ENDING.format(

@@ -49,7 +49,7 @@ class Character(Part):
         seed_of(seed)  # no step draws a random number, so a character repeats with any seed
         count = whole_number("count", count, 1, MOST)
         # The benchmark's model is made in code.
-        model = path if isinstance(path, Model) else opened(path, animations, hide)
+        model = path if isinstance(path, Model) else load_model(path, animations, hide)
         self.clips: list[str] = list(model.clips)  # their names
         self.joints: list[str] = list(model.nodes)  # the names of all the file's nodes
         self._model = model
@@ -73,15 +73,17 @@ class Character(Part):
                 self._display = self._own(simulated.UploadedDisplay(self._scene.fixed, shaders, skin))
         self._advance(0)
 
-    def play(self, name: str | int | None, fade: float = 0.0, loop: bool = True) -> None:
+    def play(
+        self, name: str | int | None, fade: float = 0.0, loop: bool = True, restart: bool = False
+    ) -> None:
         """Start a clip, which takes over within `fade` seconds. None is the pose at rest.
 
-        A clip that is already playing just goes on, so this may be called in every frame.
+        Without `restart`, asking for the current clip changes nothing, so this may be called in every frame.
         """
         self._require_usable()
         rig = self._model.rig if name is None else self._rigs[index_among("clip", name, self._model.clips)]
         layer = Layer(rig, self._tick * STEP, duration("fade", fade), bool(loop))
-        if self._player.is_playing(layer):
+        if self._player.is_current(layer) and not restart:
             return
         before = self._player.layers
         self._player.play(layer)
@@ -90,6 +92,12 @@ class Character(Part):
         except BaseException:
             self._player.layers = before
             raise
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether a clip that does not loop has reached its last pose."""
+        self._require_usable()
+        return self._player.has_ended(self._tick * STEP)
 
     def joint(self, name: str | int, member: int = 0) -> np.ndarray:
         """A node's matrix in the model's space, as on paper."""
@@ -128,7 +136,7 @@ class Character(Part):
         return self._skin.skinned
 
 
-def opened(
+def load_model(
     path: str | os.PathLike[str], animations: str | os.PathLike[str] | None, hide: Sequence[str]
 ) -> Model:
     require(isinstance(hide, Iterable), f"hide must be a list of the names of nodes, not {hide!r}")

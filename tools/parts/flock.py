@@ -49,13 +49,15 @@ class Flock(Part):
         velocity = numbers("velocities", velocities, len(position), 3)
         for name, values in (("positions", position), ("velocities", velocity)):
             require(np.abs(values).max() <= FURTHEST, f"{name} must lie within ±{FURTHEST:g}")
-        vertices, triangles, self._mesh_size = (PYRAMID, TRIANGLES, 1.0) if mesh is None else shrunk(mesh)
+        vertices, triangles, self._mesh_size = (
+            (PYRAMID, TRIANGLES, 1.0) if mesh is None else normalised_mesh(mesh)
+        )
         self._is_mesh_closed = mesh is None
 
         low, high = position.min(axis=0), position.max(axis=0)
         self._params = Params(dt=STEP, prowl=0.0, centre=tuple(((low + high) / 2).tolist()))
         self._has_predator = False
-        params = changed(self._params, ({} if mesh is None else {"scale": 1.0}) | parameters)
+        params = with_changes(self._params, ({} if mesh is None else {"scale": 1.0}) | parameters)
         box = np.maximum((high - low) / 2, params.view_radius) if box is None else numbers("box", box, 3)
         self._scene = flock_of(params, position, velocity, box)
         self._adopt(params, parameters)
@@ -74,7 +76,12 @@ class Flock(Part):
     def set(self, **parameters: Any) -> None:
         """Change some of the parameters. `predator=None` takes the predator away."""
         self._require_usable()
-        self._adopt(changed(self._params, parameters), parameters)
+        require("box" not in parameters, "the box of a Flock is fixed, though its centre can be moved")
+        self._adopt(with_changes(self._params, parameters), parameters)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        require(name not in Params._fields, f"a parameter is changed by set({name}=...)")
+        super().__setattr__(name, value)
 
     def _adopt(self, params: Params, given: dict[str, Any]) -> None:
         has_predator = given["predator"] is not None if "predator" in given else self._has_predator
@@ -101,7 +108,7 @@ class Flock(Part):
         return self._boids.flock
 
 
-def changed(params: Params, given: dict[str, Any]) -> Params:
+def with_changes(params: Params, given: dict[str, Any]) -> Params:
     values = {
         name: numbers(name, value, *np.shape(choose("parameter", name, params._asdict()))).tolist()
         for name, value in given.items()
@@ -117,7 +124,7 @@ def changed(params: Params, given: dict[str, Any]) -> Params:
     return params
 
 
-def shrunk(mesh: Any) -> tuple[np.ndarray, np.ndarray, float]:
+def normalised_mesh(mesh: Any) -> tuple[np.ndarray, np.ndarray, float]:
     """The mesh at about the pyramid's size, for which bird.vert's shading is made, and its true scale."""
     require(isinstance(mesh, tuple | list) and len(mesh) == 2, "mesh must be a pair: (positions, triangles)")
     vertices = numbers("the mesh's positions", mesh[0], ANY, 3)

@@ -49,7 +49,7 @@ def set_aside(settings: Sequence[Setting]) -> Iterator[None]:
             each.write(value)
 
 
-def integer(name: int, index: int | None = None) -> int:
+def raw_integer(name: int, index: int | None = None) -> int:
     """A frame asks about a hundred times, and PyOpenGL's raw functions take a third as long as its own."""
     values = Integers()
     if index is None:
@@ -60,11 +60,11 @@ def integer(name: int, index: int | None = None) -> int:
 
 
 def number(name: int, write: Callable[[int], object], wanted: int | None = None) -> Setting:
-    return Setting(partial(integer, name), write, wanted)
+    return Setting(partial(raw_integer, name), write, wanted)
 
 
 def default(name: int, write: Callable[[int], object], wanted: int) -> Setting:
-    return Setting(partial(integer, name), write, wanted, is_changed=False)
+    return Setting(partial(raw_integer, name), write, wanted, is_changed=False)
 
 
 def switch(name: int, wanted: bool = False, is_changed: bool = False, index: int | None = None) -> Setting:
@@ -90,7 +90,7 @@ def buffer_binding(target: int, name: int) -> Setting:
 def texture_binding(unit: int, target: int, name: int) -> Setting:
     def read() -> int:
         GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
-        return integer(name)
+        return raw_integer(name)
 
     def write(texture: int) -> None:
         GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
@@ -104,14 +104,14 @@ def sampler_binding(unit: int) -> Setting:
 
     def read() -> int:
         GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
-        return integer(GL.GL_SAMPLER_BINDING)
+        return raw_integer(GL.GL_SAMPLER_BINDING)
 
     return Setting(read, partial(GL.glBindSampler, unit), 0, is_changed=False)
 
 
 def storage_binding(index: int) -> Setting:
     def read() -> tuple[int, int, int]:
-        buffer = integer(GL.GL_SHADER_STORAGE_BUFFER_BINDING, index)
+        buffer = raw_integer(GL.GL_SHADER_STORAGE_BUFFER_BINDING, index)
         start, size = (ctypes.c_int64 * 1)(), (ctypes.c_int64 * 1)()
         if buffer:
             GL.glGetInteger64i_v(GL.GL_SHADER_STORAGE_BUFFER_START, index, start)
@@ -188,11 +188,13 @@ def blend_state(version: tuple[int, int]) -> list[Setting]:
     factors = GL.GL_BLEND_SRC_RGB, GL.GL_BLEND_DST_RGB, GL.GL_BLEND_SRC_ALPHA, GL.GL_BLEND_DST_ALPHA
     equations = GL.GL_BLEND_EQUATION_RGB, GL.GL_BLEND_EQUATION_ALPHA
     adding = [GL.GL_FUNC_ADD] * 2
-    draw_buffers = range(integer(GL.GL_MAX_DRAW_BUFFERS))
+    draw_buffers = range(raw_integer(GL.GL_MAX_DRAW_BUFFERS))
 
     def several(names: Sequence[int], write: Callable[..., object], index: int | None = None) -> Setting:
         which = () if index is None else (index,)
-        return Setting(lambda: [integer(name, index) for name in names], lambda found: write(*which, *found))
+        return Setting(
+            lambda: [raw_integer(name, index) for name in names], lambda found: write(*which, *found)
+        )
 
     settings = [switch(GL.GL_BLEND, is_changed=True, index=index) for index in draw_buffers]
     if version >= (4, 0):
@@ -217,7 +219,7 @@ def colour_mask(index: int) -> Setting:
 def polygon_mode() -> list[Setting]:
     """Some drivers will not tell a core context its mode. Then it could not be put back, so it stays."""
     with suppress(GLError):
-        integer(GL.GL_POLYGON_MODE)
+        raw_integer(GL.GL_POLYGON_MODE)
         if not GL.glGetError():  # in a program's second context, PyOpenGL may not have looked
             return [default(GL.GL_POLYGON_MODE, partial(GL.glPolygonMode, GL.GL_FRONT_AND_BACK), GL.GL_FILL)]
     return []
@@ -241,7 +243,7 @@ def draw_state(version: tuple[int, int]) -> list[Setting]:
         *(GL.GL_CLIP_DISTANCE0 + n for n in range(CLIP_DISTANCES)),
     ]
     on = [GL.GL_MULTISAMPLE]
-    if integer(GL.GL_CONTEXT_PROFILE_MASK) & GL.GL_CONTEXT_COMPATIBILITY_PROFILE_BIT:
+    if raw_integer(GL.GL_CONTEXT_PROFILE_MASK) & GL.GL_CONTEXT_COMPATIBILITY_PROFILE_BIT:
         off += [GL.GL_ALPHA_TEST, GL.GL_POINT_SMOOTH, GL.GL_POLYGON_STIPPLE]
         on.append(GL.GL_POINT_SPRITE)  # or there is no gl_PointCoord
     origin = GL.GL_POINT_SPRITE_COORD_ORIGIN
@@ -266,11 +268,11 @@ def draw_state(version: tuple[int, int]) -> list[Setting]:
 
 def colour_targets() -> list[int]:
     """The draw buffers that lead anywhere. A shadow map has none."""
-    is_window = not integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+    is_window = not raw_integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
     kind = GL.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE
     return [
         index
-        for index in range(integer(GL.GL_MAX_DRAW_BUFFERS))
-        if (attachment := integer(GL.GL_DRAW_BUFFER0 + index))
+        for index in range(raw_integer(GL.GL_MAX_DRAW_BUFFERS))
+        if (attachment := raw_integer(GL.GL_DRAW_BUFFER0 + index))
         and (is_window or GL.glGetFramebufferAttachmentParameteriv(GL.GL_DRAW_FRAMEBUFFER, attachment, kind))
     ]

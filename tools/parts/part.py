@@ -12,6 +12,7 @@ from OpenGL.error import GLError
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import Scene, State, require
 from glports.ports.support.driver import describe_error
+from glports.ports.support.glsl import Line
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec
 from glports.tools.parts import gl_state
@@ -28,6 +29,14 @@ class Closes(Protocol):
 
 
 C = TypeVar("C", bound=Closes)
+
+
+class Glsl330(ShaderSet):
+    """The shaders that a part draws with use nothing past GLSL 3.30, so only their `#version` changes."""
+
+    def source(self, slot: str, within: tuple[str, ...] = ()) -> list[Line]:
+        lines = super().source(slot, within)
+        return lines if within else [lines[0]._replace(code="#version 330 core"), *lines[1:]]
 
 
 class Part(ABC):
@@ -49,7 +58,7 @@ class Part(ABC):
             self._bindings = gl_state.bindings(self._has_compute)
             self._draw_state = gl_state.draw_state(driver.version)
             self._step_state = [] if self._has_compute else gl_state.buffer_textures()
-            shaders = ShaderSet()
+            shaders = ShaderSet() if self._has_compute else Glsl330()
             try:
                 with self._working([*self._step_state, *gl_state.making_state()]):
                     yield shaders
@@ -103,7 +112,8 @@ class Part(ABC):
             require(light.any(), "light is the direction to the sun, and cannot be (0, 0, 0)")
         targets = gl_state.colour_targets()
         with self._working([*self._draw_state, *map(gl_state.colour_mask, targets)]):
-            GL.glDepthFunc(GL.GL_GREATER if matrices.is_depth_reversed else GL.GL_LESS)
+            # An equal depth passes, so a part still shows after a depth pre-pass.
+            GL.glDepthFunc(GL.GL_GEQUAL if matrices.is_depth_reversed else GL.GL_LEQUAL)
             self._draw(matrices, light, is_shadow=not targets)
 
     def read(self) -> State:

@@ -1,26 +1,33 @@
 """`Particles`: the passes of ports/particles_gpu.py, in another program."""
 
 import math
-from copy import deepcopy
 from typing import TYPE_CHECKING
 
 import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.errors import choose
-from glports.cpu_reference.particles.effects import Effect, Euler
+from glports.cpu_reference.particles.effects import (
+    Attractors,
+    ColourByPosition,
+    ColourByVelocity,
+    Effect,
+    Euler,
+    Life,
+)
 from glports.cpu_reference.particles.scenes import Params, empty_state
 from glports.cpu_reference.particles_gpu.inputs import all_at_once, narrowed
 from glports.cpu_reference.particles_gpu.scenes import MOST
 from glports.cpu_reference.scene import Scene, State, require
 from glports.ports.particles_gpu import GENERATORS, PARTICLE, PORT, UPDATERS, GpuParticles, table_of
-from glports.tools.parts.arguments import Matrices, seed_of, whole_number
+from glports.tools.parts.arguments import Matrices, numbers, seed_of, whole_number
 from glports.tools.parts.part import STEP, Part
 
 if TYPE_CHECKING:
     from glports.tools.parts.simulated import SimulatedParticles
 
 BLENDS = {"add": "each particle adds its light to the picture"}
+SHORTEST_LIFE = 1e-30  # seconds. A particle holds its reciprocal in float32
 ROUNDING = 1e-9  # of a particle. Sixty steps of half a particle must come to thirty
 
 
@@ -33,9 +40,7 @@ class Particles(Part):
         self._capacity = whole_number("capacity", capacity, 1, MOST)
         choose("blend", str(blend), BLENDS)
         self._adopt(effect)
-        self._owed: dict[
-            int, float
-        ] = {}  # by emitter: its births so far, taken from those that its rate asks
+        self._owed: dict[int, float] = {}  # the fraction of a birth that each emitter carries over
         self._burst = 0
         slots = np.array(self._capacity + 1, np.int64)  # the article's last slot is never used
         self._scene = Scene(Params(dt=STEP), narrowed(empty_state(seed_of(seed))), {"capacity": slots})
@@ -64,7 +69,9 @@ class Particles(Part):
 
         require(isinstance(effect, Effect), f"effect must be an effects.Effect, not {effect!r}")
         require_sound(effect)
-        running = in_seconds(all_at_once(deepcopy(effect)))  # a list in it could be changed unchecked
+        running = in_seconds(all_at_once(effect))
+        require_finite_results(running)
+        require_attractors_act(running)
         # This refuses a piece that has no code on the GPU, and so a program acts alike on every driver.
         table_of([each for emitter in running.emitters for each in emitter.generators], GENERATORS)
         table_of(running.updaters, UPDATERS)
@@ -78,6 +85,7 @@ class Particles(Part):
         self._burst += count
 
     def _take_steps(self, count: int) -> None:
+        self._adopt(self._effect)  # the program may have changed a list or an array in it
         for _ in range(count):
             self._last_step = self._next_step()
             self._system.run(self._last_step)
@@ -111,3 +119,20 @@ def in_seconds(effect: Effect) -> Effect:
         for each in effect.updaters
     ]
     return effect._replace(updaters=updaters)
+
+
+def require_finite_results(effect: Effect) -> None:
+    """Refuse the numbers that a step would divide by zero for, or that overflow float32."""
+    for piece in (*(each for emitter in effect.emitters for each in emitter.generators), *effect.updaters):
+        if isinstance(piece, Life):
+            require(min(piece) >= SHORTEST_LIFE, f"a life must be more than 0 seconds, and this is {piece}")
+        elif isinstance(piece, ColourByPosition | ColourByVelocity):
+            least, greatest = np.array(piece, np.float32)
+            require((least != greatest).all(), f"the corners of {piece} must differ in x, in y and in z")
+        elif isinstance(piece, Euler):
+            numbers("gravity", piece.gravity, 3)
+
+
+def require_attractors_act(effect: Effect) -> None:
+    order = [type(each) for each in effect.updaters if isinstance(each, Attractors | Euler)]
+    require(order[-1:] != [Attractors], "Attractors moves nothing unless an Euler comes after it")

@@ -20,7 +20,7 @@ from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning_compute import simulator as skinning
 from glports.cpu_reference.skinning_compute.inputs import Batch, Pose
 from glports.ports.boids_grid import BOID
-from glports.ports.particles_gpu import PARTICLE, Seen, SpritePass
+from glports.ports.particles_gpu import PARTICLE, HasMatrices, SpritePass
 from glports.ports.skinning_compute import SKINNED, DisplayPass
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
@@ -71,7 +71,7 @@ class SimulatedParticles:
         fields = {name: getattr(living, name)[:, :width] for name, width in WIDTHS.items()}
         upload(self.current, pack(PARTICLE, fields | {"id": living.id}))
 
-    def draw_sprites(self, camera: Seen) -> None:
+    def draw_sprites(self, camera: HasMatrices) -> None:
         self.sprites.use(self.current, camera)
         GL.glDrawArrays(GL.GL_POINTS, 0, self.system.alive)
 

@@ -45,17 +45,26 @@ def bind_framebuffer(size: Size, samples: int = 0) -> tuple[int, np.ndarray]:
 @contextmanager
 def own_framebuffer(size: Size, corner: tuple[int, int] = (0, 0), samples: int = 0) -> Iterator[None]:
     """A port clears all that it draws into. So it gets a new framebuffer, whose picture is then copied."""
-    destination, viewport = map(GL.glGetIntegerv, (GL.GL_DRAW_FRAMEBUFFER_BINDING, GL.GL_VIEWPORT))
+    saved = GL.GL_DRAW_FRAMEBUFFER_BINDING, GL.GL_READ_FRAMEBUFFER_BINDING, GL.GL_VIEWPORT
+    destination, source, viewport = map(GL.glGetIntegerv, saved)
+    restore_scissor = GL.glEnable if GL.glIsEnabled(GL.GL_SCISSOR_TEST) else GL.glDisable
     framebuffer, renderbuffers = bind_framebuffer(size, samples)
-    GL.glViewport(0, 0, *size)
-    yield
-    GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
-    GL.glFlush()
-    GL.glBlitFramebuffer(0, 0, *size, *corner, *np.add(corner, size), GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
-    GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, destination)
-    GL.glViewport(*viewport)
-    GL.glDeleteFramebuffers(1, [framebuffer])
-    GL.glDeleteRenderbuffers(2, renderbuffers)
+    try:
+        GL.glViewport(0, 0, *size)
+        GL.glDisable(GL.GL_SCISSOR_TEST)
+        yield
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
+        GL.glFlush()
+        GL.glBlitFramebuffer(
+            0, 0, *size, *corner, *np.add(corner, size), GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST
+        )
+    finally:
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
+        GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, source)
+        GL.glViewport(*viewport)
+        restore_scissor(GL.GL_SCISSOR_TEST)
+        GL.glDeleteFramebuffers(1, [framebuffer])
+        GL.glDeleteRenderbuffers(2, renderbuffers)
 
 
 def draw_multisampled(port: Any, camera: Camera) -> None:

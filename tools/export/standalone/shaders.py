@@ -7,7 +7,7 @@ from OpenGL import GL
 from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.programs import STAGES
 
-ShaderError = CannotRun  # for a port that catches it
+ShaderError = CannotRun  # ports/skinning.py raises it too
 
 
 class ShaderSet:

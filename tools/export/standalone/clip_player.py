@@ -51,7 +51,7 @@ class Clips(Generic[P]):
         )
 
 
-class Character(Generic[P]):
+class ClipPlayer(Generic[P]):
     """It is used as a port is. A change of clip builds a new port, so do not hold on to `port`."""
 
     def __init__(
@@ -68,11 +68,11 @@ class Character(Generic[P]):
         self.scene = clips.scene(self.clip, clips.first.params)
         self.port = build(self.scene, ShaderSet())
 
-    def play(self, clip: str | int, fade: bool = True) -> None:
-        """Start a clip, by its name or its index. If that fails, the old one goes on."""
+    def play(self, clip: str | int, cut: bool = False) -> None:
+        """Start a clip, by name or index. With `cut`, there is no fade. If it fails, the old one goes on."""
         index = index_among("clip", clip, self.clips.names)
         scene = self.clips.scene(index, self.params)
-        if fade and self.cross_fade:
+        if not cut and self.cross_fade:
             scene = self.cross_fade(replace(self.scene, params=self.params, state=self.read()), scene)
         port = self.build(scene, ShaderSet())
         self.port.close()
@@ -110,26 +110,26 @@ class Character(Generic[P]):
         self.port.close()
 
 
-class CharacterInput(PortInput):
+class ClipInput(PortInput):
     """The key k goes on to the next clip, and the window's title names it."""
 
-    def __init__(self, window: Any, character: Character[Any]) -> None:
-        super().__init__(window, character)
-        self.character = character
+    def __init__(self, window: Any, player: ClipPlayer[Any]) -> None:
+        super().__init__(window, player)
+        self.player = player
         self.show_clip()
 
     def on_key(self, key: str) -> bool:
         if super().on_key(key):
             return True
         if key == "k":
-            exported = self.character.clips.exported
-            self.character.play(exported[(exported.index(self.character.clip) + 1) % len(exported)])
+            exported = self.player.clips.exported
+            self.player.play(exported[(exported.index(self.player.clip) + 1) % len(exported)])
             self.show_clip()
         return key == "k"
 
     def show_clip(self) -> None:
-        name = self.character.clips.names[self.character.clip]
-        glfw.set_window_title(self.window, printable(f"{self.character.scene.name} | {name}"))
+        name = self.player.clips.names[self.player.clip]
+        glfw.set_window_title(self.window, printable(f"{self.player.scene.name} | {name}"))
 
 
 def parser_with_clip(names: list[str], default: str | int) -> ArgumentParser:
