@@ -20,6 +20,7 @@ from parts.scene import (
     MAKERS,
     PROJECTION,
     SIZE,
+    SKY,
     VIEW,
     assert_alike,
     assert_same_state,
@@ -105,8 +106,13 @@ def test_a_view_and_a_projection_that_have_changed_places_are_refused(part):
 
 
 def test_check_step_names_a_state_that_is_not_finite(part):
-    GL.glBindBuffer(GL.GL_ARRAY_BUFFER, part.buffer)
-    GL.glBufferSubData(GL.GL_ARRAY_BUFFER, part.dtype.fields["position"][1], 4, np.float32([np.nan]))
+    GL.glBindBuffer(GL.GL_COPY_READ_BUFFER, source := GL.glGenBuffers(1))
+    GL.glBufferData(GL.GL_COPY_READ_BUFFER, np.float32([np.nan]), GL.GL_STREAM_COPY)
+    GL.glBindBuffer(GL.GL_COPY_WRITE_BUFFER, part.buffer)
+    GL.glCopyBufferSubData(
+        GL.GL_COPY_READ_BUFFER, GL.GL_COPY_WRITE_BUFFER, 0, part.dtype.fields["position"][1], 4
+    )
+    GL.glDeleteBuffers(1, [source])
     assert "position already holds NaN" in check_step(part).failure
 
 
