@@ -22,5 +22,4 @@ def __getattr__(name: str) -> Any:
         return import_module("glports.cpu_reference.errors").CannotRun
     if name not in __all__:
         raise AttributeError(f"module 'glports' has no attribute {name!r}")
-    import_module("glports.ports.support.libraries").require_opengl()
     return getattr(import_module("glports.tools.parts"), name)

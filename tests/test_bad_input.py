@@ -188,6 +188,14 @@ def test_a_port_script_names_the_library_that_is_missing(tmp_path, linux):
     assert ran.returncode == 2 and "libGL.so.1 is missing" in ran.stderr
 
 
+def test_a_part_names_the_library_that_is_missing(monkeypatch, linux):
+    from glports import CannotRun, Flock
+
+    monkeypatch.setattr("glports.ports.support.libraries.loads", lambda library: False)
+    with pytest.raises(CannotRun, match=r"libGL\.so\.1 is missing"):
+        Flock([(0, 0, 0)], [(0, 0, 1)])
+
+
 @pytest.mark.parametrize("command", ["check", "run", "list", "mutate", "export"])
 @pytest.mark.parametrize("line", ["from OpenGL.GL import *", "PORT = 8080"])
 @pytest.mark.gl

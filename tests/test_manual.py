@@ -63,9 +63,14 @@ def test_commands(name, glports, needs):
                 glports(*map(Path, words), brief)
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python") and name not in LESSONS])
-def test_snippets(name, tmp_path):
-    code = "\n".join(blocks(name, "python"))
+def snippets():
+    for name in PAGES:
+        if (code := "\n".join(blocks(name, "python"))) and name not in LESSONS:
+            yield pytest.param(code, id=name, marks=[pytest.mark.gl] if "headless_context()" in code else [])
+
+
+@pytest.mark.parametrize("code", list(snippets()))
+def test_snippets(code, tmp_path):
     (tmp_path / "snippet.py").write_text(code, "utf-8")
     assert subprocess.run([sys.executable, "snippet.py"], cwd=tmp_path).returncode == 0
 

@@ -26,6 +26,6 @@ def loads(library: str) -> bool:
 
 
 def require_opengl() -> None:
-    """Call before importing OpenGL.GL, whose own failure does not name the library."""
+    """Call before the first use of PyOpenGL, whose own failure does not name the library."""
     if sys.platform == "linux" and not (loads("libGL.so.1") or loads("libOpenGL.so.0")):
         raise CannotRun(f"the system library libGL.so.1 is missing. {REMEDY}")

@@ -9,6 +9,7 @@ from OpenGL import GL, dispatch
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import require
 from glports.ports.support.driver import current_driver
+from glports.ports.support.libraries import require_opengl
 
 OLDEST = (3, 3)
 MOST_ERRORS = 8  # GL has no more kinds, and a lost context reports its error for ever
@@ -19,6 +20,7 @@ class Context:
 
     def __init__(self, user: str) -> None:
         """`user` is the part's name, for messages."""
+        require_opengl()
         self.user = user
         self.identity = dispatch.context_identity()
         require(self.identity, f"no OpenGL context is current; open your window before you make the {user}")
