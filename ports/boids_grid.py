@@ -465,9 +465,9 @@ PORT: PortSpec[Params] = PortSpec(
     gl_version=(4, 3),
     variants={
         "all_pairs": Variant(partial(LocalFlock, search=AllPairs), scales=False),
+        "repeatable_grid": Variant(partial(LocalFlock, search=RepeatableGridSearch)),
         # Atomics order each cell's boids, so the sums are rounded differently from run to run.
         "grid": Variant(partial(LocalFlock, search=GridSearch), repeatable=False),
-        "repeatable_grid": Variant(partial(LocalFlock, search=RepeatableGridSearch)),
     },
     default_variant="grid",
     shaders=("boids_grid/*", "boids/boid.frag", "boids/model.glsl"),
