@@ -32,11 +32,13 @@ class Misdrawing(NamedTuple):
 
     what: str
     raster: dict[str, Any]  # fields of a Raster
+    renderer: str | None = None  # the only one that has it, if it is not a habit of several
 
 
 SHIFTED_POINTS = Misdrawing(
     "softpipe draws every point 1/8 of a pixel right of its place and 1/8 below it",
     {"point_shift": (0.125, -0.125)},
+    renderer="softpipe",
 )
 ROUNDED_POINTS = [
     Misdrawing(f"The driver rounds each point's size {way} {unit}", {"point_rounding": (step, share)})

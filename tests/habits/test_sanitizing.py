@@ -22,6 +22,11 @@ def test_with_a_macs_habits_everything_is_judged(sanitized, with_habits):
     assert report["not_judged"] == []
 
 
+def test_softpipes_fault_is_not_blamed_on_another_driver(sanitized, with_habits):
+    report = sanitized(with_habits("mac"), "flat_point")
+    assert known_faults(report) == ["The driver rounds each point's size to the nearest whole number"]
+
+
 def test_with_the_other_habits_everything_is_judged(sanitized, with_habits):
     """The tessellator's process and the JSON both have a driver that prints."""
     scenes = "large_point wireframe waves directions tessellation small_point"

@@ -83,7 +83,7 @@ def unclamped_points() -> list[Misdrawing]:
 
 
 def misdrawings_of(driver: Driver) -> list[Misdrawing]:
-    shifted = [SHIFTED_POINTS] if driver.renderer == "softpipe" else []
+    shifted = [SHIFTED_POINTS] if driver.renderer == SHIFTED_POINTS.renderer else []
     return shifted + point_rounding() + unclamped_points()
 
 

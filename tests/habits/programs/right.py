@@ -66,6 +66,15 @@ def small_point():
     point(3.74)
 
 
+def flat_point():
+    """Rounding its size loses its left column of pixels, as softpipe's shift to the right would."""
+    place = f"vec4(0.08 / {SIDE}.0, 1.0 / {SIDE}.0, 0, 1)"
+    vertex = f"#version 330 core\nvoid main() {{ gl_Position = {place}; gl_PointSize = 3.4; }}"
+    use(vertex=vertex, fragment=colouring("vec4(1.0)"))
+    with float_target(SIDE, SIDE), enabled(GL.GL_PROGRAM_POINT_SIZE):
+        GL.glDrawArrays(GL.GL_POINTS, 0, 1)
+
+
 def anisotropy():
     """The texture has no mipmaps, and is seen at a slant."""
     texels = np.random.default_rng(1).integers(256, size=(32, 32, 4), dtype=np.uint8)

@@ -49,8 +49,9 @@ def with_known_faults(outcome: Outcome, renderer: str) -> Iterator[tuple[str, Dr
     if not (isinstance(draw, Draw) and (state := draw.rasterising)):
         return
     for each in MISDRAWINGS if outcome.statistics[Statistic.VERTICES_PER_PRIMITIVE] == 1 else ():
-        rasterising = replace(state, raster=state.raster._replace(**each.raster))
-        yield each.what, replace(draw, rasterising=rasterising)
+        if each.renderer in (None, renderer):
+            rasterising = replace(state, raster=state.raster._replace(**each.raster))
+            yield each.what, replace(draw, rasterising=rasterising)
     framebuffer = draw.framebuffer
     if framebuffer.is_window and framebuffer.allows_srgb:
         colours = tuple(each._replace(encodes_srgb=True) for each in framebuffer.colours)
