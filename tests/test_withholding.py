@@ -53,7 +53,8 @@ def test_no_screenshot_is_taken_of_one_case_when_another_is_dangerous(glports, e
     ran = glports(
         "check boids_grid --scene huddle --steps 1 --screenshot a.png", wrong, edited(*EARLY_RETURN), code=1
     )
-    assert "FAIL: all_pairs in huddle; grid" in ran.out and not Path("a.png").exists()
+    assert "FAIL: all_pairs in huddle; repeatable_grid in huddle; grid in huddle" in ran.out
+    assert not Path("a.png").exists()
 
 
 def test_a_mutant_with_a_divergent_barrier_is_caught_and_not_sent(tmp_path, gl_context, dispatched):
