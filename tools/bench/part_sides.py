@@ -20,9 +20,7 @@ from glports.tools.parts.flock import SHORTEST_STEP
 from glports.tools.parts.part import STEP
 
 
-def pair(
-    part: Character | Flock | Particles, step: Callable[[], None], case: Case, same_work: str
-) -> list[Side]:
+def pair(part: Character | Flock | Particles, step: Callable[[], None], case: Case) -> list[Side]:
     """The port clears its picture, so the part's program does too."""
     name = type(part).__name__
     if not (result := check_step(part)):
@@ -35,7 +33,7 @@ def pair(
         part.draw(camera.view, camera.projection)
         GL.glFinish()
 
-    return [Side(name, run, True), variant(case, same_work, draw=True)]
+    return [Side(name, run, True), variant(case, case.entry.spec.default_variant, draw=True)]
 
 
 def character() -> list[Side]:
@@ -44,7 +42,7 @@ def character() -> list[Side]:
     model = Model({**rig, **clip_arrays([])}, ["swim"], None, [], (), [{name: rig[name] for name in CLIP}])
     part = Character(model, 9, dual_quaternion=True)
     part.play("swim")
-    return pair(part, lambda: part.step(STEP), case, "compute")
+    return pair(part, lambda: part.step(STEP), case)
 
 
 def flock() -> list[Side]:
@@ -52,7 +50,7 @@ def flock() -> list[Side]:
     case = workloads.even_flock()
     state = case.scene.state
     part = Flock(state["position"], state["velocity"], box=case.scene.fixed["box"], dt=SHORTEST_STEP)
-    return pair(part, lambda: part.step(SHORTEST_STEP), case, "repeatable_grid")
+    return pair(part, lambda: part.step(SHORTEST_STEP), case)
 
 
 def particles() -> list[Side]:
@@ -70,7 +68,7 @@ def particles() -> list[Side]:
 
     for _ in range(case.scene.tick):
         step()
-    return pair(part, step, case, "compute")
+    return pair(part, step, case)
 
 
 def frames() -> list[Side]:
