@@ -12,7 +12,14 @@ from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import Recipe, Scene, require
 from glports.ports.support.glsl import STOCK, SUFFIXES
 from glports.tools.catalog.additions import Additions, additions_of
-from glports.tools.catalog.loading import PORTS, load_port, load_reference, reference_names, sound, spec_in
+from glports.tools.catalog.loading import (
+    PORTS,
+    is_stock,
+    load_port,
+    load_reference,
+    sound,
+    spec_in,
+)
 from glports.tools.system.blame import PORT_FILES, BrokenPort
 from glports.tools.system.terminal import say
 
@@ -28,7 +35,7 @@ class Entry:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         self.name = self.path.stem
-        self.is_stock = self.path.parent == PORTS and self.name in reference_names()
+        self.is_stock = is_stock(self.path)
 
     @classmethod
     def of_script(cls, module: ModuleType, spec: "PortSpec[Parameters]") -> "Entry":

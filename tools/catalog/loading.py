@@ -22,7 +22,7 @@ PORTS = ROOT / "ports"
 def load_port(path: Path) -> ModuleType:
     PORT_FILES.add(str(path))
     try:
-        if path.parent == PORTS and path.stem in reference_names():
+        if is_stock(path):
             return import_module(f"glports.ports.{path.stem}")  # once, since other ports import it too
         if declares_port(path):
             return run_file(path)
@@ -65,6 +65,11 @@ def spec_in(module: ModuleType) -> object:
         return None
 
 
+def is_stock(path: Path) -> bool:
+    """Whether this is a port of the checkout with a CPU side of its own name, and not a copy of one."""
+    return path.parent == PORTS and path.stem in reference_names()
+
+
 def sound(spec: object, path: Path) -> "PortSpec[Parameters]":
     """A user's file has not been through mypy, so its PORT is looked over before it is trusted."""
     from glports.ports.support.spec import PortSpec, Variant
@@ -79,7 +84,7 @@ def sound(spec: object, path: Path) -> "PortSpec[Parameters]":
     ):
         if name not in known:
             raise BrokenPort(f"{path}: unknown {kind} {name!r}; choose from: {', '.join(known)}")
-    if path.parent == PORTS and path.stem in reference_names():
+    if is_stock(path):
         for keyword in ("parameters", "force", "expect"):
             if getattr(spec, keyword) is not None:
                 raise BrokenPort(

@@ -12,6 +12,7 @@ from glports.cpu_reference.scene import require
 ANY = "n"  # in a shape, a size that is free
 LARGEST = float(np.finfo(np.float32).max)
 AFFINE = [0.0, 0.0, 0.0, 1.0]  # the last row of a matrix that has no perspective
+PERSPECTIVES = [0.0, 0.0, -1.0, 0.0], [0.0, 0.0, 1.0, 0.0]  # that of a right-handed and of a left-handed one
 
 
 def numbers(name: str, values: Any, *shape: int | str) -> np.ndarray:
@@ -54,7 +55,7 @@ def matrix(name: str, values: Any) -> np.ndarray:
     row, column = array[3].tolist(), array[:, 3].tolist()
     # A translation belongs in the last column, and the -1 of a perspective in the last row.
     has_translation_in_row = column == AFFINE and row != AFFINE
-    has_perspective_in_column = column in ([0, 0, -1, 0], [0, 0, 1, 0]) and row[2] not in (-1, 1)
+    has_perspective_in_column = column in PERSPECTIVES and row[2] not in (-1, 1)
     if has_translation_in_row or has_perspective_in_column:
         raise CannotRun(
             f"{name} is transposed: a matrix is written as on paper, for M @ column, "
@@ -84,7 +85,7 @@ class Matrices(NamedTuple):
 
 def matrices_of(view: Any, projection: Any, model: Any) -> Matrices:
     view, projection = matrix("view", view), matrix("projection", projection)
-    is_swapped = view[3].tolist() in ([0, 0, -1, 0], [0, 0, 1, 0]) and projection[3].tolist() == AFFINE
+    is_swapped = view[3].tolist() in PERSPECTIVES and projection[3].tolist() == AFFINE
     require(not is_swapped, "view is a perspective, and projection is not; draw takes the view first")
     model_view = view if model is None else view @ matrix("model", model)
     return Matrices(*(each.astype(np.float32) for each in (model_view, projection, view[:3, :3])))
