@@ -5,6 +5,7 @@ row and GL expects columns, so the ports upload them with `transpose=GL_TRUE`.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -47,6 +48,10 @@ class Camera:
 
     place: View
     size: Size  # of the framebuffer, in pixels
+    backdrop: Sequence[float] | None = None  # RGBA to draw against, in place of the port's own background
+
+    def background(self, usual: Sequence[float]) -> Sequence[float]:
+        return self.backdrop or usual
 
     @cached_property
     def view(self) -> np.ndarray:

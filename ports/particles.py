@@ -8,6 +8,9 @@ and colour, to the GPU, and draws each particle as one textured point, added to 
 `PointRenderer` is the article's. The three after it follow what Filipek built later. Each tries another way
 round the same stall: the CPU wants to write this frame's particles while the GPU still draws the last's.
 
+The article's points have no size in the world, and only add light. An effect with a Size, a blend or a sprite
+is therefore drawn as ports/smoke.py describes, in every variant.
+
 Shaders: shaders/particles/. In cpu_reference/particles/: the generators and updaters (effects.py),
 the effects (scenes.py), the system (simulator.py) and its twin.
 
@@ -29,9 +32,11 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.particles.look import look_in
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
 from glports.cpu_reference.records import offset_of
 from glports.cpu_reference.scene import Scene, State
+from glports.ports.shared.billboards import UploadedBillboards
 from glports.ports.shared.textures import create_texture
 from glports.ports.support.driver import current_driver
 from glports.ports.support.programs import locations
@@ -317,9 +322,13 @@ class Particles:
         from glports.cpu_reference.particles.simulator import Simulator
 
         self.params = scene.params
-        self.program = shaders.program("particles/sprite.vert", "particles/sprite.frag")
-        self.at = locations(self.program, "matModelview", "matProjection")
         self.system = Simulator(scene)
+        self.program, self.uploaded = 0, None
+        if look := look_in(scene.fixed):
+            self.uploaded = UploadedBillboards(shaders, look, self.system.seed, self.system.capacity)
+        else:
+            self.program = shaders.program("particles/sprite.vert", "particles/sprite.frag")
+            self.at = locations(self.program, "matModelview", "matProjection")
         self.renderer = renderer(self.system)
         self.gpu_fields = self.renderer.gpu_fields
         self.renderer.update()
@@ -332,8 +341,13 @@ class Particles:
         self.renderer.update()
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*BACKGROUND)
+        GL.glClearColor(*camera.background(BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        if self.uploaded:
+            self.uploaded.upload(self.system.fields)
+            with self.timer:
+                self.uploaded.draw(camera)
+            return
         GL.glActiveTexture(GL.GL_TEXTURE0)
         GL.glEnable(GL.GL_PROGRAM_POINT_SIZE)  # or gl_PointSize is ignored, and every point is one pixel
         GL.glUseProgram(self.program)
@@ -357,6 +371,8 @@ class Particles:
     def close(self) -> None:
         self.timer.close()
         self.renderer.close()
+        if self.uploaded:
+            self.uploaded.close()
         GL.glDeleteProgram(self.program)
 
     def status(self) -> str:

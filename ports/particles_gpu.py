@@ -16,8 +16,8 @@ is a list of emitters, whose generators set a newborn's fields, and a list of up
 The host never learns how many are alive. That count stays in a buffer, from which both the update and
 the draw take their size. A step uploads the table, some 1 KB, and reads nothing.
 
-`GpuParticles` and `SpritePass` are the technique, and `glports.Particles` runs them in other programs.
-`Show` is the staging: the scene's effect, against a plain background.
+`GpuParticles` and `SpritePass` are the technique. `Show` is the staging: the scene's effect, against a plain
+background. An effect with a Size, a blend or a sprite is drawn as ports/smoke.py describes.
 
 Shaders: shaders/particles_gpu/, and the article's for drawing. Twin: cpu_reference/particles_gpu/twin.py.
 
@@ -25,7 +25,7 @@ Unlike the article's system, no particle misses a step of ageing because another
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from OpenGL import GL
@@ -33,10 +33,14 @@ from OpenGL import GL
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.particles import effects
-from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
-from glports.cpu_reference.particles_gpu.inputs import WIDTHS, effect_for_step
+from glports.cpu_reference.particles.look import look_in
+from glports.cpu_reference.particles.scenes import BACKGROUND, Params, require_no_sizes, sprite
+from glports.cpu_reference.particles.turbulence import Wave
+from glports.cpu_reference.particles_gpu.inputs import WIDTHS, effect_for_step, widths_in
 from glports.cpu_reference.records import groups_for, offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
+from glports.ports.shared.billboards import Billboards, HasMatrices, away_from
+from glports.ports.shared.depth_sort import DepthSort
 from glports.ports.shared.textures import create_texture
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
@@ -50,6 +54,7 @@ PARTICLE = np.dtype(
     [("position", "f4", 3), ("id", "u4"), ("velocity", "f4", 3), ("pad", "f4")]
     + [(name, "f4", 4) for name in ("colour", "start_colour", "end_colour", "time")]
 )
+SIZED_PARTICLE = np.dtype([*PARTICLE.descr, ("size", "f4", 2), ("pad_at_end", "f4", 2)])
 # A row of the effect's table is one generator or updater, with its arguments in the order of effects.py.
 TABLE_ROW = np.dtype([("arguments", "f4", (4, 4)), ("kind", "u4"), ("pad", "u4", 3)])
 # An indirect call takes its arguments from a buffer, in an order that GL lays down. `alive` is both the
@@ -65,11 +70,11 @@ Span = dict[str, int]
 # The place of a generator or an updater here is its `kind` in the shader.
 GENERATORS = (
     effects.BoxPosition, effects.RoundPosition, effects.Colours, effects.BoxVelocity,
-    effects.SphereVelocity, effects.VelocityFromPosition, effects.Life,
+    effects.SphereVelocity, effects.VelocityFromPosition, effects.Life, effects.Size,
 )  # fmt: skip
 UPDATERS = (
-    effects.Euler, effects.Floor, effects.Attractors, effects.AgeingAtOnce,
-    effects.ColourByAge, effects.ColourByPosition, effects.ColourByVelocity,
+    effects.Euler, effects.Floor, effects.Attractors, effects.Ageing,
+    effects.ColourByAge, effects.ColourByPosition, effects.ColourByVelocity, effects.Drag, Wave,
 )  # fmt: skip
 
 
@@ -87,15 +92,6 @@ def table_of(parts: Iterable[Any], kinds: Sequence[type]) -> np.ndarray:
                 row["arguments"][0, place, : np.size(value)] = value
             rows.append(row)
     return np.concatenate(rows)
-
-
-class HasMatrices(Protocol):
-    """A camera, or anything else with its two matrices."""
-
-    @property
-    def view(self) -> np.ndarray: ...
-    @property
-    def projection(self) -> np.ndarray: ...
 
 
 class SpritePass:
@@ -134,14 +130,20 @@ class SpritePass:
 class GpuParticles:
     """Two pools of particles, the counters, and the three passes of a step: emit, tally and update."""
 
-    gpu_fields = (*WIDTHS, "id")  # WIDTHS maps each field of floats to how many it has
+    gpu_fields: tuple[str, ...] = (*WIDTHS, "id")  # WIDTHS maps each field of floats to how many it has
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
         self.tick = scene.tick
         self.seed = scene.state["seed"]
         self.capacity = int(scene.fixed["capacity"]) - 1  # the article's last slot is never used
-        require_room(self.capacity)
+        self.view = scene.view
+        self.gpu_fields = (*widths_in(scene.state), "id")
+        look = look_in(scene.fixed)  # the blend and the sprite, or None for the article's points
+        self.record = SIZED_PARTICLE if look else PARTICLE
+        require_room(self.capacity, self.record)
+        if look:
+            shaders.generated["particles_gpu/options.glsl"] = "#define HAS_SIZE"
         self.emit = shaders.program("particles_gpu/emit.comp")
         self.tally = shaders.program("particles_gpu/tally.comp")
         self.update = shaders.program("particles_gpu/update.comp")
@@ -154,9 +156,10 @@ class GpuParticles:
             self.tally: locations(self.tally, "capacity", "end_birth", "group_size"),
             self.update: locations(self.update, "dt", "first_part", "end_part"),
         }
-        self.sprites = SpritePass(shaders)
+        self.sprites = Billboards(shaders, look, int(self.seed), self.record) if look else SpritePass(shaders)
+        self.sort = DepthSort(shaders, self.capacity) if look and look.blend == "alpha" else None
 
-        living = pack(PARTICLE, scene.state)
+        living = pack(self.record, scene.state)
         # The draw is of one instance, and the update's dispatch is one group high and one deep.
         counters = np.array([(len(living), 1, 0, 0, 0, 1, 1, 0, scene.state["born"])], COUNTERS)
         self.buffers = self.current, self.next, self.counters, self.table = GL.glGenBuffers(4)
@@ -165,7 +168,7 @@ class GpuParticles:
         # Two pools: the survivors are packed into one while the other is still being read.
         for buffer in (self.current, self.next):
             GL.glBindBuffer(STORAGE, buffer)
-            GL.glBufferData(STORAGE, self.capacity * PARTICLE.itemsize, None, GL.GL_DYNAMIC_COPY)
+            GL.glBufferData(STORAGE, self.capacity * self.record.itemsize, None, GL.GL_DYNAMIC_COPY)
             GL.glBufferSubData(STORAGE, 0, living.nbytes, living)
         self.table_room = 0  # in bytes; run() makes room when it knows the effect
 
@@ -175,12 +178,20 @@ class GpuParticles:
         for name, value in unsigned.items():
             GL.glUniform1ui(self.at[program][name], value)
 
-    def run(self, effect: effects.Effect, on_births: Callable[[Span], None] = lambda span: None) -> None:
-        """One step. `on_births` follows each emitter, with the buffers still bound, for ports/sparks.py."""
-        tables = [table_of(emitter.generators, GENERATORS) for emitter in effect.emitters]
-        table = np.concatenate([*tables, table_of(effect.updaters, UPDATERS)])
+    def bind(self) -> None:
         for binding, buffer in enumerate((self.current, self.next, self.counters, self.table)):
             GL.glBindBufferBase(STORAGE, binding, buffer)
+
+    def run(self, effect: effects.Effect, on_births: Callable[[Span], None] = lambda span: None) -> None:
+        """One step, of an effect as `effect_for_step` gives it.
+
+        `on_births` follows each emitter, with the buffers still bound, for ports/sparks.py.
+        """
+        if self.record == PARTICLE:
+            require_no_sizes(effect)
+        tables = [table_of(emitter.generators, GENERATORS) for emitter in effect.emitters]
+        table = np.concatenate([*tables, table_of(effect.updaters, UPDATERS)])
+        self.bind()
         # glBindBufferBase also binds a buffer for uploads. So these go to the table, which was bound last.
         if table.nbytes > self.table_room:
             self.table_room = table.nbytes
@@ -223,21 +234,43 @@ class GpuParticles:
         self.tick += 1
 
     def draw_sprites(self, camera: HasMatrices) -> None:
-        """Add the particles to whatever has been drawn."""
-        self.sprites.use(self.current, camera)
+        """Over whatever has been drawn."""
+        if isinstance(self.sprites, SpritePass):
+            self.sprites.use(self.current, camera)
+            self.draw_unsorted()
+        elif self.sort:
+            self.bind()
+            self.sort.run(away_from(camera))
+            self.sprites.draw(self.current, camera, self.sort.draw_points)
+        else:
+            self.sprites.draw(self.current, camera, self.draw_unsorted)
+
+    def draw_unsorted(self) -> None:
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self.counters)
         GL.glDrawArraysIndirect(GL.GL_POINTS, None)  # the command is at byte 0, and its count is `alive`
 
     def read(self) -> State:
         GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)  # this time the reader is glGetBufferSubData
         (counters,) = read_buffer(self.counters, COUNTERS, 1)
-        living = read_buffer(self.current, PARTICLE, min(int(counters["alive"]), self.capacity))
+        living = read_buffer(self.current, self.record, min(int(counters["alive"]), self.capacity))
         # A particle's slot depends on the order that the atomics took. Its id does not.
         by_id = unpack(living.take(living["id"].argsort()))
         return by_id | {"born": np.array(counters["born"]), "seed": self.seed, "tick": ticks(self.tick)}
 
+    def byproducts(self) -> dict[str, State]:
+        """For the check: the order in which the scene's own camera has the particles drawn."""
+        if not self.sort:
+            return {}
+        self.bind()
+        self.sort.run(away_from(Camera(self.view, (1, 1))))
+        keys, slots = self.sort.read()
+        ids = read_buffer(self.current, self.record, len(slots))["id"]
+        return {"order": {"depth": keys["depth"], "id": ids.take(slots, mode="clip")}}
+
     def close(self) -> None:
         self.sprites.close()
+        if self.sort:
+            self.sort.close()
         GL.glDeleteBuffers(4, self.buffers)
         for program in self.at:
             GL.glDeleteProgram(program)
@@ -258,15 +291,15 @@ class Show(GpuParticles):
         self.run(effect_for_step(self.effect, self.params, self.tick, self.capacity + 1))
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*BACKGROUND)
+        GL.glClearColor(*camera.background(BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glDisable(GL.GL_DEPTH_TEST)
         self.draw_sprites(camera)
 
 
-def require_room(count: int) -> None:
+def require_room(count: int, record: np.dtype = PARTICLE) -> None:
     """Past the size of a buffer, a driver gives wrong results and no error. So refuse such a count."""
-    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // PARTICLE.itemsize
+    most = integer(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE) // record.itemsize
     require_fit("particles", count, most, "GL_MAX_SHADER_STORAGE_BLOCK_SIZE")
 
 

@@ -15,15 +15,21 @@ The scene gives an effect, and the atlas: one image that holds all the shapes, a
 
 There is no barrier. No shader writes to a buffer, and GL itself orders an upload before a later draw.
 
+An effect with a Size, a blend or a sprite is drawn as ports/smoke.py describes, though still from the atlas.
+
 Shaders: shaders/particles_quads/. Twin: cpu_reference/particles_quads/twin.py.
 """
+
+from dataclasses import replace
 
 import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.particles_quads.inputs import look_of, sizes_of
 from glports.cpu_reference.particles_quads.scenes import BACKGROUND, Params
 from glports.cpu_reference.scene import Scene, State
+from glports.ports.shared.billboards import UploadedBillboards
 from glports.ports.shared.textures import create_texture
 from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
@@ -52,10 +58,15 @@ class Quads:
         self.params = scene.params
         self.simulator = Simulator(scene)
         self.system = self.simulator.system
-        self.program = shaders.program(
-            "particles_quads/quad.vert", "particles_quads/quad.geom", "particles_quads/quad.frag"
-        )
-        self.at = locations(self.program, "view", "projection", "size", "tiles")
+        self.scene = scene
+        self.program, self.uploaded = 0, None
+        if look := look_of(scene):
+            self.uploaded = UploadedBillboards(shaders, look, self.system.seed, self.system.capacity)
+        else:
+            self.program = shaders.program(
+                "particles_quads/quad.vert", "particles_quads/quad.geom", "particles_quads/quad.frag"
+            )
+            self.at = locations(self.program, "view", "projection", "size", "tiles")
         # A plain RGBA texture with a linear filter. It is clamped, since an atlas does not repeat.
         self.atlas = create_texture(scene.fixed["atlas"], (GL.GL_CLAMP_TO_EDGE, GL.GL_CLAMP_TO_EDGE))
 
@@ -89,8 +100,14 @@ class Quads:
         self.upload()
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*BACKGROUND)
+        GL.glClearColor(*camera.background(BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        if self.uploaded and (look := look_of(replace(self.scene, params=self.params))):
+            fields = self.system.fields
+            self.uploaded.upload(fields | {"size": sizes_of(fields["size"], self.params)})
+            self.uploaded.billboards.look = look  # its parameters may have changed
+            self.uploaded.draw(camera)
+            return
         # The quads add their light. A sum is the same in any order, so they need no sorting and no depth.
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_CULL_FACE)
@@ -113,6 +130,8 @@ class Quads:
         return self.simulator.read() | on_gpu
 
     def close(self) -> None:
+        if self.uploaded:
+            self.uploaded.close()
         GL.glDeleteBuffers(4, self.buffers)
         GL.glDeleteVertexArrays(1, [self.vao])
         GL.glDeleteTextures([self.atlas])

@@ -20,13 +20,16 @@ A spark leaves at the speed of the skin, so there are two poses: the body now, a
 Shaders: shaders/sparks/, and those of the two ports. Twin: cpu_reference/sparks/twin.py.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.joins.body import body_at, staged
 from glports.cpu_reference.records import groups_for, pack
-from glports.cpu_reference.scene import Scene, State, Vec3
+from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.sparks.effects import CHOICES, OnSurface
 from glports.cpu_reference.sparks.inputs import effect_for_step, moments_at
 from glports.cpu_reference.sparks.scenes import Params, pool_of, surface_for_step
@@ -107,7 +110,7 @@ class Dusk:
         self.daylight_at = GL.glGetUniformLocation(self.program, "daylight")
         self.vao = GL.glGenVertexArrays(1)  # with no attributes, but the core profile wants one
 
-    def draw(self, daylight: Vec3) -> None:
+    def draw(self, daylight: Sequence[float]) -> None:
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_CULL_FACE)
         GL.glEnable(GL.GL_BLEND)
@@ -125,8 +128,6 @@ class Dusk:
 class Sparks:
     """A body, a particle system, and the pass that puts the one's births on the other."""
 
-    gpu_fields = GpuParticles.gpu_fields
-
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
         self.fixed = scene.fixed
@@ -137,6 +138,7 @@ class Sparks:
         self.poses = Poses(self.body.skin, scene.fixed, 2)
         self.poses.skin(moments_at(scene.fixed, scene.params.dt, scene.tick).times)
         self.particles = GpuParticles(pool_of(scene), shaders)
+        self.gpu_fields = self.particles.gpu_fields
         self.place = PlacePass(scene, shaders, self.poses)
         self.dusk = Dusk(shaders)
 
@@ -150,8 +152,12 @@ class Sparks:
 
     def draw(self, camera: Camera) -> None:
         self.body.params = staged(self.body.params, self.params)  # hands on `ground` and `shadow`
+        daylight: Sequence[float] = self.params.daylight
+        if camera.backdrop:  # it must come out as it was asked for, so it is brightened by what dusk takes
+            daylight = tuple(max(each, 1e-6) for each in daylight)
+            camera = replace(camera, backdrop=tuple(np.divide(camera.backdrop, (*daylight, 1))))
         self.body.draw(camera)
-        self.dusk.draw(self.params.daylight)
+        self.dusk.draw(daylight)
         # The body hides the sparks behind it. They write no depth, so none of them hides another.
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthMask(GL.GL_FALSE)
@@ -162,7 +168,7 @@ class Sparks:
         return self.particles.read()
 
     def byproducts(self) -> dict[str, State]:
-        return {"poses": self.poses.read()}
+        return {"poses": self.poses.read()} | self.particles.byproducts()
 
     def close(self) -> None:
         self.dusk.close()

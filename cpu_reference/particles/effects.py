@@ -2,10 +2,13 @@
 
 Each part has its float32 code in generators.py or updaters.py, and its bounded one in twin.py, so any
 effect put together from them runs and is checked. U(a, b) is uniform, drawn afresh for each component.
+
+The article has five slips that change the motion. Each is a switch that is off unless an effect asks for it,
+and `with_slips` turns them all on.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from glports.cpu_reference.scene import Vec3, Vec4
 
@@ -44,10 +47,11 @@ class BoxVelocity(NamedTuple):
 
 
 class SphereVelocity(NamedTuple):
-    """A speed of U(least, greatest), aimed by two angles of U(-pi, pi), which crowds the poles of z."""
+    """A speed of U(least, greatest), with every direction as likely as any other"""
 
     least: float
     greatest: float
+    crowds_poles: bool = False  # the article takes two angles of U(-pi, pi), which favours the z axis
 
 
 class VelocityFromPosition(NamedTuple):
@@ -65,23 +69,48 @@ class Life(NamedTuple):
     greatest: float
 
 
+class Size(NamedTuple):
+    """The side of its sprite in the world's units: mix(start, end, age)
+
+    It may also stand among the updaters, and is then for the newborn of every emitter that has none.
+    """
+
+    start: float
+    end: float
+
+
 # Updaters: each changes every living particle, once a step.
 
 
 class Euler(NamedTuple):
-    """acceleration += dt gravity; velocity += dt acceleration; position += dt velocity
-
-    So gravity is scaled by dt twice, as in the original: at 60 steps a second, -15 acts as -0.25.
-    """
+    """acceleration += gravity; velocity += dt acceleration; position += dt velocity"""
 
     gravity: Vec3 = (0.0, 0.0, 0.0)
+    scales_twice: bool = False  # the article adds dt gravity, so at 60 steps a second -15 acts as -0.25
 
 
 class Floor(NamedTuple):
-    """Below `height`, the vertical velocity is reversed and scaled by `bounce`. Nothing is lifted out."""
+    """What is below `height` is lifted to it. If it is falling, it rises at `bounce` times that speed."""
 
     height: float = 0.0
     bounce: float = 0.5
+    traps: bool = False  # the article lifts nothing out, and turns a rising particle back down
+
+
+class Drag(NamedTuple):
+    """velocity *= exp(-rate dt)"""
+
+    rate: float
+
+
+class Turbulence(NamedTuple):
+    """Particles are carried by swirling air, which neither gathers nor thins them. Velocities do not change.
+
+    `strength` is the air's root-mean-square speed, and `scale` is the width of its largest eddies.
+    """
+
+    strength: float
+    scale: float
 
 
 class Attractors(NamedTuple):
@@ -109,19 +138,29 @@ class ColourByVelocity(NamedTuple):
 
 
 class Ageing(NamedTuple):
-    """Counts down each life. A dead particle's slot is given to the last living one, which, as in the
-    original, then neither ages nor dies in this step."""
+    """Counts down each life, and removes the dead. The last living particle takes a dead one's slot."""
+
+    skips_moved: bool = False  # in the article, the one that has moved neither ages nor dies in that step
 
 
-class AgeingAtOnce(NamedTuple):
-    """Counts down every life, and removes all the dead. The order of the rest is free."""
+AgeingAtOnce = Ageing  # copies of ports/particles_gpu.py know it by this name
+
+
+class Burst(NamedTuple):
+    """So many births at once, when the effect's clock reads `at`, and then `every` so many seconds."""
+
+    births: int
+    at: float = 0.0
+    every: float = 0.0  # 0 is never again
 
 
 class Emitter(NamedTuple):
-    """Emits floor(dt * rate) particles a step. The fraction is lost, so a rate under 1 / dt emits none."""
+    """`rate` births a second, and those of its bursts. A fraction of a birth is carried to the next step."""
 
     rate: float
     generators: Sequence[object]
+    bursts: Sequence[Burst] = ()
+    drops_fraction: bool = False  # the article emits floor(dt * rate), so a rate under 1 / dt emits none
 
 
 class Effect(NamedTuple):
@@ -129,3 +168,29 @@ class Effect(NamedTuple):
 
     emitters: Sequence[Emitter]
     updaters: Sequence[object]
+
+
+SLIPS: dict[type, str] = {
+    Emitter: "drops_fraction",
+    SphereVelocity: "crowds_poles",
+    Euler: "scales_twice",
+    Floor: "traps",
+    Ageing: "skips_moved",
+}
+
+
+def with_slips(effect: Effect) -> Effect:
+    """The effect as the article's code would run it."""
+
+    def slipping(part: Any) -> Any:
+        return part._replace(**{SLIPS[type(part)]: True}) if type(part) in SLIPS else part
+
+    emitters = [
+        slipping(each._replace(generators=[*map(slipping, each.generators)])) for each in effect.emitters
+    ]
+    return Effect(emitters, [*map(slipping, effect.updaters)])
+
+
+def parts_of(effect: Effect) -> list[object]:
+    """All of its generators and updaters."""
+    return [*(each for emitter in effect.emitters for each in emitter.generators), *effect.updaters]

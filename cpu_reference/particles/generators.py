@@ -10,7 +10,7 @@ from glports.cpu_reference.compiling.jit import helper, inlined, lean_kernel
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.pool import Pool, f32, floats
-from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN
+from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN, NO_SIZE
 
 
 @helper
@@ -98,11 +98,23 @@ def box_velocity(g: effects.BoxVelocity, born: Pool, stream: int) -> None:
 
 @generate.register
 def sphere_velocity(g: effects.SphereVelocity, born: Pool, stream: int) -> None:
-    any_way(born, float(g.least), float(g.greatest), stream)
+    (by_two_angles if g.crowds_poles else on_sphere)(born, float(g.least), float(g.greatest), stream)
 
 
 @lean_kernel
-def any_way(p: Pool, least: float, greatest: float, stream: int) -> None:
+def on_sphere(p: Pool, least: float, greatest: float, stream: int) -> None:
+    for i in range(len(p.id)):
+        down = uniform(0, 1, p.id[i], stream)
+        turn = uniform(-math.pi, math.pi, p.id[i], stream + 1)
+        speed = uniform(least, greatest, p.id[i], stream + 2)
+        across = speed * f32(2) * np.sqrt(down * (f32(1) - down))
+        p.velocity[i, 0] = across * np.cos(turn)
+        p.velocity[i, 1] = across * np.sin(turn)
+        p.velocity[i, 2] = speed * (f32(1) - f32(2) * down)
+
+
+@lean_kernel
+def by_two_angles(p: Pool, least: float, greatest: float, stream: int) -> None:
     for i in range(len(p.id)):
         tilt = uniform(-math.pi, math.pi, p.id[i], stream)
         turn = uniform(-math.pi, math.pi, p.id[i], stream + 1)
@@ -139,7 +151,12 @@ def lifetimes(p: Pool, least: float, greatest: float, stream: int) -> None:
         p.time[i, 3] = f32(1) / seconds
 
 
-BLANK = np.array([NEWBORN[name] for name in Pool._fields[:-1]], f32)
+@generate.register
+def size(g: effects.Size, born: Pool, stream: int) -> None:
+    born.size[:, :2] = floats(g, 2)
+
+
+BLANK = np.array([(NEWBORN | {"size": (NO_SIZE,) * 4})[name] for name in Pool._fields[:-1]], f32)
 
 
 @lean_kernel

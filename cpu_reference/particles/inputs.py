@@ -4,12 +4,41 @@ The port, the simulator and the twin all take these values as given, so the chec
 tests/inputs/test_particles.py does.
 """
 
-from glports.cpu_reference.particles.effects import (
-    Effect,
-)
-from glports.cpu_reference.particles.scenes import EFFECTS, Params
+from collections.abc import Sequence
+
+from glports.cpu_reference.particles.births import births_in_step, fractions_before
+from glports.cpu_reference.particles.effects import Effect, Emitter, Size, Turbulence
+from glports.cpu_reference.particles.scenes import EFFECTS, Choreography, Params
+from glports.cpu_reference.particles.turbulence import waves_of
 
 
 def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effect:
+    return step_of(EFFECTS[name], params, tick, capacity - 1)
+
+
+def step_of(choreography: Choreography, params: Params, tick: int, count: int) -> Effect:
     """The effect's clock is advanced before its step."""
-    return EFFECTS[name](params, (tick + 1) * params.dt, capacity - 1)
+    effect = choreography(params, (tick + 1) * params.dt, count)
+    has_fractions = not all(each.drops_fraction for each in effect.emitters)
+    fractions = fractions_before(choreography, params, count, tick) if has_fractions else []
+    return lowered(effect, births_in_step(effect, fractions, tick, params.dt), tick, params.dt, count)
+
+
+def lowered(effect: Effect, births: Sequence[int], tick: int, dt: float, count: int) -> Effect:
+    """An effect in the few terms that a step knows, none of which needs a clock or a memory.
+
+    floor(dt * rate) is each emitter's number of births, every Size is a generator, and Turbulence is waves.
+    """
+    sizes = [each for each in effect.updaters if isinstance(each, Size)]
+    emitters = []
+    for emitter, wanted in zip(effect.emitters, births, strict=True):
+        has_own_size = any(isinstance(each, Size) for each in emitter.generators)
+        generators = [*emitter.generators, *([] if has_own_size else sizes)]
+        emitters.append(Emitter((min(wanted, count) + 0.5) / dt, generators, drops_fraction=True))
+    updaters: list[object] = []
+    for each in effect.updaters:
+        if isinstance(each, Turbulence):
+            updaters += waves_of(each, tick * dt)
+        elif not isinstance(each, Size):
+            updaters.append(each)
+    return Effect(emitters, updaters)

@@ -5,6 +5,8 @@ import numpy as np
 from glports.cpu_reference.bounded import Branch, Num, Vec, inversesqrt, length, num, vec3, vec4
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import REPEAT
+from glports.cpu_reference.particles.billboards import with_billboards
+from glports.cpu_reference.particles.look import look_in
 from glports.cpu_reference.particles.scenes import BACKGROUND, Params, sprite
 from glports.cpu_reference.particles.twin import to_bytes
 from glports.cpu_reference.pixels.canvas import Canvas
@@ -35,6 +37,8 @@ def fragment(i: int, branch: Branch, varyings: np.ndarray, glow: np.ndarray) -> 
 def picture(
     scene: Scene[Params], camera: Camera, raster: Raster, drawn: bool = True, packed: bool = False
 ) -> Canvas:
+    if look := look_in(scene.fixed):
+        return with_billboards(Canvas(raster, BACKGROUND), scene.state, look, camera)
     positions, colours = scene.state["position"], scene.state["colour"]
     count = len(positions) if drawn else 0
     if packed:

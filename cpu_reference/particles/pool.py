@@ -19,6 +19,7 @@ class Pool(NamedTuple):
     start_colour: np.ndarray
     end_colour: np.ndarray
     time: np.ndarray
+    size: np.ndarray  # at birth and at death, in the first two of its four floats
     id: np.ndarray
 
     def slots(self, start: int, end: int) -> "Pool":

@@ -3,6 +3,7 @@
 from functools import partial
 
 from glports.cpu_reference.contract import Large, Reference, Twin
+from glports.cpu_reference.particles.look import look_in
 from glports.cpu_reference.particles.scenes import MOST, SCENES, Params, validate
 from glports.cpu_reference.scene import Scene, Stepper
 
@@ -12,7 +13,9 @@ def twin() -> Twin[Params]:
     from glports.cpu_reference.particles.twin import BYPRODUCTS, expect
 
     other_pictures = {"empty": partial(picture, drawn=False), "packed": partial(picture, packed=True)}
-    return Twin(expect, picture, other_pictures, BYPRODUCTS)
+    return Twin(
+        expect, picture, other_pictures, BYPRODUCTS, is_drawn_alike=lambda scene: bool(look_in(scene.fixed))
+    )
 
 
 def simulator(scene: Scene[Params]) -> Stepper[Params]:

@@ -1,12 +1,13 @@
 """The article's three effects, four more for the check's sake, and the sprite.
 
-To add an effect, write a function like `fountain` below and put `@effect()` on it. It can stand here, or
-in a file of your own, for `--effect`.
+All seven ask for the article's slips. For effects that do not, see cpu_reference/smoke/effects.py. To add
+one, write such a function in a file of your own, put `@effect()` on it, and name the file with `--effect`.
 """
 
 from collections.abc import Callable
 from math import cos, sin
-from typing import Annotated, NamedTuple
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -26,12 +27,16 @@ from glports.cpu_reference.particles.effects import (
     Floor,
     Life,
     RoundPosition,
+    Size,
     SphereVelocity,
     VelocityFromPosition,
+    parts_of,
+    with_slips,
 )
+from glports.cpu_reference.particles.look import chosen_look, validate_look, with_look
 from glports.cpu_reference.scene import Recipe, Scene, State, Vec4, View, require, require_schema, ticks
 
-MOST = 50_000_000  # 116 bytes each
+MOST = 50_000_000  # 132 bytes each
 BACKGROUND = (0.15, 0.15, 0.15, 0.0)
 
 # Every field is four floats, as in the original. This is what a newborn holds before its generators run.
@@ -44,6 +49,9 @@ NEWBORN = {
     "end_colour": (1, 1, 1, 1),
     "time": (1, 1, 0, 1),  # life left, full life, age from 0 to 1, 1 / full life
 }
+NO_SIZE = (
+    -1.0
+)  # at birth and at death, until a Size says otherwise. It is drawn as wide as the article's points
 DRAWS = 8  # random numbers set aside for each generator of an emitter
 
 
@@ -54,7 +62,7 @@ class Params(NamedTuple):
     emission: Annotated[float, About("share of the count that an emitter emits each second", least=0.0)] = (
         0.25
     )
-    gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = 0.0
+    gravity: Annotated[float, About("along y; the article's scenes scale it by dt once more")] = 0.0
     bounce: Annotated[float, About("share of its speed that a particle keeps at the floor", 0.0, 1.0)] = 0.5
     attraction: Annotated[Vec4, About("strength of each of the four attractors")] = (1.0, 1.0, 1.0, 1.0)
     z_scale: Annotated[float, About("how far the attractors' emitters swing along z")] = 1.0
@@ -76,14 +84,27 @@ def effect(
     view: View | None = None,
     check_steps: int = 90,
     show_steps: int = 240,
+    **look: Any,
 ) -> Callable[[Choreography], Choreography]:
-    """Make a function a scene, under its own name. It can then be run, checked, saved and loaded."""
+    """Make a function a scene, under its own name. It can then be run, checked, saved and loaded.
+
+    `look` is any of blend, sprite, tiles, spin and softness. A sprite's path starts from the function's file.
+    """
 
     def register(function: Choreography) -> Choreography:
         def build(params: Params, count: int, seed: int) -> Scene[Params]:
             # The original never uses its last slot. Neither do we, so `count` particles take one more.
             capacity = np.array(count + 1, np.int64)
-            return Scene(params, empty_state(seed), {"capacity": capacity}, view or View(), function.__name__)
+            scene = Scene(
+                params, empty_state(seed), {"capacity": capacity}, view or View(), function.__name__
+            )
+            moments = (EFFECTS[scene.name](params, (n + 1) * params.dt, count) for n in range(show_steps))
+            if not look and not any(map(has_sizes, moments)):
+                return scene
+            if isinstance(path := look.get("sprite"), str | Path):
+                beside = Path(function.__code__.co_filename).parent / Path(path).expanduser()
+                return with_look(scene, chosen_look(**look | {"sprite": beside}))
+            return with_look(scene, chosen_look(**look))
 
         build.__doc__ = function.__doc__
         EFFECTS[function.__name__] = function
@@ -95,6 +116,19 @@ def effect(
     return register
 
 
+def has_sizes(effect: Effect) -> bool:
+    return any(isinstance(each, Size) for each in parts_of(effect))
+
+
+def require_no_sizes(effect: Effect) -> None:
+    """For a pool that was made without room for them."""
+    require(
+        not has_sizes(effect),
+        "this scene began with no Size, so its particles have none. "
+        'Write @effect(blend="add"), which makes room for one, and start the scene anew',
+    )
+
+
 def empty_state(seed: int) -> State:
     fields: State = {name: np.zeros((0, 4), np.float32) for name in NEWBORN}
     counters: State = {"seed": np.array(seed, np.uint32), "born": np.array(0, np.int64), "tick": ticks()}
@@ -102,8 +136,12 @@ def empty_state(seed: int) -> State:
 
 
 def rate(p: Params, count: int) -> float:
-    """A small count still emits one particle a step."""
-    return max(p.emission * count, 1.5 / p.dt) if p.emission else 0.0
+    return p.emission * count
+
+
+def article_rate(p: Params, count: int) -> float:
+    """For an emitter that drops its fraction: a small count still emits one particle a step."""
+    return max(rate(p, count), 1.5 / p.dt) if p.emission else 0.0
 
 
 def colours(p: Params) -> Colours:
@@ -119,8 +157,11 @@ def tunnel(p: Params, t: float, count: int) -> Effect:
         0.15 + 0.05 * sin(t) * cos(0.5 * t),
     )
     generators = ring, colours(p), BoxVelocity((0.0, 0.0, 0.15), (0.0, 0.0, 0.45)), Life(1.0, 3.5)
-    return Effect(
-        [Emitter(rate(p, count), generators)], [Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0))]
+    return with_slips(
+        Effect(
+            [Emitter(article_rate(p, count), generators)],
+            [Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0))],
+        )
     )
 
 
@@ -145,21 +186,24 @@ def attractors(p: Params, t: float, count: int) -> Effect:
         (-0.15 * sin(1.5 * t), 0.15 * cos(2.5 * t), z * cos(1.75 * t)),
     )
     a, b, c, d = p.attraction
-    return Effect(
-        [
-            Emitter(
-                rate(p, count), (BoxPosition(source), colours(p), SphereVelocity(0.1, 0.1), Life(1.6, 4.0))
-            )
-            for source in sources
-        ],
-        [
-            Ageing(),
-            ColourByVelocity((-0.5, -0.5, -0.5), (2.0, 2.0, 2.0)),
-            Attractors(
-                [(0.0, 0.0, 0.75, a), (0.0, 0.0, -0.75, b), (0.0, 0.75, 0.0, c), (0.0, -0.75, 0.0, d)]
-            ),
-            Euler((0.0, p.gravity, 0.0)),
-        ],
+    return with_slips(
+        Effect(
+            [
+                Emitter(
+                    article_rate(p, count),
+                    (BoxPosition(source), colours(p), SphereVelocity(0.1, 0.1), Life(1.6, 4.0)),
+                )
+                for source in sources
+            ],
+            [
+                Ageing(),
+                ColourByVelocity((-0.5, -0.5, -0.5), (2.0, 2.0, 2.0)),
+                Attractors(
+                    [(0.0, 0.0, 0.75, a), (0.0, 0.0, -0.75, b), (0.0, 0.75, 0.0, c), (0.0, -0.75, 0.0, d)]
+                ),
+                Euler((0.0, p.gravity, 0.0)),
+            ],
+        )
     )
 
 
@@ -169,7 +213,7 @@ def fountain(p: Params, t: float, count: int) -> Effect:
     nozzle = BoxPosition((0.1 * sin(2.5 * t), 0.0, 0.1 * cos(2.5 * t)))
     generators = nozzle, colours(p), BoxVelocity((-0.05, 0.22, -0.05), (0.05, 0.25, 0.05)), Life(3.0, 4.0)
     updaters = Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0)), Floor(0.0, p.bounce)
-    return Effect([Emitter(rate(p, count), generators)], updaters)
+    return with_slips(Effect([Emitter(article_rate(p, count), generators)], updaters))
 
 
 @effect(
@@ -196,14 +240,14 @@ def burst(p: Params, t: float, count: int) -> Effect:
         Ageing(),
         ColourByPosition((-0.6, -0.4, -0.5), (0.7, 0.5, 0.45)),
     )
-    return Effect([Emitter(rate(p, count), generators)], updaters)
+    return with_slips(Effect([Emitter(article_rate(p, count), generators)], updaters))
 
 
 @effect(count=9, view=View(eye=(0.0, 0.001, 0.006), near=0.001, far=1.0), check_steps=12, show_steps=12)
 def motes(p: Params, t: float, count: int) -> Effect:
     """A few specks right in front of the eye, each large enough to show the whole sprite."""
     generators = BoxPosition((0.0, 0.0, 0.0), (0.003, 0.0015, 0.002)), colours(p), Life(2.0, 3.0)
-    return Effect([Emitter(rate(p, count), generators)], [Ageing(), ColourByAge()])
+    return with_slips(Effect([Emitter(article_rate(p, count), generators)], [Ageing(), ColourByAge()]))
 
 
 @effect(Params(dt=1 / 32, gravity=-9.0, bounce=0.6), count=40, check_steps=16, show_steps=8)
@@ -212,13 +256,15 @@ def edges(p: Params, t: float, count: int) -> Effect:
     spray = BoxPosition((0.0, 0.0, 0.0), (0.3, 0.3, 0.3)), SphereVelocity(0.2, 0.9), Life(0.05, 0.3)
     points = (0.0, 0.0, 0.0, 0.03), (0.03, -0.02, 0.04, 0.02), (0.1, -0.4, 0.2, 0.7)
     first = [ColourByAge()] if t > 0.2 else []  # so that the age of a newborn shows
-    return Effect(
-        [
-            Emitter(3 / p.dt, spray),
-            Emitter(1 / p.dt, [colours(p), BoxVelocity((0.1, 0.2, 0.3), (0.3, 0.4, 0.5))]),
-            Emitter(1 / p.dt, [colours(p), Life(0.125, 0.125)]),
-        ],
-        [*first, Attractors(points), Floor(0.0, p.bounce), Euler((0.0, p.gravity, 0.0)), Ageing()],
+    return with_slips(
+        Effect(
+            [
+                Emitter(3 / p.dt, spray),
+                Emitter(1 / p.dt, [colours(p), BoxVelocity((0.1, 0.2, 0.3), (0.3, 0.4, 0.5))]),
+                Emitter(1 / p.dt, [colours(p), Life(0.125, 0.125)]),
+            ],
+            [*first, Attractors(points), Floor(0.0, p.bounce), Euler((0.0, p.gravity, 0.0)), Ageing()],
+        )
     )
 
 
@@ -227,7 +273,7 @@ def flood(p: Params, t: float, count: int) -> Effect:
     """Births that just fill a work group, or just overflow it, and then overflow the pool."""
     generators = colours(p), SphereVelocity(0.1, 0.6), Life(0.5, 1.5)
     emitters = [Emitter(births / p.dt, generators) for births in (256, 257)]
-    return Effect(emitters, [Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0))])
+    return with_slips(Effect(emitters, [Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0))]))
 
 
 def sprite() -> np.ndarray:
@@ -251,6 +297,7 @@ def validate(scene: Scene[Params]) -> None:
     require_effect(scene.name)
     schema = {"id": ("u4", "alive"), "seed": ("u4",), "born": ("i8",), "tick": ("i8",), "capacity": ("i8",)}
     require_schema({**scene.state, **scene.fixed}, {**dict.fromkeys(NEWBORN, ("f4", "alive", 4)), **schema})
+    validate_look(scene)
     alive, capacity = len(scene.state["id"]), int(scene.fixed["capacity"])
     require(
         max(alive, 1) <= capacity <= MOST + 1, f"a capacity of {capacity:,} does not suit {alive:,} particles"

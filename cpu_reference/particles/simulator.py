@@ -15,7 +15,7 @@ from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.generators import first_stream, generate, is_stock, set_defaults
 from glports.cpu_reference.particles.inputs import effect_for_step
 from glports.cpu_reference.particles.pool import Pool, f32
-from glports.cpu_reference.particles.scenes import NEWBORN, Params
+from glports.cpu_reference.particles.scenes import Params, require_no_sizes
 from glports.cpu_reference.particles.updaters import ClearAcceleration, in_one_pass, stock, update
 from glports.cpu_reference.scene import Scene, State, ticks
 
@@ -34,18 +34,31 @@ class Simulator:
         self.capacity = int(scene.fixed["capacity"])
         self.alive = len(scene.state["id"])
         room = self.capacity + 4  # for the updaters to run into
-        self.pool = Pool(**{name: lanes.zeros(room, 4) for name in NEWBORN}, id=np.zeros(room, np.uint32))
-        for name, field in self.living._asdict().items():
+        self.pool = Pool(
+            **{name: lanes.zeros(room, 4) for name in Pool._fields[:-1]}, id=np.zeros(room, np.uint32)
+        )
+        self.has_sizes = "size" in scene.state
+        for name, field in self.fields.items():
             field[:] = scene.state[name]
 
     @property
     def living(self) -> Pool:
         return self.pool.slots(0, self.alive)
 
+    @property
+    def fields(self) -> State:
+        """Those of the living that belong to the state. They are views, and not copies."""
+        fields = self.living._asdict()
+        size = fields.pop("size")
+        return fields | {"size": size[:, :2]} if self.has_sizes else fields
+
     def step(self) -> None:
         self.run(effect_for_step(self.effect, self.params, self.tick, self.capacity))
 
     def run(self, effect: effects.Effect) -> None:
+        """One step, of an effect that inputs.py has lowered."""
+        if not self.has_sizes:
+            require_no_sizes(effect)
         for emitter in effect.emitters:
             self.emit(emitter)
         self.apply([ClearAcceleration(), *effect.updaters])
@@ -82,5 +95,5 @@ class Simulator:
 
     def read(self) -> State:
         counters: State = {"seed": np.array(self.seed, np.uint32), "born": np.array(self.born, np.int64)}
-        fields = {name: field.copy() for name, field in self.living._asdict().items()}
+        fields = {name: field.copy() for name, field in self.fields.items()}
         return fields | counters | {"tick": ticks(self.tick)}

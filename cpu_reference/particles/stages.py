@@ -17,7 +17,9 @@ from glports.cpu_reference.records import groups_for
 
 X, Y, Z, W = 0x1111, 0x2222, 0x4444, 0x8888  # the lanes of each component
 all_x, all_y, all_z, all_w = map(lanes.of_each_four, range(4))
-CLEAR, AGE, INTEGRATE, REBOUND, ATTRACT, FADE, TINT_BY_POSITION, TINT_BY_VELOCITY = range(8)
+CLEAR, AGE, INTEGRATE, REBOUND, TRAP, SLOW, CARRY, ATTRACT, FADE, TINT_BY_POSITION, TINT_BY_VELOCITY = range(
+    11
+)
 TILE = 16  # vectors
 NONE_SKIPPED = np.empty(0, np.uint16)  # for a pass in which nothing ages
 
@@ -50,7 +52,35 @@ def integrate(first: int, end: int, p: Pool, gravity: np.ndarray, dt: np.float32
 
 
 @inlined
-def rebound(first: int, end: int, p: Pool, height: np.float32, loss: np.float32) -> None:
+def rebound(first: int, end: int, p: Pool, height: np.float32, bounce: np.float32) -> None:
+    for i in range(first * WIDTH, end * WIDTH, WIDTH):
+        position = load(p.position, i)
+        below = (position < height) & mask_of(Y)
+        if lanes.bits_of(below):  # seldom, so the velocities stay out of the cache
+            velocity = load(p.velocity, i)
+            store(p.position, i, where(below, height, position))
+            store(p.velocity, i, where(below & (velocity < 0), velocity * -bounce, velocity))
+
+
+@inlined
+def slow(first: int, end: int, p: Pool, kept: np.float32) -> None:
+    for i in range(first * WIDTH, end * WIDTH, WIDTH):
+        store(p.velocity, i, load(p.velocity, i) * kept)
+
+
+@inlined
+def carry(first: int, end: int, p: Pool, wave: np.ndarray) -> None:
+    """`wave` is its wave vector, its phase, and how far it carries a particle in one step."""
+    for i in range(first * 4, min(end * 4, len(p.id))):
+        x, y, z = p.position[i, 0], p.position[i, 1], p.position[i, 2]
+        height = np.cos(wave[0] * x + wave[1] * y + wave[2] * z + wave[3])
+        for k in range(3):
+            p.position[i, k] += wave[4 + k] * height
+
+
+@inlined
+def trap(first: int, end: int, p: Pool, height: np.float32, loss: np.float32) -> None:
+    """The article's floor."""
     for i in range(first * WIDTH, end * WIDTH, WIDTH):
         below = (load(p.position, i) < height) & mask_of(Y)
         if lanes.bits_of(below):  # seldom, so the other two arrays stay out of the cache
@@ -126,6 +156,12 @@ def by_tiles(
                 integrate(start, stop, p, own, dt)
             elif kind == REBOUND:
                 rebound(start, stop, p, own[0], own[1])
+            elif kind == TRAP:
+                trap(start, stop, p, own[0], own[1])
+            elif kind == SLOW:
+                slow(start, stop, p, own[0])
+            elif kind == CARRY:
+                carry(start, stop, p, own)
             elif kind == ATTRACT:
                 attract(start, stop, p, own)
             elif kind == FADE:

@@ -18,6 +18,7 @@ from glports.cpu_reference.bounded import (
     clamp,
     cos,
     dot,
+    exp,
     helper,
     less,
     maximum,
@@ -25,6 +26,7 @@ from glports.cpu_reference.bounded import (
     num,
     outcomes,
     sin,
+    sqrt,
     total,
     vec,
     vec3,
@@ -35,7 +37,8 @@ from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.expectation import Expectation, exact_bounds
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.inputs import effect_for_step
-from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN, Params
+from glports.cpu_reference.particles.scenes import DRAWS, NEWBORN, NO_SIZE, Params
+from glports.cpu_reference.particles.turbulence import Wave
 from glports.cpu_reference.scene import Scene, State, ticks
 
 Rows = np.ndarray  # BOUNDED, (rows, 4)
@@ -114,6 +117,13 @@ def any_vector(i: int, branch: Branch, u: np.ndarray, least: np.ndarray, greates
 
 
 def any_direction(i: int, branch: Branch, u: np.ndarray, least: np.ndarray, greatest: np.ndarray) -> Vec:
+    down = num(u[i, 0])
+    across = 2.0 * sqrt(down * (1.0 - down))
+    turn = mix(-math.pi, math.pi, u[i, 1])
+    return mix(least[0], greatest[0], u[i, 2]) * vec(across * cos(turn), across * sin(turn), 1.0 - 2.0 * down)
+
+
+def any_two_angles(i: int, branch: Branch, u: np.ndarray, least: np.ndarray, greatest: np.ndarray) -> Vec:
     tilt = mix(-math.pi, math.pi, u[i, 0])
     turn = mix(-math.pi, math.pi, u[i, 1])
     return mix(least[0], greatest[0], u[i, 2]) * vec(sin(tilt) * cos(turn), sin(tilt) * sin(turn), cos(tilt))
@@ -166,7 +176,7 @@ def box_velocity(g: effects.BoxVelocity, born: Particles, u: np.ndarray) -> None
 
 @generate.register
 def sphere_velocity(g: effects.SphereVelocity, born: Particles, u: np.ndarray) -> None:
-    born.apply(any_direction, {"velocity": 3}, u, *constants(g))
+    born.apply(any_two_angles if g.crowds_poles else any_direction, {"velocity": 3}, u, *constants(g[:2]))
 
 
 @generate.register
@@ -179,18 +189,59 @@ def life(g: effects.Life, born: Particles, u: np.ndarray) -> None:
     born.apply(any_life, {"time": 4}, u, *constants(g))
 
 
+@generate.register
+def size(g: effects.Size, born: Particles, u: np.ndarray) -> None:
+    if "size" in born.fields:  # a port refuses the effect if not
+        born.fields["size"][:] = exact_bounds(np.array(g, np.float32))
+
+
 # Updaters
 
 
 def moved(
-    i: int, branch: Branch, position: Rows, velocity: Rows, acceleration: Rows, gravity: np.ndarray, dt: float
+    i: int,
+    branch: Branch,
+    position: Rows,
+    velocity: Rows,
+    acceleration: Rows,
+    gravity: np.ndarray,
+    scale: float,
+    dt: float,
 ) -> tuple[Vec, Vec, Vec]:
-    a = vec3(acceleration[i]) + dt * vec3(gravity)
+    a = vec3(acceleration[i]) + scale * vec3(gravity)
     v = vec3(velocity[i]) + dt * a
     return vec3(position[i]) + dt * v, v, a
 
 
 def bounced(
+    i: int, branch: Branch, position: Rows, velocity: Rows, height: float, bounce: float
+) -> tuple[Vec, Vec]:
+    p, v = vec3(position[i]), vec3(velocity[i])
+    if less(p.y, height, branch):
+        p = vec(p.x, height, p.z)
+        if less(v.y, 0.0, branch):
+            v = vec(v.x, -bounce * v.y, v.z)
+    return p, v
+
+
+def slowed(i: int, branch: Branch, velocity: Rows, rate: float, dt: float) -> Vec:
+    return vec3(velocity[i]) * exp(-num(rate) * dt)
+
+
+def carried(
+    i: int,
+    branch: Branch,
+    position: Rows,
+    wave_vector: np.ndarray,
+    phase: np.ndarray,
+    velocity: np.ndarray,
+    dt: float,
+) -> Vec:
+    p = vec3(position[i])
+    return p + dt * vec3(velocity) * cos(dot(vec3(wave_vector), p) + phase[0])
+
+
+def trapped(
     i: int, branch: Branch, position: Rows, velocity: Rows, acceleration: Rows, height: float, bounce: float
 ) -> tuple[Vec, Vec]:
     v, a = vec3(velocity[i]), vec3(acceleration[i])
@@ -229,13 +280,30 @@ def update(updater: object, living: Particles, dt: float) -> None:
 @update.register
 def euler(u: effects.Euler, living: Particles, dt: float) -> None:
     writes = {"position": 3, "velocity": 3, "acceleration": 3}
-    living.apply(moved, writes, *(living.fields[name] for name in writes), *constants(u), dt)
+    reads = (living.fields[name] for name in writes)
+    living.apply(moved, writes, *reads, np.array(u.gravity, np.float64), dt if u.scales_twice else 1.0, dt)
 
 
 @update.register
 def floor(u: effects.Floor, living: Particles, dt: float) -> None:
-    reads = (living.fields[name] for name in ("position", "velocity", "acceleration"))
-    living.apply(bounced, {"velocity": 3, "acceleration": 3}, *reads, float(u.height), float(u.bounce))
+    position, velocity, acceleration = (
+        living.fields[name] for name in ("position", "velocity", "acceleration")
+    )
+    numbers = float(u.height), float(u.bounce)
+    if u.traps:
+        living.apply(trapped, {"velocity": 3, "acceleration": 3}, position, velocity, acceleration, *numbers)
+    else:
+        living.apply(bounced, {"position": 3, "velocity": 3}, position, velocity, *numbers)
+
+
+@update.register
+def drag(u: effects.Drag, living: Particles, dt: float) -> None:
+    living.apply(slowed, {"velocity": 3}, living.fields["velocity"], float(u.rate), dt)
+
+
+@update.register
+def wave(u: Wave, living: Particles, dt: float) -> None:
+    living.apply(carried, {"position": 3}, living.fields["position"], *constants(u), dt)
 
 
 @update.register
@@ -279,35 +347,35 @@ def older(living: Particles, dt: float) -> tuple[Rows, np.ndarray]:
 @update.register
 def ageing(u: effects.Ageing, living: Particles, dt: float) -> None:
     time, dies = older(living, dt)
-    # Walking up the slots, each death pulls in the last particle, which the walk then steps over.
+    # Walking up the slots, each death pulls in the last particle. The article's walk then steps over it.
     order = list(range(len(dies)))
     for slot in np.flatnonzero(dies):
-        if slot < len(order):
+        while slot < len(order) and dies[order[slot]]:
             order[slot] = order[-1]
             order.pop()
-    stays = np.isin(living.slot, [slot for new, slot in enumerate(order) if new == slot])
-    living.fields["time"][stays, :3] = time[stays]
+            if u.skips_moved:
+                break
+    ages = np.isin(living.slot, [slot for new, slot in enumerate(order) if new == slot or not u.skips_moved])
+    living.fields["time"][ages, :3] = time[ages]
     living.rearrange(np.array(order, np.int64))
 
 
-@update.register
-def ageing_at_once(u: effects.AgeingAtOnce, living: Particles, dt: float) -> None:
-    living.fields["time"][:, :3], dies = older(living, dt)
-    living.rearrange(np.flatnonzero(~dies))
+BLANK = NEWBORN | {"size": (NO_SIZE, NO_SIZE)}
 
 
 def particles_of(fields: Mapping[str, np.ndarray], ids: np.ndarray) -> Particles:
-    return Particles({name: exact_bounds(fields[name]) for name in NEWBORN}, np.arange(len(ids)), ids)
+    bounded = {name: exact_bounds(fields[name]) for name in BLANK if name in fields}
+    return Particles(bounded, np.arange(len(ids)), ids)
 
 
 def advance(
     effect: effects.Effect, living: Particles, room: int, seed: np.ndarray, born: int, dt: float
 ) -> int:
-    """One step, with room for so many births. Returns how many have been born by its end."""
+    """One step of a lowered effect, with room for so many births. Returns the new count of births."""
     for emitter in effect.emitters:
         births = max(min(math.floor(dt * emitter.rate), room), 0)
         ids = np.arange(born, born + births).astype(np.uint32)
-        newborn = particles_of({name: np.tile(value, (births, 1)) for name, value in NEWBORN.items()}, ids)
+        newborn = particles_of({name: np.tile(BLANK[name], (births, 1)) for name in living.fields}, ids)
         for place, generator in enumerate(emitter.generators):
             generate(generator, newborn, uniforms(seed, ids, place)[newborn.slot])
         living.extend(newborn)

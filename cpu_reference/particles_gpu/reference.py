@@ -8,9 +8,9 @@ from glports.cpu_reference.scene import Scene, Stepper
 
 def twin() -> Twin[Params]:
     from glports.cpu_reference.particles_gpu.picture import picture
-    from glports.cpu_reference.particles_gpu.twin import expect
+    from glports.cpu_reference.particles_gpu.twin import BYPRODUCTS, expect
 
-    return Twin(expect, picture)
+    return Twin(expect, picture, byproducts=BYPRODUCTS)
 
 
 def simulator(scene: Scene[Params]) -> Stepper[Params]:

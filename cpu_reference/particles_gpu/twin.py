@@ -1,4 +1,4 @@
-"""The article's twin with every particle ageing at once: the judge of shaders/particles_gpu/.
+"""The article's twin with every particle ageing at once: the judge of shaders/particles_gpu/ and the sort.
 
 Particles are matched by id, so the order that the atomics gave them does not matter.
 """
@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from glports.cpu_reference.bounded import Branch, Num, dot, outcomes, vec3
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.particles.twin import advance, particles_of
-from glports.cpu_reference.particles_gpu.inputs import WIDTHS, effect_for_step, widened
-from glports.cpu_reference.scene import Scene, ticks
+from glports.cpu_reference.particles_gpu.inputs import effect_for_step, widened, widths_in
+from glports.cpu_reference.scene import Scene, State, ticks
 
 MOST_JUDGED = 20_000  # of those alive before a step. Beyond that they are sampled; ids never are
 
@@ -30,19 +32,38 @@ def expect_of(effect: effects.Effect, scene: Scene[Any]) -> Expectation:
     judged = np.zeros(len(s["id"]), bool)
     judged[slice(None) if isinstance(sample, int) else sample] = True
 
-    chosen = {name: s[name][judged] for name in (*WIDTHS, "id")}
+    chosen = {name: s[name][judged] for name in (*widths_in(s), "id")}
     living = particles_of(widened(chosen), chosen["id"])
     born = advance(effect, living, capacity - 1 - len(judged), s["seed"], int(s["born"]), dt)
 
     # The sign of a float32 difference is exact, so the deaths of the others need no bounds.
     left = s["time"][:, 0]
     for updater in effect.updaters:
-        left = left - np.float32(dt) if isinstance(updater, effects.AgeingAtOnce) else left
+        left = left - np.float32(dt) if isinstance(updater, effects.Ageing) else left
     ids = np.sort(np.concatenate([living.ids, s["id"][~judged & (left >= 0)]]))
 
-    fields = {name: living.fields[name][:, :width] for name, width in WIDTHS.items()}
+    fields = {name: living.fields[name][:, :width] for name, width in widths_in(s).items()}
     elements = ids.searchsorted(living.ids)[living.slot]
     counters = {"seed": s["seed"], "born": np.array(born % 2**32), "tick": ticks(scene.tick + 1)}
     return Expectation(elements, fields, out_of=None if judged.all() else len(ids)).exactly(
         id=ids, **counters
     )
+
+
+def depth(i: int, branch: Branch, positions: np.ndarray, away: np.ndarray) -> Num:
+    return dot(vec3(away), vec3(positions[i]))
+
+
+def order(before: Scene[Any], after: State, got: State) -> Expectation:
+    """The sort. Each depth is held to its bound, and the order is held exactly to the port's own depths."""
+    ids = after["id"]
+    away = -Camera(before.view, (1, 1)).view[2, :3]
+    bounds = outcomes(depth, len(ids), {"depth": 1}, after["position"], away).bounded["depth"]
+    depths = bounds["value"][:, 0].copy()
+    if np.array_equal(np.sort(got["id"]), ids):  # or else it has lost a particle, and no order can match it
+        depths[ids.searchsorted(got["id"])] = got["depth"]
+    far_to_near = np.lexsort((ids, -depths))
+    return Expectation(np.arange(len(ids)), {"depth": bounds[far_to_near]}).exactly(id=ids[far_to_near])
+
+
+BYPRODUCTS = {"order": order}

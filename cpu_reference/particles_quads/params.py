@@ -12,7 +12,7 @@ class Params(NamedTuple):
     emission: Annotated[float, About("share of the count that an emitter emits each second", least=0.0)] = (
         0.25
     )
-    gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = 0.0
+    gravity: Annotated[float, About("along y; the article's scenes scale it by dt once more")] = 0.0
     bounce: Annotated[float, About("share of its speed that a particle keeps at the floor", 0.0, 1.0)] = 0.5
     size: Annotated[float, About("a quad's side", least=0.0, greatest=10.0)] = 0.02
     spin: Annotated[float, About("the fastest turn, in radians a second", -100.0, 100.0)] = 4.0

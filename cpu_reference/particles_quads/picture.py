@@ -5,14 +5,14 @@ import numpy as np
 from glports.cpu_reference.bounded import Branch, Num, Vec, cos, num, sin, vec, vec3, vec4
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.rig import CLAMP
+from glports.cpu_reference.particles.billboards import CORNERS, with_billboards
+from glports.cpu_reference.particles_quads.inputs import look_of, sizes_of
 from glports.cpu_reference.particles_quads.scenes import BACKGROUND, Params
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster, each, transform
 from glports.cpu_reference.pixels.textures import texture
 from glports.cpu_reference.pixels.triangles import strip, triangles
 from glports.cpu_reference.scene import Scene
-
-CORNERS = ((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5))
 
 
 def corner(
@@ -44,6 +44,9 @@ def fragment(i: int, branch: Branch, varyings: np.ndarray, atlas: np.ndarray) ->
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
+    if look := look_of(scene):
+        state = scene.state | {"size": sizes_of(scene.state["size"], scene.params)}
+        return with_billboards(Canvas(raster, BACKGROUND), state, look, camera)
     fields = [scene.state[name] for name in ("position", "colour", "angle", "tile")]
     atlas = scene.fixed["atlas"]
     uniforms = camera.view, camera.projection, atlas.shape[1::-1], scene.params

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from glports.cpu_reference.particles import scenes as particles
-from glports.cpu_reference.particles_quads.inputs import SHARED, effect_of
+from glports.cpu_reference.particles_quads.inputs import SHARED, effect_of, effect_params
 from glports.cpu_reference.particles_quads.params import Params
 from glports.cpu_reference.scene import Recipe, Scene, require, require_schema
 
 MOST = particles.MOST
 BACKGROUND = (0.05, 0.04, 0.09, 1.0)
-LOOKS = 1000  # a place among the generators that none has: its random numbers pick angle, spin and tile
 
 
 def atlas() -> np.ndarray:
@@ -46,7 +45,7 @@ def with_quads(name: str, count: int, tiles: Callable[[], np.ndarray] = atlas, *
     plain = particles.SCENES[name]
 
     def build(params: Params, count: int, seed: int) -> Scene[Params]:
-        scene = plain.build(plain.params, count, seed)
+        scene = plain.build(effect_params(name, params), count, seed)
         state = scene.state | {"angle": np.zeros(0, np.float32), "tile": np.zeros(0, np.uint32)}
         return Scene(params, state, {**scene.fixed, "atlas": tiles()}, scene.view, name)
 

@@ -8,9 +8,10 @@ import numpy as np
 from glports.cpu_reference.compiling.jit import lean_kernel
 from glports.cpu_reference.particles import simulator as particles
 from glports.cpu_reference.particles.generators import first_stream, uniform
+from glports.cpu_reference.particles.look import LOOKS
 from glports.cpu_reference.particles.pool import Pool
 from glports.cpu_reference.particles_quads.inputs import effect_of, effect_params
-from glports.cpu_reference.particles_quads.scenes import LOOKS, Params
+from glports.cpu_reference.particles_quads.scenes import Params
 from glports.cpu_reference.scene import Scene, State
 
 

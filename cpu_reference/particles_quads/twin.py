@@ -8,8 +8,9 @@ import numpy as np
 from glports.cpu_reference.bounded import Branch, Num, mix, num, outcomes
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.particles import twin as particles
+from glports.cpu_reference.particles.look import LOOKS
 from glports.cpu_reference.particles_quads.inputs import effect_of
-from glports.cpu_reference.particles_quads.scenes import LOOKS, Params
+from glports.cpu_reference.particles_quads.scenes import Params
 from glports.cpu_reference.scene import Scene
 
 

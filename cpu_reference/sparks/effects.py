@@ -13,13 +13,14 @@ from glports.cpu_reference.particles.effects import (
     Euler,
     Floor,
     Life,
+    with_slips,
 )
 from glports.cpu_reference.particles.scenes import (
     EFFECTS,
     Choreography,
     Params,
+    article_rate,
     colours,
-    rate,
     require_effect,
 )
 
@@ -31,14 +32,14 @@ def embers(p: Params, t: float, count: int) -> Effect:
     """Blown back and up off the body, to fall and bounce."""
     generators = colours(p), BoxVelocity((-0.1, 0.0, -0.9), (0.1, 0.45, -0.2)), Life(0.15, 1.7)
     updaters = Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0)), Floor(0.0, p.bounce)
-    return Effect([Emitter(rate(p, count), generators)], updaters)
+    return with_slips(Effect([Emitter(article_rate(p, count), generators)], updaters))
 
 
 def uneven(p: Params, t: float, count: int) -> Effect:
     """Two emitters with different generators. No updater sets a colour, so the one given at birth shows."""
     first = Emitter(65 / p.dt, [colours(p), BoxVelocity((-0.3, 0.1, -0.2), (0.2, 0.5, 0.4)), Life(0.3, 0.5)])
     second = Emitter(37 / p.dt, [BoxPosition((0.3, -0.2, 0.1))])  # which the surface overrules
-    return Effect([first, second], [Ageing(), Euler((0.0, p.gravity, 0.0))])
+    return with_slips(Effect([first, second], [Ageing(), Euler((0.0, p.gravity, 0.0))]))
 
 
 OWN: dict[str, Choreography] = {"sparks.embers": embers, "sparks.uneven": uneven}
@@ -70,5 +71,5 @@ class OnSurface(NamedTuple):
 def ending_with(last: object, effect: Effect) -> Effect:
     """With one more generator for each emitter."""
     return effect._replace(
-        emitters=[Emitter(each.rate, [*each.generators, last]) for each in effect.emitters]
+        emitters=[each._replace(generators=[*each.generators, last]) for each in effect.emitters]
     )

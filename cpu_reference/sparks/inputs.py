@@ -10,6 +10,7 @@ from glports.cpu_reference.gltf.animation import duration
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.particles.effects import Effect
+from glports.cpu_reference.particles.inputs import step_of
 from glports.cpu_reference.particles_gpu.inputs import all_at_once
 from glports.cpu_reference.sparks.effects import choreography_of
 from glports.cpu_reference.sparks.params import Params
@@ -31,9 +32,9 @@ def moments_at(rig: Rig, dt: float, tick: int) -> Moments:
 
 
 def effect_for_step(fixed: Rig, p: Params, tick: int) -> Effect:
-    """The effect's clock is advanced before its step."""
-    shared = {name: value for name, value in p._asdict().items() if name in particles.Params._fields}
     choreography = choreography_of(fixed, p.effect)
-    return all_at_once(
-        choreography(particles.Params(**shared), (tick + 1) * p.dt, int(fixed["capacity"]) - 1)
-    )
+    return all_at_once(step_of(choreography, effect_params(p), tick, int(fixed["capacity"]) - 1))
+
+
+def effect_params(p: Params) -> particles.Params:
+    return particles.Params(**{name: getattr(p, name) for name in particles.Params._fields})

@@ -23,7 +23,7 @@ class Params(NamedTuple):
     shadow: Shadow = True
     dt: Annotated[float, About("time step, in seconds", 1e-6, 1.0)] = 1 / 60
     emission: Annotated[float, About("share of the count that an emitter emits each second", least=0.0)] = 1.0
-    gravity: Annotated[float, About("along y; scaled by dt, so -15 acts as -0.25")] = -30.0
+    gravity: Annotated[float, About("along y; the stock effects scale it by dt once more")] = -30.0
     bounce: Annotated[float, About("share of its speed that a spark keeps at the floor", 0.0, 1.0)] = 0.5
     attraction: Annotated[Vec4, About("strength of each of the four attractors")] = (0.4, 0.4, 0.4, 0.4)
     z_scale: Annotated[float, About("for an effect's own use")] = 1.0

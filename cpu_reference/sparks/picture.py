@@ -7,6 +7,8 @@ import numpy as np
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.joins.picture import body_picture
 from glports.cpu_reference.particles import picture as sprites
+from glports.cpu_reference.particles.billboards import with_billboards
+from glports.cpu_reference.particles.look import look_in
 from glports.cpu_reference.particles.scenes import sprite
 from glports.cpu_reference.particles_gpu.inputs import widened
 from glports.cpu_reference.pixels.canvas import DEPTH, Canvas
@@ -29,6 +31,8 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
     least[:] = daylight * (least - FIXED * np.abs(least))
     greatest[:] = daylight * (greatest + FIXED * np.abs(greatest))
 
+    if look := look_in(scene.fixed):
+        return with_billboards(canvas, scene.state, look, camera)
     state = widened(scene.state)
     inputs = state["position"], state["colour"], camera.view, camera.projection
     fragments = points(raster, each(sprites.vertex, len(state["id"]), 9, *inputs))

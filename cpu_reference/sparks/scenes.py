@@ -8,13 +8,14 @@ from glports.cpu_reference.camera import Orbit
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins import body
 from glports.cpu_reference.particles import scenes as particles
+from glports.cpu_reference.particles.look import look_in, with_look
 from glports.cpu_reference.particles_gpu import scenes as particles_gpu
 from glports.cpu_reference.particles_gpu.inputs import narrowed
 from glports.cpu_reference.scene import Recipe, Scene, State, require, require_schema
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 from glports.cpu_reference.sparks.effects import STOCK, OnSurface, choreography_of
-from glports.cpu_reference.sparks.inputs import moments_at
+from glports.cpu_reference.sparks.inputs import effect_params, moments_at
 from glports.cpu_reference.sparks.params import Params
 from glports.cpu_reference.sparks.table import SIDES, areas_so_far, swatches_of
 
@@ -34,7 +35,10 @@ def sparkling(model: Rig, effect: str, params: Params, count: int, seed: int) ->
     }
     points = body.through_the_clip(rig)
     view, sphere = body.framed(np.vstack([points, points - (0, 0, 0.45)]), Orbit(62.0, 12.0, 1.2))
-    return Scene(params, narrowed(particles.empty_state(seed)), {**rig, **fixed, **sphere}, view)
+    scene = Scene(params, narrowed(particles.empty_state(seed)), {**rig, **fixed, **sphere}, view)
+    plain = particles.SCENES.get(effect)  # a user's effect may have a look
+    look = plain and look_in(plain.build(effect_params(params), count, seed).fixed)
+    return with_look(scene, look) if look else scene
 
 
 def embers(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -92,12 +96,12 @@ def surface_for_step(fixed: Rig, p: Params, tick: int) -> OnSurface:
 
 def pool_of(scene: Scene[Params]) -> Scene[particles.Params]:
     """The sparks as a scene of particles_gpu. Its effect is given anew for each step, and not by its name."""
-    return Scene(particles.Params(dt=scene.params.dt), scene.state, scene.fixed, name="fountain")
+    return Scene(particles.Params(dt=scene.params.dt), scene.state, scene.fixed, scene.view)
 
 
 def validate(scene: Scene[Params]) -> None:
     body.validate(scene, *SETTLED)
-    particles_gpu.validate(pool_of(scene))
+    particles_gpu.validate_pool(pool_of(scene))
     fixed = scene.fixed
     count = len(fixed["triangles"])
     table = {

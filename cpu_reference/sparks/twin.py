@@ -6,7 +6,7 @@ from glports.cpu_reference.bounded import Branch, Num, Vec, mix, num, sqrt, tota
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.joins.twin import expect_poses, skinned
 from glports.cpu_reference.particles.twin import Particles, Rows, generate
-from glports.cpu_reference.particles_gpu.twin import expect_of
+from glports.cpu_reference.particles_gpu.twin import expect_of, order
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.sparks.effects import OnSurface, ending_with
 from glports.cpu_reference.sparks.inputs import effect_for_step, moments_at
@@ -67,4 +67,4 @@ def poses(before: Scene[Params], after: State, got: State) -> Expectation:
     return expect_poses(before.fixed, moments_at(before.fixed, before.params.dt, int(after["tick"])).times)
 
 
-BYPRODUCTS = {"poses": poses}
+BYPRODUCTS = {"poses": poses, "order": order}

@@ -75,15 +75,15 @@ def every_sample_shaded() -> Iterator[None]:
         GL.glDisable(GL.GL_SAMPLE_SHADING)
 
 
-def draw_multisampled(port: Port[P], camera: Camera) -> None:
+def draw_multisampled(port: Port[P], camera: Camera, colour_format: int = GL.GL_RGBA8) -> None:
     """The mean of four places in each pixel. Points and lines keep their widths in pixels."""
     destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
-    with target(camera.size, samples=min(SAMPLES, integer(GL.GL_MAX_SAMPLES))), every_sample_shaded():
+    with target(camera.size, colour_format, min(SAMPLES, integer(GL.GL_MAX_SAMPLES))), every_sample_shaded():
         port.draw(camera)
         copy_into(destination, camera.size, camera.size)
 
 
-def draw_supersampled(port: Port[P], camera: Camera) -> None:
+def draw_supersampled(port: Port[P], camera: Camera, colour_format: int = GL.GL_RGBA8) -> None:
     """The ordinary picture at twice the size, with each two by two pixels averaged.
 
     A G-buffer holds one sample a pixel, whatever the framebuffer has, so multisampling would not smooth it.
@@ -93,8 +93,8 @@ def draw_supersampled(port: Port[P], camera: Camera) -> None:
         port.draw(camera)
         return
     destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
-    doubled = Camera(camera.place, (2 * width, 2 * height))
-    with target(doubled.size), lines_doubled(port):
+    doubled = Camera(camera.place, (2 * width, 2 * height), camera.backdrop)
+    with target(doubled.size, colour_format), lines_doubled(port):
         port.draw(doubled)
         copy_into(destination, camera.size, doubled.size)
 
@@ -111,20 +111,28 @@ def lines_doubled(port: Port[Any]) -> Iterator[None]:
         port.params = params
 
 
-def draw_smooth(port: Port[P], camera: Camera) -> None:
-    """Into the bound framebuffer, which must be RGBA8: samples resolve only to their own format."""
+def draw_smooth(port: Port[P], camera: Camera, colour_format: int = GL.GL_RGBA8) -> None:
+    """Into the bound framebuffer, which must have this format: samples resolve only to their own."""
     draw = draw_supersampled if isinstance(port, HasAttachments) else draw_multisampled
-    draw(port, camera)
+    draw(port, camera, colour_format)
 
 
-def screenshot(port: Port[P], camera: Camera, plain: bool = False) -> np.ndarray:
-    """The port's picture as (height, width, RGB) bytes, top row first, with smooth edges unless `plain`."""
+def drawn(port: Port[P], camera: Camera, plain: bool, colour_format: int) -> np.ndarray:
+    """The port's picture as (height, width, RGBA), top row first: bytes for RGBA8, and otherwise floats."""
     width, height = camera.size
-    pixels = np.empty((height, width, 4), np.uint8)
-    with target(camera.size):
+    dtype, kind = (
+        (np.uint8, GL.GL_UNSIGNED_BYTE) if colour_format == GL.GL_RGBA8 else (np.float32, GL.GL_FLOAT)
+    )
+    pixels = np.empty((height, width, 4), dtype)
+    with target(camera.size, colour_format):
         if plain:
             port.draw(camera)
         else:
-            draw_smooth(port, camera)
-        GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
-    return pixels[::-1, :, :3]
+            draw_smooth(port, camera, colour_format)
+        GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, kind, pixels)
+    return pixels[::-1]
+
+
+def screenshot(port: Port[P], camera: Camera, plain: bool = False) -> np.ndarray:
+    """As (height, width, RGB) bytes, with smooth edges unless `plain`."""
+    return drawn(port, camera, plain, GL.GL_RGBA8)[..., :3]

@@ -16,7 +16,7 @@ layout(std430, binding = 0) writeonly buffer Pool { Particle pool[]; };
 uniform uint first_birth, end_birth;
 
 const uint BOX_POSITION = 0u, ROUND_POSITION = 1u, COLOURS = 2u, BOX_VELOCITY = 3u;
-const uint SPHERE_VELOCITY = 4u, VELOCITY_FROM_POSITION = 5u, LIFE = 6u;
+const uint SPHERE_VELOCITY = 4u, VELOCITY_FROM_POSITION = 5u, LIFE = 6u, SIZE = 7u;
 const float PI = 3.14159265;
 
 void main() {
@@ -24,8 +24,14 @@ void main() {
     if (birth >= end_birth || alive + birth >= capacity) {
         return;
     }
-    vec4 white = vec4(1.0);
-    Particle p = Particle(vec3(0.0), born + birth, vec3(0.0), white, white, white, vec4(1.0, 1.0, 0.0, 1.0));
+    Particle p;
+    p.id = born + birth;
+    p.position = p.velocity = vec3(0.0);
+    p.colour = p.start_colour = p.end_colour = vec4(1.0);
+    p.time = vec4(1.0, 1.0, 0.0, 1.0);
+#ifdef HAS_SIZE
+    p.size = vec2(-1.0);  // none
+#endif
 
     // Every invocation follows the same rows, so these branches never part a group.
     for (uint n = first_part; n < end_part; n++) {
@@ -50,9 +56,15 @@ void main() {
             p.velocity = mix(least, greatest, u.xyz);
         } else if (row.kind == SPHERE_VELOCITY) {
             float slowest = row.a.x, fastest = row.b.x;
-            float tilt = mix(-PI, PI, u.x), turn = mix(-PI, PI, u.y);
-            p.velocity = mix(slowest, fastest, u.z)
-                       * vec3(sin(tilt) * cos(turn), sin(tilt) * sin(turn), cos(tilt));
+            // Slices of a sphere that are equally thick have equal areas. So z is even, and the tilt is not.
+            float z = 1.0 - 2.0 * u.x, across = 2.0 * sqrt(u.x * (1.0 - u.x));
+            if (bool(row.c.x)) {  // crowds_poles
+                float tilt = mix(-PI, PI, u.x);
+                z = cos(tilt);
+                across = sin(tilt);
+            }
+            float turn = mix(-PI, PI, u.y);
+            p.velocity = mix(slowest, fastest, u.z) * vec3(across * cos(turn), across * sin(turn), z);
         } else if (row.kind == VELOCITY_FROM_POSITION) {
             vec3 origin = row.a.xyz;
             float least_scale = row.b.x, greatest_scale = row.c.x;
@@ -61,6 +73,10 @@ void main() {
             float shortest = row.a.x, longest = row.b.x;
             float life = mix(shortest, longest, u.x);
             p.time = vec4(life, life, 0.0, 1.0 / life);
+#ifdef HAS_SIZE
+        } else if (row.kind == SIZE) {
+            p.size = vec2(row.a.x, row.b.x);
+#endif
         }
     }
     // `alive` does not change until tally.comp, so each birth knows its slot with no atomic.

@@ -2,12 +2,17 @@
 //
 // In  binding 2: the counters; binding 3: this step's effect, a row for each generator and updater
 
+#include "particles_gpu/options.glsl"
+
 struct Particle {
     vec3 position;
     uint id;  // its number in the order of birth. Its slot changes from step to step
     vec3 velocity;
     vec4 colour, start_colour, end_colour;
     vec4 time;  // life left, full life, age from 0 to 1, 1 / full life
+#ifdef HAS_SIZE
+    vec2 size;  // at birth and at death
+#endif
 };
 
 // A generator or an updater. What a to d mean depends on its kind: they are its fields in

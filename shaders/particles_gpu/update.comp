@@ -17,7 +17,8 @@ layout(std430, binding = 1) writeonly buffer Next { Particle next[]; };
 uniform float dt;
 
 const uint EULER = 0u, FLOOR = 1u, ATTRACTOR = 2u, AGEING = 3u;
-const uint COLOUR_BY_AGE = 4u, COLOUR_BY_POSITION = 5u;  // the one kind left colours by velocity
+const uint COLOUR_BY_AGE = 4u, COLOUR_BY_POSITION = 5u;  // 6 colours by velocity
+const uint DRAG = 7u, WAVE = 8u;
 
 void main() {
     if (gl_GlobalInvocationID.x >= to_update) {
@@ -30,15 +31,29 @@ void main() {
         Part row = parts[n];
         if (row.kind == EULER) {
             vec3 gravity = row.a.xyz;
-            acceleration += dt * gravity;
+            bool scales_twice = bool(row.b.x);
+            acceleration += scales_twice ? dt * gravity : gravity;
             p.velocity += dt * acceleration;
             p.position += dt * p.velocity;
         } else if (row.kind == FLOOR) {
             float height = row.a.x, bounce = row.b.x;
+            bool traps = bool(row.c.x);
             if (p.position.y < height) {
-                acceleration.y = max(acceleration.y, 0.0);
-                p.velocity.y -= (1.0 + bounce) * p.velocity.y;
+                if (traps) {
+                    acceleration.y = max(acceleration.y, 0.0);
+                    p.velocity.y -= (1.0 + bounce) * p.velocity.y;
+                } else {
+                    p.position.y = height;
+                    p.velocity.y *= p.velocity.y < 0.0 ? -bounce : 1.0;
+                }
             }
+        } else if (row.kind == DRAG) {
+            float rate = row.a.x;
+            p.velocity *= exp(-rate * dt);
+        } else if (row.kind == WAVE) {  // a Turbulence is a dozen of these
+            vec3 wave_vector = row.a.xyz, velocity = row.c.xyz;
+            float phase = row.b.x;
+            p.position += dt * velocity * cos(dot(wave_vector, p.position) + phase);
         } else if (row.kind == ATTRACTOR) {
             vec3 centre = row.a.xyz;
             float strength = row.a.w;

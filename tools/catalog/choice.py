@@ -15,7 +15,8 @@ from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.document import Textures
 from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
 from glports.cpu_reference.parameters import Parameters, with_values
-from glports.cpu_reference.scene import Recipe, Scene, require, require_view
+from glports.cpu_reference.particles.look import arrays_of, look_in
+from glports.cpu_reference.scene import Recipe, Scene, State, require, require_view
 from glports.tools.catalog.entry import Entry
 from glports.tools.system.terminal import say_once
 
@@ -91,12 +92,20 @@ class Choice:
         params = with_values(recipe.params, values)
         scene = replace(recipe.build(params, self.count or count or recipe.count, self.seed or 0), name=name)
         if self.atlas:
-            require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads does")
-            scene = replace(scene, fixed={**scene.fixed, "atlas": read_image(self.atlas)})
+            scene = replace(scene, fixed={**scene.fixed, **atlas_for(entry, scene, self.atlas)})
         if self.camera:
             scene = replace(scene, view=seen_from(scene.view, self.camera))
         entry.reference.validate(scene)
         return scene
+
+
+def atlas_for(entry: Entry, scene: Scene[Parameters], path: Path) -> State:
+    """The image takes the place of the scene's own. As a sprite, it is one tile."""
+    look = look_in(scene.fixed)
+    if look and (look.sprite is not None or "atlas" not in scene.fixed):
+        return arrays_of(look._replace(sprite=read_image(path), tiles=(1, 1)))
+    require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads and smoke do")
+    return {"atlas": read_image(path)}
 
 
 def open_model(

@@ -13,7 +13,8 @@ from glports.cpu_reference.particles.scenes import EFFECTS, MOST, SCENES, Choreo
 from glports.cpu_reference.particles_gpu.scenes import on_gpu
 from glports.cpu_reference.particles_quads.scenes import with_quads
 from glports.cpu_reference.scene import Recipe, View, require, require_view
-from glports.cpu_reference.sparks.scenes import with_effect
+from glports.cpu_reference.smoke import scenes as smoke
+from glports.cpu_reference.sparks import scenes as sparks
 from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.entry import Entry
 from glports.tools.catalog.loading import run_file
@@ -24,12 +25,17 @@ RECIPE_OF: dict[str, Callable[[str], Recipe[Any]]] = {
     "particles": lambda name: SCENES[name],
     "particles_gpu": lambda name: on_gpu(SCENES[name]),
     "particles_quads": lambda name: with_quads(name, SCENES[name].count),
-    "sparks": with_effect,
+    "smoke": smoke.with_effect,
+    "sparks": sparks.with_effect,
 }
 
 
 def takes_effects(entry: Entry) -> bool:
     return entry.reference_name in RECIPE_OF
+
+
+class Blamed(CannotRun):
+    """A mistake in a file of effects, whose message already says where it is."""
 
 
 class EffectFile:
@@ -53,7 +59,9 @@ class EffectFile:
         for entry, reference in self.references.items():
             own = {name: RECIPE_OF[entry.reference_name](name) for name in names}
             stock = reference.scenes if self.keeps_stock else {}
-            entry.reference = replace(reference, scenes={**own, **stock})
+            entry.reference = replace(
+                reference, scenes=own | {name: each for name, each in stock.items() if name not in own}
+            )
 
     def run(self) -> list[str]:
         """Returns the names of its effects, each of which has been tried once."""
@@ -70,6 +78,10 @@ class EffectFile:
             with self.blamed(name):
                 recipe = SCENES[name] = sound_recipe(SCENES[name])
             EFFECTS[name](recipe.params, recipe.params.dt, recipe.count)
+            with self.blamed(name):
+                view = recipe.build(recipe.params, recipe.count, 0).view
+                require(isinstance(view, View), "view must be a View")
+                require_view(view)
         return names
 
     def guarded(self, name: str, function: Choreography) -> Choreography:
@@ -88,11 +100,13 @@ class EffectFile:
     def blamed(self, name: str = "") -> Iterator[None]:
         try:
             yield
+        except Blamed:
+            raise
         except (Exception, SystemExit) as error:
             whole = f"{self.path}: {name}: " if name else f"{self.path}: "
             place = place_in_port(error, only=str(self.path)) or whole
             what = str(error) if isinstance(error, CannotRun) else in_one_line(error)
-            raise CannotRun(place + what) from error
+            raise Blamed(place + what) from error
 
     def close(self) -> None:
         register(*self.stock)
@@ -107,9 +121,6 @@ def sound_recipe(recipe: Recipe[Params]) -> Recipe[Params]:
         number = vars(recipe)[name]
         require(isinstance(number, int) and number > 0, f"{name} must be a whole number, 1 or more")
     require(recipe.count <= MOST, f"count is past the limit of {MOST:,}")
-    view = recipe.build(recipe.params, 1, 0).view
-    require(isinstance(view, View), "view must be a View")
-    require_view(view)
     # This also makes a float of `gravity=-9`, which would else be taken for a whole-number parameter.
     return replace(recipe, params=with_values(Params(), recipe.params._asdict()))
 

@@ -42,6 +42,10 @@ class Case:
     def scene_label(self) -> str:
         return f"{self.scene.name}, large" if self.is_large else self.scene.name
 
+    @property
+    def lags(self) -> bool:
+        return self.entry.variant(self.variant).lags and not self.entry.twin.is_drawn_alike(self.scene)
+
     def at(self, state: State) -> Scene[Parameters]:
         return replace(self.scene, state=state)
 
@@ -61,7 +65,7 @@ class Case:
         variant = self.entry.variant(self.variant)
         twin = self.entry.twin
         picture = choose("picture", variant.picture, twin.other_pictures) if variant.picture else twin.picture
-        return picture(self.at(before if variant.lags else after), camera, raster)
+        return picture(self.at(before if self.lags else after), camera, raster)
 
     def build(self, shaders: "ShaderSet") -> "Port[Parameters]":
         return self.entry.variant(self.variant).build(self.scene, shaders)
@@ -103,7 +107,7 @@ class Remembering(Case):
         return self.recall(
             lambda: Case.picture(self, before, after, camera, raster),
             question,
-            before if variant.lags else after,
+            before if self.lags else after,
         )
 
 

@@ -8,7 +8,18 @@ from typing import Any, NoReturn
 
 from glports.cpu_reference.files.names import printable
 from glports.tools.cli.model_flags import add_list_flags, add_model_flags, add_pose_flags
-from glports.tools.cli.values import assignment, file, finite, invocation, names, path, pixel, size, whole
+from glports.tools.cli.values import (
+    assignment,
+    file,
+    film,
+    finite,
+    invocation,
+    names,
+    path,
+    pixel,
+    size,
+    whole,
+)
 
 A_PORT = "a name from `glports list`, or the path of a port's .py file"
 
@@ -40,7 +51,7 @@ def add_scene_flags(command: ArgumentParser) -> Callable[..., Any]:
     add("--seed", type=whole(0, 2**32 - 1), metavar="N")
     add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
     add_model_flags(add)
-    add("--atlas", type=path, metavar="IMAGE", help="the tiles of particles_quads; see its columns and rows")
+    add("--atlas", type=path, metavar="IMAGE", help="the tiles of particles_quads, or the sprite of smoke")
     add("--effect", type=path, metavar="FILE.py", help="your own @effect functions, for a particle port")
     add("--load", type=path, metavar="F.npz", help="start from a saved state")
     add(
@@ -66,12 +77,9 @@ def add_stepping_flags(command: ArgumentParser) -> Callable[..., Any]:
 
 def add_run_flags(command: ArgumentParser) -> None:
     add = add_stepping_flags(command)
-    add(
-        "--record",
-        type=file(".gif", ".webp", ".mp4"),
-        metavar="F.gif|.webp|.mp4",
-        help="the run, at its true speed",
-    )
+    what = "the run, at its true speed; or with a name such as f%%04d.png, a file for each frame"
+    add("--record", type=film, metavar="F.gif|.webp|.mp4|.png", help=what)
+    add("--transparent", action="store_true", help="give the screenshot and the frames an alpha")
     add("--attachments", type=file(".npz"), metavar="F.npz", help="the last G-buffer, as float arrays")
 
 

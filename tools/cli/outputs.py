@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files.output import require_writable
+from glports.cpu_reference.files.sequences import frame_of, is_frame_of
 
 FILES = ("save", "screenshot", "record", "attachments", "report", "out")
 FOLDERS = ("pictures", "plots")
@@ -17,6 +18,10 @@ def try_outputs(flags: Namespace) -> None:
             continue
         if (other := taken.setdefault(os.path.realpath(path), flag)) != flag:
             raise CannotRun(f"--{other} and --{flag} both name {path}; one would be lost")
+        if flag == "record" and path.suffix.lower() == ".png":
+            if flags.screenshot and is_frame_of(path, flags.screenshot):
+                raise CannotRun(f"--screenshot and --record both name {flags.screenshot}; one would be lost")
+            path = frame_of(path, 1)
         try:
             require_writable(path / "any.png" if flag in FOLDERS else path)
         except CannotRun as error:

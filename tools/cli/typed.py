@@ -13,6 +13,7 @@ GL_FLAGS = (
     "screenshot",
     "pictures",
     "record",
+    "transparent",
     "attachments",
     "device",
     "require_gpu",

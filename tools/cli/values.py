@@ -7,6 +7,8 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
 
+from glports.cpu_reference.files.sequences import FRAME_NUMBER
+
 MOST_PIXELS = 1 << 27  # in one picture
 
 
@@ -63,6 +65,16 @@ def file(*suffixes: str) -> Callable[[str], Path]:
         return path(text)
 
     return parse
+
+
+def film(text: str) -> Path:
+    """For `--record`. A PNG's name says where each frame's number goes."""
+    named = file(".gif", ".webp", ".mp4", ".png")(text)
+    if named.suffix.lower() == ".png" and len(FRAME_NUMBER.findall(named.name)) != 1:
+        raise ArgumentTypeError(
+            f"a PNG's name takes one %d or %04d for the frame's number, as in f%04d.png, not {text!r}"
+        )
+    return named
 
 
 def invocation(text: str) -> tuple[int, ...]:

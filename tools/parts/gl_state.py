@@ -166,6 +166,11 @@ def mesh_bindings() -> list[Setting]:
     ]
 
 
+def no_unpack_buffer() -> Setting:
+    """With one bound, glTexImage2D would take its pixels from there."""
+    return default(GL.GL_PIXEL_UNPACK_BUFFER_BINDING, partial(GL.glBindBuffer, GL.GL_PIXEL_UNPACK_BUFFER), 0)
+
+
 def making_state() -> list[Setting]:
     """What else matters while a part is being made."""
     layout = {
@@ -178,7 +183,7 @@ def making_state() -> list[Setting]:
     return [
         *mesh_bindings(),
         buffer_binding(GL.GL_COPY_WRITE_BUFFER, GL.GL_COPY_WRITE_BUFFER_BINDING),
-        default(GL.GL_PIXEL_UNPACK_BUFFER_BINDING, partial(GL.glBindBuffer, GL.GL_PIXEL_UNPACK_BUFFER), 0),
+        no_unpack_buffer(),
         *(default(name, partial(GL.glPixelStorei, name), wanted) for name, wanted in layout.items()),
     ]
 
@@ -242,25 +247,21 @@ def draw_state(version: tuple[int, int]) -> list[Setting]:
         GL.GL_FRAMEBUFFER_SRGB,  # the shaders encode their own colours
         *(GL.GL_CLIP_DISTANCE0 + n for n in range(CLIP_DISTANCES)),
     ]
-    on = [GL.GL_MULTISAMPLE]
     if raw_integer(GL.GL_CONTEXT_PROFILE_MASK) & GL.GL_CONTEXT_COMPATIBILITY_PROFILE_BIT:
-        off += [GL.GL_ALPHA_TEST, GL.GL_POINT_SMOOTH, GL.GL_POLYGON_STIPPLE]
-        on.append(GL.GL_POINT_SPRITE)  # or there is no gl_PointCoord
-    origin = GL.GL_POINT_SPRITE_COORD_ORIGIN
+        off += [GL.GL_ALPHA_TEST, GL.GL_POLYGON_STIPPLE]
     return [
         *mesh_bindings(),
         *map(sampler_binding, TEXTURE_UNITS),
         *map(switch, off),
-        *(switch(name, wanted=True) for name in on),
+        switch(GL.GL_MULTISAMPLE, wanted=True),
         switch(GL.GL_SCISSOR_TEST, index=0 if version >= (4, 1) else None),  # each viewport has its own
-        switch(GL.GL_DEPTH_TEST, wanted=True),
+        switch(GL.GL_DEPTH_TEST, wanted=True, is_changed=True),
         switch(GL.GL_CULL_FACE, is_changed=True),
-        switch(GL.GL_PROGRAM_POINT_SIZE, is_changed=True),
         number(GL.GL_DEPTH_FUNC, GL.glDepthFunc),
         number(GL.GL_DEPTH_WRITEMASK, GL.glDepthMask, GL.GL_TRUE),
         number(GL.GL_CULL_FACE_MODE, GL.glCullFace, GL.GL_BACK),
         number(GL.GL_FRONT_FACE, GL.glFrontFace, GL.GL_CCW),
-        default(origin, partial(GL.glPointParameteri, origin), GL.GL_UPPER_LEFT),
+        no_unpack_buffer(),  # the particles' layer grows with the viewport
         *polygon_mode(),
         *blend_state(version),
     ]

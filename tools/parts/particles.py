@@ -1,12 +1,12 @@
-"""`Particles`: the passes of ports/particles_gpu.py, in another program."""
+"""`Particles`: the passes of ports/smoke.py, in another program."""
 
-import math
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from OpenGL import GL
 
-from glports.cpu_reference.errors import choose
+from glports.cpu_reference.particles.births import births_in_step, fractions_after
 from glports.cpu_reference.particles.effects import (
     Attractors,
     ColourByPosition,
@@ -14,45 +14,58 @@ from glports.cpu_reference.particles.effects import (
     Effect,
     Euler,
     Life,
+    parts_of,
 )
+from glports.cpu_reference.particles.inputs import lowered
+from glports.cpu_reference.particles.look import chosen_look, with_look
 from glports.cpu_reference.particles.scenes import Params, empty_state
 from glports.cpu_reference.particles_gpu.inputs import all_at_once, narrowed
 from glports.cpu_reference.particles_gpu.scenes import MOST
 from glports.cpu_reference.scene import Scene, State, require
-from glports.ports.particles_gpu import GENERATORS, PARTICLE, PORT, UPDATERS, GpuParticles, table_of
-from glports.tools.parts.arguments import Matrices, numbers, seed_of, whole_number
+from glports.ports.particles_gpu import GENERATORS, SIZED_PARTICLE, UPDATERS, GpuParticles, table_of
+from glports.ports.shared.billboards import STAGES, UNIFORMS, Billboards
+from glports.ports.smoke import PORT, CpuParticles
+from glports.ports.support.programs import locations
+from glports.tools.parts.arguments import Matrices, seed_of, whole_number
 from glports.tools.parts.part import STEP, Part
 
-if TYPE_CHECKING:
-    from glports.tools.parts.simulated import SimulatedParticles
-
-BLENDS = {"add": "each particle adds its light to the picture"}
 SHORTEST_LIFE = 1e-30  # seconds. A particle holds its reciprocal in float32
-ROUNDING = 1e-9  # of a particle. Sixty steps of half a particle must come to thirty
+SHADOW = Path(__file__).with_name("particle_shadow.frag")
 
 
 class Particles(Part):
     """Up to `capacity` particles, which an effect gives birth to and moves."""
 
-    dtype = PARTICLE
+    dtype = SIZED_PARTICLE
 
-    def __init__(self, effect: Effect, capacity: int, blend: str = "add", *, seed: int = 0) -> None:
+    def __init__(
+        self,
+        effect: Effect,
+        capacity: int,
+        blend: str = "add",
+        *,
+        sprite: Any = None,
+        tiles: tuple[int, int] = (1, 1),
+        spin: float = 0.0,
+        softness: float = 0.5,
+        seed: int = 0,
+    ) -> None:
         self._capacity = whole_number("capacity", capacity, 1, MOST)
-        choose("blend", str(blend), BLENDS)
+        look = chosen_look(blend, sprite, tiles, spin, softness)
         self._adopt(effect)
-        self._owed: dict[int, float] = {}  # the fraction of a birth that each emitter carries over
+        self._fractions: list[float] = []  # of a birth, which each emitter carries over
         self._burst = 0
         slots = np.array(self._capacity + 1, np.int64)  # the article's last slot is never used
-        self._scene = Scene(Params(dt=STEP), narrowed(empty_state(seed_of(seed))), {"capacity": slots})
+        empty = Scene(Params(dt=STEP), narrowed(empty_state(seed_of(seed))), {"capacity": slots})
+        self._scene = with_look(empty, look)
 
         with self._making(PORT) as shaders:
-            self._system: GpuParticles | SimulatedParticles
-            if self._has_compute:
-                self._system = self._own(GpuParticles(self._scene, shaders))
-            else:
-                from glports.tools.parts import simulated  # numba is slow to load
-
-                self._system = self._own(simulated.SimulatedParticles(self._scene, shaders))
+            system = GpuParticles if self._has_compute else CpuParticles
+            self._system = self._own(system(self._scene, shaders))
+            shaders.overrides[SHADOW.name] = SHADOW
+            self._shadow = shaders.program(*STAGES, SHADOW.name)
+            self._objects.callback(GL.glDeleteProgram, self._shadow)
+            self._shadow_at = locations(self._shadow, *UNIFORMS)
 
     @property
     def effect(self) -> Effect:
@@ -69,12 +82,13 @@ class Particles(Part):
 
         require(isinstance(effect, Effect), f"effect must be an effects.Effect, not {effect!r}")
         require_sound(effect)
-        running = in_seconds(all_at_once(effect))
+        running = all_at_once(effect)
         require_finite_results(running)
         require_attractors_act(running)
         # This refuses a piece that has no code on the GPU, and so a program acts alike on every driver.
-        table_of([each for emitter in running.emitters for each in emitter.generators], GENERATORS)
-        table_of(running.updaters, UPDATERS)
+        a_step = lowered(running, [0] * len(running.emitters), 0, STEP, 0)
+        table_of([each for emitter in a_step.emitters for each in emitter.generators], GENERATORS)
+        table_of(a_step.updaters, UPDATERS)
         self._effect, self._running = effect, running
 
     def burst(self, count: int) -> None:
@@ -91,19 +105,21 @@ class Particles(Part):
             self._system.run(self._last_step)
 
     def _next_step(self) -> Effect:
-        """The article's emitters lose any fraction of a particle. So each is given a whole number."""
-        emitters = []
-        for n, emitter in enumerate(self._running.emitters):
-            owed = self._owed.get(n, 0.0) + min(STEP * float(emitter.rate), self._capacity)
-            births = max(math.ceil(owed - ROUNDING), 0)
-            self._owed[n] = owed - births
-            births, self._burst = min(births + self._burst, self._capacity), 0
-            emitters.append(emitter._replace(rate=(births + 0.5) / STEP))
-        return self._running._replace(emitters=emitters)
+        effect, tick = self._running, self._system.tick
+        births = births_in_step(effect, self._fractions, tick, STEP)
+        self._fractions = fractions_after(effect, self._fractions, STEP)
+        if births:
+            births[0], self._burst = births[0] + self._burst, 0
+        return lowered(effect, births, tick, STEP, self._capacity)
 
     def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None:
-        GL.glDepthMask(is_shadow)  # what is solid hides the particles, but none of them hides another
-        self._system.draw_sprites(matrices)
+        system = self._system
+        if not is_shadow:
+            system.draw_sprites(matrices)
+            return
+        assert isinstance(system.sprites, Billboards)
+        system.sprites.use(self._shadow, self._shadow_at, system.current, matrices)
+        system.draw_unsorted()
 
     def _read(self) -> State:
         return self._system.read()
@@ -112,25 +128,14 @@ class Particles(Part):
         return self._system.current
 
 
-def in_seconds(effect: Effect) -> Effect:
-    """The article's Euler scales gravity by the time step once too often. This makes it an acceleration."""
-    updaters = [
-        Euler(tuple((np.array(each.gravity, float) / STEP).tolist())) if isinstance(each, Euler) else each
-        for each in effect.updaters
-    ]
-    return effect._replace(updaters=updaters)
-
-
 def require_finite_results(effect: Effect) -> None:
     """Refuse the numbers that a step would divide by zero for, or that overflow float32."""
-    for piece in (*(each for emitter in effect.emitters for each in emitter.generators), *effect.updaters):
+    for piece in parts_of(effect):
         if isinstance(piece, Life):
             require(min(piece) >= SHORTEST_LIFE, f"a life must be more than 0 seconds, and this is {piece}")
         elif isinstance(piece, ColourByPosition | ColourByVelocity):
             least, greatest = np.array(piece, np.float32)
             require((least != greatest).all(), f"the corners of {piece} must differ in x, in y and in z")
-        elif isinstance(piece, Euler):
-            numbers("gravity", piece.gravity, 3)
 
 
 def require_attractors_act(effect: Effect) -> None:

@@ -12,15 +12,11 @@ from OpenGL import GL
 
 from glports.cpu_reference.boids_grid import simulator as boids
 from glports.cpu_reference.gltf.rig import Rig, completed
-from glports.cpu_reference.particles.effects import Effect
-from glports.cpu_reference.particles_gpu import simulator as particles
-from glports.cpu_reference.particles_gpu.inputs import WIDTHS
 from glports.cpu_reference.records import offset_of, pack, unpack
-from glports.cpu_reference.scene import Scene, State, ticks
+from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.skinning_compute import simulator as skinning
 from glports.cpu_reference.skinning_compute.inputs import Batch, Pose
 from glports.ports.boids_grid import BOID
-from glports.ports.particles_gpu import PARTICLE, HasMatrices, SpritePass
 from glports.ports.skinning_compute import SKINNED, DisplayPass
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
@@ -55,36 +51,6 @@ class SimulatedFlock:
 
     def close(self) -> None:
         GL.glDeleteBuffers(1, [self.flock])
-
-
-class SimulatedParticles:
-    """For `GpuParticles`. It starts empty."""
-
-    def __init__(self, scene: Scene[Any], shaders: ShaderSet) -> None:
-        self.system = particles.Simulator(scene).system
-        self.sprites = SpritePass(shaders)
-        self.current = stream_buffer(self.system.capacity * PARTICLE.itemsize)
-
-    def run(self, effect: Effect) -> None:
-        self.system.run(effect)
-        living = self.system.living
-        fields = {name: getattr(living, name)[:, :width] for name, width in WIDTHS.items()}
-        upload(self.current, pack(PARTICLE, fields | {"id": living.id}))
-
-    def draw_sprites(self, camera: HasMatrices) -> None:
-        self.sprites.use(self.current, camera)
-        GL.glDrawArrays(GL.GL_POINTS, 0, self.system.alive)
-
-    def read(self) -> State:
-        system = self.system
-        living = read_buffer(self.current, PARTICLE, system.alive)
-        counters = {"born": system.born % 2**32, "seed": system.seed}
-        state = unpack(living.take(living["id"].argsort())) | {"tick": ticks(system.tick)}
-        return state | {name: np.array(value, np.uint32) for name, value in counters.items()}
-
-    def close(self) -> None:
-        GL.glDeleteBuffers(1, [self.current])
-        self.sprites.close()
 
 
 class SimulatedSkin:

@@ -21,6 +21,7 @@ from glports.tools.catalog import Entry
 from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.overrides import require_loaded
 from glports.tools.check.cases import Checked
+from glports.tools.run.matte import picture_of
 from glports.tools.run.options import RunOptions
 from glports.tools.run.outputs import Outputs
 from glports.tools.run.pictures import SIZE, save_picture
@@ -69,7 +70,7 @@ def finish(
             statefile.save(options.save, entry.reference_name, last)
     if options.screenshot:
         with outputs.apart(), gl_errors():
-            save_picture(options.screenshot, screenshot(port, camera, plain))
+            save_picture(options.screenshot, picture_of(port, camera, plain, options.transparent))
     if options.attachments and isinstance(port, HasAttachments):
         with outputs.apart(), gl_errors():
             screenshot(port, camera, plain=True)  # or the G-buffer would be twice the size
@@ -98,13 +99,13 @@ def run_headless(entry: Entry, choice: Choice, options: RunOptions) -> None:
         camera = Camera(scene.view, size)
         if steps > 1 and (options.screenshot or options.record or options.attachments):
             # A size that the device cannot draw is found before a long run.
-            screenshot(port, camera, choice.plain)
+            picture_of(port, camera, choice.plain, options.transparent)
         with outputs.apart(), recording(options.record, size) as film:
             if film and steps > every * film.most:
                 raise CannotRun(f"at this size the limit is {film.most:,} frames; an .mp4 has none")
             for step in advance(port, steps, f"{entry.name} ({variant}, {name}) on {driver.renderer}"):
                 if film and ((step + 1) % every == 0 or step + 1 == steps):
-                    film.add(screenshot(port, camera, choice.plain))
+                    film.add(picture_of(port, camera, choice.plain, options.transparent))
             finish(entry, port, scene, camera, choice.plain, options, outputs)
     outputs.require_all()
 

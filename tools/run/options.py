@@ -22,4 +22,5 @@ class RunOptions:
     screenshot: Path | None = None
     attachments: Path | None = None
     record: Path | None = None
+    transparent: bool = False
     save: Path | None = None

@@ -1,4 +1,4 @@
-"""`--record`: frames to a GIF, a WebP or an MP4, which plays at the speed of the window."""
+"""`--record`: frames to numbered PNGs, or to a GIF, a WebP or an MP4 that plays at the window's speed."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,14 +10,17 @@ import numpy as np
 from PIL import Image
 
 from glports.cpu_reference.camera import Size
+from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files.output import whole_file
+from glports.cpu_reference.files.sequences import frame_of
 from glports.cpu_reference.scene import require
-from glports.tools.system.terminal import progress
+from glports.tools.run.pictures import save_picture
+from glports.tools.system.terminal import progress, say
 
 RATE = 60  # frames a second, in the window and in a recording
 GIF_RATE = 50  # the fastest that a GIF can be played at: players slow down one that asks for more
 MOST_PIXELS = 1 << 29  # in all the frames of a GIF or a WebP, which Pillow holds in memory
-MOST_SIDE = {"GIF": 65_535, "WEBP": 16_383, "MP4": 16_384}  # each format's own limit
+MOST_SIDE = {"GIF": 65_535, "WEBP": 16_383, "MP4": 16_384, "PNG": 2**31 - 1}  # each format's own limit
 
 
 class Animation:
@@ -99,6 +102,34 @@ class Video:
             self.failure = self.failure or error
 
 
+class Frames:
+    """A PNG for each frame, numbered from 1. If one cannot be written, the run goes on without the rest."""
+
+    full = False
+    most = 2**62
+
+    def __init__(self, pattern: Path) -> None:
+        self.pattern = pattern
+        self.written = 0
+        self.failure: CannotRun | None = None
+
+    def add(self, pixels: np.ndarray) -> None:
+        if self.failure:
+            return
+        try:
+            save_picture(frame_of(self.pattern, self.written + 1), pixels)
+            self.written += 1
+        except CannotRun as error:
+            self.failure = error
+
+    def finish(self) -> None:
+        if self.failure:
+            raise CannotRun(f"{self.failure}; the {self.written:,} frames before it are whole")
+        require(self.written, "there is no frame to record; --steps must be 1 or more")
+        if (following := frame_of(self.pattern, self.written + 1)).exists():
+            say(f"{following} and any after it are left from before, and are no part of this run")
+
+
 def require_recordable(path: Path, size: Size) -> None:
     kind = path.suffix[1:].upper()
     require(
@@ -114,13 +145,17 @@ def require_recordable(path: Path, size: Size) -> None:
 @contextmanager
 def recording(
     path: Path | None, size: Size, rate: int = RATE, quality: int = 80
-) -> Iterator[Animation | Video | None]:
-    """The file appears only if the block ends well."""
+) -> Iterator[Animation | Video | Frames | None]:
+    """A film appears only if the block ends well. Each file of a sequence appears as it is made."""
     if path is None:
         yield None
         return
     require_recordable(path, size)
     kind = path.suffix[1:].upper()
+    if kind == "PNG":
+        yield (frames := Frames(path))
+        frames.finish()
+        return
     with whole_file(path) as stream:
         if kind == "MP4":
             with closing(Video(stream, size, rate)) as video:

@@ -36,6 +36,14 @@ def run_on_gpu(entry: Entry, choice: Choice, effects: EffectFile | None, flags: 
         entry.spec.has_attachments or not flags.attachments,
         f"{entry.name} has no --attachments; skinning_deferred has",
     )
+    if flags.transparent:
+        pictures = [path for path in (flags.screenshot, flags.record) if path]
+        require(pictures, "--transparent is for --screenshot and --record, and there is neither")
+        for path in pictures:
+            require(
+                path.suffix.lower() in (".png", ".webp"),
+                f"--transparent: a {path.suffix} cannot hold a smooth alpha; use .png, or .webp to record",
+            )
     options = RunOptions(
         variant=flags.variant,
         overrides=overrides_of(flags.shader, [entry]),
@@ -46,6 +54,7 @@ def run_on_gpu(entry: Entry, choice: Choice, effects: EffectFile | None, flags: 
         screenshot=flags.screenshot,
         attachments=flags.attachments,
         record=flags.record,
+        transparent=flags.transparent,
         save=flags.save,
     )
     if flags.headless or flags.hidden_window:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from glports.cpu_reference.parameters import with_values
 from glports.ports.support.context import window
 from glports.ports.support.driver import current_driver
-from glports.ports.support.target import screenshot
 from glports.tools.catalog import Entry
 from glports.tools.catalog.choice import Choice
 from glports.tools.run.headless import finish
+from glports.tools.run.matte import picture_of
 from glports.tools.run.options import RunOptions
 from glports.tools.run.outputs import Outputs
 from glports.tools.run.pictures import SIZE
@@ -48,7 +48,8 @@ def run_in_window(entry: Entry, choice: Choice, options: RunOptions) -> None:
                     player.done = True
                     say(f"{options.record} has reached its limit of {film.most:,} frames")
                 elif film:  # at the first size, and with no panel
-                    film.add(screenshot(session.port, replace(player.camera, size=size), choice.plain))
+                    camera = replace(player.camera, size=size)
+                    film.add(picture_of(session.port, camera, choice.plain, options.transparent))
 
             player.play(math.inf if options.steps is None else options.steps, shoot)
             finish(entry, session.port, session.scene, player.camera, choice.plain, options, outputs)

@@ -10,6 +10,7 @@ from typing import Any
 
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.parameters import Parameters, describe, with_values
+from glports.cpu_reference.particles.look import arrays_of, look_in
 from glports.cpu_reference.scene import Scene, whole_step
 from glports.ports.support.driver import Driver
 from glports.ports.support.protocol import Port, Refreshes
@@ -19,6 +20,7 @@ from glports.tools.catalog.choice import Choice
 from glports.tools.catalog.effects import EffectFile
 from glports.tools.catalog.overrides import require_loaded
 from glports.tools.check.cases import Case, Checked
+from glports.tools.check.lockstep import difference
 from glports.tools.run.headless import software_count
 from glports.tools.sanitizer import deleted_on_failure
 
@@ -148,6 +150,7 @@ class Session:
         before = self.entry.recipes.get(name)
         self.effects.load()
         if not before:  # the scene is a model's, and finds its effect by name in every step
+            self.take_new_look(name)
             return True
         if not self.choice.load:
             self.recipes = self.entry.recipes
@@ -158,11 +161,22 @@ class Session:
             return True
         if now.count != before.count and not (self.choice.count or self.choice.load):
             self.restart(replace(self.made(name), params=self.port.params))
+        self.take_new_look(name)
         # What was edited in @effect(Params(...)) takes effect. What was changed in the window stays.
         for parameter, value in now.params._asdict().items():
             if value != before.params._asdict()[parameter]:
                 self.set(parameter, value)
         return True
+
+    def take_new_look(self, name: str) -> None:
+        """A blend or a sprite is set when a pool is made, so a new one starts the scene anew."""
+        if not self.choice.load:
+            scene = replace(self.made(name), params=self.port.params)
+            new, old = (
+                arrays_of(look) if (look := look_in(each.fixed)) else {} for each in (scene, self.scene)
+            )
+            if difference(old, new):
+                self.restart(scene)
 
     def set(self, name: str, value: Any) -> None:
         self.vetted(lambda: setattr(self.port, "params", with_values(self.port.params, {name: value})))

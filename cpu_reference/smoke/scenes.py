@@ -1,0 +1,121 @@
+"""Each effect with its look, its stage and its camera. A state is that of particles_gpu, with sizes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from glports.cpu_reference.particles import scenes as particles
+from glports.cpu_reference.particles.look import Look, look_in, with_look
+from glports.cpu_reference.particles.scenes import Params
+from glports.cpu_reference.particles_gpu.inputs import narrowed
+from glports.cpu_reference.particles_gpu.scenes import validate_pool
+from glports.cpu_reference.scene import Recipe, Scene, State, Vec3, View, require, require_schema
+from glports.cpu_reference.smoke import props
+from glports.cpu_reference.smoke.effects import OWN, choreography_of
+
+Build = Callable[[Params, int, int], Scene[Params]]
+
+
+def staging(effect: str, stage: props.Stage, background: Vec3, flicker: float = 0.0) -> State:
+    return {
+        "effect": np.array(bytearray(effect.encode()), np.uint8),
+        "stage_position": stage.position,
+        "stage_colour": stage.colour,
+        "background": np.array((*background, 1.0), np.float32),
+        "flicker": np.array(flicker, np.float32),
+    }
+
+
+def staged(
+    effect: str,
+    look: Callable[[], Look],
+    view: View,
+    stage: Callable[[], props.Stage],
+    background: Vec3,
+    flicker: float = 0.0,
+) -> Build:
+    def build(params: Params, count: int, seed: int) -> Scene[Params]:
+        capacity = np.array(count + 1, np.int64)  # as in particles_gpu, the last slot is never used
+        fixed = {"capacity": capacity, **staging(f"smoke.{effect}", stage(), background, flicker)}
+        return with_look(Scene(params, narrowed(particles.empty_state(seed)), fixed, view), look())
+
+    build.__doc__ = OWN[f"smoke.{effect}"].__doc__
+    return build
+
+
+def puffs() -> Look:
+    return Look("alpha", props.puffs(), tiles=(2, 2), spin=1.2)
+
+
+def swatches(blend: str, spin: float) -> Recipe[Params]:
+    def look() -> Look:
+        return Look(blend, props.gentle_ramps(), (3, 2), spin, softness=0.8)
+
+    params = Params(dt=0.05, emission=2.3, gravity=-3.0, bounce=0.6, start_colour_min=(0.1, 0.2, 0.3, 0.6))
+    return Recipe(staged("swatches", look, CLOSE, props.ramp, (0.3, 0.2, 0.1), 0.3), params, 36, None, 7, 7)
+
+
+CLOSE = View(eye=(0.5, 0.6, 1.9), target=(0.05, 0.1, -0.03), near=0.7, far=4.0)
+BY_THE_FIRE = View(eye=(0.5, 1.35, 3.3), target=(0.1, 1.0, 0.0), far=50.0)
+FROM_A_HILL = View(eye=(0.0, 22.0, 135.0), target=(0.0, 50.0, 0.0), near=5.0)
+AT_A_DISTANCE = View(eye=(2.0, 2.6, 15.0), target=(0.3, 3.9, 0.0), near=0.5, far=300.0)
+SCENES = {
+    "campfire": Recipe(
+        staged("campfire", puffs, BY_THE_FIRE, props.hearth, (0.02, 0.028, 0.06), flicker=0.1),
+        Params(emission=0.6, gravity=0.75),
+        count=1_200,
+        check_count=200,
+        check_steps=12,
+        show_steps=250,
+    ),
+    "fireworks": Recipe(
+        staged("fireworks", Look, FROM_A_HILL, props.hills, (0.02, 0.025, 0.07)),
+        Params(emission=0.45, gravity=-9.8),
+        count=12_000,
+        check_count=400,
+        check_steps=3,
+        show_steps=190,
+    ),
+    "blast": Recipe(
+        staged("blast", puffs, AT_A_DISTANCE, props.desert, (0.66, 0.77, 0.88)),
+        Params(emission=0.9, gravity=4.0, bounce=0.0),
+        count=1_000,
+        check_count=60,
+        check_steps=10,
+        show_steps=50,
+    ),
+    "swatches": swatches("alpha", spin=5.0),
+    "lights": swatches("add", spin=0.0),
+    "specks": Recipe(
+        staged("specks", lambda: Look("alpha"), CLOSE, lambda: props.EMPTY, (0.1, 0.1, 0.1)),
+        Params(dt=0.04, emission=7.0, gravity=-2.0, bounce=0.7),
+        count=700,
+        check_steps=5,
+        show_steps=5,
+    ),
+}
+
+
+def with_effect(name: str) -> Recipe[Params]:
+    """A user's effect, against the article's background."""
+    plain = particles.SCENES[name]
+
+    def build(params: Params, count: int, seed: int) -> Scene[Params]:
+        scene = plain.build(params, count, seed)
+        fixed = {**scene.fixed, **staging(name, props.EMPTY, particles.BACKGROUND[:3])}
+        return with_look(replace(scene, state=narrowed(scene.state), fixed=fixed), look_in(fixed) or Look())
+
+    build.__doc__ = plain.about
+    return replace(plain, build=build)
+
+
+def validate(scene: Scene[Params]) -> None:
+    require("size" in scene.state, "the array 'size' is missing")
+    validate_pool(scene)
+    stage = {"stage_position": ("f4", "vertices", 3), "stage_colour": ("f4", "vertices", 4)}
+    require_schema(
+        scene.fixed, {"effect": ("u1", "name"), "background": ("f4", 4), "flicker": ("f4",), **stage}
+    )
+    require(len(scene.fixed["stage_position"]) % 3 == 0, "the stage's vertices do not make whole triangles")
+    choreography_of(scene.fixed)

@@ -1,0 +1,11 @@
+"""The step of particles_gpu's twin, for the effect that the scene names."""
+
+from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.particles.scenes import Params
+from glports.cpu_reference.particles_gpu.twin import expect_of
+from glports.cpu_reference.scene import Scene
+from glports.cpu_reference.smoke.inputs import effect_for_step
+
+
+def expect(scene: Scene[Params]) -> Expectation:
+    return expect_of(effect_for_step(scene.fixed, scene.params, scene.tick), scene)

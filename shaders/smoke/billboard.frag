@@ -1,0 +1,19 @@
+#version 330 core
+// A soft particle (Lorach, 2007): it fades as a surface comes close behind it, and so shows no hard line where
+// it cuts one. Behind the surface it is gone, so this is its depth test too. Run by ports/shared/billboards.py.
+//
+// In   colour; fade_depth; uv; sprite, on unit 0; surfaces, on unit 1: the depths that were drawn before
+// Out  a colour that is premultiplied by its alpha
+
+flat in vec4 colour;
+flat in float fade_depth;
+in vec2 uv;
+
+uniform sampler2D sprite, surfaces;
+
+out vec4 fragment;
+
+void main() {
+    float gap = texelFetch(surfaces, ivec2(gl_FragCoord.xy), 0).x - gl_FragCoord.z;
+    fragment = colour * texture(sprite, uv) * clamp(gap / fade_depth, 0.0, 1.0);
+}

@@ -1,0 +1,26 @@
+#version 430 core
+// Sorting, the first pass: a key for each living particle. Run by ports/shared/depth_sort.py.
+// Its twin is `order` in cpu_reference/particles_gpu/twin.py.
+//
+// In       binding 0: `alive` particles; binding 2, from system.glsl: the counters
+// Uniform  away: the direction in which depth grows, in the particles' own space
+// Out      those of order.glsl: the keys and the slots, in the pool's own order, and their count
+
+#include "particles_gpu/system.glsl"
+#include "smoke/order.glsl"
+
+layout(std430, binding = 0) readonly buffer Pool { Particle pool[]; };
+
+uniform vec3 away;
+
+void main() {
+    uint slot = gl_GlobalInvocationID.x;
+    if (slot == 0u) {
+        count = alive;
+    }
+    if (slot < alive) {
+        // Where the eye stands would add the same to every depth, so only its direction matters.
+        keys[slot] = Key(dot(away, pool[slot].position), pool[slot].id);
+        slots[slot] = slot;
+    }
+}
