@@ -39,13 +39,13 @@ def campfire(p: Params, t: float, count: int) -> Effect:
     # A colour far above 1 with little alpha gives much light and hides almost nothing. That is a flame.
     flames = [
         BoxPosition((0.0, 0.14, 0.0), (0.19, 0.06, 0.19)),
-        VelocityFromPosition((0.0, 1.2, 0.0), -0.9, -0.3),  # towards a point above the fire
-        Colours((7.0, 2.2, 0.2, 0.04), (9.0, 3.8, 0.5, 0.08), (4.0, 0.3, 0.0, 0.03), (6.0, 0.9, 0.0, 0.06)),
-        Size(0.26, 0.03),
+        VelocityFromPosition((0.0, 1.2, 0.0), -1.1, -0.4),  # towards a point above the fire
+        Colours((7.0, 2.2, 0.2, 0.04), (11.0, 5.5, 0.9, 0.08), (4.0, 0.3, 0.0, 0.03), (6.0, 0.9, 0.0, 0.06)),
+        Size(0.3, 0.03),
         Life(0.45, 1.0),
     ]
     smoke = [
-        BoxPosition((0.03, 0.72, 0.0), (0.1, 0.15, 0.1)),
+        BoxPosition((0.03, 0.8, 0.0), (0.1, 0.15, 0.1)),
         BoxVelocity((-0.1, 0.4, -0.1), (0.1, 0.8, 0.1)),
         Colours(
             (0.4, 0.24, 0.15, 0.12), (0.42, 0.27, 0.18, 0.3), (0.2, 0.26, 0.36, 0.0), (0.22, 0.28, 0.38, 0.0)
@@ -100,13 +100,14 @@ def rays(centre: np.ndarray, colour: tuple[float, float, float], burst: Burst) -
     """The stars of a ray leave in one direction at many speeds, and so draw a line."""
     bright, dim = ((gain * colour[0], gain * colour[1], gain * colour[2]) for gain in (3.0, 1.0))
     fading = Colours((*bright, 0.5), (*bright, 1.0), (*dim, 0.0), (*dim, 0.15))
-    emitters = []
+    flash = BoxPosition(tuple(centre)), Colours(*[(*dim, 0.4)] * 2, *[(*dim, 0.0)] * 2), Size(50.0, 110.0)
+    emitters = [Emitter(0, [*flash, Life(1.0, 1.0)], [burst._replace(births=1)])]
     for n in range(RAYS):
         up = 1 - 2 * (n + 0.5) / RAYS
         out = sqrt(1 - up * up)
         start = centre + (out * cos(n * GOLDEN_ANGLE), up, out * sin(n * GOLDEN_ANGLE))
-        leaving = BoxPosition(tuple(start)), VelocityFromPosition(tuple(centre), 22.0, 58.0)
-        emitters.append(Emitter(0, [*leaving, fading, Size(1.3, 0.6), Life(1.0, 2.3)], [burst]))
+        leaving = BoxPosition(tuple(start)), VelocityFromPosition(tuple(centre), 24.0, 64.0)
+        emitters.append(Emitter(0, [*leaving, fading, Size(0.9, 0.75), Life(1.2, 2.6)], [burst]))
     return emitters
 
 
@@ -120,8 +121,8 @@ def blast(p: Params, t: float, count: int) -> Effect:
         Life(0.5, 1.4),
     ]
     soot = [
-        BoxPosition((0.0, 2.0, 0.0), (0.7, 0.7, 0.7)),
-        SphereVelocity(3.0, 8.0),
+        BoxPosition((0.0, 1.3, 0.0), (0.5, 0.5, 0.5)),
+        SphereVelocity(4.0, 9.0),
         Colours(
             (0.03, 0.02, 0.02, 0.7), (0.05, 0.035, 0.03, 1.0), (0.3, 0.29, 0.29, 0.0), (0.32, 0.3, 0.3, 0.0)
         ),
@@ -136,9 +137,7 @@ def blast(p: Params, t: float, count: int) -> Effect:
     dust = [
         BoxPosition((0.0, 0.2, 0.0), (1.0, 0.0, 1.0)),
         VelocityFromPosition((0.0, 0.8, 0.0), 9.0, 17.0),
-        Colours(
-            (0.6, 0.47, 0.33, 0.4), (0.62, 0.49, 0.35, 0.7), (0.8, 0.7, 0.58, 0.0), (0.82, 0.72, 0.6, 0.0)
-        ),
+        Colours((0.9, 0.7, 0.5, 0.5), (0.92, 0.72, 0.52, 0.8), (1.1, 1.0, 0.85, 0.0), (1.1, 1.0, 0.87, 0.0)),
         Size(0.8, 2.8),
         Life(0.8, 1.7),
     ]

@@ -73,7 +73,7 @@ def log(start: np.ndarray, end: np.ndarray, radius: float) -> np.ndarray:
     across = np.cross(along, (0, 1, 0))
     axes = [each / np.linalg.norm(each) for each in (across, np.cross(across, along))]
     grid = lathed([0.002, radius, radius, radius, 0.8 * radius, 0.002], [0, 0, 0.3, 0.6, 1, 1], 7)
-    return triangles_of(start + grid @ np.array([axes[0], along, axes[1]]))
+    return triangles_of(start + grid @ np.array([axes[1], along, axes[0]]))
 
 
 class Lamp(NamedTuple):
@@ -123,7 +123,7 @@ def hearth() -> Stage:
 def hills() -> Stage:
     """Black against the night."""
     random = np.random.default_rng(2)
-    lamp = Lamp((0.0, 70.0, 0.0), (0.12, 0.08, 0.1), 90.0, (0.0, 0.0, 0.01), 900.0)
+    lamp = Lamp((0.0, 70.0, 0.0), (0.1, 0.08, 0.14), 90.0, (0.005, 0.005, 0.015), 900.0)
     places = random.uniform((-170, -6, -70), (170, -4, 10), (40, 3))
     return joined(
         *(lamp.on(rock(0, random.uniform(10, 22), random) * (2.2, 1, 1.5) + each, 1.0) for each in places)

@@ -57,22 +57,22 @@ def swatches(blend: str, spin: float) -> Recipe[Params]:
 
 
 CLOSE = View(eye=(0.5, 0.6, 1.9), target=(0.05, 0.1, -0.03), near=0.7, far=4.0)
-BY_THE_FIRE = View(eye=(0.5, 1.35, 3.3), target=(0.1, 1.0, 0.0), far=50.0)
-FROM_A_HILL = View(eye=(0.0, 22.0, 135.0), target=(0.0, 50.0, 0.0), near=5.0)
+BY_THE_FIRE = View(eye=(0.45, 1.2, 2.75), target=(0.1, 0.78, 0.0), far=50.0)
+FROM_A_HILL = View(eye=(0.0, 16.0, 125.0), target=(0.0, 52.0, 0.0), near=5.0)
 AT_A_DISTANCE = View(eye=(2.0, 2.6, 15.0), target=(0.3, 3.9, 0.0), near=0.5, far=300.0)
 SCENES = {
     "campfire": Recipe(
         staged("campfire", puffs, BY_THE_FIRE, props.hearth, (0.02, 0.028, 0.06), flicker=0.1),
         Params(emission=0.6, gravity=0.75),
-        count=1_200,
+        count=1_500,
         check_count=200,
         check_steps=12,
         show_steps=250,
     ),
     "fireworks": Recipe(
-        staged("fireworks", Look, FROM_A_HILL, props.hills, (0.02, 0.025, 0.07)),
-        Params(emission=0.45, gravity=-9.8),
-        count=12_000,
+        staged("fireworks", Look, FROM_A_HILL, props.hills, (0.035, 0.045, 0.12)),
+        Params(emission=0.6, gravity=-9.8),
+        count=20_000,
         check_count=400,
         check_steps=3,
         show_steps=190,

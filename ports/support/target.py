@@ -93,7 +93,7 @@ def draw_supersampled(port: Port[P], camera: Camera, colour_format: int = GL.GL_
         port.draw(camera)
         return
     destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
-    doubled = Camera(camera.place, (2 * width, 2 * height), camera.backdrop)
+    doubled = Camera(camera.place, (2 * width, 2 * height), backdrop=camera.backdrop)
     with target(doubled.size, colour_format), lines_doubled(port):
         port.draw(doubled)
         copy_into(destination, camera.size, doubled.size)

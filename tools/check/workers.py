@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -57,7 +57,7 @@ def compile_twin(case: Case) -> None:
     state, size = case.scene.state, (8, 8)
     with port_errors():
         case.expect(state)
-        if not case.entry.twin.attachments:  # or its picture is made from what the driver has drawn
+        with suppress(KeyError):  # some pictures are made from byproducts or attachments, which need a driver
             case.picture(state, state, Camera(case.scene.view, size), raster_of(size))
 
 
