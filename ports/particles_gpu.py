@@ -238,12 +238,14 @@ class GpuParticles:
         if isinstance(self.sprites, SpritePass):
             self.sprites.use(self.current, camera)
             self.draw_unsorted()
-        elif self.sort:
+        else:
+            self.sort_for(camera)
+            self.sprites.draw(self.current, camera, self.sort.draw_points if self.sort else self.draw_unsorted)
+
+    def sort_for(self, camera: HasMatrices) -> None:
+        if self.sort:
             self.bind()
             self.sort.run(away_from(camera))
-            self.sprites.draw(self.current, camera, self.sort.draw_points)
-        else:
-            self.sprites.draw(self.current, camera, self.draw_unsorted)
 
     def draw_unsorted(self) -> None:
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self.counters)
@@ -261,8 +263,7 @@ class GpuParticles:
         """For the check: the order in which the scene's own camera has the particles drawn."""
         if not self.sort:
             return {}
-        self.bind()
-        self.sort.run(away_from(Camera(self.view, (1, 1))))
+        self.sort_for(Camera(self.view, (1, 1)))
         keys, slots = self.sort.read()
         ids = read_buffer(self.current, self.record, len(slots))["id"]
         return {"order": {"depth": keys["depth"], "id": ids.take(slots, mode="clip")}}

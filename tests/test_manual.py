@@ -45,7 +45,7 @@ def test_commands(name, glports, needs):
     """Each is run for a step or two. Those that take minutes have tests of their own, and are only parsed."""
     needs("skinning")
     shutil.copytree(STOCK, "shaders")
-    Path("snow.py").write_text(blocks("particles.md", "python")[0], "utf-8")
+    Path("chimney.py").write_text(blocks("particles.md", "python")[0], "utf-8")
     Image.new("RGB", (64, 64), "white").save("tiles.png")
     (model := File()).json["animations"][0]["name"] = "Run"
     Path("Fox.glb").write_bytes(model.glb())

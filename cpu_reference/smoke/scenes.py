@@ -71,8 +71,8 @@ SCENES = {
     ),
     "fireworks": Recipe(
         staged("fireworks", Look, FROM_A_HILL, props.hills, (0.035, 0.045, 0.12)),
-        Params(emission=0.6, gravity=-9.8),
-        count=20_000,
+        Params(emission=0.42, gravity=-9.8),
+        count=26_000,
         check_count=400,
         check_steps=3,
         show_steps=190,

@@ -91,8 +91,8 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
     roost = np.random.default_rng(0).uniform((-11, 4.3, -13), (9, 6, -5), (110, 3))
     birds = Flock(roost, np.tile((1.4, 0, -2), (len(roost), 1)), mesh=BIRD, scale=0.55, max_speed=4.5)
     birds.set(view_radius=2.5, separation_radius=1.6, separation=0.8, cohesion=0.3, fear=20, fear_radius=7)
-    fire = effects.Colours((1, 0.4, 0.1, 1), (1, 0.8, 0.4, 1), (1, 0.1, 0, 0), (1, 0.4, 0.1, 0.5))
-    updaters = [effects.Ageing(), effects.Euler((0, -1, 0)), effects.ColourByAge()]
+    fire = effects.Colours((2, 0.7, 0.1, 1), (2, 1.4, 0.5, 1), (1, 0.1, 0, 0), (1, 0.4, 0.1, 0.5))
+    updaters = [effects.Ageing(), effects.Euler((0, -1, 0)), effects.ColourByAge(), effects.Size(0.05, 0.02)]
     sparks = Particles(effects.Effect([effects.Emitter(0, [])], updaters), capacity=10_000)
     position, heading, fuel, frame, then = glm.vec3(), 0.0, np.zeros(len(LANTERNS)), 0, glfw.get_time()
 
@@ -128,10 +128,8 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
         size = width, height = [max(side, 1) for side in glfw.get_framebuffer_size(window)]  # 0 if minimised
         eye = position + glm.vec3(0, 2.2, 6)
         lanterns = np.array(LANTERNS) + np.outer(fuel, UP)  # the shaders find the fuel in y
-        # A spark is 6.3 / √distance pixels wide. Shrinking the eye's space makes it grow with the window.
-        shrink = (270 / height) ** 2
-        view = glm.scale(glm.vec3(shrink)) * glm.lookAt(eye, position + 1.7 * UP, UP)
-        projection = glm.perspective(0.85, width / height, 0.3 * shrink, 900 * shrink)
+        view = glm.lookAt(eye, position + 1.7 * UP, UP)
+        projection = glm.perspective(0.85, width / height, 0.3, 900)
         draw_level(casting, shadow_map, MAP_SIZE, SUN_PROJECTION * SUN_VIEW, lanterns=lanterns)
         hero.draw(SUN_VIEW, SUN_PROJECTION, model=place)
         draw_level(shading, 0, size, projection * view, eye=eye, sun=SUN, torch=torch, lanterns=lanterns)

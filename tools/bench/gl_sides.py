@@ -8,11 +8,13 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.expectation import compare
 from glports.cpu_reference.instancing.inputs import visible
 from glports.cpu_reference.instancing.scenes import BACKGROUND
 from glports.cpu_reference.instancing.simulator import Simulator
 from glports.cpu_reference.records import unpack
 from glports.cpu_reference.scene import Scene, State
+from glports.ports.particles_gpu import GpuParticles
 from glports.ports.support.driver import current_driver
 from glports.ports.support.protocol import HasByproducts
 from glports.ports.support.shaders import ShaderSet
@@ -53,6 +55,21 @@ def variant(case: Case, name: str, step: bool = True, draw: bool = False, bytes_
     port = case.entry.variant(name).build(case.scene, ShaderSet())
     label = f"{name} at {len(case.scene.state['position']):,}"
     return timed(label, port, replace(case, variant=name), step, draw, bytes_each)
+
+
+def depth_sort(case: Case) -> Side:
+    case.entry.require("compute", current_driver())
+    particles, state = GpuParticles(case.scene, ShaderSet()), case.scene.state
+    got = particles.byproducts()["order"]
+    if wrong := compare(case.expect_byproduct("order", state, state, got), got).mismatch:
+        raise Wrong(f"the sort, {case}: {wrong}")
+    camera = Camera(case.scene.view, FRAME)
+
+    def run() -> None:
+        particles.sort_for(camera)
+        GL.glFinish()
+
+    return Side(f"the sort of {len(state['id']):,}", run, True)
 
 
 class Moderngl:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import count
+from typing import Any
 
 from OpenGL import GL
 
@@ -9,10 +10,13 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.load import Model
 from glports.cpu_reference.gltf.rig import CLIP, clip_arrays
 from glports.cpu_reference.particles.scenes import Params, fountain
+from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.smoke import scenes as smoke
 from glports.tools.bench import workloads
 from glports.tools.bench.gl_sides import FRAME, variant
 from glports.tools.bench.timing import Side, Wrong
+from glports.tools.catalog import find
 from glports.tools.check.cases import Case
 from glports.tools.check.partcheck import check_step
 from glports.tools.parts import Character, Flock, Particles
@@ -55,10 +59,11 @@ def flock() -> list[Side]:
 
 def particles() -> list[Side]:
     """The fountain's nozzle moves, so the part is given a new effect in every frame."""
-    case = workloads.fountain(50_000, "particles_gpu")
-    capacity = int(case.scene.fixed["capacity"]) - 1
-    params = Params(**case.scene.params._asdict())
-    params = params._replace(gravity=params.gravity * params.dt)  # what the article's gravity comes to
+    # The part draws billboards, and not the article's points. So its port is smoke, with the same effect.
+    plain = workloads.fountain(50_000).scene
+    params, capacity = Params(**plain.params._asdict()), int(plain.fixed["capacity"]) - 1
+    scene: Scene[Any] = smoke.with_effect("fountain").build(params, capacity, 0)
+    case = workloads.evolved(Case(find("smoke"), "", scene, 1), plain.tick)
     part = Particles(fountain(params, 0.0, capacity), capacity)
     ticks = count(1)
 

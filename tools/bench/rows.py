@@ -102,6 +102,11 @@ def frames_of_drops() -> list[Side]:
     ]
 
 
+def sorts() -> list[Side]:
+    sort = import_module("glports.tools.bench.gl_sides").depth_sort  # loads OpenGL
+    return [sort(workloads.specks(count)) for count in (MILLION, 100_000)]
+
+
 def drops() -> Case:
     return case_of("instancing", "rain", 10_000)
 
@@ -173,6 +178,7 @@ ROWS = {
     ),
     "growth-herd": growth("members", partial(case_of, "herd", "shoal"), "grid", 50, 0, 11, draw=True),
     "growth-sparks": growth("sparks", workloads.embers, "compute", 100_000, 192, 11),
+    "growth-sort": Row("the GPU's sort of 1,000,000 particles ÷ that of 100,000", sorts, most=14, cost=True),
     "gl-instancing": variants("a frame of 10,000 drops", drops, "instanced", "loop", draw=True),
     "gl-batching": variants(
         "drawing 16,384 boids", article_flock, "batched", "per_boid", step=False, draw=True

@@ -51,6 +51,11 @@ def embers(alive: int) -> Case:
     return evolved(case_of("sparks", "embers", round(1.1 * alive), emission=1 / (1.1 * 0.925)), 110)
 
 
+def specks(alive: int) -> Case:
+    """A full pool, in random places."""
+    return evolved(case_of("smoke", "specks", alive, emission=100.0), 1)
+
+
 def cloud(count: int = MILLION) -> Case:
     """Vertices with normals, each on four of 64 joints chosen at random."""
     random = np.random.default_rng(0)

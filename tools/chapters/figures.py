@@ -52,6 +52,9 @@ RAIN = Figure("instancing", Choice("rain"), 30)
 DROPS = Figure("instancing", Choice("article", seed=3, values={"width": 160.0, "height": 90.0}), 0)
 MOTES = Figure("particles", Choice("motes", count=40), 40)
 JET = Figure("particles_gpu", Choice("fountain", count=10_000), 330)
+BLAST = Figure("smoke", Choice("blast", camera=Orbit(8.0, -3.0, 1.25)), 30)
+DUST = Figure("smoke", Choice("blast", camera=Orbit(8.0, 38.0, 1.0)), 22)
+CAMPFIRE = Figure("smoke", Choice("campfire", camera=Orbit(9.0, 9.0, 1.25)), 250)
 FLOCK = Figure("boids", Choice("flock", count=2_048), 210)
 SHEET = Figure("mass_spring", Choice("curtain"), 210)
 FALLING = Figure("mass_spring_volume", Choice("jelly", camera=Orbit(32.0, 18.0, 0.8)), 22)
@@ -60,6 +63,7 @@ OCTOPUS = Figure("skinning", Choice("octopus"), 40)
 
 PUSH, MOVE = "    velocity += force / mass * dt;\n", "    position += velocity * dt;\n"
 BARE = {"time": 0.0, "level": 1, "normals": False, "skeleton": False}
+MERGE = "smoke/merge.comp"
 VOLUME_STEP = "mass_spring_volume/step.vert"
 
 FIGURES = {
@@ -77,6 +81,13 @@ FIGURES = {
     "jet": JET,
     "jet-no-deaths": JET.but("p.time.x < 0.0", "false", "particles_gpu/update.comp"),
     "quads": Figure("particles_quads", Choice("fountain"), 240),
+    "blast": BLAST,
+    "blast-unsorted": BLAST.but("a.depth == b.depth ? a.id < b.id : a.depth > b.depth", "a.id < b.id", MERGE),
+    "dust": DUST,
+    "dust-hard": DUST.but("clamp(gap / fade_depth, 0.0, 1.0)", "step(0.0, gap)", "smoke/billboard.frag"),
+    "campfire": CAMPFIRE,
+    "campfire-clipped": CAMPFIRE.but("vec4(colour, max(light.a, brightest(colour)))", "light", "smoke/roll_off.frag"),
+    "fireworks": Figure("smoke", Choice("fireworks"), 190),
     "flock": FLOCK,
     "flock-no-separation": FLOCK.but("apart += away;", "", "boids/flock.comp"),
     "flock-no-swap": FLOCK.but("self.current, self.next = self.next, self.current", "pass"),

@@ -96,7 +96,7 @@ def deaths(lives: Sequence[float], dt: float) -> None:
         return living + ["free"] * (len(lives) - len(living))
 
     before = slots()
-    particles.update(Ageing(), pool, dt)
+    particles.update(Ageing(skips_moved=True), pool, dt)
     table(["Slot", *map(str, range(len(lives)))], [["Before", *before], ["After", *slots()]])
 
 
@@ -107,7 +107,7 @@ def flight(speed: float, gravity: float, dt: float, steps: Sequence[int]) -> Non
     rows = []
     for step in range(1, max(steps) + 1):
         pool.fields["acceleration"].fill(0)
-        particles.update(Euler((0.0, gravity, 0.0)), pool, dt)
+        particles.update(Euler((0.0, gravity, 0.0), scales_twice=True), pool, dt)
         if step in steps:
             heights = (pool.fields[name]["value"][0, 1] for name in ("acceleration", "velocity", "position"))
             rows.append((step, *map(figure, heights)))
