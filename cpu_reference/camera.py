@@ -5,7 +5,6 @@ row and GL expects columns, so the ports upload them with `transpose=GL_TRUE`.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -48,10 +47,7 @@ class Camera:
 
     place: View
     size: Size  # of the framebuffer, in pixels
-    backdrop: Sequence[float] | None = field(default=None, kw_only=True)  # RGBA, to stand for the background
-
-    def background(self, usual: Sequence[float]) -> Sequence[float]:
-        return self.backdrop or usual
+    backdrop: tuple[float, ...] | None = field(default=None, kw_only=True)  # RGBA, in place of the background
 
     @cached_property
     def view(self) -> np.ndarray:

@@ -423,7 +423,7 @@ class LocalFlock:
         self.tick += 1
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*camera.background(BACKGROUND))
+        GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LESS)

@@ -164,7 +164,7 @@ class Field:
         GL.glUniformMatrix4fv(self.at["model_view"], 1, GL.GL_TRUE, camera.view @ self.placement)
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
         GL.glUniform3f(self.at["soil"], *self.soil)
-        GL.glUniform3f(self.at["haze"], *camera.background(self.haze)[:3])
+        GL.glUniform3f(self.at["haze"], *(camera.backdrop or self.haze)[:3])
         shadow_map.use(self.at, sun)  # binds the map as a texture, and sets the sun's uniforms
         GL.glBindVertexArray(self.vao)
         GL.glDisable(GL.GL_CULL_FACE)
@@ -203,7 +203,7 @@ class Herd:
         self.tick += 1
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*camera.background((*self.field.haze, 1.0)))
+        GL.glClearColor(*(camera.backdrop or (*self.field.haze, 1.0)))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LESS)

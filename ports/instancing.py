@@ -156,7 +156,7 @@ class WaterDrops:
         return rows(glm.ortho(0, width, height, 0, 0, 100))
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*camera.background(BACKGROUND))
+        GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_BLEND)

@@ -341,7 +341,7 @@ class Particles:
         self.renderer.update()
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*camera.background(BACKGROUND))
+        GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         if self.uploaded:
             self.uploaded.upload(self.system.fields)

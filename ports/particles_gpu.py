@@ -240,7 +240,9 @@ class GpuParticles:
             self.draw_unsorted()
         else:
             self.sort_for(camera)
-            self.sprites.draw(self.current, camera, self.sort.draw_points if self.sort else self.draw_unsorted)
+            self.sprites.draw(
+                self.current, camera, self.sort.draw_points if self.sort else self.draw_unsorted
+            )
 
     def sort_for(self, camera: HasMatrices) -> None:
         if self.sort:
@@ -292,7 +294,7 @@ class Show(GpuParticles):
         self.run(effect_for_step(self.effect, self.params, self.tick, self.capacity + 1))
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*camera.background(BACKGROUND))
+        GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glDisable(GL.GL_DEPTH_TEST)
         self.draw_sprites(camera)

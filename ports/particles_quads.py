@@ -100,7 +100,7 @@ class Quads:
         self.upload()
 
     def draw(self, camera: Camera) -> None:
-        GL.glClearColor(*camera.background(BACKGROUND))
+        GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         if self.uploaded and (look := look_of(replace(self.scene, params=self.params))):
             fields = self.system.fields

@@ -254,7 +254,7 @@ class SkinningDeferred:
         self.fill_gbuffer(camera)
         GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
 
-        GL.glClearColor(*camera.background(BACKGROUND))
+        GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         is_lit = VIEWS[p.show] == "lit"  # an attachment is shown alone
         if is_lit and p.ground:

@@ -147,7 +147,7 @@ class Smoke:
         self.particles.run(effect_for_step(self.fixed, self.params, self.particles.tick))
 
     def draw(self, camera: Camera) -> None:
-        background = camera.background(self.fixed["background"].tolist())
+        background = camera.backdrop or self.fixed["background"].tolist()
         GL.glClearColor(*background)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         # What is solid comes first. The particles read its depths, and write none of their own.
@@ -176,7 +176,7 @@ PORT: PortSpec[Params] = PortSpec(
         "compute": Variant(partial(Smoke, system=GpuParticles)),
     },
     default_variant="compute",
-    shaders=("smoke/*", "particles_gpu/*"),
+    shaders=("smoke/*", "particles_gpu/*.comp", "particles_gpu/random.glsl", "particles_gpu/system.glsl"),
 )
 
 if __name__ == "__main__":

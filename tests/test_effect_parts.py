@@ -120,7 +120,9 @@ def test_a_sphere_of_directions_is_even(slips, start):
 
 def test_drag_is_exponential(start):
     with start(Effect(thrown(3, -4, 0), [Drag(1.7)]), 9) as system:
-        assert stepped(system, 90)["velocity"][0, :2] == pytest.approx(np.exp(-1.7 * 1.5) * np.array([3, -4]), rel=1e-4)
+        assert stepped(system, 90)["velocity"][0, :2] == pytest.approx(
+            np.exp(-1.7 * 1.5) * np.array([3, -4]), rel=1e-4
+        )
 
 
 def test_turbulence_has_its_strength_and_neither_gathers_nor_thins(start):
@@ -138,8 +140,12 @@ def everything(t):
     box = effects.BoxPosition((0, 0, 0), (0.3, 0.2, 0.2))
     tint = effects.Colours((0, 0, 0, 0.3), (2, 1, 1, 1), (0, 0, 0, 0), (1, 1, 1, 0.5))
     emitters = [
-        Emitter(200, [box, tint, SphereVelocity(0.2, 2), Size(0.05, 0.12), Life(0.03, 0.1)], [Burst(9, 0.03)]),
-        Emitter(45, [effects.RoundPosition((0, 0, 0), 0.2, 0.3), effects.VelocityFromPosition((0, 0, 1), 0, 1)]),
+        Emitter(
+            200, [box, tint, SphereVelocity(0.2, 2), Size(0.05, 0.12), Life(0.03, 0.1)], [Burst(9, 0.03)]
+        ),
+        Emitter(
+            45, [effects.RoundPosition((0, 0, 0), 0.2, 0.3), effects.VelocityFromPosition((0, 0, 1), 0, 1)]
+        ),
         Emitter(70, [box, BoxVelocity((0, -1, 0), (1, 1, 1))]),
     ]
     pull = effects.Attractors([(0.1, 0.5, 0, 0.3)])
@@ -159,7 +165,10 @@ def test_every_part_in_every_simulator(port, scene_with):
 
 
 SPRITE = np.random.default_rng(0).integers(100, 130, (6, 8, 4), np.uint8)
-LOOKS = {"size alone": {}, "all": {"blend": "alpha", "sprite": SPRITE, "tiles": (2, 1), "spin": 3, "softness": 0}}
+LOOKS = {
+    "size alone": {},
+    "all": {"blend": "alpha", "sprite": SPRITE, "tiles": (2, 1), "spin": 3, "softness": 0},
+}
 
 
 @pytest.mark.parametrize("look", LOOKS)

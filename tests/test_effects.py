@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from effect_files import SNOW
 from gltf_files import File
+from PIL import Image
 
 from glports.cpu_reference.errors import CannotRun
 from glports.tools.catalog import find
@@ -15,7 +16,7 @@ from glports.tools.catalog.effects import effect_file
 from glports.tools.check.lockstep import difference
 from glports.tools.run.window.session import Session
 
-PARTICLE_PORTS = ["particles", "particles_gpu", "particles_quads"]
+PARTICLE_PORTS = ["particles", "particles_gpu", "particles_quads", "smoke"]
 
 
 @pytest.fixture
@@ -29,8 +30,8 @@ def test_an_effect_is_run_saved_and_checked(port, glports, mine, needs):
     needs(port)
     glports("run", port, "--effect mine.py --headless --steps 4 --save a.npz")
     saved = np.load("a.npz")
-    assert saved["scene"] == "snow" and len(saved["id"]) == 4 * 6
-    assert np.abs(saved["position"][:, 1] - 0.2).max() < 0.001
+    assert saved["scene"] == "snow" and len(saved["id"]) == 4 * 5
+    assert np.abs(saved["position"][:, 1] - 0.2).max() == pytest.approx(8 * 10 / 60**2, rel=1e-4)
     variant = find(port).spec.default_variant
     (result,) = glports("check", port, "--effect mine.py --load a.npz --json --variant", variant).json[
         "results"
@@ -83,6 +84,9 @@ def test_the_replay_names_the_file(glports, mine, edited):
         ("Life(2, 4)", "Life(2, float('nan'))", "the greatest of Life must be a finite number"),
         ("Ageing()", "Attractors([(0, 0, 1)])", "a list of points"),
         ("4 * rate", "-rate", "0 or more"),
+        ("count=300", "blend='alfa'", "unknown blend 'alfa'"),
+        ("count=300", "sprite='none.png'", "none.png is missing"),
+        ("count=300", "sprit='none.png'", "unknown keyword of @effect 'sprit'"),
     ],
 )
 def test_a_mistake_is_one_line_that_says_where(old, new, named, glports, mine):
@@ -105,10 +109,10 @@ def test_a_saved_file_is_reloaded_and_a_broken_one_changes_nothing(port, mine, n
     with effect_file(mine, [entry], Choice()) as effects:
         session = Session(entry, Choice(), entry.spec.default_variant, {}, gl_context, effects)
         session.set("bounce", 0.25)
-        assert births_in_a_step() == 6 and not session.reload_effects()
+        assert births_in_a_step() == 5 and not session.reload_effects()
 
         state = session.port.read()
-        mine.write_text(SNOW.replace("4 * rate", "10 * rate").replace("-8", "-3"))
+        mine.write_text(SNOW.replace("4 * rate", "12 * rate").replace("-8", "-3"))
         assert session.reload_effects() and difference(state, session.port.read()) is None
         assert births_in_a_step() == 15
         assert (session.port.params.gravity, session.port.params.bounce) == (-3, 0.25)
@@ -131,7 +135,36 @@ def test_an_effect_on_a_model_is_reloaded(mine, needs, gl_context, tmp_path):
     with effect_file(mine, [entry], choice) as effects:
         session = Session(entry, choice, entry.spec.default_variant, {}, gl_context, effects)
         session.step()
-        mine.write_text(SNOW.replace("4 * rate", "10 * rate"))
+        mine.write_text(SNOW.replace("4 * rate", "12 * rate"))
         assert session.reload_effects() and session.scene.name == "a.glb"
         session.step()
-        assert session.port.read()["born"] == 6 + 15
+        assert session.port.read()["born"] == 5 + 15
+
+
+@pytest.mark.parametrize("port", ["particles", "particles_gpu", "sparks"])
+def test_a_size_or_a_look_that_is_added_while_it_runs_shows(port, mine, needs, gl_context):
+    needs(port)
+    entry = find(port)
+    with effect_file(mine, [entry], Choice()) as effects:
+        session = Session(entry, Choice(), entry.spec.default_variant, {}, gl_context, effects)
+        session.step()
+        mine.write_text(SNOW.replace("Life(2, 4)", "Size(0.25, 0.5)"))
+        assert session.reload_effects()
+        session.step()
+        assert session.port.read()["size"].tolist() == [[0.25, 0.5]] * 5
+        mine.write_text(SNOW.replace("count=300", "count=300, blend='alpha'"))
+        assert session.reload_effects() and session.scene.fixed["blend"] == 1
+
+
+def test_a_sprite_is_found_beside_its_file_and_is_saved_with_the_state(glports):
+    Path("fx").mkdir()
+    Image.new("RGBA", (4, 2), (9, 8, 7, 6)).save("fx/flake.png")
+    Path("fx/mine.py").write_text(SNOW.replace("count=300", "count=300, sprite='flake.png'"))
+    glports("run smoke --cpu --steps 2 --effect fx/mine.py --save a.npz")
+    assert np.load("a.npz")["fixed/sprite"].tolist() == [[[9, 8, 7, 6]] * 4] * 2
+
+
+def test_an_effect_may_have_the_name_of_a_scene_of_smoke(glports, mine):
+    mine.write_text(SNOW.replace("snow", "fireworks"))
+    glports("run smoke --cpu --steps 2 --effect mine.py --scene fireworks --save a.npz")
+    assert np.load("a.npz")["born"] == 10

@@ -120,7 +120,7 @@ def test_a_variant_a_scene_and_a_model_are_exported(port, variant, choice, glpor
 
 
 def test_an_edited_copy_is_what_is_exported_and_runs_in_a_window(glports, display):
-    source = (ROOT / "ports/mass_spring.py").read_text("utf-8").replace("(*BACKGROUND)", "(0, 0, 1, 1)")
+    source = (ROOT / "ports/mass_spring.py").read_text("utf-8").replace("or BACKGROUND", "or (0, 0, 1, 1)")
     Path("mine.py").write_text(source, "utf-8")
     assert_same_picture(glports, "mine.py", "--count 100", display)
     assert Image.open("out/a.png").getpixel((0, 0)) == (0, 0, 255)

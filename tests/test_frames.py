@@ -60,8 +60,14 @@ def test_a_sequence_has_a_file_for_each_step(glports):
     names = sorted(path.name for path in Path("out").iterdir())
     assert names == [f"100%_f000{n}.png" for n in (1, 2, 3)]
     first, _, last = (np.array(Image.open(f"out/{name}")) for name in names)
-    assert last.shape == (48, 64, 4) and (last == np.array(Image.open("last.png"))).all() and (first != last).any()
-    assert "f0003.png and any after it are left" in glports(MOTES, "--steps 2 --record out/100%_f%04d.png").err
+    assert (
+        last.shape == (48, 64, 4)
+        and (last == np.array(Image.open("last.png"))).all()
+        and (first != last).any()
+    )
+    assert (
+        "f0003.png and any after it are left" in glports(MOTES, "--steps 2 --record out/100%_f%04d.png").err
+    )
     assert Image.open("out/100%_f0001.png").mode == "RGB"
 
 
@@ -81,9 +87,9 @@ def test_a_frame_that_cannot_be_written_costs_no_other_output(glports):
 @pytest.mark.gl
 def test_a_copy_that_keeps_its_background_is_told_so(glports):
     copy = Path(shutil.copy(ROOT / "ports/instancing.py", "mine.py"))
-    copy.write_text(copy.read_text().replace("camera.background(BACKGROUND)", "BACKGROUND"))
+    copy.write_text(copy.read_text().replace("(camera.backdrop or BACKGROUND)", "BACKGROUND"))
     ran = glports("run mine.py --headless --steps 1 --size 64x48 --transparent --screenshot a.png")
-    assert "camera.background(BACKGROUND)" in ran.err
+    assert "(camera.backdrop or BACKGROUND)" in ran.err
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,9 @@ NO_ARITHMETIC = {
     "boids/flock.glsl",
     "cape/masses.glsl",
     "boids_grid/boid.glsl",
+    "particles_gpu/options.glsl",
     "particles_gpu/system.glsl",
+    "smoke/order.glsl",
     "skinning_compute/skinned.glsl",
 }
 

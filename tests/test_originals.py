@@ -142,14 +142,14 @@ FIELDS = {"pos": "position", "vel": "velocity", "acc": "acceleration", "col": "c
 
 def updaters_of(golden):
     return {
-        "euler": effects.Euler(numbers(golden["gravity"])),
+        "euler": effects.Euler(numbers(golden["gravity"]), scales_twice=True),
         "drift": effects.Euler(),
-        "floor": effects.Floor(golden["floor_y"], golden["bounce"]),
+        "floor": effects.Floor(golden["floor_y"], golden["bounce"], traps=True),
         "attractor": effects.Attractors([numbers(point) for point in golden["attractors"]]),
         "basic_color": effects.ColourByAge(),
         "pos_color": effects.ColourByPosition(numbers(golden["min_pos"]), numbers(golden["max_pos"])),
         "vel_color": effects.ColourByVelocity(numbers(golden["min_vel"]), numbers(golden["max_vel"])),
-        "time": effects.Ageing(),
+        "time": effects.Ageing(skips_moved=True),
     }
 
 
@@ -210,7 +210,10 @@ def test_particle_emitter(golden, start, monkeypatch):
         effects.Life(golden["emit_life"], golden["emit_life"]),
     )
     scene = system_of(
-        golden, monkeypatch, CHAINS["fountain"], [effects.Emitter(golden["emit_rate"], generators)]
+        golden,
+        monkeypatch,
+        CHAINS["fountain"],
+        [effects.Emitter(golden["emit_rate"], generators, drops_fraction=True)],
     )
     scene = replace(
         scene, state=particles.empty_state(0), fixed={"capacity": np.array(golden["emit_capacity"])}

@@ -102,7 +102,7 @@ def test_a_subclass_with_a_step_of_its_own_still_sees_every_substep():
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.95, 1])
-@pytest.mark.parametrize("ageing", [effects.Ageing(), effects.AgeingAtOnce()], ids=repr)
+@pytest.mark.parametrize("ageing", [effects.Ageing(skips_moved=True), effects.Ageing()], ids=repr)
 def test_deaths_leave_the_order_of_the_articles_loop(share, ageing, with_threads):
     with_threads(3)
     with running("particles", scene_of("particles", count=300), CPU) as system:
@@ -120,7 +120,7 @@ def test_deaths_leave_the_order_of_the_articles_loop(share, ageing, with_threads
             if dies := slots[i][1] < 0:
                 slots[i] = slots[-1]
                 slots.pop()
-            i += isinstance(ageing, effects.Ageing) or not dies
+            i += ageing.skips_moved or not dies
     assert [[*each] for each in zip(system.living.id, system.living.time[:, 0], strict=True)] == slots
 
 

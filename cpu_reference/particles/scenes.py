@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.errors import choose
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.particles.effects import (
     Ageing,
@@ -33,7 +34,7 @@ from glports.cpu_reference.particles.effects import (
     parts_of,
     with_slips,
 )
-from glports.cpu_reference.particles.look import chosen_look, validate_look, with_look
+from glports.cpu_reference.particles.look import Look, chosen_look, validate_look, with_look
 from glports.cpu_reference.scene import Recipe, Scene, State, Vec4, View, require, require_schema, ticks
 
 MOST = 50_000_000  # 132 bytes each
@@ -90,6 +91,13 @@ def effect(
 
     `look` is any of blend, sprite, tiles, spin and softness. A sprite's path starts from the function's file.
     """
+
+    for keyword in look:
+        choose(
+            "keyword of @effect",
+            keyword,
+            dict.fromkeys(("params", "count", "view", "check_steps", "show_steps", *Look._fields)),
+        )
 
     def register(function: Choreography) -> Choreography:
         def build(params: Params, count: int, seed: int) -> Scene[Params]:

@@ -35,7 +35,7 @@ def spectrum() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     level = np.column_stack([np.cos(bearing), np.zeros(WAVES), np.sin(bearing)])
     direction = level * np.sqrt(1 - up**2)[:, None] + np.outer(up, (0, 1, 0))
     sideways = np.cross((0, 1, 0), level)
-    twist = (n * n * GOLDEN_ANGLE)[:, None]
+    twist = 0.3 * n[:, None]  # with this, the flow is about as fast along one axis as along another
     along_crest = np.cos(twist) * sideways + np.sin(twist) * np.cross(direction, sideways)
 
     # An eddy is half a wave. The smallest is a third of the largest, and slower, by Kolmogorov's law.

@@ -124,6 +124,8 @@ class UploadedBillboards:
         self.buffers = self.pool, self.indices = GL.glGenBuffers(2)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.pool)
         GL.glBufferData(GL.GL_ARRAY_BUFFER, capacity * record.itemsize, None, GL.GL_STREAM_DRAW)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self.indices)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, capacity * np.uint32().itemsize, None, GL.GL_STREAM_DRAW)
 
     def upload(self, fields: Mapping[str, np.ndarray]) -> None:
         """The living, as the simulator holds them: its positions and velocities have four floats."""
@@ -140,7 +142,7 @@ class UploadedBillboards:
             depths = (self.records["position"] * away_from(camera).astype(float)).sum(axis=1)
             slots = np.lexsort((self.records["id"], -depths)).astype(np.uint32)  # at equal depths, by id
             GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, self.indices)
-            GL.glBufferData(GL.GL_ELEMENT_ARRAY_BUFFER, slots.nbytes, slots, GL.GL_STREAM_DRAW)
+            GL.glBufferSubData(GL.GL_ELEMENT_ARRAY_BUFFER, 0, slots.nbytes, slots)
             GL.glDrawElements(GL.GL_POINTS, len(slots), GL.GL_UNSIGNED_INT, None)
 
         if len(self.records):

@@ -108,7 +108,7 @@ class Ground:
         GL.glUseProgram(self.program)
         GL.glUniformMatrix4fv(self.at["model_view"], 1, GL.GL_TRUE, camera.view @ placement)
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
-        GL.glUniform3f(self.at["background"], *camera.background(BACKGROUND)[:3])
+        GL.glUniform3f(self.at["background"], *(camera.backdrop or BACKGROUND)[:3])
         shadow_map.use(self.at, sun)
         GL.glBindVertexArray(self.vao)
         GL.glDisable(GL.GL_DEPTH_TEST)

@@ -16,14 +16,10 @@ from glports.ports.support.driver import integer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.target import switch_framebuffer
 
-# A texture's storage, and the format and the type that glTexImage2D wants beside it even with no pixels.
-Format = tuple[int, int, int]
-HALF_FLOATS = GL.GL_RGBA16F, GL.GL_RGBA, GL.GL_FLOAT
-FLOAT_DEPTH = GL.GL_DEPTH_COMPONENT32F, GL.GL_DEPTH_COMPONENT, GL.GL_FLOAT
 FIXED_DEPTHS = {16: GL.GL_DEPTH_COMPONENT16, 24: GL.GL_DEPTH_COMPONENT24, 32: GL.GL_DEPTH_COMPONENT32}
 
 
-def depth_format(framebuffer: int) -> Format | None:
+def depth_format(framebuffer: int) -> int | None:
     """That of the framebuffer which is bound for drawing, if it has depths. A blit needs the very same."""
 
     def ask(attachment: int, question: int) -> int:
@@ -37,12 +33,10 @@ def depth_format(framebuffer: int) -> Format | None:
     if not (size := bits(depth, GL.GL_FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE)):
         return None
     if bits(stencil, GL.GL_FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE) and size > 16:
-        if size == 24:
-            return GL.GL_DEPTH24_STENCIL8, GL.GL_DEPTH_STENCIL, GL.GL_UNSIGNED_INT_24_8
-        return GL.GL_DEPTH32F_STENCIL8, GL.GL_DEPTH_STENCIL, GL.GL_FLOAT_32_UNSIGNED_INT_24_8_REV
+        return GL.GL_DEPTH24_STENCIL8 if size == 24 else GL.GL_DEPTH32F_STENCIL8
     if ask(depth, GL.GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) == GL.GL_FLOAT:
-        return FLOAT_DEPTH
-    return FIXED_DEPTHS[size], GL.GL_DEPTH_COMPONENT, GL.GL_FLOAT
+        return GL.GL_DEPTH_COMPONENT32F
+    return FIXED_DEPTHS[size]
 
 
 class Layer:
@@ -55,20 +49,20 @@ class Layer:
         # One for each texture, because the depths are read while the colours are drawn.
         self.framebuffers = self.for_colours, self.for_depths = GL.glGenFramebuffers(2)
         self.size = 0, 0
-        self.depth_format: Format | None = None
+        self.depth_format: int | None = None
 
-    def make_room(self, width: int, height: int, depths: Format) -> None:
+    def make_room(self, width: int, height: int, depths: int) -> None:
         size = max(width, self.size[0]), max(height, self.size[1])
         if (size, depths) == (self.size, self.depth_format):
             return
         self.size, self.depth_format = size, depths
         GL.glActiveTexture(GL.GL_TEXTURE0)
-        for texture, framebuffer, attachment, (storage, *no_pixels) in (
-            (self.colours, self.for_colours, GL.GL_COLOR_ATTACHMENT0, HALF_FLOATS),
-            (self.depths, self.for_depths, GL.GL_DEPTH_ATTACHMENT, depths),
+        for texture, framebuffer, attachment, storage, channels in (
+            (self.colours, self.for_colours, GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA16F, GL.GL_RGBA),
+            (self.depths, self.for_depths, GL.GL_DEPTH_ATTACHMENT, depths, GL.GL_DEPTH_COMPONENT),
         ):
             GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
-            GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, storage, *size, 0, *no_pixels, None)
+            GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, storage, *size, 0, channels, GL.GL_FLOAT, None)
             GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, GL.GL_NEAREST)
             switch_framebuffer(GL.GL_FRAMEBUFFER, framebuffer)
             GL.glFramebufferTexture2D(GL.GL_FRAMEBUFFER, attachment, GL.GL_TEXTURE_2D, texture, 0)
@@ -88,7 +82,7 @@ class Layer:
         box = max(x, 0), max(y, 0), max(x + width, 1), max(y + height, 1)
         depths = depth_format(picture)
         try:
-            self.make_room(*box[2:], depths or FLOAT_DEPTH)
+            self.make_room(*box[2:], depths or GL.GL_DEPTH_COMPONENT32F)
             switch_framebuffer(GL.GL_DRAW_FRAMEBUFFER, self.for_depths)
             GL.glDepthMask(GL.GL_TRUE)
             if depths:

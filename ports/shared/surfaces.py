@@ -64,7 +64,7 @@ class Surfaces:
 
     def draw(self, camera: Camera, names: Iterable[str], positions: int, wireframe: bool) -> None:
         """`positions` is the buffer texture of the masses."""
-        GL.glClearColor(*camera.background(BACKGROUND))
+        GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LESS)

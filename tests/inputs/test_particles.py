@@ -51,7 +51,9 @@ def test_the_article_drops_its_fraction():
 
 
 def test_a_burst_goes_off_in_the_step_that_holds_its_moment():
-    got = births(lambda t: [Emitter(0, [], [Burst(7, at=0.5), Burst(2, every=0.25), Burst(1, 0.11)])], range(61))
+    got = births(
+        lambda t: [Emitter(0, [], [Burst(7, at=0.5), Burst(2, every=0.25), Burst(1, 0.11)])], range(61)
+    )
     assert {tick: n for tick, n in enumerate(got) if n} == {0: 2, 6: 1, 15: 2, 30: 9, 45: 2, 60: 2}
     assert births(lambda t: [Emitter(0, [], [Burst(3, every=0.125)])], range(3), dt=0.5) == [12] * 3
 
@@ -69,7 +71,9 @@ def test_a_size_among_the_updaters_is_for_the_emitters_that_have_none():
 
 def test_turbulence_becomes_waves_that_drift():
     air = Turbulence(2.0, 0.5)
-    assert inputs.lowered(Effect([], [air]), [], 6, 0.5, 9).updaters == waves_of(air, 3.0) != waves_of(air, 0.0)
+    assert (
+        inputs.lowered(Effect([], [air]), [], 6, 0.5, 9).updaters == waves_of(air, 3.0) != waves_of(air, 0.0)
+    )
 
 
 def test_the_waves_have_no_divergence_and_the_strength_and_the_scale_that_were_asked_for():
@@ -77,6 +81,6 @@ def test_the_waves_have_no_divergence_and_the_strength_and_the_scale_that_were_a
     assert np.abs((wave_vectors * velocities).sum(axis=1)).max() < 1e-12
     mean_squares = (velocities**2).sum(axis=0) / 2
     assert np.sqrt(mean_squares.sum()) == pytest.approx(2.0)
-    assert mean_squares.max() < 1.6 * mean_squares.min()  # no axis is much favoured
+    assert mean_squares.max() < 1.25 * mean_squares.min()  # no axis is much favoured
     half_waves = np.pi / np.linalg.norm(wave_vectors, axis=1)
     assert (half_waves.max(), half_waves.min()) == pytest.approx((0.5, 0.5 / 3))

@@ -11,7 +11,9 @@ from glports.cpu_reference.smoke import inputs
 def test_the_scenes_effect_gets_its_count():
     scene = scene_of("smoke", "specks", 100, dt=0.5, emission=1.0)
     assert inputs.effect_for_step(scene.fixed, scene.params, 0).emitters[0].rate == 50.5 / 0.5
-    assert inputs.effect_for_step(scene.fixed, Params(dt=0.5, emission=9.0), 0).emitters[0].rate == 100.5 / 0.5
+    assert (
+        inputs.effect_for_step(scene.fixed, Params(dt=0.5, emission=9.0), 0).emitters[0].rate == 100.5 / 0.5
+    )
 
 
 def test_the_light_flickers_around_1():

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from glports.cpu_reference.particles import effects, scenes
 from glports.cpu_reference.sparks import inputs
@@ -23,7 +22,9 @@ def test_the_effect_gets_the_time_at_the_steps_end_the_count_and_the_parameters(
     params = Params(effect=CHOICES.index("fountain"), dt=0.1, emission=2.0, bounce=0.3)
     effect = inputs.effect_for_step({"capacity": np.array(501)}, params, 4)
     (emitter,) = effect.emitters
-    assert emitter.rate == pytest.approx(1000)
+    assert int(0.1 * emitter.rate) == 100
     assert emitter.generators[0] == scenes.fountain(scenes.Params(), 0.5, 1).emitters[0].generators[0]
+    flood = inputs.effect_for_step({"capacity": np.array(501)}, params._replace(emission=99.0), 4)
+    assert int(0.1 * flood.emitters[0].rate) == 500
     assert effect.updaters[-1].bounce == 0.3
-    assert isinstance(effect.updaters[0], effects.AgeingAtOnce)
+    assert effect.updaters[0] == effects.Ageing(skips_moved=False)

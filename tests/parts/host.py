@@ -30,7 +30,13 @@ KINDS = "Buffer Texture VertexArray Framebuffer Renderbuffer Program Shader Samp
 
 
 def objects():
-    return {(kind, n) for kind in KINDS.split() for n in range(1, 300) if getattr(GL, f"glIs{kind}")(n)}
+    """Mesa holds on to a deleted program that followed one with more stages, so those do not count."""
+    found = {(kind, n) for kind in KINDS.split() for n in range(1, 300) if getattr(GL, f"glIs{kind}")(n)}
+    return found - {
+        (kind, n)
+        for kind, n in found
+        if kind in ("Program", "Shader") and getattr(GL, f"glGet{kind}iv")(n, GL.GL_DELETE_STATUS)
+    }
 
 
 class Observer:

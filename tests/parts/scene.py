@@ -53,8 +53,8 @@ def spray(rate=900):
     return effects.Effect([effects.Emitter(rate, generators)], [effects.Ageing(), effects.Euler((0, -1, 0))])
 
 
-def particles(**options):
-    return Particles(spray(), 2_000, **options)
+def particles(blend="alpha", **options):
+    return Particles(spray(), 2_000, blend, **options)
 
 
 MAKERS = {"character": character, "flock": flock, "particles": particles}

@@ -12,17 +12,21 @@ from glports.cpu_reference.particles.effects import (
     Ageing,
     Attractors,
     BoxPosition,
+    Burst,
     ColourByPosition,
+    Drag,
     Effect,
     Emitter,
     Euler,
     Life,
+    Size,
+    Turbulence,
 )
 from glports.cpu_reference.particles.scenes import BACKGROUND, EFFECTS, SCENES
 from glports.cpu_reference.particles_gpu.picture import picture as twin_picture
 from glports.cpu_reference.scene import View
 from glports.tools.api import check_step
-from glports.tools.check.faults import misdrawings_of, raster_of
+from glports.tools.check.faults import raster_of
 from parts import host
 from parts.scene import for_the_twin, particles
 
@@ -107,14 +111,14 @@ def test_nothing_to_compare_is_no_pass():
         check_step("sparks")
 
 
-def test_the_twin_agrees_with_its_picture(driver):
+@pytest.mark.parametrize("blend", ["add", "alpha"])
+def test_the_twin_agrees_with_its_picture(blend):
     camera = Camera(View(eye=(1.0, 1.5, 5.0), near=0.5, far=30.0), (160, 100))
-    faults = {name: value for each in misdrawings_of(driver) for name, value in each.raster.items()}
-    with particles() as sparks:
+    with particles(blend=blend) as sparks:
         sparks.step(0.2)
         drawn = for_the_twin(sparks, camera, BACKGROUND)
         scene = replace(sparks._scene, state=sparks._state())
-    assert twin_picture(scene, camera, raster_of(camera.size)._replace(**faults)).mismatch(drawn) is None
+    assert twin_picture(scene, camera, raster_of(camera.size)).mismatch(drawn) is None
 
 
 def test_bad_input_is_named_and_changes_nothing():
@@ -130,7 +134,13 @@ def test_bad_input_is_named_and_changes_nothing():
             (steady(1, updaters=[Life(1, 2)]), "is not an updater"),
             (Effect([Emitter(1, [Life(0, 1)])], []), "a life must be more than 0"),
             (steady(1, updaters=[ColourByPosition((0, 1, 0), (1, 1, 1))]), "must differ in x, in y and in z"),
-            (steady(1, updaters=[Euler((0, 1e38, 0))]), "gravity holds NaN, infinity or too large a number"),
+            (steady(1, updaters=[Euler((0, 1e39, 0))]), "gravity of Euler must be three finite numbers"),
+            (steady(1, updaters=[Drag(-1)]), "rate of Drag must be 0 or more"),
+            (steady(1, updaters=[Size(1, -1)]), "end of Size must be 0 or more"),
+            (steady(1, updaters=[Turbulence(1, 0)]), "scale of Turbulence must be 1e-09 or more"),
+            (steady(1, updaters=[Euler((0, 0, 0), "no")]), "scales_twice of Euler must be True or False"),
+            (Effect([Emitter(1, [Burst(5)])], []), "belongs in an emitter's own list"),
+            (Effect([Emitter(1, [], [Burst(0.5)])], []), "births of Burst must be a whole number"),
             (steady(1, updaters=[Euler(), Attractors([(0, 0, 0, 1)])]), "unless an Euler comes after it"),
         ):
             with pytest.raises(CannotRun, match=words):

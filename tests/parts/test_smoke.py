@@ -38,7 +38,9 @@ def puff(colour, place=(0, 0, 0), size=(1, 1), births=1, offset=(0, 0, 0)):
 
 
 def born(*emitters, capacity=50, blend="alpha", sprite=SOLID, **options):
-    made = Particles(Effect(list(emitters), [Ageing(), ColourByAge()]), capacity, blend, sprite=sprite, **options)
+    made = Particles(
+        Effect(list(emitters), [Ageing(), ColourByAge()]), capacity, blend, sprite=sprite, **options
+    )
     made.step(1 / 60)
     return made
 
@@ -72,11 +74,15 @@ def test_at_equal_depths_the_younger_is_in_front():
 
 
 @pytest.mark.parametrize(
-    ("alive", "capacity"), [(1, 1), (2, 2), (3, 900), (16, 16), (17, 17), (255, 257), (4_097, 5_000), (70_001, 70_001)]
+    ("alive", "capacity"),
+    [(1, 1), (2, 2), (3, 900), (16, 16), (17, 17), (255, 257), (4_097, 5_000), (70_001, 70_001)],
 )
 def test_the_sort_gives_the_exact_order(alive, capacity, stepping):
     """Along an axis a depth is a coordinate, with no rounding."""
-    flat, deep = puff((1,) * 4, births=alive // 3), puff((1,) * 4, births=alive - alive // 3, offset=(1, 1, 1))
+    flat, deep = (
+        puff((1,) * 4, births=alive // 3),
+        puff((1,) * 4, births=alive - alive // 3, offset=(1, 1, 1)),
+    )
     with born(flat, deep, capacity=capacity) as smoke:
         state = smoke.read()
         if stepping == "compute":
@@ -101,7 +107,9 @@ def depth_at(z, projection):
 
 
 @pytest.mark.parametrize("projection", [FLAT, LENS, REVERSED])
-@pytest.mark.parametrize(("gap", "softness"), [(-0.1, 0.5), (0.1, 0.5), (0.3, 0.5), (0.3, 2), (0.7, 0.5), (0.01, 0)])
+@pytest.mark.parametrize(
+    ("gap", "softness"), [(-0.1, 0.5), (0.1, 0.5), (0.3, 0.5), (0.3, 2), (0.7, 0.5), (0.01, 0)]
+)
 def test_a_particle_fades_as_a_surface_comes_close(gap, softness, projection):
     """In a perspective the fade is linear in the depth buffer's values, and so nearly in distance."""
     shown = np.clip(gap / max(softness, 1e-9) * (1 if projection is FLAT else 4 / (4 + gap)), 0, 1)
@@ -123,7 +131,9 @@ def test_any_depth_buffer_and_any_viewport(storage, samples):
         with target(SIZE, samples=samples):
             GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, buffer := GL.glGenRenderbuffers(1))
             if storage:
-                GL.glRenderbufferStorageMultisample(GL.GL_RENDERBUFFER, samples, getattr(GL, f"GL_{storage}"), *SIZE)
+                GL.glRenderbufferStorageMultisample(
+                    GL.GL_RENDERBUFFER, samples, getattr(GL, f"GL_{storage}"), *SIZE
+                )
             GL.glFramebufferRenderbuffer(
                 GL.GL_FRAMEBUFFER, GL.GL_DEPTH_ATTACHMENT, GL.GL_RENDERBUFFER, buffer if storage else 0
             )
@@ -134,7 +144,10 @@ def test_any_depth_buffer_and_any_viewport(storage, samples):
             copy_into(resolved, SIZE, SIZE)
             GL.glDeleteRenderbuffers(1, [buffer])
         green = pixels()[..., 1]
-    assert green[:16, 64:80] == pytest.approx(0.5 if storage else 1, abs=0.006) and np.count_nonzero(green) == 256
+    assert (
+        green[:16, 64:80] == pytest.approx(0.5 if storage else 1, abs=0.006)
+        and np.count_nonzero(green) == 256
+    )
 
 
 def test_dense_light_rolls_off_and_keeps_its_hue():
@@ -149,7 +162,9 @@ def test_dense_light_rolls_off_and_keeps_its_hue():
 
 
 def test_a_sprite_is_upright_and_its_tiles_take_turns():
-    quarters = np.array([[(255, 0, 0, 255), (0, 255, 0, 255)], [(0, 0, 255, 255), (255, 255, 255, 0)]], np.uint8)
+    quarters = np.array(
+        [[(255, 0, 0, 255), (0, 255, 0, 255)], [(0, 0, 255, 255), (255, 255, 255, 0)]], np.uint8
+    )
     Image.fromarray(quarters.repeat(16, 0).repeat(16, 1)).save("my sprite.png")
     with born(puff((1, 1, 1, 1)), sprite="my sprite.png") as whole:
         got = picture(whole, AHEAD, FLAT)[[40, 40, 24, 24], [40, 56, 40, 56], :3]
@@ -163,7 +178,9 @@ def test_only_the_dense_part_of_a_sprite_casts_a_shadow():
     with born(puff((0, 0, 0, 1)), sprite=None) as smoke, cleared():
         GL.glDrawBuffer(GL.GL_NONE)
         smoke.draw(AHEAD, FLAT)
-        assert (depths() < 1).sum() == pytest.approx(np.pi * 16**2 / 2, rel=0.08)  # where (1 - r²)² is over 1/4
+        assert (depths() < 1).sum() == pytest.approx(
+            np.pi * 16**2 / 2, rel=0.08
+        )  # where (1 - r²)² is over 1/4
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,8 @@ def variant(case: Case, name: str, step: bool = True, draw: bool = False, bytes_
 
 def depth_sort(case: Case) -> Side:
     case.entry.require("compute", current_driver())
-    particles, state = GpuParticles(case.scene, ShaderSet()), case.scene.state
+    scene: Scene[Any] = case.scene
+    particles, state = GpuParticles(scene, ShaderSet()), scene.state
     got = particles.byproducts()["order"]
     if wrong := compare(case.expect_byproduct("order", state, state, got), got).mismatch:
         raise Wrong(f"the sort, {case}: {wrong}")

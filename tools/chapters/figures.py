@@ -86,7 +86,9 @@ FIGURES = {
     "dust": DUST,
     "dust-hard": DUST.but("clamp(gap / fade_depth, 0.0, 1.0)", "step(0.0, gap)", "smoke/billboard.frag"),
     "campfire": CAMPFIRE,
-    "campfire-clipped": CAMPFIRE.but("vec4(colour, max(light.a, brightest(colour)))", "light", "smoke/roll_off.frag"),
+    "campfire-clipped": CAMPFIRE.but(
+        "vec4(colour, max(light.a, brightest(colour)))", "light", "smoke/roll_off.frag"
+    ),
     "fireworks": Figure("smoke", Choice("fireworks"), 190),
     "flock": FLOCK,
     "flock-no-separation": FLOCK.but("apart += away;", "", "boids/flock.comp"),

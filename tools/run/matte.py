@@ -1,7 +1,7 @@
 """`--transparent`: a picture with an alpha, by difference matting (Smith and Blinn, 1996).
 
 A port draws against black and against white. Where the two differ, the background shows through by just that
-much. So this needs nothing of a port but `camera.background`, whatever it blends or fades.
+much. So this needs nothing of a port but `camera.backdrop`, whatever it blends or fades.
 """
 
 from dataclasses import replace
@@ -33,7 +33,7 @@ def transparent(port: Port[Parameters], camera: Camera, plain: bool = False) -> 
     if not through.any():
         say_once(
             "--transparent: no background shows in this picture. A copy of a port must clear with "
-            "glClearColor(*camera.background(BACKGROUND))"
+            "glClearColor(*(camera.backdrop or BACKGROUND))"
         )
     clear = through[..., 0] > through.max() / 2
     background = np.median((usual - on_black)[clear] / through[clear], axis=0) if clear.any() else np.zeros(3)
