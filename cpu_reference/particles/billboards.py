@@ -117,7 +117,7 @@ def rolled_off(layer: np.ndarray, opposite: np.ndarray) -> np.ndarray:
     light, alpha = layer[:, :3], layer[:, 3:]
     knee = np.clip(alpha, 0.5, 0.999)
     peak = np.maximum(opposite[:, :3].max(axis=1, keepdims=True), knee)
-    colour = np.minimum((bent(light, knee) + light * bent(peak, knee) / peak) / 2, 1)
+    colour = np.minimum(0.7 * bent(light, knee) + 0.3 * light * bent(peak, knee) / peak, 1)
     return np.hstack([colour, np.maximum(alpha, colour.max(axis=1, keepdims=True))])
 
 

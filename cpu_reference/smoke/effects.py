@@ -40,7 +40,7 @@ def campfire(p: Params, t: float, count: int) -> Effect:
     flames = [
         BoxPosition((0.0, 0.14, 0.0), (0.19, 0.06, 0.19)),
         VelocityFromPosition((0.0, 1.2, 0.0), -1.1, -0.4),  # towards a point above the fire
-        Colours((7.0, 2.2, 0.2, 0.04), (11.0, 5.5, 0.9, 0.08), (4.0, 0.3, 0.0, 0.03), (6.0, 0.9, 0.0, 0.06)),
+        Colours((9.0, 4.0, 0.4, 0.04), (13.0, 8.0, 1.4, 0.08), (4.0, 0.3, 0.0, 0.03), (6.0, 0.9, 0.0, 0.06)),
         Size(0.3, 0.03),
         Life(0.45, 1.0),
     ]
@@ -165,6 +165,7 @@ def swatches(p: Params, t: float, count: int) -> Effect:
     dazzling = Colours(*[(40.0, 0.7, 3.0, 0.8)] * 4)
     alike = [BoxPosition((-0.3, 0.3, 0.5)), colours(p), Size(0.2, 0.3), Life(0.3, 0.4)]
     emitters = [
+        Emitter(0.0, [BoxPosition((1.37, 0.91, -0.85)), Size(0.0, 2.4)], [Burst(1)]),  # opaque, over a corner
         Emitter(rate(p, count), [box, wild, SphereVelocity(0.3, 1.1), Size(0.17, 0.42), Life(0.3, 0.6)]),
         Emitter(13.0, [box, BoxVelocity((0.1, -0.6, 0.2), (0.3, 1.2, 0.4)), colours(p)]),
         Emitter(0.0, alike, [Burst(3, every=0.11)]),
@@ -185,7 +186,11 @@ def specks(p: Params, t: float, count: int) -> Effect:
         Life(0.1, 0.7),
     ]
     alike = [BoxPosition((0.2, 0.3, 0.1)), Size(0.01, 0.01), Life(0.05, 0.6)]
-    emitters = [Emitter(rate(p, count), moving), Emitter(rate(p, count) / 9, alike)]
+    emitters = [
+        Emitter(rate(p, count), moving),
+        Emitter(rate(p, count) / 9, alike),
+        Emitter(rate(p, count) / 5, [box]),
+    ]
     return Effect(emitters, [Euler((0.0, p.gravity, 0.0)), Floor(-0.3, p.bounce), Ageing(), ColourByAge()])
 
 

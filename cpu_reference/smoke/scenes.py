@@ -88,7 +88,9 @@ SCENES = {
     "swatches": swatches("alpha", spin=5.0),
     "lights": swatches("add", spin=0.0),
     "specks": Recipe(
-        staged("specks", lambda: Look("alpha"), CLOSE, lambda: props.EMPTY, (0.1, 0.1, 0.1)),
+        staged(
+            "specks", lambda: Look("alpha", props.gentle_ramps()), CLOSE, lambda: props.EMPTY, (0.1, 0.1, 0.1)
+        ),
         Params(dt=0.04, emission=7.0, gravity=-2.0, bounce=0.7),
         count=700,
         check_steps=5,

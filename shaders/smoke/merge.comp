@@ -21,7 +21,7 @@ bool goes_before(Key a, Key b) {
 
 void main() {
     uint first = gl_GlobalInvocationID.x * stretch;
-    if (first >= count) {
+    if (first >= count) {  // it would find nothing to do below either, but most of a pool may be empty
         return;
     }
     // The left run is from `start` up to `middle`, and the right one from there up to `end`.

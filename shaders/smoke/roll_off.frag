@@ -26,8 +26,8 @@ void main() {
     float peak = max(brightest(light.rgb), knee);
     vec4 rolled = bent(vec4(light.rgb, peak), knee);
     // Bending each channel by itself makes dense light paler, as film does, and in the end white. Scaling
-    // all three as the brightest is scaled keeps the hue, and looks flat. This is half of each.
-    vec3 colour = mix(rolled.rgb, light.rgb * (rolled.a / peak), 0.5);
+    // all three as the brightest is scaled keeps the hue, and looks flat. This is some of each.
+    vec3 colour = mix(rolled.rgb, light.rgb * (rolled.a / peak), 0.3);
     // A glow hides as much as it gives, or its sum with the picture could pass 1 after all.
     fragment = vec4(colour, max(light.a, brightest(colour)));
 }
