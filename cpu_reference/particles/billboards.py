@@ -115,9 +115,9 @@ def bent(value: np.ndarray, knee: np.ndarray) -> np.ndarray:
 def rolled_off(layer: np.ndarray, opposite: np.ndarray) -> np.ndarray:
     """One end of the result's range, from that end of the layer's. Only the peak works the other way."""
     light, alpha = layer[:, :3], layer[:, 3:]
-    knee = np.clip(alpha, 0.5, 0.999)
+    knee = np.clip(alpha, 0.7, 0.999)
     peak = np.maximum(opposite[:, :3].max(axis=1, keepdims=True), knee)
-    colour = np.minimum(0.7 * bent(light, knee) + 0.3 * light * bent(peak, knee) / peak, 1)
+    colour = np.minimum(0.6 * bent(light, knee) + 0.4 * light * bent(peak, knee) / peak, 1)
     return np.hstack([colour, np.maximum(alpha, colour.max(axis=1, keepdims=True))])
 
 

@@ -40,7 +40,7 @@ def campfire(p: Params, t: float, count: int) -> Effect:
     flames = [
         BoxPosition((0.0, 0.14, 0.0), (0.19, 0.06, 0.19)),
         VelocityFromPosition((0.0, 1.2, 0.0), -1.1, -0.4),  # towards a point above the fire
-        Colours((9.0, 4.0, 0.4, 0.04), (13.0, 8.0, 1.4, 0.08), (4.0, 0.3, 0.0, 0.03), (6.0, 0.9, 0.0, 0.06)),
+        Colours((9.0, 2.8, 0.3, 0.04), (14.0, 6.8, 1.3, 0.08), (4.0, 0.3, 0.0, 0.03), (6.0, 0.9, 0.0, 0.06)),
         Size(0.3, 0.03),
         Life(0.45, 1.0),
     ]

@@ -22,12 +22,12 @@ float brightest(vec3 colour) {
 void main() {
     vec4 light = texelFetch(layer, ivec2(gl_FragCoord.xy), 0);
     // A colour that is no brighter than its alpha is paint, and not a glow. So smoke keeps its colour.
-    float knee = clamp(light.a, 0.5, 0.999);
+    float knee = clamp(light.a, 0.7, 0.999);
     float peak = max(brightest(light.rgb), knee);
     vec4 rolled = bent(vec4(light.rgb, peak), knee);
     // Bending each channel by itself makes dense light paler, as film does, and in the end white. Scaling
     // all three as the brightest is scaled keeps the hue, and looks flat. This is some of each.
-    vec3 colour = mix(rolled.rgb, light.rgb * (rolled.a / peak), 0.3);
+    vec3 colour = mix(rolled.rgb, light.rgb * (rolled.a / peak), 0.4);
     // A glow hides as much as it gives, or its sum with the picture could pass 1 after all.
     fragment = vec4(colour, max(light.a, brightest(colour)));
 }

@@ -157,8 +157,8 @@ def test_dense_light_rolls_off_and_keeps_its_hue():
             middles.append(picture(light, AHEAD, FLAT)[MIDDLE][:3])
     alone = 1 - (1 - np.array(SKY[:3])) * (1 - np.array((0.4, 0.16, 0.04)))
     assert middles[0] == pytest.approx(alone, abs=0.006)
-    assert (np.diff(middles, axis=0) > 0).all() and middles[3][0] < 0.98
-    assert middles[-1][0] > 0.98 and middles[-1][1] < 0.85
+    assert (np.diff(middles, axis=0) > 0).all() and middles[3][0] < 0.99
+    assert middles[-1][0] > 0.99 and middles[-1][1] < 0.85
 
 
 def test_a_sprite_is_upright_and_its_tiles_take_turns():

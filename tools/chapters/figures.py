@@ -53,7 +53,9 @@ DROPS = Figure("instancing", Choice("article", seed=3, values={"width": 160.0, "
 MOTES = Figure("particles", Choice("motes", count=40), 40)
 JET = Figure("particles_gpu", Choice("fountain", count=10_000), 330)
 BLAST = Figure("smoke", Choice("blast", camera=Orbit(8.0, -3.0, 1.25)), 30)
-SWATCHES = Figure("smoke", Choice("swatches", count=60), 7)
+SOOT = Figure(
+    "smoke", Choice("blast", count=250, values={"gravity": -9.0}, camera=Orbit(8.0, 18.0, 1.25)), 75
+)
 CAMPFIRE = Figure("smoke", Choice("campfire"), 250)
 FLOCK = Figure("boids", Choice("flock", count=2_048), 210)
 SHEET = Figure("mass_spring", Choice("curtain"), 210)
@@ -83,10 +85,8 @@ FIGURES = {
     "quads": Figure("particles_quads", Choice("fountain"), 240),
     "blast": BLAST,
     "blast-unsorted": BLAST.but("a.depth == b.depth ? a.id < b.id : a.depth > b.depth", "a.id < b.id", MERGE),
-    "swatches": SWATCHES,
-    "swatches-hard": SWATCHES.but(
-        "clamp(gap / fade_depth, 0.0, 1.0)", "step(0.0, gap)", "smoke/billboard.frag"
-    ),
+    "soot": SOOT,
+    "soot-hard": SOOT.but("clamp(gap / fade_depth, 0.0, 1.0)", "step(0.0, gap)", "smoke/billboard.frag"),
     "campfire": CAMPFIRE,
     "campfire-clipped": CAMPFIRE.but(
         "vec4(colour, max(light.a, brightest(colour)))", "light", "smoke/roll_off.frag"
