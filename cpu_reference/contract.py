@@ -33,8 +33,8 @@ class Twin(Generic[P]):
     other_pictures: Mapping[str, Picture[P]] = field(default_factory=dict)  # for a variant that names one
     byproducts: Mapping[str, Byproduct[P]] = field(default_factory=dict)
     attachments: Picture[P] | None = None  # what a G-buffer may hold
-    # Whether every variant draws this scene in the same way, so that even one that lags is up to date.
-    is_drawn_alike: Callable[[Scene[P]], bool] = lambda scene: False
+    # Whether this scene is drawn in a way that all the variants share, so that none of them lags.
+    is_drawn_without_lag: Callable[[Scene[P]], bool] = lambda scene: False
     # For a step that sums forces: what it must give with one more, from a user's copy of the port.
     expect_with: Callable[[Scene[P], "Force"], Expectation] | None = None
 

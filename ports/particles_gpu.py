@@ -21,7 +21,7 @@ background. An effect with a Size, a blend or a sprite is drawn as ports/smoke.p
 
 Shaders: shaders/particles_gpu/, and the article's for drawing. Twin: cpu_reference/particles_gpu/twin.py.
 
-Unlike the article's system, no particle misses a step of ageing because another has died.
+No particle moves into a dead one's slot here, so Ageing's switch `skips_moved` does nothing.
 """
 
 from collections.abc import Callable, Iterable, Sequence

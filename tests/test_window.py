@@ -201,9 +201,7 @@ def test_editing_an_effect_while_it_runs(opened, tmp_path):
     (mine := tmp_path / "mine.py").write_text(SNOW)
     with opened("particles", "--effect mine.py --plain") as window:
         window.shows(r"snow\) \| step \d\d")
-        mine.write_text(
-            SNOW.replace("Life(2, 4)", "Life(2, 4 / (t < 0.1))").replace("check_steps=6", "show_steps=3")
-        )
+        mine.write_text(SNOW.replace("Life(2, 4)", "Life(2, 4 / (t < 0.1))"))
         window.shows("paused.*mine.py:9: ZeroDivisionError")
         window.until(lambda: (window.screen() == AMBER).all(axis=2).any())
         mine.write_text(SNOW.replace("Life(2, 4)", "Life(2, 5)"))

@@ -37,6 +37,7 @@ from glports.cpu_reference.scene import State
 
 CORNERS = ((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5))
 BRIGHTEST = 15.0
+NOTHING = 100.0  # stands for the depth where nothing has been drawn, against which no particle fades
 FADE_DEPTH, U, V, SURFACE, OWN_DEPTH = 4, 5, 6, 8, 9  # a fragment's columns. The first four are its colour
 
 
@@ -125,9 +126,8 @@ def far_to_near(state: State, camera: Camera) -> np.ndarray:
     """Rounding may order two close depths either way. So a port's own order is used, once that is judged."""
     if "order.id" in state:
         return state["id"].searchsorted(state["order.id"])
-    heights = (state["position"][:, :3] * camera.view[2, :3].astype(float)).sum(
-        axis=1
-    )  # the eye looks down z
+    towards_eye = camera.view[2, :3].astype(float)
+    heights = (state["position"][:, :3] * towards_eye).sum(axis=1)
     return np.lexsort((state["id"], heights))
 
 
@@ -143,7 +143,8 @@ def fragments_of(canvas: Canvas, state: State, look: Look, camera: Camera) -> Fr
     vertices = each(corner, 4 * len(ids), 11, *particles, *constants)
     fragments = triangles(canvas.raster, vertices, strip(np.arange(len(vertices)).reshape(-1, 4)))
 
-    near, far = (each[fragments.pixel, DEPTH] for each in (canvas.least, canvas.greatest))
+    depths = (each[fragments.pixel, DEPTH] for each in (canvas.least, canvas.greatest))
+    near, far = (np.where(each < 1, each, NOTHING) for each in depths)
     surface = np.column_stack([(near + far) / 2, (far - near) / 2]).view(BOUNDED)
     inputs = np.hstack([fragments.values, surface, fragments.depth[:, None]])
     return replace(fragments, values=inputs).shaded(fragment, sprite)

@@ -5,14 +5,16 @@ tests/inputs/test_particles.py does.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 
 from glports.cpu_reference.particles.effects import Burst, Effect, Emitter
+from glports.cpu_reference.particles.scenes import Choreography, Params
 
 ROUNDING = 1e-6  # of a particle or of a step. Sixty steps of half a particle must come to thirty
-REMEMBERED_STEPS = 256
+MOST_REPLAYED = 36_000  # steps, which is ten minutes
+MOST_CARRIED = 4_096
+CARRIED: dict[tuple[object, ...], list[float]] = {}
 
 
 def left_over(births: float) -> float:
@@ -20,13 +22,14 @@ def left_over(births: float) -> float:
     return births - math.ceil(births - ROUNDING)
 
 
+def with_fractions(effect: Effect, fractions: Sequence[float]) -> Iterator[tuple[Emitter, float]]:
+    """An emitter that is new to the effect has none."""
+    return zip(effect.emitters, chain(fractions, repeat(0.0)), strict=False)
+
+
 def fractions_after(effect: Effect, fractions: Sequence[float], dt: float) -> list[float]:
-    """What each emitter carries over to the next step. One that is new to the effect had nothing."""
-    padded = [*fractions, *[0.0] * len(effect.emitters)]
-    return [
-        left_over(before + dt * float(each.rate))
-        for each, before in zip(effect.emitters, padded, strict=False)
-    ]
+    """What each emitter carries over to the next step."""
+    return [left_over(before + dt * float(each.rate)) for each, before in with_fractions(effect, fractions)]
 
 
 def bursts_before(burst: Burst, tick: int, dt: float) -> int:
@@ -47,26 +50,36 @@ def births_of(emitter: Emitter, fraction: float, tick: int, dt: float) -> int:
 
 
 def births_in_step(effect: Effect, fractions: Sequence[float], tick: int, dt: float) -> list[int]:
-    padded = [*fractions, *[0.0] * len(effect.emitters)]
-    return [births_of(each, before, tick, dt) for each, before in zip(effect.emitters, padded, strict=False)]
+    return [births_of(each, before, tick, dt) for each, before in with_fractions(effect, fractions)]
 
 
-def fractions_before(function: Callable[..., Effect], params: Any, count: int, tick: int) -> list[float]:
-    """Those of a scene, whose effect is a function of time. They are no part of its state.
+def births_of_scene(
+    function: Choreography, params: Params, count: int, tick: int, effect: Effect
+) -> list[int]:
+    """Those of a scene, whose effect is a function of time. `effect` is what it gives for this step.
 
-    So they are found from the steps before, of which only so many are gone through. Before those, the rate
-    is taken to have been steady. If it was not, the count is out by less than one particle.
+    A scene's state does not hold the fractions, so each step leaves them in CARRIED for the next. A run that
+    starts from a saved state finds none there, and works them out again.
     """
-    first = tick - tick % REMEMBERED_STEPS
-    known = fractions_from(function, params, count, first)
-    while first + len(known) <= tick:
-        effect = function(params, (first + len(known)) * params.dt, count)
-        known.append(fractions_after(effect, known[-1], params.dt))
-    return known[tick - first]
+    if all(each.drops_fraction for each in effect.emitters):
+        return births_in_step(effect, [], tick, params.dt)
+    # If the function or its parameters have just been changed, it goes on from the step that was taken.
+    fractions = CARRIED.get((count, tick, function, params), CARRIED.get((count, tick))) if tick else []
+    if fractions is None:
+        fractions = replayed(function, params, count, tick)
+    CARRIED[count, tick, function, params] = fractions
+    after = fractions_after(effect, fractions, params.dt)
+    CARRIED[count, tick + 1, function, params] = CARRIED[count, tick + 1] = after
+    while len(CARRIED) > MOST_CARRIED:
+        del CARRIED[next(iter(CARRIED))]
+    return births_in_step(effect, fractions, tick, params.dt)
 
 
-@lru_cache(maxsize=8)
-def fractions_from(function: Callable[..., Effect], params: Any, count: int, first: int) -> list[list[float]]:
-    """A list with an entry for each step from `first` on, which `fractions_before` extends."""
-    effect = function(params, (first + 1) * params.dt, count)
-    return [[left_over(first * params.dt * float(each.rate)) for each in effect.emitters]]
+def replayed(function: Choreography, params: Params, count: int, tick: int) -> list[float]:
+    """The fractions before a step. Before the last MOST_REPLAYED steps, each rate is taken as steady."""
+    first = max(tick - MOST_REPLAYED, 0)
+    emitters = function(params, (first + 1) * params.dt, count).emitters
+    fractions = [left_over(first * params.dt * float(each.rate)) for each in emitters]
+    for step in range(first, tick):
+        fractions = fractions_after(function(params, (step + 1) * params.dt, count), fractions, params.dt)
+    return fractions

@@ -6,7 +6,7 @@ tests/inputs/test_particles.py does.
 
 from collections.abc import Sequence
 
-from glports.cpu_reference.particles.births import births_in_step, fractions_before
+from glports.cpu_reference.particles.births import births_of_scene
 from glports.cpu_reference.particles.effects import Effect, Emitter, Size, Turbulence
 from glports.cpu_reference.particles.scenes import EFFECTS, Choreography, Params
 from glports.cpu_reference.particles.turbulence import waves_of
@@ -19,9 +19,7 @@ def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effe
 def step_of(choreography: Choreography, params: Params, tick: int, count: int) -> Effect:
     """The effect's clock is advanced before its step."""
     effect = choreography(params, (tick + 1) * params.dt, count)
-    has_fractions = not all(each.drops_fraction for each in effect.emitters)
-    fractions = fractions_before(choreography, params, count, tick) if has_fractions else []
-    return lowered(effect, births_in_step(effect, fractions, tick, params.dt), tick, params.dt, count)
+    return lowered(effect, births_of_scene(choreography, params, count, tick, effect), tick, params.dt, count)
 
 
 def lowered(effect: Effect, births: Sequence[int], tick: int, dt: float, count: int) -> Effect:

@@ -57,7 +57,7 @@ def chosen_look(
         require(
             is_number and 0 <= value <= 1e6, f"{name} must be a number from 0 to a million, not {value!r}"
         )
-    is_pair = isinstance(tiles, tuple | list | np.ndarray) and len(tiles) == 2
+    is_pair = isinstance(tiles, tuple | list) and len(tiles) == 2
     require(
         is_pair and all(isinstance(n, int | np.integer) and 1 <= n <= MOST_TILES for n in tiles),
         f"tiles must be (columns, rows), each a whole number from 1 to {MOST_TILES}, not {shortened(tiles)}",

@@ -14,7 +14,11 @@ def twin() -> Twin[Params]:
 
     other_pictures = {"empty": partial(picture, drawn=False), "packed": partial(picture, packed=True)}
     return Twin(
-        expect, picture, other_pictures, BYPRODUCTS, is_drawn_alike=lambda scene: bool(look_in(scene.fixed))
+        expect,
+        picture,
+        other_pictures,
+        BYPRODUCTS,
+        is_drawn_without_lag=lambda scene: bool(look_in(scene.fixed)),
     )
 
 

@@ -5,13 +5,14 @@ one, write such a function in a file of your own, put `@effect()` on it, and nam
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from math import cos, sin
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from glports.cpu_reference.errors import choose
+from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.particles.effects import (
     Ageing,
@@ -50,9 +51,7 @@ NEWBORN = {
     "end_colour": (1, 1, 1, 1),
     "time": (1, 1, 0, 1),  # life left, full life, age from 0 to 1, 1 / full life
 }
-NO_SIZE = (
-    -1.0
-)  # at birth and at death, until a Size says otherwise. It is drawn as wide as the article's points
+NO_SIZE = -1.0  # at birth and at death, until a Size says otherwise
 DRAWS = 8  # random numbers set aside for each generator of an emitter
 
 
@@ -106,8 +105,7 @@ def effect(
             scene = Scene(
                 params, empty_state(seed), {"capacity": capacity}, view or View(), function.__name__
             )
-            moments = (EFFECTS[scene.name](params, (n + 1) * params.dt, count) for n in range(show_steps))
-            if not look and not any(map(has_sizes, moments)):
+            if not look and not shows_a_size(EFFECTS[scene.name], params, count, show_steps):
                 return scene
             if isinstance(path := look.get("sprite"), str | Path):
                 beside = Path(function.__code__.co_filename).parent / Path(path).expanduser()
@@ -126,6 +124,12 @@ def effect(
 
 def has_sizes(effect: Effect) -> bool:
     return any(isinstance(each, Size) for each in parts_of(effect))
+
+
+def shows_a_size(function: Choreography, params: Params, count: int, steps: int) -> bool:
+    with suppress(CannotRun):  # a mistake is reported by the step that meets it, which a run may never reach
+        return any(has_sizes(function(params, (n + 1) * params.dt, count)) for n in range(steps))
+    return False
 
 
 def require_no_sizes(effect: Effect) -> None:

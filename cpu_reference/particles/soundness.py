@@ -40,6 +40,9 @@ def require_sound(effect: Any) -> None:
     require_parts(effect.emitters, "an Emitter", [Emitter])
     for emitter in effect.emitters:
         require_parts(emitter.bursts, "a Burst", [Burst])
+        for burst in emitter.bursts:
+            if 0 < burst.every < 1e-6:
+                raise CannotRun(f"a Burst comes every 1e-06 seconds at most, and this is {burst}")
         require_parts(emitter.generators, "a generator", generate.registry)
     require_parts(effect.updaters, "an updater", [*update.registry, Size, Turbulence])
 

@@ -17,9 +17,8 @@ from glports.cpu_reference.records import groups_for
 
 X, Y, Z, W = 0x1111, 0x2222, 0x4444, 0x8888  # the lanes of each component
 all_x, all_y, all_z, all_w = map(lanes.of_each_four, range(4))
-CLEAR, AGE, INTEGRATE, REBOUND, TRAP, SLOW, CARRY, ATTRACT, FADE, TINT_BY_POSITION, TINT_BY_VELOCITY = range(
-    11
-)
+CLEAR, AGE, INTEGRATE, REBOUND, TRAP, SLOW, CARRY, ATTRACT = range(8)
+FADE, TINT_BY_POSITION, TINT_BY_VELOCITY = range(8, 11)
 TILE = 16  # vectors
 NONE_SKIPPED = np.empty(0, np.uint16)  # for a pass in which nothing ages
 

@@ -360,11 +360,11 @@ def ageing(u: effects.Ageing, living: Particles, dt: float) -> None:
     living.rearrange(np.array(order, np.int64))
 
 
-BLANK = NEWBORN | {"size": (NO_SIZE, NO_SIZE)}
+SIZED_NEWBORN = NEWBORN | {"size": (NO_SIZE, NO_SIZE)}
 
 
 def particles_of(fields: Mapping[str, np.ndarray], ids: np.ndarray) -> Particles:
-    bounded = {name: exact_bounds(fields[name]) for name in BLANK if name in fields}
+    bounded = {name: exact_bounds(fields[name]) for name in SIZED_NEWBORN if name in fields}
     return Particles(bounded, np.arange(len(ids)), ids)
 
 
@@ -375,7 +375,9 @@ def advance(
     for emitter in effect.emitters:
         births = max(min(math.floor(dt * emitter.rate), room), 0)
         ids = np.arange(born, born + births).astype(np.uint32)
-        newborn = particles_of({name: np.tile(BLANK[name], (births, 1)) for name in living.fields}, ids)
+        newborn = particles_of(
+            {name: np.tile(SIZED_NEWBORN[name], (births, 1)) for name in living.fields}, ids
+        )
         for place, generator in enumerate(emitter.generators):
             generate(generator, newborn, uniforms(seed, ids, place)[newborn.slot])
         living.extend(newborn)

@@ -33,8 +33,8 @@ def moments_at(rig: Rig, dt: float, tick: int) -> Moments:
 
 def effect_for_step(fixed: Rig, p: Params, tick: int) -> Effect:
     choreography = choreography_of(fixed, p.effect)
-    return all_at_once(step_of(choreography, effect_params(p), tick, int(fixed["capacity"]) - 1))
+    return all_at_once(step_of(choreography, shared_params(p), tick, int(fixed["capacity"]) - 1))
 
 
-def effect_params(p: Params) -> particles.Params:
+def shared_params(p: Params) -> particles.Params:
     return particles.Params(**{name: getattr(p, name) for name in particles.Params._fields})

@@ -15,7 +15,7 @@ from glports.cpu_reference.scene import Recipe, Scene, State, require, require_s
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 from glports.cpu_reference.sparks.effects import STOCK, OnSurface, choreography_of
-from glports.cpu_reference.sparks.inputs import effect_params, moments_at
+from glports.cpu_reference.sparks.inputs import moments_at, shared_params
 from glports.cpu_reference.sparks.params import Params
 from glports.cpu_reference.sparks.table import SIDES, areas_so_far, swatches_of
 
@@ -37,7 +37,7 @@ def sparkling(model: Rig, effect: str, params: Params, count: int, seed: int) ->
     view, sphere = body.framed(np.vstack([points, points - (0, 0, 0.45)]), Orbit(62.0, 12.0, 1.2))
     scene = Scene(params, narrowed(particles.empty_state(seed)), {**rig, **fixed, **sphere}, view)
     plain = particles.SCENES.get(effect)  # a user's effect may have a look
-    look = plain and look_in(plain.build(effect_params(params), count, seed).fixed)
+    look = plain and look_in(plain.build(shared_params(params), count, seed).fixed)
     return with_look(scene, look) if look else scene
 
 

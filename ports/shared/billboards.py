@@ -52,7 +52,7 @@ class Billboards:
         self.look, self.seed, self.record = look, seed, record
         self.sprite = create_texture(look.texels, (GL.GL_CLAMP_TO_EDGE, GL.GL_CLAMP_TO_EDGE))
         self.program = shaders.program(*STAGES, "smoke/billboard.frag")
-        self.at = locations(self.program, *UNIFORMS, "surfaces")
+        self.at = locations(self.program, *UNIFORMS, "surfaces", "farthest")
         self.vao = GL.glGenVertexArrays(1)
         self.layer = Layer(shaders)
         self.has_clip_control = current_driver().version >= (4, 5)
@@ -94,9 +94,11 @@ class Billboards:
         """Over whatever has been drawn. For the blend "alpha", `draw_points` must go from far to near."""
         slope = self.depth_slope(camera.projection)
         hides = self.look.blend == "alpha"
-        with self.layer.drawing(farthest=float(slope > 0), hides=hides):
+        farthest = 1.0 if slope > 0 else 0.0
+        with self.layer.drawing(farthest, hides):
             self.use(self.program, self.at, pool, camera)
             GL.glUniform1i(self.at["surfaces"], 1)
+            GL.glUniform1f(self.at["farthest"], farthest)
             GL.glUniform1f(self.at["depth_slope"], slope)
             GL.glUniform1f(self.at["softness"], max(self.look.softness, HARDEST))
             GL.glEnable(GL.GL_BLEND)

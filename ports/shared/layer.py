@@ -50,12 +50,13 @@ class Layer:
         self.framebuffers = self.for_colours, self.for_depths = GL.glGenFramebuffers(2)
         self.size = 0, 0
         self.depth_format: int | None = None
+        self.may_pass_1 = False  # for a picture of floats, whose owner will roll it off
 
     def make_room(self, width: int, height: int, depths: int) -> None:
         size = max(width, self.size[0]), max(height, self.size[1])
         if (size, depths) == (self.size, self.depth_format):
             return
-        self.size, self.depth_format = size, depths
+        self.size = 0, 0  # until there is known to be room
         GL.glActiveTexture(GL.GL_TEXTURE0)
         for texture, framebuffer, attachment, storage, channels in (
             (self.colours, self.for_colours, GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA16F, GL.GL_RGBA),
@@ -69,6 +70,7 @@ class Layer:
         # The second has no colour, and OpenGL 3.3 counts it as incomplete unless it is told so.
         GL.glDrawBuffer(GL.GL_NONE)
         GL.glReadBuffer(GL.GL_NONE)
+        self.size, self.depth_format = size, depths
 
     @contextmanager
     def drawing(self, farthest: float, hides: bool) -> Iterator[None]:
@@ -102,8 +104,9 @@ class Layer:
 
         GL.glDisable(GL.GL_DEPTH_TEST)
         GL.glEnable(GL.GL_BLEND)
-        # The second is the "screen" blend. Like a sum it never darkens, but it cannot pass 1.
-        GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA if hides else GL.GL_ONE_MINUS_SRC_COLOR)
+        # The "screen" blend lightens a colour from 0 to 1 as a sum does, but never takes it past 1.
+        lightening = GL.GL_ONE if self.may_pass_1 else GL.GL_ONE_MINUS_SRC_COLOR
+        GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA if hides else lightening)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.colours)
         GL.glUseProgram(self.program)
         GL.glBindVertexArray(self.vao)

@@ -6,6 +6,7 @@
 // Uniform  seed; first_birth, end_birth: this emitter's, among all that this step wants
 // Out      binding 0: the newborn. A birth that finds the pool full is dropped
 
+#include "particles_gpu/options.glsl"
 #include "particles_gpu/random.glsl"
 #include "particles_gpu/system.glsl"
 

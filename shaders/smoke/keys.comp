@@ -20,7 +20,9 @@ void main() {
     }
     if (slot < alive) {
         // Where the eye stands would add the same to every depth, so only its direction matters.
-        keys[slot] = Key(dot(away, pool[slot].position), pool[slot].id);
+        float depth = dot(away, pool[slot].position);
+        // NaN is neither before nor after anything, so one runaway particle would upset the order of others.
+        keys[slot] = Key(isnan(depth) ? 0.0 : depth, pool[slot].id);
         slots[slot] = slot;
     }
 }

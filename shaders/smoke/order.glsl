@@ -2,6 +2,7 @@
 //
 // Gives  binding 4: the keys; binding 5: for each key, its particle's slot in the pool
 //        binding 6: the command for the draw, which begins with the length of the list
+//        the size of a group
 
 layout(local_size_x = 256) in;
 

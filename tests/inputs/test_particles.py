@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from glports.cpu_reference.particles import inputs
+from glports.cpu_reference.particles.births import CARRIED
 from glports.cpu_reference.particles.effects import Ageing, Burst, Effect, Emitter, Life, Size, Turbulence
 from glports.cpu_reference.particles.scenes import Params, fountain
 from glports.cpu_reference.particles.turbulence import waves_of
@@ -36,14 +37,22 @@ def test_a_steady_rate_is_exact_at_every_moment():
 
 def test_a_changing_rate_adds_up():
     assert sum(births(lambda t: [Emitter(20 * t, [])], range(240))) == 161  # 160 × 241 / 240, begun
-    assert sum(births(lambda t: [Emitter(6 * (t % 1 < 0.5), [])], range(3600))) == pytest.approx(180, abs=3)
+    assert sum(births(lambda t: [Emitter(0.1 * (round(60 * t - 1) % 240 < 120), [])], range(3600))) == 3
 
 
-def test_a_step_has_the_same_births_whatever_was_asked_for_before():
+def test_a_run_that_starts_late_has_the_births_of_an_unbroken_one():
     def emitters_at(t):
         return [Emitter(40 + 39 * np.sin(t), [])]
 
-    assert births(emitters_at, range(600))[::-7] == births(emitters_at, range(600)[::-7])
+    unbroken = births(emitters_at, range(600))
+    CARRIED.clear()
+    assert births(emitters_at, range(550, 600)) == unbroken[550:]
+
+
+def test_an_effect_that_is_changed_keeps_its_fractions():
+    before = births(lambda t: [Emitter(1, [])], range(30))
+    after = births(lambda t: [Emitter(2, [])], range(30, 60))
+    assert (before.index(1), sum(before), after.index(1)) == (0, 1, 15)
 
 
 def test_the_article_drops_its_fraction():

@@ -111,10 +111,9 @@ def test_nothing_to_compare_is_no_pass():
         check_step("sparks")
 
 
-@pytest.mark.parametrize("blend", ["add", "alpha"])
-def test_the_twin_agrees_with_its_picture(blend):
+def test_the_twin_agrees_with_its_picture():
     camera = Camera(View(eye=(1.0, 1.5, 5.0), near=0.5, far=30.0), (160, 100))
-    with particles(blend=blend) as sparks:
+    with particles() as sparks:
         sparks.step(0.2)
         drawn = for_the_twin(sparks, camera, BACKGROUND)
         scene = replace(sparks._scene, state=sparks._state())

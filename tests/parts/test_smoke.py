@@ -10,11 +10,13 @@ from glports import CannotRun, Particles
 from glports.cpu_reference.particles.effects import (
     Ageing,
     BoxPosition,
+    BoxVelocity,
     Burst,
     ColourByAge,
     Colours,
     Effect,
     Emitter,
+    Euler,
     Life,
     Size,
 )
@@ -159,6 +161,38 @@ def test_dense_light_rolls_off_and_keeps_its_hue():
     assert middles[0] == pytest.approx(alone, abs=0.006)
     assert (np.diff(middles, axis=0) > 0).all() and middles[3][0] < 0.99
     assert middles[-1][0] > 0.99 and middles[-1][1] < 0.85
+
+
+def test_light_is_added_to_a_picture_of_floats():
+    with born(puff((0.5, 0.25, 0, 1)), blend="add") as light, target(SIZE, GL.GL_RGBA16F):
+        GL.glClearBufferfv(GL.GL_COLOR, 0, (4, 4, 4, 1))
+        GL.glClearBufferfv(GL.GL_DEPTH, 0, [1])
+        light.draw(AHEAD, FLAT)
+        assert pixels()[MIDDLE][:3] == pytest.approx((4.5, 4.25, 4), abs=0.01)
+
+
+def test_nothing_fades_against_the_sky():
+    with born(puff((0, 1, 0, 1))) as smoke:
+        assert picture(smoke, AHEAD, glm.ortho(-1.5, 1.5, -1, 1, 1, 4.05))[MIDDLE][1] == 1
+
+
+def test_a_viewport_that_is_too_large_spoils_no_later_draw():
+    with born(puff((0, 1, 0, 1))) as smoke:
+        with cleared(), pytest.raises(CannotRun, match="glTexImage2D"):
+            GL.glViewport(8, 0, GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE), 1)
+            smoke.draw(AHEAD, FLAT)
+        assert picture(smoke, AHEAD, FLAT)[MIDDLE][1] == 1
+
+
+def test_a_runaway_particle_leaves_the_others_in_order(stepping):
+    runaway = Emitter(0, [BoxPosition((3e38, 0, 0)), BoxVelocity(*[(3e38, 0, 0)] * 2)], [Burst(40)])
+    cloud = puff((0, 0, 0, 1), births=900, offset=(1, 1, 1))
+    with Particles(Effect([cloud, runaway, cloud], [Euler()]), 2_000, "alpha") as smoke:
+        smoke.step(0.5)
+        assert covered(picture(smoke, AHEAD, FLAT)).any() and np.isinf(smoke.read()["position"]).sum() == 40
+        if stepping == "compute":
+            order = smoke._system.byproducts()["order"]
+            assert len(set(order["id"])) == 1_840 and (np.diff(order["depth"]) <= 0).all()
 
 
 def test_a_sprite_is_upright_and_its_tiles_take_turns():

@@ -104,7 +104,10 @@ def atlas_for(entry: Entry, scene: Scene[Parameters], path: Path) -> State:
     look = look_in(scene.fixed)
     if look and (look.sprite is not None or "atlas" not in scene.fixed):
         return arrays_of(look._replace(sprite=read_image(path), tiles=(1, 1)))
-    require("atlas" in scene.fixed, f"{entry.name} takes no --atlas; particles_quads and smoke do")
+    require(
+        "atlas" in scene.fixed,
+        f"{entry.name} takes no --atlas; particles_quads and smoke do, and any effect with a look",
+    )
     return {"atlas": read_image(path)}
 
 

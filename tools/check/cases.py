@@ -44,7 +44,7 @@ class Case:
 
     @property
     def lags(self) -> bool:
-        return self.entry.variant(self.variant).lags and not self.entry.twin.is_drawn_alike(self.scene)
+        return self.entry.variant(self.variant).lags and not self.entry.twin.is_drawn_without_lag(self.scene)
 
     def at(self, state: State) -> Scene[Parameters]:
         return replace(self.scene, state=state)

@@ -57,7 +57,8 @@ def compile_twin(case: Case) -> None:
     state, size = case.scene.state, (8, 8)
     with port_errors():
         case.expect(state)
-        with suppress(KeyError):  # some pictures are made from byproducts or attachments, which need a driver
+        # Some pictures are made from what only a driver gives. Any other KeyError comes again in the check.
+        with suppress(KeyError):
             case.picture(state, state, Camera(case.scene.view, size), raster_of(size))
 
 

@@ -277,3 +277,13 @@ def colour_targets() -> list[int]:
         if (attachment := raw_integer(GL.GL_DRAW_BUFFER0 + index))
         and (is_window or GL.glGetFramebufferAttachmentParameteriv(GL.GL_DRAW_FRAMEBUFFER, attachment, kind))
     ]
+
+
+def is_drawing_floats() -> bool:
+    """Whether the first draw buffer can hold a colour above 1. A window's is taken not to."""
+    if not raw_integer(GL.GL_DRAW_FRAMEBUFFER_BINDING) or 0 not in colour_targets():
+        return False
+    attachment, question = raw_integer(GL.GL_DRAW_BUFFER0), GL.GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE
+    return (
+        GL.glGetFramebufferAttachmentParameteriv(GL.GL_DRAW_FRAMEBUFFER, attachment, question) == GL.GL_FLOAT
+    )

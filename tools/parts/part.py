@@ -57,10 +57,10 @@ class Part(ABC):
             self._has_compute = driver.version >= port.gl_version and driver.vertex_storage_blocks >= blocks
             self._bindings = gl_state.bindings(self._has_compute)
             self._draw_state = gl_state.draw_state(driver.version)
-            self._step_state = [] if self._has_compute else gl_state.buffer_textures()
+            self._upload_state = [] if self._has_compute else gl_state.buffer_textures()
             shaders = ShaderSet() if self._has_compute else Glsl330()
             try:
-                with self._working([*self._step_state, *gl_state.making_state()]):
+                with self._working([*self._upload_state, *gl_state.making_state()]):
                     yield shaders
             except BaseException:
                 self._objects.close()
@@ -95,7 +95,7 @@ class Part(ABC):
         self._carried = waiting - count * dt
 
     def _advance(self, count: int) -> None:
-        with self._working(self._step_state):
+        with self._working(self._upload_state):
             self._take_steps(count)
             if self._has_compute:  # the passes name their own readers, but the program's are unknown
                 GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
@@ -111,7 +111,7 @@ class Part(ABC):
             light = numbers("light", light, 3)
             require(light.any(), "light is the direction to the sun, and cannot be (0, 0, 0)")
         targets = gl_state.colour_targets()
-        with self._working([*self._draw_state, *map(gl_state.colour_mask, targets)]):
+        with self._working([*self._upload_state, *self._draw_state, *map(gl_state.colour_mask, targets)]):
             # An equal depth passes, so a part still shows after a depth pre-pass.
             GL.glDepthFunc(GL.GL_GEQUAL if matrices.is_depth_reversed else GL.GL_LEQUAL)
             self._draw(matrices, light, is_shadow=not targets)

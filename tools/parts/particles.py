@@ -27,6 +27,7 @@ from glports.ports.shared.billboards import STAGES, UNIFORMS, Billboards
 from glports.ports.smoke import PORT, CpuParticles
 from glports.ports.support.programs import locations
 from glports.tools.parts.arguments import Matrices, seed_of, whole_number
+from glports.tools.parts.gl_state import is_drawing_floats
 from glports.tools.parts.part import STEP, Part
 
 SHORTEST_LIFE = 1e-30  # seconds. A particle holds its reciprocal in float32
@@ -114,12 +115,13 @@ class Particles(Part):
 
     def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None:
         system = self._system
-        if not is_shadow:
-            system.draw_sprites(matrices)
-            return
         assert isinstance(system.sprites, Billboards)
-        system.sprites.use(self._shadow, self._shadow_at, system.current, matrices)
-        system.draw_unsorted()
+        if is_shadow:
+            system.sprites.use(self._shadow, self._shadow_at, system.current, matrices)
+            system.draw_unsorted()
+        else:
+            system.sprites.layer.may_pass_1 = is_drawing_floats()
+            system.draw_sprites(matrices)
 
     def _read(self) -> State:
         return self._system.read()

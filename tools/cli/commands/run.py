@@ -38,7 +38,10 @@ def run_on_gpu(entry: Entry, choice: Choice, effects: EffectFile | None, flags: 
     )
     if flags.transparent:
         pictures = [path for path in (flags.screenshot, flags.record) if path]
-        require(pictures, "--transparent is for --screenshot and --record, and there is neither")
+        require(
+            pictures or not (flags.headless or flags.hidden_window),
+            "--transparent is for --screenshot and --record, and there is neither",
+        )
         for path in pictures:
             require(
                 path.suffix.lower() in (".png", ".webp"),

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from glports.cpu_reference.camera import Camera
 from glports.ports.support.protocol import TakesKeys, controls_of
-from glports.ports.support.target import screenshot
+from glports.tools.run.matte import picture_of
 from glports.tools.run.pictures import save_picture
 from glports.tools.run.window.session import Session, after
 
@@ -88,7 +88,9 @@ def press(player: Keyed, key: str) -> None:
             path = next(
                 path for n in count(1) if not (path := Path(f"{session.entry.name}-{n}.png")).exists()
             )
-            save_picture(path, screenshot(session.port, player.camera, session.choice.plain))
+            save_picture(
+                path, picture_of(session.port, player.camera, session.choice.plain, player.is_transparent)
+            )
             player.tell(f"saved {path}")
         case "tab":
             player.toggle_panel()

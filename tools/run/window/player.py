@@ -50,7 +50,8 @@ TURN = 0.006  # radians for each unit that the pointer moves
 class Player:
     """A window, its camera and its input, around a session."""
 
-    def __init__(self, window: Any, session: Session) -> None:
+    def __init__(self, window: Any, session: Session, is_transparent: bool = False) -> None:
+        self.is_transparent = is_transparent  # for the screenshots that a key takes
         self.window = window
         self.session = session
         self.home = session.scene.view

@@ -40,7 +40,7 @@ def run_in_window(entry: Entry, choice: Choice, options: RunOptions) -> None:
         if driver.software and not choice.plain:
             say("antialiasing is slow on a software renderer; --plain turns it off")
         session = Session(entry, choice, variant, options.overrides, driver, options.effects)
-        player = Player(handle, session)
+        player = Player(handle, session, options.transparent)
         with outputs.apart(), recording(options.record, size) as film:
 
             def shoot() -> None:
