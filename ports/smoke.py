@@ -10,7 +10,7 @@ whose colours are already lit.
     emit, tally, update  the effect                     the pool, as in ports/particles_gpu.py
     stage                its mesh                       the picture, and its depths
     keys, merge          the pool                       its slots, from far to near (shared/depth_sort.py)
-    billboards           the pool, slots, those depths  a layer of half floats (shared/billboards.py)
+    billboards           the pool, slots, those depths  a layer of floats (shared/billboards.py)
     roll off             that layer                     the picture (shared/layer.py)
 
 The variant `uploaded` steps and sorts on the CPU, and needs only OpenGL 3.3. `compute` does both on the GPU,
@@ -26,12 +26,14 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.particles import scenes as pool
 from glports.cpu_reference.particles.effects import Effect
+from glports.cpu_reference.particles.inputs import shared_params
 from glports.cpu_reference.particles.look import Look, look_in
-from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.smoke.inputs import effect_for_step, flicker_at
+from glports.cpu_reference.smoke.inputs import effect_for_step, flicker_at, pool_of
+from glports.cpu_reference.smoke.params import Params
 from glports.ports.particles_gpu import SIZED_PARTICLE, GpuParticles
 from glports.ports.shared.billboards import HasMatrices, UploadedBillboards
 from glports.ports.support.programs import locations
@@ -47,7 +49,7 @@ class CpuParticles:
 
     gpu_fields = (*GpuParticles.gpu_fields, "size")
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+    def __init__(self, scene: Scene[pool.Params], shaders: ShaderSet) -> None:
         # It is not imported at the top, because numba is slow to load and `compute` has no use for it.
         from glports.cpu_reference.particles_gpu.simulator import Simulator
 
@@ -134,16 +136,16 @@ class Smoke:
         self,
         scene: Scene[Params],
         shaders: ShaderSet,
-        system: Callable[[Scene[Params], ShaderSet], GpuParticles | CpuParticles],
+        system: Callable[[Scene[pool.Params], ShaderSet], GpuParticles | CpuParticles],
     ) -> None:
         self.params = scene.params
         self.fixed = scene.fixed
-        self.particles = system(scene, shaders)
+        self.particles = system(pool_of(scene), shaders)
         self.gpu_fields = self.particles.gpu_fields
         self.stage = Stage(scene, shaders)
 
     def step(self) -> None:
-        self.particles.params = self.params
+        self.particles.params = shared_params(self.params)
         self.particles.run(effect_for_step(self.fixed, self.params, self.particles.tick))
 
     def draw(self, camera: Camera) -> None:
@@ -151,7 +153,8 @@ class Smoke:
         GL.glClearColor(*background)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
         # What is solid comes first. The particles read its depths, and write none of their own.
-        self.stage.draw(camera, background, flicker_at(self.fixed, self.params, self.particles.tick))
+        if self.params.ground:
+            self.stage.draw(camera, background, flicker_at(self.fixed, self.params, self.particles.tick))
         self.particles.draw_sprites(camera)
 
     def read(self) -> State:

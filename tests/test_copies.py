@@ -23,6 +23,7 @@ BUGS = {
     "boids_grid": ("huddle", "*self.box)", "*(1.1 * self.box - 2))"),
     "cape": ("cards", "getattr(u, name))", "1.1 * getattr(u, name))"),
     "herd": ("cards", '["rate"], rate)', '["rate"], 1.01 * rate)'),
+    "smoke": ("swatches", "shared_params(self.params)", "shared_params(self.params._replace(dt=0.051))"),
     "sparks": ("cards", "getattr(surface, name))", "1.1 * getattr(surface, name))"),
     "cloth": ("rag", "u.floor)", "u.floor + 0.01)"),
     "instancing": ("gusts", "VertexAttribDivisor(1, 1)", "VertexAttribDivisor(1, 2)"),
@@ -144,3 +145,11 @@ def test_a_broken_file_in_ports_leaves_the_others_working(fault, ports_folder, g
     assert (ran.out + ran.err).count(named) == 1 and "all 2 agree" in ran.out
     assert {"mass_spring", "my_sheet"} <= {each["port"] for each in glports("list --json").json}
     assert "my_sheet" in glports("doctor").out
+
+
+def test_a_copy_that_keeps_its_first_camera_fails(glports, needs):
+    needs("smoke", "uploaded")
+    source = (ROOT / "ports/smoke.py").read_text("utf-8")
+    kept = 'self.particles.draw_sprites(vars(self).setdefault("first", camera))'
+    Path("mine.py").write_text(source.replace("self.particles.draw_sprites(camera)", kept), "utf-8")
+    assert "pixel" in glports("check mine.py --variant uploaded --scene swatches", code=1).out

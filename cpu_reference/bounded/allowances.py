@@ -9,7 +9,6 @@ import math
 ULP = 2.0**-23  # a unit in the last place of a float32, relative to the number, at its largest
 TINY = 2.0**-126  # anything smaller may be flushed to zero
 HUGE = 2.0**127 * (2 - ULP)  # the greatest float32
-HALF_ULP, HALF_TINY = 2.0**-10, 2.0**-14  # the first two for a half float, which a framebuffer may hold
 
 # From GLSL 4.60, section 4.7.1, "Range and Precision". Other functions inherit from their formulas.
 ROUNDING_ULPS = 1.0  # + - * and conversions. It is not a half, because the direction of rounding is open

@@ -14,13 +14,14 @@ from glports.cpu_reference.bounded import (
     helper,
     inversesqrt,
     length,
+    maximum,
     mix,
     num,
     sin,
     vec,
     vec3,
 )
-from glports.cpu_reference.bounded.allowances import ADDITIVE_BLEND_ULPS, HALF_TINY, HALF_ULP
+from glports.cpu_reference.bounded.allowances import BLEND_ULPS, HUGE, TINY, ULP
 from glports.cpu_reference.bounded.numbers import between, high, low
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.compiling.jit import kernel
@@ -36,7 +37,6 @@ from glports.cpu_reference.pixels.triangles import strip, triangles
 from glports.cpu_reference.scene import State
 
 CORNERS = ((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5))
-BRIGHTEST = 15.0
 NOTHING = 100.0  # stands for the depth where nothing has been drawn, against which no particle fades
 FADE_DEPTH, U, V, SURFACE, OWN_DEPTH = 4, 5, 6, 8, 9  # a fragment's columns. The first four are its colour
 
@@ -73,7 +73,7 @@ def corner(
     u = (ids[n] % columns + (0.5 + x * (1.0 - num(columns) / texels[0]))) / columns
     v = (ids[n] // columns % rows + (0.5 - y * (1.0 - num(rows) / texels[1]))) / rows
     fade_depth = softness * side * depth_slope / (w * w)
-    return place, clamp(alpha * vec3(colour[n]), 0.0, BRIGHTEST), alpha, fade_depth, u, v
+    return place, maximum(alpha * vec3(colour[n]), 0.0), alpha, fade_depth, u, v
 
 
 @helper
@@ -98,7 +98,7 @@ def blended(
     for i, pixel in enumerate(pixels):
         for k in range(4 if hides else 3):
             lower, upper = layer[0, pixel, k], layer[1, pixel, k]
-            rounding = ADDITIVE_BLEND_ULPS * HALF_ULP * (upper + greatest[i, k]) + HALF_TINY
+            rounding = BLEND_ULPS * ULP * (upper + greatest[i, k]) + TINY
             if hides:  # more alpha leaves less of the colour beneath, but makes more alpha in all
                 lower *= 1 - min(least[i, 3] if k == 3 else greatest[i, 3], 1)
                 upper *= 1 - min(greatest[i, 3] if k == 3 else least[i, 3], 1)
@@ -119,7 +119,7 @@ def rolled_off(layer: np.ndarray, opposite: np.ndarray) -> np.ndarray:
     knee = np.clip(alpha, 0.7, 0.999)
     peak = np.maximum(opposite[:, :3].max(axis=1, keepdims=True), knee)
     colour = np.minimum(0.6 * bent(light, knee) + 0.4 * light * bent(peak, knee) / peak, 1)
-    return np.hstack([colour, np.maximum(alpha, colour.max(axis=1, keepdims=True))])
+    return np.hstack([colour, alpha])
 
 
 def far_to_near(state: State, camera: Camera) -> np.ndarray:
@@ -153,7 +153,7 @@ def fragments_of(canvas: Canvas, state: State, look: Look, camera: Camera) -> Fr
 def with_billboards(canvas: Canvas, state: State, look: Look, camera: Camera) -> Canvas:
     fragments = fragments_of(canvas, state, look, camera)
     hides = look.blend == "alpha"
-    least, greatest = (np.clip(each, 0, (*[BRIGHTEST] * 3, 1)) for each in ends(fragments.values))
+    least, greatest = (np.clip(each, 0, (HUGE, HUGE, HUGE, 1)) for each in ends(fragments.values))
     least[~fragments.sure] = 0
     touched, pixels = np.unique(fragments.pixel, return_inverse=True)
     lower, upper = blended(len(touched), pixels, least, greatest, hides)

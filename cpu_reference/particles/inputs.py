@@ -6,6 +6,7 @@ tests/inputs/test_particles.py does.
 
 from collections.abc import Sequence
 
+from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.particles.births import births_of_scene
 from glports.cpu_reference.particles.effects import Effect, Emitter, Size, Turbulence
 from glports.cpu_reference.particles.scenes import EFFECTS, Choreography, Params
@@ -14,6 +15,11 @@ from glports.cpu_reference.particles.turbulence import waves_of
 
 def effect_for_step(name: str, params: Params, tick: int, capacity: int) -> Effect:
     return step_of(EFFECTS[name], params, tick, capacity - 1)
+
+
+def shared_params(params: Parameters) -> Params:
+    """What an effect takes, from a port that has more."""
+    return Params(**{name: getattr(params, name) for name in Params._fields})
 
 
 def step_of(choreography: Choreography, params: Params, tick: int, count: int) -> Effect:

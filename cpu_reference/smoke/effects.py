@@ -190,6 +190,7 @@ def specks(p: Params, t: float, count: int) -> Effect:
         Emitter(rate(p, count), moving),
         Emitter(rate(p, count) / 9, alike),
         Emitter(rate(p, count) / 5, [box]),
+        Emitter(100, [BoxPosition((0.0, 0.0, 0.0), (900.0, 900.0, 900.0))]),
     ]
     return Effect(emitters, [Euler((0.0, p.gravity, 0.0)), Floor(-0.3, p.bounce), Ageing(), ColourByAge()])
 

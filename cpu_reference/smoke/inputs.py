@@ -9,15 +9,24 @@ from math import sin
 
 import numpy as np
 
+from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.particles.effects import Effect
-from glports.cpu_reference.particles.inputs import step_of
-from glports.cpu_reference.particles.scenes import Params
+from glports.cpu_reference.particles.inputs import shared_params, step_of
 from glports.cpu_reference.particles_gpu.inputs import all_at_once
+from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.smoke.effects import choreography_of
+from glports.cpu_reference.smoke.params import Params
 
 
 def effect_for_step(fixed: Mapping[str, np.ndarray], params: Params, tick: int) -> Effect:
-    return all_at_once(step_of(choreography_of(fixed), params, tick, int(fixed["capacity"]) - 1))
+    return all_at_once(
+        step_of(choreography_of(fixed), shared_params(params), tick, int(fixed["capacity"]) - 1)
+    )
+
+
+def pool_of(scene: Scene[Params]) -> Scene[particles.Params]:
+    """As a scene of particles_gpu. Its effect is given anew for each step, and not by its name."""
+    return Scene(shared_params(scene.params), scene.state, scene.fixed, scene.view)
 
 
 def flicker_at(fixed: Mapping[str, np.ndarray], params: Params, tick: int) -> float:

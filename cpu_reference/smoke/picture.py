@@ -6,12 +6,12 @@ from glports.cpu_reference.bounded import Branch, Num, Vec, mix, num, vec3
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.particles.billboards import with_billboards
 from glports.cpu_reference.particles.look import Look, look_in
-from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster, each, transform
 from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.smoke.inputs import flicker_at
+from glports.cpu_reference.smoke.params import Params
 
 
 def vertex(
@@ -29,6 +29,8 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
     positions, colours = fixed["stage_position"], fixed["stage_colour"]
     flicker = flicker_at(fixed, scene.params, scene.tick)
     vertices = each(vertex, len(positions), 8, positions, colours, camera.view_projection, flicker)
-    stage = triangles(raster, vertices, np.arange(len(positions))).shaded(fragment, fixed["background"])
+    stage = triangles(raster, vertices, np.arange(len(positions) if scene.params.ground else 0)).shaded(
+        fragment, fixed["background"]
+    )
     canvas = Canvas(raster, fixed["background"].tolist()).nearest(stage)
     return with_billboards(canvas, scene.state, look_in(fixed) or Look(), camera)

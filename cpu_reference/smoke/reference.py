@@ -1,9 +1,9 @@
 """The CPU side of ports/smoke.py, as the tools see it."""
 
 from glports.cpu_reference.contract import Large, Reference, Twin
-from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.particles_gpu.scenes import MOST
 from glports.cpu_reference.scene import Scene, Stepper
+from glports.cpu_reference.smoke.params import Params
 from glports.cpu_reference.smoke.scenes import SCENES, validate
 
 
@@ -21,4 +21,6 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("specks", 150_000, warm_up=3))
+REFERENCE = Reference(
+    SCENES, validate, MOST, twin, simulator, extras=("ground",), large=Large("specks", 150_000, warm_up=3)
+)

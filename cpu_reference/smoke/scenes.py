@@ -1,18 +1,19 @@
 """Each effect with its look, its stage and its camera. A state is that of particles_gpu, with sizes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from glports.cpu_reference.particles import scenes as particles
+from glports.cpu_reference.particles.inputs import shared_params
 from glports.cpu_reference.particles.look import Look, look_in, with_look
-from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.particles_gpu.inputs import narrowed
 from glports.cpu_reference.particles_gpu.scenes import validate_pool
 from glports.cpu_reference.scene import Recipe, Scene, State, Vec3, View, require, require_schema
 from glports.cpu_reference.smoke import props
 from glports.cpu_reference.smoke.effects import OWN, choreography_of
+from glports.cpu_reference.smoke.inputs import pool_of
+from glports.cpu_reference.smoke.params import Params
 
 Build = Callable[[Params, int, int], Scene[Params]]
 
@@ -104,17 +105,18 @@ def with_effect(name: str) -> Recipe[Params]:
     plain = particles.SCENES[name]
 
     def build(params: Params, count: int, seed: int) -> Scene[Params]:
-        scene = plain.build(params, count, seed)
+        scene = plain.build(shared_params(params), count, seed)
         fixed = {**scene.fixed, **staging(name, props.EMPTY, particles.BACKGROUND[:3])}
-        return with_look(replace(scene, state=narrowed(scene.state), fixed=fixed), look_in(fixed) or Look())
+        return with_look(Scene(params, narrowed(scene.state), fixed, scene.view), look_in(fixed) or Look())
 
     build.__doc__ = plain.about
-    return replace(plain, build=build)
+    params = Params(**plain.params._asdict())
+    return Recipe(build, params, plain.count, plain.check_count, plain.check_steps, plain.show_steps)
 
 
 def validate(scene: Scene[Params]) -> None:
     require("size" in scene.state, "the array 'size' is missing")
-    validate_pool(scene)
+    validate_pool(pool_of(scene))
     stage = {"stage_position": ("f4", "vertices", 3), "stage_colour": ("f4", "vertices", 4)}
     require_schema(
         scene.fixed, {"effect": ("u1", "name"), "background": ("f4", 4), "flicker": ("f4",), **stage}

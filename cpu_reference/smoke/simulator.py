@@ -1,16 +1,22 @@
 """The particles' simulator, with the effect that the scene names, for `--cpu`."""
 
-from glports.cpu_reference.particles.scenes import Params
+from glports.cpu_reference.particles.inputs import shared_params
 from glports.cpu_reference.particles_gpu import simulator as particles
-from glports.cpu_reference.scene import Scene
-from glports.cpu_reference.smoke.inputs import effect_for_step
+from glports.cpu_reference.scene import Scene, State
+from glports.cpu_reference.smoke.inputs import effect_for_step, pool_of
+from glports.cpu_reference.smoke.params import Params
 
 
-class Simulator(particles.Simulator):
+class Simulator:
     def __init__(self, scene: Scene[Params]) -> None:
-        super().__init__(scene)
+        self.params = scene.params
         self.fixed = scene.fixed
+        self.particles = particles.Simulator(pool_of(scene))
 
     def step(self) -> None:
-        self.system.params = self.params
-        self.system.run(effect_for_step(self.fixed, self.params, self.system.tick))
+        system = self.particles.system
+        system.params = shared_params(self.params)
+        system.run(effect_for_step(self.fixed, self.params, system.tick))
+
+    def read(self) -> State:
+        return self.particles.read()

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from glports.cpu_reference.gltf.animation import duration
 from glports.cpu_reference.gltf.rig import Rig
-from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.particles.effects import Effect
-from glports.cpu_reference.particles.inputs import step_of
+from glports.cpu_reference.particles.inputs import shared_params, step_of
 from glports.cpu_reference.particles_gpu.inputs import all_at_once
 from glports.cpu_reference.sparks.effects import choreography_of
 from glports.cpu_reference.sparks.params import Params
@@ -34,7 +33,3 @@ def moments_at(rig: Rig, dt: float, tick: int) -> Moments:
 def effect_for_step(fixed: Rig, p: Params, tick: int) -> Effect:
     choreography = choreography_of(fixed, p.effect)
     return all_at_once(step_of(choreography, shared_params(p), tick, int(fixed["capacity"]) - 1))
-
-
-def shared_params(p: Params) -> particles.Params:
-    return particles.Params(**{name: getattr(p, name) for name in particles.Params._fields})

@@ -8,6 +8,7 @@ from glports.cpu_reference.camera import Orbit
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins import body
 from glports.cpu_reference.particles import scenes as particles
+from glports.cpu_reference.particles.inputs import shared_params
 from glports.cpu_reference.particles.look import look_in, with_look
 from glports.cpu_reference.particles_gpu import scenes as particles_gpu
 from glports.cpu_reference.particles_gpu.inputs import narrowed
@@ -15,7 +16,7 @@ from glports.cpu_reference.scene import Recipe, Scene, State, require, require_s
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 from glports.cpu_reference.sparks.effects import STOCK, OnSurface, choreography_of
-from glports.cpu_reference.sparks.inputs import moments_at, shared_params
+from glports.cpu_reference.sparks.inputs import moments_at
 from glports.cpu_reference.sparks.params import Params
 from glports.cpu_reference.sparks.table import SIDES, areas_so_far, swatches_of
 

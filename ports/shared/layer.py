@@ -1,8 +1,10 @@
-"""A layer of half floats that particles are drawn into, and that is then laid over the picture.
+"""A layer of floats that particles are drawn into, and that is then laid over the picture.
 
 A picture of bytes clips at 1, so dense light would turn flat white there, and each of a thousand faint puffs
-would be rounded away. The layer also has a copy of the picture's depths, since a shader may not read the
-depth buffer of the framebuffer that it draws into. It needs only OpenGL 3.3.
+would be rounded away. Half floats are faster, but with them thin smoke never builds up to hide all.
+
+The layer also has a copy of the picture's depths, since a shader may not read the depth buffer of the
+framebuffer that it draws into. It needs only OpenGL 3.3.
 
 Shaders: roll_off.vert and roll_off.frag, in shaders/smoke/.
 """
@@ -59,7 +61,7 @@ class Layer:
         self.size = 0, 0  # until there is known to be room
         GL.glActiveTexture(GL.GL_TEXTURE0)
         for texture, framebuffer, attachment, storage, channels in (
-            (self.colours, self.for_colours, GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA16F, GL.GL_RGBA),
+            (self.colours, self.for_colours, GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F, GL.GL_RGBA),
             (self.depths, self.for_depths, GL.GL_DEPTH_ATTACHMENT, depths, GL.GL_DEPTH_COMPONENT),
         ):
             GL.glBindTexture(GL.GL_TEXTURE_2D, texture)

@@ -27,14 +27,13 @@ out Billboard {
 } billboard;
 
 const uint LOOKS = 1000u;  // a place among the generators that none has
-const float BRIGHTEST = 15.0;  // a sum of such numbers stops growing before it overflows a half float
 
 void main() {
     gl_Position = view * vec4(position, 1.0);
     float w = (projection * gl_Position).w;
 
     float alpha = clamp(colour.a, 0.0, 1.0);
-    billboard.colour = vec4(clamp(alpha * colour.rgb, 0.0, BRIGHTEST), alpha);
+    billboard.colour = vec4(max(alpha * colour.rgb, 0.0), alpha);
 
     billboard.side = mix(size.x, size.y, time.z);
     if (size.x < 0.0) {  // it was given no Size, so it is as many pixels wide as one of the article's points

@@ -15,19 +15,13 @@ vec4 bent(vec4 value, float knee) {
     return min(value, knee) + room * (1.0 - inversesqrt(1.0 + 2.0 * max(value - knee, 0.0) / room));
 }
 
-float brightest(vec3 colour) {
-    return max(colour.r, max(colour.g, colour.b));
-}
-
 void main() {
     vec4 light = texelFetch(layer, ivec2(gl_FragCoord.xy), 0);
     // A colour that is no brighter than its alpha is paint, and not a glow. So smoke keeps its colour.
     float knee = clamp(light.a, 0.7, 0.999);
-    float peak = max(brightest(light.rgb), knee);
+    float peak = max(max(light.r, light.g), max(light.b, knee));
     vec4 rolled = bent(vec4(light.rgb, peak), knee);
     // Bending each channel by itself makes dense light paler, as film does, and in the end white. Scaling
     // all three as the brightest is scaled keeps the hue, and looks flat. This is some of each.
-    vec3 colour = mix(rolled.rgb, light.rgb * (rolled.a / peak), 0.4);
-    // A glow hides as much as it gives, or its sum with the picture could pass 1 after all.
-    fragment = vec4(colour, max(light.a, brightest(colour)));
+    fragment = vec4(mix(rolled.rgb, light.rgb * (rolled.a / peak), 0.4), light.a);
 }

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import scene_of
 
-from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.smoke import inputs
+from glports.cpu_reference.smoke.params import Params
 
 
 def test_the_scenes_effect_gets_its_count():

@@ -69,6 +69,17 @@ def test_black_smoke_is_black_and_white_smoke_is_white():
             assert picture(smoke, AHEAD, LENS)[MIDDLE].tolist() == [grey, grey, grey, 1]
 
 
+def test_thin_smoke_builds_up_as_it_should():
+    with born(puff((0, 0, 0, 0.002), size=(0.2, 0.2), births=1_500), capacity=1_500) as smoke:
+        assert picture(smoke, AHEAD, FLAT)[MIDDLE][2] == pytest.approx(SKY[2] * 0.998**1_500, abs=0.004)
+
+
+def test_a_flame_hides_only_by_its_alpha():
+    with born(puff((8, 3, 0, 0.05))) as flame:
+        wanted = np.array((0.4, 0.15, 0)) + 0.95 * np.array(SKY[:3])
+        assert picture(flame, AHEAD, FLAT)[MIDDLE][:3] == pytest.approx(wanted, abs=0.006)
+
+
 def test_at_equal_depths_the_younger_is_in_front():
     with born(puff((1, 0, 0, 1), births=3_000), puff((0, 1, 0, 1)), capacity=4_000) as smoke:
         smoke.step(0.1)

@@ -14,6 +14,7 @@ from glports.cpu_reference.instancing.scenes import BACKGROUND
 from glports.cpu_reference.instancing.simulator import Simulator
 from glports.cpu_reference.records import unpack
 from glports.cpu_reference.scene import Scene, State
+from glports.cpu_reference.smoke.inputs import pool_of
 from glports.ports.particles_gpu import GpuParticles
 from glports.ports.support.driver import current_driver
 from glports.ports.support.protocol import HasByproducts
@@ -60,7 +61,7 @@ def variant(case: Case, name: str, step: bool = True, draw: bool = False, bytes_
 def depth_sort(case: Case) -> Side:
     case.entry.require("compute", current_driver())
     scene: Scene[Any] = case.scene
-    particles, state = GpuParticles(scene, ShaderSet()), scene.state
+    particles, state = GpuParticles(pool_of(scene), ShaderSet()), scene.state
     got = particles.byproducts()["order"]
     if wrong := compare(case.expect_byproduct("order", state, state, got), got).mismatch:
         raise Wrong(f"the sort, {case}: {wrong}")

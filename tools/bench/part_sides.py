@@ -13,6 +13,7 @@ from glports.cpu_reference.particles.scenes import Params, fountain
 from glports.cpu_reference.scene import Scene
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.smoke import scenes as smoke
+from glports.cpu_reference.smoke.params import Params as SmokeParams
 from glports.tools.bench import workloads
 from glports.tools.bench.gl_sides import FRAME, variant
 from glports.tools.bench.timing import Side, Wrong
@@ -62,7 +63,7 @@ def particles() -> list[Side]:
     # The part draws billboards, and not the article's points. So its port is smoke, with the same effect.
     plain = workloads.fountain(50_000).scene
     params, capacity = Params(**plain.params._asdict()), int(plain.fixed["capacity"]) - 1
-    scene: Scene[Any] = smoke.with_effect("fountain").build(params, capacity, 0)
+    scene: Scene[Any] = smoke.with_effect("fountain").build(SmokeParams(**params._asdict()), capacity, 0)
     case = workloads.evolved(Case(find("smoke"), "", scene, 1), plain.tick)
     part = Particles(fountain(params, 0.0, capacity), capacity)
     ticks = count(1)

@@ -89,7 +89,7 @@ FIGURES = {
     "soot-hard": SOOT.but("clamp(gap / fade_depth, 0.0, 1.0)", "step(0.0, gap)", "smoke/billboard.frag"),
     "campfire": CAMPFIRE,
     "campfire-clipped": CAMPFIRE.but(
-        "vec4(colour, max(light.a, brightest(colour)))", "light", "smoke/roll_off.frag"
+        "vec4(mix(rolled.rgb, light.rgb * (rolled.a / peak), 0.4), light.a)", "light", "smoke/roll_off.frag"
     ),
     "fireworks": Figure("smoke", Choice("fireworks"), 190),
     "flock": FLOCK,

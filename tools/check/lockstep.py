@@ -122,4 +122,6 @@ def lockstep(
         result.add(verdict, {name: count for name, count in verdict.compared.items() if state[name].ndim})
         result.fail("; ".join(filter(None, (trouble(), result.wording(verdict.mismatch)))))
     if not result.compared.total():
-        result.fail("nothing was compared: there are no steps or no elements")
+        result.fail(
+            "nothing was compared: there are no steps or no elements. If these come later, take more steps"
+        )

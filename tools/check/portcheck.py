@@ -49,6 +49,8 @@ def check_port(
     def look(port: Port[Parameters], result: Result) -> str | None:
         on_step()
         step = len(result.history)
+        if not step and not case.is_large and len(result.after["position"]) <= MOST_DRAWN:
+            glimpse(port)
         if step:
             checked.untested = [
                 name
@@ -62,9 +64,13 @@ def check_port(
         elif step == case.steps or (step == 0 and not case.is_large):
             return picture(port, result)
         elif case.steps - step <= FRAMES and not case.is_large:
-            with target((8, 8)):
-                port.draw(Camera(case.scene.view, (8, 8)))
+            glimpse(port)
         return None
+
+    def glimpse(port: Port[Parameters]) -> None:
+        """From elsewhere, so that a port which keeps anything of an earlier camera draws a wrong picture."""
+        with target((8, 8)):
+            port.draw(Camera(case.scene.view, (8, 8)).moved(turn=2.0, rise=0.2))
 
     def picture(port: Port[Parameters], result: Result) -> str | None:
         checked.drawn = drawn_by(port, camera)

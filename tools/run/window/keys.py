@@ -28,6 +28,7 @@ SCRUB = 0.05  # seconds
 class Keyed(Protocol):
     """What the keys act on: the player."""
 
+    is_transparent: bool
     session: Session
     camera: Camera
     paused: bool
