@@ -34,7 +34,7 @@ def test_a_transparent_picture_composites_to_the_usual_one(port, plain, needs, g
     clear = rgba[..., 3] == 0
     assert clear.sum() > 200 and rgba[..., 3].max() > 60
     assert np.abs(over(rgba, np.median(usual[clear], axis=0)) - usual).max() < 2.6
-    if not port.startswith(("particles", "sparks")):  # which add light
+    if not port.startswith(("particles", "smoke", "sparks")):  # which add light
         assert np.abs(over(rgba, (0, 102, 0)) - on_green).max() < 3.6
 
 

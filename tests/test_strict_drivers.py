@@ -49,8 +49,10 @@ OLD += [
     "cloth --scene rag",
     "mass_spring_volume --scene lump",
     "skinning --scene chain",
+    "smoke --scene swatches",
 ]
 NEWER = ["boids --scene few", "boids_grid --scene ties", "particles_gpu --scene motes", "cloth --scene rag"]
+NEWER += ["smoke --scene swatches"]
 
 
 @pytest.mark.parametrize(("version", "cases"), [("3.3", OLD), ("4.3", NEWER)])
@@ -67,7 +69,8 @@ def test_no_call_or_enum_is_newer_than_the_context(version, cases, driver, tmp_p
     command = [sys.executable, "-c", RECORDER, version, *lines]
     ran = subprocess.run(command, env=os.environ | limits, cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
-    codes, count, newer = json.loads(ran.stdout.splitlines()[-1])
+    (printed,) = (line for line in ran.stdout.splitlines() if line.startswith("[["))  # Mesa prints too
+    codes, count, newer = json.loads(printed)
     assert (set(codes), newer) == ({0}, []) and count > 150
 
 

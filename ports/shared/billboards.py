@@ -141,7 +141,8 @@ class UploadedBillboards:
 
     def draw(self, camera: HasMatrices) -> None:
         def draw_sorted() -> None:
-            depths = (self.records["position"] * away_from(camera).astype(float)).sum(axis=1)
+            with np.errstate(invalid="ignore"):  # a runaway particle's depth may be NaN, which sorts last
+                depths = (self.records["position"] * away_from(camera).astype(float)).sum(axis=1)
             slots = np.lexsort((self.records["id"], -depths)).astype(np.uint32)  # at equal depths, by id
             GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, self.indices)
             GL.glBufferSubData(GL.GL_ELEMENT_ARRAY_BUFFER, 0, slots.nbytes, slots)
