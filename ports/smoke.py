@@ -21,6 +21,7 @@ Shaders: shaders/smoke/ and shaders/particles_gpu/. Twin: cpu_reference/smoke/.
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 from OpenGL import GL
@@ -42,6 +43,22 @@ from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
 STAGE_VERTEX = np.dtype([("position", "f4", 3), ("colour", "f4", 4)])
+
+
+class System(Protocol):
+    """A pool of particles, with the means to step and to draw it."""
+
+    params: pool.Params
+    gpu_fields: tuple[str, ...]
+
+    @property
+    def tick(self) -> int: ...
+    def run(self, effect: Effect) -> None: ...
+    def draw_sprites(self, camera: HasMatrices) -> None: ...
+    def read(self) -> State: ...
+    def byproducts(self) -> dict[str, State]: ...
+    def close(self) -> None: ...
+    def status(self) -> str: ...
 
 
 class CpuParticles:
@@ -136,7 +153,7 @@ class Smoke:
         self,
         scene: Scene[Params],
         shaders: ShaderSet,
-        system: Callable[[Scene[pool.Params], ShaderSet], GpuParticles | CpuParticles],
+        system: Callable[[Scene[pool.Params], ShaderSet], System],
     ) -> None:
         self.params = scene.params
         self.fixed = scene.fixed

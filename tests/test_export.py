@@ -102,7 +102,10 @@ def test_an_exported_port_draws_what_the_port_does(port, glports, needs):
     assert_same_picture(glports, port, f"--count {2 if find(port).takes_crowds else 900}")
     code = "".join(path.read_text("utf-8") for path in Path("out").rglob("*.py"))
     assert "from glports" not in code and "import glports" not in code
-    assert not any('#include "' in path.read_text("utf-8") for path in Path("out/shaders").rglob("*.*"))
+    shaders = "".join(path.read_text("utf-8") for path in Path("out/shaders").rglob("*.*"))
+    assert '#include "' not in shaders.replace(
+        '#include "particles_gpu/options.glsl"', ""
+    )  # which is generated
 
 
 @pytest.mark.parametrize(

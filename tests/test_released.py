@@ -17,6 +17,7 @@ from installing import run
 from glports.tools.catalog import find
 
 RELEASED = Path(__file__).with_name("released")
+ARCHIVED = [port for port in PORTS if port != "smoke"]  # which is newer than the archive of shaders
 
 
 @pytest.fixture(params=sorted(RELEASED.glob("*.zip")), ids=lambda path: path.stem)
@@ -33,7 +34,7 @@ def test_copies_of_the_ports(release, glports):
 
 
 @pytest.mark.parametrize("copied", ["*", "*.glsl"])
-@pytest.mark.parametrize("port", [port if port == "skinning_compute" else slow(port) for port in PORTS])
+@pytest.mark.parametrize("port", [port if port == "skinning_compute" else slow(port) for port in ARCHIVED])
 def test_copies_of_the_shaders(port, copied, glports, needs):
     """A shader beside a copy of a port takes the place of the stock one. `*.glsl` are the included ones."""
     needs(port)
