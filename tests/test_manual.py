@@ -119,7 +119,7 @@ def test_the_readmes_figures_are_the_manuals():
         f"{ratios['gl-instancing']} times as fast as a draw loop",
         f"{ratios['gl-grid']} times as fast as all pairs",
         f"Of {planted:,} bugs planted in the shaders, it catches {caught:,}.",
-        f"{equivalent} change nothing, {unobservable} cannot be observed here, and {missed} is missed",
+        f"{equivalent} change nothing, {unobservable} cannot be observed here, and {missed} are missed",
     ):
         assert words in readme
 

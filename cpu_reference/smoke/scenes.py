@@ -57,7 +57,7 @@ def swatches(blend: str, spin: float) -> Recipe[Params]:
     return Recipe(staged("swatches", look, CLOSE, props.ramp, (0.3, 0.2, 0.1), 0.3), params, 36, None, 7, 7)
 
 
-CLOSE = View(eye=(0.5, 0.6, 1.9), target=(0.05, 0.1, -0.03), near=0.7, far=4.0)
+CLOSE = View(eye=(0.5, 0.6, 1.9), target=(0.05, 0.1, -0.03), near=0.7, far=3.1)
 BY_THE_FIRE = View(eye=(0.45, 1.2, 2.75), target=(0.1, 0.78, 0.0), far=50.0)
 FROM_A_HILL = View(eye=(0.0, 16.0, 125.0), target=(0.0, 52.0, 0.0), near=5.0)
 AT_A_DISTANCE = View(eye=(2.0, 2.6, 15.0), target=(0.3, 3.9, 0.0), near=0.5, far=300.0)

@@ -17,6 +17,7 @@ out vec4 fragment;
 
 void main() {
     float surface = texelFetch(surfaces, ivec2(gl_FragCoord.xy), 0).x;
-    float gap = surface == farthest ? fade_depth : surface - gl_FragCoord.z;  // the sky is no surface
-    fragment = colour * texture(sprite, uv) * clamp(gap / fade_depth, 0.0, 1.0);
+    float gap = surface - gl_FragCoord.z;
+    float shown = surface == farthest ? 1.0 : clamp(gap / fade_depth, 0.0, 1.0);  // the sky is no surface
+    fragment = colour * texture(sprite, uv) * shown;
 }
