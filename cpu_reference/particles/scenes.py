@@ -305,6 +305,14 @@ def require_effect(name: str) -> None:
     require(name in EFFECTS, f"unknown effect {name!r}; name its file with --effect, or choose from: {known}")
 
 
+def choreography_named(name: str, own: dict[str, Choreography]) -> Choreography:
+    """One of a port's own effects, or else a stock one or a user's."""
+    if name in own:
+        return own[name]
+    require_effect(name)
+    return EFFECTS[name]
+
+
 def validate(scene: Scene[Params]) -> None:
     require_effect(scene.name)
     schema = {"id": ("u4", "alive"), "seed": ("u4",), "born": ("i8",), "tick": ("i8",), "capacity": ("i8",)}

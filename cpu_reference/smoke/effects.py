@@ -24,12 +24,11 @@ from glports.cpu_reference.particles.effects import (
     VelocityFromPosition,
 )
 from glports.cpu_reference.particles.scenes import (
-    EFFECTS,
     Choreography,
     Params,
+    choreography_named,
     colours,
     rate,
-    require_effect,
 )
 from glports.cpu_reference.particles.turbulence import GOLDEN_ANGLE
 
@@ -204,6 +203,4 @@ OWN: dict[str, Choreography] = {
 def choreography_of(fixed: Mapping[str, np.ndarray]) -> Choreography:
     """A scene holds only its effect's name, so that loading one never runs code."""
     name = fixed["effect"].tobytes().decode(errors="replace")
-    if name not in OWN:
-        require_effect(name)
-    return OWN.get(name) or EFFECTS[name]
+    return choreography_named(name, OWN)

@@ -20,8 +20,8 @@ from glports.cpu_reference.particles.scenes import (
     Choreography,
     Params,
     article_rate,
+    choreography_named,
     colours,
-    require_effect,
 )
 
 CHOICES = ("own", "fountain", "attractors", "tunnel")  # the first stands for the scene's
@@ -48,9 +48,7 @@ OWN: dict[str, Choreography] = {"sparks.embers": embers, "sparks.uneven": uneven
 def choreography_of(fixed: Rig, choice: int) -> Choreography:
     """A scene holds only its effect's name, so that loading one never runs code."""
     name = CHOICES[choice] if choice else fixed["effect"].tobytes().decode(errors="replace")
-    if name not in OWN:
-        require_effect(name)
-    return OWN.get(name) or EFFECTS[name]
+    return choreography_named(name, OWN)
 
 
 class OnSurface(NamedTuple):

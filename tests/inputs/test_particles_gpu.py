@@ -10,6 +10,7 @@ from glports.cpu_reference.particles_gpu import inputs
 
 def test_only_the_ageing_differs_from_the_articles_effect():
     plain, ours = fountain(Params(dt=0.5), 1.0, 9), inputs.effect_for_step("fountain", Params(dt=0.5), 1, 10)
+    assert [each.generators for each in ours.emitters] == [each.generators for each in plain.emitters]
     assert int(0.5 * ours.emitters[0].rate) == 1 and ours.updaters[1:] == list(plain.updaters[1:])
     assert (plain.updaters[0], ours.updaters[0]) == (Ageing(skips_moved=True), Ageing(skips_moved=False))
 

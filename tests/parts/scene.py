@@ -57,7 +57,11 @@ def particles(blend="alpha", **options):
     return Particles(spray(), 2_000, blend, **options)
 
 
-MAKERS = {"character": character, "flock": flock, "particles": particles}
+def glowing_particles(**options):
+    return particles("add", **options)
+
+
+MAKERS = {"character": character, "flock": flock, "particles": particles, "glowing": glowing_particles}
 
 
 def pixels(what=GL.GL_RGBA, channels=4):

@@ -47,6 +47,17 @@ def born(*emitters, capacity=50, blend="alpha", sprite=SOLID, **options):
     return made
 
 
+def ids_as_drawn(smoke, stepping):
+    """From far to near, along the z axis."""
+    if stepping == "compute":
+        return smoke._system.byproducts()["order"]["id"]
+    picture(smoke, AHEAD, FLAT)
+    uploaded = smoke._system.uploaded
+    GL.glBindBuffer(GL.GL_ARRAY_BUFFER, uploaded.indices)
+    slots = GL.glGetBufferSubData(GL.GL_ARRAY_BUFFER, 0, 4 * len(uploaded.records)).view(np.uint32)
+    return uploaded.records["id"][slots]
+
+
 def test_a_size_is_in_the_worlds_units_and_goes_by_age():
     with born(puff((0, 0, 0, 1), size=(0.25, 1.25))) as smoke:
         smoke.step(59 / 60)
@@ -98,9 +109,8 @@ def test_the_sort_gives_the_exact_order(alive, capacity, stepping):
     )
     with born(flat, deep, capacity=capacity) as smoke:
         state = smoke.read()
-        if stepping == "compute":
-            order = smoke._system.byproducts()["order"]["id"]
-            assert order.tolist() == state["id"][state["position"][:, 2].argsort(kind="stable")].tolist()
+        order = ids_as_drawn(smoke, stepping)
+    assert order.tolist() == state["id"][state["position"][:, 2].argsort(kind="stable")].tolist()
     assert len(state["id"]) == alive
 
 
@@ -204,6 +214,10 @@ def test_a_runaway_particle_leaves_the_others_in_order(stepping):
         if stepping == "compute":
             order = smoke._system.byproducts()["order"]
             assert len(set(order["id"])) == 1_840 and (np.diff(order["depth"]) <= 0).all()
+        state, ids = smoke.read(), ids_as_drawn(smoke, stepping)
+    finite = np.isfinite(state["position"]).all(axis=1)
+    far_to_near = state["id"][finite][state["position"][finite, 2].argsort(kind="stable")]
+    assert ids[np.isin(ids, far_to_near)].tolist() == far_to_near.tolist()
 
 
 def test_a_sprite_is_upright_and_its_tiles_take_turns():

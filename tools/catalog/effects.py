@@ -34,10 +34,6 @@ def takes_effects(entry: Entry) -> bool:
     return entry.reference_name in RECIPE_OF
 
 
-class Blamed(CannotRun):
-    """A mistake in a file of effects, whose message already says where it is."""
-
-
 class EffectFile:
     """While it is open, its effects are the scenes of these ports, followed by their own if `keeps_stock`."""
 
@@ -100,13 +96,11 @@ class EffectFile:
     def blamed(self, name: str = "") -> Iterator[None]:
         try:
             yield
-        except Blamed:
-            raise
         except (Exception, SystemExit) as error:
             whole = f"{self.path}: {name}: " if name else f"{self.path}: "
             place = place_in_port(error, only=str(self.path)) or whole
             what = str(error) if isinstance(error, CannotRun) else in_one_line(error)
-            raise Blamed(place + what) from error
+            raise CannotRun(place + what) from error
 
     def close(self) -> None:
         register(*self.stock)

@@ -131,7 +131,7 @@ class Particles(Part):
 
 
 def require_finite_results(effect: Effect) -> None:
-    """Refuse the numbers that a step would divide by zero for, or that overflow float32."""
+    """Refuse the numbers that would make a step divide by zero."""
     for piece in parts_of(effect):
         if isinstance(piece, Life):
             require(min(piece) >= SHORTEST_LIFE, f"a life must be more than 0 seconds, and this is {piece}")
