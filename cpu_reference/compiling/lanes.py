@@ -146,6 +146,8 @@ for name, instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("t
 define(operator.lt, comparison("<"))
 define(operator.gt, comparison(">"))
 define(operator.and_, each_part(lambda builder, a, b: builder.and_(a, b), MASK))
+inverted = each_part(lambda builder, a: builder.not_(a), MASK)
+overload(operator.invert)(lambda a: (lambda a: inverted(a)) if a == MASK else None)
 
 spread = each_part(lambda builder, a: a)
 # The lanes past NATIVE become zero, and LLVM then drops all the work that led only to them.
@@ -153,6 +155,7 @@ native = each_part(
     lambda builder, a: shuffled(builder, a, FLOATS(None), [*range(NATIVE), *range(WIDTH + NATIVE, 2 * WIDTH)])
 )
 sqrt = built_in("sqrt")
+floor = built_in("floor")
 inversesqrt = each_part(estimated_inversesqrt)
 fma = built_in("fmuladd")  # a * b + c is fused by itself, unless the product is used twice
 where = each_part(lambda builder, mask, a, b: builder.select(mask, a, b))
@@ -237,6 +240,22 @@ def store_where(typing_context: Any, array: Any, start: Any, value: Any, mask: A
         )
 
     return types.void(array, types.int64, ONE, MASK), generate
+
+
+@intrinsic
+def gather(typing_context: Any, array: Any, places: Any) -> Any:
+    """A float of the array for each lane. The places are floats too, so they must be below 2 ** 24."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        indices = builder.fptosi(builder.extract_value(arguments[1], 0), ir.VectorType(ir.IntType(32), WIDTH))
+        values = FLOATS(None)
+        for lane in map(ir.IntType(32), range(WIDTH)):
+            value = builder.load(builder.gep(data, [builder.extract_element(indices, lane)]))
+            values = builder.insert_element(values, value, lane)
+        return cgutils.pack_array(builder, [values])
+
+    return ONE(array, ONE), generate
 
 
 @intrinsic
@@ -355,3 +374,9 @@ def with_length(a: Any, length: Any) -> Any:
     """Zero stays zero."""
     squared = dot(a, a)
     return a * where(squared > 0, length / sqrt(squared), 0)
+
+
+@inlined
+def no_longer_than(a: Any, most: Any) -> Any:
+    size = sqrt(dot(a, a))
+    return a * where(size > most, most / size, 1)

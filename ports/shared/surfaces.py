@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from ctypes import c_void_p
 
+import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
@@ -66,23 +67,30 @@ class Surfaces:
         """`positions` is the buffer texture of the masses."""
         GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDepthFunc(GL.GL_LESS)
+        for name in names:
+            self.draw_one(name, camera.view, camera.view_projection, positions, wireframe)
+
+    def draw_one(
+        self, name: str, view: np.ndarray, view_projection: np.ndarray, positions: int = 0, wireframe: bool = False
+    ) -> None:
+        """Over whatever has been drawn. A model matrix goes into both of the others."""
+        mesh = self.meshes[name]
+        GL.glEnable(GL.GL_DEPTH_TEST)
         GL.glDisable(GL.GL_BLEND)
         GL.glDisable(GL.GL_CULL_FACE)  # a cloth has two sides
         GL.glUseProgram(self.program)
-        GL.glUniformMatrix4fv(self.at["view"], 1, GL.GL_TRUE, camera.view)
-        GL.glUniformMatrix4fv(self.at["view_projection"], 1, GL.GL_TRUE, camera.view_projection)
+        GL.glUniformMatrix4fv(self.at["view"], 1, GL.GL_TRUE, view)
+        GL.glUniformMatrix4fv(self.at["view_projection"], 1, GL.GL_TRUE, view_projection)
         GL.glActiveTexture(GL.GL_TEXTURE0)
-        for mesh in (self.meshes[name] for name in names):
-            GL.glUniform3f(self.at["first"], *mesh.paint.first)
-            GL.glUniform3f(self.at["second"], *mesh.paint.second)
-            GL.glUniform2f(self.at["checks"], *mesh.paint.checks)
-            GL.glUniform1f(self.at["gloss"], mesh.paint.gloss)
-            GL.glUniform1i(self.at["wireframe"], wireframe and mesh.moves)
-            GL.glBindTexture(GL.GL_TEXTURE_BUFFER, positions if mesh.moves else mesh.texture)
-            GL.glBindVertexArray(mesh.vao)
-            GL.glDrawElements(GL.GL_TRIANGLES, mesh.index_count, GL.GL_UNSIGNED_INT, 0)
+        GL.glUniform3f(self.at["first"], *mesh.paint.first)
+        GL.glUniform3f(self.at["second"], *mesh.paint.second)
+        GL.glUniform2f(self.at["checks"], *mesh.paint.checks)
+        GL.glUniform1f(self.at["gloss"], mesh.paint.gloss)
+        GL.glUniform1i(self.at["wireframe"], wireframe and mesh.moves)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, positions if mesh.moves else mesh.texture)
+        GL.glBindVertexArray(mesh.vao)
+        GL.glDrawElements(GL.GL_TRIANGLES, mesh.index_count, GL.GL_UNSIGNED_INT, 0)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def close(self) -> None:

@@ -6,31 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.arrays import numbers
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import require
 
-ANY = "n"  # in a shape, a size that is free
-LARGEST = float(np.finfo(np.float32).max)
 AFFINE = [0.0, 0.0, 0.0, 1.0]  # the last row of a matrix that has no perspective
 PERSPECTIVES = [0.0, 0.0, -1.0, 0.0], [0.0, 0.0, 1.0, 0.0]  # that of a right-handed and of a left-handed one
-
-
-def numbers(name: str, values: Any, *shape: int | str) -> np.ndarray:
-    """A copy in float64, of this shape, with nothing in it that float32 could not hold."""
-    try:
-        array = np.array(values, order="C")
-        is_numeric = array.dtype.kind in "iuf"
-    except (TypeError, ValueError):  # its rows differ in length, for example
-        is_numeric = False
-    if not is_numeric or len(shape) != array.ndim or any(
-        size not in (ANY, got) for size, got in zip(shape, array.shape, strict=True)
-    ):  # fmt: skip
-        wanted = "numbers of shape " + str(shape).replace("'", "") if shape else "a number"
-        got = f"of shape {array.shape}" if is_numeric else shortened(values)
-        raise CannotRun(f"{name} must be {wanted}, not {got}")
-    array = array.astype(float)
-    require(np.abs(array).max(initial=0) <= LARGEST, f"{name} holds NaN, infinity or too large a number")
-    return array
 
 
 def duration(name: str, seconds: Any) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from OpenGL import GL
 
+from glports.cpu_reference.arrays import ANY, numbers, vertex_numbers
 from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
 from glports.cpu_reference.boids_grid.params import Params
 from glports.cpu_reference.boids_grid.scenes import MOST, flock_of, validate
@@ -14,7 +15,7 @@ from glports.cpu_reference.errors import choose
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import State, require, ticks
 from glports.ports.boids_grid import BOID, PORT, BirdPass, FlockPass, RepeatableGridSearch
-from glports.tools.parts.arguments import ANY, Matrices, numbers, seed_of
+from glports.tools.parts.arguments import Matrices, seed_of
 from glports.tools.parts.part import STEP, Part
 
 if TYPE_CHECKING:
@@ -128,9 +129,7 @@ def normalised_mesh(mesh: Any) -> tuple[np.ndarray, np.ndarray, float]:
     """The mesh at about the pyramid's size, for which bird.vert's shading is made, and its true scale."""
     require(isinstance(mesh, tuple | list) and len(mesh) == 2, "mesh must be a pair: (positions, triangles)")
     vertices = numbers("the mesh's positions", mesh[0], ANY, 3)
-    corners = numbers("the mesh's triangles", mesh[1], ANY, 3)
+    corners = vertex_numbers("the mesh's triangles", mesh[1], len(vertices), ANY, 3)
     require(len(corners) and vertices.any(), "the mesh is empty")
-    is_vertex = (corners % 1 == 0) & (corners >= 0) & (corners < len(vertices))
-    require(is_vertex.all(), f"the mesh's triangles must be whole numbers from 0 to {len(vertices) - 1:,}")
     size = 2 * float(np.linalg.norm(vertices, axis=1).max())
     return (vertices / size).astype(np.float32), corners.astype(np.uint32), size

@@ -9,6 +9,7 @@ import numpy as np
 from OpenGL import GL
 from OpenGL.error import GLError
 
+from glports.cpu_reference.arrays import numbers
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.scene import Scene, State, require
 from glports.ports.support.driver import describe_error
@@ -16,7 +17,7 @@ from glports.ports.support.glsl import Line
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec
 from glports.tools.parts import gl_state
-from glports.tools.parts.arguments import Matrices, duration, matrices_of, numbers
+from glports.tools.parts.arguments import Matrices, duration, matrices_of
 from glports.tools.parts.context import Context
 
 STEP = 1 / 60  # seconds

@@ -1,0 +1,1 @@
+"""Shapes that boids, particles and cloth stay out of."""
