@@ -1,4 +1,4 @@
-"""The techniques as parts of your own program: `from glports import Character, Flock, Particles, effects`.
+"""The techniques as parts of your own program: `from glports import Character, Cloth, Flock, Particles`.
 
 docs/parts.md describes them. Each name is loaded when it is first asked for, because every import of glports
 passes through this file, and the CPU side must work where there is no OpenGL.
@@ -8,11 +8,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from glports.cpu_reference.colliders.shapes import Box, Capsule, Plane, Solid, Sphere
     from glports.cpu_reference.errors import CannotRun
     from glports.cpu_reference.particles import effects
-    from glports.tools.parts import Character, Flock, Particles
+    from glports.tools.parts import Character, Cloth, Flock, Particles
 
-__all__ = ["CannotRun", "Character", "Flock", "Particles", "effects"]
+__all__ = [
+    "Box",
+    "CannotRun",
+    "Capsule",
+    "Character",
+    "Cloth",
+    "Flock",
+    "Particles",
+    "Plane",
+    "Solid",
+    "Sphere",
+    "effects",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -20,6 +33,8 @@ def __getattr__(name: str) -> Any:
         return import_module("glports.cpu_reference.particles.effects")
     if name == "CannotRun":
         return import_module("glports.cpu_reference.errors").CannotRun
+    if name in ("Box", "Capsule", "Plane", "Solid", "Sphere"):
+        return getattr(import_module("glports.cpu_reference.colliders.shapes"), name)
     if name not in __all__:
         raise AttributeError(f"module 'glports' has no attribute {name!r}")
     return getattr(import_module("glports.tools.parts"), name)

@@ -4,8 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
+import numpy as np
+
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.expectation import Expectation, PassByPass
+from glports.cpu_reference.files.statefile import Saved
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.scene import Recipe, Scene, State, Stepper
 
@@ -28,7 +31,7 @@ Byproduct: TypeAlias = Callable[[Scene[P], State, State], Expectation]
 class Twin(Generic[P]):
     """The judge of a technique."""
 
-    expect: Callable[[Scene[P]], Expectation]  # what one step must give
+    expect: Callable[[Scene[P]], Expectation | PassByPass]  # what one step must give
     picture: Picture[P]
     other_pictures: Mapping[str, Picture[P]] = field(default_factory=dict)  # for a variant that names one
     byproducts: Mapping[str, Byproduct[P]] = field(default_factory=dict)
@@ -36,7 +39,7 @@ class Twin(Generic[P]):
     # Whether this scene is drawn in a way that all the variants share, so that none of them lags.
     is_drawn_without_lag: Callable[[Scene[P]], bool] = lambda scene: False
     # For a step that sums forces: what it must give with one more, from a user's copy of the port.
-    expect_with: Callable[[Scene[P], "Force"], Expectation] | None = None
+    expect_with: Callable[[Scene[P], "Force"], Expectation | PassByPass] | None = None
 
 
 @dataclass(frozen=True)
@@ -75,3 +78,5 @@ class Reference(Generic[P]):
     models: Models[P] | None = None
     extras: tuple[str, ...] = ()  # the switches among its parameters that --plain turns off
     large: Large | None = None
+    mesh_recipe: Callable[[np.ndarray, np.ndarray], Recipe[P]] | None = None  # from positions and triangles
+    migrated: Callable[[Saved], Saved] = lambda saved: saved  # a state of an older format, in the present one

@@ -1,6 +1,6 @@
 """What a twin says that a step must give, and the one verdict: abs(actual - value) <= radius."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -31,6 +31,31 @@ class Expectation:
     def exactly(self, **fields: np.ndarray) -> "Expectation":
         """Add fields that must be equal, with no allowance: integers, and values that are only copied."""
         return replace(self, exact={**self.exact, **fields})
+
+
+@dataclass(frozen=True)
+class PassByPass:
+    """For a step of so many passes that one bound through them all would be too wide to catch anything.
+
+    Each pass is judged from the state before the step, with all that the earlier passes were seen to write.
+    The last one gives the new state.
+    """
+
+    before: dict[str, np.ndarray]
+    passes: Mapping[str, Callable[[dict[str, np.ndarray]], Expectation]]  # by name, in order
+
+
+def comparisons(
+    expected: Expectation | PassByPass, passes: Sequence[dict[str, np.ndarray]], after: dict[str, np.ndarray]
+) -> Iterator[tuple[str, Expectation, dict[str, np.ndarray]]]:
+    """Each pass's name, what it must give, and what it gave. A step that is judged whole has no name."""
+    if isinstance(expected, Expectation):
+        yield "", expected, after
+        return
+    seen = expected.before
+    for (name, expect), got in zip(expected.passes.items(), [*passes, after], strict=True):
+        yield name, expect(seen), got
+        seen = seen | got
 
 
 def figure(number: float) -> str:

@@ -54,6 +54,7 @@ class Recipe(Generic[P]):
     check_count: int | None = None  # smaller, where the twin would be slow at the full count
     check_steps: int = 20
     show_steps: int = 60  # by when there is something to see
+    has_colliders: bool = False  # if so, a copy of the port is only given it if it takes colliders
 
     @property
     def about(self) -> str:
@@ -78,6 +79,14 @@ class HasSubsteps(Protocol):
 
     @property
     def substeps(self) -> int: ...
+
+
+@runtime_checkable
+class HasPasses(Protocol):
+    """Its twin judges a step pass by pass."""
+
+    def record_passes(self, passes: list[State] | None) -> None:
+        """From now on, add to this list what each pass but the last has written. None ends that."""
 
 
 def ticks(count: int = 0) -> np.ndarray:

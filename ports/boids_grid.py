@@ -16,12 +16,13 @@ the sums. `GridSearch` is the fast one, and is the first four of these passes:
                                            order: which boid each of its slots holds
     gather        sorted, starts, order    sums: what each boid sees of its neighbours
     steer         flock, sums              flock, in place
+    avoid         flock, the colliders     flock, in place. It is left out where there are none
     draw          flock                    the picture
 
-`FlockPass` and `BirdPass` are the technique, and `glports.Flock` runs them in other programs. `LocalFlock`
-is the staging: the sky, the camera and the predator.
+`FlockPass`, `AvoidPass` and `BirdPass` are the technique, and `glports.Flock` runs them in other programs.
+`LocalFlock` is the staging: the sky, the camera and the predator.
 
-Shaders: shaders/boids_grid/. Twin: cpu_reference/boids_grid/twin.py.
+Shaders: shaders/boids_grid/ and shaders/colliders/. Twin: cpu_reference/boids_grid/twin.py.
 
 Both searches split a long loop over several dispatches, each of which looks at `share` boids. A desktop
 resets a GPU whose dispatch takes seconds, and some drivers silently end a long loop (see docs/check.md).
@@ -35,11 +36,13 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
-from glports.cpu_reference.boids_grid.inputs import grid_of, most_cells, predator_at
+from glports.cpu_reference.boids_grid.inputs import grid_of, most_cells, predator_at, rate_of
 from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.inputs import World, has_colliders, world_at
 from glports.cpu_reference.records import groups_for, offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, require, ticks
+from glports.ports.shared.colliders import ColliderBuffers, ColliderMeshes
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
@@ -61,7 +64,15 @@ WEIGHTS = (
     "fear",
     "fear_radius",
 )
+AVOIDING = ("dt", "avoidance", "avoidance_radius")
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
+# A barrier names the coming readers: a search (by buffer or texture), the draw, and a clear or a readback.
+FLOCK_READERS = (
+    GL.GL_SHADER_STORAGE_BARRIER_BIT
+    | GL.GL_TEXTURE_FETCH_BARRIER_BIT
+    | GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT
+    | GL.GL_BUFFER_UPDATE_BARRIER_BIT
+)
 UINT = np.dtype(np.uint32)
 PLACE = np.dtype((np.uint32, 2))  # a boid's cell, and its rank there
 MEET = ("count", "pass", "share", "view_radius", "separation_radius")  # the uniforms of meet.glsl's users
@@ -335,11 +346,7 @@ class FlockPass:
         for name in WEIGHTS:
             GL.glUniform1f(self.steer_at[name], getattr(params, name))
         GL.glDispatchCompute(self.groups, 1, 1)
-        # One bit for each coming reader: a search (by buffer or texture), the draw, a clear or readback.
-        searching = GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_TEXTURE_FETCH_BARRIER_BIT
-        GL.glMemoryBarrier(
-            searching | GL.GL_VERTEX_ATTRIB_ARRAY_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT
-        )
+        GL.glMemoryBarrier(FLOCK_READERS)
 
     def read(self) -> State:
         return unpack(read_buffer(self.flock, BOID, self.count))
@@ -348,6 +355,32 @@ class FlockPass:
         self.search.close()
         GL.glDeleteBuffers(2, self.buffers)
         GL.glDeleteProgram(self.steer)
+
+
+class AvoidPass:
+    """Follows a `FlockPass`. It steers the boids round the colliders, and keeps them out."""
+
+    def __init__(self, shaders: ShaderSet, flock: int, count: int) -> None:
+        self.flock = flock
+        self.program = shaders.program("boids_grid/avoid.comp")
+        self.at = locations(self.program, "count", "collider_count", "rate", *AVOIDING)
+        GL.glProgramUniform1ui(self.program, self.at["count"], count)
+        self.groups = groups_for(count, group_size_of(self.program))
+        self.colliders = ColliderBuffers()
+
+    def run(self, params: Params, world: World) -> None:
+        GL.glUseProgram(self.program)
+        for name in AVOIDING:
+            GL.glUniform1f(self.at[name], getattr(params, name))
+        GL.glUniform1f(self.at["rate"], rate_of(params.dt))
+        GL.glBindBufferBase(STORAGE, 0, self.flock)
+        self.colliders.bind(world, self.at["collider_count"])
+        GL.glDispatchCompute(self.groups, 1, 1)
+        GL.glMemoryBarrier(FLOCK_READERS)
+
+    def close(self) -> None:
+        self.colliders.close()
+        GL.glDeleteProgram(self.program)
 
 
 class BirdPass:
@@ -417,9 +450,14 @@ class LocalFlock:
         self.boids = FlockPass(scene, shaders, search)
         self.count = self.boids.count
         self.birds = BirdPass(shaders, self.boids.flock, self.count, PYRAMID, TRIANGLES)
+        self.fixed = scene.fixed
+        self.scenery = ColliderMeshes(shaders, scene.fixed)
+        self.avoid = AvoidPass(shaders, self.boids.flock, self.count) if has_colliders(scene.fixed) else None
 
     def step(self) -> None:
         self.boids.run(self.params, self.tick)
+        if self.avoid:
+            self.avoid.run(self.params, world_at(self.fixed, self.params, self.tick))
         self.tick += 1
 
     def draw(self, camera: Camera) -> None:
@@ -433,6 +471,7 @@ class LocalFlock:
         position, heading = predator_at(self.params, self.tick)
         self.birds.draw_predator(position, heading, PREDATOR_SCALE * self.params.scale)
         GL.glDisable(GL.GL_CULL_FACE)
+        self.scenery.draw(camera, self.tick * self.params.dt)
 
     def read(self) -> State:
         return self.boids.read() | {"tick": ticks(self.tick)}
@@ -441,6 +480,9 @@ class LocalFlock:
         return self.boids.search.byproducts()
 
     def close(self) -> None:
+        if self.avoid:
+            self.avoid.close()
+        self.scenery.close()
         self.birds.close()
         self.boids.close()
 
@@ -470,7 +512,8 @@ PORT: PortSpec[Params] = PortSpec(
         "grid": Variant(partial(LocalFlock, search=GridSearch), repeatable=False),
     },
     default_variant="grid",
-    shaders=("boids_grid/*", "boids/boid.frag", "boids/model.glsl"),
+    shaders=("boids_grid/*", "boids/boid.frag", "boids/model.glsl", "colliders/*", "cloth/surface.*"),
+    takes_colliders=True,
     require_room=require_room,
     keys={"mouse": "lead the predator"},
 )

@@ -1,11 +1,11 @@
 """A cape: cloth that is pinned to a skinned body, kept outside it by capsules, and blown by the wind.
 
-This joins the cloth of ports/cloth.py to the skin pass of ports/skinning_compute.py. All of it is ours.
-Neither knows of the other. After each substep of the cloth, one more dispatch, hold.comp, corrects the
-masses in place from the skinned vertices, which never leave the GPU. docs/joins.md explains the join.
+This joins the cloth of ports/cloth_xpbd.py to the skin pass of ports/skinning_compute.py. All of it is ours.
+Neither knows of the other. Before each step of the cloth, one more dispatch, hold.comp, aims the collar's pins
+at the skinned vertices, which never leave the GPU. docs/joins.md explains the join.
 
-The two run at different rates. The body is skinned at both ends of a step, and each of the cloth's
-substeps takes its pins and capsules from between the two.
+The two run at different rates. The body is skinned once, for the end of a step. The pins and the capsules
+then move there evenly, through the cloth's substeps. step() is one of those.
 
 For drawing, the join goes the other way. The cape is one more part of the model, and drape.comp writes its
 vertices into the skin pass's result. So it takes the model's light, and casts and catches its shadows.
@@ -13,12 +13,12 @@ vertices into the skin pass's result. So it takes the model's light, and casts a
 The scene gives the model, as a dict of arrays; the cloth's masses; a *pin* for each mass of the collar, which
 is a point in a triangle of the skin; and a *capsule* round each bone, which is a cylinder with round ends.
 
-    pass                reads                           writes
-    skin, twice a step  the model                       skinned, which is copied to poses each time
-    cloth               masses                          the other copy of the masses; then the two swap
-    hold                masses, poses, pins, capsules   masses, in place
-    drape               masses                          skinned: the cape's vertices, after the body's
-    draw                skinned                         the shadow map and the picture
+    pass               reads                  writes
+    skin, once a step  the model              skinned, which is copied to poses
+    hold, once a step  masses, poses, pins    the pins' targets; and masses, if the body has jumped
+    the cloth's        masses, the capsules   masses
+    drape              masses                 skinned: the cape's vertices, after the body's
+    draw               skinned                the shadow map and the picture
 
 Shaders: shaders/cape/, and those of the two ports. Twin: cpu_reference/cape/twin.py.
 """
@@ -28,15 +28,16 @@ from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cape.dressing import dressed
-from glports.cpu_reference.cape.inputs import CAPSULE, Hold, Holding, cloth_params, frame_at
-from glports.cpu_reference.cape.scenes import Params, cloth_of
-from glports.cpu_reference.cloth.inputs import Stepping
+from glports.cpu_reference.cape.inputs import Hold, hold_for, shown_at
+from glports.cpu_reference.cape.scenes import Params
+from glports.cpu_reference.cloth_xpbd.inputs import Clock
 from glports.cpu_reference.joins.body import body_at, staged
 from glports.cpu_reference.records import groups_for, pack, unpack
 from glports.cpu_reference.scene import Scene, State
-from glports.ports.cloth import ClothPass, Compute
-from glports.ports.shared import controls, masses
+from glports.ports.cloth_xpbd import SOLVER_SHADERS, Hand, Solver
+from glports.ports.shared import masses
 from glports.ports.shared.buffers import create_buffer
+from glports.ports.shared.controls import PIN_KEYS
 from glports.ports.shared.masses import Masses
 from glports.ports.shared.poses import Poses
 from glports.ports.skinning_compute import SKINNED, SkinningCompute
@@ -47,68 +48,69 @@ from glports.ports.support.spec import PortSpec, Variant
 
 # A triangle's three vertices, and the share of each. std430 starts both vectors on a multiple of 16 bytes.
 PIN = np.dtype([("corners", "u4", 3), ("pad", "u4"), ("weights", "f4", 3), ("pad_end", "f4")])
-AMOUNTS = ("share", "lift", "tether", "furthest")  # uniforms that hold.comp describes
 
 
 class HoldPass:
-    """Pins the collar to the skin, and pushes the rest of the cloth out of the capsules."""
+    """Aims the collar at the skin, and carries the cape along when the body jumps."""
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet, poses: Poses) -> None:
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet, poses: Poses, cloth: Solver) -> None:
         fixed = scene.fixed
         self.poses = poses
+        self.cloth = cloth
         self.program = shaders.program("cape/hold.comp")
-        self.at = locations(self.program, "shape", "vertices", "carry", *AMOUNTS)
-        GL.glProgramUniform2i(self.program, self.at["shape"], *fixed["shape"])
-        GL.glProgramUniform1ui(self.program, self.at["vertices"], poses.vertices)
-        self.groups = groups_for(len(scene.state["mass"]), group_size_of(self.program))
-        # create_buffer() is glGenBuffers and glBufferStorage. The host rewrites only the capsules.
+        self.at = locations(self.program, "count", "columns", "carry", "lift")
+        GL.glProgramUniform1ui(self.program, self.at["count"], cloth.count)
+        GL.glProgramUniform1ui(self.program, self.at["columns"], fixed["shape"][0])
+        self.groups = groups_for(cloth.count, group_size_of(self.program))
+        # create_buffer() is glGenBuffers and glBufferStorage.
         self.pins = create_buffer(
             pack(PIN, {"corners": fixed["pin_corners"], "weights": fixed["pin_weights"]})
         )
-        self.capsules = create_buffer(
-            np.zeros(len(fixed["capsule_joint"]), CAPSULE), GL.GL_DYNAMIC_STORAGE_BIT
-        )
 
-    def run(self, cloth: Masses, u: Hold) -> None:
-        """`cloth` names the masses' buffers. `u` holds this substep's uniforms, times and capsules."""
-        # Skin the body at both ends of the step. In later substeps the times are the same, so it is skipped.
-        self.poses.skin(u.times)
-        GL.glBindBuffer(GL.GL_SHADER_STORAGE_BUFFER, self.capsules)
-        GL.glBufferSubData(GL.GL_SHADER_STORAGE_BUFFER, 0, u.capsules.nbytes, u.capsules)
+    def run(self, hold: Hold, lift: float) -> None:
+        cloth = self.cloth
+        self.poses.skin([hold.time])
         GL.glUseProgram(self.program)
-        for name in AMOUNTS:
-            GL.glUniform1f(self.at[name], getattr(u, name))
-        GL.glUniformMatrix4x3fv(self.at["carry"], 1, GL.GL_TRUE, u.carry)
+        GL.glUniform1f(self.at["lift"], lift)
+        GL.glUniformMatrix4x3fv(self.at["carry"], 1, GL.GL_TRUE, hold.carry)
         # The cloth and the skin pass use these binding points too, so each pass binds all that it needs.
-        for binding, buffer in enumerate((*cloth.buffers, self.poses.buffer, self.pins, self.capsules)):
+        for binding, buffer in enumerate(
+            (*cloth.current.buffers, cloth.targets, self.poses.buffer, self.pins)
+        ):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
         GL.glDispatchCompute(self.groups, 1, 1)
-        # The cloth's own barrier came before these writes, so its readers must all be named again:
-        # the next dispatch, and an edit or a readback.
+        # The coming readers: the cloth's first pass, and an edit or a readback of the targets.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        if cloth.passes is not None:
+            cloth.passes.append(cloth.read())
 
     def close(self) -> None:
-        GL.glDeleteBuffers(2, [self.pins, self.capsules])
+        GL.glDeleteBuffers(1, [self.pins])
         GL.glDeleteProgram(self.program)
 
 
 class DrapePass:
     """Writes the masses over the cape's vertices in the skin pass's result."""
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet, skinned: int) -> None:
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet, skinned: int, cloth: Solver) -> None:
         self.skinned = skinned
+        self.cloth = cloth
         self.first_vertex = len(scene.fixed["rest_position"])
-        self.count = len(scene.state["mass"])
+        self.count = cloth.count
         self.program = shaders.program("cape/drape.comp")
-        at = locations(self.program, "shape", "first_vertex")
-        GL.glProgramUniform2i(self.program, at["shape"], *scene.fixed["shape"])
-        GL.glProgramUniform1i(self.program, at["first_vertex"], self.first_vertex)
+        at = locations(self.program, "count", "first_vertex")
+        GL.glProgramUniform1ui(self.program, at["count"], self.count)
+        GL.glProgramUniform1ui(self.program, at["first_vertex"], self.first_vertex)
         self.groups = groups_for(self.count, group_size_of(self.program))
 
-    def run(self, cloth: Masses) -> None:
+    def run(self) -> None:
         GL.glUseProgram(self.program)
-        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, cloth.buffers[0])
-        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 1, self.skinned)
+        for binding, buffer in (
+            (0, self.skinned),
+            (1, self.cloth.current.buffers[0]),
+            (4, self.cloth.around),
+        ):
+            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
         GL.glDispatchCompute(self.groups, 1, 1)
         # The coming reader is the model's vertex shader, which takes `skinned` as a storage buffer too.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
@@ -124,26 +126,23 @@ class DrapePass:
 class Cape:
     """A body, a cloth, and a pass that goes each way between them."""
 
-    gpu_fields = ("position", "previous", "mass", "pinned")
+    gpu_fields = Solver.gpu_fields
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
-        self.count = len(scene.state["mass"])
-        # Two helpers on the host. Stepping is the cloth's clock, and gives each substep's dt and wind.
-        # Holding plays the clip, and gives each substep's capsules.
-        self.stepping = Stepping(cloth_of(scene))
-        self.holding = Holding(scene.fixed)
+        self.fixed = scene.fixed
+        self.clock = clock = Clock(scene)  # it cuts a step into substeps, and gives each its uniforms
         # dressed() adds the cape to the model, with a vertex for each mass. body_at() makes that a scene.
         self.body = SkinningCompute(body_at(dressed(scene.fixed)), shaders)
-        # The skin pass writes over its result, so Poses keeps a copy from each end of a step.
-        # frame_at() gives the times of those two ends in the clip.
-        self.poses = Poses(self.body.skin, scene.fixed, 2)
-        self.poses.skin(frame_at(scene.fixed, scene.params.interval, self.stepping.time).times)
-        self.cloth = ClothPass(scene, shaders, Compute)
-        self.hold = HoldPass(scene, shaders, self.poses)
-        self.drape = DrapePass(scene, shaders, self.body.skin.skinned)
-        self.drape.run(self.current)
-        self.controls = controls.MassControls(self)  # the mouse edits the buffers of `current`
+        # The skin pass writes over the cape's vertices too, so Poses keeps a copy of the body's alone.
+        self.poses = Poses(self.body.skin, scene.fixed, 1)
+        self.poses.skin([shown_at(scene.fixed, scene.params.interval, clock.time, clock.substep)])
+        self.cloth = Solver(scene.state, clock.topology, shaders)
+        self.count = self.cloth.count
+        self.hold = HoldPass(scene, shaders, self.poses, self.cloth)
+        self.drape = DrapePass(scene, shaders, self.body.skin.skinned, self.cloth)
+        self.drape.run()
+        self.controls = Hand(self, self.cloth, clock)
 
     @property
     def current(self) -> Masses:
@@ -151,27 +150,28 @@ class Cape:
 
     @property
     def substeps(self) -> int:
-        """How many calls of step() the window makes for one of its own. Stiffer springs need more."""
-        return self.stepping.pace(cloth_params(self.params, self.count)).substeps
+        """How many calls of step() the window makes for one of its own."""
+        return self.clock.substeps(self.params)
 
     def step(self) -> None:
-        # A scene may have a script of drags and pins, which stands in for the mouse in the check.
-        self.controls.follow(self.stepping.fixed["script"], self.stepping.tick)
-        start = self.stepping.time
-        # cloth_params() stiffens a finer weave, which is heavier, so that it hangs as a coarse one does.
-        inputs = self.stepping.next(cloth_params(self.params, self.count))
-        self.cloth.run(inputs)
-        self.hold.run(self.current, self.holding.between(self.params, start, inputs.dt))
-        self.drape.run(self.current)
+        if not self.clock.world:  # a new step, or one that was saved part of the way through
+            # hold_for() plays the clip: it gives the time to skin at, the body's jump, and the capsules.
+            hold = hold_for(self.fixed, self.params, self.clock.time)
+            self.clock.world = hold.world
+            if not self.clock.substep:
+                self.hold.run(hold, self.params.thickness)
+        self.cloth.run(*self.clock.next(self.params))
+        self.drape.run()
 
     def draw(self, camera: Camera) -> None:
-        if self.controls.held:  # the mouse moves a mass even while the cloth is paused
-            self.drape.run(self.current)
         self.body.params = staged(self.body.params, self.params)  # hands on `ground` and `shadow`
         self.body.draw(camera)
 
     def read(self) -> State:
-        return self.cloth.read() | self.stepping.read()
+        return self.cloth.read() | self.clock.read()
+
+    def record_passes(self, passes: list[State] | None) -> None:
+        self.cloth.passes = passes
 
     def byproducts(self) -> dict[str, State]:
         return {"poses": self.poses.read(), "draped": self.drape.read()}
@@ -191,13 +191,12 @@ PORT: PortSpec[Params] = PortSpec(
     default_variant="compute",
     shaders=(
         "cape/*",
-        "cloth/*.glsl",
-        "cloth/step.comp",
+        *SOLVER_SHADERS,
         "skinning_compute/*",
         "skinning/normal.glsl",
     ),
     require_room=masses.require_room,
-    keys={key: does for key, does in controls.KEYS.items() if does != "wireframe"},
+    keys=PIN_KEYS,
 )
 
 if __name__ == "__main__":

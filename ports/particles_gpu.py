@@ -17,7 +17,8 @@ The host never learns how many are alive. That count stays in a buffer, from whi
 the draw take their size. A step uploads the table, some 1 KB, and reads nothing.
 
 `GpuParticles` and `SpritePass` are the technique. `Show` is the staging: the scene's effect, against a plain
-background. An effect with a Size, a blend or a sprite is drawn as ports/smoke.py describes.
+background. An effect with a Size, a blend or a sprite is drawn as ports/smoke.py describes. That port
+also has the scenes in which these particles bounce off colliders.
 
 Shaders: shaders/particles_gpu/, and the article's for drawing. Twin: cpu_reference/particles_gpu/twin.py.
 
@@ -31,6 +32,7 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.inputs import NO_COLLIDERS, World
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.look import look_in
@@ -40,6 +42,7 @@ from glports.cpu_reference.particles_gpu.inputs import WIDTHS, effect_for_step, 
 from glports.cpu_reference.records import groups_for, offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.ports.shared.billboards import Billboards, HasMatrices, away_from
+from glports.ports.shared.colliders import ColliderBuffers
 from glports.ports.shared.depth_sort import DepthSort
 from glports.ports.shared.textures import create_texture
 from glports.ports.support.driver import integer, require_fit
@@ -132,7 +135,7 @@ class GpuParticles:
 
     gpu_fields: tuple[str, ...] = (*WIDTHS, "id")  # WIDTHS maps each field of floats to how many it has
 
-    def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
+    def __init__(self, scene: Scene[Params], shaders: ShaderSet, collides: bool = False) -> None:
         self.params = scene.params
         self.tick = scene.tick
         self.seed = scene.state["seed"]
@@ -142,8 +145,9 @@ class GpuParticles:
         look = look_in(scene.fixed)  # the blend and the sprite, or None for the article's points
         self.record = SIZED_PARTICLE if look else PARTICLE
         require_room(self.capacity, self.record)
-        if look:
-            shaders.generated["particles_gpu/options.glsl"] = "#define HAS_SIZE"
+        if options := "#define HAS_SIZE\n" * bool(look) + "#define HAS_COLLIDERS\n" * collides:
+            shaders.generated["particles_gpu/options.glsl"] = options
+        self.colliders = ColliderBuffers() if collides else None
         self.emit = shaders.program("particles_gpu/emit.comp")
         self.tally = shaders.program("particles_gpu/tally.comp")
         self.update = shaders.program("particles_gpu/update.comp")
@@ -154,7 +158,9 @@ class GpuParticles:
                 self.emit, "capacity", "seed", "first_part", "end_part", "first_birth", "end_birth"
             ),
             self.tally: locations(self.tally, "capacity", "end_birth", "group_size"),
-            self.update: locations(self.update, "dt", "first_part", "end_part"),
+            self.update: locations(
+                self.update, "dt", "first_part", "end_part", "restitution", "collider_count"
+            ),
         }
         self.sprites = Billboards(shaders, look, int(self.seed), self.record) if look else SpritePass(shaders)
         self.sort = DepthSort(shaders, self.capacity) if look and look.blend == "alpha" else None
@@ -182,10 +188,16 @@ class GpuParticles:
         for binding, buffer in enumerate((self.current, self.next, self.counters, self.table)):
             GL.glBindBufferBase(STORAGE, binding, buffer)
 
-    def run(self, effect: effects.Effect, on_births: Callable[[Span], None] = lambda span: None) -> None:
+    def run(
+        self,
+        effect: effects.Effect,
+        on_births: Callable[[Span], None] = lambda span: None,
+        world: World = NO_COLLIDERS,
+    ) -> None:
         """One step, of an effect as `effect_for_step` gives it.
 
         `on_births` follows each emitter, with the buffers still bound, for ports/sparks.py.
+        `world` is the colliders, for a system that was made with `collides`.
         """
         if self.record == PARTICLE:
             require_no_sizes(effect)
@@ -225,6 +237,9 @@ class GpuParticles:
         # Update. The rest of the table is the updaters. The dead are not copied, and so are gone.
         self.use(self.update, first_part=part, end_part=len(table))
         GL.glUniform1f(self.at[self.update]["dt"], self.params.dt)
+        if self.colliders:
+            GL.glUniform1f(self.at[self.update]["restitution"], self.params.bounce)
+            self.colliders.bind(world, self.at[self.update]["collider_count"])
         GL.glBindBuffer(GL.GL_DISPATCH_INDIRECT_BUFFER, self.counters)
         GL.glDispatchComputeIndirect(offset_of(COUNTERS, "groups_x"))
         # The coming readers: the next step, and the draw, which takes both its count and its vertices.
@@ -274,6 +289,8 @@ class GpuParticles:
         self.sprites.close()
         if self.sort:
             self.sort.close()
+        if self.colliders:
+            self.colliders.close()
         GL.glDeleteBuffers(4, self.buffers)
         for program in self.at:
             GL.glDeleteProgram(program)

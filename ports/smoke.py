@@ -4,7 +4,7 @@ The article's particles (see ports/particles.py) only add light, so their order 
 it must be drawn from far to near, and that takes a sort in every frame. All of this is ours.
 
 The scene gives an effect; its *look*, which is the blend and the sprite; and a stage, which is a small mesh
-whose colours are already lit.
+whose colours are already lit. It may also give colliders, which the particles bounce off.
 
     pass                 reads                          writes
     emit, tally, update  the effect                     the pool, as in ports/particles_gpu.py
@@ -27,6 +27,7 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.inputs import World, has_colliders, world_at
 from glports.cpu_reference.particles import scenes as pool
 from glports.cpu_reference.particles.effects import Effect
 from glports.cpu_reference.particles.inputs import shared_params
@@ -37,6 +38,7 @@ from glports.cpu_reference.smoke.inputs import effect_for_step, flicker_at, pool
 from glports.cpu_reference.smoke.params import Params
 from glports.ports.particles_gpu import SIZED_PARTICLE, GpuParticles
 from glports.ports.shared.billboards import HasMatrices, UploadedBillboards
+from glports.ports.shared.colliders import ColliderMeshes
 from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
@@ -53,7 +55,7 @@ class System(Protocol):
 
     @property
     def tick(self) -> int: ...
-    def run(self, effect: Effect) -> None: ...
+    def run(self, effect: Effect, *, world: World) -> None: ...
     def draw_sprites(self, camera: HasMatrices) -> None: ...
     def read(self) -> State: ...
     def byproducts(self) -> dict[str, State]: ...
@@ -66,12 +68,13 @@ class CpuParticles:
 
     gpu_fields = (*GpuParticles.gpu_fields, "size")
 
-    def __init__(self, scene: Scene[pool.Params], shaders: ShaderSet) -> None:
+    def __init__(self, scene: Scene[pool.Params], shaders: ShaderSet, collides: bool) -> None:
         # It is not imported at the top, because numba is slow to load and `compute` has no use for it.
         from glports.cpu_reference.particles_gpu.simulator import Simulator
 
         self.params = scene.params
-        self.system = Simulator(scene).system
+        self.simulator = Simulator(scene)
+        self.system = self.simulator.system
         look = look_in(scene.fixed) or Look()
         self.uploaded = UploadedBillboards(
             shaders, look, self.system.seed, self.system.capacity, SIZED_PARTICLE
@@ -83,9 +86,9 @@ class CpuParticles:
     def tick(self) -> int:
         return self.system.tick
 
-    def run(self, effect: Effect) -> None:
-        self.system.params = self.params
-        self.system.run(effect)
+    def run(self, effect: Effect, *, world: World) -> None:
+        self.simulator.params = self.params
+        self.simulator.run(effect, world)
         self.uploaded.upload(self.system.fields)
 
     def draw_sprites(self, camera: HasMatrices) -> None:
@@ -153,17 +156,19 @@ class Smoke:
         self,
         scene: Scene[Params],
         shaders: ShaderSet,
-        system: Callable[[Scene[pool.Params], ShaderSet], System],
+        system: Callable[[Scene[pool.Params], ShaderSet, bool], System],
     ) -> None:
         self.params = scene.params
         self.fixed = scene.fixed
-        self.particles = system(pool_of(scene), shaders)
+        self.particles = system(pool_of(scene), shaders, has_colliders(scene.fixed))
         self.gpu_fields = self.particles.gpu_fields
         self.stage = Stage(scene, shaders)
+        self.colliders = ColliderMeshes(shaders, scene.fixed)
 
     def step(self) -> None:
         self.particles.params = shared_params(self.params)
-        self.particles.run(effect_for_step(self.fixed, self.params, self.particles.tick))
+        moment = self.fixed, self.params, self.particles.tick
+        self.particles.run(effect_for_step(*moment), world=world_at(*moment))
 
     def draw(self, camera: Camera) -> None:
         background = camera.backdrop or self.fixed["background"].tolist()
@@ -172,6 +177,7 @@ class Smoke:
         # What is solid comes first. The particles read its depths, and write none of their own.
         if self.params.ground:
             self.stage.draw(camera, background, flicker_at(self.fixed, self.params, self.particles.tick))
+        self.colliders.draw(camera, self.particles.tick * self.params.dt)
         self.particles.draw_sprites(camera)
 
     def read(self) -> State:
@@ -181,6 +187,7 @@ class Smoke:
         return self.particles.byproducts()
 
     def close(self) -> None:
+        self.colliders.close()
         self.stage.close()
         self.particles.close()
 
@@ -196,7 +203,15 @@ PORT: PortSpec[Params] = PortSpec(
         "compute": Variant(partial(Smoke, system=GpuParticles)),
     },
     default_variant="compute",
-    shaders=("smoke/*", "particles_gpu/*.comp", "particles_gpu/random.glsl", "particles_gpu/system.glsl"),
+    shaders=(
+        "smoke/*",
+        "particles_gpu/*.comp",
+        "particles_gpu/random.glsl",
+        "particles_gpu/system.glsl",
+        "colliders/*",
+        "cloth/surface.*",
+    ),
+    takes_colliders=True,
 )
 
 if __name__ == "__main__":

@@ -39,3 +39,8 @@ def predator_at(params: Params, tick: int) -> np.ndarray:
     angle = 0.9 * tick * params.dt
     position = params.predator + params.prowl * np.array([math.cos(angle), 0.6 * math.sin(angle), 0.0])
     return np.array([position, (-math.sin(angle), 0.6 * math.cos(angle), 0.0)], np.float32)
+
+
+def rate_of(dt: float) -> float:
+    """Steps in a second. In a step of no length, a collider has no speed."""
+    return 1 / dt if dt else 0.0

@@ -26,3 +26,5 @@ class Params(NamedTuple):
     # The default stays under the loop cap (see docs/check.md), and keeps a dispatch short on a GPU.
     share: Annotated[int, About("most boids that one boid looks at in one dispatch", 9, 63_000)] = 63_000
     centre: Annotated[Vec3, About("the middle of the box")] = (0.0, 0.0, 0.0)
+    avoidance: Annotated[float, About("the push away from a collider, right beside it", least=0.0)] = 20.0
+    avoidance_radius: Annotated[float, About("where that push fades to nothing", least=0.01)] = 1.5

@@ -9,6 +9,7 @@ from glports.cpu_reference.boids_grid.inputs import predator_at
 from glports.cpu_reference.boids_grid.scenes import BACKGROUND, PREDATOR_SCALE, Params
 from glports.cpu_reference.bounded import Branch, Num, Vec, mix, num, vec3
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.picture import with_colliders
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster, each, opaque, transform
 from glports.cpu_reference.pixels.triangles import triangles
@@ -47,4 +48,4 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
         first = np.arange(len(positions)) * len(PYRAMID)
         vertices = each(bird, len(first) * len(PYRAMID), 7, positions, *rest)
         canvas.nearest(triangles(raster, vertices, first[:, None] + TRIANGLES.ravel()).shaded(opaque))
-    return canvas
+    return with_colliders(canvas, scene.fixed, scene.tick * scene.params.dt, camera)

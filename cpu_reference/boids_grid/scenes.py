@@ -1,12 +1,25 @@
 """A flock that sees only its neighbours, after Craig Reynolds (1987): parameters, box, grid and predator."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glports.cpu_reference.boids_grid.inputs import SHAPE, grid_of
 from glports.cpu_reference.boids_grid.params import Params
+from glports.cpu_reference.colliders import props
+from glports.cpu_reference.colliders.shapes import (
+    STILL,
+    Box,
+    Capsule,
+    Motion,
+    Plane,
+    Solid,
+    Sphere,
+    scene_arrays,
+    validate_colliders,
+)
 from glports.cpu_reference.scene import Recipe, Scene, View, require, require_schema, ticks
 
 MOST = 65_535 * 256  # one dispatch of the smallest size that GL promises
@@ -72,6 +85,33 @@ def ties(params: Params, count: int, seed: int) -> Scene[Params]:
     return flock_of(params, position[which] + 4 * repeat[:, None], velocity[which], np.array([2.0, 1.5, 1.0]))
 
 
+def obstacles(params: Params, count: int, seed: int) -> Scene[Params]:
+    """The starlings above the ground, among a tower, a pole, a ring that turns and a ball that swings."""
+    scene = murmuration(params, count, seed)
+    size = float(scene.fixed["box"][2])
+    ring = Solid(
+        *props.torus(0.5 * size, 0.12 * size), rotation=props.turned((1.5, 0, 0)), cell_size=0.04 * size
+    )
+    colliders = {
+        Plane((0, -0.8 * size, 0), (0, 1, 0)): STILL,
+        Box(np.multiply((-1.15, -0.2, 0.1), size), np.multiply((0.22, 0.6, 0.22), size)): STILL,
+        Capsule(
+            np.multiply((1.2, -0.8, -0.3), size), np.multiply((1.2, 0.5, -0.3), size), 0.13 * size
+        ): STILL,
+        ring: Motion(spin=(0.0, 0.15, 0.0)),
+        Sphere(np.multiply((0.6, -0.4, 0.6), size), 0.22 * size): Motion((0.6 * size, 0.0, 0.0), 0.3),
+    }
+    return replace(scene, fixed={**scene.fixed, **scene_arrays(colliders, 2.2 * size)})
+
+
+def gauntlet(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Fast boids in and among colliders of every kind, which overlap and move."""
+    random = np.random.default_rng(seed)
+    box = np.full(3, 1.5)
+    scene = flock_of(params, random.uniform(-box, box, (count, 3)), random.normal(0, 9, (count, 3)), box)
+    return replace(scene, fixed={**scene.fixed, **scene_arrays(props.gauntlet(1.7, 1.9))})
+
+
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass. The small
 # share makes a small flock take several dispatches, as a huge one does.
 UNEVEN = Params(
@@ -100,12 +140,22 @@ SCENES = {
     "huddle": Recipe(huddle, UNEVEN, 130, check_steps=2, show_steps=5),
     "full_cell": Recipe(huddle, UNEVEN, UNEVEN.share, check_steps=1, show_steps=5),
     "ties": Recipe(ties, Params(predator=(-3.0, 9.0, 0.0), scale=0.5), 6, check_steps=2, show_steps=0),
+    "obstacles": Recipe(obstacles, Params(), 8_192, 100, check_steps=1, show_steps=240, has_colliders=True),
+    "gauntlet": Recipe(
+        gauntlet,
+        UNEVEN._replace(max_speed=23.0, share=999),
+        300,
+        check_steps=2,
+        show_steps=5,
+        has_colliders=True,
+    ),
 }
 
 
 def validate(scene: Scene[Params]) -> None:
     schema = {"position": ("f4", "boids", 3), "velocity": ("f4", "boids", 3), "neighbours": ("u4", "boids")}
     require_schema({**scene.state, **scene.fixed}, {**schema, "tick": ("i8",), "box": ("f4", 3)})
+    validate_colliders(scene)
     require(len(scene.state["position"]) > 0, "a flock needs at least one boid")
     require((scene.fixed["box"] > 1e-3).all(), "the box has no room in it")
     require(scene.params.min_speed <= scene.params.max_speed, "min_speed is above max_speed")

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glports.cpu_reference.boids_grid import sieve
-from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, most_cells, predator_at
+from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, most_cells, predator_at, rate_of
 from glports.cpu_reference.boids_grid.scenes import Params
+from glports.cpu_reference.colliders.inputs import World, world_at
+from glports.cpu_reference.colliders.simulator import fly, surface_of
 from glports.cpu_reference.compiling import lanes
 from glports.cpu_reference.compiling.jit import inlined, lean_kernel
 from glports.cpu_reference.compiling.lanes import (
@@ -67,13 +69,13 @@ def nothing() -> Any:
 
 
 @inlined
-def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, world: np.ndarray, p: Params) -> None:
+def steer(sums: Any, old: Flock, new: Flock, i: int, count: int, places: np.ndarray, p: Params) -> None:
     """Only the first `count` lanes are ours: the rest may belong to another thread."""
     neighbours, together, along, apart = sums
     position = load3(old.position, i)
     velocity = load3(old.velocity, i)
-    away = position - one_of(world, 2)
-    acceleration = p.walls * (minimum(maximum(position, one_of(world, 0)), one_of(world, 1)) - position)
+    away = position - one_of(places, 2)
+    acceleration = p.walls * (minimum(maximum(position, one_of(places, 0)), one_of(places, 1)) - position)
     acceleration += lanes.with_length(
         away, p.fear * maximum(1 - lanes.sqrt(dot(away, away)) / p.fear_radius, 0)
     )
@@ -95,7 +97,7 @@ def meet_sifted(
     end: int,
     old: Flock,
     new: Flock,
-    world: np.ndarray,
+    places: np.ndarray,
     p: Params,
     codes: np.ndarray,
     kept: np.ndarray,
@@ -105,14 +107,14 @@ def meet_sifted(
         position = load3(old.position, i)
         for n in range(sieve.sift(codes, len(old.id), i, kept)):
             sums = meet(sums, position, old, kept[n], kept[n] + 1, p)
-        steer(sums, old, new, i, NATIVE, world, p)
+        steer(sums, old, new, i, NATIVE, places, p)
 
 
 def by_sieve(
-    first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, codes: np.ndarray
+    first: int, end: int, old: Flock, new: Flock, places: np.ndarray, p: Params, codes: np.ndarray
 ) -> None:
     """All pairs. Nearly every boid is out of reach, so only those that pass the sieve are met."""
-    meet_sifted(first, end, old, new, world, p, codes, np.empty(codes.shape[1] + 1, np.uint32))
+    meet_sifted(first, end, old, new, places, p, codes, np.empty(codes.shape[1] + 1, np.uint32))
 
 
 @lean_kernel
@@ -166,7 +168,7 @@ def sort(old: Flock, new: Flock, grid: Grid, cell: np.ndarray, start: np.ndarray
 
 @lean_kernel
 def by_rows(
-    first: int, end: int, old: Flock, new: Flock, world: np.ndarray, p: Params, grid: Grid, start: np.ndarray
+    first: int, end: int, old: Flock, new: Flock, places: np.ndarray, p: Params, grid: Grid, start: np.ndarray
 ) -> None:
     width = FINER * grid.cells[0]
     height = grid.cells[1]
@@ -189,10 +191,27 @@ def by_rows(
                     near = (near_z * height + near_y) * width
                     run = start[near + max(left - FINER, 0)], start[near + min(right + FINER + 1, width)]
                     sums = meet(sums, position, old, int(run[0]), int(run[1]), p)
-            steer(sums, old, new, i, count, world, p)
+            steer(sums, old, new, i, count, places, p)
     first_boid, end_boid = start[first * width], start[end * width]
     for i in range(first_boid, end_boid):
         new.id[i] = old.id[i]
+
+
+@lean_kernel
+def avoid(first: int, end: int, flock: Flock, world: World, rate: np.float32, p: Params) -> None:
+    for i in range(first * WIDTH, end * WIDTH, WIDTH):
+        velocity = load3(flock.velocity, i)
+        position = load3(flock.position, i) - p.dt * velocity
+        push = vector(0, 0, 0)
+        for k in range(len(world.colliders)):
+            gap, normal = surface_of(world, k, position)
+            push += minimum(maximum(1 - gap / p.avoidance_radius, 0), 1) * normal
+        turned = velocity + lanes.spread(p.dt) * p.avoidance * push
+        velocity = lanes.with_length(turned, lanes.sqrt(dot(velocity, velocity)))
+        real = lanes.mask_of((1 << min(len(flock.id) - i, WIDTH)) - 1)
+        position, velocity = fly(world, position, velocity, p.dt * velocity, np.float32(0), rate, real)
+        lanes.store3_where(flock.position, i, position, real)
+        lanes.store3_where(flock.velocity, i, velocity, real)
 
 
 class Simulator:
@@ -201,6 +220,7 @@ class Simulator:
     def __init__(self, scene: Scene[Params], use_grid: bool = True) -> None:
         self.params = scene.params
         self.tick = scene.tick
+        self.fixed = scene.fixed
         self.box = scene.fixed["box"]
         self.use_grid = use_grid
         self.count = count = len(scene.state["position"])
@@ -216,11 +236,14 @@ class Simulator:
         self.cell = np.zeros(count, np.uint32)
         self.start = np.zeros(FINER * most_cells(count).prod() + 2, np.uint32)
         self.codes = sieve.room_for(count)
-        self.world = np.zeros((3, 3), np.float32)  # its columns are two corners of the box, and the predator
+        self.places = np.zeros((3, 3), np.float32)  # its columns are two corners of the box, and the predator
 
     def step(self) -> None:
+        self.run(world_at(self.fixed, self.params, self.tick))
+
+    def run(self, world: World) -> None:
         centre = np.array(self.params.centre, np.float32)
-        self.world.T[:] = centre - self.box, centre + self.box, predator_at(self.params, self.tick)[0]
+        self.places.T[:] = centre - self.box, centre + self.box, predator_at(self.params, self.tick)[0]
         if self.use_grid:
             grid = grid_of(self.box, self.params, self.count)
             start = self.start[: FINER * grid.cells.prod() + 2]
@@ -232,16 +255,21 @@ class Simulator:
                 40 * self.count / rows,
                 self.other,
                 self.current,
-                self.world,
+                self.places,
                 self.params,
                 grid,
                 start,
             )
         else:
             sieve.encode(self.current.position, self.count, self.params.view_radius, self.codes)
-            inputs = self.current, self.other, self.world, self.params, self.codes
+            inputs = self.current, self.other, self.places, self.params, self.codes
             in_parallel(by_sieve, groups_for(self.count, WIDTH), self.count / 2, *inputs)
             self.current, self.other = self.other, self.current
+        if count := len(world.colliders):
+            rate = np.float32(rate_of(self.params.dt))
+            in_parallel(
+                avoid, groups_for(self.count, WIDTH), 200 * count, self.current, world, rate, self.params
+            )
         self.tick += 1
 
     def read(self) -> State:

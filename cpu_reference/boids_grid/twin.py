@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, predator_at
+from glports.cpu_reference.boids_grid.inputs import Grid, grid_of, predator_at, rate_of
 from glports.cpu_reference.boids_grid.scenes import Params
 from glports.cpu_reference.bounded import (
     Branch,
@@ -26,7 +26,10 @@ from glports.cpu_reference.bounded import (
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.branches import followed_by
 from glports.cpu_reference.bounded.forces import Force, outcomes_with
+from glports.cpu_reference.colliders.inputs import World, world_at
+from glports.cpu_reference.colliders.twin import fly, surface_of
 from glports.cpu_reference.contract import Byproduct
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, State, ticks
@@ -79,12 +82,40 @@ def advance(
     return position + p.dt * velocity, velocity, num(neighbours)
 
 
-def expect(scene: Scene[Params], force: Force | None = None) -> Expectation:
+def avoid(
+    row: int,
+    branch: Branch,
+    boids: np.ndarray,
+    positions: np.ndarray,
+    velocities: np.ndarray,
+    world: World,
+    rate: float,
+    p: Params,
+) -> tuple[Vec, Vec]:
+    velocity = vec3(velocities[row])
+    position = vec3(positions[row]) - p.dt * velocity
+    push = vector_sum()
+    for k in range(len(world.colliders)):
+        gap, normal = surface_of(world, k, position, p.avoidance_radius, branch)
+        push += clamp(1.0 - gap / p.avoidance_radius, 0.0, 1.0) * normal
+    velocity = length(velocity) * unit(velocity + num(p.dt) * p.avoidance * total(push))
+    return fly(world, position, velocity, p.dt * velocity, 0.0, num(rate), branch)
+
+
+def expect(scene: Scene[Params], force: Force | None = None, world: World | None = None) -> Expectation:
+    """The colliders are the scene's, unless `world` gives others."""
     position, velocity = scene.state["position"], scene.state["velocity"]
     judged = sample_of(len(position), max(MOST_PAIRS // len(position), 128), scene.tick)
     inputs = position, velocity, scene.fixed["box"], predator_at(scene.params, scene.tick)[0], scene.params
     extra = force.on(judged, position, velocity, np.ones(len(position))) if force else None
     expected = outcomes_with(extra, advance, judged, {"position": 3, "velocity": 3, "neighbours": 1}, *inputs)
+    world = world or world_at(scene.fixed, scene.params, scene.tick)
+    if len(world.colliders):
+        steered = expected.bounded["position"], expected.bounded["velocity"]
+        writes = {"position": 3, "velocity": 3}
+        expected = followed_by(
+            expected, avoid, writes, *steered, world, rate_of(scene.params.dt), scene.params
+        )
     return expected.exactly(tick=ticks(scene.tick + 1))
 
 

@@ -6,6 +6,7 @@ each combination of its undecided comparisons, and the whole element must match 
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -106,6 +107,16 @@ def outcomes(
         bounded[name] = np.concatenate([each[:, first:end] for each in rows]).view(BOUNDED)
         first = end
     return Expectation(np.concatenate(elements), bounded, out_of=out_of)
+
+
+def followed_by(
+    expected: Expectation, rule: Callable[..., Any], writes: Mapping[str, int], *arguments: Any
+) -> Expectation:
+    """A second pass, which takes the first one's bounds as its input. The rule is run on each of that one's
+    outcomes, as `rule(row, branch, elements, *arguments)`."""
+    result = outcomes(rule, len(expected.element), writes, expected.element, *arguments)
+    kept = {name: rows[result.element] for name, rows in expected.bounded.items()}
+    return replace(expected, element=expected.element[result.element], bounded={**kept, **result.bounded})
 
 
 def untried(taken: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ import numpy as np
 
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.rig import Part, Rig, Texture
-from glports.cpu_reference.springs.surfaces import mesh_of
 
 CRIMSON, GOLD = (200, 22, 38, 255), (255, 200, 60, 255)
 TRIM = Texture(
@@ -16,7 +15,7 @@ def dressed(fixed: Rig) -> Rig:
     """Its vertices come last, one for each mass. Wherever the skin pass puts them, the cloth moves them."""
     columns, rows = fixed["shape"]
     count = rows * columns
-    _, triangles = mesh_of(np.arange(count).reshape(rows, columns))
+    triangles = fixed["cloth_triangles"]
     uv = np.column_stack([np.zeros(count), np.linspace(0, 1, rows).repeat(columns)])
     skin = np.full((count, 1), fixed["anchor"]), np.ones((count, 1))
     cape = rigs.mesh_arrays(

@@ -4,7 +4,7 @@ import numpy as np
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cape.dressing import dressed
-from glports.cpu_reference.cape.inputs import frame_at
+from glports.cpu_reference.cape.inputs import shown_at
 from glports.cpu_reference.cape.scenes import Params
 from glports.cpu_reference.joins.picture import body_picture
 from glports.cpu_reference.pixels.canvas import Canvas
@@ -14,9 +14,8 @@ from glports.cpu_reference.scene import Scene
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
     state = scene.state
-    _, now = frame_at(scene.fixed, scene.params.interval, float(state["time"])).times
+    now = shown_at(scene.fixed, scene.params.interval, float(state["time"]), int(state["substep"]))
     vertices = {
-        name: np.vstack([np.split(state[f"poses.{name}"], 2)[1], state[f"draped.{name}"]])
-        for name in ("position", "normal")
+        name: np.vstack([state[f"poses.{name}"], state[f"draped.{name}"]]) for name in ("position", "normal")
     }
     return body_picture(dressed(scene.fixed), now, vertices, scene.params, camera, raster)

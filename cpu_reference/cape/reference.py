@@ -1,5 +1,6 @@
 """The CPU side of ports/cape.py, as the tools see it."""
 
+from glports.cpu_reference.cape.migration import migrated
 from glports.cpu_reference.cape.scenes import MOST, SCENES, Params, model_recipe, validate
 from glports.cpu_reference.contract import Models, Reference, Twin
 from glports.cpu_reference.joins.body import EXTRAS
@@ -20,4 +21,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
 
 
 MODELS = Models(model_recipe, crowds=True)
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS, EXTRAS)
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS, EXTRAS, migrated=migrated)

@@ -5,18 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from glports.cpu_reference.camera import Orbit
-from glports.cpu_reference.cape.inputs import USUAL_COUNT, cloth_params
 from glports.cpu_reference.cape.params import Params
-from glports.cpu_reference.cape.tailor import MOST_CAPSULES, Figure, capsules_for, pattern_for
-from glports.cpu_reference.cloth import scenes as cloth
+from glports.cpu_reference.cape.tailor import MOST_CAPSULES, Figure, capsules_for, cut, pattern_for
+from glports.cpu_reference.cloth_xpbd.scenes import cloth_of, validate_cloth
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins import body
 from glports.cpu_reference.mass_spring.scenes import nearest_grid
 from glports.cpu_reference.scene import Recipe, Scene, require, require_schema
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
+from glports.cpu_reference.springs.surfaces import mesh_of
 
 MOST = 1 << 16
+USUAL_COUNT = 720
 SETTLED = ("joint", "facing", "length", "width")
 
 
@@ -26,29 +27,27 @@ def caped(model: Rig, params: Params, count: int) -> Scene[Params]:
     nodes = len(rig["node_parent"])
     require(params.joint < nodes, f"there is no joint {params.joint}: the model's nodes end at {nodes - 1}")
     figure = Figure(rig)
-    columns, rows = nearest_grid(count)
+    columns, rows = (max(side, 2) for side in nearest_grid(count))
     pattern = pattern_for(figure, params.joint, columns)
-    spacing = params.width * pattern.width / columns, params.length * pattern.length / rows
 
     # The pattern is for the figure at rest, and the clip may start in any pose.
     first = body.joints_at(rig, 0.0)
     turn = (first[pattern.anchor] @ np.linalg.pinv(figure.joints[pattern.anchor]))[:3, :3]
-    column, row = cloth.places(columns, rows)
     collar = pattern.collar.on(body.posed(rig, first))
-    position = collar[column] + (spacing[1] * row)[:, None] * (pattern.falls @ turn.T)[column]
-    position[columns:, 1] = np.maximum(position[columns:, 1], params.floor)
+    size = params.width * pattern.width, params.length * pattern.length
+    rest = cut(collar, pattern.outwards @ turn.T, turn @ pattern.fall, *size, rows).reshape(-1, 3)
+    state, cloth = cloth_of(rest, mesh_of(np.arange(len(rest)).reshape(rows, columns))[1], np.arange(columns))
 
-    seen = np.vstack([*body.through_the_clip(rig), position])
-    view, sphere = body.framed(seen, Orbit(84.0, 21.0, 1.1))
-    sheet = cloth.cloth_of(cloth.Params(), (columns, rows), spacing, position, np.arange(columns), view)
+    view, sphere = body.framed(np.vstack([*body.through_the_clip(rig), rest]), Orbit(84.0, 21.0, 1.1))
     fixed = {
+        "shape": np.array([columns, rows], np.int64),
         "anchor": np.array(pattern.anchor, np.int64),
         "pin_corners": pattern.collar.corners,
         "pin_weights": pattern.collar.weights.astype(np.float32),
         **capsules_for(figure),
         **body.settled(params, *SETTLED),
     }
-    return Scene(params, sheet.state, {**rig, **sheet.fixed, **fixed, **sphere}, view)
+    return Scene(params, state, {**rig, **cloth, **fixed, **sphere}, view)
 
 
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:
@@ -63,7 +62,7 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     random = np.random.default_rng(seed)
     state["position"] += random.uniform(-0.05, 0.05, state["position"].shape).astype(np.float32)
     state["pinned"][len(state["pinned"]) // 2] = True
-    state["last_dt"] = np.array(0.03)
+    state["velocity"] = random.normal(0, 0.4, state["position"].shape).astype(np.float32)
     state["time"] = np.array(0.8)
     few = {name: values[:4] for name, values in scene.fixed.items() if name.startswith("capsule_")}
     return replace(scene, fixed={**scene.fixed, **few})
@@ -80,13 +79,9 @@ UNEVEN = Params(
     interval=0.11,
     length=1.3,
     thickness=0.03,
-    slack=1.02,
-    top_speed=1.9,
+    substeps=2,
     wind=(0.7, 0.4, -1.3),
     sail=1.7,
-    stiffness=3_000.0,
-    damper=2.3,
-    rest_length=0.9,
     floor=0.05,
     ground=False,
     shadow=False,
@@ -106,18 +101,13 @@ def model_recipe(rig: Rig) -> Recipe[Params]:
     return Recipe(build, Params(), USUAL_COUNT, check_count=200, check_steps=10, show_steps=120)
 
 
-def cloth_of(scene: Scene[Params]) -> Scene[cloth.Params]:
-    """The cape as a scene of the port cloth."""
-    return Scene(cloth_params(scene.params, len(scene.state["mass"])), scene.state, scene.fixed)
-
-
 def validate(scene: Scene[Params]) -> None:
     body.validate(scene, *SETTLED)
-    require_schema(scene.state, {"mass": ("f4", "masses")})
-    require((scene.state["mass"] == 1).all(), "every mass of a cape must be 1")
-    cloth.validate(cloth_of(scene))
+    validate_cloth(scene)
     fixed = scene.fixed
-    columns = int(fixed["shape"][0])
+    require_schema(fixed, {"shape": ("i8", 2)})
+    columns, rows = fixed["shape"].tolist()
+    require(columns > 0 and columns * rows == len(scene.state["mass"]), "the masses do not fill the grid")
     pins = {"anchor": ("i8",), "pin_corners": ("u4", columns, 3), "pin_weights": ("f4", columns, 3)}
     require_schema(fixed, pins)
     require_schema(
@@ -133,6 +123,7 @@ def validate(scene: Scene[Params]) -> None:
         ((joints >= 0) & (joints < len(fixed["joint_node"]))).all(),
         "the cape names a joint that is not there",
     )
+    require((fixed["capsule_radius"] >= 0).all(), "a capsule's radius is below zero")
     require(len(joints) <= MOST_CAPSULES + 1, f"there are more than {MOST_CAPSULES} capsules")
     require(
         (fixed["pin_corners"] < len(fixed["rest_position"])).all(), "a pin names a vertex that is not there"

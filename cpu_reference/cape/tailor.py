@@ -76,8 +76,9 @@ class Pattern(NamedTuple):
 
     anchor: int  # the joint that it hangs from
     collar: Spots  # one for each column
-    falls: np.ndarray  # the direction in which each column starts out
-    width: float
+    outwards: np.ndarray  # from the neck, for each column
+    fall: np.ndarray  # the direction in which the whole cape starts out
+    width: float  # of the hem
     length: float
 
 
@@ -107,9 +108,18 @@ def pattern_for(figure: Figure, node: int, columns: int) -> Pattern:
 
     length = max(((neck - figure.points) @ spine).max() * (0.6 if on_four else 0.9), 0.6)
     collar = 2 * ARC * np.linalg.norm(ways[pins], axis=1).mean()
-    falls = outwards + back - spine
-    falls /= np.linalg.norm(falls, axis=1, keepdims=True)
-    return Pattern(anchor, spots.where(np.array(pins)), falls, max(1.5 * collar, 0.7 * length), length)
+    width = max(1.5 * collar, 0.7 * length)
+    return Pattern(anchor, spots.where(np.array(pins)), outwards, 1.5 * back - spine, width, length)
+
+
+def cut(
+    collar: np.ndarray, outwards: np.ndarray, fall: np.ndarray, width: float, length: float, rows: int
+) -> np.ndarray:
+    """The cloth at rest, by row and column: a part of a cone, which flares until its hem is `width` wide."""
+    directions = fall + np.linspace(0, 2, 41)[:, None, None] * outwards
+    hems = collar + length * directions / np.linalg.norm(directions, axis=2, keepdims=True)
+    widths = np.linalg.norm(np.diff(hems, axis=1), axis=2).sum(axis=1)
+    return np.linspace(collar, hems[np.abs(widths - width).argmin()], rows)
 
 
 def capsule_round(points: np.ndarray) -> tuple[np.ndarray, float]:

@@ -5,7 +5,7 @@ tests/inputs/test_cloth.py does.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def limit_of(p: Params, lightest: float) -> float:
     )
 
 
-def wind_at(p: Params, time: float) -> np.ndarray:
+def wind_at(p: Any, time: float) -> np.ndarray:
     """Gusts turn the wind about the vertical, by the sum of two waves."""
     swing = p.gusts * (math.sin(1.9 * time) + 0.6 * math.sin(4.7 * time))
     x, y, z = p.wind

@@ -9,7 +9,7 @@ tests/inputs/test_colliders.py does.
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -45,23 +45,39 @@ def rotations_by(vectors: np.ndarray) -> np.ndarray:
     return np.identity(3) + np.sinc(2 * turns) * cross + np.sinc(turns) ** 2 / 2 * (cross @ cross)
 
 
-def shortest_turns(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """The rotations from some unit vectors to others. One that is just reversed counts as unturned."""
-    axis = np.cross(before, after)
+def turn_vectors(axis: np.ndarray, cosine: np.ndarray) -> np.ndarray:
+    """For `rotations_by`, from axes that are as long as their angles' sines. A half turn counts as none."""
     sine = np.linalg.norm(axis, axis=1)
-    angle = np.arctan2(sine, np.vecdot(before, after))
-    return rotations_by(axis * (angle / np.where(sine, sine, np.inf))[:, None])
+    return axis * (np.arctan2(sine, cosine) / np.where(sine, sine, np.inf))[:, None]
+
+
+def shortest_turns(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The rotations from some unit vectors to others."""
+    return rotations_by(turn_vectors(np.cross(before, after), np.vecdot(before, after)))
+
+
+def turns_between(before: Layout, after: Layout) -> np.ndarray:
+    """Each collider's rotation. One that has not turned gets exactly the identity, so that nothing creeps."""
+    old_axes, axes = before["collider_axes"], after["collider_axes"]
+    # A sphere, a capsule and a plane have only a z axis to go by, so they are taken not to spin about that.
+    has_sides = after["collider_half_size"][:, :2].any(axis=1)[:, None, None]
+    turns = np.where(has_sides, axes @ old_axes.mT, shortest_turns(old_axes[..., 2], axes[..., 2]))
+    return np.where((axes != old_axes).any(axis=(1, 2), keepdims=True), turns, np.identity(3))
+
+
+def part_way(before: Layout, after: Layout, share: float) -> Layout:
+    """Each collider moves in a straight line, and turns about one axis."""
+    turns = turns_between(before, after)
+    axis = np.cross(np.identity(3), turns.mT).sum(axis=1)  # twice the sine of the angle long
+    vectors = turn_vectors(axis, np.trace(turns, axis1=1, axis2=2) - 1)
+    start, end = before["collider_centre"], after["collider_centre"]
+    axes = rotations_by(share * vectors) @ before["collider_axes"]
+    return {**after, "collider_centre": start + share * (end - start), "collider_axes": axes}
 
 
 def world_between(before: Layout, after: Layout) -> World:
     """The same colliders at the start of a step and at its end."""
-    old_axes, axes = before["collider_axes"], after["collider_axes"]
-    # A sphere, a capsule and a plane have only a z axis to go by, so they are taken not to spin about that.
-    has_sides = after["collider_half_size"][:, :2].any(axis=1)[:, None, None]
-    turn = np.where(has_sides, axes @ old_axes.mT, shortest_turns(old_axes[..., 2], axes[..., 2]))
-    has_turned = (axes != old_axes).any(axis=(1, 2), keepdims=True)
-    turn = np.where(has_turned, turn, np.identity(3))
-
+    axes, turn = after["collider_axes"], turns_between(before, after)
     colliders = np.zeros(len(axes), COLLIDER)
     for name in ("centre", "radius", "half_size", "kind", "cell_size", "cells", "first_sample"):
         colliders[name] = after[f"collider_{name}"]
@@ -78,8 +94,17 @@ def layout_at(fixed: Layout, time: float) -> Layout:
     return {**fixed, "collider_centre": fixed["collider_centre"] + sway, "collider_axes": axes}
 
 
+def has_colliders(fixed: Layout) -> bool:
+    return "collider_kind" in fixed
+
+
 def world_of(fixed: Layout, start: float, end: float) -> World:
     """Of a scene, for the step between two times."""
-    if "collider_kind" not in fixed:
+    if not has_colliders(fixed):
         return NO_COLLIDERS
     return world_between(layout_at(fixed, start), layout_at(fixed, end))
+
+
+def world_at(fixed: Layout, params: Any, tick: int) -> World:
+    """The same, for a technique whose clock is its count of steps, each of `params.dt`."""
+    return world_of(fixed, tick * params.dt, (tick + 1) * params.dt)

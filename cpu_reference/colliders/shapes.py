@@ -4,7 +4,7 @@ A field may be changed at any time, so each is looked over when it is laid out, 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from glports.cpu_reference.arrays import numbers
 from glports.cpu_reference.colliders.inputs import PLANE, ROUNDED_BOX, SOLID, Layout, shortest_turns
-from glports.cpu_reference.colliders.solids import NO_GRID, Grid, grid_of
+from glports.cpu_reference.colliders.solids import NO_GRID, Baked, Grid, baked
 from glports.cpu_reference.scene import Scene, State, Vec3, require, require_schema
 
 MOST_COLLIDERS = 128
@@ -123,13 +123,15 @@ class Solid:
     offset: ArrayLike = (0.0, 0.0, 0.0)
     rotation: ArrayLike | None = None
     cell_size: float | None = None
+    _baked: Baked | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.placed()  # so that the wait for the bake, or the refusal of an open mesh, comes at once
 
     def placed(self) -> Placed:
         axes = axes_of("a Solid's rotation", self.rotation)
-        middle, grid = grid_of(self.positions, self.triangles, self.cell_size)
+        middle, self._baked = baked(self.positions, self.triangles, self.cell_size, self._baked)
+        grid = self._baked.grid
         centre = place("a Solid's offset", self.offset, 3) + axes @ middle
         return Placed(SOLID, centre, axes, grid.cells * grid.cell_size / 2, grid=grid)
 
@@ -138,8 +140,12 @@ Collider: TypeAlias = Sphere | Capsule | Box | Plane | Solid
 
 
 def placed_all(colliders: Any) -> list[Placed]:
-    require(isinstance(colliders, list | tuple), f"colliders must be a list, not a {type(colliders).__name__}")
-    require(len(colliders) <= MOST_COLLIDERS, f"the limit is {MOST_COLLIDERS} colliders, not {len(colliders):,}")
+    require(
+        isinstance(colliders, list | tuple), f"colliders must be a list, not a {type(colliders).__name__}"
+    )
+    require(
+        len(colliders) <= MOST_COLLIDERS, f"the limit is {MOST_COLLIDERS} colliders, not {len(colliders):,}"
+    )
     for each in colliders:
         kinds = "a Sphere, a Capsule, a Box, a Plane or a Solid"
         require(isinstance(each, Collider), f"a collider must be {kinds}, not a {type(each).__name__}")
@@ -188,8 +194,8 @@ class Motion(NamedTuple):
 STILL = Motion()
 
 
-def scene_arrays(colliders: Mapping[Collider, Motion]) -> State:
-    """A scene's fixed arrays: the layout, the motions, and the solids' own triangles to draw."""
+def scene_arrays(colliders: Mapping[Collider, Motion], plane_reach: float = 2.4) -> State:
+    """A scene's fixed arrays: the layout, the motions, the solids' triangles, and how far a plane is drawn."""
     corners = [each.placed().grid.corners for each in colliders]
     motions = {
         f"collider_{name}": np.array([getattr(each, name) for each in colliders.values()], float)
@@ -198,6 +204,7 @@ def scene_arrays(colliders: Mapping[Collider, Motion]) -> State:
     drawn = {
         "collider_corners": np.concatenate(corners),
         "collider_of_triangle": np.arange(len(corners)).repeat(list(map(len, corners))),
+        "collider_plane_reach": np.array(plane_reach, float),
     }
     return layout_of(list(colliders)) | motions | drawn
 
@@ -217,6 +224,7 @@ SCHEMA = {
     "collider_spin": ("f8", "colliders", 3),
     "collider_corners": ("f4", "triangles", 3, 3),
     "collider_of_triangle": ("i8", "triangles"),
+    "collider_plane_reach": ("f8",),
 }
 
 
@@ -230,7 +238,8 @@ def validate_colliders(scene: Scene[Any]) -> None:
     require(len(kinds) <= MOST_COLLIDERS, f"there are more than {MOST_COLLIDERS} colliders")
     require(np.isin(kinds, (ROUNDED_BOX, PLANE, SOLID)).all(), "a collider is of an unknown kind")
     cells, first, cell_size, half_size = (
-        fixed[f"collider_{name}"][kinds == SOLID] for name in ("cells", "first_sample", "cell_size", "half_size")
+        fixed[f"collider_{name}"][kinds == SOLID]
+        for name in ("cells", "first_sample", "cell_size", "half_size")
     )
     ends = first + (cells + 1.0).prod(axis=1)
     fits = (cells > 0).all() and (first >= 0).all() and (ends <= len(fixed["collider_samples"])).all()

@@ -117,7 +117,7 @@ def escape_from(world: World, point: Any, margin: Any, left: np.float32, trapped
     for n in range(20 * len(WAYS)):
         way = (1 << n // len(WAYS)) * margin * everywhere(WAYS[n % len(WAYS)])
         still_trapped = trapped & within_any(world, point + way, 0.25 * margin, left)
-        escape = where(trapped & ~still_trapped, way, escape)
+        escape = where(trapped & lanes.inverted(still_trapped), way, escape)
         trapped = still_trapped
         if not bits_of(trapped):
             break
@@ -153,6 +153,14 @@ def pushed_out(
     return move
 
 
+@inlined
+def halved(stride: Any, length: Any, room: Any, active: Any) -> Any:
+    """Until that share of the length fits in the room."""
+    while bits_of(active & (stride * length > room)):
+        stride = where(stride * length > room, 0.5 * stride, stride)
+    return stride
+
+
 @lean_helper
 def free_share(world: World, k: int, start: Any, move: Any, active: Any) -> Any:
     collider = world.colliders[k]
@@ -161,12 +169,10 @@ def free_share(world: World, k: int, start: Any, move: Any, active: Any) -> Any:
     for _ in range(64):
         gap, normal = surface_of(world, k, start + share * move)
         gap, closing, stride = maximum(gap, 0), 0 - dot(move, normal), spread(1)
-        active = active & ~(closing > 256 * gap)
-        while bits_of(too_long := active & (stride * closing > gap)):
-            stride = where(too_long, 0.5 * stride, stride)
+        active = active & lanes.inverted(closing > 256 * gap)
+        stride = halved(stride, closing, gap, active)
         if collider["kind"] == SOLID:
-            while bits_of(too_long := active & (stride * span > gap + 0.5 * collider["cell_size"])):
-                stride = where(too_long, 0.5 * stride, stride)
+            stride = halved(stride, span, gap + 0.5 * collider["cell_size"], active)
         share = where(active, share + stride, share)
         active = active & (share < 1)
         if not bits_of(active):

@@ -207,7 +207,7 @@ def free_share(world: World, k: int, start: Vec, move: Vec, branch: Branch) -> f
 
 @helper
 def fly(
-    world: World, position: Vec, velocity: Vec, move: Vec, bounce: float, rate: float, branch: Branch
+    world: World, position: Vec, velocity: Vec, move: Vec, bounce: float, rate: Num, branch: Branch
 ) -> tuple[Vec, Vec]:
     skin = SKIN * (1.0 + length(position))
     left, none = num(1.0), num(0.0)

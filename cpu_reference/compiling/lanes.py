@@ -147,8 +147,6 @@ define(operator.lt, comparison("<"))
 define(operator.gt, comparison(">"))
 define(operator.and_, each_part(lambda builder, a, b: builder.and_(a, b), MASK))
 inverted = each_part(lambda builder, a: builder.not_(a), MASK)
-overload(operator.invert)(lambda a: (lambda a: inverted(a)) if a == MASK else None)
-
 spread = each_part(lambda builder, a: a)
 # The lanes past NATIVE become zero, and LLVM then drops all the work that led only to them.
 native = each_part(

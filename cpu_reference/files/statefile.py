@@ -14,7 +14,7 @@ from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.files.output import whole_file
 from glports.cpu_reference.scene import Scene, State, View
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in 1, the cape was made of springs
 FIXED = "fixed/"
 MOST_BYTES = 8 << 30  # unpacked
 
@@ -29,6 +29,7 @@ class Saved:
     view: View
     state: State
     fixed: State
+    version: int
 
 
 def save(path: Path, port: str, scene: Scene[Any]) -> None:
@@ -52,7 +53,7 @@ def load(path: Path) -> Saved:
                 raise CannotRun(f"{path} unpacks to more than the limit of {MOST_BYTES >> 30} GiB")
         with np.load(path, allow_pickle=False) as file:
             arrays = {name: np.asarray(file[name], order="C") for name in file}
-        if (version := int(arrays.pop("format_version"))) != FORMAT_VERSION:
+        if (version := int(arrays.pop("format_version"))) not in range(1, FORMAT_VERSION + 1):
             raise CannotRun(f"{path} has format version {version}, which needs a newer glports")
         port = printable(str(arrays.pop("port")))
         scene = printable(str(arrays.pop("scene")))
@@ -71,4 +72,5 @@ def load(path: Path) -> Saved:
         View((ex, ey, ez), (tx, ty, tz), lens, near, far),
         {name: array for name, array in arrays.items() if not name.startswith(FIXED)},
         {name.removeprefix(FIXED): array for name, array in arrays.items() if name.startswith(FIXED)},
+        version,
     )

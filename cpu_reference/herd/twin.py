@@ -4,11 +4,12 @@ import numpy as np
 
 from glports.cpu_reference.boids_grid import twin as boids
 from glports.cpu_reference.bounded import Branch, Num, fract, length, vec3
+from glports.cpu_reference.bounded.branches import followed_by
 from glports.cpu_reference.bounded.forces import Force
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.herd.inputs import strides_per_speed
 from glports.cpu_reference.herd.scenes import Params, flock_of
-from glports.cpu_reference.joins.twin import expect_poses, followed_by
+from glports.cpu_reference.joins.twin import expect_poses
 from glports.cpu_reference.scene import Scene, State
 
 

@@ -1,12 +1,9 @@
 """A body's poses in bounded numbers, from the twin of skinning_compute."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from glports.cpu_reference.bounded import outcomes
 from glports.cpu_reference.expectation import BOUNDED, Expectation, sample_of
 from glports.cpu_reference.gltf.rig import SCHEMA, Rig
 from glports.cpu_reference.joins.body import body_at
@@ -54,13 +51,3 @@ def expect_poses(rig: Rig, times: Iterable[float]) -> Expectation:
     elements = np.concatenate([n * count + judged[pose.element] for n, pose in enumerate(poses)])
     fields = {name: np.concatenate([pose.bounded[name] for pose in poses]) for name in ("position", "normal")}
     return Expectation(elements, fields, out_of=len(poses) * count if len(judged) < count else None)
-
-
-def followed_by(
-    expected: Expectation, rule: Callable[..., Any], writes: Mapping[str, int], *arguments: Any
-) -> Expectation:
-    """A second pass, which takes the first one's bounds as its input. The rule is run on each of that one's
-    outcomes, as `rule(row, branch, elements, *arguments)`."""
-    result = outcomes(rule, len(expected.element), writes, expected.element, *arguments)
-    kept = {name: rows[result.element] for name, rows in expected.bounded.items()}
-    return replace(expected, element=expected.element[result.element], bounded={**kept, **result.bounded})

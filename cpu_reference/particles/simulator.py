@@ -57,10 +57,16 @@ class Simulator:
 
     def run(self, effect: effects.Effect) -> None:
         """One step, of an effect that inputs.py has lowered."""
+        self.emit_all(effect)
+        self.update_all(effect)
+
+    def emit_all(self, effect: effects.Effect) -> None:
         if not self.has_sizes:
             require_no_sizes(effect)
         for emitter in effect.emitters:
             self.emit(emitter)
+
+    def update_all(self, effect: effects.Effect) -> None:
         self.apply([ClearAcceleration(), *effect.updaters])
         self.tick += 1
 

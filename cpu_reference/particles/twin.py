@@ -371,7 +371,10 @@ def particles_of(fields: Mapping[str, np.ndarray], ids: np.ndarray) -> Particles
 def advance(
     effect: effects.Effect, living: Particles, room: int, seed: np.ndarray, born: int, dt: float
 ) -> int:
-    """One step of a lowered effect, with room for so many births. Returns the new count of births."""
+    """One step of a lowered effect, with room for so many births. Returns the new count of births.
+
+    It also leaves the field `start`: where each particle was before the updaters.
+    """
     for emitter in effect.emitters:
         births = max(min(math.floor(dt * emitter.rate), room), 0)
         ids = np.arange(born, born + births).astype(np.uint32)
@@ -385,6 +388,7 @@ def advance(
         room = room - births
 
     living.fields["acceleration"] = np.zeros_like(living.fields["acceleration"])
+    living.fields["start"] = living.fields["position"].copy()
     for updater in effect.updaters:
         update(updater, living, dt)
     return born
@@ -397,6 +401,7 @@ def expect(scene: Scene[Params]) -> Expectation:
     living = particles_of(s, s["id"])
     born = advance(effect, living, capacity - 1 - len(s["id"]), s["seed"], int(s["born"]), scene.params.dt)
     counters = {"seed": s["seed"], "born": np.array(born), "tick": ticks(scene.tick + 1)}
+    del living.fields["start"]
     return Expectation(living.slot, living.fields).exactly(id=living.ids, **counters)
 
 

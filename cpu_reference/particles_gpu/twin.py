@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from glports.cpu_reference.bounded import Branch, Num, dot, outcomes, vec3
+from glports.cpu_reference.bounded import Branch, Num, Vec, dot, num, outcomes, vec3
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.inputs import NO_COLLIDERS, World
+from glports.cpu_reference.colliders.twin import fly
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.scenes import Params
-from glports.cpu_reference.particles.twin import advance, particles_of
+from glports.cpu_reference.particles.twin import Rows, advance, particles_of
 from glports.cpu_reference.particles_gpu.inputs import effect_for_step, widened, widths_in
 from glports.cpu_reference.scene import Scene, State, ticks
 
@@ -24,7 +26,21 @@ def expect(scene: Scene[Params]) -> Expectation:
     return expect_of(effect_for_step(scene.name, scene.params, scene.tick, capacity), scene)
 
 
-def expect_of(effect: effects.Effect, scene: Scene[Any]) -> Expectation:
+def bounced(
+    i: int,
+    branch: Branch,
+    start: Rows,
+    position: Rows,
+    velocity: Rows,
+    world: World,
+    restitution: float,
+    dt: float,
+) -> tuple[Vec, Vec]:
+    move = vec3(position[i]) - vec3(start[i])
+    return fly(world, vec3(start[i]), vec3(velocity[i]), move, restitution, 1.0 / num(dt), branch)
+
+
+def expect_of(effect: effects.Effect, scene: Scene[Any], world: World = NO_COLLIDERS) -> Expectation:
     s = scene.state
     dt = scene.params.dt
     capacity = int(scene.fixed["capacity"])
@@ -35,6 +51,9 @@ def expect_of(effect: effects.Effect, scene: Scene[Any]) -> Expectation:
     chosen = {name: s[name][judged] for name in (*widths_in(s), "id")}
     living = particles_of(widened(chosen), chosen["id"])
     born = advance(effect, living, capacity - 1 - len(judged), s["seed"], int(s["born"]), dt)
+    if len(world.colliders):
+        reads = (living.fields[name] for name in ("start", "position", "velocity"))
+        living.apply(bounced, {"position": 3, "velocity": 3}, *reads, world, scene.params.bounce, dt)
 
     # The sign of a float32 difference is exact, so the deaths of the others need no bounds.
     left = s["time"][:, 0]

@@ -194,9 +194,32 @@ def specks(p: Params, t: float, count: int) -> Effect:
     return Effect(emitters, [Euler((0.0, p.gravity, 0.0)), Floor(-0.3, p.bounce), Ageing(), ColourByAge()])
 
 
+def cascade(p: Params, t: float, count: int) -> Effect:
+    """Sparks that pour down a thin chute, and bounce off a ball, a paddle, a ring and the ground."""
+    spout = [
+        BoxPosition((-1.0, 2.85, 0.0), (0.03, 0.03, 0.1)),
+        Colours((1.0, 0.6, 0.2, 0.8), (1.0, 0.85, 0.4, 1.0), (0.8, 0.1, 0.05, 0.0), (1.0, 0.3, 0.1, 0.0)),
+        BoxVelocity((0.2, -0.5, -0.1), (0.9, 0.3, 0.1)),
+        Size(0.03, 0.02),
+        Life(2.2, 3.2),
+    ]
+    return Effect([Emitter(rate(p, count), spout)], [Ageing(), ColourByAge(), Euler((0.0, p.gravity, 0.0))])
+
+
+def gauntlet(p: Params, t: float, count: int) -> Effect:
+    """Slow particles and very fast ones, born in and among colliders of every kind, which overlap and move."""
+    common = [BoxPosition((0.0, 0.0, 0.0), (0.55, 0.45, 0.55)), colours(p), Size(0.012, 0.02), Life(0.1, 0.7)]
+    emitters = [
+        Emitter(rate(p, count) / 2, [*common, BoxVelocity((-speed,) * 3, (speed,) * 3)])
+        for speed in (1.5, 17.0)
+    ]
+    return Effect(emitters, [Euler((0.0, p.gravity, 0.0)), Drag(1.3), Ageing(), ColourByAge()])
+
+
 # A user's effect has the name of its function, and so none of these.
 OWN: dict[str, Choreography] = {
-    f"smoke.{each.__name__}": each for each in (campfire, fireworks, blast, swatches, specks)
+    f"smoke.{each.__name__}": each
+    for each in (campfire, fireworks, blast, swatches, specks, cascade, gauntlet)
 }
 
 

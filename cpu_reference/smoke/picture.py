@@ -4,6 +4,7 @@ import numpy as np
 
 from glports.cpu_reference.bounded import Branch, Num, Vec, mix, num, vec3
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.picture import with_colliders
 from glports.cpu_reference.particles.billboards import with_billboards
 from glports.cpu_reference.particles.look import Look, look_in
 from glports.cpu_reference.pixels.canvas import Canvas
@@ -33,4 +34,5 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
         fragment, fixed["background"]
     )
     canvas = Canvas(raster, fixed["background"].tolist()).nearest(stage)
+    canvas = with_colliders(canvas, fixed, scene.tick * scene.params.dt, camera)
     return with_billboards(canvas, scene.state, look_in(fixed) or Look(), camera)

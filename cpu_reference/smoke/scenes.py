@@ -4,6 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from glports.cpu_reference.colliders.props import gauntlet, torus, turned
+from glports.cpu_reference.colliders.shapes import (
+    STILL,
+    Box,
+    Capsule,
+    Motion,
+    Plane,
+    Solid,
+    Sphere,
+    scene_arrays,
+    validate_colliders,
+)
 from glports.cpu_reference.particles import scenes as particles
 from glports.cpu_reference.particles.inputs import shared_params
 from glports.cpu_reference.particles.look import Look, look_in, with_look
@@ -35,10 +47,15 @@ def staged(
     stage: Callable[[], props.Stage],
     background: Vec3,
     flicker: float = 0.0,
+    colliders: Callable[[], State] = dict,
 ) -> Build:
     def build(params: Params, count: int, seed: int) -> Scene[Params]:
         capacity = np.array(count + 1, np.int64)  # as in particles_gpu, the last slot is never used
-        fixed = {"capacity": capacity, **staging(f"smoke.{effect}", stage(), background, flicker)}
+        fixed = {
+            "capacity": capacity,
+            **staging(f"smoke.{effect}", stage(), background, flicker),
+            **colliders(),
+        }
         return with_look(Scene(params, narrowed(particles.empty_state(seed)), fixed, view), look())
 
     build.__doc__ = OWN[f"smoke.{effect}"].__doc__
@@ -57,10 +74,24 @@ def swatches(blend: str, spin: float) -> Recipe[Params]:
     return Recipe(staged("swatches", look, CLOSE, props.ramp, (0.3, 0.2, 0.1), 0.3), params, 36, None, 7, 7)
 
 
+def course() -> State:
+    """What the scene `cascade` falls through."""
+    return scene_arrays(
+        {
+            Box((-0.55, 2.2, 0.0), (0.6, 0.008, 0.35), turned((0.0, 0.0, -0.4))): STILL,
+            Sphere((0.55, 1.35, 0.0), 0.26): Motion((0.2, 0.0, 0.0), 1.1),
+            Capsule((-0.75, 0.8, 0.0), (0.15, 0.8, 0.0), 0.07): Motion(spin=(0.0, 0.0, 1.5)),
+            Solid(*torus(0.45, 0.13), (0.9, 0.13, 0.0), cell_size=0.015): STILL,
+            Plane((0.0, 0.0, 0.0), (0.0, 1.0, 0.0)): STILL,
+        }
+    )
+
+
 CLOSE = View(eye=(0.5, 0.6, 1.9), target=(0.05, 0.1, -0.03), near=0.7, far=3.1)
 BY_THE_FIRE = View(eye=(0.45, 1.2, 2.75), target=(0.1, 0.78, 0.0), far=50.0)
 FROM_A_HILL = View(eye=(0.0, 16.0, 125.0), target=(0.0, 52.0, 0.0), near=5.0)
 AT_A_DISTANCE = View(eye=(2.0, 2.6, 15.0), target=(0.3, 3.9, 0.0), near=0.5, far=300.0)
+SIDE_ON = View(eye=(0.8, 2.1, 4.3), target=(0.1, 1.25, 0.0), far=50.0)
 SCENES = {
     "campfire": Recipe(
         staged("campfire", puffs, BY_THE_FIRE, props.hearth, (0.02, 0.028, 0.06), flicker=0.1),
@@ -97,6 +128,30 @@ SCENES = {
         check_steps=5,
         show_steps=5,
     ),
+    "cascade": Recipe(
+        staged("cascade", Look, SIDE_ON, lambda: props.EMPTY, (0.05, 0.06, 0.1), colliders=course),
+        Params(emission=0.3, gravity=-9.8, bounce=0.45),
+        count=12_000,
+        check_count=300,
+        check_steps=3,
+        show_steps=200,
+        has_colliders=True,
+    ),
+    "gauntlet": Recipe(
+        staged(
+            "gauntlet",
+            Look,
+            CLOSE,
+            lambda: props.EMPTY,
+            (0.1, 0.1, 0.1),
+            colliders=lambda: scene_arrays(gauntlet(0.6, 2.3)),
+        ),
+        Params(dt=0.04, emission=9.0, gravity=-2.0, bounce=0.7),
+        count=400,
+        check_steps=4,
+        show_steps=5,
+        has_colliders=True,
+    ),
 }
 
 
@@ -123,3 +178,4 @@ def validate(scene: Scene[Params]) -> None:
     )
     require(len(scene.fixed["stage_position"]) % 3 == 0, "the stage's vertices do not make whole triangles")
     choreography_of(scene.fixed)
+    validate_colliders(scene)

@@ -1,5 +1,6 @@
 """The particles' simulator, with the effect that the scene names, for `--cpu`."""
 
+from glports.cpu_reference.colliders.inputs import world_at
 from glports.cpu_reference.particles.inputs import shared_params
 from glports.cpu_reference.particles_gpu import simulator as particles
 from glports.cpu_reference.scene import Scene, State
@@ -14,9 +15,9 @@ class Simulator:
         self.particles = particles.Simulator(pool_of(scene))
 
     def step(self) -> None:
-        system = self.particles.system
-        system.params = shared_params(self.params)
-        system.run(effect_for_step(self.fixed, self.params, system.tick))
+        self.particles.params = shared_params(self.params)
+        moment = self.fixed, self.params, self.particles.system.tick
+        self.particles.run(effect_for_step(*moment), world_at(*moment))
 
     def read(self) -> State:
         return self.particles.read()

@@ -1,5 +1,6 @@
 """The step of particles_gpu's twin, for the effect that the scene names."""
 
+from glports.cpu_reference.colliders.inputs import world_at
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.particles_gpu.twin import expect_of
 from glports.cpu_reference.scene import Scene
@@ -8,4 +9,5 @@ from glports.cpu_reference.smoke.params import Params
 
 
 def expect(scene: Scene[Params]) -> Expectation:
-    return expect_of(effect_for_step(scene.fixed, scene.params, scene.tick), scene)
+    moment = scene.fixed, scene.params, scene.tick
+    return expect_of(effect_for_step(*moment), scene, world_at(*moment))

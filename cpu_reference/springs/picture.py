@@ -24,7 +24,7 @@ from glports.cpu_reference.bounded import (
 )
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.pixels.canvas import Canvas
-from glports.cpu_reference.pixels.stages import Raster, each, transform
+from glports.cpu_reference.pixels.stages import Fragments, Raster, each, transform
 from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import State
 from glports.cpu_reference.springs.surfaces import BACKGROUND, Paint, Surface
@@ -69,18 +69,25 @@ def fragment(i: int, branch: Branch, varyings: np.ndarray, paint: Paint) -> tupl
     return colour * (0.56 + 0.48 * dot(n, vec3(LIGHT))) + shine, num(1.0)
 
 
+def fragments_of(
+    surface: Surface,
+    points: np.ndarray,
+    view: np.ndarray,
+    view_projection: np.ndarray,
+    raster: Raster,
+    wireframe: bool = False,
+) -> Fragments:
+    corners = each(vertex, len(surface.vertices), 10, surface.vertices, points, view, view_projection)
+    fragments = triangles(raster, corners, surface.triangles)
+    return (fragments.kept(on_a_wire) if wireframe else fragments).shaded(fragment, surface.paint)
+
+
 def painted(
     surfaces: Iterable[Surface], state: State, wireframe: bool, camera: Camera, raster: Raster
 ) -> Canvas:
     canvas = Canvas(raster, BACKGROUND)
     masses = np.column_stack([state["position"], np.where(state["pinned"], -1, 1)]).astype(np.float32)
     for surface in surfaces:
-        points = masses if surface.points is None else surface.points
-        corners = each(
-            vertex, len(surface.vertices), 10, surface.vertices, points, camera.view, camera.view_projection
-        )
-        fragments = triangles(raster, corners, surface.triangles)
-        if wireframe and surface.points is None:
-            fragments = fragments.kept(on_a_wire)
-        canvas.nearest(fragments.shaded(fragment, surface.paint))
+        points, is_wire = (masses, wireframe) if surface.points is None else (surface.points, False)
+        canvas.nearest(fragments_of(surface, points, camera.view, camera.view_projection, raster, is_wire))
     return canvas

@@ -1,9 +1,13 @@
-"""The two buffers that shaders/colliders/colliders.glsl reads."""
+"""The two buffers that shaders/colliders/colliders.glsl reads, and the meshes that show the colliders."""
 
 import numpy as np
 from OpenGL import GL
 
-from glports.cpu_reference.colliders.inputs import NO_COLLIDERS, World
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.inputs import NO_COLLIDERS, Layout, World
+from glports.cpu_reference.colliders.meshes import collider_surfaces, placements
+from glports.ports.shared.surfaces import Surfaces
+from glports.ports.support.shaders import ShaderSet
 
 STORAGE = GL.GL_SHADER_STORAGE_BUFFER
 
@@ -33,3 +37,25 @@ class ColliderBuffers:
 
     def close(self) -> None:
         GL.glDeleteBuffers(2, self.buffers)
+
+
+class ColliderMeshes:
+    """Draws a scene's colliders, if it has any."""
+
+    def __init__(self, shaders: ShaderSet, fixed: Layout) -> None:
+        self.fixed = fixed
+        meshes = collider_surfaces(fixed)
+        self.surfaces = Surfaces(shaders, meshes) if meshes else None
+
+    def draw(self, camera: Camera, time: float) -> None:
+        """Over whatever has been drawn, and against its depths."""
+        if self.surfaces:
+            GL.glDepthFunc(GL.GL_LESS)
+            for name, (view, view_projection) in placements(
+                self.fixed, time, camera.view, camera.view_projection
+            ):
+                self.surfaces.draw_one(name, view, view_projection)
+
+    def close(self) -> None:
+        if self.surfaces:
+            self.surfaces.close()

@@ -1,4 +1,4 @@
-"""Picking, dragging and pinning masses, and changing the springs. Shared by the cloth and the volume.
+"""Picking, dragging and pinning masses, and changing the springs. Shared by the cloths and the volume.
 
 The host keeps no copy of the masses. Every edit reads the one that it changes from the GPU, and writes
 32 bytes back.
@@ -16,9 +16,8 @@ from glports.ports.shared.masses import VEC4, Masses
 from glports.ports.support.protocol import Pointer
 from glports.ports.support.readback import read_buffer
 
-KEYS = {
-    "drag a mass": "move it",
-    "p": "pin or unpin the last one picked",
+PIN_KEYS = {"drag a mass": "move it", "p": "pin or unpin the last one picked"}
+KEYS = PIN_KEYS | {
     "[, ]": "stiffness",
     "comma, full stop": "damping",
     "-, +": "rest length",
@@ -42,8 +41,8 @@ class HasMasses(Protocol):
     def current(self) -> Masses: ...
 
 
-class MassControls:
-    """Turns the mouse, the keys and a scene's script into edits of the masses on the GPU."""
+class PinControls:
+    """Turns the mouse and the keys into edits of the masses on the GPU."""
 
     def __init__(self, port: HasMasses) -> None:
         self.port = port
@@ -72,14 +71,6 @@ class MassControls:
         record[:3] = place
         self.put(mass, record)
 
-    def follow(self, script: np.ndarray, tick: int) -> None:
-        """Make the edits that a scene's script lists for this tick, as the mouse would."""
-        for action, mass, place in edits_at(script, tick):
-            if action == MOVE:
-                self.move(mass, place)
-            else:
-                self.pin(mass, action == PIN)
-
     def pick(self, x: float, y: float, camera: Camera) -> int | None:
         """Of the masses drawn near a pixel, one that is both near it and near the front."""
         positions = read_buffer(self.port.current.buffers[0], VEC4, self.port.count)[:, :3]
@@ -107,10 +98,7 @@ class MassControls:
 
     def on_key(self, key: str) -> bool:
         params = self.port.params
-        if key in FACTORS:
-            name, factor = FACTORS[key]
-            self.port.params = params._replace(**{name: max(getattr(params, name), 1e-3) * factor})
-        elif key == "w" and "wireframe" in params._fields:
+        if key == "w" and "wireframe" in params._fields:
             self.port.params = params._replace(wireframe=not params.wireframe)
         elif key == "p" and self.picked is not None:
             self.stays_pinned = not self.stays_pinned
@@ -119,10 +107,30 @@ class MassControls:
             return False
         return True
 
+    def picked_status(self) -> str:
+        return "" if self.picked is None else f" | mass {self.picked}" + " pinned" * self.stays_pinned
+
+
+class MassControls(PinControls):
+    """For masses on springs, which have more keys, and may have a script."""
+
+    def follow(self, script: np.ndarray, tick: int) -> None:
+        """Make the edits that a scene's script lists for this tick, as the mouse would."""
+        for action, mass, place in edits_at(script, tick):
+            if action == MOVE:
+                self.move(mass, place)
+            else:
+                self.pin(mass, action == PIN)
+
+    def on_key(self, key: str) -> bool:
+        if key not in FACTORS:
+            return super().on_key(key)
+        name, factor = FACTORS[key]
+        params = self.port.params
+        self.port.params = params._replace(**{name: max(getattr(params, name), 1e-3) * factor})
+        return True
+
     def status(self) -> str:
         p = self.port.params
-        pinned = " pinned" if self.stays_pinned else ""
-        picked = "" if self.picked is None else f" | mass {self.picked}{pinned}"
-        return (
-            f"stiffness {p.stiffness:.4g} | damping {p.damping:.3g} | rest length {p.rest_length:.3g}{picked}"
-        )
+        springs = f"stiffness {p.stiffness:.4g} | damping {p.damping:.3g} | rest length {p.rest_length:.3g}"
+        return springs + self.picked_status()

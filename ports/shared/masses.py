@@ -28,14 +28,21 @@ def require_room(count: int) -> None:
     require_fit("masses", count, integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE), "GL_MAX_TEXTURE_BUFFER_SIZE")
 
 
+def records_of(state: State, motion: str) -> list[np.ndarray]:
+    """The contents of the two buffers."""
+    signed = np.where(state["pinned"], -state["mass"], state["mass"])
+    return [np.column_stack([state[name], signed]) for name in ("position", motion)]
+
+
 def upload(state: State, motion: str) -> Masses:
     """Make one copy from a state. `motion` names the field that the second buffer holds."""
     require_room(len(state["mass"]))
     masses = Masses(motion, GL.glGenBuffers(2).tolist(), GL.glGenTextures(2).tolist())
-    signed = np.where(state["pinned"], -state["mass"], state["mass"])
-    for buffer, texture, name in zip(masses.buffers, masses.textures, ("position", motion), strict=True):
+    for buffer, texture, contents in zip(
+        masses.buffers, masses.textures, records_of(state, motion), strict=True
+    ):
         GL.glBindBuffer(GL.GL_TEXTURE_BUFFER, buffer)
-        GL.glBufferData(GL.GL_TEXTURE_BUFFER, np.column_stack([state[name], signed]), GL.GL_DYNAMIC_COPY)
+        GL.glBufferData(GL.GL_TEXTURE_BUFFER, contents, GL.GL_DYNAMIC_COPY)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, buffer)
         # Apple's driver may crash if any buffer changes while a buffer texture is bound.

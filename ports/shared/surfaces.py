@@ -72,7 +72,12 @@ class Surfaces:
             self.draw_one(name, camera.view, camera.view_projection, positions, wireframe)
 
     def draw_one(
-        self, name: str, view: np.ndarray, view_projection: np.ndarray, positions: int = 0, wireframe: bool = False
+        self,
+        name: str,
+        view: np.ndarray,
+        view_projection: np.ndarray,
+        positions: int = 0,
+        wireframe: bool = False,
     ) -> None:
         """Over whatever has been drawn. A model matrix goes into both of the others."""
         mesh = self.meshes[name]

@@ -24,6 +24,7 @@ class Variant(Generic[P]):
     scales: bool = True  # False if it is too slow to be checked with very many elements
     lags: bool = False  # whether its picture is one step old
     picture: str | None = None  # one of the twin's `other_pictures`, if it does not draw the usual one
+    overrides: Mapping[str, Any] = field(default_factory=dict)  # parameters that it sets itself, for the twin
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class PortSpec(Generic[P]):
     require_room: Callable[[int], None] = lambda count: None
     software_count: int | None = None  # a count at which a software renderer keeps up
     has_attachments: bool = False  # whether its variants have attachments(), for --attachments
+    takes_colliders: bool = False  # whether it heeds and draws those of a scene
 
     steps_per_frame: int = 1
     keys: Mapping[str, str] = field(default_factory=dict)  # what its own controls do, for the list of keys

@@ -1,6 +1,6 @@
 // What hold.comp and drape.comp share: one invocation a mass, and a vertex as the skin pass lays it out.
 //
-// Uniform  shape: the cloth's columns and rows. Mass n is in column n % columns, and row 0 is the collar
+// Uniform  count: of masses
 
 layout(local_size_x = 64) in;
 
@@ -9,4 +9,4 @@ struct Skinned {
     vec3 normal;
 };
 
-uniform ivec2 shape;
+uniform uint count;

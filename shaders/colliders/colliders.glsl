@@ -6,6 +6,8 @@
 //          pushed_out(...): for a short move, such as a cloth makes in a substep
 //          fly(...): for a move of any length, which bounces off whatever is in its way
 
+#include "colliders/vectors.glsl"
+
 // A sphere is a rounded box of no size, and a capsule is one that has only a length.
 const uint ROUNDED_BOX = 0u, PLANE = 1u;  // 2 is a solid: a mesh, baked to a grid of signed distances
 
@@ -31,15 +33,6 @@ layout(std430, binding = 7) readonly buffer Colliders { Collider colliders[]; };
 layout(std430, binding = 6) readonly buffer Samples { float samples[]; };
 
 uniform int collider_count;
-
-// normalize(vec3(0)) is undefined.
-vec3 unit(vec3 v) {
-    return v == vec3(0.0) ? v : normalize(v);
-}
-
-vec3 no_longer_than(vec3 v, float most) {
-    return length(v) > most ? most * normalize(v) : v;
-}
 
 Surface of_rounded_box(int k, vec3 point) {
     vec3 beyond = abs(point) - colliders[k].half_size;

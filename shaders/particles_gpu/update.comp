@@ -4,10 +4,14 @@
 // Run by ports/particles_gpu.py. Its twin is the updaters of cpu_reference/particles/twin.py.
 //
 // In       binding 0: `to_update` particles; those of system.glsl
-// Uniform  dt
+// Uniform  dt; with HAS_COLLIDERS, restitution and those of colliders.glsl
 // Out      binding 1: the survivors, in any order; `alive`: how many
 
 #include "particles_gpu/system.glsl"
+#ifdef HAS_COLLIDERS
+#include "colliders/colliders.glsl"
+uniform float restitution;  // the share of its speed towards a collider that a particle gets back
+#endif
 
 layout(local_size_x = 256) in;
 
@@ -76,6 +80,14 @@ void main() {
             }
         }
     }
+#ifdef HAS_COLLIDERS
+    if (bool(collider_count)) {
+        // The move is taken again from its start, whichever updaters made it, so nothing thin can be missed.
+        vec3 move = p.position - pool[gl_GlobalInvocationID.x].position;
+        p.position = pool[gl_GlobalInvocationID.x].position;
+        fly(p.position, p.velocity, move, restitution, 1.0 / dt);
+    }
+#endif
     // atomicAdd gives the count as it was, so no two survivors get the same slot.
     next[atomicAdd(alive, 1u)] = p;
 }

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, get_args, get_origin, get_type_hints
 
 from glports.cpu_reference.contract import Twin
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.expectation import Expectation, PassByPass
 from glports.cpu_reference.parameters import (
     About,
     Declaration,
@@ -64,7 +64,7 @@ class Additions:
                 "to. Give `expect=` in place of `force=`; docs/api.md shows how"
             )
 
-        def expect(scene: Scene[Parameters]) -> Expectation:
+        def expect(scene: Scene[Parameters]) -> Expectation | PassByPass:
             from glports.cpu_reference.bounded.forces import Force  # it loads numba
 
             if not self.function:

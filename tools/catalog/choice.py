@@ -6,7 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from glports.cpu_reference.arrays import welded
 from glports.cpu_reference.camera import Orbit, seen_from
+from glports.cpu_reference.colliders.inputs import has_colliders
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.files import statefile
 from glports.cpu_reference.files.images import read_image
@@ -14,6 +18,7 @@ from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.document import Textures
 from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
+from glports.cpu_reference.joins.body import joints_at_rest, posed
 from glports.cpu_reference.parameters import Parameters, with_values
 from glports.cpu_reference.particles.look import arrays_of, look_in
 from glports.cpu_reference.scene import Recipe, Scene, State, require, require_view
@@ -37,10 +42,13 @@ class Choice:
     plain: bool = False  # no ground, shadow or antialiasing
     remix: Remix = AS_IT_IS
     joint: str | None = None  # a node of the model, by name or index
+    mesh: Path | None = None
 
     def __post_init__(self) -> None:
-        for flag in ("scene", "count", "seed", "model", "clip") if self.load else ():
+        for flag in ("scene", "count", "seed", "model", "clip", "mesh") if self.load else ():
             require(getattr(self, flag) is None, f"--{flag} does not go with --load, which settles it")
+        for flag in ("count", "model") if self.mesh else ():
+            require(getattr(self, flag) is None, f"--{flag} does not go with --mesh, which settles it")
         of_a_model = {
             "--clip": self.clip,
             "--animations": self.remix.animations,
@@ -61,6 +69,10 @@ class Choice:
         """The scenes that are left open, the default first."""
         if self.load:
             return saved_recipe(entry, self.load)
+        if self.mesh:
+            if not (mesh_recipe := entry.reference.mesh_recipe):
+                raise CannotRun(f"{entry.name} takes no --mesh; cloth_xpbd does")
+            return {self.mesh.name: entry.additions.recipe(mesh_recipe(*open_mesh(self.mesh, self.scene)))}
         if self.model:
             if not (models := entry.reference.models):
                 raise CannotRun(f"{entry.name} takes no --model; the skinning ports do")
@@ -95,6 +107,10 @@ class Choice:
             scene = replace(scene, fixed={**scene.fixed, **atlas_for(entry, scene, self.atlas)})
         if self.camera:
             scene = replace(scene, view=seen_from(scene.view, self.camera))
+        can_run = entry.can_run(has_colliders(scene.fixed))
+        require(
+            can_run, f"this scene has colliders, and the PORT of {entry.name} does not set takes_colliders"
+        )
         entry.reference.validate(scene)
         return scene
 
@@ -128,11 +144,21 @@ def open_model(
     return model
 
 
+def open_mesh(path: Path, scene: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """The positions and the triangles of a glTF file as it stands with no clip, with its seams welded."""
+    rig = load(path, scene=scene, textures="unused").rig
+    require(len(rig["triangles"]), f"{path} has no triangles, so it has no area to make a cloth of")
+    positions, triangles = welded(posed(rig, joints_at_rest(rig)), rig["triangles"])
+    require(len(triangles), f"{path} has no area: the corners of each of its triangles lie together")
+    return positions, triangles
+
+
 def saved_recipe(entry: Entry, path: Path) -> dict[str, Recipe[Parameters]]:
     saved = statefile.load(path)
     require(saved.port == entry.reference_name, f"{path} is a state of {saved.port}, not of {entry.name}")
     usual = entry.recipes.get(saved.scene) or next(iter(entry.recipes.values()))
     try:
+        saved = entry.reference.migrated(saved)
         if unknown := [printable(name) for name in saved.parameters if name not in usual.params._fields]:
             raise CannotRun(
                 f"it sets {', '.join(unknown)}, which {entry.name} does not have. "

@@ -89,7 +89,14 @@ class Entry:
     @property
     def recipes(self) -> Mapping[str, Recipe[Parameters]]:
         """By name. The first is the default."""
-        return {name: self.additions.recipe(each) for name, each in self.reference.scenes.items()}
+        scenes = self.reference.scenes.items()
+        return {
+            name: self.additions.recipe(each) for name, each in scenes if self.can_run(each.has_colliders)
+        }
+
+    def can_run(self, has_colliders: bool) -> bool:
+        """A stock port can run all its scenes, so its file need not be loaded to ask."""
+        return self.is_stock or not has_colliders or self.spec.takes_colliders
 
     @property
     def takes_models(self) -> bool:

@@ -1,7 +1,7 @@
 """A case is one variant of one port in one scene."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun, choose
-from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.expectation import Expectation, PassByPass
 from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import Scene, State
 from glports.tools.catalog import Entry
@@ -46,10 +46,14 @@ class Case:
     def lags(self) -> bool:
         return self.entry.variant(self.variant).lags and not self.entry.twin.is_drawn_without_lag(self.scene)
 
-    def at(self, state: State) -> Scene[Parameters]:
-        return replace(self.scene, state=state)
+    @property
+    def overrides(self) -> Mapping[str, Any]:
+        return {} if self.variant in (CPU, "") else self.entry.variant(self.variant).overrides
 
-    def expect(self, state: State) -> Expectation:
+    def at(self, state: State) -> Scene[Parameters]:
+        return replace(self.scene, state=state, params=self.scene.params._replace(**self.overrides))
+
+    def expect(self, state: State) -> Expectation | PassByPass:
         return self.entry.twin.expect(self.at(state))
 
     def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
@@ -90,8 +94,8 @@ class Remembering(Case):
             self.answers[key] = answer
         return answer
 
-    def expect(self, state: State) -> Expectation:
-        return self.recall(lambda: Case.expect(self, state), "step", state)
+    def expect(self, state: State) -> Expectation | PassByPass:
+        return self.recall(lambda: Case.expect(self, state), ("step", self.overrides), state)
 
     def expect_byproduct(self, name: str, before: State, after: State, got: State) -> Expectation:
         return self.recall(

@@ -10,13 +10,13 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from glports.cpu_reference.expectation import Expectation, Mismatch, Verdict, compare
+from glports.cpu_reference.expectation import Expectation, Mismatch, PassByPass, Verdict, compare, comparisons
 from glports.cpu_reference.records import leaves
-from glports.cpu_reference.scene import State
+from glports.cpu_reference.scene import HasPasses, State
 from glports.tools.sanitizer import Finding
 
 # What one step from a state must give; or else a function that judges the state after it, given the slack.
-Expect: TypeAlias = Callable[[State], Expectation | Callable[[State, float], Verdict]]
+Expect: TypeAlias = Callable[[State], Expectation | PassByPass | Callable[[State, float], Verdict]]
 
 
 class Steps(Protocol):
@@ -31,6 +31,7 @@ class Result:
 
     def __init__(self, start: State) -> None:
         self.before = self.after = start  # of the last step taken. `before` is all that a replay needs
+        self.passes: list[State] = []  # what each pass of that step wrote, if the stepper has passes
         self.compared: Counter[str] = Counter()  # values, by field
         self.history: list[float] = []  # each step's worst error ÷ bound
         self.undecided = 0  # elements with more than one right outcome, over all steps
@@ -92,6 +93,41 @@ def difference(wanted: State, got: State) -> str | None:
     return str(mismatch) if mismatch else None
 
 
+def step_once(stepper: Steps) -> list[State]:
+    """Returns what each of its passes wrote."""
+    passes: list[State] = []
+    if not isinstance(stepper, HasPasses):
+        stepper.step()
+        return passes
+    stepper.record_passes(passes)
+    try:
+        stepper.step()
+    finally:
+        stepper.record_passes(None)
+    return passes
+
+
+def mismatch_in_step(result: Result, expect: Expect, slack: float) -> str | None:
+    """Judge the step that the result has just taken, and count what was compared."""
+    expected = expect(result.before)
+    if isinstance(expected, PassByPass) and len(expected.passes) != len(result.passes) + 1:
+        return f"it took {len(result.passes) + 1} passes, where the twin has {len(expected.passes)}"
+    verdicts = (
+        [("", expected(result.after, slack), result.after)]
+        if callable(expected)
+        else (
+            (name, compare(wanted, got, slack), got)
+            for name, wanted, got in comparisons(expected, result.passes, result.after)
+        )
+    )
+    for name, verdict, got in verdicts:
+        prefix = "" if got is result.after else "passes."
+        result.add(verdict, {prefix + field: n for field, n in verdict.compared.items() if got[field].ndim})
+        if verdict.mismatch:
+            return f"pass {name}: " * bool(name) + str(result.wording(verdict.mismatch))
+    return None
+
+
 def lockstep(
     stepper: Steps,
     result: Result,
@@ -109,18 +145,14 @@ def lockstep(
             break
         result.before = result.after
         result.history.append(0.0)
-        stepper.step()
+        result.passes = step_once(stepper)
         # Copied, in case read() hands out arrays that the next step will write to.
-        result.after = state = {name: np.array(values) for name, values in stepper.read().items()}
+        result.after = {name: np.array(values) for name, values in stepper.read().items()}
         if result.withheld:  # the step was not taken, so its values say nothing
             result.fail(trouble())
             break
-        expected = expect(result.before)
-        verdict = (
-            compare(expected, state, slack) if isinstance(expected, Expectation) else expected(state, slack)
-        )
-        result.add(verdict, {name: count for name, count in verdict.compared.items() if state[name].ndim})
-        result.fail("; ".join(filter(None, (trouble(), result.wording(verdict.mismatch)))))
+        mismatch = mismatch_in_step(result, expect, slack)
+        result.fail("; ".join(filter(None, (trouble(), mismatch))))
     if not result.compared.total():
         result.fail(
             "nothing was compared: there are no steps or no elements. If these come later, take more steps"

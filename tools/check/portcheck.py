@@ -52,11 +52,7 @@ def check_port(
         if not step and not case.is_large and len(result.after["position"]) <= MOST_DRAWN:
             glimpse(port)
         if step:
-            checked.untested = [
-                name
-                for name in checked.untested
-                if not is_tested(case, name, result.before, result.after, slack)
-            ]
+            checked.untested = [name for name in checked.untested if not is_tested(case, name, result, slack)]
         if isinstance(port, HasByproducts) and (wrong := byproducts(port, checked, result, slack)):
             return wrong
         if len(result.after["position"]) > MOST_DRAWN:

@@ -72,6 +72,7 @@ def large_cases(
         or choice.count
         or choice.load
         or choice.model
+        or choice.mesh
         or choice.scene
         or large.scene not in entry.recipes
     ):

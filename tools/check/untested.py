@@ -7,12 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.expectation import Expectation, compare, different_form, rows_of, unequal
+from glports.cpu_reference.expectation import (
+    Expectation,
+    PassByPass,
+    compare,
+    comparisons,
+    different_form,
+    rows_of,
+    unequal,
+)
 from glports.cpu_reference.parameters import Declaration
 from glports.cpu_reference.scene import State
 from glports.tools.catalog import Entry
 from glports.tools.catalog.additions import given_original
 from glports.tools.check.cases import Case
+from glports.tools.check.lockstep import Result
 
 CHANGE = 0.001
 
@@ -40,23 +49,33 @@ def with_stronger_addition(after: State, original: Expectation) -> State:
     return stronger
 
 
-def is_tested(case: Case, name: str, before: State, after: State, slack: float) -> bool:
-    """By this step, which the twin has accepted."""
-    scene, expect = case.at(before), case.entry.twin.expect
+def is_tested(case: Case, name: str, result: Result, slack: float) -> bool:
+    """By the last step, which the twin has accepted."""
+    scene, expect = case.at(result.before), case.entry.twin.expect
+
+    def by_pass(expected: Expectation | PassByPass) -> list[tuple[Expectation, State]]:
+        return [(wanted, got) for _, wanted, got in comparisons(expected, result.passes, result.after)]
+
+    def tells_apart(original: Expectation, own: Expectation, got: State) -> bool:
+        if different_form(original, got) or unequal(original.exact, got):  # no bound is involved
+            return True
+        stronger = with_stronger_addition(got, original)
+        return bool(compare(original, got, slack).mismatch and compare(own, stronger, slack).mismatch)
+
     try:
         for parameter in case.entry.additions.parameters:
             if parameter.name == name:
                 params = scene.params._replace(**{name: changed(getattr(scene.params, name), parameter)})
-                return compare(expect(replace(scene, params=params)), after, slack).mismatch is not None
-        original = given_original(case.entry.reference.twin().expect)(scene)
-        if different_form(original, after) or unequal(original.exact, after):  # no bound is involved
-            return True
-        return all(
-            compare(expected, result, slack).mismatch
-            for expected, result in (
-                (original, after),
-                (expect(scene), with_stronger_addition(after, original)),
-            )
+                pairs = by_pass(expect(replace(scene, params=params)))
+                return any(compare(wanted, got, slack).mismatch for wanted, got in pairs)
+        originals, owns = (
+            by_pass(given_original(case.entry.reference.twin().expect)(scene)),
+            by_pass(expect(scene)),
+        )
+        # An `expect=` gives only the new state, so the two are matched from the last pass backwards.
+        return any(
+            tells_apart(original, own, got)
+            for (original, got), (own, _) in zip(originals[::-1], owns[::-1], strict=False)
         )
     except CannotRun:  # the twin cannot judge this step when it is changed, but it may judge the next
         return False

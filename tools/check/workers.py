@@ -9,9 +9,12 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.compiling.cache import has_been_compiled
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.expectation import PassByPass
 from glports.tools.catalog import find
 from glports.tools.catalog.effects import EffectFile
 from glports.tools.check.attempt import Attempts, failed
@@ -56,7 +59,11 @@ def compile_twin(case: Case) -> None:
 
     state, size = case.scene.state, (8, 8)
     with port_errors():
-        case.expect(state)
+        if isinstance(expected := case.expect(state), PassByPass):
+            seen = state
+            for expect in expected.passes.values():  # zeros stand for whatever the earlier passes write
+                written = expect(seen).bounded
+                seen = {name: np.zeros_like(state["position"]) for name in written} | seen
         # Some pictures are made from what only a driver gives. Any other KeyError comes again in the check.
         with suppress(KeyError):
             case.picture(state, state, Camera(case.scene.view, size), raster_of(size))

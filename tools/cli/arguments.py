@@ -51,6 +51,7 @@ def add_scene_flags(command: ArgumentParser) -> Callable[..., Any]:
     add("--seed", type=whole(0, 2**32 - 1), metavar="N")
     add("--set", type=assignment, action="append", default=[], metavar="NAME=VALUE", help="a parameter")
     add_model_flags(add)
+    add("--mesh", type=path, metavar="FILE", help="a .gltf or .glb, as the cloth of cloth_xpbd")
     add("--atlas", type=path, metavar="IMAGE", help="the tiles of particles_quads, or an effect's sprite")
     add("--effect", type=path, metavar="FILE.py", help="your own @effect functions, for a particle port")
     add("--load", type=path, metavar="F.npz", help="start from a saved state")

@@ -45,6 +45,7 @@ def choice_of(flags: Namespace) -> Choice:
         plain=flags.plain,
         remix=remix_of(flags),
         joint=flags.joint,
+        mesh=flags.mesh,
     )
 
 

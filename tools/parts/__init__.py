@@ -5,7 +5,8 @@ the program's GL state. Where the driver is too old for those passes, simulated.
 """
 
 from glports.tools.parts.character import Character
+from glports.tools.parts.cloth import Cloth
 from glports.tools.parts.flock import Flock
 from glports.tools.parts.particles import Particles
 
-__all__ = ["Character", "Flock", "Particles"]
+__all__ = ["Character", "Cloth", "Flock", "Particles"]

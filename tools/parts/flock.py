@@ -1,5 +1,6 @@
 """`Flock`: the passes of ports/boids_grid.py, in another program."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +12,14 @@ from glports.cpu_reference.arrays import ANY, numbers, vertex_numbers
 from glports.cpu_reference.boids.scenes import PYRAMID, TRIANGLES
 from glports.cpu_reference.boids_grid.params import Params
 from glports.cpu_reference.boids_grid.scenes import MOST, flock_of, validate
+from glports.cpu_reference.colliders.shapes import Collider
 from glports.cpu_reference.errors import choose
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import State, require, ticks
-from glports.ports.boids_grid import BOID, PORT, BirdPass, FlockPass, RepeatableGridSearch
+from glports.ports.boids_grid import BOID, PORT, AvoidPass, BirdPass, FlockPass, RepeatableGridSearch
 from glports.tools.parts.arguments import Matrices, seed_of
-from glports.tools.parts.part import STEP, Part
+from glports.tools.parts.colliding import Colliding
+from glports.tools.parts.part import STEP
 
 if TYPE_CHECKING:
     from glports.tools.parts.simulated import SimulatedFlock
@@ -25,7 +28,7 @@ SHORTEST_STEP = 1e-3  # so that a second's worth of steps is never a long wait
 FURTHEST = 1e9  # from the origin, as for any parameter
 
 
-class Flock(Part):
+class Flock(Colliding):
     """Boids that steer by their neighbours, within a box that has soft walls.
 
     `mesh` is (positions, triangles), with its nose along +z and its back along +y. `box` is half the sides.
@@ -39,6 +42,7 @@ class Flock(Part):
         positions: ArrayLike,
         velocities: ArrayLike,
         mesh: tuple[ArrayLike, ArrayLike] | None = None,
+        colliders: Sequence[Collider] = (),
         *,
         box: ArrayLike | None = None,
         seed: int = 0,
@@ -63,11 +67,13 @@ class Flock(Part):
         self._scene = flock_of(params, position, velocity, box)
         self._adopt(params, parameters)
         self._tick = 0
+        self._start_with(colliders)
 
         with self._making(PORT) as shaders:
             self._boids: FlockPass | SimulatedFlock
             if self._has_compute:
                 self._boids = self._own(FlockPass(self._scene, shaders, RepeatableGridSearch))
+                self._avoid = self._own(AvoidPass(shaders, self._boids.flock, len(position)))
             else:
                 from glports.tools.parts import simulated  # numba is slow to load
 
@@ -92,8 +98,15 @@ class Flock(Part):
         self._scene, self._params, self._has_predator = scene, params, has_predator
 
     def _take_steps(self, count: int) -> None:
-        for _ in range(count):
-            self._boids.run(self._scene.params, self._tick)
+        params = self._scene.params
+        for world in self._worlds(count):
+            self._last_world = world
+            if isinstance(self._boids, FlockPass):
+                self._boids.run(params, self._tick)
+                if self._colliders:
+                    self._avoid.run(params, world)
+            else:
+                self._boids.run(params, self._tick, world)
             self._tick += 1
 
     def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None:

@@ -183,6 +183,7 @@ def making_state() -> list[Setting]:
     return [
         *mesh_bindings(),
         buffer_binding(GL.GL_COPY_WRITE_BUFFER, GL.GL_COPY_WRITE_BUFFER_BINDING),
+        buffer_binding(GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BUFFER),
         no_unpack_buffer(),
         *(default(name, partial(GL.glPixelStorei, name), wanted) for name, wanted in layout.items()),
     ]

@@ -89,17 +89,23 @@ class Part(ABC):
     def step(self, seconds: float) -> None:
         """Take the fixed steps that fit, and carry the rest over. One call takes a second's worth at most."""
         self._require_usable()
-        dt = self._scene.params.dt
+        dt = self._seconds_in_a_step()
         waiting = self._carried + min(duration("seconds", seconds), MOST_SECONDS)
         if count := int(waiting / dt + ROUNDING):
             self._advance(count)
         self._carried = waiting - count * dt
 
+    def _seconds_in_a_step(self) -> float:
+        return float(self._scene.params.dt)
+
     def _advance(self, count: int) -> None:
         with self._working(self._upload_state):
             self._take_steps(count)
-            if self._has_compute:  # the passes name their own readers, but the program's are unknown
-                GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+            self._publish()
+
+    def _publish(self) -> None:
+        if self._has_compute:  # the passes name their own readers, but the program's are unknown
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
     def draw(self, view: Any, projection: Any, model: Any = None, light: Any = None) -> None:
         """Into the bound framebuffer and viewport, against its depth. `light` is the direction to the sun.

@@ -1,11 +1,15 @@
 """`Particles`: the passes of ports/smoke.py, in another program."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from OpenGL import GL
 
+from glports.cpu_reference.arrays import numbers
+from glports.cpu_reference.colliders.shapes import Collider
+from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.particles.births import births_in_step, fractions_after
 from glports.cpu_reference.particles.effects import (
     Attractors,
@@ -27,14 +31,15 @@ from glports.ports.shared.billboards import STAGES, UNIFORMS, Billboards
 from glports.ports.smoke import PORT, CpuParticles
 from glports.ports.support.programs import locations
 from glports.tools.parts.arguments import Matrices, seed_of, whole_number
+from glports.tools.parts.colliding import Colliding
 from glports.tools.parts.gl_state import is_drawing_floats
-from glports.tools.parts.part import STEP, Part
+from glports.tools.parts.part import STEP
 
 SHORTEST_LIFE = 1e-30  # seconds. A particle holds its reciprocal in float32
 SHADOW = Path(__file__).with_name("particle_shadow.frag")
 
 
-class Particles(Part):
+class Particles(Colliding):
     """Up to `capacity` particles, which an effect gives birth to and moves."""
 
     dtype = SIZED_PARTICLE
@@ -44,7 +49,9 @@ class Particles(Part):
         effect: Effect,
         capacity: int,
         blend: str = "add",
+        colliders: Sequence[Collider] = (),
         *,
+        bounce: float = 0.5,
         sprite: Any = None,
         tiles: tuple[int, int] = (1, 1),
         spin: float = 0.0,
@@ -57,12 +64,14 @@ class Particles(Part):
         self._fractions: list[float] = []  # of a birth, which each emitter carries over
         self._burst = 0
         slots = np.array(self._capacity + 1, np.int64)  # the article's last slot is never used
-        empty = Scene(Params(dt=STEP), narrowed(empty_state(seed_of(seed))), {"capacity": slots})
+        params = with_values(Params(dt=STEP), {"bounce": float(numbers("bounce", bounce))})
+        empty = Scene(params, narrowed(empty_state(seed_of(seed))), {"capacity": slots})
         self._scene = with_look(empty, look)
+        self._start_with(colliders)
 
         with self._making(PORT) as shaders:
             system = GpuParticles if self._has_compute else CpuParticles
-            self._system = self._own(system(self._scene, shaders))
+            self._system = self._own(system(self._scene, shaders, collides=True))
             shaders.overrides[SHADOW.name] = SHADOW
             self._shadow = shaders.program(*STAGES, SHADOW.name)
             self._objects.callback(GL.glDeleteProgram, self._shadow)
@@ -101,9 +110,9 @@ class Particles(Part):
 
     def _take_steps(self, count: int) -> None:
         self._adopt(self._effect)  # the program may have changed a list or an array in it
-        for _ in range(count):
-            self._last_step = self._next_step()
-            self._system.run(self._last_step)
+        for world in self._worlds(count):
+            self._last_step, self._last_world = self._next_step(), world
+            self._system.run(self._last_step, world=world)
 
     def _next_step(self) -> Effect:
         effect, tick = self._running, self._system.tick

@@ -11,12 +11,17 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.boids_grid import simulator as boids
+from glports.cpu_reference.cloth_xpbd import simulator as cloth
+from glports.cpu_reference.cloth_xpbd.inputs import Substep
+from glports.cpu_reference.cloth_xpbd.topology import Topology
+from glports.cpu_reference.colliders.inputs import World
 from glports.cpu_reference.gltf.rig import Rig, completed
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.skinning_compute import simulator as skinning
 from glports.cpu_reference.skinning_compute.inputs import Batch, Pose
 from glports.ports.boids_grid import BOID
+from glports.ports.shared import masses
 from glports.ports.skinning_compute import SKINNED, DisplayPass
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
@@ -34,16 +39,16 @@ def upload(buffer: int, contents: np.ndarray) -> None:
 
 
 class SimulatedFlock:
-    """For `FlockPass`."""
+    """For `FlockPass` and `AvoidPass`."""
 
     def __init__(self, scene: Scene[Any]) -> None:
         self.simulator = boids.Simulator(scene)
         self.flock = stream_buffer(self.simulator.count * BOID.itemsize)
         upload(self.flock, pack(BOID, scene.state))
 
-    def run(self, params: Any, tick: int) -> None:
+    def run(self, params: Any, tick: int, world: World) -> None:
         self.simulator.params, self.simulator.tick = params, tick
-        self.simulator.step()
+        self.simulator.run(world)
         upload(self.flock, pack(BOID, self.simulator.read()))
 
     def read(self) -> State:
@@ -51,6 +56,35 @@ class SimulatedFlock:
 
     def close(self) -> None:
         GL.glDeleteBuffers(1, [self.flock])
+
+
+class SimulatedCloth(cloth.Solver):
+    """For the cloth's `Solver`. Its result is uploaded at the end of each step."""
+
+    def __init__(self, state: State, topology: Topology) -> None:
+        super().__init__(state, topology)
+        self.current = masses.upload(state, "velocity")
+
+    def run(self, u: Substep, world: World) -> None:
+        super().run(u, world)
+        if not u.left or self.passes is not None:
+            self.upload()
+
+    def pin_only(self, pins: np.ndarray) -> None:
+        super().pin_only(pins)
+        self.upload()
+
+    def upload(self) -> None:
+        for buffer, contents in zip(
+            self.current.buffers, masses.records_of(super().read(), "velocity"), strict=True
+        ):
+            upload(buffer, contents)
+
+    def read(self) -> State:
+        return super().read() | masses.download(self.current, self.count)
+
+    def close(self) -> None:
+        masses.delete(self.current)
 
 
 class SimulatedSkin:

@@ -50,7 +50,8 @@ def main(flags: Namespace) -> int:
         keeps_pictures=bool(flags.report),
         # A child process imports its parent's main module again, which only our own command is sure to bear.
         jobs=flags.jobs or (numba.config.NUMBA_NUM_THREADS if flags.is_command else 0),
-        timeout=flags.timeout or (1800 if flags.count or flags.load or flags.model or flags.size else 60),
+        timeout=flags.timeout
+        or (1800 if flags.count or flags.load or flags.model or flags.mesh or flags.size else 60),
     )
     for entry in chosen if flags.pictures else ():
         require_writable(flags.pictures / f"{entry.name}.png")
@@ -100,7 +101,9 @@ def chosen_ports(flags: Namespace) -> list[Entry]:
         chosen = [entry for entry in chosen if not entry.additions.names]
     if flags.model and flags.count:
         chosen = [entry for entry in chosen if entry.takes_crowds]
-    if flags.effect:
+    if flags.mesh:
+        chosen = [entry for entry in chosen if entry.reference.mesh_recipe]
+    elif flags.effect:
         chosen = [entry for entry in chosen if takes_effects(entry)]
     elif flags.scene is not None and not flags.model:
         chosen = [entry for entry in chosen if flags.scene in entry.recipes]

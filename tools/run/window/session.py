@@ -67,7 +67,7 @@ class Session:
         self.scene = self.made(next(iter(self.recipes)))
         self.start = self.scene  # where `restart` goes back to
         self.steps = 0
-        if not (choice.model or choice.load):
+        if not (choice.model or choice.mesh or choice.load):
             self.recipes = entry.recipes
         self.watched: dict[Path, object] = {}
         self.port, shaders = self.built(variant, self.scene)
