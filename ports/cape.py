@@ -1,22 +1,22 @@
-"""A cape: cloth that is pinned to a skinned body, kept outside it by capsules, and blown by the wind.
+"""A cape: cloth that is pinned to a skinned body, kept outside it by colliders, and blown by the wind.
 
 This joins the cloth of ports/cloth_xpbd.py to the skin pass of ports/skinning_compute.py. All of it is ours.
 Neither knows of the other. Before each step of the cloth, one more dispatch, hold.comp, aims the collar's pins
 at the skinned vertices, which never leave the GPU. docs/joins.md explains the join.
 
-The two run at different rates. The body is skinned once, for the end of a step. The pins and the capsules
+The two run at different rates. The body is skinned once, for the end of a step. The pins and the colliders
 then move there evenly, through the cloth's substeps. step() is one of those.
 
 For drawing, the join goes the other way. The cape is one more part of the model, and drape.comp writes its
 vertices into the skin pass's result. So it takes the model's light, and casts and catches its shadows.
 
 The scene gives the model, as a dict of arrays; the cloth's masses; a *pin* for each mass of the collar, which
-is a point in a triangle of the skin; and a *capsule* round each bone, which is a cylinder with round ends.
+is a point in a triangle of the skin; and a collider round each bone, which is a box with rounded edges.
 
     pass               reads                  writes
     skin, once a step  the model              skinned, which is copied to poses
-    hold, once a step  masses, poses, pins    the pins' targets; and masses, if the body has jumped
-    the cloth's        masses, the capsules   masses
+    hold, once a step  masses, poses, pins    targets and leeway; and masses, if the body has jumped
+    the cloth's        masses, the colliders  masses
     drape              masses                 skinned: the cape's vertices, after the body's
     draw               skinned                the shadow map and the picture
 
@@ -58,7 +58,7 @@ class HoldPass:
         self.poses = poses
         self.cloth = cloth
         self.program = shaders.program("cape/hold.comp")
-        self.at = locations(self.program, "count", "columns", "carry", "lift")
+        self.at = locations(self.program, "count", "columns", "carry", "lift", "clearance", "collider_count")
         GL.glProgramUniform1ui(self.program, self.at["count"], cloth.count)
         GL.glProgramUniform1ui(self.program, self.at["columns"], fixed["shape"][0])
         self.groups = groups_for(cloth.count, group_size_of(self.program))
@@ -67,17 +67,19 @@ class HoldPass:
             pack(PIN, {"corners": fixed["pin_corners"], "weights": fixed["pin_weights"]})
         )
 
-    def run(self, hold: Hold, lift: float) -> None:
+    def run(self, hold: Hold, params: Params) -> None:
         cloth = self.cloth
         self.poses.skin([hold.time])
         GL.glUseProgram(self.program)
-        GL.glUniform1f(self.at["lift"], lift)
+        GL.glUniform1f(self.at["lift"], params.thickness)
+        GL.glUniform1f(self.at["clearance"], params.clearance)
         GL.glUniformMatrix4x3fv(self.at["carry"], 1, GL.GL_TRUE, hold.carry)
         # The cloth and the skin pass use these binding points too, so each pass binds all that it needs.
         for binding, buffer in enumerate(
-            (*cloth.current.buffers, cloth.targets, self.poses.buffer, self.pins)
+            (*cloth.current.buffers, cloth.targets, self.poses.buffer, self.pins, cloth.spheres)
         ):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer)
+        cloth.colliders.bind(hold.world, self.at["collider_count"])
         GL.glDispatchCompute(self.groups, 1, 1)
         # The coming readers: the cloth's first pass, and an edit or a readback of the targets.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT)
@@ -155,11 +157,11 @@ class Cape:
 
     def step(self) -> None:
         if not self.clock.world:  # a new step, or one that was saved part of the way through
-            # hold_for() plays the clip: it gives the time to skin at, the body's jump, and the capsules.
+            # hold_for() plays the clip: it gives the time to skin at, the body's jump, and the colliders.
             hold = hold_for(self.fixed, self.params, self.clock.time)
             self.clock.world = hold.world
             if not self.clock.substep:
-                self.hold.run(hold, self.params.thickness)
+                self.hold.run(hold, self.params)
         self.cloth.run(*self.clock.next(self.params))
         self.drape.run()
 

@@ -143,7 +143,7 @@ class SelfCollision:
 class Solver:
     """A cloth's buffers, and the passes of one substep."""
 
-    gpu_fields = ("position", "velocity", "target", "mass", "pinned")
+    gpu_fields = ("position", "velocity", "target", "leeway", "mass", "pinned")
 
     def __init__(self, state: State, topology: Topology, shaders: ShaderSet) -> None:
         self.count = count = len(state["mass"])
@@ -155,7 +155,7 @@ class Solver:
         self.current = masses.upload(state, "velocity")
         self.buffers = self.moving, self.targets, self.around, self.spheres, self.constraints = [
             storage_buffer(count * MOVING.itemsize),
-            storage_buffer(np.pad(state["target"], ((0, 0), (0, 1)))),
+            storage_buffer(np.column_stack([state["target"], state["leeway"]])),
             *map(storage_buffer, (topology.around, topology.spheres, topology.constraints)),
         ]
         self.self_collision = SelfCollision(shaders, count, self.spheres)
@@ -183,7 +183,7 @@ class Solver:
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)  # the next colour starts from these moves
             self.record()
 
-        self.settle.use(u, {1: positions, 2: velocities, 3: self.spheres})
+        self.settle.use(u, {1: positions, 2: velocities, 3: self.spheres, 4: self.targets})
         self.colliders.bind(world, self.settle.at["collider_count"])
         GL.glDispatchCompute(self.settle.groups, 1, 1)
         # The coming readers: the next substep, the draw (through a texture), and a clear, an edit or a readback.
@@ -210,8 +210,11 @@ class Solver:
         self.aim(pins, state["position"][pins])
 
     def read(self) -> State:
-        targets = read_buffer(self.targets, VEC4, self.count)[:, :3].copy()
-        return masses.download(self.current, self.count) | {"target": targets}
+        targets = read_buffer(self.targets, VEC4, self.count)
+        return masses.download(self.current, self.count) | {
+            "target": targets[:, :3].copy(),
+            "leeway": targets[:, 3].copy(),
+        }
 
     def close(self) -> None:
         self.colliders.close()

@@ -13,6 +13,7 @@ from glports.cpu_reference.colliders.shapes import (
     STILL,
     Box,
     Capsule,
+    Collider,
     Motion,
     Plane,
     Solid,
@@ -92,7 +93,7 @@ def obstacles(params: Params, count: int, seed: int) -> Scene[Params]:
     ring = Solid(
         *props.torus(0.5 * size, 0.12 * size), rotation=props.turned((1.5, 0, 0)), cell_size=0.04 * size
     )
-    colliders = {
+    colliders: dict[Collider, Motion] = {
         Plane((0, -0.8 * size, 0), (0, 1, 0)): STILL,
         Box(np.multiply((-1.15, -0.2, 0.1), size), np.multiply((0.22, 0.6, 0.22), size)): STILL,
         Capsule(

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glports.cpu_reference.cape.params import Params
-from glports.cpu_reference.colliders.inputs import Layout, World, world_between
-from glports.cpu_reference.colliders.shapes import Capsule, Plane, grids_of, poses_of
+from glports.cpu_reference.colliders.inputs import ROUNDED_BOX, Layout, World, world_between
+from glports.cpu_reference.colliders.shapes import Placed, Plane, grids_of, poses_of
 from glports.cpu_reference.gltf.animation import duration
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins.body import joints_at
@@ -35,10 +35,13 @@ class Hold(NamedTuple):
 
 
 def colliders_at(fixed: Rig, p: Params, joints: np.ndarray) -> Layout:
-    """A capsule round each bone, and the floor."""
-    ends = np.einsum("nij,nej->nei", joints[fixed["capsule_joint"], :3], fixed["capsule_ends"])
-    capsules = map(Capsule, ends[:, 0], ends[:, 1], fixed["capsule_radius"] + p.thickness)
-    placed = [each.placed() for each in (*capsules, Plane((0.0, p.floor, 0.0), (0.0, 1.0, 0.0)))]
+    """A rounded box round each bone, and the floor."""
+    frames = (joints[fixed["bone_joint"]] @ fixed["bone_frame"])[:, :3]
+    left, _, right = np.linalg.svd(frames[..., :3])  # a clip may scale a joint, and this leaves only its turn
+    half_sizes = fixed["bone_half_size"] * np.linalg.norm(frames[..., :3], axis=1)
+    bones = zip(frames[..., 3], left @ right, half_sizes, fixed["bone_radius"] + p.thickness, strict=True)
+    floor = Plane((0.0, p.floor, 0.0), (0.0, 1.0, 0.0))
+    placed = [*(Placed(ROUNDED_BOX, *bone) for bone in bones), floor.placed()]
     return poses_of(placed) | grids_of(placed)
 
 

@@ -1,6 +1,6 @@
 """A cape of state format 1, which was made of springs, as one of the present format.
 
-Its model, its cut, its time and each mass's position, velocity and pin carry over.
+Its model, its cut, its capsules, its time and each mass's position, velocity and pin carry over.
 """
 
 from dataclasses import replace
@@ -9,10 +9,11 @@ import numpy as np
 
 from glports.cpu_reference.cape.params import Params
 from glports.cpu_reference.cloth_xpbd.scenes import cloth_of
+from glports.cpu_reference.colliders.shapes import Capsule
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.files.statefile import Saved
 from glports.cpu_reference.parameters import describe
-from glports.cpu_reference.scene import require, require_schema
+from glports.cpu_reference.scene import State, require, require_schema
 from glports.cpu_reference.springs.surfaces import mesh_of
 
 # The cloth no longer stretches, so these have nothing left to act on. `rest_length` goes into the cut.
@@ -28,7 +29,11 @@ SCHEMA = {
     "spacing": ("f8", 2),
     "pin_corners": ("u4", "columns", 3),
     "pin_weights": ("f4", "columns", 3),
+    "capsule_joint": ("i8", "capsules"),
+    "capsule_ends": ("f8", "capsules", 2, 4),
+    "capsule_radius": ("f8", "capsules"),
 }
+REPLACED = ("spacing", "script", "ellipsoid", "capsule_joint", "capsule_ends", "capsule_radius")
 
 
 def migrated(saved: Saved) -> Saved:
@@ -64,9 +69,19 @@ def migrated(saved: Saved) -> Saved:
     velocity = (position - old["previous"][masses]) / np.float32(old["last_dt"] or np.inf)
     state |= {"position": position, "velocity": velocity, "target": position.copy()}
     state |= {"time": old["time"], "tick": old["tick"]}
-    fixed = {
-        name: each for name, each in saved.fixed.items() if name not in ("spacing", "script", "ellipsoid")
-    }
+    fixed = {name: each for name, each in saved.fixed.items() if name not in REPLACED}
     fixed |= {name: old[name][masses[: row.shape[1]]] for name in ("pin_corners", "pin_weights")}
-    fixed |= {"shape": np.array(row.shape[::-1], np.int64), **cloth}
+    fixed |= {"shape": np.array(row.shape[::-1], np.int64), **cloth, **bones_from(old)}
     return replace(saved, parameters=parameters, state=state, fixed=fixed)
+
+
+def bones_from(old: State) -> State:
+    """Each capsule, as a rounded box that has only a length."""
+    capsules = [Capsule(start, end, 0.0).placed() for start, end in old["capsule_ends"][..., :3]]
+    frames = [np.vstack([np.column_stack([each.axes, each.centre]), (0, 0, 0, 1)]) for each in capsules]
+    return {
+        "bone_joint": old["capsule_joint"],
+        "bone_frame": np.array(frames).reshape(-1, 4, 4),
+        "bone_half_size": np.array([each.half_size for each in capsules]).reshape(-1, 3),
+        "bone_radius": old["capsule_radius"],
+    }

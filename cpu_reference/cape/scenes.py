@@ -6,7 +6,7 @@ import numpy as np
 
 from glports.cpu_reference.camera import Orbit
 from glports.cpu_reference.cape.params import Params
-from glports.cpu_reference.cape.tailor import MOST_CAPSULES, Figure, capsules_for, cut, pattern_for
+from glports.cpu_reference.cape.tailor import MOST_BONES, Figure, bones_of, cut, pattern_for
 from glports.cpu_reference.cloth_xpbd.scenes import cloth_of, validate_cloth
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins import body
@@ -33,7 +33,10 @@ def caped(model: Rig, params: Params, count: int) -> Scene[Params]:
     # The pattern is for the figure at rest, and the clip may start in any pose.
     first = body.joints_at(rig, 0.0)
     turn = (first[pattern.anchor] @ np.linalg.pinv(figure.joints[pattern.anchor]))[:3, :3]
-    collar = pattern.collar.on(body.posed(rig, first))
+    skin = body.posed(rig, first)
+    normals = body.posed({**rig, "rest_position": rig["rest_position"] + rig["rest_normal"]}, first) - skin
+    normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
+    collar = pattern.collar.on(skin + params.thickness * normals)
     size = params.width * pattern.width, params.length * pattern.length
     rest = cut(collar, pattern.outwards @ turn.T, turn @ pattern.fall, *size, rows).reshape(-1, 3)
     state, cloth = cloth_of(rest, mesh_of(np.arange(len(rest)).reshape(rows, columns))[1], np.arange(columns))
@@ -44,7 +47,7 @@ def caped(model: Rig, params: Params, count: int) -> Scene[Params]:
         "anchor": np.array(pattern.anchor, np.int64),
         "pin_corners": pattern.collar.corners,
         "pin_weights": pattern.collar.weights.astype(np.float32),
-        **capsules_for(figure),
+        **bones_of(figure),
         **body.settled(params, *SETTLED),
     }
     return Scene(params, state, {**rig, **cloth, **fixed, **sphere}, view)
@@ -64,7 +67,7 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     state["pinned"][len(state["pinned"]) // 2] = True
     state["velocity"] = random.normal(0, 0.4, state["position"].shape).astype(np.float32)
     state["time"] = np.array(0.8)
-    few = {name: values[:4] for name, values in scene.fixed.items() if name.startswith("capsule_")}
+    few = {name: values[:4] for name, values in scene.fixed.items() if name.startswith("bone_")}
     return replace(scene, fixed={**scene.fixed, **few})
 
 
@@ -110,21 +113,19 @@ def validate(scene: Scene[Params]) -> None:
     require(columns > 0 and columns * rows == len(scene.state["mass"]), "the masses do not fill the grid")
     pins = {"anchor": ("i8",), "pin_corners": ("u4", columns, 3), "pin_weights": ("f4", columns, 3)}
     require_schema(fixed, pins)
-    require_schema(
-        fixed,
-        {
-            "capsule_joint": ("i8", "capsules"),
-            "capsule_ends": ("f8", "capsules", 2, 4),
-            "capsule_radius": ("f8", "capsules"),
-        },
-    )
-    joints = np.append(fixed["capsule_joint"], fixed["anchor"])
+    bones = {
+        "bone_joint": ("i8", "bones"),
+        "bone_frame": ("f8", "bones", 4, 4),
+        "bone_half_size": ("f8", "bones", 3),
+        "bone_radius": ("f8", "bones"),
+    }
+    require_schema(fixed, bones)
+    joints = np.append(fixed["bone_joint"], fixed["anchor"])
     require(
         ((joints >= 0) & (joints < len(fixed["joint_node"]))).all(),
         "the cape names a joint that is not there",
     )
-    require((fixed["capsule_radius"] >= 0).all(), "a capsule's radius is below zero")
-    require(len(joints) <= MOST_CAPSULES + 1, f"there are more than {MOST_CAPSULES} capsules")
+    require(len(joints) <= MOST_BONES + 1, f"there are more than {MOST_BONES} bones")
     require(
         (fixed["pin_corners"] < len(fixed["rest_position"])).all(), "a pin names a vertex that is not there"
     )

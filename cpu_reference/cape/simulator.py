@@ -6,8 +6,29 @@ import numpy as np
 
 from glports.cpu_reference.cape.inputs import Hold, hold_for
 from glports.cpu_reference.cloth_xpbd import simulator as cloth
+from glports.cpu_reference.colliders.inputs import World
+from glports.cpu_reference.colliders.simulator import surface_of
+from glports.cpu_reference.compiling import lanes
+from glports.cpu_reference.compiling.jit import lean_kernel
+from glports.cpu_reference.compiling.lanes import WIDTH
 from glports.cpu_reference.joins.simulator import Poses
 from glports.cpu_reference.scene import Scene
+
+
+@lean_kernel
+def find_gaps(pins: np.ndarray, world: World, gaps: np.ndarray) -> None:
+    for i in range(0, len(gaps), WIDTH):
+        for k in range(len(world.colliders)):
+            gap, _ = surface_of(world, k, lanes.load3(pins, i))
+            lanes.store(gaps, i, lanes.minimum(lanes.load(gaps, i), gap))
+
+
+@lean_kernel
+def give_leeway(masses: cloth.Masses, count: int, gaps: np.ndarray, clearance: np.float32) -> None:
+    for i in range(count):
+        own, pin = masses.sphere[i], masses.sphere[i % len(gaps)]
+        down = np.sqrt((own[0] - pin[0]) ** 2 + (own[1] - pin[1]) ** 2 + (own[2] - pin[2]) ** 2)
+        masses.target[i, 3] = max(clearance * own[3] - down / 4 - gaps[i % len(gaps)], 0)
 
 
 class Simulator(cloth.Simulator):
@@ -40,6 +61,10 @@ class Simulator(cloth.Simulator):
             self.poses.position[0, corners]
             + np.float32(self.params.thickness) * self.poses.normal[0, corners]
         )
-        solver.aim(np.arange(len(corners)), (self.fixed["pin_weights"][..., None] * lifted).sum(axis=1))
+        pins = (self.fixed["pin_weights"][..., None] * lifted).sum(axis=1)
+        solver.aim(np.arange(len(pins)), pins)
+        gaps = lanes.by_component(np.full(len(pins), np.inf))[0]
+        find_gaps(lanes.by_component(pins), body.world, gaps)
+        give_leeway(solver.masses, solver.count, gaps[: len(pins)], np.float32(self.params.clearance))
         if solver.passes is not None:
             solver.passes.append(solver.read())

@@ -1,8 +1,9 @@
-"""Fits a cape to a body: finds the shoulders, sews on the collar, and puts a capsule round each bone.
+"""Fits a cape to a body: finds the shoulders, sews on the collar, and puts a rounded box round each bone.
 
 All is measured on the model as it stands with no clip, from points spread evenly over its surface.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,8 @@ from glports.cpu_reference.scene import require
 
 SPOTS = 40_000
 LIMB = 0.015  # the least share of the surface that makes a limb, and not an ear or an eye
-MOST_CAPSULES = 128
-ENCLOSED = 97  # per cent of a bone's surface lies within its capsule
-ARC = 1.4  # radians that the collar reaches to either side of the spine
+MOST_BONES = 128
+ARC = 1.1  # radians that the collar reaches to either side of the spine
 RIGHT, UP, FORWARD = np.identity(3)
 
 
@@ -122,30 +122,48 @@ def cut(
     return np.linspace(collar, hems[np.abs(widths - width).argmin()], rows)
 
 
-def capsule_round(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """Its ends and its radius. It lies along the points' longest axis, and is as short as will hold them."""
-    mean = points.mean(axis=0)
-    axes = np.linalg.eigh((points - mean).T @ (points - mean))[1]  # the longest is last
-    local = (points - mean) @ axes
-    middle = (local.min(axis=0) + local.max(axis=0)) / 2
-    local -= middle
-    aside = np.hypot(local[:, 0], local[:, 1])
-    radius = float(np.percentile(aside, ENCLOSED))
-    cap = np.sqrt(np.maximum(radius**2 - aside**2, 0))  # how far a rounded end reaches, this far off the axis
-    top = np.percentile(local[:, 2] - cap, ENCLOSED)
-    bottom = np.percentile(local[:, 2] + cap, 100 - ENCLOSED)
-    ends = (bottom, top) if bottom < top else ((bottom + top) / 2,) * 2
-    return mean + (middle + np.outer(ends, (0, 0, 1))) @ axes.T, radius
+class RoundedBox(NamedTuple):
+    """All points within `radius` of a box. With little box it is a capsule, and with little radius a slab."""
+
+    frame: np.ndarray  # from its own space, as a 4 × 4
+    half_size: np.ndarray
+    radius: float
+
+    @property
+    def volume(self) -> float:
+        """By Steiner's formula: the box, and what the radius adds to its faces, its edges and its corners."""
+        x, y, z = 2 * self.half_size
+        r = self.radius
+        return float(
+            x * y * z + 2 * (x * y + y * z + z * x) * r + np.pi * (x + y + z) * r**2 + 4 / 3 * np.pi * r**3
+        )
 
 
-def capsules_for(figure: Figure) -> dict[str, np.ndarray]:
-    """One for each of the joints that move most surface. Its ends are in the bind pose, with w = 1."""
+def boxes_round(points: np.ndarray) -> Iterator[RoundedBox]:
+    """Along the points' principal axes and along the world's, and from square to as round as can be."""
+    for axes in (np.linalg.eigh(np.cov(points.T))[1], np.identity(3)):
+        local = points @ axes
+        low, high = local.min(axis=0), local.max(axis=0)
+        frame = np.identity(4)
+        frame[:3] = np.column_stack([axes, axes @ (low + high) / 2])
+        for rounding in np.linspace(0, np.median(high - low) / 2, 9):
+            half_size = np.maximum((high - low) / 2 - rounding, 0)
+            gaps = np.linalg.norm(np.maximum(np.abs(local - (low + high) / 2) - half_size, 0), axis=1)
+            yield RoundedBox(frame, half_size, float(gaps.max()))
+
+
+def bones_of(figure: Figure) -> dict[str, np.ndarray]:
+    """The least rounded box round each of the joints that move most surface. Its frame is in the bind pose."""
     counts = np.bincount(figure.owners)
-    joints = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts >= 8), MOST_CAPSULES)]
-    fits = [capsule_round(figure.points[figure.owners == joint]) for joint in joints]
-    ends = np.array([np.column_stack([ends, (1, 1)]) for ends, _ in fits]).reshape(-1, 2, 4)
+    joints = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts >= 8), MOST_BONES)]
+    boxes = [
+        min(boxes_round(figure.points[figure.owners == joint]), key=lambda box: box.volume)
+        for joint in joints
+    ]
+    frames = np.array([box.frame for box in boxes]).reshape(-1, 4, 4)
     return {
-        "capsule_joint": joints,
-        "capsule_ends": np.einsum("nij,nej->nei", np.linalg.pinv(figure.joints[joints]), ends),
-        "capsule_radius": np.array([radius for _, radius in fits], float),
+        "bone_joint": joints,
+        "bone_frame": np.linalg.pinv(figure.joints[joints]) @ frames,
+        "bone_half_size": np.array([box.half_size for box in boxes]).reshape(-1, 3),
+        "bone_radius": np.array([box.radius for box in boxes], float),
     }

@@ -4,7 +4,7 @@ It holds those that are within a skin of touching, so it serves until some mass 
 GPU searches its grid in every substep, and comes to the same contacts.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,8 @@ class Grid(NamedTuple):
 
 
 def pairs_with_room(room: int) -> Pairs:
-    return Pairs(*np.zeros((2, room + WIDTH), np.uint32), np.zeros(room + WIDTH, f32))
+    first, second = np.zeros((2, room + WIDTH), np.uint32)
+    return Pairs(first, second, np.zeros(room + WIDTH, f32))
 
 
 def grid_for(count: int) -> Grid:
@@ -45,7 +46,7 @@ def grid_for(count: int) -> Grid:
 
 
 @inlined
-def sort(points: np.ndarray, grid: Grid, cell_size: float) -> None:
+def sort(points: np.ndarray, grid: Grid, cell_size: Any) -> None:
     size, y_step, z_step = grid.steps
     grid.starts.fill(0)
     for i in range(len(grid.cells)):
@@ -68,9 +69,9 @@ def sort(points: np.ndarray, grid: Grid, cell_size: float) -> None:
 
 @inlined
 def add_near(
-    i: int,
-    first: int,
-    end: int,
+    i: Any,
+    first: Any,
+    end: Any,
     points: np.ndarray,
     spheres: np.ndarray,
     grid: Grid,

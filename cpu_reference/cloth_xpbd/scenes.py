@@ -30,7 +30,7 @@ from glports.cpu_reference.springs.surfaces import mesh_of
 MOST = 1 << 18
 FURTHEST = 1e6  # from the origin
 GROUND = Plane((0.0, 0.0, 0.0), (0.0, 1.0, 0.0))
-FROM_ABOVE = View(eye=(1.15, 1.3, 1.7), target=(0.0, 0.33, 0.0), far=50.0)
+FROM_ABOVE = View(eye=(0.85, 1.05, 1.25), target=(0.0, 0.36, 0.0), far=50.0)
 
 
 def cloth_of(rest: ArrayLike, triangles: ArrayLike, pins: ArrayLike = ()) -> tuple[State, State]:
@@ -49,6 +49,7 @@ def cloth_of(rest: ArrayLike, triangles: ArrayLike, pins: ArrayLike = ()) -> tup
         "position": position.copy(),
         "velocity": np.zeros_like(position),
         "target": position.copy(),  # where a pin is to be at the end of this step
+        "leeway": np.zeros(len(position), np.float32),  # how far it may sink into colliders, as a cape's may
         "mass": topology_of(fixed).mass.copy(),
         "pinned": pinned,
     }
@@ -89,7 +90,7 @@ def heap(params: Params, count: int, seed: int) -> Scene[Params]:
     across, along, triangles = sheet(count)
     upright = np.column_stack([0.75 * across, 0.9 + 0.75 * along, 0.02 * np.sin(7 * along + 1.5 * across)])
     return scene_of(
-        params, (upright, triangles), {GROUND: STILL}, view=FROM_ABOVE._replace(eye=(1.3, 1.2, 2.2))
+        params, (upright, triangles), {GROUND: STILL}, view=FROM_ABOVE._replace(eye=(1.2, 1.0, 1.5))
     )
 
 
@@ -129,7 +130,7 @@ def flag(params: Params, count: int, seed: int) -> Scene[Params]:
         [0.6 * across, 1.5 + 0.4 * along, 0.01 * (1 + across) * np.sin(5 * across + along)]
     )
     pole = Capsule((-0.64, 0.0, 0.0), (-0.64, 1.95, 0.0), 0.02)
-    view = View(eye=(0.6, 1.5, 2.5), target=(0.0, 1.25, 0.0), far=50.0)
+    view = View(eye=(0.5, 1.55, 1.8), target=(-0.05, 1.4, 0.0), far=50.0)
     return scene_of(
         params, (flying, triangles), {pole: STILL, GROUND: STILL}, np.flatnonzero(across == -1), view
     )
@@ -139,8 +140,11 @@ def curtain(params: Params, count: int, seed: int) -> Scene[Params]:
     """A sheet that hangs by two corners, and a ball that swings through it."""
     across, along, triangles = sheet(count)
     hanging = np.column_stack([0.6 * across, 0.9 + 0.6 * along, 0.01 * np.sin(9 * across) * (1 - along)])
-    ball = {Sphere((0.1, 0.6, -0.3), 0.22): Motion((0.0, 0.0, 0.75), 1.6), GROUND: STILL}
-    view = View(eye=(2.0, 1.35, 2.0), target=(0.0, 0.8, 0.0), far=50.0)
+    ball: dict[Collider, Motion] = {
+        Sphere((0.1, 0.6, -0.3), 0.22): Motion((0.0, 0.0, 0.75), 1.6),
+        GROUND: STILL,
+    }
+    view = View(eye=(1.9, 1.25, 1.1), target=(0.0, 0.8, 0.0), far=50.0)
     return scene_of(
         params, (hanging, triangles), ball, np.flatnonzero((along == 1) & (abs(across) == 1)), view
     )
@@ -158,6 +162,7 @@ def crumpled(params: Params, count: int, seed: int) -> Scene[Params]:
         "position": position,
         "velocity": random.normal(0, 2.5, rest.shape),
         "target": position + random.uniform(-0.3, 0.3, rest.shape),
+        "leeway": random.uniform(-0.05, 0.1, len(rest)).clip(0),
     }
     return replace(
         scene, state=scene.state | {name: each.astype(np.float32) for name, each in moving.items()}
@@ -216,6 +221,7 @@ def validate_cloth(scene: Scene[Any]) -> None:
     schema = {
         **dict.fromkeys(("position", "velocity", "target", "cloth_rest"), vectors),
         "mass": ("f4", "masses"),
+        "leeway": ("f4", "masses"),
         "pinned": ("?", "masses"),
         "cloth_triangles": ("u4", "triangles", 3),
         "time": ("f8",),

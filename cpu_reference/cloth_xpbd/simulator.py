@@ -5,6 +5,7 @@ constraints of one colour then go through the lanes together. Every list is fill
 spare mass, which comes after the others and is pinned.
 """
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ class Masses(NamedTuple):
 
     position: np.ndarray  # and the inverse mass, which is 0 for a pin
     velocity: np.ndarray
-    target: np.ndarray
+    target: np.ndarray  # and the leeway
     move: np.ndarray  # in this substep
     sphere: np.ndarray
     every: np.ndarray  # their numbers
@@ -121,10 +122,10 @@ def sift(c: Contacts, pairs: Pairs, count: int, rounding: f32, near: Pairs) -> i
             pair, at = np.uint64(n + trailing_zeros(bits)), np.uint64(kept)
             near.first[at], near.second[at] = pairs.first[pair], pairs.second[pair]
             near.least[at] = pairs.least[pair]
-            kept += pair < count
+            kept += int(pair < count)
             bits &= bits - 1
-    for at in range(kept, kept + WIDTH):
-        near.first[at], near.second[at], near.least[at] = 0, 0, 0
+    for spare in range(kept, kept + WIDTH):
+        near.first[spare], near.second[spare], near.least[spare] = 0, 0, 0
     return kept
 
 
@@ -167,7 +168,17 @@ def settle(m: Masses, world: World, u: Substep) -> None:
         move = load_records(m.move, m.every, i)[0]
         move = where(is_free, no_longer_than(move, u.furthest), move)
         margin = u.clearance * load_records(m.sphere, m.every, i)[1]
-        move = pushed_out(world, position, move, margin, f32(u.friction), f32(u.share), f32(u.left), is_free)
+        move = pushed_out(
+            world,
+            position,
+            move,
+            margin,
+            load_records(m.target, m.every, i)[1],
+            f32(u.friction),
+            f32(u.share),
+            f32(u.left),
+            is_free,
+        )
         store_records(m.position, m.every, i, position + move, inverse_mass)
         store_records(m.velocity, m.every, i, move / u.dt, inverse_mass)
 
@@ -187,7 +198,10 @@ class Solver:
         self.masses = m = Masses._make([*lanes.zeros(5, room, 4), np.arange(room, dtype=np.uint32)])
         m.position[:count, :3], m.velocity[:count, :3] = state["position"], state["velocity"]
         m.position[:count, 3] = np.where(self.pinned, 0, 1 / self.mass)
-        m.target[:count, :3], m.sphere[:count] = state["target"], topology.spheres
+        m.target[:count], m.sphere[:count] = (
+            np.column_stack([state["target"], state["leeway"]]),
+            topology.spheres,
+        )
         self.around = np.full((4, room), count, np.uint32)
         self.around[:, :count] = topology.around.T
 
@@ -199,7 +213,8 @@ class Solver:
         self.cuts = np.cumsum([0, *(len(filled(each["span"], 0)) for each in colours)]).tolist()
 
         # Sums of whole numbers are exact in float64, and so they are the same in any order.
-        self.contacts = Contacts(*lanes.zeros(2, room, 4), np.zeros((room, 4)), lanes.zeros(WIDTH, 4))
+        predicted, listed = lanes.zeros(2, room, 4)
+        self.contacts = Contacts(predicted, listed, np.zeros((room, 4)), lanes.zeros(WIDTH, 4))
         self.contacts.listed[:count] = np.inf  # so that the first substep finds the pairs
         self.skin = f32(0.7 * topology.least_radius)
         self.grid = grid_for(count)
@@ -218,7 +233,7 @@ class Solver:
             self.record()
         # All the colours go in one call, unless the check is to see the moves after each.
         cuts = [0, self.cuts[-1]] if self.passes is None else self.cuts
-        for first, end in zip(cuts, cuts[1:], strict=False):
+        for first, end in pairwise(cuts):
             project(self.masses, self.constraints, first, end, f32(u.stretch_softness), f32(u.bend_softness))
             self.record()
         settle(self.masses, world, u)
@@ -247,7 +262,8 @@ class Solver:
 
     def read(self) -> State:
         moving = {name: getattr(self.masses, name)[: self.count, :3].copy() for name in Masses._fields[:3]}
-        return moving | {"mass": self.mass.copy(), "pinned": self.pinned.copy()}
+        leeway = self.masses.target[: self.count, 3].copy()
+        return moving | {"leeway": leeway, "mass": self.mass.copy(), "pinned": self.pinned.copy()}
 
 
 class Simulator:

@@ -5,6 +5,7 @@ The port, the simulator and the twin all take these as given. tests/test_cloth_t
 
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -123,7 +124,7 @@ def constraints_of(rest: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray,
         parts.append(part[by_length[(-colours).argsort(kind="stable")]])
         sizes += np.bincount(colours)[::-1].tolist()
     cuts = np.cumsum([0, *sizes]).tolist()
-    return np.concatenate(parts), list(zip(cuts, cuts[1:], strict=False))
+    return np.concatenate(parts), list(pairwise(cuts))
 
 
 def coloured(ends: np.ndarray, count: int) -> np.ndarray:

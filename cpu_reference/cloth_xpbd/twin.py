@@ -143,6 +143,7 @@ def settle(
     pinned: np.ndarray,
     moves: np.ndarray,
     spheres: np.ndarray,
+    leeways: np.ndarray,
     world: World,
     u: Substep,
 ) -> tuple[Vec, Vec]:
@@ -150,7 +151,9 @@ def settle(
     if not pinned[i]:
         move = no_longer_than(move, num(u.furthest))
         margin = num(u.clearance) * spheres[i, 3]
-        move = pushed_out(world, position, move, margin, num(u.friction), num(u.share), num(u.left), branch)
+        move = pushed_out(
+            world, position, move, margin, num(leeways[i]), num(u.friction), num(u.share), num(u.left), branch
+        )
     return position + move, move / u.dt
 
 
@@ -179,9 +182,11 @@ def passes_of(clock: Clock, params: Any, force: Force | None) -> dict[str, Calla
         return outcomes(project, count, MOVE, *cloth(s), s["move"], partners, spans, softness)
 
     def settled(s: State) -> Expectation:
-        inputs = s["position"], s["pinned"], s["move"], topology.spheres, world, u
+        inputs = s["position"], s["pinned"], s["move"], topology.spheres, s["leeway"], world, u
         expected = outcomes(settle, count, {"position": 3, "velocity": 3}, *inputs)
-        return expected.exactly(target=s["target"], mass=s["mass"], pinned=s["pinned"], **clock.read())
+        return expected.exactly(
+            **{name: s[name] for name in ("target", "leeway", "mass", "pinned")}, **clock.read()
+        )
 
     colours = {
         f"project, colour {n}": partial(projected, topology.constraints[first:end])

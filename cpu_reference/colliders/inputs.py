@@ -60,7 +60,7 @@ def turns_between(before: Layout, after: Layout) -> np.ndarray:
     """Each collider's rotation. One that has not turned gets exactly the identity, so that nothing creeps."""
     old_axes, axes = before["collider_axes"], after["collider_axes"]
     # A sphere, a capsule and a plane have only a z axis to go by, so they are taken not to spin about that.
-    has_sides = after["collider_half_size"][:, :2].any(axis=1)[:, None, None]
+    has_sides = after["collider_half_size"][:, None, :2].any(axis=2, keepdims=True)
     turns = np.where(has_sides, axes @ old_axes.mT, shortest_turns(old_axes[..., 2], axes[..., 2]))
     return np.where((axes != old_axes).any(axis=(1, 2), keepdims=True), turns, np.identity(3))
 

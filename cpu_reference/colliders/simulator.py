@@ -112,11 +112,11 @@ def within_any(world: World, point: Any, margin: Any, left: np.float32) -> Any:
 
 
 @lean_helper
-def escape_from(world: World, point: Any, margin: Any, left: np.float32, trapped: Any) -> Any:
+def escape_from(world: World, point: Any, margin: Any, leeway: Any, left: np.float32, trapped: Any) -> Any:
     escape = vector(0, 0, 0)
     for n in range(20 * len(WAYS)):
         way = (1 << n // len(WAYS)) * margin * everywhere(WAYS[n % len(WAYS)])
-        still_trapped = trapped & within_any(world, point + way, 0.25 * margin, left)
+        still_trapped = trapped & within_any(world, point + way, 0.25 * margin - leeway, left)
         escape = where(trapped & lanes.inverted(still_trapped), way, escape)
         trapped = still_trapped
         if not bits_of(trapped):
@@ -130,6 +130,7 @@ def pushed_out(
     start: Any,
     move: Any,
     margin: Any,
+    leeway: Any,
     friction: np.float32,
     share: np.float32,
     left: np.float32,
@@ -139,6 +140,7 @@ def pushed_out(
     for k in range(len(world.colliders)):
         travel = travel_of(world, k, start + move)
         gap, normal = surface_of(world, k, start + move + left * travel)
+        gap += leeway
         touches = active & (gap < margin)
         if bits_of(touches):
             depth = margin - gap
@@ -147,9 +149,9 @@ def pushed_out(
             move = where(touches, move + (depth * normal - held_back), move)
             has_touched = True
     if has_touched:
-        trapped = active & within_any(world, start + move, 0.25 * margin, left)
+        trapped = active & within_any(world, start + move, 0.25 * margin - leeway, left)
         if bits_of(trapped):
-            move += escape_from(world, start + move, margin, left, trapped)
+            move += escape_from(world, start + move, margin, leeway, left, trapped)
     return move
 
 
@@ -162,13 +164,13 @@ def halved(stride: Any, length: Any, room: Any, active: Any) -> Any:
 
 
 @lean_helper
-def free_share(world: World, k: int, start: Any, move: Any, active: Any) -> Any:
+def free_share(world: World, k: int, start: Any, move: Any, skin: Any, active: Any) -> Any:
     collider = world.colliders[k]
     span = lanes.sqrt(dot(move, move))
     share = spread(0)
     for _ in range(64):
         gap, normal = surface_of(world, k, start + share * move)
-        gap, closing, stride = maximum(gap, 0), 0 - dot(move, normal), spread(1)
+        gap, closing, stride = maximum(gap - skin, 0), 0 - dot(move, normal), spread(1)
         active = active & lanes.inverted(closing > 256 * gap)
         stride = halved(stride, closing, gap, active)
         if collider["kind"] == SOLID:
@@ -190,7 +192,7 @@ def fly(
         share, normal = spread(1), vector(0, 0, 0)
         for k in range(len(world.colliders)):
             own = travel_of(world, k, position)
-            free = free_share(world, k, position + left * own, move - left * own, flying)
+            free = free_share(world, k, position + left * own, move - left * own, skin, flying)
             is_first = flying & (free < share)
             if bits_of(is_first):
                 reached = position + free * move + left * (1 - free) * own
@@ -207,4 +209,4 @@ def fly(
         velocity -= (1 + bounce) * minimum(dot(velocity - rate * travel, normal), 0) * normal
     none = np.float32(0)
     move = where(flying, left * travel, move)
-    return position + pushed_out(world, position, move, skin, none, none, none, active), velocity
+    return position + pushed_out(world, position, move, skin, spread(0), none, none, none, active), velocity

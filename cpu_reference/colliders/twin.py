@@ -30,8 +30,10 @@ from glports.cpu_reference.bounded import (
     vector_sum,
 )
 from glports.cpu_reference.bounded.allowances import NORMALIZE_ULPS, TINY, ULP
-from glports.cpu_reference.bounded.numbers import high, low
+from glports.cpu_reference.bounded.branches import MOST_UNDECIDED, UNDECIDED
+from glports.cpu_reference.bounded.numbers import between, high, is_zero, low, rounded
 from glports.cpu_reference.colliders.inputs import PLANE, ROUNDED_BOX, SOLID, World
+from glports.cpu_reference.expectation import Expectation
 
 WAYS = np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, -1, 0)], float)
 FINEST = 1 / 256
@@ -62,6 +64,18 @@ def times(columns: np.ndarray, v: Vec) -> Vec:
 
 
 @helper
+def share_of_length(a: Num, b: Num, c: Num) -> Num:
+    """normalize(vec3(a, b, c)).x, where none is below zero. It rises with a and falls with the others, so its
+    ends are found directly. Over a box's face it is then exact, however close the point is."""
+    if is_zero(a):
+        return a
+    least, greatest = max(low(a), TINY), max(high(a), TINY)
+    lowest = least / math.sqrt(least**2 + high(b) ** 2 + high(c) ** 2)
+    highest = greatest / math.sqrt(greatest**2 + max(low(b), 0.0) ** 2 + max(low(c), 0.0) ** 2)
+    return rounded(between(lowest, highest), NORMALIZE_ULPS + 3)  # the three cover dot(v, v)
+
+
+@helper
 def towards(normal: Num, point: Num, branch: Branch) -> Num:
     """One component of a normal, turned to the side that the point is on."""
     if low(point) < 0.0 < high(point) and low(normal) <= 0.0:  # it may be zero, so one bound spans both
@@ -78,7 +92,8 @@ def of_rounded_box(collider: np.void, point: Vec, wanted_within: float, branch: 
     if low(gap) >= wanted_within:
         return gap, vec3(0.0)
     if less(0.0, greatest, branch):
-        normal = unit(outside)
+        x, y, z = outside.x, outside.y, outside.z
+        normal = Vec(share_of_length(x, y, z), share_of_length(y, z, x), share_of_length(z, x, y))
     elif not less(beyond.y, maximum(beyond.x, beyond.z), branch):
         normal = vec(0.0, 1.0, 0.0)
     elif not less(beyond.x, beyond.z, branch):
@@ -149,49 +164,58 @@ def travel_of(world: World, k: int, point: Vec) -> Vec:
 
 
 @helper
-def is_clear(world: World, point: Vec, margin: Num, left: Num, branch: Branch) -> bool:
+def is_clear(world: World, point: Vec, least_gap: Num, left: Num, branch: Branch) -> bool:
     for k in range(len(world.colliders)):
         gap, _ = surface_of(world, k, point + left * travel_of(world, k, point), -math.inf, branch)
-        if less(gap, margin, branch):
+        if less(gap, least_gap, branch):
             return False
     return True
 
 
 @helper
-def escape_from(world: World, point: Vec, margin: Num, left: Num, branch: Branch) -> Vec:
+def escape_from(world: World, point: Vec, margin: Num, least_gap: Num, left: Num, branch: Branch) -> Vec:
     for doublings in range(20):
         for n in range(len(WAYS)):
             way = 2.0**doublings * margin * vec3(WAYS[n])
-            if is_clear(world, point + way, 0.25 * margin, left, branch):
+            if is_clear(world, point + way, least_gap, left, branch):
                 return way
     return vec3(0.0)
 
 
 @helper
 def pushed_out(
-    world: World, start: Vec, move: Vec, margin: Num, friction: Num, share: Num, left: Num, branch: Branch
+    world: World,
+    start: Vec,
+    move: Vec,
+    margin: Num,
+    leeway: Num,
+    friction: Num,
+    share: Num,
+    left: Num,
+    branch: Branch,
 ) -> Vec:
     may_have_touched = False
     for k in range(len(world.colliders)):
         travel = travel_of(world, k, start + move)
-        gap, normal = surface_of(world, k, start + move + left * travel, high(margin), branch)
-        if low(gap) < high(margin):
-            depth = maximum(margin - gap, 0.0)
+        gap, normal = surface_of(world, k, start + move + left * travel, high(margin - leeway), branch)
+        if low(gap) < high(margin - leeway):
+            depth = maximum(margin - leeway - gap, 0.0)
             slip = move - share * travel
             move += depth * normal - no_longer_than(slip - dot(slip, normal) * normal, friction * depth)
             may_have_touched = True
-    if may_have_touched and not is_clear(world, start + move, 0.25 * margin, left, branch):
-        move += escape_from(world, start + move, margin, left, branch)
+    least_gap = 0.25 * margin - leeway
+    if may_have_touched and not is_clear(world, start + move, least_gap, left, branch):
+        move += escape_from(world, start + move, margin, least_gap, left, branch)
     return move
 
 
 @helper
-def free_share(world: World, k: int, start: Vec, move: Vec, branch: Branch) -> float:
+def free_share(world: World, k: int, start: Vec, move: Vec, skin: Num, branch: Branch) -> float:
     collider = world.colliders[k]
     share = 0.0
     for _ in range(MOST_STRIDES):
-        gap, normal = surface_of(world, k, start + share * move, 1.001 * high(length(move)), branch)
-        gap, stride = maximum(gap, 0.0), 1.0
+        gap, normal = surface_of(world, k, start + share * move, 1.001 * high(length(move) + skin), branch)
+        gap, stride = maximum(gap - skin, 0.0), 1.0
         while less(gap, -stride * dot(move, normal), branch):
             stride /= 2
             if stride < FINEST:
@@ -208,14 +232,17 @@ def free_share(world: World, k: int, start: Vec, move: Vec, branch: Branch) -> f
 @helper
 def fly(
     world: World, position: Vec, velocity: Vec, move: Vec, bounce: float, rate: Num, branch: Branch
-) -> tuple[Vec, Vec]:
+) -> tuple[Vec, Vec, Num]:
+    """The last result is 1 if the others are of no use. Each bounce off a curve magnifies the error of the
+    one before, so a few in one step can leave in doubt what a point hits, and where it ends."""
     skin = SKIN * (1.0 + length(position))
+    given = length(move).radius
     left, none = num(1.0), num(0.0)
     for n in range(MOST_BOUNCES):
         share, hit = 1.0, -1
         for k in range(len(world.colliders)):
             carried = left * travel_of(world, k, position)
-            free = free_share(world, k, position + carried, move - carried, branch)
+            free = free_share(world, k, position + carried, move - carried, skin, branch)
             if free < share:
                 share, hit = free, k
         if hit < 0:
@@ -229,4 +256,15 @@ def fly(
         velocity -= (1.0 + num(bounce)) * minimum(dot(velocity - rate * travel, normal), 0.0) * normal
         if n == MOST_BOUNCES - 1:
             move = left * travel
-    return position + pushed_out(world, position, move, skin, none, none, none, branch), velocity
+    position += pushed_out(world, position, move, skin, none, none, none, none, branch)
+    is_lost = given < math.inf and length(position).radius > 100 * (skin.value + given)
+    if branch[UNDECIDED] > MOST_UNDECIDED:
+        is_lost, branch[UNDECIDED] = True, 0  # so that no more of its paths are tried
+    return position, velocity, num(is_lost)
+
+
+def without_the_lost(expected: Expectation, is_lost: np.ndarray, count: int) -> Expectation:
+    """`is_lost` is from `fly`, for each outcome. A check that leaves any element out says that it sampled."""
+    kept = ~np.isin(expected.element, expected.element[is_lost["value"][:, 0] == 1])
+    bounded = {name: rows[kept] for name, rows in expected.bounded.items()}
+    return expected if kept.all() else Expectation(expected.element[kept], bounded, expected.exact, count)

@@ -30,7 +30,9 @@ def places(context: Any, builder: Any, signature: Any, arguments: Any) -> list[A
 
 def transposed(builder: Any, rows: list[Any]) -> list[Any]:
     """Four vectors, as a 4 × 4 matrix within each four lanes."""
-    a, b, c, d = (shuffled(builder, *rows[n : n + 2], half) for n in (0, 2) for half in interleaving(1, 4))
+    a, b, c, d = (
+        shuffled(builder, rows[n], rows[n + 1], half) for n in (0, 2) for half in interleaving(1, 4)
+    )
     return [shuffled(builder, *pair, half) for pair in ((a, c), (b, d)) for half in interleaving(2, 4)]
 
 
@@ -44,7 +46,9 @@ def load_records(typing_context: Any, records: Any, numbers: Any, start: Any) ->
             [builder.shuffle_vector(*loaded[n : n + 8 : 4], order(*range(8))) for n in (k, k + 8)]
             for k in range(4)
         ]
-        *xyz, w = transposed(builder, [shuffled(builder, *pair, list(range(WIDTH))) for pair in halves])
+        *xyz, w = transposed(
+            builder, [shuffled(builder, low, high, list(range(WIDTH))) for low, high in halves]
+        )
         parts = cgutils.pack_array(builder, xyz), cgutils.pack_array(builder, [w])
         return context.make_tuple(builder, signature.return_type, parts)
 

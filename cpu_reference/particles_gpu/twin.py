@@ -10,8 +10,8 @@ import numpy as np
 from glports.cpu_reference.bounded import Branch, Num, Vec, dot, num, outcomes, vec3
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.colliders.inputs import NO_COLLIDERS, World
-from glports.cpu_reference.colliders.twin import fly
-from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.colliders.twin import fly, without_the_lost
+from glports.cpu_reference.expectation import BOUNDED, Expectation, sample_of
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.scenes import Params
 from glports.cpu_reference.particles.twin import Rows, advance, particles_of
@@ -35,7 +35,7 @@ def bounced(
     world: World,
     restitution: float,
     dt: float,
-) -> tuple[Vec, Vec]:
+) -> tuple[Vec, Vec, Num]:
     move = vec3(position[i]) - vec3(start[i])
     return fly(world, vec3(start[i]), vec3(velocity[i]), move, restitution, 1.0 / num(dt), branch)
 
@@ -51,9 +51,12 @@ def expect_of(effect: effects.Effect, scene: Scene[Any], world: World = NO_COLLI
     chosen = {name: s[name][judged] for name in (*widths_in(s), "id")}
     living = particles_of(widened(chosen), chosen["id"])
     born = advance(effect, living, capacity - 1 - len(judged), s["seed"], int(s["born"]), dt)
+    living.fields["is_lost"] = np.zeros((len(living.slot), 1), BOUNDED)
     if len(world.colliders):
         reads = (living.fields[name] for name in ("start", "position", "velocity"))
-        living.apply(bounced, {"position": 3, "velocity": 3}, *reads, world, scene.params.bounce, dt)
+        living.apply(
+            bounced, {"position": 3, "velocity": 3, "is_lost": 1}, *reads, world, scene.params.bounce, dt
+        )
 
     # The sign of a float32 difference is exact, so the deaths of the others need no bounds.
     left = s["time"][:, 0]
@@ -64,9 +67,8 @@ def expect_of(effect: effects.Effect, scene: Scene[Any], world: World = NO_COLLI
     fields = {name: living.fields[name][:, :width] for name, width in widths_in(s).items()}
     elements = ids.searchsorted(living.ids)[living.slot]
     counters = {"seed": s["seed"], "born": np.array(born % 2**32), "tick": ticks(scene.tick + 1)}
-    return Expectation(elements, fields, out_of=None if judged.all() else len(ids)).exactly(
-        id=ids, **counters
-    )
+    expected = Expectation(elements, fields, out_of=None if judged.all() else len(ids))
+    return without_the_lost(expected, living.fields["is_lost"], len(ids)).exactly(id=ids, **counters)
 
 
 def depth(i: int, branch: Branch, positions: np.ndarray, away: np.ndarray) -> Num:

@@ -12,7 +12,7 @@
 #include "cloth_xpbd/normal.glsl"
 
 layout(std430, binding = 2) readonly buffer Velocities { vec3 velocities[]; };
-layout(std430, binding = 3) readonly buffer Targets { vec3 targets[]; };
+layout(std430, binding = 3) readonly buffer Targets { vec4 targets[]; };
 
 uniform vec3 gravity, wind;
 uniform float dt, sail, drag, pace, furthest;
@@ -25,7 +25,7 @@ void main() {
     vec3 position = positions[i].xyz, velocity = velocities[i];
     float mass = positions[i].w;
     if (mass < 0.0) {
-        masses[i] = Moving(position, 0.0, pace * (targets[i] - position));
+        masses[i] = Moving(position, 0.0, pace * (targets[i].xyz - position));
         return;
     }
     vec3 acceleration = gravity;

@@ -2,7 +2,8 @@
 // The end of a substep. The colliders have the last word, and the velocity is whatever the move came to.
 // Run by ports/cloth_xpbd.py. Its twin is `settle` in cpu_reference/cloth_xpbd/twin.py.
 //
-// In       binding 0: the masses; binding 3: each one's radius, in w; those of colliders.glsl
+// In       binding 0: the masses; binding 3: each one's radius, in w; binding 4: its leeway, in w
+//          those of colliders.glsl
 // Uniform  dt; furthest; friction; clearance: the share of its radius that a mass stays off a collider
 //          share: of the step, that this substep takes; left: the share that remains after it
 // Out      binding 1: positions, with w left alone; binding 2: velocities
@@ -13,6 +14,7 @@
 layout(std430, binding = 1) writeonly buffer Positions { vec4 positions[]; };
 layout(std430, binding = 2) writeonly buffer Velocities { vec3 velocities[]; };
 layout(std430, binding = 3) readonly buffer Spheres { vec4 spheres[]; };
+layout(std430, binding = 4) readonly buffer Targets { vec4 targets[]; };
 
 uniform float dt, furthest, friction, clearance, share, left;
 
@@ -24,7 +26,8 @@ void main() {
     vec3 position = masses[i].position, move = masses[i].move;
     if (masses[i].inverse_mass > 0.0) {
         // `furthest` is a quarter of the least sphere, so no mass can leap through another, or a thin collider.
-        move = pushed_out(position, no_longer_than(move, furthest), clearance * spheres[i].w, friction, share, left);
+        move = no_longer_than(move, furthest);
+        move = pushed_out(position, move, clearance * spheres[i].w, targets[i].w, friction, share, left);
     }
     positions[i].xyz = position + move;
     velocities[i] = move / dt;

@@ -91,9 +91,9 @@ vec3 travel_of(int k, vec3 point) {
     return colliders[k].shift + colliders[k].turn * (point - colliders[k].centre);
 }
 
-bool is_clear(vec3 point, float margin, float left) {
+bool is_clear(vec3 point, float least_gap, float left) {
     for (int k = 0; k < collider_count; k++) {
-        if (surface_of(k, point + left * travel_of(k, point)).gap < margin) {
+        if (surface_of(k, point + left * travel_of(k, point)).gap < least_gap) {
             return false;
         }
     }
@@ -102,11 +102,11 @@ bool is_clear(vec3 point, float margin, float left) {
 
 // One collider may push a point into another, as under a box that stands on the ground. Then this looks up,
 // along the other axes and down, twice as far each time, for a place that is outside them all.
-vec3 escape_from(vec3 point, float margin, float left) {
+vec3 escape_from(vec3 point, float margin, float least_gap, float left) {
     const vec3 WAYS[6] = {vec3(0, 1, 0), vec3(1, 0, 0), vec3(-1, 0, 0), vec3(0, 0, 1), vec3(0, 0, -1), vec3(0, -1, 0)};
     for (float reach = margin; reach < 1e6 * margin; reach *= 2.0) {
         for (int n = 0; n < 6; n++) {
-            if (is_clear(point + reach * WAYS[n], 0.25 * margin, left)) {
+            if (is_clear(point + reach * WAYS[n], least_gap, left)) {
                 return reach * WAYS[n];
             }
         }
@@ -115,13 +115,14 @@ vec3 escape_from(vec3 point, float margin, float left) {
 }
 
 // `move`, changed so that it ends `margin` outside the colliders. It takes the share `share` of the step.
+// `leeway` makes every collider that much thinner.
 // Friction takes back as much of the slip as the depth of the push allows, which is Coulomb's law.
-vec3 pushed_out(vec3 start, vec3 move, float margin, float friction, float share, float left) {
+vec3 pushed_out(vec3 start, vec3 move, float margin, float leeway, float friction, float share, float left) {
     bool has_touched = false;
     for (int k = 0; k < collider_count; k++) {
         vec3 travel = travel_of(k, start + move);
         Surface surface = surface_of(k, start + move + left * travel);
-        float depth = margin - surface.gap;
+        float depth = margin - leeway - surface.gap;
         if (depth > 0.0) {
             vec3 slip = move - share * travel;
             slip -= dot(slip, surface.normal) * surface.normal;
@@ -129,8 +130,9 @@ vec3 pushed_out(vec3 start, vec3 move, float margin, float friction, float share
             has_touched = true;
         }
     }
-    if (has_touched && !is_clear(start + move, 0.25 * margin, left)) {
-        move += escape_from(start + move, margin, left);
+    float least_gap = 0.25 * margin - leeway;
+    if (has_touched && !is_clear(start + move, least_gap, left)) {
+        move += escape_from(start + move, margin, least_gap, left);
     }
     return move;
 }
@@ -138,14 +140,14 @@ vec3 pushed_out(vec3 start, vec3 move, float margin, float friction, float share
 const float FINEST = 1.0 / 256.0;  // of a move. A point stops within this much of what it hits
 const int MOST_STRIDES = 64;
 
-// The share of `move` that is free of collider k, by conservative advancement. A convex shape lies wholly
+// The share of `move` that stays `skin` off collider k, by conservative advancement. A convex shape lies wholly
 // behind its tangent plane, so it is safe to go as far as that. A solid may curve towards the point.
 // Each stride is a power of two, so that their sum is exact, and rounding cannot pile up along the way.
-float free_share(int k, vec3 start, vec3 move) {
+float free_share(int k, vec3 start, vec3 move, float skin) {
     float share = 0.0;
     for (int n = 0; n < MOST_STRIDES && share < 1.0; n++) {
         Surface surface = surface_of(k, start + share * move);
-        float gap = max(surface.gap, 0.0), stride = 1.0;
+        float gap = max(surface.gap - skin, 0.0), stride = 1.0;
         while (-stride * dot(move, surface.normal) > gap) {
             stride *= 0.5;
             if (stride < FINEST) {
@@ -175,14 +177,14 @@ void fly(inout vec3 position, inout vec3 velocity, vec3 move, float bounce, floa
         int hit = -1;
         for (int k = 0; k < collider_count; k++) {
             vec3 carried = left * travel_of(k, position);
-            float free = free_share(k, position + carried, move - carried);
+            float free = free_share(k, position + carried, move - carried, skin);
             if (free < share) {
                 share = free;
                 hit = k;
             }
         }
         if (hit < 0) {
-            position += pushed_out(position, move, skin, 0.0, 0.0, 0.0);
+            position += pushed_out(position, move, skin, 0.0, 0.0, 0.0, 0.0);
             return;
         }
         travel = travel_of(hit, position);
@@ -193,5 +195,5 @@ void fly(inout vec3 position, inout vec3 velocity, vec3 move, float bounce, floa
         move += (skin - (1.0 + bounce) * min(dot(move - left * travel, normal), 0.0)) * normal;
         velocity -= (1.0 + bounce) * min(dot(velocity - rate * travel, normal), 0.0) * normal;
     }
-    position += pushed_out(position, left * travel, skin, 0.0, 0.0, 0.0);
+    position += pushed_out(position, left * travel, skin, 0.0, 0.0, 0.0, 0.0);
 }

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from glports.cpu_reference.boids import scenes as boids
 from glports.cpu_reference.boids_grid import scenes as grid
 from glports.cpu_reference.boids_grid.twin import sorting
+from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.animation import world_matrices
 from glports.cpu_reference.instancing import scenes as drops
@@ -49,6 +50,7 @@ def states(port: str, scene: Scene[Any], steps: int) -> list[State]:
     found = [scene.state]
     for _ in range(steps):
         expected = twin.expect(replace(scene, state=found[-1]))
+        assert isinstance(expected, Expectation)
         _, first = np.unique(expected.element, return_index=True)  # of an element's possible outcomes
         rounded = {name: rows["value"][first].astype(np.float32) for name, rows in expected.bounded.items()}
         found.append({**expected.exact, **rounded})

@@ -99,9 +99,7 @@ def as_json(run: Run) -> dict[str, Any]:
 def notes_of(checked: Checked) -> list[str]:
     notes = []
     if (sampled := checked.result.sampled) and not checked.case.is_large:
-        notes.append(
-            f"sampled: a step judges {sampled:,} elements, chosen by seed, against the whole last state"
-        )
+        notes.append(f"sampled: a step judges {sampled:,} of the elements, against the whole last state")
     if checked.undrawn:
         notes.append("there are too many elements for the picture to be judged")
     notes += checked.result.overruled

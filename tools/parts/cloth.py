@@ -134,7 +134,7 @@ class Cloth(Colliding):
         self._surfaces.draw_one("cloth", matrices.view, view_projection, self._solver.current.textures[0])
 
     def read(self) -> State:
-        return {name: values for name, values in super().read().items() if name != "target"}
+        return {name: values for name, values in super().read().items() if name not in ("target", "leeway")}
 
     def _read(self) -> State:
         return self._solver.read() | self._clock.read()
