@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glports.cpu_reference.cloth_xpbd.inputs import hash_steps
+from glports.cpu_reference.cloth_xpbd.topology import Topology
 from glports.cpu_reference.compiling.jit import inlined, lean_kernel
 from glports.cpu_reference.compiling.lanes import WIDTH
 
@@ -121,3 +122,25 @@ def find_pairs(
     for at in range(found, min(found + WIDTH, len(pairs.least))):
         pairs.first[at], pairs.second[at], pairs.least[at] = count, count, 0
     return found
+
+
+class PairList:
+    """The list, with the room that it takes to make it."""
+
+    def __init__(self, topology: Topology) -> None:
+        self.topology = topology
+        self.grid = grid_for(len(topology.mass))
+        self.pairs = pairs_with_room(12 * len(topology.mass))
+        self.count = 0
+        self.rounding = f32(0)  # the most that this may add to a distance
+        self.limit = f32(0)  # that a mass may move before the list is out of date
+
+    def find(self, points: np.ndarray) -> None:
+        """`points` has four floats a mass."""
+        skin = f32(0.7 * self.topology.least_radius)
+        self.rounding = skin / 1000 + max(-points.min(), points.max()) * f32(1e-6)
+        self.limit = skin / 2
+        inputs = points, self.topology.spheres, self.grid, f32(self.topology.cell_size), skin + self.rounding
+        while (found := find_pairs(*inputs, self.pairs)) > len(self.pairs.least) - WIDTH:
+            self.pairs = pairs_with_room(2 * found)
+        self.count = found

@@ -12,7 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from glports.cpu_reference.cloth_xpbd.inputs import Clock, Substep
-from glports.cpu_reference.cloth_xpbd.pairs import Pairs, find_pairs, grid_for, pairs_with_room
+from glports.cpu_reference.cloth_xpbd.pairs import PairList, Pairs, pairs_with_room
 from glports.cpu_reference.cloth_xpbd.topology import Topology
 from glports.cpu_reference.colliders.inputs import World
 from glports.cpu_reference.colliders.simulator import pushed_out
@@ -215,21 +215,15 @@ class Solver:
         # Sums of whole numbers are exact in float64, and so they are the same in any order.
         predicted, listed = lanes.zeros(2, room, 4)
         self.contacts = Contacts(predicted, listed, np.zeros((room, 4)), lanes.zeros(WIDTH, 4))
-        self.contacts.listed[:count] = np.inf  # so that the first substep finds the pairs
-        self.skin = f32(0.7 * topology.least_radius)
-        self.grid = grid_for(count)
-        self.pairs, self.near, self.pair_count = pairs_with_room(12 * count), pairs_with_room(12 * count), 0
-        self.rounding = f32(0)
+        self.contacts.listed[:count, 3] = 1  # which tells them from the spare ones
+        self.pair_list = PairList(topology)
+        self.near = pairs_with_room(0)
 
     def run(self, u: Substep, world: World) -> None:
         predict(self.masses, self.around, u)
         self.record()
         if u.self_collision:
-            # Half the skin would do, but for the rounding of positions.
-            if has_strayed(self.masses, self.contacts, self.skin / 2 - self.rounding):
-                self.find_pairs(f32(u.cell_size))
-            touching = sift(self.contacts, self.pairs, self.pair_count, self.rounding, self.near)
-            separate(self.masses, self.contacts, self.near, touching, u)
+            self.separate(u)
             self.record()
         # All the colours go in one call, unless the check is to see the moves after each.
         cuts = [0, self.cuts[-1]] if self.passes is None else self.cuts
@@ -238,15 +232,15 @@ class Solver:
             self.record()
         settle(self.masses, world, u)
 
-    def find_pairs(self, diameter: f32) -> None:
-        predicted, listed = self.contacts.predicted[: self.count], self.contacts.listed[: self.count]
-        listed[:] = predicted
-        listed[:, 3] = 1
-        self.rounding = self.skin / 1000 + max(-listed.min(), listed.max()) * f32(1e-6)
-        inputs = listed, self.masses.sphere, self.grid, diameter, self.skin + self.rounding
-        while (found := find_pairs(*inputs, self.pairs)) > len(self.pairs.least) - WIDTH:
-            self.pairs, self.near = pairs_with_room(2 * found), pairs_with_room(2 * found)
-        self.pair_count = found
+    def separate(self, u: Substep) -> None:
+        contacts, listing = self.contacts, self.pair_list
+        if has_strayed(self.masses, contacts, listing.limit):
+            contacts.listed[:] = contacts.predicted
+            listing.find(contacts.listed[: self.count])
+            if len(self.near.least) < len(listing.pairs.least):
+                self.near = pairs_with_room(len(listing.pairs.least))
+        touching = sift(contacts, listing.pairs, listing.count, listing.rounding, self.near)
+        separate(self.masses, contacts, self.near, touching, u)
 
     def record(self) -> None:
         if self.passes is not None:

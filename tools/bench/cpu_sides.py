@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glports.cpu_reference.cloth_xpbd.inputs import Clock
 from glports.cpu_reference.compiling.jit import kernel
 from glports.cpu_reference.compiling.threads import in_parallel
 from glports.cpu_reference.mass_spring.inputs import pace_of
@@ -33,6 +34,8 @@ def ready(name: str, stepper: Any, case: Case) -> Side:
 
 
 def substeps_of(case: Case) -> int:
+    if case.entry.name == "cloth_xpbd":
+        return Clock(case.scene).substeps(case.scene.params)
     if case.entry.name != "mass_spring":
         return 1
     return pace_of(Params(**case.scene.params._asdict()), float(case.scene.state["mass"].min())).substeps
@@ -44,12 +47,12 @@ def simulator(case: Case, build: Callable[[Any], Any] | None = None) -> Side:
 
 def peers(workload: str, case: Case) -> list[Side]:
     """Every form of it that Taichi and Warp have. The fastest is the one compared with."""
-    modules = [import_module(f"glports.tools.bench.peer_{name}") for name in ("taichi", "warp")]
-    return [
-        ready(name, build(case.scene), case)
-        for module in modules
-        for name, build in module.FORMS[workload].items()
-    ]
+    if workload == "cloth":
+        forms = import_module("glports.tools.bench.peer_cloth").FORMS
+    else:
+        taichi, warp = (import_module(f"glports.tools.bench.peer_{name}") for name in ("taichi", "warp"))
+        forms = taichi.FORMS[workload] | warp.FORMS[workload]
+    return [ready(name, build(case.scene), case) for name, build in forms.items()]
 
 
 def memory_copy(size: int) -> Side:

@@ -16,6 +16,7 @@ from glports.cpu_reference.records import unpack
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.smoke.inputs import pool_of
 from glports.ports.particles_gpu import GpuParticles
+from glports.cpu_reference.scene import whole_step
 from glports.ports.support.driver import current_driver
 from glports.ports.support.protocol import HasByproducts
 from glports.ports.support.shaders import ShaderSet
@@ -42,7 +43,9 @@ def timed(name: str, port: Any, case: Case, step: bool, draw: bool, bytes_each: 
     hold_still(port, case)
 
     def run() -> None:
-        if step:
+        if step and case.entry.name == "cloth_xpbd":  # whose step() is a substep
+            whole_step(port)
+        elif step:
             port.step()
         if draw:
             port.draw(camera)

@@ -7,6 +7,7 @@ from typing import Any
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.shapes import Plane, Sphere
 from glports.cpu_reference.gltf.load import Model
 from glports.cpu_reference.gltf.rig import CLIP, clip_arrays
 from glports.cpu_reference.particles.scenes import Params, fountain
@@ -20,12 +21,12 @@ from glports.tools.bench.timing import Side, Wrong
 from glports.tools.catalog import find
 from glports.tools.check.cases import Case
 from glports.tools.check.partcheck import check_step
-from glports.tools.parts import Character, Flock, Particles
+from glports.tools.parts import Character, Cloth, Flock, Particles
 from glports.tools.parts.flock import SHORTEST_STEP
 from glports.tools.parts.part import STEP
 
 
-def pair(part: Character | Flock | Particles, step: Callable[[], None], case: Case) -> list[Side]:
+def pair(part: Character | Cloth | Flock | Particles, step: Callable[[], None], case: Case) -> list[Side]:
     """The port clears its picture, so the part's program does too."""
     name = type(part).__name__
     if not (result := check_step(part)):
@@ -77,5 +78,13 @@ def particles() -> list[Side]:
     return pair(part, step, case)
 
 
+def cloth() -> list[Side]:
+    """Both are timed as the sheet settles on the ball. The port also draws that, and the ground."""
+    case = workloads.case_of("cloth_xpbd", "drape", 1_600)
+    rest, triangles = case.scene.fixed["cloth_rest"], case.scene.fixed["cloth_triangles"]
+    part = Cloth(rest, triangles, colliders=[Sphere((0.0, 0.35, 0.0), 0.3), Plane((0, 0, 0), (0, 1, 0))])
+    return pair(part, lambda: part.step(STEP), case)
+
+
 def frames() -> list[Side]:
-    return [*character(), *flock(), *particles()]
+    return [*character(), *flock(), *particles(), *cloth()]

@@ -137,6 +137,7 @@ ROWS = {
         "the same, for a step of eight substeps", "springs", partial(workloads.sheet, substeps=8), 3
     ),
     "cpu-skinning": against_peers("a million vertices, four influences", "skinning", workloads.cloud, 3.9),
+    "cpu-xpbd": against_peers("a step of 128 × 128 masses in a heap, with self-collision", "cloth", workloads.heap, 2),
     "cpu-particles": Row(
         "a step of a million particles ÷ a copy of 108 bytes each",
         fountain_and_copy,
@@ -172,6 +173,9 @@ ROWS = {
     "growth-springs": growth("masses", workloads.sheet, "feedback", 102_400, 80, 11),
     "growth-cloth": growth(
         "cloth masses", lambda count: case_of("cloth", "flag", count), "feedback", 102_400, 64, None
+    ),
+    "growth-xpbd": growth(
+        "XPBD masses", partial(case_of, "cloth_xpbd", "tangle", substeps=20), "self_collision", 16_384, 0, 11
     ),
     "growth-particles": growth(
         "particles", lambda count: workloads.fountain(count, "particles_gpu"), "compute", 100_000, 192, None

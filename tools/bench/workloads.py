@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from glports.cpu_reference.cloth_xpbd.inputs import Clock
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.mass_spring.scenes import Params as SpringParams
 from glports.cpu_reference.scene import Scene
@@ -54,6 +55,12 @@ def embers(alive: int) -> Case:
 def specks(alive: int) -> Case:
     """A full pool, in random places."""
     return evolved(case_of("smoke", "specks", alive, emission=100.0), 1)
+
+
+def heap(count: int = 128**2, **values: Any) -> Case:
+    """A second and a half after it was dropped. It has piled up, and is still settling."""
+    case = case_of("cloth_xpbd", "heap", count, **values)
+    return evolved(case, 90 * Clock(case.scene).substeps(case.scene.params))
 
 
 def cloud(count: int = MILLION) -> Case:
