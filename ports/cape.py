@@ -1,7 +1,7 @@
 """A cape: cloth that is pinned to a skinned body, kept outside it by colliders, and blown by the wind.
 
 This joins the cloth of ports/cloth_xpbd.py to the skin pass of ports/skinning_compute.py. All of it is ours.
-Neither knows of the other. Before each step of the cloth, one more dispatch, hold.comp, aims the collar's pins
+Neither knows of the other. Before each step of the cloth, one more dispatch, hold.comp, aims the collar
 at the skinned vertices, which never leave the GPU. docs/joins.md explains the join.
 
 The two run at different rates. The body is skinned once, for the end of a step. The pins and the colliders

@@ -81,7 +81,7 @@ class Pass:
         self.floats = {name: at for name, at in locations(self.program, *floats).items() if at >= 0}
 
     def use(self, u: Substep, buffers: dict[int, int]) -> None:
-        """`buffers` are by their binding points. Other passes use those too, so each binds all that it needs."""
+        """`buffers` are by binding point. Other passes use those too, so each binds all that it needs."""
         GL.glUseProgram(self.program)
         for name, location in self.floats.items():
             GL.glUniform1f(location, getattr(u, name))
@@ -186,7 +186,7 @@ class Solver:
         self.settle.use(u, {1: positions, 2: velocities, 3: self.spheres, 4: self.targets})
         self.colliders.bind(world, self.settle.at["collider_count"])
         GL.glDispatchCompute(self.settle.groups, 1, 1)
-        # The coming readers: the next substep, the draw (through a texture), and a clear, an edit or a readback.
+        # The coming readers: the next substep, the draw (by texture), and a clear, an edit or a readback.
         others = GL.GL_TEXTURE_FETCH_BARRIER_BIT | GL.GL_BUFFER_UPDATE_BARRIER_BIT
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT | others)
 
@@ -245,7 +245,8 @@ class Hand(PinControls):
         self.solver.aim(np.array([mass]), np.array([position + way / max(np.linalg.norm(way) / furthest, 1)]))
 
     def status(self) -> str:
-        return f"{self.solver.count:,} masses | {self.clock.substeps(self.port.params)} substeps{self.picked_status()}"
+        substeps = self.clock.substeps(self.port.params)
+        return f"{self.solver.count:,} masses | {substeps} substeps{self.picked_status()}"
 
 
 class Drapery:
@@ -255,7 +256,7 @@ class Drapery:
 
     def __init__(self, scene: Scene[Params], shaders: ShaderSet) -> None:
         self.params = scene.params
-        # The clock is on the host. It picks the number of substeps, and gives each its uniforms and colliders.
+        # On the host, the clock picks the number of substeps, and gives each its uniforms and colliders.
         self.clock = Clock(scene)
         self.solver = Solver(scene.state, self.clock.topology, shaders)
         self.count = self.solver.count

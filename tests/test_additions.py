@@ -107,12 +107,20 @@ OTHERS = {
     "boids": ("boids/flock.comp", "vec3 acceleration =", "self.program", "few"),
     "cloth": ("cloth/verlet.glsl", "vec3 force =", "self.sheet.solver.program", "rag"),
     "mass_spring_volume": ("mass_spring_volume/step.vert", "vec3 force =", "self.program", "lump"),
-    "cape": ("cloth/verlet.glsl", "vec3 force =", "self.cloth.solver.program", "cards"),
+    "cloth_xpbd": (
+        "cloth_xpbd/predict.comp",
+        "vec3 acceleration =",
+        "self.solver.predict.program",
+        "crumpled",
+    ),
+    "cape": ("cloth_xpbd/predict.comp", "vec3 acceleration =", "self.cloth.predict.program", "cards"),
     "herd": ("boids_grid/steer.comp", "vec3 acceleration =", "self.boids.steer", "cards"),
 }
 
 
-@pytest.mark.parametrize("port", ["boids", "cloth", *map(slow, ("mass_spring_volume", "cape", "herd"))])
+@pytest.mark.parametrize(
+    "port", ["boids", "cloth", *map(slow, ("mass_spring_volume", "cloth_xpbd", "cape", "herd"))]
+)
 def test_a_force_of_position_velocity_and_mass_on_the_other_ports(port, glports, needs):
     needs(port)
     slot, line, program, scene = OTHERS[port]
@@ -123,7 +131,8 @@ def test_a_force_of_position_velocity_and_mass_on_the_other_ports(port, glports,
     mass = "1.0" if "boids" in slot else "abs(mass)"
     term = f"pillar * ({mass} * position * vec3(1, 0, 1) - velocity)"
     check = f"check mine.py --steps 2 --scene {scene} --variant {find(port).spec.default_variant}"
-    check += " --set pillar=300" * (port == "cape")
+    if "xpbd" in slot:
+        term, check = f"{term} / mass", f"{check} --set pillar=0.7"
     shader_with(slot, line, term)
     assert glports(check).out.endswith("all 1 agree\n")
     shader_with(slot, line, f"1.001 * {term}")

@@ -21,7 +21,8 @@ NO_GREEN = DRAW, DRAW + "        GL.glColorMask(True, False, True, True)\n"
 BUGS = {
     "boids": ("few", "self.tick))", "self.tick + 1))"),
     "boids_grid": ("huddle", "*self.box)", "*(1.1 * self.box - 2))"),
-    "cape": ("cards", "getattr(u, name))", "1.1 * getattr(u, name))"),
+    "cape": ("cards", "params.thickness)", "1.1 * params.thickness)"),
+    "cloth_xpbd": ("crumpled", "in self.colours:", "in self.colours[::-1]:"),
     "herd": ("cards", '["rate"], rate)', '["rate"], 1.01 * rate)'),
     "smoke": ("swatches", "shared_params(self.params)", "shared_params(self.params._replace(dt=0.051))"),
     "sparks": ("cards", "getattr(surface, name))", "1.1 * getattr(surface, name))"),

@@ -1,17 +1,19 @@
 """What herd, cape and sparks must do, by closed forms and by looking. Nothing here goes through a twin."""
 
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pytest
+from crossings import crossing_edges, edges_of, overlapping, pierces, strains
 from effect_files import SNOW
 from gltf_files import File
-from helpers import on_gl, running, scene_of, stepped
+from helpers import on_gl, running, scene_of, slow, stepped
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cape import scenes as cape
-from glports.cpu_reference.cape.inputs import Holding
+from glports.cpu_reference.cape.inputs import colliders_at, moment_at
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.animation import world_matrices
 from glports.cpu_reference.gltf.load import load
@@ -150,13 +152,17 @@ def after_steps(scene, steps, where):
             yield port.read()
 
 
-def deepest(scene, state):
-    """How far the cloth below the collar is inside any capsule."""
-    hold = Holding(scene.fixed).between(scene.params._replace(thickness=0.0), float(state["time"]), 0.0)
-    start, radius, direction, span = (hold.capsules[name] for name in hold.capsules.dtype.names)
-    ways = state["position"][~state["pinned"], None] - start
-    along = np.clip(np.vecdot(ways, direction), 0, span)
-    return (radius - np.linalg.norm(ways - along[..., None] * direction, axis=2)).max()
+def joints_in(scene, state):
+    return body.joints_at(scene.fixed, moment_at(scene.fixed, float(state["time"]))[1])
+
+
+def rows_that_meet_the_body(scene, state):
+    """For each edge of the cape that passes through a triangle of the body, its upper row."""
+    edges = edges_of(scene.fixed["cloth_triangles"])
+    segments = state["position"].astype(float)[edges]
+    skin = body.posed(scene.fixed, joints_in(scene, state))[scene.fixed["triangles"]]
+    i, j = overlapping(segments, skin)
+    return edges[i[pierces(segments[i], skin[j])], 0] // scene.fixed["shape"][0]
 
 
 def test_a_cape_on_a_still_body_comes_to_rest_down_its_back(where):
@@ -165,7 +171,7 @@ def test_a_cape_on_a_still_body_comes_to_rest_down_its_back(where):
     assert np.abs(last["position"] - before["position"]).max() < 1e-4
     collar, *_, hem = last["position"].reshape(8, 8, 3)
     assert (collar[:, 1] > 0.7).all() and (hem[:, 1] < 0.3).all() and (hem[:, 2] < 0.03).all()
-    assert deepest(scene, last) < 0
+    assert not len(rows_that_meet_the_body(scene, last))
 
 
 def test_the_wind_lifts_the_cape():
@@ -180,9 +186,8 @@ def test_a_cape_stays_finite_outside_and_on_a_body_that_whirls(where):
     whirl = Channel(0, "rotation", np.linspace(0, 0.3, 5), creature.turn((0, 1, 0), np.linspace(0, 5.0, 5)))
     scene = cape.caped(figure(whirl, moving(0, (0, 0.3, 2.0), 0.3)), cape.Params(), 100)
     for state in after_steps(scene, 45, where):
-        rows = state["position"].reshape(10, 10, 3)
-        assert np.linalg.norm(rows - rows[0], axis=2).max() < 1.2 * 10 * scene.fixed["spacing"][1]
-        assert deepest(scene, state) < 0.02
+        assert strains(state["position"], scene.fixed["cloth_rest"], scene.fixed["cloth_triangles"]).max() < 1
+        assert not len(rows_that_meet_the_body(scene, state))
 
 
 def test_the_jump_at_the_loop_does_not_disturb_the_cape(where):
@@ -209,18 +214,40 @@ def test_a_cape_finds_the_chest_or_hangs_from_the_joint_that_is_named():
     assert (abs(skirt.state["position"][:6, 1] - 0.5) < 0.08).all()
 
 
-def test_the_capsules_hold_the_body():
-    scene = cape.caped(figure(), cape.Params(), 4)
-    for vertex in body.posed(scene.fixed, body.joints_at(scene.fixed, 0.0))[::7]:
-        state = {"position": vertex[None], "pinned": np.array([False]), "time": 0.0}
-        assert deepest(scene, state) > -0.025  # a blunt end, on a lump that is not round
+def test_the_colliders_hold_the_body():
+    scene = cape.caped(figure(), cape.Params(thickness=0.0), 4)
+    joints = joints_in(scene, scene.state)
+    centre, axes, half_size, radius = (
+        colliders_at(scene.fixed, scene.params, joints)[f"collider_{name}"][:-1]
+        for name in ("centre", "axes", "half_size", "radius")
+    )
+    own = np.einsum("nci,cij->ncj", body.posed(scene.fixed, joints)[:, None] - centre, axes)
+    gaps = (np.linalg.norm(np.maximum(abs(own) - half_size, 0), axis=2) - radius).min(axis=1)
+    assert -0.003 < gaps.max() < 0.003
 
 
-@pytest.mark.parametrize("clip", ["Running_A", "2H_Melee_Attack_Spin", "Dodge_Backward"])
-def test_the_knights_cape_stays_outside_him(clip, models):
-    scene = cape.caped(load(models / "Knight.glb", clip).rig, cape.Params(), 200)
-    depths = [deepest(scene, state) for state in after_steps(scene, 100, CPU)]
-    assert np.median(depths) < 0.01 and max(depths) < 0.08
+# The Knight's fastest: by a sword's tip, by the whole body at one moment, and by the whole body on average.
+FASTEST = ["1H_Melee_Attack_Slice_Diagonal", "Dualwield_Melee_Attack_Stab", "2H_Melee_Attack_Spinning"]
+OTHERS = [
+    "Throw",
+    "2H_Melee_Attack_Slice",
+    "2H_Melee_Attack_Spin",
+    "Dodge_Backward",
+    "Running_A",
+    "Running_B",
+]
+
+
+@pytest.mark.parametrize(
+    ("model", "clip"),
+    [("Fox", "Run"), ("Knight", FASTEST[2]), *(slow("Knight", clip) for clip in (*FASTEST[:2], *OTHERS))],
+)
+def test_the_cape_stays_out_of_itself_and_the_body(model, clip, models):
+    """The Knight's helmet and shields pass through his own neck, and so through the collar."""
+    scene = cape.caped(load(models / f"{model}.glb", clip).rig, cape.Params(), cape.USUAL_COUNT)
+    for state in islice(after_steps(scene, 160, CPU), 7, None, 8):
+        assert not len(crossing_edges(state["position"], scene.fixed["cloth_triangles"]))
+        assert rows_that_meet_the_body(scene, state).max(initial=0) < 3
 
 
 # The sparks
@@ -337,7 +364,7 @@ def test_what_shapes_a_scene_cannot_be_changed_once_it_is_made(glports):
 
 @pytest.mark.parametrize(
     ("port", "name", "value"),
-    [("cape", "pin_corners", 10**6), ("cape", "capsule_joint", -1), ("sparks", "area_so_far", 0.5),
+    [("cape", "pin_corners", 10**6), ("cape", "bone_joint", -1), ("sparks", "area_so_far", 0.5),
      ("sparks", "effect", 255), ("herd", "phase_time", -1)],
 )  # fmt: skip
 def test_a_damaged_state_is_refused(port, name, value, glports):

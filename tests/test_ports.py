@@ -75,5 +75,6 @@ def test_listed_shaders_are_the_ones_loaded(port, needs, gl_context):
     entry = find(port)
     for variant in entry.spec.variants:
         needs(port, variant)
-    loads = shaders_of([case_of(port, variant, count=8) for variant in entry.spec.variants], {})
+    scenes = [None, *(name for name, recipe in entry.recipes.items() if recipe.has_colliders)]
+    loads = shaders_of([case_of(port, each, name, 8) for each in entry.spec.variants for name in scenes], {})
     assert {slot for each in loads.values() for slot in each.loaded} == set(entry.slots)

@@ -17,7 +17,8 @@ from installing import run
 from glports.tools.catalog import find
 
 RELEASED = Path(__file__).with_name("released")
-ARCHIVED = [port for port in PORTS if port != "smoke"]  # which is newer than the archive of shaders
+REMADE = {"cape"}  # so that an old copy no longer runs. The changelog has the upgrade step
+ARCHIVED = sorted(set(PORTS) - {"cloth_xpbd", "smoke"} - REMADE)  # those two are newer than the archive
 
 
 @pytest.fixture(params=sorted(RELEASED.glob("*.zip")), ids=lambda path: path.stem)
@@ -30,7 +31,14 @@ def release(request, tmp_path, needs):
 def test_copies_of_the_ports(release, glports):
     for path in sorted(release.glob("ports/*.py")):
         scene = light_scene(path.stem) or next(iter(find(path.stem).recipes))
-        glports("check", path, "--steps 1 --scene", scene)
+        glports("check", path, "--steps 1 --scene", scene, code=2 if path.stem in REMADE else 0)
+
+
+def test_a_copy_that_knows_no_colliders_is_given_none(release, glports):
+    copy = release / "ports/boids_grid.py"
+    assert set(find("boids_grid").recipes) - set(find(str(copy)).recipes) == {"obstacles", "gauntlet"}
+    glports("run boids_grid --cpu --scene gauntlet --steps 1 --save a.npz")
+    assert "takes_colliders" in glports("run", copy, "--headless --load a.npz --steps 1", code=2).err
 
 
 @pytest.mark.parametrize("copied", ["*", "*.glsl"])

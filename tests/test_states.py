@@ -54,6 +54,19 @@ def test_a_state_from_every_released_format_opens_whole(path):
     assert check_simulator(case).result
 
 
+def test_a_cape_of_springs_keeps_its_motion_its_pins_and_its_body(glports):
+    (path,) = (path for path in RELEASED if path.parts[-2:] == ("1", "cape.npz"))
+    glports("run cape --cpu --steps 0 --save new.npz --load", path)
+    old, new = arrays(path), arrays("new.npz")
+    for name in ("pinned", "time", "tick", "view", "fixed/pin_weights", "fixed/rest_position"):
+        np.testing.assert_array_equal(new[name], old[name], name)
+    np.testing.assert_allclose(new["position"] - old["last_dt"] * new["velocity"], old["previous"], atol=1e-6)
+    ends = (
+        new["fixed/bone_frame"][..., 3] + new["fixed/bone_frame"][..., 2] * new["fixed/bone_half_size"][:, 2:]
+    )
+    np.testing.assert_allclose(ends, old["fixed/capsule_ends"][:, 1], atol=1e-9)
+
+
 def test_every_port_has_a_released_state():
     assert {path.stem for path in RELEASED} == set(PORTS)
 

@@ -27,6 +27,7 @@ class Params(NamedTuple):
     gusts: cloth.Gusts = 0.15
     sail: cloth.Sail = 8.0
     damping: cloth.Damping = 1.5
+    viscosity: cloth.Viscosity = 30.0
     stretch_compliance: cloth.Stretch = 0.0
     bend_compliance: cloth.Bend = 1e-3
     friction: cloth.Friction = 0.1

@@ -153,7 +153,7 @@ def boxes_round(points: np.ndarray) -> Iterator[RoundedBox]:
 
 
 def bones_of(figure: Figure) -> dict[str, np.ndarray]:
-    """The least rounded box round each of the joints that move most surface. Its frame is in the bind pose."""
+    """The least rounded box round the skin of each joint that has much. Its frame is in the bind pose."""
     counts = np.bincount(figure.owners)
     joints = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts >= 8), MOST_BONES)]
     boxes = [

@@ -30,6 +30,7 @@ class Substep(NamedTuple):
     wind: np.ndarray
     sail: float
     drag: float
+    blending: float
     stretch_softness: float
     bend_softness: float
     furthest: float
@@ -87,6 +88,7 @@ class Clock:
             wind=wind_at(p, self.time),
             sail=p.sail,
             drag=-math.expm1(-p.damping * dt),
+            blending=-math.expm1(-p.viscosity * dt) / 2,  # more than half way, and two would overshoot
             stretch_softness=p.stretch_compliance / dt**2,
             bend_softness=p.bend_compliance / dt**2,
             furthest=self.topology.furthest,

@@ -20,6 +20,9 @@ Sail: TypeAlias = Annotated[
 Damping: TypeAlias = Annotated[
     float, About("the rate at which a mass takes on the air's velocity", 0.0, 20.0)
 ]
+Viscosity: TypeAlias = Annotated[
+    float, About("the rate at which it takes on its neighbours' velocity, which stills a tremor", 0.0, 1e3)
+]
 Stretch: TypeAlias = Annotated[float, About("an edge's compliance, which is 1 / stiffness", 0.0, 1e-4)]
 Bend: TypeAlias = Annotated[float, About("the compliance of a fold between two triangles", 0.0, 100.0)]
 Friction: TypeAlias = Annotated[float, About("its coefficient, on colliders and on itself", 0.0, 2.0)]
@@ -39,6 +42,7 @@ class Params(NamedTuple):
     gusts: Gusts = 0.0
     sail: Sail = 0.2
     damping: Damping = 1.0
+    viscosity: Viscosity = 60.0
     stretch_compliance: Stretch = 0.0
     bend_compliance: Bend = 5e-3
     friction: Friction = 0.6

@@ -90,7 +90,10 @@ def heap(params: Params, count: int, seed: int) -> Scene[Params]:
     across, along, triangles = sheet(count)
     upright = np.column_stack([0.75 * across, 0.9 + 0.75 * along, 0.02 * np.sin(7 * along + 1.5 * across)])
     return scene_of(
-        params, (upright, triangles), {GROUND: STILL}, view=FROM_ABOVE._replace(eye=(1.2, 1.0, 1.5))
+        params,
+        (upright, triangles),
+        {GROUND: STILL},
+        view=View(eye=(1.2, 0.9, 1.5), target=(0.0, 0.2, 0.0), far=50.0),
     )
 
 
@@ -198,12 +201,13 @@ UNEVEN = Params(
     gusts=0.8,
     sail=9.0,
     damping=2.3,
+    viscosity=13.0,
     stretch_compliance=9e-5,
     bend_compliance=4e-3,
     friction=0.35,
     clearance=0.3,
 )
-WINDY = Params(wind=(7.0, 0.0, 1.0), gusts=0.3, sail=1.2, damping=1.5)
+WINDY = Params(wind=(7.0, 0.0, 1.0), gusts=0.3, sail=1.2, damping=1.5, viscosity=10.0)
 
 SCENES = {
     "drape": Recipe(drape, Params(), 1_600, check_count=100, check_steps=2, show_steps=100),

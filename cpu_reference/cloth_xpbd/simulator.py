@@ -63,7 +63,10 @@ def predict(m: Masses, around: np.ndarray, u: Substep) -> None:
         across = load_records(m.position, right, i)[0] - load_records(m.position, left, i)[0]
         up = load_records(m.position, above, i)[0] - load_records(m.position, below, i)[0]
         normal = lanes.with_length(lanes.cross(across, up), 1)
-        velocity = load_records(m.velocity, m.every, i)[0] + u.dt * gravity
+        nearby = load_records(m.velocity, left, i)[0] + load_records(m.velocity, right, i)[0]
+        nearby += load_records(m.velocity, below, i)[0] + load_records(m.velocity, above, i)[0]
+        velocity = load_records(m.velocity, m.every, i)[0]
+        velocity += u.blending * (0.25 * nearby - velocity) + u.dt * gravity
         through = dot(wind - velocity, normal)
         velocity += normal * (through * lanes.minimum(lanes.maximum(through, 0 - through) * u.dt * u.sail, 1))
         velocity += u.drag * (wind - velocity)

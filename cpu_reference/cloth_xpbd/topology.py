@@ -1,4 +1,4 @@
-"""What a cloth's mesh gives the solver: its constraints by colour, and each mass's weight, sphere and neighbours.
+"""What a mesh gives the solver: constraints by colour, and each vertex's mass, sphere and neighbours.
 
 The port, the simulator and the twin all take these as given. tests/test_cloth_topology.py judges them.
 """
@@ -75,10 +75,10 @@ def topology_from(rest_bytes: bytes, triangle_bytes: bytes) -> Topology:
 
 
 def radii_of(triangles: np.ndarray, sides: np.ndarray, areas: np.ndarray, count: int) -> np.ndarray:
-    """Large enough for the spheres at a triangle's corners to cover it, so that no mass can slip between them.
+    """Large enough for the spheres at a triangle's corners to cover it, so that no mass can slip through.
 
-    That is the radius of the least circle round the triangle. The least sphere sets the top speed of the whole
-    cloth, so none is under half the median.
+    That is the radius of the least circle round the triangle. The least sphere sets the top speed of the
+    whole cloth, so none is under half the median.
     """
     squares = np.square(sides).sum(axis=2)
     is_acute = 2 * squares.max(axis=1) < squares.sum(axis=1) * (1 - 1e-6)

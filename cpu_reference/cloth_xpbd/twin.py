@@ -75,7 +75,11 @@ def predict(
     if pinned[i]:
         return u.pace * (vec3(targets[i]) - vec3(positions[i]))
     acceleration = vec3(u.gravity) + vec3(extra[i]) / masses[i]  # that is zero, unless a copy adds a force
-    velocity = vec3(velocities[i]) + u.dt * acceleration
+    nearby = vector_sum()
+    for k in range(4):
+        nearby += 0.25 * vec3(velocities[around[i, k]])
+    velocity = vec3(velocities[i])
+    velocity += u.blending * (total(nearby) - velocity) + u.dt * acceleration
     normal = normal_at(i, positions, around)
     through = dot(vec3(u.wind) - velocity, normal)
     velocity += through * minimum(num(u.dt) * u.sail * abs(through), 1.0) * normal

@@ -59,7 +59,7 @@ def near(corners: np.ndarray, axis: int, reach: float, size: int) -> range:
 
 @kernel
 def meet_triangles(triangles: np.ndarray, ways: np.ndarray, crossings: np.ndarray) -> None:
-    """`ways` gets each point's way from the mesh. `crossings` gets ±1 just past each face that a ray meets."""
+    """`ways` gets each point's way from the mesh. `crossings` gets ±1 just past each face on a ray."""
     depth, height, width = crossings.shape
     for t in triangles:
         a, b, c = (t[0, 0], t[0, 1], t[0, 2]), (t[1, 0], t[1, 1], t[1, 2]), (t[2, 0], t[2, 1], t[2, 2])
@@ -102,11 +102,11 @@ def spread(ways: np.ndarray, direction: int) -> None:
 
 
 def signed_distances(triangles: np.ndarray, size: np.ndarray, is_oriented: bool) -> np.ndarray:
-    """By z, y and x. `triangles` is (n, 3, 3), and lies within the grid, which has `size` points in x, y, z."""
+    """By z, y and x. `triangles` is (n, 3, 3), and lies within the grid of `size` points in x, y and z."""
     shape = tuple(size[::-1])
     ways, crossings = np.full((*shape, 3), NOWHERE, np.float32), np.zeros(shape, np.int32)
     meet_triangles(triangles, ways, crossings)
-    # The winding number is right for pieces that overlap too. If triangles face both ways, only its parity is.
+    # The winding number is right where pieces overlap too. If triangles face both ways, only its parity is.
     winding = crossings.cumsum(axis=2, dtype=np.int32)
     is_inside = (winding if is_oriented else winding % 2) != 0
     # Where pieces overlap, some faces are buried, and are no way out. So deep points ask their neighbours.

@@ -195,7 +195,7 @@ STILL = Motion()
 
 
 def scene_arrays(colliders: Mapping[Collider, Motion], plane_reach: float = 2.4) -> State:
-    """A scene's fixed arrays: the layout, the motions, the solids' triangles, and how far a plane is drawn."""
+    """A scene's fixed arrays: the layout, the motions, and what it takes to draw solids and planes."""
     corners = [each.placed().grid.corners for each in colliders]
     motions = {
         f"collider_{name}": np.array([getattr(each, name) for each in colliders.values()], float)

@@ -50,7 +50,7 @@ RECENT: deque[Baked] = deque(maxlen=8)  # for a program that makes a new Solid o
 
 
 def baked(positions: Any, triangles: Any, cell_size: Any, last: Baked | None) -> tuple[np.ndarray, Baked]:
-    """The middle of the grid, in the space of `positions`, and the bake. That is `last`, if it still holds."""
+    """The middle of the grid, in the space of `positions`, and the bake. That is `last`, if it holds."""
     points = numbers("a Solid's positions", positions, ANY, 3)
     corners = vertex_numbers("a Solid's triangles", triangles, len(points), ANY, 3)
     require(len(corners), "a Solid has no triangles")
@@ -92,7 +92,7 @@ def cells_for(sides: np.ndarray, cell_size: float) -> np.ndarray:
 
 
 def require_closed(positions: np.ndarray, triangles: np.ndarray) -> bool:
-    """Every edge must have triangles in pairs. Returns whether the two of each pair also face the same way."""
+    """Every edge must have triangles in pairs. Returns whether the two of each pair face the same way."""
     start, end = triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()
     numbered = np.minimum(start, end) * len(positions) + np.maximum(start, end)
     edges, which, counts = np.unique(numbered, return_inverse=True, return_counts=True)

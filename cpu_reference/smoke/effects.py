@@ -207,7 +207,7 @@ def cascade(p: Params, t: float, count: int) -> Effect:
 
 
 def gauntlet(p: Params, t: float, count: int) -> Effect:
-    """Slow particles and very fast ones, born in and among colliders of every kind, which overlap and move."""
+    """Slow particles and very fast ones, born in and among moving colliders of every kind."""
     common = [BoxPosition((0.0, 0.0, 0.0), (0.55, 0.45, 0.55)), colours(p), Size(0.012, 0.02), Life(0.1, 0.7)]
     emitters = [
         Emitter(rate(p, count) / 2, [*common, BoxVelocity((-speed,) * 3, (speed,) * 3)])

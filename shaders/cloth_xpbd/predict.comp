@@ -5,6 +5,7 @@
 // In       those of normal.glsl, where a mass below zero is pinned; binding 2: velocities
 //          binding 3: where each pin is to be at the end of the step
 // Uniform  dt; gravity, wind, sail; drag: the share of the wind's lead that a mass gains in a substep
+//          blending: likewise, of its neighbours' lead
 //          pace: 1 / the substeps that remain of the step; furthest: that a mass may move in a substep
 // Out      binding 0: each mass, with its move
 
@@ -15,7 +16,7 @@ layout(std430, binding = 2) readonly buffer Velocities { vec3 velocities[]; };
 layout(std430, binding = 3) readonly buffer Targets { vec4 targets[]; };
 
 uniform vec3 gravity, wind;
-uniform float dt, sail, drag, pace, furthest;
+uniform float dt, sail, drag, blending, pace, furthest;
 
 void main() {
     uint i = gl_GlobalInvocationID.x;
@@ -29,7 +30,11 @@ void main() {
         return;
     }
     vec3 acceleration = gravity;
-    velocity += dt * acceleration;
+    vec3 nearby = vec3(0.0);
+    for (int k = 0; k < 4; k++) {
+        nearby += 0.25 * velocities[around[i][k]];
+    }
+    velocity += blending * (nearby - velocity) + dt * acceleration;
     // The air presses on the cloth's face by the square of its speed, and can at most carry it along.
     vec3 normal = normal_at(i);
     float through = dot(wind - velocity, normal);

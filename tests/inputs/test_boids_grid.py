@@ -35,3 +35,7 @@ def test_the_predator_flies_round_an_ellipse_nose_first():
     assert_allclose(inputs.predator_at(params._replace(dt=math.pi / 18), 10)[0], (1, 5, 3), atol=1e-6)
     before, now, after = (inputs.predator_at(params, tick) for tick in (690, 700, 710))
     assert_allclose((after[0] - before[0]) / 0.02, 0.9 * 5 * now[1], atol=1e-3)
+
+
+def test_a_step_of_no_length_has_no_rate():
+    assert (inputs.rate_of(0.25), inputs.rate_of(0.0)) == (4, 0)

@@ -8,7 +8,8 @@ from gltf_files import CARD, CUBE, Props, lit
 from OpenGL import GL
 from pyglm import glm
 
-from glports import Character, Flock, Particles, effects
+from glports import Character, Cloth, Flock, Particles, Sphere, effects
+from glports.cpu_reference.cloth_xpbd.scenes import sheet
 from glports.ports.support.target import target
 from glports.tools.check.portcheck import drawn_by
 
@@ -61,7 +62,20 @@ def glowing_particles(**options):
     return particles("add", **options)
 
 
-MAKERS = {"character": character, "flock": flock, "particles": particles, "glowing": glowing_particles}
+def cloth(**options):
+    """It hangs by two corners, and slants from behind the origin to in front of it."""
+    across, along, triangles = sheet(25)
+    positions = np.column_stack([across, along, -along])
+    return Cloth(positions, triangles, [20, 24], [Sphere((0, -0.5, 0), 0.4)], **{"substeps": 3} | options)
+
+
+MAKERS = {
+    "cloth": cloth,
+    "character": character,
+    "flock": flock,
+    "particles": particles,
+    "glowing": glowing_particles,
+}
 
 
 def pixels(what=GL.GL_RGBA, channels=4):

@@ -241,6 +241,11 @@ def test_the_buffer_holds_what_is_read(part):
     assert state["position"].shape == (count, 3) and all(len(each) == count for each in state.values())
     records = read_buffer(part.buffer, part.dtype, count)
     records = np.sort(records, order="id") if "id" in state else records
+    if "signed_mass" in part.dtype.names:
+        state = {
+            "position": state["position"],
+            "signed_mass": state["mass"] * np.where(state["pinned"], -1, 1),
+        }
     assert_same_state({name: records[name] for name in state}, state)
 
 
@@ -260,7 +265,8 @@ def test_closing_deletes_all_that_it_made(make):
 def uses_of(part):
     own = {
         "Character": [lambda: part.play("Slide"), lambda: part.joint("body")],
-        "Flock": [lambda: part.set(walls=1)],
+        "Cloth": [lambda: part.set(friction=1), lambda: setattr(part, "pinned", [0])],
+        "Flock": [lambda: part.set(walls=1), lambda: setattr(part, "colliders", [])],
         "Particles": [lambda: part.burst(1), lambda: setattr(part, "effect", part.effect)],
     }
     shared = lambda: part.step(0), lambda: part.draw(VIEW, PROJECTION), part.read, lambda: part.buffer
@@ -311,6 +317,7 @@ def test_opengl_es_is_refused(make):
         ("character", "glports.ports.skinning_compute.MOST_GROUPS"),
         ("character", "glports.ports.skinning_compute.integer"),
         ("character", "glports.tools.parts.character.integer"),
+        ("cloth", "glports.ports.shared.masses.integer"),
         ("flock", "glports.ports.boids_grid.integer"),
         ("particles", "glports.ports.particles_gpu.integer"),
     ],
@@ -342,12 +349,13 @@ def test_bad_arguments_are_named_and_change_nothing(part):
 
 def test_check_step_takes_one_step_and_passes(make, part):
     result = check_step(part)
-    assert result and result.compared["position"] == part.read()["position"].size
+    assert result and result.compared["position"] == len(result.history) * part.read()["position"].size
     assert_same_state(part.read(), after(make, 16 / 60))
 
 
 def test_check_step_fails_a_step_that_is_slightly_wrong(part):
-    take = part._take_steps
+    name = "_take_substeps" if hasattr(part, "_take_substeps") else "_take_steps"
+    take = getattr(part, name)
 
     def wrongly(count):
         take(count)
@@ -357,7 +365,7 @@ def test_check_step_fails_a_step_that_is_slightly_wrong(part):
         GL.glBufferData(GL.GL_ARRAY_BUFFER, record, GL.GL_STATIC_DRAW)
         GL.glCopyBufferSubData(GL.GL_ARRAY_BUFFER, GL.GL_COPY_READ_BUFFER, 0, 0, record.nbytes)
 
-    part._take_steps = wrongly
+    setattr(part, name, wrongly)
     result = check_step(part)
     assert not result and "field position" in result.failure
 

@@ -13,10 +13,9 @@ from glports.cpu_reference.instancing.inputs import visible
 from glports.cpu_reference.instancing.scenes import BACKGROUND
 from glports.cpu_reference.instancing.simulator import Simulator
 from glports.cpu_reference.records import unpack
-from glports.cpu_reference.scene import Scene, State
+from glports.cpu_reference.scene import Scene, State, whole_step
 from glports.cpu_reference.smoke.inputs import pool_of
 from glports.ports.particles_gpu import GpuParticles
-from glports.cpu_reference.scene import whole_step
 from glports.ports.support.driver import current_driver
 from glports.ports.support.protocol import HasByproducts
 from glports.ports.support.shaders import ShaderSet

@@ -1,8 +1,8 @@
 """The cloth's substep in Taichi and in Warp, for a heap on a level floor.
 
-Both get all that makes the simulator fast, but for its explicit vectors: the same colours, and its own list of
-the pairs that may touch, which is made again only when it is out of date. Neither pays for any collider but
-the floor. Taichi takes a whole substep in one launch. It has two forms: on one thread it meets each pair once,
+Both get all that makes the simulator fast, but for its explicit vectors: the same colours, and the same list
+of the pairs that may touch, which is made again only when it is out of date. Neither pays for any collider
+but the floor, or sums its pushes in whole numbers. Taichi has two forms. On one thread it meets each pair once,
 and on several each mass gathers from its own neighbours, which needs no atomics.
 """
 
@@ -70,9 +70,15 @@ class InTaichi(Peer):
         self.inverse_mass, self.greatest = field(1 / state["mass"]), field(0 * state["mass"])
         self.radius, self.around = field(topology.spheres[:, 3].copy()), field(topology.around)
         self.ends, self.span = (field(topology.constraints[name].copy()) for name in ("ends", "span"))
-        self.colours = [(first, end, bool(topology.constraints["bends"][first])) for first, end in topology.colours]
+        self.colours = [
+            (first, end, bool(topology.constraints["bends"][first])) for first, end in topology.colours
+        ]
         room = MOST_PAIRS * self.count
-        self.first, self.second, self.least = ti.field(ti.i32, room), ti.field(ti.i32, room), ti.field(ti.f32, room)
+        self.first, self.second, self.least = (
+            ti.field(ti.i32, room),
+            ti.field(ti.i32, room),
+            ti.field(ti.f32, room),
+        )
         self.starts, self.is_stale = ti.field(ti.i32, self.count + 1), ti.field(ti.i32, ())
         # The constants do not change, so they are compiled in.
         self.u = u = Clock(scene).next(self.params)[0]
@@ -94,7 +100,7 @@ class InTaichi(Peer):
 
     @ti.kernel
     def run(self, first: ti.template(), end: ti.template(), limit: ti.f32) -> ti.i32:
-        """The passes from `first` to `end`. Pass 0 ends a launch, since the host may have to list the pairs."""
+        """The passes from `first` to `end`. Pass 0 goes alone, since the host may then list the pairs."""
         if ti.static(first <= 1 < end):
             if ti.static(self.gathers):
                 for i in self.push:
@@ -134,7 +140,9 @@ class InTaichi(Peer):
                 move = no_longer_than(self.move[i], self.u.furthest)
                 depth = self.u.clearance * self.radius[i] - (self.position[i].y + move.y)
                 if depth > 0:
-                    move += vec3(0.0, depth, 0.0) - no_longer_than(vec3(move.x, 0.0, move.z), self.u.friction * depth)
+                    move += vec3(0.0, depth, 0.0) - no_longer_than(
+                        vec3(move.x, 0.0, move.z), self.u.friction * depth
+                    )
                 self.position[i], self.velocity[i] = self.position[i] + move, move / self.u.dt
         if ti.static(first == 0):
             self.is_stale[None] = 0
@@ -143,7 +151,10 @@ class InTaichi(Peer):
                 around = self.around[i]
                 across = self.position[around[1]] - self.position[around[0]]
                 normal = across.cross(self.position[around[3]] - self.position[around[2]]).normalized()
-                velocity = self.velocity[i] + self.u.dt * self.gravity
+                nearby = self.velocity[around[0]] + self.velocity[around[1]]
+                nearby += self.velocity[around[2]] + self.velocity[around[3]]
+                velocity = self.velocity[i]
+                velocity += self.u.blending * (0.25 * nearby - velocity) + self.u.dt * self.gravity
                 through = (self.wind - velocity).dot(normal)
                 velocity += through * ti.min(self.u.dt * self.u.sail * ti.abs(through), 1.0) * normal
                 velocity += self.u.drag * (self.wind - velocity)
@@ -204,12 +215,23 @@ def shortened(v: wp.vec3, most: float):
 
 
 @wp.kernel
-def predict(c: Cloth, gravity: wp.vec3, wind: wp.vec3, dt: float, sail: float, drag: float, furthest: float, limit: float):
+def predict(
+    c: Cloth,
+    gravity: wp.vec3,
+    wind: wp.vec3,
+    dt: float,
+    sail: float,
+    drag: float,
+    blending: float,
+    furthest: float,
+    limit: float,
+):
     i = wp.tid()
     around = c.around[i]
     across = c.position[around[1]] - c.position[around[0]]
     normal = wp.normalize(wp.cross(across, c.position[around[3]] - c.position[around[2]]))
-    velocity = c.velocity[i] + dt * gravity
+    nearby = c.velocity[around[0]] + c.velocity[around[1]] + c.velocity[around[2]] + c.velocity[around[3]]
+    velocity = c.velocity[i] + (blending * (0.25 * nearby - c.velocity[i]) + dt * gravity)
     through = wp.dot(wind - velocity, normal)
     velocity += through * wp.min(dt * sail * wp.abs(through), 1.0) * normal
     velocity += drag * (wind - velocity)
@@ -270,7 +292,10 @@ class InWarp(Peer):
         c.position, c.velocity = wp.array(state["position"], wp.vec3), wp.array(state["velocity"], wp.vec3)
         c.move, c.predicted, c.listed, c.push = (wp.zeros(self.count, wp.vec3) for _ in range(4))
         c.inverse_mass, c.greatest = wp.array(1 / state["mass"], float), wp.zeros(self.count, float)
-        c.radius, c.around = wp.array(topology.spheres[:, 3].copy(), float), wp.array(topology.around, wp.vec4i)
+        c.radius, c.around = (
+            wp.array(topology.spheres[:, 3].copy(), float),
+            wp.array(topology.around, wp.vec4i),
+        )
         c.ends = wp.array(topology.constraints["ends"].astype(np.int32), wp.vec2i)
         c.span, c.is_stale = wp.array(topology.constraints["span"].copy(), float), wp.zeros(1, int)
         self.is_stale = c.is_stale.numpy()  # a view
@@ -286,7 +311,7 @@ class InWarp(Peer):
     def step(self) -> None:
         u: Substep = self.clock.next(self.params)[0]
         c = self.cloth
-        air = u.gravity, tuple(u.wind.tolist()), u.dt, u.sail, u.drag
+        air = u.gravity, tuple(u.wind.tolist()), u.dt, u.sail, u.drag, u.blending
         self.launch(predict, self.count, *air, u.furthest, float(self.limit))
         if self.is_stale[0]:
             self.is_stale[0] = 0
@@ -297,7 +322,9 @@ class InWarp(Peer):
         whole = (0, self.bending), (self.bending, len(c.span))
         for first, end in whole if self.passes is None else self.topology.colours:
             self.record(c.move.numpy)
-            self.launch(project, 1, first, end, u.bend_softness if first < self.bending else u.stretch_softness)
+            self.launch(
+                project, 1, first, end, u.bend_softness if first < self.bending else u.stretch_softness
+            )
         self.record(c.move.numpy)
         self.launch(settle, self.count, u.dt, u.furthest, u.friction, u.clearance)
 

@@ -137,7 +137,9 @@ ROWS = {
         "the same, for a step of eight substeps", "springs", partial(workloads.sheet, substeps=8), 3
     ),
     "cpu-skinning": against_peers("a million vertices, four influences", "skinning", workloads.cloud, 3.9),
-    "cpu-xpbd": against_peers("a step of 128 × 128 masses in a heap, with self-collision", "cloth", workloads.heap, 2),
+    "cpu-xpbd": against_peers(
+        "a step of 128 × 128 masses in a heap, with self-collision", "cloth", workloads.heap, 2
+    ),
     "cpu-particles": Row(
         "a step of a million particles ÷ a copy of 108 bytes each",
         fountain_and_copy,

@@ -6,19 +6,22 @@ port, with a bug planted in it or in one of its shaders.
 
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import Image
 
 from glports.cpu_reference.camera import Camera, Orbit
 from glports.cpu_reference.errors import choose
-from glports.cpu_reference.scene import require, whole_step
+from glports.cpu_reference.scene import Scene, require, whole_step
 from glports.ports.support.glsl import STOCK
 from glports.tools.catalog import Entry, find
 from glports.tools.catalog.choice import Choice
+from glports.tools.chapters.cloths import hanging
 from glports.tools.gallery import DRAWN_AT, shrunk
 from glports.tools.run.headless import started
 from glports.tools.system.contexts import offscreen
@@ -40,7 +43,7 @@ class Figure(NamedTuple):
     """A port's picture after so many steps of a scene."""
 
     port: str
-    choice: Choice
+    choice: Choice | Callable[[], Scene[Any]]
     steps: int
     bug: Bug | None = None
 
@@ -63,6 +66,7 @@ FALLING = Figure("mass_spring_volume", Choice("jelly", camera=Orbit(32.0, 18.0, 
 LANDED = Figure("mass_spring_volume", Choice("jelly"), 90)
 OCTOPUS = Figure("skinning", Choice("octopus"), 40)
 
+CLOSE_BY = Orbit(62.0, 22.0, 1.15)
 PUSH, MOVE = "    velocity += force / mass * dt;\n", "    position += velocity * dt;\n"
 BARE = {"time": 0.0, "level": 1, "normals": False, "skeleton": False}
 MERGE = "smoke/merge.comp"
@@ -102,6 +106,12 @@ FIGURES = {
     "sheet": SHEET,
     "sheet-no-damping": SHEET.but(" - damping * velocity", "", "mass_spring/step.vert"),
     "cloth": Figure("cloth", Choice("drape"), 150),
+    "hanging-springs": Figure("cloth", partial(hanging, "cloth", 5), 180),
+    "hanging-xpbd": Figure("cloth_xpbd", partial(hanging, "cloth_xpbd", 5), 180),
+    "heap": Figure("cloth_xpbd", Choice("heap", camera=CLOSE_BY), 45),
+    "heap-through-itself": Figure(
+        "cloth_xpbd", Choice("heap", values={"self_collision": False}, camera=CLOSE_BY), 45
+    ),
     "falling": FALLING,
     "falling-explicit-euler": FALLING.but(PUSH + MOVE, MOVE + PUSH, VOLUME_STEP),
     "landed": LANDED,
@@ -137,7 +147,8 @@ def copy_with(bug: Bug, entry: Entry, folder: Path) -> Entry:
 def drawn(figure: Figure) -> Image.Image:
     """In a context of its own, or what an earlier port had enabled could hide the bug."""
     entry = find(figure.port)
-    scene = figure.choice.build(entry, *figure.choice.first_recipe(entry))
+    choice = figure.choice
+    scene = choice.build(entry, *choice.first_recipe(entry)) if isinstance(choice, Choice) else choice()
     with offscreen() as driver, TemporaryDirectory() as folder:
         variant = entry.default_variant_on(driver)
         entry.require(variant, driver)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.colliders.inputs import has_colliders
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.expectation import Expectation, PassByPass
 from glports.cpu_reference.parameters import Parameters
@@ -45,6 +46,11 @@ class Case:
     @property
     def lags(self) -> bool:
         return self.entry.variant(self.variant).lags and not self.entry.twin.is_drawn_without_lag(self.scene)
+
+    @property
+    def build_key(self) -> tuple[str, str, bool]:
+        """Cases that agree in this load the same shaders."""
+        return self.entry.name, self.variant, has_colliders(self.scene.fixed)
 
     @property
     def overrides(self) -> Mapping[str, Any]:

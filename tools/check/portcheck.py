@@ -128,11 +128,13 @@ def byproducts(port: HasByproducts, checked: Checked, result: Result, slack: flo
     return None
 
 
-def shaders_of(cases: Iterable[Case], overrides: Mapping[str, Path]) -> dict[tuple[str, str], ShaderSet]:
-    """By port and variant. Each is built once, in its smallest scene, and closed."""
+def shaders_of(
+    cases: Iterable[Case], overrides: Mapping[str, Path]
+) -> dict[tuple[str, str, bool], ShaderSet]:
+    """By `Case.build_key`. Each is built once, in its smallest scene, and closed."""
     loaded = {}
     for case in sorted(cases, key=lambda case: len(case.scene.state["position"])):
-        if (key := (case.entry.name, case.variant)) not in loaded:
+        if (key := case.build_key) not in loaded:
             shaders = case.entry.shader_set(overrides)
             try:
                 case.build(shaders).close()

@@ -46,7 +46,7 @@ def chosen_shaders(named: list[Entry], wanted_slots: list[str], driver: Driver) 
     loads = shaders_of(cases, {})
     shaders = []
     for slot in wanted:
-        loading = [case for case in cases if slot in loads[case.entry.name, case.variant].loaded]
+        loading = [case for case in cases if slot in loads[case.build_key].loaded]
         kind = "simulation" if any(slot in each.simulating for each in loads.values()) else "drawing"
         if loading:
             shaders.append(Shader(slot, kind, telling(loading)))

@@ -74,7 +74,7 @@ class Cloth(Colliding):
 
     @property
     def pinned(self) -> np.ndarray:
-        """The pins' vertex numbers. Give it others, and those are held where they are, and the rest let go."""
+        """The pins' vertex numbers. Give it others, and only those are held, where they are."""
         return self._pinned
 
     @pinned.setter
@@ -88,7 +88,7 @@ class Cloth(Colliding):
 
     @property
     def pins(self) -> np.ndarray:
-        """A row for each of `pinned`: where it is to be. Change it, and the next steps take the pins there."""
+        """Where each of `pinned` is to be. Change it, and the next call of step() takes them there."""
         return self._pins
 
     @pins.setter

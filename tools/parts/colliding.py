@@ -1,4 +1,4 @@
-"""What `Flock`, `Particles` and `Cloth` share: a list of colliders, which the program may change at any time."""
+"""What `Flock`, `Particles` and `Cloth` share: a list of colliders, which the program may change."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
