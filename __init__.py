@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from glports.cpu_reference.colliders.shapes import Box, Capsule, Plane, Solid, Sphere
     from glports.cpu_reference.errors import CannotRun
+    from glports.cpu_reference.joins.meshes import read_mesh
     from glports.cpu_reference.particles import effects
     from glports.tools.parts import Character, Cloth, Flock, Particles
 
@@ -25,6 +26,7 @@ __all__ = [
     "Solid",
     "Sphere",
     "effects",
+    "read_mesh",
 ]
 
 
@@ -33,6 +35,8 @@ def __getattr__(name: str) -> Any:
         return import_module("glports.cpu_reference.particles.effects")
     if name == "CannotRun":
         return import_module("glports.cpu_reference.errors").CannotRun
+    if name == "read_mesh":
+        return import_module("glports.cpu_reference.joins.meshes").read_mesh
     if name in ("Box", "Capsule", "Plane", "Solid", "Sphere"):
         return getattr(import_module("glports.cpu_reference.colliders.shapes"), name)
     if name not in __all__:

@@ -30,6 +30,12 @@ def numbers(name: str, values: Any, *shape: int | str) -> np.ndarray:
     return array
 
 
+def numbers_within(limit: float, name: str, values: Any, *shape: int | str) -> np.ndarray:
+    array = numbers(name, values, *shape)
+    require(np.abs(array).max(initial=0) <= limit, f"{name} must lie within ±{limit:g}")
+    return array
+
+
 def vertex_numbers(name: str, values: Any, count: int, *shape: int | str) -> np.ndarray:
     array = numbers(name, values, *shape)
     is_vertex = (array % 1 == 0) & (array >= 0) & (array < count)

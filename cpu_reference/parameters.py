@@ -98,7 +98,7 @@ def with_values(params: P, values: Mapping[str, Any]) -> P:
             parts = str(value).strip("()[] ").split(",")
             if len(parts) != len(current):
                 raise CannotRun(f"{name} takes {len(current)} numbers separated by commas, not {value!r}")
-            changed[name] = tuple(number(name, part, about) for part in parts)
+            changed[name] = tuple(number(name, part.strip(), about) for part in parts)
         else:
             changed[name] = type(current)(exact := number(name, value, about))
             if changed[name] != exact:

@@ -30,9 +30,9 @@ from numpy.typing import ArrayLike
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.cloth_xpbd.inputs import Clock, Substep, hash_steps
+from glports.cpu_reference.cloth_xpbd.inputs import Clock, Substep, furthest_for, hash_steps
 from glports.cpu_reference.cloth_xpbd.params import Params
-from glports.cpu_reference.cloth_xpbd.surface import surface_of
+from glports.cpu_reference.cloth_xpbd.surface import cloth_surface
 from glports.cpu_reference.cloth_xpbd.topology import Topology
 from glports.cpu_reference.colliders.inputs import World
 from glports.cpu_reference.records import groups_for
@@ -107,7 +107,6 @@ class SelfCollision:
         self.sorted, self.places, self.order = (
             storage_buffer(count * each.itemsize) for each in (MOVING, PLACE, UINT)
         )
-        self.has_run = False
 
     def run(self, u: Substep) -> None:
         """The masses are at binding 0. This is done in every substep, so no contact can be missed."""
@@ -121,17 +120,6 @@ class SelfCollision:
             each.use(u, {})
             GL.glDispatchCompute(each.groups, 1, 1)
             GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
-        self.has_run = True
-
-    def byproducts(self) -> dict[str, State]:
-        if not self.has_run:
-            return {}
-        in_order, order = (
-            read_buffer(self.sorted, MOVING, self.count),
-            read_buffer(self.order, UINT, self.count),
-        )
-        cell = read_buffer(self.places, PLACE, self.count)[:, 0].take(order, mode="clip")
-        return {"cells": {"position": in_order["position"], "move": in_order["move"], "cell": cell}}
 
     def close(self) -> None:
         self.prefix_sum.close()
@@ -241,7 +229,9 @@ class Hand(PinControls):
         """No faster than half the cloth's top speed, so that the rest of it keeps up."""
         position = self.fetch(mass)[:3]
         way = np.subtract(place, position)
-        furthest = self.clock.substeps(self.port.params) * self.clock.topology.furthest / 2
+        furthest = (
+            self.clock.substeps(self.port.params) * furthest_for(self.port.params, self.clock.topology) / 2
+        )
         self.solver.aim(np.array([mass]), np.array([position + way / max(np.linalg.norm(way) / furthest, 1)]))
 
     def status(self) -> str:
@@ -260,7 +250,7 @@ class Drapery:
         self.clock = Clock(scene)
         self.solver = Solver(scene.state, self.clock.topology, shaders)
         self.count = self.solver.count
-        self.surfaces = Surfaces(shaders, {"cloth": surface_of(scene.fixed)})
+        self.surfaces = Surfaces(shaders, {"cloth": cloth_surface(scene.fixed)})
         self.colliders = ColliderMeshes(shaders, scene.fixed)
         self.controls = Hand(self, self.solver, self.clock)
 
@@ -285,9 +275,6 @@ class Drapery:
 
     def record_passes(self, passes: list[State] | None) -> None:
         self.solver.passes = passes
-
-    def byproducts(self) -> dict[str, State]:
-        return self.solver.self_collision.byproducts()
 
     def close(self) -> None:
         self.colliders.close()

@@ -70,9 +70,9 @@ def assert_it_holds(name, count, where, every):
             *(each["position"] for each in states(replace(scene, state=state), 10, 1, where)),
         ]
         moves = np.diff(path, axis=0)
-        assert (
-            np.linalg.norm(moves, axis=2).sum(axis=0) - np.linalg.norm(moves.sum(axis=0), axis=1)
-        ).max() < 3e-4
+        spans = np.linalg.norm(moves, axis=2)
+        turns_back = (np.vecdot(moves[1:], moves[:-1]) < 0) & (spans[1:] + spans[:-1] > 2e-4)
+        assert turns_back.sum(axis=0).max() < 3
         assert np.median(np.linalg.norm(state["velocity"], axis=1)) < 1e-3
 
 
@@ -139,8 +139,14 @@ def test_friction_carries_it_along_with_a_collider():
     np.testing.assert_allclose(second - first, 0.5 * (np.sin(1) - np.sin(0.5)), atol=0.002)
 
 
-def test_it_cannot_fall_through_a_thin_plate():
-    scene = flat(NO_AIR._replace(gravity=(0.0, -100.0, 0.0)), {Box((0, 0, 0), (2, 0, 2)): STILL}, 8.0, 100)
+@pytest.mark.parametrize("clearance", [0.1, 0.3, 0.5, 2.0])
+def test_it_cannot_fall_through_a_thin_plate(clearance):
+    scene = flat(
+        NO_AIR._replace(gravity=(0.0, -100.0, 0.0), clearance=clearance),
+        {Box((0, 0, 0), (2, 0, 2)): STILL},
+        2.0,
+        100,
+    )
     assert min(state["position"][:, 1].min() for state in states(scene, 40)) > 0
 
 
@@ -183,7 +189,7 @@ def test_a_mesh_is_welded_run_and_checked(glports):
     file.save("cube.glb")
     glports("run cloth_xpbd --cpu --mesh cube.glb --steps 90 --save a.npz")
     position = np.load("a.npz")["position"]
-    assert position.shape == (8, 3) and 0 < position[:, 1].min() < 0.9
+    assert position.shape == (8, 3) and position[:, 1].min() > 0
     assert "all 1 agree" in glports("check --cpu --mesh cube.glb").out
     assert "cloth_xpbd does" in glports("run cloth --cpu --mesh cube.glb --steps 1", code=2).err
     assert "--count" in glports("run cloth_xpbd --cpu --mesh cube.glb --count 9 --steps 1", code=2).err

@@ -65,7 +65,9 @@ def test_a_mesh_is_baked_again_only_when_its_shape_changes():
     grid = solid.placed().grid
     moved = Solid((BOX_CORNERS + 7.3).astype(np.float32), BOX_TRIANGLES, cell_size=0.5).placed()
     assert moved.grid is grid and np.allclose(moved.centre, 7.3)
-    solid.positions[:, 0] *= 2
+    with pytest.raises(ValueError, match="read-only"):
+        solid.positions[:, 0] *= 2
+    solid.positions = solid.positions * (2, 1, 1)
     assert solid.placed().grid.cells[0] > grid.cells[0]
 
 

@@ -3,7 +3,6 @@
 The step knows of no grid. Every boid looks at every other, so a neighbour that a grid loses is missed.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,7 +29,7 @@ from glports.cpu_reference.bounded import (
 from glports.cpu_reference.bounded.branches import followed_by
 from glports.cpu_reference.bounded.forces import Force, outcomes_with
 from glports.cpu_reference.colliders.inputs import World, world_at
-from glports.cpu_reference.colliders.twin import fly, surface_of, without_the_lost
+from glports.cpu_reference.colliders.twin import fly, surface_of, without_those_in_doubt
 from glports.cpu_reference.contract import Byproduct
 from glports.cpu_reference.expectation import Expectation, sample_of
 from glports.cpu_reference.scene import Scene, State, ticks
@@ -113,13 +112,11 @@ def expect(scene: Scene[Params], force: Force | None = None, world: World | None
     world = world or world_at(scene.fixed, scene.params, scene.tick)
     if len(world.colliders):
         steered = expected.bounded["position"], expected.bounded["velocity"]
-        writes = {"position": 3, "velocity": 3, "is_lost": 1}
+        writes = {"position": 3, "velocity": 3, "in_doubt": 1}
         expected = followed_by(
             expected, avoid, writes, *steered, world, rate_of(scene.params.dt), scene.params
         )
-        fields = dict(expected.bounded)
-        is_lost = fields.pop("is_lost")
-        expected = without_the_lost(replace(expected, bounded=fields), is_lost, len(position))
+        expected = without_those_in_doubt(expected, len(position))
     return expected.exactly(tick=ticks(scene.tick + 1))
 
 

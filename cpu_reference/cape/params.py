@@ -18,7 +18,7 @@ class Params(NamedTuple):
     width: Annotated[
         float, About("of the hem, likewise; it is never narrower than the collar", 0.05, 10.0)
     ] = 1.0
-    thickness: Annotated[float, About("how far it stays off the body", 0.0, 1.0)] = 0.012
+    thickness: Annotated[float, About("how far it stays off the body", 0.0, 1.0)] = 0.01
     floor: Annotated[float, About("the height that the cloth stays above", -1e4, 1e4)] = 0.0
     interval: cloth.Interval = 1 / 60
     substeps: cloth.Substeps = 0
@@ -31,5 +31,5 @@ class Params(NamedTuple):
     stretch_compliance: cloth.Stretch = 0.0
     bend_compliance: cloth.Bend = 1e-3
     friction: cloth.Friction = 0.1
-    clearance: cloth.Clearance = 0.3
+    clearance: cloth.Clearance = 0.5
     self_collision: cloth.SelfCollision = True

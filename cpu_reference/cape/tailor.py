@@ -116,6 +116,10 @@ def cut(
     collar: np.ndarray, outwards: np.ndarray, fall: np.ndarray, width: float, length: float, rows: int
 ) -> np.ndarray:
     """The cloth at rest, by row and column: a part of a cone, which flares until its hem is `width` wide."""
+    # Pins may leap from one piece of the skin to another. In a fine cape that would make one huge column.
+    columns = np.arange(len(collar))
+    few = np.unique(np.linspace(0, len(collar) - 1, 30).round().astype(int))
+    collar = np.column_stack([np.interp(columns, few, axis[few]) for axis in collar.T])
     directions = fall + np.linspace(0, 2, 41)[:, None, None] * outwards
     hems = collar + length * directions / np.linalg.norm(directions, axis=2, keepdims=True)
     widths = np.linalg.norm(np.diff(hems, axis=1), axis=2).sum(axis=1)

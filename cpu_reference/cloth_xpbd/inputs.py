@@ -41,6 +41,11 @@ class Substep(NamedTuple):
     self_collision: bool
 
 
+def furthest_for(p: Any, topology: Topology) -> float:
+    """That a mass may move in a substep: a quarter of the least sphere, and no more than its clearance."""
+    return min(0.5, p.clearance) * topology.least_radius
+
+
 def substeps_for(p: Any, topology: Topology, has_pins: bool) -> int:
     """One pass over the constraints leaves an edge too long by about the fall of all the masses that hang
     from it, in one substep. That shrinks with the square of the substep. A pin may bear the whole cloth, and
@@ -49,7 +54,7 @@ def substeps_for(p: Any, topology: Topology, has_pins: bool) -> int:
     pull = math.hypot(*p.gravity) + p.damping * math.hypot(*p.wind)
     edge = max(topology.shortest_edge, topology.least_radius / 4)  # one that is shorter still bears little
     for_strain = math.sqrt(hanging * pull / (STRAIN * edge))
-    for_speed = TOP_SPEED / topology.furthest
+    for_speed = TOP_SPEED / furthest_for(p, topology)
     return p.substeps or min(math.ceil(p.interval * max(for_strain, for_speed)), MOST_SUBSTEPS)
 
 
@@ -91,7 +96,7 @@ class Clock:
             blending=-math.expm1(-p.viscosity * dt) / 2,  # more than half way, and two would overshoot
             stretch_softness=p.stretch_compliance / dt**2,
             bend_softness=p.bend_compliance / dt**2,
-            furthest=self.topology.furthest,
+            furthest=furthest_for(p, self.topology),
             friction=p.friction,
             clearance=p.clearance,
             cell_size=self.topology.cell_size,

@@ -25,7 +25,7 @@ class Pairs(NamedTuple):
     least: np.ndarray  # the distance at which they touch
 
 
-class Grid(NamedTuple):
+class CellSort(NamedTuple):
     """Room for a counting sort of the masses by cell."""
 
     steps: tuple[int, int, int]
@@ -40,14 +40,14 @@ def pairs_with_room(room: int) -> Pairs:
     return Pairs(first, second, np.zeros(room + WIDTH, f32))
 
 
-def grid_for(count: int) -> Grid:
+def cell_sort_for(count: int) -> CellSort:
     steps = hash_steps(count)
     cells, order = np.zeros((2, count), np.uint32)
-    return Grid(steps, cells, np.zeros(steps[0] + 2, np.uint32), order, np.zeros((3, count), f32))
+    return CellSort(steps, cells, np.zeros(steps[0] + 2, np.uint32), order, np.zeros((3, count), f32))
 
 
 @inlined
-def sort(points: np.ndarray, grid: Grid, cell_size: Any) -> None:
+def sort(points: np.ndarray, grid: CellSort, cell_size: Any) -> None:
     size, y_step, z_step = grid.steps
     grid.starts.fill(0)
     for i in range(len(grid.cells)):
@@ -75,7 +75,7 @@ def add_near(
     end: Any,
     points: np.ndarray,
     spheres: np.ndarray,
-    grid: Grid,
+    grid: CellSort,
     reach: f32,
     skin: f32,
     pairs: Pairs,
@@ -99,7 +99,7 @@ def add_near(
 
 @lean_kernel
 def find_pairs(
-    points: np.ndarray, spheres: np.ndarray, grid: Grid, diameter: f32, skin: f32, pairs: Pairs
+    points: np.ndarray, spheres: np.ndarray, grid: CellSort, diameter: f32, skin: f32, pairs: Pairs
 ) -> int:
     """Returns how many there are. If that is more than there is room for, the list is not complete."""
     reach = diameter + skin
@@ -129,7 +129,7 @@ class PairList:
 
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
-        self.grid = grid_for(len(topology.mass))
+        self.grid = cell_sort_for(len(topology.mass))
         self.pairs = pairs_with_room(12 * len(topology.mass))
         self.count = 0
         self.rounding = f32(0)  # the most that this may add to a distance

@@ -27,7 +27,7 @@ Stretch: TypeAlias = Annotated[float, About("an edge's compliance, which is 1 / 
 Bend: TypeAlias = Annotated[float, About("the compliance of a fold between two triangles", 0.0, 100.0)]
 Friction: TypeAlias = Annotated[float, About("its coefficient, on colliders and on itself", 0.0, 2.0)]
 Clearance: TypeAlias = Annotated[
-    float, About("how far a mass stays off a collider, as a share of its sphere's radius", 0.05, 2.0)
+    float, About("how far a mass stays off a collider, as a share of its sphere's radius", 0.1, 2.0)
 ]
 SelfCollision: TypeAlias = Annotated[bool, About("whether the cloth stays out of itself")]
 

@@ -2,7 +2,7 @@
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cloth_xpbd.params import Params
-from glports.cpu_reference.cloth_xpbd.surface import surface_of
+from glports.cpu_reference.cloth_xpbd.surface import cloth_surface
 from glports.cpu_reference.colliders.picture import with_colliders
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster
@@ -11,5 +11,5 @@ from glports.cpu_reference.springs.picture import painted
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    canvas = painted([surface_of(scene.fixed)], scene.state, scene.params.wireframe, camera, raster)
+    canvas = painted([cloth_surface(scene.fixed)], scene.state, scene.params.wireframe, camera, raster)
     return with_colliders(canvas, scene.fixed, float(scene.state["time"]), camera)

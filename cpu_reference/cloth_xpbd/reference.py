@@ -8,9 +8,9 @@ from glports.cpu_reference.scene import Scene, Stepper
 
 def twin() -> Twin[Params]:
     from glports.cpu_reference.cloth_xpbd.picture import picture
-    from glports.cpu_reference.cloth_xpbd.twin import BYPRODUCTS, expect
+    from glports.cpu_reference.cloth_xpbd.twin import expect
 
-    return Twin(expect, picture, byproducts=BYPRODUCTS, expect_with=expect)
+    return Twin(expect, picture, expect_with=expect)
 
 
 def simulator(scene: Scene[Params]) -> Stepper[Params]:

@@ -28,7 +28,7 @@ from glports.cpu_reference.scene import Recipe, Scene, State, View, require, req
 from glports.cpu_reference.springs.surfaces import mesh_of
 
 MOST = 1 << 18
-FURTHEST = 1e6  # from the origin
+GREATEST_COORDINATE = 1e6
 GROUND = Plane((0.0, 0.0, 0.0), (0.0, 1.0, 0.0))
 FROM_ABOVE = View(eye=(0.85, 1.05, 1.25), target=(0.0, 0.36, 0.0), far=50.0)
 
@@ -184,10 +184,12 @@ def mesh_recipe(positions: np.ndarray, triangles: np.ndarray) -> Recipe[Params]:
     """A user's mesh, brought to the size of the sheet, and dropped on the same ball."""
     low, high = positions.min(axis=0), positions.max(axis=0)
     fitted = (positions - (low + high) / 2) * (1.5 / ((high - low).max() or 1))
-    fitted[:, 1] += 0.9 - fitted[:, 1].min()
+    fitted[:, 1] += 0.8 - fitted[:, 1].min()
+    top = float(fitted[:, 1].max())  # a mesh that is stiff may stay as tall as it is
+    view = View(eye=(1.1 * top, 1.1 * top, 1.6 * top), target=(0.0, 0.45 * top, 0.0), far=50.0)
 
     def build(params: Params, count: int, seed: int) -> Scene[Params]:
-        return over_a_ball(params, fitted, triangles)
+        return replace(over_a_ball(params, fitted, triangles), view=view)
 
     return Recipe(build, Params(), len(positions), check_steps=3, show_steps=90)
 
@@ -205,7 +207,7 @@ UNEVEN = Params(
     stretch_compliance=9e-5,
     bend_compliance=4e-3,
     friction=0.35,
-    clearance=0.3,
+    clearance=0.45,
 )
 WINDY = Params(wind=(7.0, 0.0, 1.0), gusts=0.3, sail=1.2, damping=1.5, viscosity=10.0)
 
@@ -242,7 +244,10 @@ def validate_cloth(scene: Scene[Any]) -> None:
     require((triangles != np.roll(triangles, 1, axis=1)).all(), "a triangle names one mass twice")
     require(0 <= arrays["substep"] < MOST_SUBSTEPS, "'substep' is out of range")
     for name in ("position", "velocity", "target", "cloth_rest"):
-        require(np.abs(arrays[name]).max(initial=0) <= FURTHEST, f"the cloth's {name} passes ±{FURTHEST:g}")
+        require(
+            np.abs(arrays[name]).max(initial=0) <= GREATEST_COORDINATE,
+            f"the cloth's {name} passes ±{GREATEST_COORDINATE:g}",
+        )
     topology_of(scene.fixed)
 
 

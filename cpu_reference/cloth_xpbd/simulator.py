@@ -15,7 +15,7 @@ from glports.cpu_reference.cloth_xpbd.inputs import Clock, Substep
 from glports.cpu_reference.cloth_xpbd.pairs import PairList, Pairs, pairs_with_room
 from glports.cpu_reference.cloth_xpbd.topology import Topology
 from glports.cpu_reference.colliders.inputs import World
-from glports.cpu_reference.colliders.simulator import pushed_out
+from glports.cpu_reference.colliders.simulator import slide
 from glports.cpu_reference.compiling import lanes
 from glports.cpu_reference.compiling.jit import lean_kernel
 from glports.cpu_reference.compiling.lanes import WIDTH, dot, load, no_longer_than, vector, where
@@ -171,19 +171,12 @@ def settle(m: Masses, world: World, u: Substep) -> None:
         move = load_records(m.move, m.every, i)[0]
         move = where(is_free, no_longer_than(move, u.furthest), move)
         margin = u.clearance * load_records(m.sphere, m.every, i)[1]
-        move = pushed_out(
-            world,
-            position,
-            move,
-            margin,
-            load_records(m.target, m.every, i)[1],
-            f32(u.friction),
-            f32(u.share),
-            f32(u.left),
-            is_free,
+        leeway = load_records(m.target, m.every, i)[1]
+        end, move = slide(
+            world, position, move, leeway, f32(u.share), f32(u.left), margin, f32(u.friction), is_free
         )
-        store_records(m.position, m.every, i, position + move, inverse_mass)
-        store_records(m.velocity, m.every, i, move / u.dt, inverse_mass)
+        store_records(m.position, m.every, i, end, inverse_mass)
+        store_records(m.velocity, m.every, i, no_longer_than(move, u.furthest) / u.dt, inverse_mass)
 
 
 def filled(values: np.ndarray, spare: float) -> np.ndarray:

@@ -12,7 +12,7 @@ LINES = 32  # of the wireframe, across the cloth
 CHEQUERED = Paint((0.1, 0.45, 0.62), (0.96, 0.92, 0.86), (8 / LINES, 8 / LINES), 0.08)
 
 
-def surface_of(fixed: Mapping[str, np.ndarray], paint: Paint = CHEQUERED) -> Surface:
+def cloth_surface(fixed: Mapping[str, np.ndarray], paint: Paint = CHEQUERED) -> Surface:
     """A mesh has no columns and rows. So the pattern is projected on it at rest, along its thinnest axis."""
     rest = fixed["cloth_rest"]
     sides = np.ptp(rest, axis=0)

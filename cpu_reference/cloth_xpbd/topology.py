@@ -13,9 +13,8 @@ import numpy as np
 from glports.cpu_reference.scene import require
 
 MOST_COLOURS = 256
-MOST_IN_A_CELL = (
-    2_000  # masses, at rest. Each looks at those of 27 cells, and llvmpipe cuts a long loop short
-)
+# Masses, at rest. Each looks at those of 27 cells, and llvmpipe cuts a long loop short.
+MOST_IN_A_CELL = 2_000
 # Keeps two masses `span` apart. One that `bends` joins the far corners of two triangles that share an edge.
 CONSTRAINT = np.dtype([("ends", "u4", 2), ("span", "f4"), ("bends", "u4")])
 
@@ -26,18 +25,11 @@ class Topology(NamedTuple):
     constraints: np.ndarray  # of CONSTRAINT, colour after colour
     colours: list[tuple[int, int]]  # where each starts and ends. No two constraints of one share a mass
     spheres: np.ndarray  # float32: each mass's position at rest, and the radius of its sphere
-    around: (
-        np.ndarray
-    )  # int32: its neighbours left, right, below and above, whose cross product is its normal
+    around: np.ndarray  # int32: its neighbours left, right, below and above, which give its normal
     mass: np.ndarray  # float32, about 1
     least_radius: float
     greatest_radius: float
     shortest_edge: float
-
-    @property
-    def furthest(self) -> float:
-        """That a mass may move in a substep: a quarter of the least sphere."""
-        return self.least_radius / 2
 
     @property
     def cell_size(self) -> float:

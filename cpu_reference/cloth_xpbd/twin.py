@@ -16,7 +16,6 @@ from glports.cpu_reference.bounded import (
     Vec,
     cross,
     dot,
-    floor,
     helper,
     length,
     maximum,
@@ -30,11 +29,11 @@ from glports.cpu_reference.bounded import (
 )
 from glports.cpu_reference.bounded.forces import Force, outcomes_with
 from glports.cpu_reference.bounded.numbers import high
-from glports.cpu_reference.cloth_xpbd.inputs import Clock, Substep, hash_steps
+from glports.cpu_reference.cloth_xpbd.inputs import Clock, Substep
 from glports.cpu_reference.cloth_xpbd.params import Params
 from glports.cpu_reference.cloth_xpbd.topology import Topology
 from glports.cpu_reference.colliders.inputs import World
-from glports.cpu_reference.colliders.twin import no_longer_than, pushed_out
+from glports.cpu_reference.colliders.twin import in_doubt, no_longer_than, slide, without_those_in_doubt
 from glports.cpu_reference.expectation import Expectation, PassByPass, sample_of
 from glports.cpu_reference.scene import Scene, State
 
@@ -150,15 +149,14 @@ def settle(
     leeways: np.ndarray,
     world: World,
     u: Substep,
-) -> tuple[Vec, Vec]:
-    position, move = vec3(positions[i]), vec3(moves[i])
+) -> tuple[Vec, Vec, Num]:
+    start, way = vec3(positions[i]), vec3(moves[i])
+    end = given = start + way
     if not pinned[i]:
-        move = no_longer_than(move, num(u.furthest))
+        way = no_longer_than(way, num(u.furthest))
         margin = num(u.clearance) * spheres[i, 3]
-        move = pushed_out(
-            world, position, move, margin, num(leeways[i]), num(u.friction), num(u.share), num(u.left), branch
-        )
-    return position + move, move / u.dt
+        end, way = slide(world, start, way, float(leeways[i]), u.share, u.left, margin, u.friction, branch)
+    return end, no_longer_than(way, num(u.furthest)) / u.dt, in_doubt(end, given, branch)
 
 
 def passes_of(clock: Clock, params: Any, force: Force | None) -> dict[str, Callable[[State], Expectation]]:
@@ -187,7 +185,8 @@ def passes_of(clock: Clock, params: Any, force: Force | None) -> dict[str, Calla
 
     def settled(s: State) -> Expectation:
         inputs = s["position"], s["pinned"], s["move"], topology.spheres, s["leeway"], world, u
-        expected = outcomes(settle, count, {"position": 3, "velocity": 3}, *inputs)
+        expected = outcomes(settle, count, {"position": 3, "velocity": 3, "in_doubt": 1}, *inputs)
+        expected = without_those_in_doubt(expected, count)
         return expected.exactly(
             **{name: s[name] for name in ("target", "leeway", "mass", "pinned")}, **clock.read()
         )
@@ -202,26 +201,3 @@ def passes_of(clock: Clock, params: Any, force: Force | None) -> dict[str, Calla
 
 def expect(scene: Scene[Params], force: Force | None = None) -> PassByPass:
     return PassByPass(scene.state, passes_of(Clock(scene), scene.params, force))
-
-
-def cell_of(
-    i: int,
-    branch: Branch,
-    positions: np.ndarray,
-    moves: np.ndarray,
-    cell_size: float,
-    steps: tuple[int, int, int],
-) -> Num:
-    place = (vec3(positions[i]) + vec3(moves[i])) / cell_size
-    x, y, z = floor(place.x, branch).value, floor(place.y, branch).value, floor(place.z, branch).value
-    return Num((x + y * steps[1] + z * steps[2]) % steps[0], 0.0)
-
-
-def cells(before: Scene[Any], after: State, got: State) -> Expectation:
-    """The grid's cell for each of the sorted masses. What else the sort gives shows in `separate`."""
-    inputs = got["position"], got["move"], Clock(before).topology.cell_size, hash_steps(len(after["mass"]))
-    expected = outcomes(cell_of, len(after["mass"]), {"cell": 1}, *inputs)
-    return expected.exactly(position=got["position"], move=got["move"])
-
-
-BYPRODUCTS = {"cells": cells}

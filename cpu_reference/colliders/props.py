@@ -3,6 +3,7 @@
 import numpy as np
 
 from glports.cpu_reference.colliders.inputs import rotations_by
+from glports.cpu_reference.colliders.meshes import BOX_CORNERS, BOX_TRIANGLES
 from glports.cpu_reference.colliders.shapes import (
     STILL,
     Box,
@@ -15,6 +16,8 @@ from glports.cpu_reference.colliders.shapes import (
 )
 from glports.cpu_reference.scene import Vec3
 from glports.cpu_reference.springs.surfaces import mesh_of
+
+WEDGE = BOX_CORNERS * (0.2, 0.04, 0.5) * (1 + 0.3 * BOX_CORNERS[:, 2:])
 
 
 def turned(vector: Vec3) -> np.ndarray:
@@ -30,7 +33,7 @@ def torus(radius: float, thickness: float, rings: int = 32, sides: int = 14) -> 
 
 
 def gauntlet(size: float, speed: float) -> dict[Collider, Motion]:
-    """For the check: one of each kind, within `size` of the origin. They overlap, and most turn and move."""
+    """For the check: every kind, within `size` of the origin. They overlap, and most turn and move."""
 
     def motion(sway: Vec3, spin: Vec3) -> Motion:
         x, y, z = size * np.array(sway)
@@ -43,7 +46,9 @@ def gauntlet(size: float, speed: float) -> dict[Collider, Motion]:
     ring = Solid(
         *torus(0.33 * size, 0.1 * size, 7, 4), at(-0.4, 0.25, -0.35), turned((0.5, 0.2, 0.7)), 0.07 * size
     )
+    wedge = Solid(at(0.5, 0.5, -0.1) + size * WEDGE, BOX_TRIANGLES, cell_size=0.03 * size)
     return {
+        wedge: motion((0.1, -0.1, 0.1), (0.1, 0.3, 0.2)),
         Sphere(at(0.45, -0.3, 0.4), 0.38 * size): motion((0.3, 0.2, -0.1), (0.0, 0.0, 0.0)),
         ring: motion((-0.1, 0.2, 0.3), (0.3, -0.5, 0.2)),
         Box(at(-0.4, -0.45, 0.35), at(0.45, 0.3, 0.36), turned((0.05, 0.4, -0.08))): STILL,

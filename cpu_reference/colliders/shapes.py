@@ -5,19 +5,20 @@ A field may be changed at any time, so each is looked over when it is laid out, 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from operator import is_
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glports.cpu_reference.arrays import numbers
+from glports.cpu_reference.arrays import numbers, numbers_within
 from glports.cpu_reference.colliders.inputs import PLANE, ROUNDED_BOX, SOLID, Layout, shortest_turns
-from glports.cpu_reference.colliders.solids import NO_GRID, Baked, Grid, baked
+from glports.cpu_reference.colliders.solids import NO_GRID, Baked, DistanceGrid, baked
 from glports.cpu_reference.scene import Scene, State, Vec3, require, require_schema
 
 MOST_COLLIDERS = 128
 MOST_SAMPLES = 1 << 24  # of all the solids together. The simulator counts them in float32
-FURTHEST = 1e9  # for any length, so that its square fits in float32
 Z = np.array([0.0, 0.0, 1.0])
 
 
@@ -29,13 +30,10 @@ class Placed(NamedTuple):
     axes: np.ndarray
     half_size: np.ndarray
     radius: float = 0.0
-    grid: Grid = NO_GRID
+    grid: DistanceGrid = NO_GRID
 
 
-def place(name: str, value: Any, *shape: int) -> np.ndarray:
-    values = numbers(name, value, *shape)
-    require(np.abs(values).max() <= FURTHEST, f"{name} must lie within ±{FURTHEST:g}")
-    return values
+place = partial(numbers_within, 1e9)  # so that the square of any length fits in float32
 
 
 def size(name: str, value: Any, *shape: int) -> np.ndarray:
@@ -116,6 +114,7 @@ class Solid:
     """A closed mesh, turned about the origin by `rotation` and then moved by `offset`.
 
     It is baked to a grid of signed distances. By default `cell_size` gives that about a million cells.
+    It keeps read-only copies of the two arrays, so that no step need look them over.
     """
 
     positions: ArrayLike
@@ -130,8 +129,11 @@ class Solid:
 
     def placed(self) -> Placed:
         axes = axes_of("a Solid's rotation", self.rotation)
-        middle, self._baked = baked(self.positions, self.triangles, self.cell_size, self._baked)
-        grid = self._baked.grid
+        mesh = self.positions, self.triangles, self.cell_size
+        if not self._baked or not all(map(is_, mesh, self._baked.mesh)):
+            self._baked = baked(*mesh)
+            self.positions, self.triangles, self.cell_size = self._baked.mesh
+        _, middle, grid = self._baked
         centre = place("a Solid's offset", self.offset, 3) + axes @ middle
         return Placed(SOLID, centre, axes, grid.cells * grid.cell_size / 2, grid=grid)
 

@@ -22,7 +22,11 @@ from glports.cpu_reference.compiling.lanes import (
     xyz,
 )
 
-WAYS = np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, -1, 0)], np.float32)
+AXES = np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)], np.float32)
+DOUBLINGS = 20  # of the reach of an escape
+FINEST_PARTS = 256  # of a move
+MOST_STRIDES = 32
+MOST_LEGS = 3
 
 
 @inlined
@@ -103,56 +107,85 @@ def travel_of(world: World, k: int, point: Any) -> Any:
     return everywhere(collider["shift"]) + times(collider["turn"], point - everywhere(collider["centre"]))
 
 
+@inlined
+def skin_of(world: World, k: int, point: Any) -> Any:
+    way = point - everywhere(world.colliders[k]["centre"])
+    return 2e-4 + 5e-6 * (lanes.sqrt(dot(point, point)) + lanes.sqrt(dot(way, way)))
+
+
 @lean_helper
-def within_any(world: World, point: Any, margin: Any, left: np.float32) -> Any:
+def within_any(world: World, end: Any, leeway: Any, left: np.float32) -> Any:
     least = spread(np.inf)
     for k in range(len(world.colliders)):
-        least = minimum(surface_of(world, k, point + left * travel_of(world, k, point))[0], least)
-    return least < margin
+        gap, _ = surface_of(world, k, end + left * travel_of(world, k, end))
+        least = minimum(gap + leeway - 0.25 * skin_of(world, k, end), least)
+    return least < 0
 
 
 @lean_helper
-def escape_from(world: World, point: Any, margin: Any, leeway: Any, left: np.float32, trapped: Any) -> Any:
+def push_out(
+    world: World,
+    start: Any,
+    way: Any,
+    leeway: Any,
+    share: np.float32,
+    left: np.float32,
+    margin: Any,
+    friction: np.float32,
+    active: Any,
+) -> Any:
+    """The way, the sum of the normals, and whether any lane has touched anything."""
+    normals, has_touched = vector(0, 0, 0), False
+    for k in range(len(world.colliders)):
+        end = start + way
+        travel = travel_of(world, k, end)
+        gap, normal = surface_of(world, k, end + left * travel)
+        depth = margin + skin_of(world, k, end) - leeway - gap
+        touches = active & (depth > 0)
+        if bits_of(touches):
+            slip = way - share * travel
+            held_back = no_longer_than(slip - dot(slip, normal) * normal, friction * depth)
+            way = where(touches, way + (depth * normal - held_back), way)
+            normals, has_touched = where(touches, normals + normal, normals), True
+    return way, normals, has_touched
+
+
+@lean_helper
+def escape_from(world: World, end: Any, normals: Any, leeway: Any, left: np.float32, caught: Any) -> Any:
     escape = vector(0, 0, 0)
-    for n in range(20 * len(WAYS)):
-        way = (1 << n // len(WAYS)) * margin * everywhere(WAYS[n % len(WAYS)])
-        still_trapped = trapped & within_any(world, point + way, 0.25 * margin - leeway, left)
-        escape = where(trapped & lanes.inverted(still_trapped), way, escape)
-        trapped = still_trapped
-        if not bits_of(trapped):
+    for tried in range(DOUBLINGS * (1 + len(AXES))):
+        if not bits_of(caught):
             break
+        doublings, n = divmod(tried, 1 + len(AXES))
+        aside = (1 << doublings) * 1e-3 * (everywhere(AXES[n - 1]) if n else normals)
+        still_caught = caught & within_any(world, end + aside, leeway, left)
+        escape = where(caught & lanes.inverted(still_caught), aside, escape)
+        caught = still_caught
     return escape
 
 
 @lean_helper
-def pushed_out(
+def slide(
     world: World,
     start: Any,
-    move: Any,
-    margin: Any,
+    way: Any,
     leeway: Any,
-    friction: np.float32,
     share: np.float32,
     left: np.float32,
+    margin: Any,
+    friction: np.float32,
     active: Any,
 ) -> Any:
-    has_touched = False
-    for k in range(len(world.colliders)):
-        travel = travel_of(world, k, start + move)
-        gap, normal = surface_of(world, k, start + move + left * travel)
-        gap += leeway
-        touches = active & (gap < margin)
-        if bits_of(touches):
-            depth = margin - gap
-            slip = move - share * travel
-            held_back = no_longer_than(slip - dot(slip, normal) * normal, friction * depth)
-            move = where(touches, move + (depth * normal - held_back), move)
-            has_touched = True
-    if has_touched:
-        trapped = active & within_any(world, start + move, 0.25 * margin - leeway, left)
-        if bits_of(trapped):
-            move += escape_from(world, start + move, margin, leeway, left, trapped)
-    return move
+    """Where the move ends, and its way."""
+    way, _, has_touched = push_out(world, start, way, leeway, share, left, margin, friction, active)
+    if not has_touched:
+        return start + way, way
+    caught = active & within_any(world, start + way, leeway, left)
+    if not bits_of(caught):
+        return start + way, way
+    way, normals, _ = push_out(world, start, way, leeway, share, left, spread(0), np.float32(0), caught)
+    caught = caught & within_any(world, start + way, leeway, left)
+    return start + way + escape_from(world, start + way, normals, leeway, left, caught), way
 
 
 @inlined
@@ -164,49 +197,52 @@ def halved(stride: Any, length: Any, room: Any, active: Any) -> Any:
 
 
 @lean_helper
-def free_share(world: World, k: int, start: Any, move: Any, skin: Any, active: Any) -> Any:
+def free_share(world: World, k: int, start: Any, way: Any, active: Any) -> Any:
+    """The share, and 1 in the lanes in which it ends at a hit."""
     collider = world.colliders[k]
-    span = lanes.sqrt(dot(move, move))
-    share = spread(0)
-    for _ in range(64):
-        gap, normal = surface_of(world, k, start + share * move)
-        gap, closing, stride = maximum(gap - skin, 0), 0 - dot(move, normal), spread(1)
-        active = active & lanes.inverted(closing > 256 * gap)
-        stride = halved(stride, closing, gap, active)
+    span, skin = lanes.sqrt(dot(way, way)), skin_of(world, k, start)
+    share, hits = spread(0), spread(0)
+    for _ in range(MOST_STRIDES):
+        gap, normal = surface_of(world, k, start + share * way)
+        gap, closing = maximum(gap - skin, 0), 0 - dot(way, normal)
+        hits = where(active & (closing > FINEST_PARTS * gap), 1, hits)
+        active = active & (hits < 1)
+        stride = halved(spread(1), closing, gap, active)
         if collider["kind"] == SOLID:
             stride = halved(stride, span, gap + 0.5 * collider["cell_size"], active)
         share = where(active, share + stride, share)
         active = active & (share < 1)
         if not bits_of(active):
             break
-    return share
+    return share, hits
 
 
 @lean_helper
 def fly(
-    world: World, position: Any, velocity: Any, move: Any, bounce: np.float32, rate: np.float32, active: Any
+    world: World, position: Any, velocity: Any, way: Any, bounce: np.float32, rate: np.float32, active: Any
 ) -> Any:
-    skin = 1e-4 * (1 + lanes.sqrt(dot(position, position)))
     left, flying, travel = spread(1), active, vector(0, 0, 0)
-    for _ in range(3):
-        share, normal = spread(1), vector(0, 0, 0)
+    for _ in range(MOST_LEGS):
+        share, skin, normal = spread(1), spread(0), vector(0, 0, 0)  # a lane that hits nothing has no normal
         for k in range(len(world.colliders)):
             own = travel_of(world, k, position)
-            free = free_share(world, k, position + left * own, move - left * own, skin, flying)
+            free, hits = free_share(world, k, position + left * own, way - left * own, flying)
             is_first = flying & (free < share)
             if bits_of(is_first):
-                reached = position + free * move + left * (1 - free) * own
-                normal = where(is_first, surface_of(world, k, reached)[1], normal)
+                reached = position + free * way
+                normal = where(
+                    is_first, hits * surface_of(world, k, reached + left * (1 - free) * own)[1], normal
+                )
+                skin = where(is_first, skin_of(world, k, reached), skin)
                 share, travel = where(is_first, free, share), where(is_first, own, travel)
         flying = flying & (share < 1)
         if not bits_of(flying):
             break
-        share = where(flying, share, 0)  # the others have no normal either, so nothing below changes them
-        position += share * move
+        share = where(flying, share, 0)
+        position += share * way
         left *= 1 - share
-        move *= 1 - share
-        move += (skin - (1 + bounce) * minimum(dot(move - left * travel, normal), 0)) * normal
+        way *= 1 - share
+        way += (skin - (1 + bounce) * minimum(dot(way - left * travel, normal), 0)) * normal
         velocity -= (1 + bounce) * minimum(dot(velocity - rate * travel, normal), 0) * normal
-    none = np.float32(0)
-    move = where(flying, left * travel, move)
-    return position + pushed_out(world, position, move, skin, spread(0), none, none, none, active), velocity
+    none, way = np.float32(0), where(flying, left * travel, way)
+    return slide(world, position, way, spread(0), none, none, spread(0), none, active)[0], velocity

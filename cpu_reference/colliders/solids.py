@@ -17,7 +17,7 @@ MOST_CELLS = 8_000_000
 BORDER = 3  # cells of the grid beyond the mesh, on each side
 
 
-class Grid(NamedTuple):
+class DistanceGrid(NamedTuple):
     """In the solid's own space, whose origin is the middle of the grid."""
 
     samples: np.ndarray  # float32, by z, y and x, at the corners of the cells
@@ -26,45 +26,48 @@ class Grid(NamedTuple):
     corners: np.ndarray  # of the mesh's triangles, as float32 (triangles, 3, 3)
 
 
-NO_GRID = Grid(np.zeros(0, np.float32), np.zeros(3, np.int64), 0.0, np.zeros((0, 3, 3), np.float32))
+NO_GRID = DistanceGrid(np.zeros(0, np.float32), np.zeros(3, np.int64), 0.0, np.zeros((0, 3, 3), np.float32))
 
 
 class Baked(NamedTuple):
     """A grid, with what it was made from."""
 
-    positions: np.ndarray  # from the middle of the grid
-    triangles: np.ndarray
-    cell_size: Any
-    grid: Grid
+    mesh: tuple[
+        np.ndarray, np.ndarray, float | None
+    ]  # positions, triangles and the cell size as it was given
+    middle: np.ndarray  # of the grid, in the space of the positions
+    grid: DistanceGrid
 
-    def is_of(self, positions: np.ndarray, triangles: np.ndarray, cell_size: Any) -> bool:
+    def fits(self, centred: np.ndarray, triangles: np.ndarray, cell_size: float | None) -> bool:
         """A mesh that has been moved may differ by rounding."""
+        own_positions, own_triangles, own_cell_size = self.mesh
         return (
-            (cell_size, positions.shape) == (self.cell_size, self.positions.shape)
-            and np.array_equal(triangles, self.triangles)
-            and np.abs(positions - self.positions).max() < self.grid.cell_size / 100
+            (cell_size, centred.shape) == (own_cell_size, own_positions.shape)
+            and np.array_equal(triangles, own_triangles)
+            and np.abs(own_positions - self.middle - centred).max() < self.grid.cell_size / 100
         )
 
 
 RECENT: deque[Baked] = deque(maxlen=8)  # for a program that makes a new Solid of the same mesh in each frame
 
 
-def baked(positions: Any, triangles: Any, cell_size: Any, last: Baked | None) -> tuple[np.ndarray, Baked]:
-    """The middle of the grid, in the space of `positions`, and the bake. That is `last`, if it holds."""
+def baked(positions: Any, triangles: Any, cell_size: Any) -> Baked:
     points = numbers("a Solid's positions", positions, ANY, 3)
     corners = vertex_numbers("a Solid's triangles", triangles, len(points), ANY, 3)
     require(len(corners), "a Solid has no triangles")
     cell_size = None if cell_size is None else float(numbers("a Solid's cell_size", cell_size))
+    points.flags.writeable = corners.flags.writeable = False
     used = points[corners.ravel()]
     middle = (used.min(axis=0) + used.max(axis=0)) / 2
-    mesh = points - middle, corners, cell_size
-    found = next((each for each in (last, *RECENT) if each and each.is_of(*mesh)), None)
-    if not found:
-        RECENT.appendleft(found := Baked(*mesh, grid_of(*mesh)))
-    return middle, found
+    centred = points - middle, corners, cell_size
+    known = next((each.grid for each in RECENT if each.fits(*centred)), None)
+    made = Baked((points, corners, cell_size), middle, known or grid_of(*centred))
+    if not known:
+        RECENT.appendleft(made)
+    return made
 
 
-def grid_of(positions: np.ndarray, triangles: np.ndarray, cell_size: float | None) -> Grid:
+def grid_of(positions: np.ndarray, triangles: np.ndarray, cell_size: float | None) -> DistanceGrid:
     from glports.cpu_reference.colliders.distances import signed_distances  # numba is slow to load
 
     positions, triangles = welded(positions, triangles)
@@ -76,14 +79,14 @@ def grid_of(positions: np.ndarray, triangles: np.ndarray, cell_size: float | Non
         tried = sides.max() / np.geomspace(2_000, 10, 200)
         cell_size = float(next(each for each in tried if cells_for(sides, each).prod() <= USUAL_CELLS))
     require(
-        0 < cell_size <= sides.max() and cells_for(sides, cell_size).prod() <= MOST_CELLS,
+        1e-12 < cell_size <= sides.max() and cells_for(sides, cell_size).prod() <= MOST_CELLS,
         f"a Solid's cell_size must be within its own size of {sides.max():g}, and give it at most "
         f"{MOST_CELLS:,} cells. {cell_size:g} does not",
     )
     cells = cells_for(sides, cell_size).astype(np.int64)
     in_cells = signed_distances(positions[triangles] / cell_size + cells / 2, cells + 1, is_oriented)
     samples = ((in_cells - 1) * cell_size).astype(np.float32)
-    return Grid(samples, cells, cell_size, positions[triangles].astype(np.float32))
+    return DistanceGrid(samples, cells, cell_size, positions[triangles].astype(np.float32))
 
 
 def cells_for(sides: np.ndarray, cell_size: float) -> np.ndarray:

@@ -5,6 +5,7 @@ matters here, because whatever rests on a collider sits within rounding of such 
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from glports.cpu_reference.bounded import (
     Num,
     Vec,
     clamp,
+    distance,
     dot,
     floor,
     helper,
@@ -34,12 +36,13 @@ from glports.cpu_reference.bounded.branches import MOST_UNDECIDED, UNDECIDED
 from glports.cpu_reference.bounded.numbers import between, high, is_zero, low, rounded
 from glports.cpu_reference.colliders.inputs import PLANE, ROUNDED_BOX, SOLID, World
 from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.scene import require
 
-WAYS = np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, -1, 0)], float)
+AXES = np.array([(0, 1, 0), (1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)], float)
 FINEST = 1 / 256
-MOST_STRIDES = 64
-MOST_BOUNCES = 3
-SKIN = 1e-4
+MOST_STRIDES = 32
+MOST_LEGS = 3
+WIDEST = 0.02  # of a bound on a position that is still worth judging by
 
 
 @helper
@@ -164,107 +167,152 @@ def travel_of(world: World, k: int, point: Vec) -> Vec:
 
 
 @helper
-def is_clear(world: World, point: Vec, least_gap: Num, left: Num, branch: Branch) -> bool:
+def skin_of(world: World, k: int, point: Vec) -> Num:
+    return 2e-4 + 5e-6 * (length(point) + distance(point, vec3(world.colliders[k]["centre"])))
+
+
+@helper
+def is_clear(world: World, end: Vec, leeway: float, left: float, branch: Branch) -> bool:
     for k in range(len(world.colliders)):
-        gap, _ = surface_of(world, k, point + left * travel_of(world, k, point), -math.inf, branch)
-        if less(gap, least_gap, branch):
+        gap, _ = surface_of(world, k, end + left * travel_of(world, k, end), -math.inf, branch)
+        if less(gap + leeway, 0.25 * skin_of(world, k, end), branch):
             return False
     return True
 
 
 @helper
-def escape_from(world: World, point: Vec, margin: Num, least_gap: Num, left: Num, branch: Branch) -> Vec:
+def push_out(
+    world: World,
+    start: Vec,
+    way: Vec,
+    leeway: float,
+    share: float,
+    left: float,
+    margin: Num,
+    friction: float,
+    is_for_normals: bool,
+    branch: Branch,
+) -> tuple[Vec, Vec]:
+    """The way, and the sum of the normals. Only that sum jumps, so only for its sake are both arms tried."""
+    normals = vec3(0.0)
+    for k in range(len(world.colliders)):
+        end = start + way
+        travel = travel_of(world, k, end)
+        wanted = margin + skin_of(world, k, end) - leeway
+        gap, normal = surface_of(world, k, end + left * travel, high(wanted), branch)
+        if less(gap, wanted, branch) if is_for_normals else low(gap) < high(wanted):
+            depth = maximum(wanted - gap, 0.0)
+            slip = way - share * travel
+            way += depth * normal - no_longer_than(slip - dot(slip, normal) * normal, friction * depth)
+            normals += normal
+    return way, normals
+
+
+@helper
+def escape_from(world: World, end: Vec, normals: Vec, leeway: float, left: float, branch: Branch) -> Vec:
     for doublings in range(20):
-        for n in range(len(WAYS)):
-            way = 2.0**doublings * margin * vec3(WAYS[n])
-            if is_clear(world, point + way, least_gap, left, branch):
-                return way
+        for n in range(1 + len(AXES)):
+            aside = 2.0**doublings * num(1e-3) * (vec3(AXES[n - 1]) if n else normals)
+            if is_clear(world, end + aside, leeway, left, branch):
+                return aside
     return vec3(0.0)
 
 
 @helper
-def pushed_out(
+def slide(
     world: World,
     start: Vec,
-    move: Vec,
+    way: Vec,
+    leeway: float,
+    share: float,
+    left: float,
     margin: Num,
-    leeway: Num,
-    friction: Num,
-    share: Num,
-    left: Num,
+    friction: float,
     branch: Branch,
-) -> Vec:
-    may_have_touched = False
-    for k in range(len(world.colliders)):
-        travel = travel_of(world, k, start + move)
-        gap, normal = surface_of(world, k, start + move + left * travel, high(margin - leeway), branch)
-        if low(gap) < high(margin - leeway):
-            depth = maximum(margin - leeway - gap, 0.0)
-            slip = move - share * travel
-            move += depth * normal - no_longer_than(slip - dot(slip, normal) * normal, friction * depth)
-            may_have_touched = True
-    least_gap = 0.25 * margin - leeway
-    if may_have_touched and not is_clear(world, start + move, least_gap, left, branch):
-        move += escape_from(world, start + move, margin, least_gap, left, branch)
-    return move
+) -> tuple[Vec, Vec]:
+    """Where the move ends, and its way."""
+    way, _ = push_out(world, start, way, leeway, share, left, margin, friction, False, branch)
+    if is_clear(world, start + way, leeway, left, branch):
+        return start + way, way
+    way, normals = push_out(world, start, way, leeway, share, left, num(0.0), 0.0, True, branch)
+    if is_clear(world, start + way, leeway, left, branch):
+        return start + way, way
+    return start + way + escape_from(world, start + way, normals, leeway, left, branch), way
 
 
 @helper
-def free_share(world: World, k: int, start: Vec, move: Vec, skin: Num, branch: Branch) -> float:
+def free_share(world: World, k: int, start: Vec, way: Vec, branch: Branch) -> tuple[float, bool]:
     collider = world.colliders[k]
+    skin = skin_of(world, k, start)
     share = 0.0
     for _ in range(MOST_STRIDES):
-        gap, normal = surface_of(world, k, start + share * move, 1.001 * high(length(move) + skin), branch)
+        gap, normal = surface_of(world, k, start + share * way, 1.001 * high(length(way) + skin), branch)
         gap, stride = maximum(gap - skin, 0.0), 1.0
-        while less(gap, -stride * dot(move, normal), branch):
+        while less(gap, -stride * dot(way, normal), branch):
             stride /= 2
             if stride < FINEST:
-                return share
+                return share, True
         reach = gap + 0.5 * num(collider["cell_size"])
-        while collider["kind"] == SOLID and less(reach, stride * length(move), branch):
+        while collider["kind"] == SOLID and less(reach, stride * length(way), branch):
             stride /= 2
         share = float(np.float32(share + stride))
         if share >= 1.0:
             break
-    return share
+    return share, False
 
 
 @helper
 def fly(
-    world: World, position: Vec, velocity: Vec, move: Vec, bounce: float, rate: Num, branch: Branch
+    world: World, position: Vec, velocity: Vec, way: Vec, bounce: float, rate: Num, branch: Branch
 ) -> tuple[Vec, Vec, Num]:
-    """The last result is 1 if the others are of no use. Each bounce off a curve magnifies the error of the
-    one before, so a few in one step can leave in doubt what a point hits, and where it ends."""
-    skin = SKIN * (1.0 + length(position))
-    given = length(move).radius
-    left, none = num(1.0), num(0.0)
-    for n in range(MOST_BOUNCES):
-        share, hit = 1.0, -1
+    """The position, the velocity, and whether they are `in_doubt`."""
+    given = position + way
+    left = num(1.0)
+    for leg in range(1, MOST_LEGS + 1):
+        share, first, has_hit = 1.0, 0, False
         for k in range(len(world.colliders)):
             carried = left * travel_of(world, k, position)
-            free = free_share(world, k, position + carried, move - carried, skin, branch)
+            free, would_hit = free_share(world, k, position + carried, way - carried, branch)
             if free < share:
-                share, hit = free, k
-        if hit < 0:
+                share, first, has_hit = free, k, would_hit
+        if share == 1.0:
             break
-        travel = travel_of(world, hit, position)
-        position += share * move
+        travel = travel_of(world, first, position)
+        position += share * way
         left *= 1.0 - num(share)
-        move *= 1.0 - num(share)
-        _, normal = surface_of(world, hit, position + left * travel, math.inf, branch)
-        move += (skin - (1.0 + num(bounce)) * minimum(dot(move - left * travel, normal), 0.0)) * normal
-        velocity -= (1.0 + num(bounce)) * minimum(dot(velocity - rate * travel, normal), 0.0) * normal
-        if n == MOST_BOUNCES - 1:
-            move = left * travel
-    position += pushed_out(world, position, move, skin, none, none, none, none, branch)
-    is_lost = given < math.inf and length(position).radius > 100 * (skin.value + given)
+        way *= 1.0 - num(share)
+        if has_hit:
+            _, normal = surface_of(world, first, position + left * travel, math.inf, branch)
+            turned = (1.0 + num(bounce)) * minimum(dot(way - left * travel, normal), 0.0)
+            way += (skin_of(world, first, position) - turned) * normal
+            velocity -= (1.0 + num(bounce)) * minimum(dot(velocity - rate * travel, normal), 0.0) * normal
+        if leg == MOST_LEGS:
+            way = left * travel
+    position, _ = slide(world, position, way, 0.0, 1.0, 0.0, num(0.0), 0.0, branch)
+    return position, velocity, in_doubt(position, given, branch)
+
+
+@helper
+def in_doubt(end: Vec, given: Vec, branch: Branch) -> Num:
+    """1 if the twin cannot say where a move ends, which would have been `given` with no colliders.
+
+    Each bounce off a curve magnifies the error of the one before, and the middle of a solid has no normal.
+    A bound of centimetres would pass nearly anything, so the element is better left out, in plain sight.
+    """
+    inherited = length(given).radius
     if branch[UNDECIDED] > MOST_UNDECIDED:
-        is_lost, branch[UNDECIDED] = True, 0  # so that no more of its paths are tried
-    return position, velocity, num(is_lost)
+        branch[UNDECIDED] = 0  # so that no more of its paths are tried
+        return num(1.0)
+    return num(inherited < math.inf and length(end).radius > WIDEST + 100 * inherited)
 
 
-def without_the_lost(expected: Expectation, is_lost: np.ndarray, count: int) -> Expectation:
-    """`is_lost` is from `fly`, for each outcome. A check that leaves any element out says that it sampled."""
-    kept = ~np.isin(expected.element, expected.element[is_lost["value"][:, 0] == 1])
-    bounded = {name: rows[kept] for name, rows in expected.bounded.items()}
-    return expected if kept.all() else Expectation(expected.element[kept], bounded, expected.exact, count)
+def without_those_in_doubt(expected: Expectation, count: int) -> Expectation:
+    """It has a field `in_doubt`, which is taken out. A check that leaves any out says that it sampled."""
+    fields = dict(expected.bounded)
+    kept = ~np.isin(expected.element, expected.element[fields.pop("in_doubt")["value"][:, 0] == 1])
+    if kept.all():
+        return replace(expected, bounded=fields)
+    require(kept.any(), "the twin cannot judge this step: rounding leaves in doubt what every element hits")
+    return Expectation(
+        expected.element[kept], {name: rows[kept] for name, rows in fields.items()}, expected.exact, count
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from glports.cpu_reference.bounded import Branch, Num, Vec, dot, num, outcomes, vec3
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.colliders.inputs import NO_COLLIDERS, World
-from glports.cpu_reference.colliders.twin import fly, without_the_lost
+from glports.cpu_reference.colliders.twin import fly, without_those_in_doubt
 from glports.cpu_reference.expectation import BOUNDED, Expectation, sample_of
 from glports.cpu_reference.particles import effects
 from glports.cpu_reference.particles.scenes import Params
@@ -51,11 +51,11 @@ def expect_of(effect: effects.Effect, scene: Scene[Any], world: World = NO_COLLI
     chosen = {name: s[name][judged] for name in (*widths_in(s), "id")}
     living = particles_of(widened(chosen), chosen["id"])
     born = advance(effect, living, capacity - 1 - len(judged), s["seed"], int(s["born"]), dt)
-    living.fields["is_lost"] = np.zeros((len(living.slot), 1), BOUNDED)
+    living.fields["in_doubt"] = np.zeros((len(living.slot), 1), BOUNDED)
     if len(world.colliders):
         reads = (living.fields[name] for name in ("start", "position", "velocity"))
         living.apply(
-            bounced, {"position": 3, "velocity": 3, "is_lost": 1}, *reads, world, scene.params.bounce, dt
+            bounced, {"position": 3, "velocity": 3, "in_doubt": 1}, *reads, world, scene.params.bounce, dt
         )
 
     # The sign of a float32 difference is exact, so the deaths of the others need no bounds.
@@ -65,10 +65,11 @@ def expect_of(effect: effects.Effect, scene: Scene[Any], world: World = NO_COLLI
     ids = np.sort(np.concatenate([living.ids, s["id"][~judged & (left >= 0)]]))
 
     fields = {name: living.fields[name][:, :width] for name, width in widths_in(s).items()}
+    fields["in_doubt"] = living.fields["in_doubt"]
     elements = ids.searchsorted(living.ids)[living.slot]
     counters = {"seed": s["seed"], "born": np.array(born % 2**32), "tick": ticks(scene.tick + 1)}
     expected = Expectation(elements, fields, out_of=None if judged.all() else len(ids))
-    return without_the_lost(expected, living.fields["is_lost"], len(ids)).exactly(id=ids, **counters)
+    return without_those_in_doubt(expected, len(ids)).exactly(id=ids, **counters)
 
 
 def depth(i: int, branch: Branch, positions: np.ndarray, away: np.ndarray) -> Num:

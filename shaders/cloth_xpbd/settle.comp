@@ -23,12 +23,13 @@ void main() {
     if (i >= count) {
         return;
     }
-    vec3 position = masses[i].position, move = masses[i].move;
+    Move move = Move(masses[i].position, masses[i].move, targets[i].w, share, left);
+    vec3 end = move.start + move.way;
     if (masses[i].inverse_mass > 0.0) {
-        // `furthest` is a quarter of the least sphere, so no mass can leap through another, or a thin collider.
-        move = no_longer_than(move, furthest);
-        move = pushed_out(position, move, clearance * spheres[i].w, targets[i].w, friction, share, left);
+        // `furthest` is so short that no mass can leap through another, or across its clearance.
+        move.way = no_longer_than(move.way, furthest);
+        end = slide(move, clearance * spheres[i].w, friction);
     }
-    positions[i].xyz = position + move;
-    velocities[i] = move / dt;
+    positions[i].xyz = end;
+    velocities[i] = no_longer_than(move.way, furthest) / dt;  // or a deep push would fling the cloth
 }

@@ -3,7 +3,7 @@
 // In       binding 7: the colliders, as they are at the end of this step; binding 6: the grids of the solids
 // Uniform  collider_count
 // Gives    surface_of(k, point): the signed distance from collider k, and its normal
-//          pushed_out(...): for a short move, such as a cloth makes in a substep
+//          slide(...): for a short move, such as a cloth makes in a substep
 //          fly(...): for a move of any length, which bounces off whatever is in its way
 
 #include "colliders/vectors.glsl"
@@ -91,71 +91,92 @@ vec3 travel_of(int k, vec3 point) {
     return colliders[k].shift + colliders[k].turn * (point - colliders[k].centre);
 }
 
-bool is_clear(vec3 point, float least_gap, float left) {
+// How far any point stays off. It grows with the numbers in play, as their rounding does.
+float skin_of(int k, vec3 point) {
+    return 2e-4 + 5e-6 * (length(point) + distance(point, colliders[k].centre));
+}
+
+// A move that must end outside the colliders. `leeway` makes them all that much thinner.
+struct Move {
+    vec3 start, way;
+    float leeway;
+    float share, left;  // of the step: that the move takes, and that remains after it
+};
+
+bool is_clear(Move move, vec3 aside) {
+    vec3 end = move.start + move.way + aside;
     for (int k = 0; k < collider_count; k++) {
-        if (surface_of(k, point + left * travel_of(k, point)).gap < least_gap) {
+        if (surface_of(k, end + move.left * travel_of(k, end)).gap + move.leeway < 0.25 * skin_of(k, end)) {
             return false;
         }
     }
     return true;
 }
 
-// One collider may push a point into another, as under a box that stands on the ground. Then this looks up,
-// along the other axes and down, twice as far each time, for a place that is outside them all.
-vec3 escape_from(vec3 point, float margin, float least_gap, float left) {
-    const vec3 WAYS[6] = {vec3(0, 1, 0), vec3(1, 0, 0), vec3(-1, 0, 0), vec3(0, 0, 1), vec3(0, 0, -1), vec3(0, -1, 0)};
-    for (float reach = margin; reach < 1e6 * margin; reach *= 2.0) {
+// Pushes the move's end to `margin` outside each collider in turn, and returns the sum of their normals.
+// Friction takes back as much of the slip as the depth of the push allows, which is Coulomb's law.
+vec3 push_out(inout Move move, float margin, float friction) {
+    vec3 normals = vec3(0.0);
+    for (int k = 0; k < collider_count; k++) {
+        vec3 end = move.start + move.way, travel = travel_of(k, end);
+        Surface surface = surface_of(k, end + move.left * travel);
+        float depth = margin + skin_of(k, end) - move.leeway - surface.gap;
+        if (depth > 0.0) {
+            vec3 slip = move.way - move.share * travel;
+            slip -= dot(slip, surface.normal) * surface.normal;
+            move.way += depth * surface.normal - no_longer_than(slip, friction * depth);
+            normals += surface.normal;
+        }
+    }
+    return normals;
+}
+
+// For a point that is caught between colliders. This looks out of the wedge that their normals make, and then
+// up and to each side, twice as far each time, for a place that is outside them all.
+vec3 escape_from(Move move, vec3 normals) {
+    vec3 ways[6] = {normals, vec3(0, 1, 0), vec3(1, 0, 0), vec3(-1, 0, 0), vec3(0, 0, 1), vec3(0, 0, -1)};
+    for (float reach = 1e-3; reach < 1e3; reach *= 2.0) {
         for (int n = 0; n < 6; n++) {
-            if (is_clear(point + reach * WAYS[n], least_gap, left)) {
-                return reach * WAYS[n];
+            if (is_clear(move, reach * ways[n])) {
+                return reach * ways[n];
             }
         }
     }
     return vec3(0.0);
 }
 
-// `move`, changed so that it ends `margin` outside the colliders. It takes the share `share` of the step.
-// `leeway` makes every collider that much thinner.
-// Friction takes back as much of the slip as the depth of the push allows, which is Coulomb's law.
-vec3 pushed_out(vec3 start, vec3 move, float margin, float leeway, float friction, float share, float left) {
-    bool has_touched = false;
-    for (int k = 0; k < collider_count; k++) {
-        vec3 travel = travel_of(k, start + move);
-        Surface surface = surface_of(k, start + move + left * travel);
-        float depth = margin - leeway - surface.gap;
-        if (depth > 0.0) {
-            vec3 slip = move - share * travel;
-            slip -= dot(slip, surface.normal) * surface.normal;
-            move += depth * surface.normal - no_longer_than(slip, friction * depth);
-            has_touched = true;
-        }
+// Corrects the move, and returns where it ends. An escape is no part of the move, so it gives no speed.
+vec3 slide(inout Move move, float margin, float friction) {
+    push_out(move, margin, friction);
+    if (is_clear(move, vec3(0.0))) {
+        return move.start + move.way;
     }
-    float least_gap = 0.25 * margin - leeway;
-    if (has_touched && !is_clear(start + move, least_gap, left)) {
-        move += escape_from(start + move, margin, least_gap, left);
-    }
-    return move;
+    // One has pushed it into another. There may still be room between them, with no margin.
+    vec3 normals = push_out(move, 0.0, 0.0);
+    return move.start + move.way + (is_clear(move, vec3(0.0)) ? vec3(0.0) : escape_from(move, normals));
 }
 
 const float FINEST = 1.0 / 256.0;  // of a move. A point stops within this much of what it hits
-const int MOST_STRIDES = 64;
+const int MOST_STRIDES = 32;
 
-// The share of `move` that stays `skin` off collider k, by conservative advancement. A convex shape lies wholly
-// behind its tangent plane, so it is safe to go as far as that. A solid may curve towards the point.
+// The share of `way` that is known to be free of collider k, by conservative advancement. A convex shape lies
+// wholly behind its tangent plane, so it is safe to go as far as that. A solid may curve towards the point.
 // Each stride is a power of two, so that their sum is exact, and rounding cannot pile up along the way.
-float free_share(int k, vec3 start, vec3 move, float skin) {
+float free_share(int k, vec3 start, vec3 way, out bool has_hit) {
     float share = 0.0;
+    has_hit = false;
     for (int n = 0; n < MOST_STRIDES && share < 1.0; n++) {
-        Surface surface = surface_of(k, start + share * move);
-        float gap = max(surface.gap - skin, 0.0), stride = 1.0;
-        while (-stride * dot(move, surface.normal) > gap) {
+        Surface surface = surface_of(k, start + share * way);
+        float gap = max(surface.gap - skin_of(k, start), 0.0), stride = 1.0;
+        while (-stride * dot(way, surface.normal) > gap) {
             stride *= 0.5;
             if (stride < FINEST) {
+                has_hit = true;
                 return share;
             }
         }
         // A solid is baked a whole cell too thick, so a stride of half a cell cannot pass through it.
-        while (colliders[k].kind > PLANE && stride * length(move) > gap + 0.5 * colliders[k].cell_size) {
+        while (colliders[k].kind > PLANE && stride * length(way) > gap + 0.5 * colliders[k].cell_size) {
             stride *= 0.5;
         }
         share += stride;
@@ -163,37 +184,41 @@ float free_share(int k, vec3 start, vec3 move, float skin) {
     return share;
 }
 
-const int MOST_BOUNCES = 3;  // in a step. Then the point waits for the next
-const float SKIN = 1e-4;  // how far a point stays off. It grows away from the origin, as rounding does
+const int MOST_LEGS = 3;  // of a move, each of which ends at a collider. Then the point waits for the next step
 
-// Takes a point through one step, from `position` by `move`. A hit turns both the velocity and the rest of the
-// move. `bounce` is the share of the speed towards the surface that comes back, and `rate` is 1 / dt.
-void fly(inout vec3 position, inout vec3 velocity, vec3 move, float bounce, float rate) {
-    float skin = SKIN * (1.0 + length(position));
+// Takes a point through one step, from `position` along `way`. A hit turns both the velocity and the rest of
+// the way. `bounce` is the share of the speed towards the surface that comes back, and `rate` is 1 / dt.
+void fly(inout vec3 position, inout vec3 velocity, vec3 way, float bounce, float rate) {
     float left = 1.0;  // of the step
-    vec3 travel;
-    for (int n = 0; n < MOST_BOUNCES; n++) {
+    for (int leg = 1; leg <= MOST_LEGS; leg++) {
         float share = 1.0;
-        int hit = -1;
+        int first;
+        bool has_hit, would_hit;
         for (int k = 0; k < collider_count; k++) {
             vec3 carried = left * travel_of(k, position);
-            float free = free_share(k, position + carried, move - carried, skin);
+            float free = free_share(k, position + carried, way - carried, would_hit);
             if (free < share) {
                 share = free;
-                hit = k;
+                first = k;
+                has_hit = would_hit;
             }
         }
-        if (hit < 0) {
-            position += pushed_out(position, move, skin, 0.0, 0.0, 0.0, 0.0);
-            return;
+        if (share == 1.0) {
+            break;
         }
-        travel = travel_of(hit, position);
-        position += share * move;
+        vec3 travel = travel_of(first, position);
+        position += share * way;
         left *= 1.0 - share;
-        move *= 1.0 - share;
-        vec3 normal = surface_of(hit, position + left * travel).normal;
-        move += (skin - (1.0 + bounce) * min(dot(move - left * travel, normal), 0.0)) * normal;
-        velocity -= (1.0 + bounce) * min(dot(velocity - rate * travel, normal), 0.0) * normal;
+        way *= 1.0 - share;
+        if (has_hit) {
+            vec3 normal = surface_of(first, position + left * travel).normal;
+            way += (skin_of(first, position) - (1.0 + bounce) * min(dot(way - left * travel, normal), 0.0)) * normal;
+            velocity -= (1.0 + bounce) * min(dot(velocity - rate * travel, normal), 0.0) * normal;
+        }
+        if (leg == MOST_LEGS) {
+            way = left * travel;  // it waits where it is on the collider, which may move on
+        }
     }
-    position += pushed_out(position, left * travel, skin, 0.0, 0.0, 0.0, 0.0);
+    Move move = Move(position, way, 0.0, 1.0, 0.0);
+    position = slide(move, 0.0, 0.0);
 }

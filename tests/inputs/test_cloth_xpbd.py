@@ -10,20 +10,22 @@ from glports.cpu_reference.cloth_xpbd.params import Params
 
 
 def test_substeps_are_enough_for_the_weight_and_for_the_speed():
-    mesh = SimpleNamespace(mass=range(2100), shortest_edge=3.0, least_radius=0.04, furthest=1.0)
+    mesh = SimpleNamespace(mass=range(2100), shortest_edge=3.0, least_radius=2.0)
     p = Params(interval=0.5, gravity=(0, -6, 8), wind=(3, 4, 0), damping=4.0)  # which pull by 10 and by 20
     assert inputs.substeps_for(p, mesh, True) == math.ceil(0.5 * math.sqrt(3e5))
     assert inputs.substeps_for(p, mesh, False) == math.ceil(0.5 * math.sqrt(1e5))
 
 
 def test_the_least_and_the_most():
-    mesh = SimpleNamespace(mass=range(7), shortest_edge=0.0, least_radius=0.004, furthest=1.0)
+    mesh = SimpleNamespace(mass=range(7000), shortest_edge=0.0, least_radius=4.0)
     p = Params(interval=0.5, gravity=(0, -4.5, 0))
     assert inputs.substeps_for(p, mesh, True) == math.ceil(0.5 * math.sqrt(4.5e5))
     assert inputs.substeps_for(p._replace(gravity=(0, -45, 0)), mesh, True) == 400
     assert inputs.substeps_for(p._replace(substeps=7), mesh, True) == 7
-    mesh.furthest = 0.0105
-    assert inputs.substeps_for(p, mesh, True) == math.ceil(4 / 0.0105)
+    mesh.least_radius = 0.042
+    for clearance, furthest in ((0.25, 0.0105), (0.9, 0.021)):
+        weightless = p._replace(gravity=(0, 0, 0), clearance=clearance)
+        assert inputs.substeps_for(weightless, mesh, True) == math.ceil(4 / furthest)
 
 
 def test_the_clock_cuts_a_step_evenly():

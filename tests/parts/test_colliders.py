@@ -5,6 +5,7 @@ import pytest
 
 from glports import Box, CannotRun, Capsule, Cloth, Flock, Particles, Plane, Solid, Sphere, effects
 from glports.cpu_reference.cloth_xpbd.scenes import sheet
+from glports.cpu_reference.colliders.inputs import NO_COLLIDERS
 from glports.cpu_reference.colliders.meshes import BOX_CORNERS, BOX_TRIANGLES
 from glports.cpu_reference.colliders.props import turned
 from glports.tools.api import check_step
@@ -179,6 +180,9 @@ def test_a_cloths_pins_can_be_moved_and_changed(stepping):
         ({"triangles": []}, "no area"),
         ({"triangles": [(0, 0, 1)]}, "no area"),
         ({"triangles": [(0, 1, 3)]}, "from 0 to 2"),
+        ({"positions": np.eye(3)[[0, 1, 2, 0, 2, 1]], "triangles": [(0, 1, 2), (3, 4, 5)]}, "Weld"),
+        ({"pinned": np.ones(3, bool)}, "flatnonzero"),
+        ({"colour": (255, 0, 0)}, "colour must lie within"),
         ({"pinned": [-1]}, "from 0 to 2"),
         ({"pinned": [1, 1]}, "twice"),
         ({"frcition": 1}, "nearest is 'friction'"),
@@ -188,3 +192,73 @@ def test_a_cloths_pins_can_be_moved_and_changed(stepping):
 def test_a_bad_cloth_is_named(changes, message, stepping):
     with pytest.raises(CannotRun, match=message):
         Cloth(**{"positions": np.eye(3), "triangles": [(0, 1, 2)]} | changes)
+
+
+@pytest.mark.parametrize("ground", [Sphere((0, -1000, 0), 1000), Box((0, -50, 0), (50, 50, 50))])
+def test_particles_at_rest_on_a_large_collider_are_judged(ground, stepping):
+    effect = spray(effects.BoxPosition((0, 0.02, 0), (0.5, 0, 0.5)), gravity=-9.8)
+    with Particles(effect, 50, colliders=[ground], bounce=0) as sparks:
+        sparks.burst(50)
+        sparks.step(0.5)
+        assert (result := check_step(sparks)) and result.compared["position"] >= 3 * 45
+        run = sparks._system.run
+        sparks._system.run = lambda effect, world: run(effect, world=NO_COLLIDERS)
+        assert not check_step(sparks)
+
+
+def test_a_step_of_which_nothing_can_be_judged_is_no_pass(stepping):
+    effect = spray(effects.BoxPosition((0, 0, 0)))
+    with Particles(effect, 1, colliders=[brick((1, 1, 1), cell_size=0.25)]) as in_the_very_middle:
+        in_the_very_middle.colliders[0].offset = (1e-9, 1e-9, 1e-9)
+        in_the_very_middle.burst(1)
+        with pytest.raises(CannotRun, match="cannot judge this step"):
+            check_step(in_the_very_middle)
+
+
+def test_particles_are_squeezed_out_of_a_wedge_that_opens_along_no_axis(stepping):
+    sides = [Plane((0, 0, 0), (np.sin(a), -np.cos(a), 0)) for a in np.radians([55, 35 + 180])]
+    with Particles(
+        spray(effects.BoxPosition((-0.3, -0.3, 0), (0.2, 0.2, 0.2))), 50, colliders=sides
+    ) as sparks:
+        sparks.burst(50)
+        sparks.step(1 / 60)
+        assert not [each for each in sides if is_inside(each, sparks.read()["position"]).any()]
+
+
+def test_a_particle_that_skims_a_solid_does_not_bounce_in_the_air(stepping):
+    effect = spray(effects.BoxPosition((-1.5, 0.145, 0)), effects.BoxVelocity((150, -0.3, 0), (150, -0.3, 0)))
+    with Particles(effect, 1, colliders=[brick((2, 0.1, 0.3), cell_size=0.03)]) as sparks:
+        sparks.burst(1)
+        sparks.step(1 / 60)
+        np.testing.assert_array_equal(sparks.read()["velocity"], np.float32([(150, -0.3, 0)]))
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        lambda y: Capsule((-0.1, y + 0.08, 0), (0.1, y + 0.08, 0), 0.08),
+        lambda y: Box((0, y + 0.202, 0), (0.2,) * 3),
+    ],
+    ids=["foot", "crate"],
+)
+def test_a_rug_that_is_trodden_on_stays_on_the_ground(foot, stepping):
+    across, along, triangles = sheet(144)
+    rest = np.column_stack([across / 2, 0 * along + 0.04, along / 2])
+    with Cloth(rest, triangles, colliders=[Plane((0, 0, 0), (0, 1, 0)), foot(0.15)]) as rug:
+        for height in np.linspace(0.15, -0.1, 35).clip(0):
+            rug.colliders[1] = foot(height)
+            rug.step(1 / 60)
+            position = rug.read()["position"]
+            assert position[:, 1].max() < 0.15 and not any(
+                is_inside(each, position).any() for each in rug.colliders
+            )
+
+
+def test_check_step_fails_a_cloth_whose_pins_are_not_the_ones_asked_for(stepping):
+    with cloth([]) as part:
+        part._solver.pin_only(np.array([3]))
+        assert "pinned" in check_step(part).failure
+        part.pinned = [1, 2]
+        part._solver.aim = lambda pins, targets: None
+        part.pins += 0.01
+        assert "target" in check_step(part).failure

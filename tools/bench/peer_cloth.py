@@ -2,8 +2,8 @@
 
 Both get all that makes the simulator fast, but for its explicit vectors: the same colours, and the same list
 of the pairs that may touch, which is made again only when it is out of date. Neither pays for any collider
-but the floor, or sums its pushes in whole numbers. Taichi has two forms. On one thread it meets each pair once,
-and on several each mass gathers from its own neighbours, which needs no atomics.
+but the floor, or sums its pushes in whole numbers. Taichi has two forms. On one thread it meets each pair
+once, and on several each mass gathers from its own neighbours, which needs no atomics.
 """
 
 from collections.abc import Callable
@@ -138,12 +138,14 @@ class InTaichi(Peer):
             ti.loop_config(serialize=not self.gathers)
             for i in range(self.count):
                 move = no_longer_than(self.move[i], self.u.furthest)
-                depth = self.u.clearance * self.radius[i] - (self.position[i].y + move.y)
+                end_of_move = self.position[i] + move
+                depth = self.u.clearance * self.radius[i] + 2e-4 + 1e-5 * end_of_move.norm() - end_of_move.y
                 if depth > 0:
                     move += vec3(0.0, depth, 0.0) - no_longer_than(
                         vec3(move.x, 0.0, move.z), self.u.friction * depth
                     )
-                self.position[i], self.velocity[i] = self.position[i] + move, move / self.u.dt
+                self.position[i] = self.position[i] + move
+                self.velocity[i] = no_longer_than(move, self.u.furthest) / self.u.dt
         if ti.static(first == 0):
             self.is_stale[None] = 0
             ti.loop_config(serialize=not self.gathers)
@@ -277,11 +279,12 @@ def project(c: Cloth, first: int, end: int, softness: float):
 def settle(c: Cloth, dt: float, furthest: float, friction: float, clearance: float):
     i = wp.tid()
     move = shortened(c.move[i], furthest)
-    depth = clearance * c.radius[i] - (c.position[i][1] + move[1])
+    end = c.position[i] + move
+    depth = clearance * c.radius[i] + 2e-4 + 1e-5 * wp.length(end) - end[1]
     if depth > 0.0:
         move += wp.vec3(0.0, depth, 0.0) - shortened(wp.vec3(move[0], 0.0, move[2]), friction * depth)
     c.position[i] = c.position[i] + move
-    c.velocity[i] = move / dt
+    c.velocity[i] = shortened(move, furthest) / dt
 
 
 class InWarp(Peer):

@@ -6,9 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from glports.cpu_reference.arrays import welded
 from glports.cpu_reference.camera import Orbit, seen_from
 from glports.cpu_reference.colliders.inputs import has_colliders
 from glports.cpu_reference.errors import CannotRun, choose
@@ -18,7 +15,7 @@ from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.document import Textures
 from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
-from glports.cpu_reference.joins.body import joints_at_rest, posed
+from glports.cpu_reference.joins.meshes import read_mesh
 from glports.cpu_reference.parameters import Parameters, with_values
 from glports.cpu_reference.particles.look import arrays_of, look_in
 from glports.cpu_reference.scene import Recipe, Scene, State, require, require_view
@@ -72,7 +69,7 @@ class Choice:
         if self.mesh:
             if not (mesh_recipe := entry.reference.mesh_recipe):
                 raise CannotRun(f"{entry.name} takes no --mesh; cloth_xpbd does")
-            return {self.mesh.name: entry.additions.recipe(mesh_recipe(*open_mesh(self.mesh, self.scene)))}
+            return {self.mesh.name: entry.additions.recipe(mesh_recipe(*read_mesh(self.mesh, self.scene)))}
         if self.model:
             if not (models := entry.reference.models):
                 raise CannotRun(f"{entry.name} takes no --model; the skinning ports do")
@@ -142,15 +139,6 @@ def open_model(
     for note in model.notes:
         say_once(f"{path.name}: {note}")
     return model
-
-
-def open_mesh(path: Path, scene: str | None) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and the triangles of a glTF file as it stands with no clip, with its seams welded."""
-    rig = load(path, scene=scene, textures="unused").rig
-    require(len(rig["triangles"]), f"{path} has no triangles, so it has no area to make a cloth of")
-    positions, triangles = welded(posed(rig, joints_at_rest(rig)), rig["triangles"])
-    require(len(triangles), f"{path} has no area: the corners of each of its triangles lie together")
-    return positions, triangles
 
 
 def saved_recipe(entry: Entry, path: Path) -> dict[str, Recipe[Parameters]]:

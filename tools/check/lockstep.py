@@ -35,7 +35,7 @@ class Result:
         self.compared: Counter[str] = Counter()  # values, by field
         self.history: list[float] = []  # each step's worst error ÷ bound
         self.undecided = 0  # elements with more than one right outcome, over all steps
-        self.sampled = 0  # elements judged in a step, where there were too many to judge all
+        self.sampled = 0  # the fewest elements judged in a step in which some were left out
         self.failure: str | None = None
         self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
         self.findings: list[Finding] = []  # the errors of the sanitizer, and those in the GL calls
@@ -75,7 +75,7 @@ class Result:
         self.compared.update(compared)
         self.history[-1] = max(self.history[-1], verdict.worst)
         self.undecided += verdict.undecided
-        self.sampled = max(self.sampled, verdict.sampled)
+        self.sampled = min(filter(None, (self.sampled, verdict.sampled)), default=0)
 
     def fail(self, why: object) -> None:
         """The first failure stands: the later ones follow from it."""

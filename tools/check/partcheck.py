@@ -7,7 +7,7 @@ import numpy as np
 from glports.cpu_reference.cloth_xpbd.inputs import Clock
 from glports.cpu_reference.expectation import Expectation, PassByPass
 from glports.cpu_reference.scene import State, require
-from glports.tools.check.lockstep import Result, lockstep
+from glports.tools.check.lockstep import Result, difference, lockstep
 from glports.tools.parts import Character, Cloth, Flock, Particles
 from glports.tools.parts.part import Part
 
@@ -52,7 +52,7 @@ class Substeps:
         part._require_usable()
         with part._working(part._upload_state):
             self.world = next(part._begun_steps(1))
-        self.count = part._clock.substeps(part._scene.params)
+        self.count = part.substeps
 
     def step(self) -> None:
         self.part._take_substeps(1)
@@ -62,6 +62,14 @@ class Substeps:
 
     def record_passes(self, passes: list[State] | None) -> None:
         self.part._solver.passes = passes
+
+    def wrong_pins(self) -> str | None:
+        """The twin takes the pins and their targets from the state, so those must be what was asked for."""
+        state, part = self.read(), self.part
+        wanted = {"pinned": np.sort(part.pinned), "target": part._aimed.astype(np.float32)}
+        return difference(
+            wanted, {"pinned": np.flatnonzero(state["pinned"]), "target": state["target"][part.pinned]}
+        )
 
     def expect(self, before: State) -> PassByPass:
         from glports.cpu_reference.cloth_xpbd.twin import passes_of
@@ -92,6 +100,7 @@ def judged(steps: FixedSteps | Substeps) -> Result:
     for name, values in result.before.items():
         if not np.isfinite(values).all():
             result.fail(f"the field {name} already holds NaN or infinity")
+    result.fail(isinstance(steps, Substeps) and steps.wrong_pins())
     for _ in lockstep(steps, result, steps.expect, steps.count):
         pass
     if result.sampled:

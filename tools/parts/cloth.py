@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from OpenGL import GL
 
-from glports.cpu_reference.arrays import ANY, numbers, vertex_numbers
+from glports.cpu_reference.arrays import ANY, numbers, numbers_within, vertex_numbers, welded
 from glports.cpu_reference.cloth_xpbd.inputs import Clock
 from glports.cpu_reference.cloth_xpbd.params import Params
-from glports.cpu_reference.cloth_xpbd.scenes import FURTHEST, cloth_of
-from glports.cpu_reference.cloth_xpbd.surface import CHEQUERED, surface_of
+from glports.cpu_reference.cloth_xpbd.scenes import GREATEST_COORDINATE, cloth_of
+from glports.cpu_reference.cloth_xpbd.surface import CHEQUERED, cloth_surface
 from glports.cpu_reference.colliders.inputs import World
 from glports.cpu_reference.colliders.shapes import Collider
 from glports.cpu_reference.errors import choose
@@ -52,9 +52,10 @@ class Cloth(Colliding):
         rest = places("positions", positions, ANY)
         require(len(rest) and np.size(triangles), "the cloth has no area: its mesh is empty")
         corners = vertex_numbers("triangles", triangles, len(rest), ANY, 3)
+        require_joined(rest, corners)
         self._pinned = pin_numbers(pinned, len(rest))
         self._pins, self._aimed = rest[self._pinned], rest[self._pinned]
-        red, green, blue = numbers("colour", colour, 3).tolist()
+        red, green, blue = numbers_within(1, "colour", colour, 3).tolist()
         self._scene = Scene(with_changes(Params(), parameters), *cloth_of(rest, corners, self._pinned))
         self._clock = Clock(self._scene)
         self._start_with(colliders)
@@ -68,7 +69,7 @@ class Cloth(Colliding):
 
                 self._solver = self._own(simulated.SimulatedCloth(self._scene.state, self._clock.topology))
             shaders.overrides["cloth/surface.frag"] = FRAGMENT_SHADER
-            surface = surface_of(self._scene.fixed, CHEQUERED._replace(first=(red, green, blue)))
+            surface = cloth_surface(self._scene.fixed, CHEQUERED._replace(first=(red, green, blue)))
             self._surfaces = self._own(Surfaces(shaders, {"cloth": surface}))
             self._light_at = GL.glGetUniformLocation(self._surfaces.program, "towards_light")
 
@@ -96,6 +97,11 @@ class Cloth(Colliding):
         self._require_usable()
         self._pins = places("pins", pins, len(self._pinned))
 
+    @property
+    def substeps(self) -> int:
+        """How many a step takes now."""
+        return self._clock.substeps(self._scene.params)
+
     def set(self, **parameters: Any) -> None:
         """Change some of the parameters."""
         self._require_usable()
@@ -110,7 +116,7 @@ class Cloth(Colliding):
 
     def _take_steps(self, count: int) -> None:
         for _ in self._begun_steps(count):
-            self._take_substeps(self._clock.substeps(self._scene.params))
+            self._take_substeps(self.substeps)
 
     def _begun_steps(self, count: int) -> Iterator[World]:
         """Aim the pins and place the colliders for each step in turn."""
@@ -144,12 +150,22 @@ class Cloth(Colliding):
 
 
 def places(name: str, values: ArrayLike, count: int | str) -> np.ndarray:
-    points = numbers(name, values, count, 3)
-    require(np.abs(points).max(initial=0) <= FURTHEST, f"{name} must lie within ±{FURTHEST:g}")
-    return points
+    return numbers_within(GREATEST_COORDINATE, name, values, count, 3)
+
+
+def require_joined(positions: np.ndarray, triangles: np.ndarray) -> None:
+    is_loose = len(np.unique(triangles)) == triangles.size
+    require(
+        not is_loose or len(welded(positions, triangles)[0]) in (0, triangles.size),
+        "no two of the cloth's triangles share a vertex, so it would fall apart. Weld its vertices",
+    )
 
 
 def pin_numbers(pinned: Any, count: int) -> np.ndarray:
+    require(
+        getattr(pinned, "dtype", None) != np.dtype(bool),
+        "pinned takes vertex numbers; try np.flatnonzero(mask)",
+    )
     pins = vertex_numbers("pinned", pinned, count, ANY)
     require(len(np.unique(pins)) == len(pins), "pinned names a vertex twice")
     pins.flags.writeable = False  # a change in place could not be noticed

@@ -38,9 +38,8 @@ class Colliding(Part):
         placed = placed_all(self._colliders)
         now = dict(zip(self._colliders, placed, strict=True))
         if [id(each.grid) for each in now.values()] != [id(each.grid) for each in self._placed.values()]:
-            self._grids = grids_of(
-                list(now.values())
-            )  # a new array, which the passes take as a sign to upload
+            # The passes take a new array as the sign to upload it.
+            self._grids = grids_of(list(now.values()))
         before, after = poses_of(earlier_places(self._placed, now)), poses_of(list(now.values()))
         self._placed = now
         if not now:
