@@ -185,7 +185,7 @@ def test_the_mouse_drags_a_mass_and_can_pin_it(port, name, needs, gl_context):
 
 
 def test_a_mesh_is_welded_run_and_checked(glports):
-    (file := Props()).mesh((CUBE[0][CUBE[1]].reshape(-1, 3), np.arange(36).reshape(-1, 3)), lit((1, 1, 1)))
+    (file := Props()).mesh((CUBE[0][CUBE[1]].reshape(-1, 3), np.arange(36)), lit((1, 1, 1)))
     file.save("cube.glb")
     glports("run cloth_xpbd --cpu --mesh cube.glb --steps 90 --save a.npz")
     position = np.load("a.npz")["position"]

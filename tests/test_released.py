@@ -36,7 +36,11 @@ def test_copies_of_the_ports(release, glports):
 
 def test_a_copy_that_knows_no_colliders_is_given_none(release, glports):
     copy = release / "ports/boids_grid.py"
-    assert set(find("boids_grid").recipes) - set(find(str(copy)).recipes) == {"obstacles", "gauntlet"}
+    assert set(find("boids_grid").recipes) - set(find(str(copy)).recipes) == {
+        "obstacles",
+        "gauntlet",
+        "corners",
+    }
     glports("run boids_grid --cpu --scene gauntlet --steps 1 --save a.npz")
     assert "takes_colliders" in glports("run", copy, "--headless --load a.npz --steps 1", code=2).err
 

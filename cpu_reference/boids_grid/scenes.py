@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from glports.cpu_reference.boids_grid.inputs import SHAPE, grid_of
 from glports.cpu_reference.boids_grid.params import Params
 from glports.cpu_reference.colliders import props
+from glports.cpu_reference.colliders.meshes import BOX_CORNERS, BOX_TRIANGLES
 from glports.cpu_reference.colliders.shapes import (
     STILL,
     Box,
@@ -113,6 +114,47 @@ def gauntlet(params: Params, count: int, seed: int) -> Scene[Params]:
     return replace(scene, fixed={**scene.fixed, **scene_arrays(props.gauntlet(1.7, 1.9))})
 
 
+def corners(params: Params, count: int, seed: int) -> Scene[Params]:
+    """Rare meetings: down a narrow gap, across it, under crates, and where there is no way out."""
+    random = np.random.default_rng(seed)
+    plates = [BOX_CORNERS * (4.0, 0.01, 0.15) + (0, 1 + side, 0) for side in (-0.12, 0.12)]
+    colliders: list[Collider] = [
+        Solid(np.vstack(plates), np.vstack([BOX_TRIANGLES, BOX_TRIANGLES + 8]), cell_size=0.05),
+        Box((-2.0, 0.4, 2.0), (0.3, 0.4, 0.3)),
+        Box((2.0, 0.1, 2.0), (0.9, 0.1, 0.9)),
+        Plane((0, 0, 0), (0, 1, 0)),
+        Sphere((0.0, 0.5, 2.0), 0.008),
+        Box((0.0, 1000.0, -2000.0), (1000.0, 1000.0, 1000.0)),
+    ]
+    # For each group of boids: the middle and the half sides of where they start, and of their velocities.
+    groups = np.array(
+        [
+            [(-3.5, 1.0, 0.0), (0.3, 0.055, 0.05), (6.5, 0.0, 0.0), (0.8, 0.01, 0.01)],
+            [(0.0, 1.0, 0.0), (2.0, 0.05, 0.05), (0.0, 0.0, 0.0), (2.0, 0.5, 0.05)],
+            [(-2.0, 0.02, 2.0), (0.25, 0.01, 0.25), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)],
+            [(2.0, 0.05, 2.0), (0.8, 0.03, 0.8), (0.0, 0.0, 0.0), (0.01, 0.0, 0.01)],
+            [(0.0, 0.5, 2.0), (0.004, 0.004, 0.004), (0.0, 0.0, 0.0), (0.001, 0.001, 0.001)],
+            [(0.0, 0.5, -2000.0), (0.1, 0.1, 0.1), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)],
+        ]
+    )[np.resize([0, 1, 2, 0, 1, 2, 0, 1, 2, 3, 4, 5], count)]
+    position, velocity = (groups[:, ::2] + groups[:, 1::2] * random.uniform(-1, 1, (count, 2, 3))).swapaxes(
+        0, 1
+    )
+    scene = flock_of(params, position, velocity, np.array([4.0, 1.5, 2.0]))
+    return replace(scene, fixed={**scene.fixed, **scene_arrays(dict.fromkeys(colliders, STILL), 4.0)})
+
+
+UNSTEERED = Params(
+    dt=1.0,
+    cohesion=0.0,
+    alignment=0.0,
+    separation=0.0,
+    min_speed=0.0,
+    max_speed=9.0,
+    walls=0.0,
+    fear=0.0,
+    avoidance=0.0,
+)
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass. The small
 # share makes a small flock take several dispatches, as a huge one does.
 UNEVEN = Params(
@@ -150,6 +192,7 @@ SCENES = {
         show_steps=5,
         has_colliders=True,
     ),
+    "corners": Recipe(corners, UNSTEERED, 240, check_steps=1, show_steps=1, has_colliders=True),
 }
 
 

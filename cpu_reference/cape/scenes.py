@@ -63,9 +63,9 @@ def cards(params: Params, count: int, seed: int) -> Scene[Params]:
     scene = caped(skinning.cards(skinning.Params(), 1, seed).fixed, params, count)
     state = scene.state
     random = np.random.default_rng(seed)
-    state["position"] += random.uniform(-0.05, 0.05, state["position"].shape).astype(np.float32)
+    state["position"] += (random.uniform(-0.3, 0.3, state["position"].shape) / count**0.5).astype(np.float32)
     state["pinned"][len(state["pinned"]) // 2] = True
-    state["velocity"] = random.normal(0, 0.4, state["position"].shape).astype(np.float32)
+    state["velocity"] = random.normal(0, 2.4 / count**0.5, state["position"].shape).astype(np.float32)
     state["time"] = np.array(0.8)
     few = {name: values[:4] for name, values in scene.fixed.items() if name.startswith("bone_")}
     return replace(scene, fixed={**scene.fixed, **few})

@@ -159,7 +159,7 @@ def crumpled(params: Params, count: int, seed: int) -> Scene[Params]:
     points, triangles = disc(count, random)
     rest = np.column_stack([points[:, 0], 0.3 * points.prod(axis=1), points[:, 1]]) * math.sqrt(count) / 6
     view = View(eye=(1.3, 1.6, 2.9), target=(0.0, -0.1, 0.0), far=50.0)
-    scene = scene_of(params, (rest, triangles), gauntlet(1.0, 1.7), np.arange(len(rest))[1::5], view)
+    scene = scene_of(params, (rest, triangles), gauntlet(1.0, 6.0), np.arange(len(rest))[1::5], view)
     position = 0.5 * rest + random.uniform(-0.35, 0.35, rest.shape)
     moving = {
         "position": position,
@@ -207,7 +207,7 @@ UNEVEN = Params(
     stretch_compliance=9e-5,
     bend_compliance=4e-3,
     friction=0.35,
-    clearance=0.45,
+    clearance=0.3,
 )
 WINDY = Params(wind=(7.0, 0.0, 1.0), gusts=0.3, sail=1.2, damping=1.5, viscosity=10.0)
 

@@ -242,7 +242,7 @@ def fly(
         position += share * way
         left *= 1 - share
         way *= 1 - share
-        way += (skin - (1 + bounce) * minimum(dot(way - left * travel, normal), 0)) * normal
+        way += (skin - (1 + bounce) * dot(way - left * travel, normal)) * normal
         velocity -= (1 + bounce) * minimum(dot(velocity - rate * travel, normal), 0) * normal
     none, way = np.float32(0), where(flying, left * travel, way)
     return slide(world, position, way, spread(0), none, none, spread(0), none, active)[0], velocity

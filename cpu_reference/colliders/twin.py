@@ -283,7 +283,7 @@ def fly(
         way *= 1.0 - num(share)
         if has_hit:
             _, normal = surface_of(world, first, position + left * travel, math.inf, branch)
-            turned = (1.0 + num(bounce)) * minimum(dot(way - left * travel, normal), 0.0)
+            turned = (1.0 + num(bounce)) * dot(way - left * travel, normal)
             way += (skin_of(world, first, position) - turned) * normal
             velocity -= (1.0 + num(bounce)) * minimum(dot(velocity - rate * travel, normal), 0.0) * normal
         if leg == MOST_LEGS:

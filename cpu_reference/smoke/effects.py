@@ -213,7 +213,9 @@ def gauntlet(p: Params, t: float, count: int) -> Effect:
         Emitter(rate(p, count) / 2, [*common, BoxVelocity((-speed,) * 3, (speed,) * 3)])
         for speed in (1.5, 17.0)
     ]
-    return Effect(emitters, [Euler((0.0, p.gravity, 0.0)), Drag(1.3), Ageing(), ColourByAge()])
+    return Effect(
+        emitters, [Euler((0.0, p.gravity, 0.0)), Floor(-0.25, 0.5), Drag(1.3), Ageing(), ColourByAge()]
+    )
 
 
 # A user's effect has the name of its function, and so none of these.

@@ -203,7 +203,7 @@ void fly(inout vec3 position, inout vec3 velocity, vec3 way, float bounce, float
                 has_hit = would_hit;
             }
         }
-        if (share == 1.0) {
+        if (share >= 1.0) {
             break;
         }
         vec3 travel = travel_of(first, position);
@@ -212,7 +212,7 @@ void fly(inout vec3 position, inout vec3 velocity, vec3 way, float bounce, float
         way *= 1.0 - share;
         if (has_hit) {
             vec3 normal = surface_of(first, position + left * travel).normal;
-            way += (skin_of(first, position) - (1.0 + bounce) * min(dot(way - left * travel, normal), 0.0)) * normal;
+            way += (skin_of(first, position) - (1.0 + bounce) * dot(way - left * travel, normal)) * normal;
             velocity -= (1.0 + bounce) * min(dot(velocity - rate * travel, normal), 0.0) * normal;
         }
         if (leg == MOST_LEGS) {
