@@ -119,6 +119,12 @@ def on_square(a: Num, b: Num, c: Num, d: Num, across: Num, up: Num) -> Num:
 
 
 @helper
+def twist_of(a: float, b: float, c: float, d: float) -> float:
+    """How much the slope along one side of a square changes along the other."""
+    return abs((np.float64(d) - c) - (np.float64(b) - a))
+
+
+@helper
 def of_solid(collider: np.void, samples: np.ndarray, point: Vec, branch: Branch) -> tuple[Num, Vec]:
     half_size, cells = vec3(collider["half_size"]), collider["cells"]
     within = clamp(point, -half_size, half_size)
@@ -126,7 +132,10 @@ def of_solid(collider: np.void, samples: np.ndarray, point: Vec, branch: Branch)
     x = cell_along(place.x, cells[0], branch)
     y = cell_along(place.y, cells[1], branch)
     z = cell_along(place.z, cells[2], branch)
-    t = place - vec(x, y, z)
+    # Each blend uses the same `t` at both its ends, so its error is kept apart, and added at the slope's rate.
+    shares = place - vec(x, y, z)
+    t = Vec(Num(shares.x.value, TINY), Num(shares.y.value, TINY), Num(shares.z.value, TINY))
+    strays = shares.x.radius + shares.y.radius + shares.z.radius
     row = cells[0] + 1
     layer = row * (cells[1] + 1)
     near = collider["first_sample"] + z * layer + y * row + x
@@ -134,9 +143,15 @@ def of_solid(collider: np.void, samples: np.ndarray, point: Vec, branch: Branch)
     n0, n1, n2, n3 = samples[near], samples[near + 1], samples[near + row], samples[near + row + 1]
     f0, f1, f2, f3 = samples[far], samples[far + 1], samples[far + row], samples[far + row + 1]
     a, b, c, d = mix(n0, f0, t.z), mix(n1, f1, t.z), mix(n2, f2, t.z), mix(n3, f3, t.z)
-    gap = on_square(a, b, c, d, t.x, t.y)
+    slope = max(n0, n1, n2, n3, f0, f1, f2, f3) - min(n0, n1, n2, n3, f0, f1, f2, f3)
+    twist = max(
+        twist_of(n0, n1, n2, n3), twist_of(f0, f1, f2, f3), twist_of(n0, n1, f0, f1),
+        twist_of(n2, n3, f2, f3), twist_of(n0, n2, f0, f2), twist_of(n1, n3, f1, f3),
+    )  # fmt: skip
+    gap = on_square(a, b, c, d, t.x, t.y) + Num(0.0, slope * strays)
     rise = on_square(num(f0) - n0, num(f1) - n1, num(f2) - n2, num(f3) - n3, t.x, t.y)
-    normal = unit(Vec(mix(b, d, t.y) - mix(a, c, t.y), mix(c, d, t.x) - mix(a, b, t.x), rise))
+    gradient = Vec(mix(b, d, t.y) - mix(a, c, t.y), mix(c, d, t.x) - mix(a, b, t.x), rise)
+    normal = unit(gradient + Num(0.0, twist * strays))
     beyond = abs(point) - half_size
     if high(maximum(beyond.x, maximum(beyond.y, beyond.z))) <= 0.0:
         return gap, normal
