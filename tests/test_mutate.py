@@ -18,6 +18,7 @@ NO_ARITHMETIC = {
     "boids/flock.glsl",
     "cape/masses.glsl",
     "boids_grid/boid.glsl",
+    "cloth_xpbd/moving.glsl",
     "particles_gpu/options.glsl",
     "particles_gpu/system.glsl",
     "smoke/order.glsl",

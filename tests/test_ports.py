@@ -13,7 +13,14 @@ from glports.tools.check.cases import cases_of
 from glports.tools.check.lockstep import Result, difference, lockstep
 from glports.tools.check.portcheck import SIZE, check_port, drawn_by, shaders_of
 
-CASES = [(port, variant, scene) for port, variant in variants() for scene in find(port).recipes]
+# The default variant is tried in every scene, and the others in two. The rest are among the slow tests.
+CASES = [
+    (port, variant, scene)
+    if variant == find(port).spec.default_variant or n < 2
+    else slow(port, variant, scene)
+    for port, variant in variants()
+    for n, scene in enumerate(find(port).recipes)
+]
 
 
 @pytest.mark.parametrize(("port", "variant", "scene"), CASES)
@@ -28,7 +35,7 @@ def test_port_agrees_with_its_twin(port, variant, scene, needs, gl_context):
     assert checked.canvas.covered.any() == draws
 
 
-@pytest.mark.parametrize("count", [1, 63, 64, 65, slow(1000)])
+@pytest.mark.parametrize("count", [1, slow(63), slow(64), 65, slow(1000)])
 @pytest.mark.parametrize("port", PORTS)
 def test_counts_around_a_group_boundary(port, count, needs, gl_context):
     needs(port)

@@ -143,6 +143,10 @@ def test_a_step_allocates_nothing_for_each_element(port):
     """tracemalloc sees numpy's and numba's arrays. What is left is the step's few inputs, such as joints."""
 
     def sized(count):
+        if (
+            port == "cape"
+        ):  # which its light scene crushes, so that the list of pairs that touch keeps growing
+            return scene_of(port, count=count, self_collision=False)
         if not port.startswith("skinning_"):  # whose count is of whole models
             return scene_of(port, count=count)
         recipe = find(port).reference.models.recipe(creature.octopus(count, 0))

@@ -18,18 +18,21 @@ class ColliderBuffers:
     def __init__(self) -> None:
         self.buffers = GL.glGenBuffers(2)
         self.held = NO_COLLIDERS
+        self.room = dict.fromkeys(self.buffers, 0)  # in bytes
         for buffer, contents in zip(self.buffers, self.held, strict=True):
-            self.upload(buffer, contents)
+            self.upload(buffer, np.zeros(1, contents.dtype))  # an empty one cannot be bound
 
     def upload(self, buffer: int, contents: np.ndarray) -> None:
-        contents = contents if len(contents) else np.zeros(1, contents.dtype)  # an empty one cannot be bound
         GL.glBindBuffer(STORAGE, buffer)
-        GL.glBufferData(STORAGE, contents.nbytes, contents, GL.GL_DYNAMIC_DRAW)
+        if contents.nbytes > self.room[buffer]:
+            self.room[buffer] = contents.nbytes
+            GL.glBufferData(STORAGE, contents.nbytes, None, GL.GL_DYNAMIC_DRAW)
+        GL.glBufferSubData(STORAGE, 0, contents.nbytes, contents)
 
     def bind(self, world: World, count_at: int) -> None:
         """For the program that is in use. `count_at` is the location of its `collider_count`."""
         for binding, buffer, contents, held in zip((7, 6), self.buffers, world, self.held, strict=True):
-            if contents is not held:
+            if contents is not held and len(contents):
                 self.upload(buffer, contents)
             GL.glBindBufferBase(STORAGE, binding, buffer)
         self.held = world

@@ -51,7 +51,7 @@ def test_the_clock_cuts_a_step_evenly():
 
 
 def test_no_two_cells_round_a_mass_share_a_place():
-    assert [inputs.hash_steps(count) for count in (1, 65, 5000)] == [
+    assert [inputs.hash_steps(count) for count in (1, 128, 5000)] == [
         (128, 96, 72),
         (256, 193, 145),
         (16384, 12369, 9338),

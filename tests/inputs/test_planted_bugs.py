@@ -20,6 +20,7 @@ FUNCTIONS = {"min": "max", "max": "min", "sin": "cos", "cos": "sin", "argmax": "
 # Bugs that change no result, by the line that they make.
 HARMLESS = {
     "camera": ["glm.vec3(0, 2, 0)", "(w >= 0)"],  # up is only a direction; x / 0 is infinite anyway
+    "cape": ["(0.0, 1.01, 0.0)"],  # a normal is only a direction
     "cloth": ["(0, 0, 0, 3)"],  # any point outside the ball will do
     "mass_spring": ["1.01e-30"],  # it only keeps a divisor from being zero
     "particles_gpu": ["colour': 5", "'time': 5"],  # a slice past the end is the whole row

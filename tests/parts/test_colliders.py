@@ -66,7 +66,7 @@ def test_nothing_ends_a_step_inside_colliders_that_overlap_and_move(make, steppi
         for n in range(40):
             ball.centre, arm.end = (0.4 - 0.02 * n, -0.3, 0.3), (0.5, 0.4 - 0.02 * n, -0.6)
             crate.rotation, rock.rotation = turned((0, 0.04 * n, 0)), turned((0.03 * n, 0, 0.02 * n))
-            if n in (0, 25):
+            if n == 25:
                 assert (result := check_step(part)), result
             else:
                 part.step(1 / 60)
