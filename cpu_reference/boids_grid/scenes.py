@@ -140,6 +140,7 @@ def corners(params: Params, count: int, seed: int) -> Scene[Params]:
     position, velocity = (groups[:, ::2] + groups[:, 1::2] * random.uniform(-1, 1, (count, 2, 3))).swapaxes(
         0, 1
     )
+    position[-1], velocity[-1] = (2.0, 0.2, 2.0), 0.0  # exactly on a face
     scene = flock_of(params, position, velocity, np.array([4.0, 1.5, 2.0]))
     return replace(scene, fixed={**scene.fixed, **scene_arrays(dict.fromkeys(colliders, STILL), 4.0)})
 

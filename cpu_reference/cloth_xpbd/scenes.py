@@ -173,10 +173,11 @@ def crumpled(params: Params, count: int, seed: int) -> Scene[Params]:
 
 
 def tangle(params: Params, count: int, seed: int) -> Scene[Params]:
-    """A sheet whose masses are all shaken into each other, with nothing else to meet."""
+    """A huge sheet whose masses are all shaken into each other, with nothing else to meet."""
     across, along, triangles = sheet(count)
-    scene = scene_of(params, (np.column_stack([across, 0.3 * along, -along]), triangles), {})
-    shaken = scene.state["position"] + np.random.default_rng(seed).normal(0, count**-0.5, (len(across), 3))
+    rest = 8 * np.column_stack([across, 0.3 * along, -along])
+    scene = scene_of(params, (rest, triangles), {}, view=View(eye=(7.0, 9.0, 18.0), near=1.0, far=60.0))
+    shaken = scene.state["position"] + np.random.default_rng(seed).normal(0, 8 * count**-0.5, (len(across), 3))
     return replace(scene, state=scene.state | {"position": shaken.astype(np.float32)})
 
 

@@ -132,7 +132,7 @@ def of_solid(collider: np.void, samples: np.ndarray, point: Vec, branch: Branch)
     x = cell_along(place.x, cells[0], branch)
     y = cell_along(place.y, cells[1], branch)
     z = cell_along(place.z, cells[2], branch)
-    # Each blend uses the same `t` at both its ends, so its error is kept apart, and added at the slope's rate.
+    # Each blend uses the same `t` at both its ends, so its error is kept apart, and added by the slope.
     shares = place - vec(x, y, z)
     t = Vec(Num(shares.x.value, TINY), Num(shares.y.value, TINY), Num(shares.z.value, TINY))
     strays = shares.x.radius + shares.y.radius + shares.z.radius
