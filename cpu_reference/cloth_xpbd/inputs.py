@@ -120,4 +120,4 @@ def hash_steps(count: int) -> tuple[int, int, int]:
     27 cells round a mass share a place in the table, and none is looked at twice.
     """
     size = max(2 ** math.ceil(math.log2(2 * count)), 128)
-    return size, int(0.755 * size), int(0.57 * size)
+    return size, int(0.7548776662 * size), int(0.5698402910 * size)

@@ -177,7 +177,9 @@ def tangle(params: Params, count: int, seed: int) -> Scene[Params]:
     across, along, triangles = sheet(count)
     rest = 8 * np.column_stack([across, 0.3 * along, -along])
     scene = scene_of(params, (rest, triangles), {}, view=View(eye=(7.0, 9.0, 18.0), near=1.0, far=60.0))
-    shaken = scene.state["position"] + np.random.default_rng(seed).normal(0, 8 * count**-0.5, (len(across), 3))
+    shaken = scene.state["position"] + np.random.default_rng(seed).normal(
+        0, 8 * count**-0.5, (len(across), 3)
+    )
     return replace(scene, state=scene.state | {"position": shaken.astype(np.float32)})
 
 

@@ -33,7 +33,6 @@ class Masses(NamedTuple):
     target: np.ndarray  # and the leeway
     move: np.ndarray  # in this substep
     sphere: np.ndarray
-    every: np.ndarray  # their numbers
 
 
 class Constraints(NamedTuple):
@@ -58,14 +57,14 @@ class Contacts(NamedTuple):
 def predict(m: Masses, around: np.ndarray, u: Substep) -> None:
     left, right, below, above = around[0], around[1], around[2], around[3]
     wind, gravity = vector(u.wind[0], u.wind[1], u.wind[2]), vector(u.gravity[0], u.gravity[1], u.gravity[2])
-    for i in range(0, len(m.every), WIDTH):
-        position, inverse_mass = load_records(m.position, m.every, i)
+    for i in range(0, len(m.move), WIDTH):
+        position, inverse_mass = load_records(m.position, None, i)
         across = load_records(m.position, right, i)[0] - load_records(m.position, left, i)[0]
         up = load_records(m.position, above, i)[0] - load_records(m.position, below, i)[0]
         normal = lanes.with_length(lanes.cross(across, up), 1)
         nearby = load_records(m.velocity, left, i)[0] + load_records(m.velocity, right, i)[0]
         nearby += load_records(m.velocity, below, i)[0] + load_records(m.velocity, above, i)[0]
-        velocity = load_records(m.velocity, m.every, i)[0]
+        velocity = load_records(m.velocity, None, i)[0]
         velocity += u.blending * (0.25 * nearby - velocity) + u.dt * gravity
         through = dot(wind - velocity, normal)
         velocity += normal * (through * lanes.minimum(lanes.maximum(through, 0 - through) * u.dt * u.sail, 1))
@@ -73,8 +72,8 @@ def predict(m: Masses, around: np.ndarray, u: Substep) -> None:
         move = no_longer_than(u.dt * velocity, u.furthest)
         is_pinned = lanes.inverted(inverse_mass > 0)
         if lanes.bits_of(is_pinned):
-            move = where(is_pinned, u.pace * (load_records(m.target, m.every, i)[0] - position), move)
-        store_records(m.move, m.every, i, move, inverse_mass)
+            move = where(is_pinned, u.pace * (load_records(m.target, None, i)[0] - position), move)
+        store_records(m.move, None, i, move, inverse_mass)
 
 
 @lean_kernel
@@ -104,10 +103,10 @@ def has_strayed(m: Masses, c: Contacts, limit: f32) -> bool:
         m.position[0, 2] + m.move[0, 2] - c.listed[0, 2],
     )
     strayed = 0
-    for i in range(0, len(m.every), WIDTH):
-        predicted = load_records(m.position, m.every, i)[0] + load_records(m.move, m.every, i)[0]
-        listed, is_real = load_records(c.listed, m.every, i)
-        store_records(c.predicted, m.every, i, predicted, is_real)
+    for i in range(0, len(m.move), WIDTH):
+        predicted = load_records(m.position, None, i)[0] + load_records(m.move, None, i)[0]
+        listed, is_real = load_records(c.listed, None, i)
+        store_records(c.predicted, None, i, predicted, is_real)
         way = predicted - listed - shared
         strayed |= lanes.bits_of((is_real > 0) & lanes.inverted(dot(way, way) < limit * limit))
     return strayed != 0
@@ -146,13 +145,13 @@ def separate(m: Masses, c: Contacts, near: Pairs, count: int, u: Substep) -> Non
         scale = where(weight_a + weight_b > 0, u.units / (weight_a + weight_b), 0)
         size = lanes.sqrt(dot(push, push))
         for masses, sign, weight in ((near.first, 1, weight_a * scale), (near.second, -1, weight_b * scale)):
-            store_records(c.pushes, m.every, 0, push * (sign * weight), size * weight)
+            store_records(c.pushes, None, 0, push * (sign * weight), size * weight)
             for lane in range(WIDTH):
                 i = masses[np.uint64(n + lane)]
                 for axis in range(3):
                     c.sums[i, axis] += np.trunc(c.pushes[lane, axis])
                 c.sums[i, 3] = max(c.sums[i, 3], c.pushes[lane, 3])
-    for i in range(len(m.every)):
+    for i in range(len(m.move)):
         greatest = c.sums[i, 3]
         if greatest:
             x, y, z = c.sums[i, 0], c.sums[i, 1], c.sums[i, 2]
@@ -165,18 +164,18 @@ def separate(m: Masses, c: Contacts, near: Pairs, count: int, u: Substep) -> Non
 
 @lean_kernel
 def settle(m: Masses, world: World, u: Substep) -> None:
-    for i in range(0, len(m.every), WIDTH):
-        position, inverse_mass = load_records(m.position, m.every, i)
+    for i in range(0, len(m.move), WIDTH):
+        position, inverse_mass = load_records(m.position, None, i)
         is_free = inverse_mass > 0
-        move = load_records(m.move, m.every, i)[0]
+        move = load_records(m.move, None, i)[0]
         move = where(is_free, no_longer_than(move, u.furthest), move)
-        margin = u.clearance * load_records(m.sphere, m.every, i)[1]
-        leeway = load_records(m.target, m.every, i)[1]
+        margin = u.clearance * load_records(m.sphere, None, i)[1]
+        leeway = load_records(m.target, None, i)[1]
         end, move = slide(
             world, position, move, leeway, f32(u.share), f32(u.left), margin, f32(u.friction), is_free
         )
-        store_records(m.position, m.every, i, end, inverse_mass)
-        store_records(m.velocity, m.every, i, no_longer_than(move, u.furthest) / u.dt, inverse_mass)
+        store_records(m.position, None, i, end, inverse_mass)
+        store_records(m.velocity, None, i, no_longer_than(move, u.furthest) / u.dt, inverse_mass)
 
 
 def filled(values: np.ndarray, spare: float) -> np.ndarray:
@@ -191,7 +190,7 @@ class Solver:
         self.mass, self.pinned = state["mass"], state["pinned"]
         self.passes: list[State] | None = None
         room = (count // WIDTH + 1) * WIDTH
-        self.masses = m = Masses._make([*lanes.zeros(5, room, 4), np.arange(room, dtype=np.uint32)])
+        self.masses = m = Masses._make(lanes.zeros(5, room, 4))
         m.position[:count, :3], m.velocity[:count, :3] = state["position"], state["velocity"]
         m.position[:count, 3] = np.where(self.pinned, 0, 1 / self.mass)
         m.target[:count], m.sphere[:count] = (

@@ -122,7 +122,7 @@ def within_any(world: World, end: Any, leeway: Any, left: np.float32) -> Any:
     return least < 0
 
 
-@lean_helper
+@inlined
 def push_out(
     world: World,
     start: Any,
@@ -164,7 +164,7 @@ def escape_from(world: World, end: Any, normals: Any, leeway: Any, left: np.floa
     return escape
 
 
-@lean_helper
+@inlined
 def slide(
     world: World,
     start: Any,
@@ -178,7 +178,8 @@ def slide(
 ) -> Any:
     """Where the move ends, and its way."""
     way, _, has_touched = push_out(world, start, way, leeway, share, left, margin, friction, active)
-    if not has_touched:
+    # A convex shape cannot push a point into itself.
+    if not has_touched or (len(world.colliders) == 1 and world.colliders[0]["kind"] != SOLID):
         return start + way, way
     caught = active & within_any(world, start + way, leeway, left)
     if not bits_of(caught):

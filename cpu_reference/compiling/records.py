@@ -21,11 +21,13 @@ def order(*lanes: int) -> Any:
 
 
 def places(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
-    records, numbers = (context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 1))
+    records = context.make_array(signature.args[0])(context, builder, arguments[0])
     first = builder.bitcast(records.data, RECORD.as_pointer())
-    own = builder.gep(numbers.data, [arguments[2]])
-    chosen = (builder.load(builder.gep(own, [ir.IntType(64)(lane)])) for lane in range(WIDTH))
-    return [builder.gep(first, [builder.zext(number, ir.IntType(64))]) for number in chosen]
+    lanes = [builder.add(arguments[2], ir.IntType(64)(lane)) for lane in range(WIDTH)]
+    if signature.args[1] != types.none:
+        numbers = context.make_array(signature.args[1])(context, builder, arguments[1]).data
+        lanes = [builder.zext(builder.load(builder.gep(numbers, [each])), ir.IntType(64)) for each in lanes]
+    return [builder.gep(first, [each]) for each in lanes]
 
 
 def transposed(builder: Any, rows: list[Any]) -> list[Any]:
@@ -38,7 +40,10 @@ def transposed(builder: Any, rows: list[Any]) -> list[Any]:
 
 @intrinsic
 def load_records(typing_context: Any, records: Any, numbers: Any, start: Any) -> Any:
-    """The xyz and the w of those that numbers[start : start + 16] name. Nothing checks the bounds."""
+    """The xyz and the w of those that numbers[start : start + 16] name. Nothing checks the bounds.
+
+    With None for `numbers`, they are simply the sixteen from `start`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         loaded = [builder.load(place, align=4) for place in places(context, builder, signature, arguments)]

@@ -54,7 +54,7 @@ def test_no_two_cells_round_a_mass_share_a_place():
     assert [inputs.hash_steps(count) for count in (1, 128, 5000)] == [
         (128, 96, 72),
         (256, 193, 145),
-        (16384, 12369, 9338),
+        (16384, 12367, 9336),
     ]
     for count in 2 ** np.arange(19):
         size, *steps = inputs.hash_steps(count)

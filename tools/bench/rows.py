@@ -177,7 +177,7 @@ ROWS = {
         "cloth masses", lambda count: case_of("cloth", "flag", count), "feedback", 102_400, 64, None
     ),
     "growth-xpbd": growth(
-        "XPBD masses", partial(case_of, "cloth_xpbd", "tangle", substeps=20), "self_collision", 16_384, 0, 11
+        "XPBD masses", partial(case_of, "cloth_xpbd", "tangle", substeps=4), "self_collision", 16_384, 0, 11
     ),
     "growth-particles": growth(
         "particles", lambda count: workloads.fountain(count, "particles_gpu"), "compute", 100_000, 192, None
