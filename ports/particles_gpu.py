@@ -147,6 +147,8 @@ class GpuParticles:
         require_room(self.capacity, self.record)
         if options := "#define HAS_SIZE\n" * bool(look) + "#define HAS_COLLIDERS\n" * collides:
             shaders.generated["particles_gpu/options.glsl"] = options
+        if not collides:  # then that file is not loaded, so no check can seem to have tested it
+            shaders.generated["colliders/colliders.glsl"] = ""
         self.colliders = ColliderBuffers() if collides else None
         self.emit = shaders.program("particles_gpu/emit.comp")
         self.tally = shaders.program("particles_gpu/tally.comp")

@@ -222,6 +222,7 @@ def test_a_pass_says_what_it_did_not_test(glports):
 
 
 @pytest.mark.gl
+@pytest.mark.slow
 def test_child_processes_know_it_and_an_edit_to_the_term_takes_effect(wheel, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sheet()

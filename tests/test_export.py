@@ -103,9 +103,9 @@ def test_an_exported_port_draws_what_the_port_does(port, glports, needs):
     code = "".join(path.read_text("utf-8") for path in Path("out").rglob("*.py"))
     assert "from glports" not in code and "import glports" not in code
     shaders = "".join(path.read_text("utf-8") for path in Path("out/shaders").rglob("*.*"))
-    assert '#include "' not in shaders.replace(
-        '#include "particles_gpu/options.glsl"', ""
-    )  # which is generated
+    for generated in ("particles_gpu/options.glsl", "colliders/colliders.glsl"):
+        shaders = shaders.replace(f'#include "{generated}"', "")
+    assert '#include "' not in shaders
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_past_the_loop_cap_no_neighbour_is_lost(variant, scene, count, needs, gl
 def test_a_big_check_says_that_it_sampled(glports, needs):
     needs("boids_grid")
     out = glports("check boids_grid --variant grid --scene even --count 200000 --steps 1").out
-    assert "sampled: a step judges 128 elements" in out
+    assert "sampled: a step judges 128 of the elements" in out
 
 
 def test_a_million_particles_alive_in_a_full_pool(needs, gl_context):

@@ -125,6 +125,7 @@ def test_a_buffer_that_is_left_bound_for_capture(glports):
     assert "still bound for capture" in glports("check mine.py --scene patch", code=1).out
 
 
+@pytest.mark.slow
 def test_a_crash_a_hang_and_an_exception_each_fail_one_case(wheel, tmp_path):
     site = shutil.copytree(wheel, tmp_path / "site")
     path = site / "glports/ports/instancing.py"

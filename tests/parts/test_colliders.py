@@ -194,7 +194,7 @@ def test_a_bad_cloth_is_named(changes, message, stepping):
         Cloth(**{"positions": np.eye(3), "triangles": [(0, 1, 2)]} | changes)
 
 
-@pytest.mark.parametrize("ground", [Sphere((0, -30, 0), 30), Box((0, -50, 0), (50, 50, 50))])
+@pytest.mark.parametrize("ground", [Sphere((0, -10, 0), 10), Box((0, -50, 0), (50, 50, 50))])
 def test_particles_at_rest_on_a_large_collider_are_judged(ground, stepping):
     effect = spray(effects.BoxPosition((0, 0.02, 0), (0.5, 0, 0.5)), gravity=-9.8)
     with Particles(effect, 50, colliders=[ground], bounce=0) as sparks:

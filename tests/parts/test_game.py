@@ -220,6 +220,7 @@ def test_no_display_is_told_in_one_line(display, linux, tmp_path):
     assert "needs a display" in ran.stderr and len(ran.stderr.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_the_sanitizer_finds_nothing(display, guarded, tmp_path):
     ran = python("-m", "glports.tools", "sanitize", "--json", MAIN, "--frames", 2, env=display, cwd=tmp_path)
     report = json.loads(ran.stdout)

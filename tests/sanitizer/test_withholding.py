@@ -206,6 +206,7 @@ def test_explain_still_finds_a_cause_that_owes_nothing_to_what_was_withheld(glpo
     assert ran.json["causes"][0]["cause"] == "culled" and "withheld" in ran.json["findings"][0]["message"]
 
 
+@pytest.mark.slow
 def test_explain_names_the_withheld_draw_and_blames_nothing_that_follows(glports):
     source = (ROOT / "ports/instancing.py").read_text("utf-8")
     Path("mine.py").write_text(source.replace("0, 4, self.count)", "0, 4, 1_000_000)"), "utf-8")

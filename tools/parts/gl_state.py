@@ -148,6 +148,7 @@ def bindings(has_compute: bool) -> list[Setting]:
             buffer_binding(GL.GL_SHADER_STORAGE_BUFFER, GL.GL_SHADER_STORAGE_BUFFER_BINDING),
             *map(storage_binding, range(STORAGE_BINDINGS)),
             texture_binding(0, GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BINDING_BUFFER),
+            buffer_binding(GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BUFFER),  # Apple's driver cannot be asked
         ]
     return settings
 
@@ -183,7 +184,6 @@ def making_state() -> list[Setting]:
     return [
         *mesh_bindings(),
         buffer_binding(GL.GL_COPY_WRITE_BUFFER, GL.GL_COPY_WRITE_BUFFER_BINDING),
-        buffer_binding(GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BUFFER),
         no_unpack_buffer(),
         *(default(name, partial(GL.glPixelStorei, name), wanted) for name, wanted in layout.items()),
     ]
