@@ -143,6 +143,20 @@ def test_a_mass_is_dragged_and_pinned_and_the_springs_change(port, name, count, 
     assert saved.parameters["rest_length"] < scene.params.rest_length
 
 
+def test_a_draped_cloth_is_pinned_and_stepped_without_self_collision(opened, needs):
+    needs("cloth_xpbd")
+    scene = scene_of("cloth_xpbd", "drape", 25)
+    with opened("cloth_xpbd", "--scene drape --count 25") as window:
+        window.hold_still()
+        window.mouse(*pixel_of(scene, 12), "click", 1)
+        window.shows("mass 12")
+        window.keys("p x n n", r"step 2 .* pinned")
+        saved = window.quit()
+    fallen = (scene.state["position"] - saved.state["position"])[:, 1]
+    assert fallen[12] == pytest.approx(0, abs=1e-6) and fallen[0] > 1e-3
+    assert not saved.parameters["self_collision"]
+
+
 def test_orbit_zoom_variants_scenes_resizing_and_the_predator(opened, needs):
     needs("boids_grid")
     with opened("boids_grid", "--count 200") as window:
