@@ -41,8 +41,8 @@ def upload(state: State, motion: str) -> Masses:
     for buffer, texture, contents in zip(
         masses.buffers, masses.textures, records_of(state, motion), strict=True
     ):
-        GL.glBindBuffer(GL.GL_TEXTURE_BUFFER, buffer)
-        GL.glBufferData(GL.GL_TEXTURE_BUFFER, contents, GL.GL_DYNAMIC_COPY)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, contents, GL.GL_DYNAMIC_COPY)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, texture)
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, buffer)
         # Apple's driver may crash if any buffer changes while a buffer texture is bound.

@@ -40,8 +40,8 @@ class Mesh:
         for location in range(3):
             GL.glEnableVertexAttribArray(location)
         if not self.moves:  # scenery is masses that never move
-            GL.glBindBuffer(GL.GL_TEXTURE_BUFFER, points)
-            GL.glBufferData(GL.GL_TEXTURE_BUFFER, surface.points, GL.GL_STATIC_DRAW)
+            GL.glBindBuffer(GL.GL_ARRAY_BUFFER, points)
+            GL.glBufferData(GL.GL_ARRAY_BUFFER, surface.points, GL.GL_STATIC_DRAW)
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, self.texture)
             GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, points)
             # Apple's driver may crash if any buffer changes while a buffer texture is bound.

@@ -148,7 +148,6 @@ def bindings(has_compute: bool) -> list[Setting]:
             buffer_binding(GL.GL_SHADER_STORAGE_BUFFER, GL.GL_SHADER_STORAGE_BUFFER_BINDING),
             *map(storage_binding, range(STORAGE_BINDINGS)),
             texture_binding(0, GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BINDING_BUFFER),
-            buffer_binding(GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BUFFER),  # Apple's driver cannot be asked
         ]
     return settings
 
