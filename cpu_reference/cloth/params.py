@@ -31,3 +31,4 @@ class Params(NamedTuple):
     floor: Annotated[float, About("its height")] = 0.0
     ellipsoid: Annotated[bool, About("whether it is there")] = False
     wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
+    shadow: Annotated[bool, About("whether the light casts shadows")] = True

@@ -49,3 +49,4 @@ class Params(NamedTuple):
     clearance: Clearance = 0.5
     self_collision: SelfCollision = True
     wireframe: Annotated[bool, About("whether only a grid of lines is drawn")] = False
+    shadow: Annotated[bool, About("whether the light casts shadows")] = True

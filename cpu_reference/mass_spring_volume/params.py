@@ -23,3 +23,4 @@ class Params(NamedTuple):
     )
     slip: Annotated[float, About("share of its sliding speed that it keeps", 0.0, 1.0)] = 0.85
     wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
+    shadow: Annotated[bool, About("whether the light casts shadows")] = True
