@@ -195,9 +195,11 @@ PORT: PortSpec[Params] = PortSpec(
         "cape/*",
         *SOLVER_SHADERS,
         "skinning_compute/*",
+        "lighting/*",
         "skinning/normal.glsl",
     ),
     require_room=masses.require_room,
+    takes_all_maps=True,
     keys=PIN_KEYS,
 )
 

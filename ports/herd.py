@@ -35,12 +35,12 @@ from glports.cpu_reference.herd.scenes import Params, flock_of, scenery_of
 from glports.cpu_reference.joins.body import body_at
 from glports.cpu_reference.records import groups_for, offset_of
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Sun, ground_of, sun_of
+from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Sun, crowd_in_words, ground_of, sun_of
 from glports.cpu_reference.skinning_compute.scenes import GROUND_CORNERS
 from glports.ports.boids_grid import BOID, FlockPass, GridSearch, require_room
-from glports.ports.shared.buffers import create_buffer
+from glports.ports.shared.buffers import create_buffer, create_buffer_texture
 from glports.ports.shared.daylight import DAYLIGHT, ShadowMap
-from glports.ports.shared.materials import MATERIAL, Materials
+from glports.ports.shared.materials import MATERIAL, TANGENT_UNIT, Materials
 from glports.ports.shared.poses import Poses
 from glports.ports.skinning_compute import SkinPass
 from glports.ports.support.programs import group_size_of, locations
@@ -49,7 +49,7 @@ from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
 STRIDE = np.dtype(np.float32)
-PHASES_UNIT = 2  # the materials have units 0 and 1
+PHASES_UNIT = 2  # which neither the materials nor the light use
 
 
 class StridePass:
@@ -90,12 +90,12 @@ class Members:
         # body_at() makes a scene of the model alone. Poses skins that at each of the given times, and
         # copies the results into one buffer. So the skin pass is needed only here: the phases outlive it.
         with closing(SkinPass(body_at(rig), shaders)) as skin_pass:
-            self.phases = Poses(skin_pass, rig, len(rig["phase_time"]))
+            self.phases = Poses(skin_pass, rig, len(rig["phase_time"]), with_tangents=True)
             self.phases.skin(rig["phase_time"].tolist())
         # The vertex shader reads that buffer through a buffer texture, which is a view and no copy.
-        GL.glCreateTextures(GL.GL_TEXTURE_BUFFER, 1, name := np.zeros(1, np.uint32))
-        self.texture = int(name[0])
-        GL.glTextureBuffer(self.texture, GL.GL_RGBA32F, self.phases.buffer)
+        self.textures = {PHASES_UNIT: create_buffer_texture(self.phases.buffer)}
+        if self.phases.tangents:
+            self.textures[TANGENT_UNIT] = create_buffer_texture(self.phases.tangents)
 
         # The model's own vertex array gets three more attributes. They advance once an instance, and come
         # straight from the buffers that the compute shaders write.
@@ -126,7 +126,8 @@ class Members:
         GL.glUseProgram(program)
         GL.glUniformMatrix4fv(self.at[program]["view"], 1, GL.GL_TRUE, seen_by.view)
         GL.glUniformMatrix4fv(self.at[program]["projection"], 1, GL.GL_TRUE, seen_by.projection)
-        GL.glBindTextureUnit(PHASES_UNIT, self.texture)
+        for unit, texture in self.textures.items():
+            GL.glBindTextureUnit(unit, texture)
         GL.glBindVertexArray(self.materials.vao)
         # each() binds the batch's textures, and sets its material's uniforms.
         for batch in self.materials.each(batches, self.at[program]):
@@ -134,12 +135,13 @@ class Members:
             GL.glDrawElementsInstanced(
                 GL.GL_TRIANGLES, 3 * batch.triangles, GL.GL_UNSIGNED_INT, offset, len(batch.members)
             )
-        GL.glBindTextures(PHASES_UNIT, 1, None)
+        for unit in self.textures:
+            GL.glBindTextures(unit, 1, None)
 
     def close(self) -> None:
         self.materials.close()
         self.phases.close()
-        GL.glDeleteTextures([self.texture])
+        GL.glDeleteTextures(list(self.textures.values()))
         GL.glDeleteProgram(self.display)
         GL.glDeleteProgram(self.shadow)
 
@@ -165,7 +167,7 @@ class Field:
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, camera.projection)
         GL.glUniform3f(self.at["soil"], *self.soil)
         GL.glUniform3f(self.at["haze"], *(camera.backdrop or self.haze)[:3])
-        shadow_map.use(self.at, sun)  # binds the map as a texture, and sets the sun's uniforms
+        shadow_map.use(self.at, sun)  # binds the map and the sky as textures, and sets their uniforms
         GL.glBindVertexArray(self.vao)
         GL.glDisable(GL.GL_CULL_FACE)
         GL.glDisable(GL.GL_DEPTH_TEST)
@@ -241,7 +243,7 @@ class Herd:
             self.params = self.params._replace(predator=tuple(lure.tolist()), prowl=0.0)
 
     def status(self) -> str:
-        return f"{self.boids.count:,} of {self.members.phases.vertices:,} vertices"
+        return crowd_in_words(self.boids.count, self.members.phases.vertices)
 
 
 PORT: PortSpec[Params] = PortSpec(
@@ -252,16 +254,18 @@ PORT: PortSpec[Params] = PortSpec(
     default_variant="grid",
     shaders=(
         "herd/*",
+        "lighting/*",
         "boids/model.glsl",
         "boids_grid/*.glsl",
         *(f"boids_grid/{name}.comp" for name in ("count", "scan", "spread", "scatter", "gather", "steer")),
         "skinning/normal.glsl",
         "skinning_compute/*.comp",
-        *(f"skinning_compute/{name}.glsl" for name in ("morph", "skinned", "material", "daylight", "srgb")),
+        *(f"skinning_compute/{name}.glsl" for name in ("joint", "morph", "skinned*", "tangent", "material", "srgb")),
         *(f"skinning_compute/{name}" for name in ("display.frag", "shadow.frag", "ground.vert")),
     ),
     require_room=require_room,
     software_count=120,
+    takes_all_maps=True,
     keys={"mouse": "chase the herd"},
 )
 

@@ -10,9 +10,10 @@ In each step the host plays the clip, and uploads every member's joints and morp
 
     pass           reads                                      writes
     skin           rest, influences, morphs, weights, joints  skinned: each member's positions and normals
+    tangents       the same, if there is a normal map         each member's tangents
     shadow map     skinned                                    the depths that the sun sees
-    ground         shadow map                                 the picture
-    solid parts    skinned, materials, shadow map             the picture and its depths
+    ground         shadow map, sky                            the picture
+    solid parts    skinned, materials, shadow map, sky        the picture and its depths
     blended parts  the same, from far to near                 the picture
 
 `SkinPass` and `DisplayPass` are the technique, and `glports.Character` runs them in other programs.
@@ -20,7 +21,7 @@ In each step the host plays the clip, and uploads every member's joints and morp
 
 `--count N` makes a crowd. `--scene twist` shows the pinch that dual quaternions cure: press q.
 
-Shaders: shaders/skinning_compute/. Twin: cpu_reference/skinning_compute/twin.py.
+Shaders: shaders/skinning_compute/ and shaders/lighting/. Twin: cpu_reference/skinning_compute/twin.py.
 """
 
 from collections.abc import Iterable, Sequence
@@ -31,7 +32,7 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
-from glports.cpu_reference.gltf.rig import Rig, completed
+from glports.cpu_reference.gltf.rig import Rig, completed, has_normal_maps
 from glports.cpu_reference.records import groups_for, pack, unpack
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning_compute.inputs import (
@@ -42,14 +43,15 @@ from glports.cpu_reference.skinning_compute.inputs import (
     Pose,
     Sun,
     Timing,
+    crowd_in_words,
     ground_of,
     placements,
     sun_of,
 )
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, Params
-from glports.ports.shared.buffers import create_buffer
+from glports.ports.shared.buffers import create_buffer, create_buffer_texture
 from glports.ports.shared.daylight import DAYLIGHT, Ground, ShadowMap
-from glports.ports.shared.materials import MATERIAL, Materials, blending
+from glports.ports.shared.materials import MATERIAL, TANGENT_UNIT, Materials, blending
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
@@ -65,7 +67,35 @@ INFLUENCE = np.dtype([("joint", "u4"), ("weight", "f4")])
 # What one morph target adds to one vertex at full weight: to its shape, and to its colour and uv.
 MORPH = np.dtype([("position", "f4", 3), ("target", "u4"), ("normal", "f4", 3), ("pad", "f4")])
 PAINT_MORPH = np.dtype([("colour", "f4", 4), ("uv", "f4", 2), ("target", "u4"), ("pad", "f4")])
+# A tangent's w is 1, or -1 where the texture is a mirror image.
+TANGENT = np.dtype([("tangent", "f4", 4)])
+REST_TANGENT = np.dtype([*TANGENT.descr, ("morph_range", "u4", 2), ("pad", "u4", 2)])
+TANGENT_MORPH = np.dtype([("delta", "f4", 3), ("target", "u4")])
 MOST_GROUPS = 65_535  # along one axis: what GL promises
+
+
+class Tangents:
+    """The buffers of tangents.comp. Until it has run, each member has the tangents of the bind pose."""
+
+    def __init__(self, rig: Rig, members: int) -> None:
+        self.count = members * len(rig["rest_tangent"])
+        require_fit("tangents", self.count, integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE), "GL_MAX_TEXTURE_BUFFER_SIZE")
+        self.rest = create_buffer(
+            pack(REST_TANGENT, {"tangent": rig["rest_tangent"], "morph_range": rig["tangent_range"]})
+        )
+        self.morphs = create_buffer(
+            pack(TANGENT_MORPH, {"delta": rig["tangent_delta"], "target": rig["tangent_target"]})
+        )
+        self.skinned = create_buffer(np.tile(rig["rest_tangent"], (members, 1)))
+        self.texture = create_buffer_texture(self.skinned)  # a view of that buffer, and no copy
+
+    def read(self) -> State:
+        GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)
+        return unpack(read_buffer(self.skinned, TANGENT, self.count))
+
+    def close(self) -> None:
+        GL.glDeleteTextures([self.texture])
+        GL.glDeleteBuffers(3, [self.rest, self.morphs, self.skinned])
 
 
 class SkinPass:
@@ -79,9 +109,10 @@ class SkinPass:
         require_room(self.crowd)
         self.linear = shaders.program("skinning_compute/linear.comp")
         self.dual = shaders.program("skinning_compute/dual.comp")
+        self.tangent_program = shaders.program("skinning_compute/tangents.comp")
         self.groups = {
             program: groups_for(self.crowd.vertices, group_size_of(program))
-            for program in (self.linear, self.dual)
+            for program in (self.linear, self.dual, self.tangent_program)
         }
         why = "GL_MAX_COMPUTE_WORK_GROUP_COUNT; make local_size_x larger"
         require_fit("work groups", max(self.groups.values()), MOST_GROUPS, why)
@@ -90,7 +121,7 @@ class SkinPass:
             "joint_count": len(rig["joint_node"]),
             "target_count": len(rig["target_weight"]),
         }
-        for program in (self.linear, self.dual):
+        for program in self.groups:
             for name, location in locations(program, *counts).items():
                 GL.glProgramUniform1ui(program, location, counts[name])
 
@@ -120,6 +151,11 @@ class SkinPass:
         # The result: all the vertices of member 0, then those of member 1, and so on.
         self.skinned = create_buffer(pack(SKINNED, scene.state))
 
+        # Only a normal map needs tangents. They have a dispatch of their own, which other models are spared.
+        self.tangents = Tangents(rig, members) if has_normal_maps(rig) else None
+        if scene.tick:  # a saved state has none, so they are worked out again
+            self.skin_tangents(self.pose)
+
     def run(self, params: Timing, tick: int) -> None:
         """Pose every member for this tick. `params` gives the clip's clock, and the kind of blend."""
         self.take_pose(self.crowd.pose(params, tick))
@@ -145,12 +181,31 @@ class SkinPass:
         GL.glDispatchCompute(self.groups[program], self.crowd.members, 1)  # x is the vertex, and y the member
         # The coming reader is a vertex shader, which takes the result as a storage buffer too.
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)  # before it draws
+        self.skin_tangents(pose)
+
+    def skin_tangents(self, pose: Pose) -> None:
+        """The pose's morph weights have been uploaded already."""
+        if not (own := self.tangents):
+            return
+        joints = pose.records
+        GL.glBindBuffer(STORAGE, self.quaternions)
+        GL.glBufferSubData(STORAGE, 0, joints.nbytes, joints)
+        for binding, buffer in enumerate(
+            (self.rest, self.influences, own.morphs, self.weights, self.quaternions, own.skinned, own.rest)
+        ):
+            GL.glBindBufferBase(STORAGE, binding, buffer)
+        GL.glUseProgram(self.tangent_program)
+        GL.glDispatchCompute(self.groups[self.tangent_program], self.crowd.members, 1)
+        # A vertex shader reads these through a texture, because some drivers allow it few storage blocks.
+        GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)
 
     def bind_result(self) -> None:
-        """For a vertex shader that includes skinned.glsl and paint.glsl."""
+        """For a vertex shader that includes skinned.glsl, paint.glsl and skinned_tangent.glsl."""
         buffers = {0: self.rest, 1: self.influences, 3: self.weights, 5: self.skinned, 6: self.paint_morphs}
         for binding, buffer in buffers.items():
             GL.glBindBufferBase(STORAGE, binding, buffer)
+        if self.tangents:
+            GL.glBindTextureUnit(TANGENT_UNIT, self.tangents.texture)
 
     def read(self) -> State:
         GL.glMemoryBarrier(GL.GL_BUFFER_UPDATE_BARRIER_BIT)  # this time the reader is glGetBufferSubData
@@ -168,8 +223,10 @@ class SkinPass:
             self.skinned,
         ]
         GL.glDeleteBuffers(len(buffers), buffers)
-        GL.glDeleteProgram(self.linear)
-        GL.glDeleteProgram(self.dual)
+        for program in self.groups:
+            GL.glDeleteProgram(program)
+        if self.tangents:
+            self.tangents.close()
 
 
 class DisplayPass:
@@ -221,7 +278,7 @@ class DisplayPass:
         """`in_mirror` says that the matrices turn every triangle over."""
         GL.glUseProgram(self.program)
         GL.glUniformMatrix4fv(self.at["projection"], 1, GL.GL_TRUE, projection)
-        self.shadow_map.use(self.at, sun)  # binds the map as a texture, and sets the sun's uniforms
+        self.shadow_map.use(self.at, sun)  # binds the map and the sky as textures, and sets their uniforms
         for model_view in model_views:
             self.draw_batches(self.at, model_view, self.batches.solid(pose.matrices, in_mirror))
         with blending():  # alpha blending on, and writes of depth off
@@ -292,6 +349,9 @@ class SkinningCompute:
     def read(self) -> State:
         return self.skin.read() | {"tick": ticks(self.tick)}
 
+    def byproducts(self) -> dict[str, State]:
+        return {"tangents": self.skin.tangents.read()} if self.skin.tangents else {}
+
     def close(self) -> None:
         self.ground.close()
         self.display.close()
@@ -299,7 +359,7 @@ class SkinningCompute:
 
     def status(self) -> str:
         blend = "dual quaternions" if self.params.dual_quaternion else "linear blend"
-        return f"{self.skin.crowd.members:,} of {self.skin.crowd.vertices:,} vertices | {blend}"
+        return f"{crowd_in_words(self.skin.crowd.members, self.skin.crowd.vertices)} | {blend}"
 
 
 def require_room(crowd: Crowd) -> None:
@@ -309,7 +369,7 @@ def require_room(crowd: Crowd) -> None:
     why = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
     require_fit("vertices", crowd.vertices, room // REST.itemsize, why)
     require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, why)
-    morphs = max(len(rig["morph_target"]), len(rig.get("paint_target", ())))
+    morphs = max(len(rig["morph_target"]), *(len(rig.get(f"{kind}_target", ())) for kind in ("paint", "tangent")))
     require_fit("morphed vertices", morphs, room // MORPH.itemsize, why)
     each = max(
         crowd.vertices * SKINNED.itemsize,
@@ -324,7 +384,8 @@ PORT: PortSpec[Params] = PortSpec(
     gl_version=(4, 5),
     variants={"compute": Variant(SkinningCompute, vertex_storage_blocks=5)},
     default_variant="compute",
-    shaders=("skinning_compute/*", "skinning/normal.glsl"),
+    shaders=("skinning_compute/*", "lighting/*", "skinning/normal.glsl"),
+    takes_all_maps=True,
     toggles={"q": "dual_quaternion"},
     scrubs="time",
 )

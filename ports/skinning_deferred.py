@@ -11,9 +11,9 @@ is the first two of these passes, and a draw is the rest:
     smooth (tessellation)  skinned                 smoothed: finer, rounder triangles, by capture
     shadow map             smoothed                the depths that the sun sees
     G-buffer               smoothed, materials     five textures that describe each pixel's nearest surface
-    ground                 shadow map              the picture
-    light                  G-buffer, shadow map    the picture and its depths
-    blended parts          smoothed, shadow map    the picture
+    ground                 shadow map, sky         the picture
+    light                  G-buffer, those two     the picture and its depths
+    blended parts          smoothed, those two     the picture
     lines (geometry)       smoothed, or the bones  the picture
 
 The skin pass is that of ports/skinning_compute.py, and ends with the only barrier that a frame needs. The
@@ -33,7 +33,7 @@ from OpenGL import GL
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.records import offset_of, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
-from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Sun, ground_of, sun_of
+from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Sun, crowd_in_words, ground_of, sun_of
 from glports.cpu_reference.skinning_deferred.inputs import bones_at, lamp_colours, lights_at, pieces
 from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, LAMPS, VIEWS, WIRE, Params
 from glports.ports.shared.buffers import create_buffer
@@ -46,18 +46,18 @@ from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
-# The G-buffer's textures. A position needs full floats, a normal a sign, and a colour only bytes.
+# The G-buffer's textures. A position needs full floats, a normal a sign, and a colour only bytes, unless it
+# is a light's, which may pass 1. The first three have a channel to spare: for occlusion, roughness and metalness.
 ATTACHMENTS = {
     "position": (GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F),
     "normal": (GL.GL_COLOR_ATTACHMENT1, GL.GL_RGBA16F),
     "albedo": (GL.GL_COLOR_ATTACHMENT2, GL.GL_RGBA8),
-    "emission": (GL.GL_COLOR_ATTACHMENT3, GL.GL_RGBA8),
+    "emission": (GL.GL_COLOR_ATTACHMENT3, GL.GL_RGBA16F),
     "depth": (GL.GL_DEPTH_ATTACHMENT, GL.GL_DEPTH_COMPONENT32F),
 }
 UNITS = {"position": 0, "normal": 1, "albedo": 2, "depth": 3, "emission": 4}  # where light.frag reads them
-LAYOUTS = {"emission": (4, GL.GL_RGBA), "depth": (1, GL.GL_DEPTH_COMPONENT)}  # the others are read as RGB
 # A captured vertex: the outputs of smooth.tese, and the floats in each. `coord` is its place in its triangle.
-SIZES = {"position": 3, "normal": 3, "uv": 2, "colour": 4, "coord": 3}
+SIZES = {"position": 3, "normal": 3, "uv": 2, "colour": 4, "coord": 3, "tangent": 4, "second_uv": 2}
 SMOOTH = np.dtype([(name, "f4", size) for name, size in SIZES.items()])
 MOST_BYTES = 1 << 30  # of captured vertices
 
@@ -80,7 +80,8 @@ class SmoothPass:
         captured = [name.encode() for name in SIZES]
         GL.glTransformFeedbackVaryings(self.program, len(captured), captured, GL.GL_INTERLEAVED_ATTRIBS)
         shaders.link(self.program)
-        self.at = locations(self.program, "vertices", "target_count", "joint", "level", "roundness")
+        self.at = locations(self.program, "vertices", "target_count", "has_tangents", "joint", "level", "roundness")
+        GL.glProgramUniform1i(self.program, self.at["has_tangents"], bool(skin.tangents))
         GL.glProgramUniform1ui(self.program, self.at["vertices"], skin.crowd.vertices)
         GL.glProgramUniform1ui(self.program, self.at["target_count"], len(materials.rig["target_weight"]))
 
@@ -167,10 +168,12 @@ class GBuffer:
     def read(self) -> State:
         found = {}
         for name, texture in zip(ATTACHMENTS, self.textures, strict=True):
-            channels, layout = LAYOUTS.get(name, (3, GL.GL_RGB))
+            channels, layout = (1, GL.GL_DEPTH_COMPONENT) if name == "depth" else (4, GL.GL_RGBA)
             found[name] = pixels = np.empty((*self.size[::-1], channels), np.float32)
             GL.glGetTextureImage(texture, 0, layout, GL.GL_FLOAT, pixels.nbytes, pixels)
-        return found
+        sharing = "position", "normal", "albedo"
+        material = np.dstack([found[name][..., 3] for name in sharing])
+        return found | {name: found[name][..., :3] for name in sharing} | {"material": material}
 
     def close(self) -> None:
         GL.glDeleteFramebuffers(1, [self.framebuffer])
@@ -291,6 +294,7 @@ class SkinningDeferred:
             if self.params.joint >= 0:  # the weights' colours, and nothing over them
                 GL.glBindTextureUnit(0, self.materials.white)
                 GL.glUniform4f(at["factor"], 1, 1, 1, 1)
+                GL.glUniform1f(at["metallic"], 0)
             self.smooth.draw(batch.first, batch.triangles, batch.members)
 
     def fill_gbuffer(self, camera: Camera) -> None:
@@ -307,7 +311,7 @@ class SkinningDeferred:
         GL.glUseProgram(self.light)
         for name, texture in zip(ATTACHMENTS, self.gbuffer.textures, strict=True):
             GL.glBindTextureUnit(UNITS[name], texture)
-        self.shadow_map.use(self.light_at, sun)  # binds the map as a texture, and sets the sun's uniforms
+        self.shadow_map.use(self.light_at, sun)  # binds the map and the sky, and sets their uniforms
         GL.glUniform1i(self.light_at["light_count"], self.params.lights)
         # The lamps circle the crowd. lights_at() gives their places at this tick, in the eye's space.
         GL.glUniform3fv(self.light_at["lights"], len(LAMPS), lights_at(self.rig, camera.view, self.tick))
@@ -351,7 +355,8 @@ class SkinningDeferred:
             GL.glDeleteProgram(program)
 
     def status(self) -> str:
-        return f"{self.smooth.count // 3:,} triangles | {VIEWS[self.params.show]}"
+        crowd = crowd_in_words(self.skin.crowd.members, self.skin.crowd.vertices)
+        return f"{crowd} | {self.smooth.count // 3:,} triangles in all | {VIEWS[self.params.show]}"
 
 
 PORT: PortSpec[Params] = PortSpec(
@@ -362,6 +367,7 @@ PORT: PortSpec[Params] = PortSpec(
     shaders=(
         "skinning_deferred/*",
         "boids/boid.frag",
+        "lighting/*",
         "skinning/normal.glsl",
         "skinning_compute/*.comp",
         "skinning_compute/*.glsl",
@@ -369,6 +375,7 @@ PORT: PortSpec[Params] = PortSpec(
         "skinning_compute/ground.vert",
     ),
     has_attachments=True,
+    takes_all_maps=True,
     toggles={
         "q": "dual_quaternion",
         "g": "show",

@@ -16,7 +16,7 @@ from glports.cpu_reference.gltf.accessors import WIDTHS
 from glports.cpu_reference.gltf.compression import MESHOPT
 from glports.cpu_reference.gltf.document import Document, size_of
 from glports.cpu_reference.gltf.instances import attributes_of
-from glports.cpu_reference.gltf.materials import image_of, references_of
+from glports.cpu_reference.gltf.materials import COLOURS, image_of, references_of
 
 # In bytes. Where the work is in the bookkeeping and not in the data, these stand for that too.
 NUMBER, TEXEL, VERTEX, JOINT, KEY, TARGET, PRIMITIVE = 8, 4, 256, 512, 256, 1024, 32_768
@@ -76,19 +76,29 @@ def spend_on_primitive(document: Document, primitive: Any, copies: int) -> None:
     deltas = [accessor for target in targets for accessor in target.values()]
     spend_on_accessors(document, [*attributes.values(), *indices, *deltas], copies)
     document.spend(copies * count_of(document, attributes["POSITION"]) * VERTEX)
-    if "NORMAL" not in attributes:  # then any corner may become a vertex, and each target needs new normals
+    # If normals or tangents must be made, any corner may become a vertex, and each target needs its own.
+    has_tangents = "TANGENT" in attributes and "NORMAL" in attributes
+    if lacking := ("NORMAL" not in attributes) + (has_normal_map(document, primitive) and not has_tangents):
         corners = count_of(document, indices[0] if indices else attributes["POSITION"])
-        moving = sum("POSITION" in target for target in targets)
-        document.spend(copies * corners * (VERTEX // 2 + 6 * NUMBER * moving))
+        moving = sum("POSITION" in target or "NORMAL" in target for target in targets)
+        document.spend(lacking * copies * corners * (VERTEX // 2 + 6 * NUMBER * moving))
+
+
+def has_normal_map(document: Document, primitive: Any) -> bool:
+    if "material" not in primitive or document.textures == "unused":
+        return False
+    with document.entry("materials", primitive["material"]) as material:
+        return "normal" in references_of(material)
 
 
 def spend_on_textures(document: Document, materials: set[int]) -> None:
     textures = set()
     for index in materials:
         with document.entry("materials", index) as material:
-            references = filter(None, references_of(material))
-            textures |= {document.index("textures", reference["index"]) for reference in references}
-    for index in textures:
+            # One that serves both as a colour and as plain numbers is held twice.
+            for name, reference in references_of(material).items():
+                textures.add((document.index("textures", reference["index"]), name in COLOURS))
+    for index, _ in textures:
         texels = 0
         # What is wrong with an image is reported when it is decoded.
         unreadable = OSError, SyntaxError, ValueError, CannotRun, Image.DecompressionBombError

@@ -25,7 +25,7 @@ class Meshes:
         self.skeletons: list[rig.Joints] = []
         self.joint_count = self.morphs = 0
         self.skins: dict[int, range] = {}
-        self.textures: dict[int, rig.Texture] = {}
+        self.textures: dict[tuple[int, bool], rig.Texture | None] = {}
         self.targets: dict[int, range] = {}  # by node
         self.morph_weights: list[float] = []
 
@@ -70,7 +70,7 @@ class Meshes:
         )
         matrices = self.at_rest[skeleton.node[deciding]] @ skeleton.inverse_bind[deciding]
         self.parts.append(part := repeated(part, is_mirror(matrices)))
-        self.morphs += sum(len(morph.vertices) for morph in (*part.morphs, *part.paint_morphs))
+        self.morphs += sum(len(morph.vertices) for morph in (*part.morphs, *part.paint_morphs, *part.tangent_morphs))
         if self.morphs > rig.MOST_MORPHS:
             raise ValueError(
                 f"its morph targets move more than the limit of {rig.MOST_MORPHS:,} vertices in all"

@@ -51,7 +51,7 @@ def repeated(part: rig.Part, mirrored: np.ndarray) -> rig.Part:
     firsts = count * np.arange(copies)[:, None]
 
     def tiled(values: Any) -> np.ndarray:
-        return np.concatenate([values] * copies)
+        return np.concatenate([values] * copies) if np.ndim(values) else values
 
     def moved(morphs: Sequence[rig.Morph]) -> list[rig.Morph]:
         return [
@@ -63,11 +63,14 @@ def repeated(part: rig.Part, mirrored: np.ndarray) -> rig.Part:
         position=tiled(part.position),
         normal=tiled(part.normal),
         uv=tiled(part.uv),
+        second_uv=tiled(part.second_uv),
+        tangent=tiled(part.tangent),
         colours=tiled(part.colours),
         weights=tiled(part.weights),
         joints=tiled(part.joints) + np.arange(copies).repeat(count)[:, None],
         triangles=(firsts[..., None] + triangles).reshape(-1, 3),
         morphs=moved(part.morphs),
         paint_morphs=moved(part.paint_morphs),
+        tangent_morphs=moved(part.tangent_morphs),
         source=(firsts + rig.sources_of(part)).ravel(),
     )

@@ -72,7 +72,7 @@ def load(
     """`clip` and `scene` are names or indices. With no clip, the nodes keep their own transforms.
 
     Vertices come in the order of nodes, then of primitives, then of the POSITION accessor. A primitive with
-    no normals may have copies of its vertices after those: see `vertex_source` in rig.py.
+    no normals, or no tangents, may have copies of its vertices after those: see `vertex_source` in rig.py.
     """
     document = Document(path, textures)
     source = Document(remix.animations) if remix.animations else document
@@ -126,7 +126,7 @@ def note_extensions(document: Document) -> None:
         if extension in UNDERSTOOD:
             continue
         if extension.startswith(ONLY_THE_LOOK):
-            document.note(f"{extension} is approximated by a diffuse colour and texture")
+            document.note(f"{extension} is approximated by glTF's core material")
         elif extension in required:
             raise ValueError(f"it requires {extension}, which is not read; export the model without it")
         else:

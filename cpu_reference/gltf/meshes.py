@@ -7,10 +7,11 @@ import numpy as np
 from glports.cpu_reference.gltf.accessors import checked, floats, indices
 from glports.cpu_reference.gltf.compression import DRACO, from_draco
 from glports.cpu_reference.gltf.document import Document
-from glports.cpu_reference.gltf.materials import Look
+from glports.cpu_reference.gltf.materials import Coordinates, Look
 from glports.cpu_reference.gltf.normals import facets_of, repaired
-from glports.cpu_reference.gltf.rig import MOST_INFLUENCES, Morph, Part
+from glports.cpu_reference.gltf.rig import MAPS, MOST_INFLUENCES, Morph, Part
 from glports.cpu_reference.gltf.srgb import encoded
+from glports.cpu_reference.gltf.tangents import TangentGroups
 
 TRIANGLES, STRIP, FAN = 4, 5, 6
 
@@ -18,11 +19,9 @@ TRIANGLES, STRIP, FAN = 4, 5, 6
 class Vertices:
     """Reads a primitive's attributes, and those of its morph targets. One that is absent is all zeros."""
 
-    def __init__(self, document: Document, count: int, look: Look) -> None:
+    def __init__(self, document: Document, count: int) -> None:
         self.document = document
         self.count = count
-        self.look = look
-        self.uv_name = f"TEXCOORD_{look.uv_set}"
 
     def sized(self, values: np.ndarray, name: str) -> np.ndarray:
         if len(values) != self.count:
@@ -40,9 +39,22 @@ class Vertices:
             self.document.note(f"NaN and infinity in {name} are read as 0")
         return np.where(np.isfinite(values), values, 0)
 
-    def uv(self, source: Any) -> np.ndarray:
-        """Turned and scaled by the material's transform, but not yet moved."""
-        return self.without_nan(source, self.uv_name, 2) @ self.look.uv_transform[:, :2].T
+    def uv(self, source: Any, coordinates: Coordinates, is_morph: bool = False) -> np.ndarray:
+        """Through the material's transform, which turns and scales a morph, but does not move it."""
+        linear, offset = np.hsplit(np.array(coordinates.transform), [2])
+        uv = self.without_nan(source, f"TEXCOORD_{coordinates.uv_set}", 2) @ linear.T
+        return uv if is_morph else uv + offset.T
+
+    def tangents(self, attributes: Any) -> np.ndarray | None:
+        """The file's own, if it has some that can be used. Without normals, glTF says to ignore them."""
+        if "TANGENT" not in attributes or "NORMAL" not in attributes:
+            return None
+        along, side = np.hsplit(self.floats(attributes, "TANGENT", 4, finite=False), [3])
+        lengths = np.linalg.norm(along, axis=1, keepdims=True)
+        if not ((lengths > 1e-12) & np.isfinite(lengths + side)).all():
+            self.document.note("a mesh has tangents that are zero or NaN, so all of its tangents are made anew")
+            return None
+        return np.hstack([along / lengths, np.where(side < 0, -1, 1)])
 
     def colours(self, source: Any, otherwise: float) -> np.ndarray:
         colours = np.full((self.count, 4), otherwise)
@@ -91,7 +103,7 @@ def part_of(
         document.decoded |= {attributes[name]: values for name, values in decoded.items()}
         document.decoded[primitive.get("indices", -1)] = order
     position = floats(document, attributes["POSITION"], "VEC3")
-    read = Vertices(document, len(position), look)
+    read = Vertices(document, len(position))
     triangles = triangles_of(document, primitive, read.count)
 
     # With no normals, glTF asks for flat faces. That takes copies of the vertices along each crease.
@@ -101,19 +113,39 @@ def part_of(
         source = np.arange(read.count)
         normal = repaired(document, read.floats(attributes, "NORMAL", 3, finite=False), position, triangles)
 
+    uvs = [read.uv(attributes, each) for each in look.coordinates]
+
+    # A normal map needs tangents. Making them takes more copies, where a texture's mirror image starts.
+    kept, groups = np.arange(len(source)), None
+    tangent = read.tangents(attributes) if look.finish.normal_texture else None
+    if look.finish.normal_texture and tangent is None:
+        uv = uvs[look.finish.uv_sets[MAPS.index("normal")]]
+        groups = TangentGroups(position[source], normal, uv[source], triangles)
+        kept, triangles, tangent = groups.source, groups.triangles, groups.at_rest
+        source, normal = source[kept], normal[kept]
+
     morphs = []
     paint_morphs = []
+    tangent_morphs = []
+    first_uv, *second_uv = (f"TEXCOORD_{each.uv_set}" for each in look.coordinates)
     for number, target in zip(targets, primitive.get("targets", []), strict=False):
         if "POSITION" in target or ("NORMAL" in target and not facets):
             shift = read.floats(target, "POSITION", 3)
-            turn = (
-                facets.normals(position + shift) - normal if facets else read.without_nan(target, "NORMAL", 3)
-            )
+            if facets:
+                turn = facets.normals(position + shift)[kept] - normal
+            else:
+                turn = read.without_nan(target, "NORMAL", 3)[source]
             morphs.append(sparse(number, np.stack([shift[source], turn], axis=1)))
-        if read.uv_name in target or "COLOR_0" in target:
-            paint_morphs.append(
-                sparse(number, np.hstack([read.uv(target), read.colours(target, 0.0)])[source])
-            )
+            if groups:
+                morphed = groups.tangents((position + shift)[source], normal + turn)
+                tangent_morphs.append(sparse(number, (morphed - groups.at_rest)[:, :3]))
+        if "TANGENT" in target and tangent is not None and not groups:
+            tangent_morphs.append(sparse(number, read.without_nan(target, "TANGENT", 3)))
+        if first_uv in target or "COLOR_0" in target:
+            paint = read.uv(target, look.coordinates[0], is_morph=True), read.colours(target, 0.0)
+            paint_morphs.append(sparse(number, np.hstack(paint)[source]))
+        if any(name in target for name in second_uv):
+            document.note("morph targets move only the first of a material's two texture coordinates")
 
     if rigid:
         chosen, weights = np.zeros((read.count, 1), np.int64), np.ones((read.count, 1))
@@ -123,7 +155,7 @@ def part_of(
     return Part(
         position=position[source],
         normal=normal,
-        uv=read.uv(attributes)[source] + look.uv_transform[:, 2],
+        uv=uvs[0][source],
         triangles=triangles,
         joints=joints.start + chosen[source],
         weights=weights[source],
@@ -141,6 +173,10 @@ def part_of(
         unlit=look.unlit,
         # Exporters often ask to blend what is solid. Drawn as solid, it needs no sorting to look right.
         blended=look.blended and (bool(paint_morphs) or least_alpha(look, colours) < 1),
+        finish=look.finish,
+        second_uv=uvs[1][source] if second_uv else 0.0,
+        tangent=0.0 if tangent is None else tangent,
+        tangent_morphs=tangent_morphs,
     )
 
 

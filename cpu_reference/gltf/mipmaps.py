@@ -12,10 +12,11 @@ def levels_of(texture: Texture) -> list[np.ndarray]:
     levels = [texture.pixels]
     if texture.filters[1] in (NEAREST, LINEAR):
         return levels
-    table = decoded(np.linspace([0] * 4, [1] * 4, 256, dtype=np.float32))
+    decode, encode = (np.asarray, np.asarray) if texture.is_linear else (decoded, encoded)
+    table = decode(np.linspace([0] * 4, [1] * 4, 256, dtype=np.float32))
     planes = [Image.fromarray(table[:, k][texture.pixels[..., k]]) for k in range(4)]
     while (size := planes[0].size) != (1, 1):
         half = max(size[0] // 2, 1), max(size[1] // 2, 1)
         planes = [plane.resize(half, Image.Resampling.BOX) for plane in planes]
-        levels.append(np.rint(255 * encoded(np.dstack([np.array(each) for each in planes]))).astype(np.uint8))
+        levels.append(np.rint(255 * encode(np.dstack([np.array(each) for each in planes]))).astype(np.uint8))
     return levels

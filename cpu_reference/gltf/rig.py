@@ -66,8 +66,23 @@ EXTRAS: Schema = {
     "part_emission_texture": ("i8", "parts"),  # or -1
     "part_unlit": ("?", "parts"),
     "part_blended": ("?", "parts"),
+    "part_metallic": ("f4", "parts"),
+    "part_roughness": ("f4", "parts"),
+    "part_normal_scale": ("f4", "parts"),
+    "part_occlusion_strength": ("f4", "parts"),
+    "part_metallic_roughness_texture": ("i8", "parts"),  # or -1, like the next two
+    "part_normal_texture": ("i8", "parts"),
+    "part_occlusion_texture": ("i8", "parts"),
+    "part_uv_sets": ("i8", "parts", 4),  # for each of MAPS: 0 for rest_uv, or 1 for rest_second_uv
+    "rest_second_uv": ("f4", "vertices", 2),
+    "rest_tangent": ("f4", "vertices", 4),  # w is 1, or -1 if the uv is mirrored. Zero with no normal map
+    "tangent_range": ("u4", "vertices", 2),  # morph targets once more, for the tangents
+    "tangent_target": ("u4", "tangent morphs"),
+    "tangent_delta": ("f4", "tangent morphs", 3),
     "texture_filter": ("i8", "textures", 2),  # to magnify, and to minify
+    "texture_is_linear": ("?", "textures"),
 }
+MAPS = ("emission", "metallic_roughness", "normal", "occlusion")  # a material's textures, after its base one
 # A rig may have two more clips, whose arrays are named like its own with a prefix. Each has one number too.
 OTHER_CLIPS = {
     "blend_": "blend_share",  # mixed with the rig's own clip, in this share
@@ -82,6 +97,7 @@ class Texture:
     pixels: np.ndarray  # RGBA bytes; row 0 is at v = 0
     wrap: tuple[int, int] = (REPEAT, REPEAT)
     filters: tuple[int, int] = (LINEAR, LINEAR)  # to magnify, and to minify
+    is_linear: bool = False  # whether it holds plain numbers, such as a normal, and not colours as sRGB
 
     @cached_property
     def least_alpha(self) -> float:
@@ -91,12 +107,29 @@ class Texture:
 WHITE = Texture(np.full((1, 1, 4), 255, np.uint8))
 
 
+class Finish(NamedTuple):
+    """How a material reflects light, in glTF's terms. Each texture is multiplied by its number."""
+
+    metallic: float = 0.0
+    roughness: float = 1.0
+    normal_scale: float = 1.0
+    occlusion_strength: float = 1.0
+    metallic_roughness_texture: Texture | None = None  # roughness is in green, and metalness in blue
+    normal_texture: Texture | None = None
+    occlusion_texture: Texture | None = None  # in red
+    uv_sets: tuple[int, ...] = (0, 0, 0, 0)  # as `part_uv_sets`
+
+
+MATTE = Finish()
+FACTORS = ("metallic", "roughness", "normal_scale", "occlusion_strength")
+
+
 class Morph(NamedTuple):
     """What one morph target does to one part."""
 
     target: int
     vertices: np.ndarray  # that it moves
-    deltas: np.ndarray  # (those vertices, 2, 3), or for a morph of uv and colour (those vertices, 6)
+    deltas: np.ndarray  # a row for each: (2, 3) for shape, 6 for uv and colour, or 3 for a tangent
 
 
 class Joints(NamedTuple):
@@ -131,6 +164,15 @@ class Part:
     emission_texture: Texture | None = None
     unlit: bool = False
     blended: bool = False
+    finish: Finish = MATTE
+    second_uv: np.ndarray | float = 0.0
+    tangent: np.ndarray | float = 0.0  # as `rest_tangent`
+    tangent_morphs: Sequence[Morph] = ()
+
+    @property
+    def maps(self) -> dict[str, Texture | None]:
+        """By the names in MAPS."""
+        return {name: getattr(self if name == "emission" else self.finish, f"{name}_texture") for name in MAPS}
 
 
 class Channel(NamedTuple):
@@ -189,10 +231,18 @@ def usual_extras(rig: Rig) -> dict[str, np.ndarray]:
         "paint_target": np.zeros(0, np.uint32),
         "paint_delta": np.zeros((0, 6), np.float32),
         "part_emission": np.zeros((parts, 3), np.float32),
-        "part_emission_texture": np.full(parts, -1, np.int64),
+        **{f"part_{name}_texture": np.full(parts, -1, np.int64) for name in MAPS},
+        **{f"part_{name}": np.full(parts, getattr(MATTE, name), np.float32) for name in FACTORS},
+        "part_uv_sets": np.zeros((parts, len(MAPS)), np.int64),
+        "rest_second_uv": np.zeros((vertices, 2), np.float32),
+        "rest_tangent": np.zeros((vertices, 4), np.float32),
+        "tangent_range": np.zeros((vertices, 2), np.uint32),
+        "tangent_target": np.zeros(0, np.uint32),
+        "tangent_delta": np.zeros((0, 3), np.float32),
         "part_unlit": np.zeros(parts, bool),
         "part_blended": np.zeros(parts, bool),
         "texture_filter": np.full((len(rig["texture_wrap"]), 2), LINEAR, np.int64),
+        "texture_is_linear": np.zeros(len(rig["texture_wrap"]), bool),
     }
 
 
@@ -201,8 +251,17 @@ def completed(rig: Rig) -> Rig:
 
 
 def textures_of(rig: Rig) -> list[Texture]:
-    samplers = zip(rig["texture_wrap"].tolist(), completed(rig)["texture_filter"].tolist(), strict=True)
-    return [Texture(rig[f"texture_{n}"], tuple(wrap), tuple(how)) for n, (wrap, how) in enumerate(samplers)]
+    rig = completed(rig)
+    settings = zip(*(rig[f"texture_{name}"].tolist() for name in ("wrap", "filter", "is_linear")), strict=True)
+    return [
+        Texture(rig[f"texture_{n}"], tuple(wrap), tuple(filters), is_linear)
+        for n, (wrap, filters, is_linear) in enumerate(settings)
+    ]
+
+
+def has_normal_maps(rig: Rig) -> bool:
+    """Only such a rig has tangents."""
+    return "part_normal_texture" in rig and bool((rig["part_normal_texture"] >= 0).any())
 
 
 def other_clip(rig: Rig, prefix: str) -> Rig:
@@ -257,14 +316,17 @@ def by_vertex(
 
 
 def morph_arrays(parts: Sequence[Part], starts: np.ndarray, count: int) -> dict[str, np.ndarray]:
-    shape = by_vertex([part.morphs for part in parts], starts, count, "morph", (2, 3))
-    return shape | by_vertex([part.paint_morphs for part in parts], starts, count, "paint", (6,))
+    return (
+        by_vertex([part.morphs for part in parts], starts, count, "morph", (2, 3))
+        | by_vertex([part.paint_morphs for part in parts], starts, count, "paint", (6,))
+        | by_vertex([part.tangent_morphs for part in parts], starts, count, "tangent", (3,))
+    )
 
 
 def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
     starts = ranges([len(part.position) for part in parts])[:, 0]
     placed = list(zip(parts, starts, strict=True))
-    used = (each for part in parts for each in (part.texture, part.emission_texture) if each)
+    used = (each for part in parts for each in (part.texture, *part.maps.values()) if each)
     textures = {texture: n for n, texture in enumerate(dict.fromkeys(used))}
     counts, joints, weights = map(np.concatenate, zip(*map(influences_of, parts), strict=True))
     return {
@@ -272,7 +334,10 @@ def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
             f"rest_{name}": np.concatenate([getattr(part, name) for part in parts])
             for name in ("position", "normal", "uv")
         },
-        "rest_colour": np.concatenate([np.full((len(part.position), 4), part.colours) for part in parts]),
+        **{
+            f"rest_{name}": np.concatenate([np.full((len(part.position), size), getattr(part, field)) for part in parts])
+            for name, field, size in (("colour", "colours", 4), ("second_uv", "second_uv", 2), ("tangent", "tangent", 4))
+        },
         "rigid": np.concatenate([np.full(len(part.position), part.rigid) for part in parts]),
         "vertex_source": np.concatenate([sources_of(part) + start for part, start in placed]),
         "influence_range": ranges(counts),
@@ -286,9 +351,15 @@ def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
             for name in ("colour", "cutoff", "double_sided", "emission", "unlit", "blended")
         },
         "part_texture": np.array([textures[part.texture] for part in parts]),
-        "part_emission_texture": np.array(
-            [textures[part.emission_texture] if part.emission_texture else -1 for part in parts]
-        ),
+        **{
+            f"part_{name}_texture": np.array([textures[own] if (own := part.maps[name]) else -1 for part in parts])
+            for name in MAPS
+        },
+        **{
+            f"part_{name}": np.array([getattr(part.finish, name) for part in parts])
+            for name in (*FACTORS, "uv_sets")
+        },
+        "texture_is_linear": np.array([texture.is_linear for texture in textures]),
         "texture_wrap": np.array([texture.wrap for texture in textures]),
         "texture_filter": np.array([texture.filters for texture in textures]),
         **{f"texture_{number}": texture.pixels for texture, number in textures.items()},
@@ -340,12 +411,15 @@ def validate(rig: Rig) -> None:
         ("vertex_source", rig["vertex_source"], len(rig["rest_position"])),
         ("part_range", np.append(rig["part_range"], np.diff(rig["part_range"])), len(rig["triangles"]) + 1),
         ("part_texture", rig["part_texture"], len(textures)),
-        ("part_emission_texture", rig["part_emission_texture"] + 1, len(textures) + 1),
+        *((f"part_{name}_texture", rig[f"part_{name}_texture"] + 1, len(textures) + 1) for name in MAPS),
+        ("part_uv_sets", rig["part_uv_sets"], 2),
         ("node_parent", rig["node_parent"] + 1, nodes + 1),
         ("joint_node", rig["joint_node"], nodes),
     ):
         require_below(name, values, limit)
-    for kind in ("morph", "paint"):
+    for name in ("part_metallic", "part_roughness", "part_occlusion_strength"):
+        require(((rig[name] >= 0) & (rig[name] <= 1)).all(), f"{name!r} must be from 0 to 1")
+    for kind in ("morph", "paint", "tangent"):
         spans = rig[f"{kind}_range"].astype(np.int64)
         require_below(f"{kind}_range", spans, len(rig[f"{kind}_target"]) + 1)
         require_below(f"{kind}_range", np.diff(spans), MOST_INFLUENCES + 1)

@@ -6,16 +6,21 @@ tests/inputs/test_skinning_compute.py does.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pyglm import glm
 
 from glports.cpu_reference.camera import Camera, rows
 from glports.cpu_reference.gltf.animation import doublings, duration, is_mirror, poses, world_matrices
 from glports.cpu_reference.gltf.rig import Rig, completed
-from glports.cpu_reference.scene import Scene, View
+from glports.cpu_reference.lighting.light import SUN
+from glports.cpu_reference.lighting.shadows import SunCamera, sun_camera
+from glports.cpu_reference.lighting.sky import built_in
+from glports.cpu_reference.scene import Scene
 
 # The stretch is the three rows of an affine map. A quaternion is x, y, z, w.
 JOINT = np.dtype([("stretch", "f4", (3, 4)), ("real", "f4", 4), ("dual", "f4", 4)])
@@ -98,6 +103,15 @@ class Pose(NamedTuple):
     dual: np.ndarray  # the same as JOINT records, or empty for a linear blend
     weights: np.ndarray  # of the morph targets
 
+    @property
+    def records(self) -> np.ndarray:
+        """The joints as JOINT records for either blend. A linear one is all stretch, with no turn."""
+        if len(self.dual):
+            return self.dual
+        records = np.zeros(self.matrices.shape[:2], JOINT)
+        records["stretch"], records["real"] = self.matrices[..., :3, :], (0, 0, 0, 1)
+        return records
+
 
 class Crowd:
     """Many copies of one rig. Each member has its own place, and its own moment in the clip."""
@@ -122,6 +136,13 @@ class Crowd:
         return Pose(matrices.astype(np.float32, order="C"), dual, weights.astype(np.float32, order="C"))
 
 
+def crowd_in_words(members: int, vertices: int) -> str:
+    """For a window's title."""
+    if members == 1:
+        return f"1 character, {vertices:,} vertices"
+    return f"{members:,} characters, {vertices:,} vertices each"
+
+
 def placements(rig: Rig, passes: int) -> np.ndarray:
     """For each display pass, a matrix that turns the crowd about its middle and sets it in a row."""
     *middle, radius = rig["sphere"]
@@ -144,33 +165,28 @@ def ground_of(rig: Rig, passes: int = 1) -> np.ndarray:
     return rows(glm.translate(below) * glm.scale(glm.vec3(2.2 * radius)))
 
 
-class Sun(NamedTuple):
-    """The sun, as the shadow pass and daylight.glsl take it."""
+@dataclass(frozen=True)
+class Sun(SunCamera):
+    """The sun and the sky around it, as a shadow pass and daylight.glsl take them."""
 
-    view: np.ndarray
-    projection: np.ndarray
-    side: int  # of the shadow map, in texels
-    direction: np.ndarray  # to the sun, in the eye's space
-    to_shadow_map: np.ndarray  # from the eye's space
-    lift: float
-    shadows: bool
+    sunlight: np.ndarray  # in lux
+    sky: np.ndarray  # as lighting/sky.py lays it out
+    to_world: np.ndarray  # for directions, from the eye's space
+    viewer: np.ndarray  # the eye, as a point of that space. With w = 0 it is infinitely far off
+
+
+def with_light(
+    place: SunCamera, sunlight: np.ndarray, sky: np.ndarray, world_to_eye: np.ndarray, viewer: ArrayLike
+) -> Sun:
+    to_world = np.ascontiguousarray(np.linalg.pinv(world_to_eye), np.float32)
+    return Sun(**vars(place), sunlight=sunlight, sky=sky, to_world=to_world, viewer=np.array(viewer, np.float32))
 
 
 def sun_of(rig: Rig, camera: Camera, shadows: bool) -> Sun:
-    """It stands high and in front. Its map covers the crowd, with a rim to spare, and is deep enough for the
-    whole ground. The map has about two texels for each pixel."""
-    *middle, radius = rig["sphere"]
-    direction = glm.normalize(glm.vec3(TOWARDS_SUN))
-    turn = Camera(View(eye=(0.0, 0.0, 0.0), target=(-direction).to_tuple()), camera.size).view
-    view = turn @ rows(glm.translate(-glm.vec3(*middle)))
-    reach = 1.1 * radius
-    projection = rows(glm.ortho(-reach, reach, -reach, reach, -4 * reach, 4 * reach))
-    side = min(max(2 * min(camera.size), 64), 2048)
-    to_texture = rows(glm.translate(glm.vec3(0.5)) * glm.scale(glm.vec3(0.5)))
-    to_shadow_map = to_texture @ projection @ view @ np.linalg.inv(camera.view.astype(float))
-    seen = camera.view[:3, :3] @ np.array(direction)
-    texel = 2 * reach / side
-    return Sun(view, projection, side, seen, to_shadow_map.astype(np.float32), 1.5 * texel, shadows)
+    """It stands high and in front, and its map covers the crowd. A scene may have a light of its own."""
+    place = sun_camera(TOWARDS_SUN, rig["sphere"], camera, shadows)
+    sunlight = rig.get("sunlight", np.full(3, SUN, np.float32))
+    return with_light(place, sunlight, rig["sky"] if "sky" in rig else built_in(), camera.view[:3, :3], (0, 0, 0, 1))
 
 
 NEITHER, BACK, FRONT = range(3)  # the side that is culled

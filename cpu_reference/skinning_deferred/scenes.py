@@ -15,7 +15,7 @@ MOST = crowds.MOST
 COUNTS_MEMBERS = True
 BACKGROUND = crowds.BACKGROUND
 WIRE, BONE = (0.05, 0.05, 0.1), (0.3, 1.0, 0.45)
-VIEWS = ("lit", "position", "normal", "albedo", "depth")
+VIEWS = ("lit", "position", "normal", "albedo", "depth", "material")
 LAMPS = np.array(
     [
         (1.5, 1.3, 1.0),

@@ -15,3 +15,10 @@ def create_buffer(contents: np.ndarray, flags: int = 0) -> int:
     GL.glBindBuffer(GL.GL_COPY_WRITE_BUFFER, buffer := int(GL.glGenBuffers(1)))
     GL.glBufferStorage(GL.GL_COPY_WRITE_BUFFER, contents.nbytes, contents, flags)
     return buffer
+
+
+def create_buffer_texture(buffer: int) -> int:
+    """A view of a buffer of vec4s, which a shader reads with texelFetch."""
+    GL.glCreateTextures(GL.GL_TEXTURE_BUFFER, 1, name := np.zeros(1, np.uint32))
+    GL.glTextureBuffer(int(name[0]), GL.GL_RGBA32F, buffer)
+    return int(name[0])

@@ -1,94 +1,89 @@
-"""The sun's shadow map, and the ground that the shadow falls on. For the ports that draw a model."""
+"""The sun, the sky, and the ground that they shine on. For the ports that draw a model."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.lighting.reflectance import reflectance_table
+from glports.cpu_reference.lighting.shadows import SunCamera
 from glports.cpu_reference.skinning_compute.inputs import Sun
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, GROUND_CORNERS
 from glports.ports.shared.buffers import create_buffer
-from glports.ports.support.driver import integer
+from glports.ports.shared.shadows import SHADOW, SunDepths
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
-from glports.ports.support.target import switch_framebuffer
 
-DAYLIGHT = ("shadow_map", "sun", "shadows", "to_shadow_map", "lift")  # the uniforms of daylight.glsl
-SHADOW_UNIT = 5  # a G-buffer has units 0 to 4
+# The uniforms of daylight.glsl.
+DAYLIGHT = (*SHADOW, "sky", "reflectance_table", "sunlight", "to_world", "viewer")
+SKY_UNIT, REFLECTANCE_UNIT = 6, 7
+
+
+def create_table(target: int) -> int:
+    """A texture that is only ever interpolated, between its first and its last texel. It is left bound."""
+    GL.glBindTexture(target, texture := GL.glGenTextures(1))
+    GL.glTexParameteri(target, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+    for axis in (GL.GL_TEXTURE_WRAP_S, GL.GL_TEXTURE_WRAP_T, GL.GL_TEXTURE_WRAP_R):
+        GL.glTexParameteri(target, axis, GL.GL_CLAMP_TO_EDGE)
+    return int(texture)
+
+
+class Sky:
+    """The two textures that daylight.glsl adds to the shadow map. OpenGL 3.3."""
+
+    def __init__(self) -> None:
+        self.uploaded: np.ndarray | None = None
+        GL.glActiveTexture(GL.GL_TEXTURE0 + SKY_UNIT)
+        self.radiance = create_table(GL.GL_TEXTURE_3D)
+        GL.glActiveTexture(GL.GL_TEXTURE0 + REFLECTANCE_UNIT)
+        self.reflectance = create_table(GL.GL_TEXTURE_2D)
+        rows, columns, _ = (table := reflectance_table()).shape
+        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, GL.GL_RG32F, columns, rows, 0, GL.GL_RG, GL.GL_FLOAT, table)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+
+    def use(self, at: dict[str, int], sun: Sun) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + SKY_UNIT)
+        GL.glBindTexture(GL.GL_TEXTURE_3D, self.radiance)
+        if sun.sky is not self.uploaded:
+            # Whole floats, because the sun in a photographed sky passes the greatest half float.
+            layers, rows, columns, _ = sun.sky.shape
+            GL.glTexImage3D(
+                GL.GL_TEXTURE_3D, 0, GL.GL_RGBA32F, columns, rows, layers, 0, GL.GL_RGB, GL.GL_FLOAT, sun.sky
+            )
+            self.uploaded = sun.sky
+        GL.glActiveTexture(GL.GL_TEXTURE0 + REFLECTANCE_UNIT)
+        GL.glBindTexture(GL.GL_TEXTURE_2D, self.reflectance)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glUniform1i(at["sky"], SKY_UNIT)
+        GL.glUniform1i(at["reflectance_table"], REFLECTANCE_UNIT)
+        GL.glUniform3f(at["sunlight"], *sun.sunlight)
+        GL.glUniformMatrix3fv(at["to_world"], 1, GL.GL_TRUE, sun.to_world)
+        GL.glUniform4f(at["viewer"], *sun.viewer)
+
+    def close(self) -> None:
+        GL.glDeleteTextures([self.radiance, self.reflectance])
 
 
 class ShadowMap:
-    """The scene's depths as the sun sees them. A point that is further off than its texel is in shadow."""
+    """The sun's shadow map, and with it all else that daylight.glsl reads."""
 
     def __init__(self) -> None:
-        self.texture = GL.glGenTextures(1)
-        self.resize(1)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
-        for name, value in (
-            # A read then says whether a point is lit, and does not give a depth.
-            (GL.GL_TEXTURE_COMPARE_MODE, GL.GL_COMPARE_REF_TO_TEXTURE),
-            (GL.GL_TEXTURE_COMPARE_FUNC, GL.GL_LEQUAL),
-            (GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR),
-            (GL.GL_TEXTURE_WRAP_S, GL.GL_CLAMP_TO_EDGE),  # the edge is empty, so all beyond it is lit
-            (GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_EDGE),
-        ):
-            GL.glTexParameteri(GL.GL_TEXTURE_2D, name, value)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, 0)
-        destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
-        self.framebuffer = GL.glGenFramebuffers(1)
-        switch_framebuffer(GL.GL_DRAW_FRAMEBUFFER, self.framebuffer)
-        GL.glFramebufferTexture(GL.GL_DRAW_FRAMEBUFFER, GL.GL_DEPTH_ATTACHMENT, self.texture, 0)
-        GL.glDrawBuffer(GL.GL_NONE)
-        switch_framebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
+        self.depths = SunDepths()
+        self.sky = Sky()
 
-    def resize(self, side: int) -> None:
-        self.side = side
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
-        GL.glTexImage2D(
-            GL.GL_TEXTURE_2D,
-            0,
-            GL.GL_DEPTH_COMPONENT32F,
-            side,
-            side,
-            0,
-            GL.GL_DEPTH_COMPONENT,
-            GL.GL_FLOAT,
-            None,
-        )
-        GL.glBindTexture(GL.GL_TEXTURE_2D, 0)
-
-    @contextmanager
-    def drawing(self, sun: Sun) -> Iterator[None]:
+    def drawing(self, sun: SunCamera) -> AbstractContextManager[None]:
         """What is drawn in this block goes into the map."""
-        if sun.side != self.side:
-            self.resize(sun.side)
-        destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
-        viewport = GL.glGetIntegerv(GL.GL_VIEWPORT)
-        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, self.framebuffer)
-        GL.glViewport(0, 0, sun.side, sun.side)
-        GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
-        try:
-            yield
-        finally:
-            GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, destination)
-            GL.glViewport(*viewport)
+        return self.depths.drawing(sun)
 
     def use(self, at: dict[str, int], sun: Sun) -> None:
         """Set up daylight.glsl, in the program that is in use. `at` has DAYLIGHT's locations."""
-        GL.glActiveTexture(GL.GL_TEXTURE0 + SHADOW_UNIT)
-        GL.glBindTexture(GL.GL_TEXTURE_2D, self.texture)
-        GL.glActiveTexture(GL.GL_TEXTURE0)
-        GL.glUniform1i(at["shadow_map"], SHADOW_UNIT)
-        GL.glUniform3f(at["sun"], *sun.direction)
-        GL.glUniform1i(at["shadows"], sun.shadows)
-        GL.glUniformMatrix4fv(at["to_shadow_map"], 1, GL.GL_TRUE, sun.to_shadow_map)
-        GL.glUniform1f(at["lift"], sun.lift)
+        self.depths.use(at, sun)
+        self.sky.use(at, sun)
 
     def close(self) -> None:
-        GL.glDeleteFramebuffers(1, [self.framebuffer])
-        GL.glDeleteTextures([self.texture])
+        self.depths.close()
+        self.sky.close()
 
 
 class Ground:

@@ -42,6 +42,8 @@ class PortSpec(Generic[P]):
     software_count: int | None = None  # a count at which a software renderer keeps up
     has_attachments: bool = False  # whether its variants have attachments(), for --attachments
     takes_colliders: bool = False  # whether it heeds and draws those of a scene
+    # Whether it hands its shaders tangents and a second uv. If not, it is given no map that needs those.
+    takes_all_maps: bool = False
 
     steps_per_frame: int = 1
     keys: Mapping[str, str] = field(default_factory=dict)  # what its own controls do, for the list of keys

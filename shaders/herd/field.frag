@@ -6,7 +6,8 @@
 // Uniform  soil, linear; haze, encoded
 // Out      an opaque colour
 
-#include "skinning_compute/daylight.glsl"
+#include "lighting/daylight.glsl"
+#include "lighting/tone_map.glsl"
 #include "skinning_compute/srgb.glsl"
 
 in vec3 eye;
@@ -18,6 +19,6 @@ uniform vec3 soil, haze;
 out vec4 fragment;
 
 void main() {
-    vec3 lit = encoded(soil * daylight(eye, normalize(normal)));
+    vec3 lit = encoded(tone_mapped(matte(soil, eye, normalize(normal))));
     fragment = vec4(mix(lit, haze, smoothstep(0.2, 1.0, length(spot))), 1.0);
 }

@@ -4,7 +4,8 @@
 // In   eye: the position in the eye's space; those of material.glsl and of daylight.glsl
 // Out  the colour, encoded as sRGB; alpha is 1 unless the material is blended
 
-#include "skinning_compute/daylight.glsl"
+#include "lighting/daylight.glsl"
+#include "lighting/tone_map.glsl"
 #include "skinning_compute/material.glsl"
 
 in vec3 eye;
@@ -12,8 +13,11 @@ in vec3 eye;
 out vec4 fragment;
 
 void main() {
-    vec3 glow = emitted();
+    vec3 glow = emitted(), shares = finish(), N = facing();
     vec4 base = base_colour();
-    float light = unlit ? 1.0 : daylight(eye, facing());
-    fragment = vec4(encoded(light * base.rgb + glow), blended ? base.a : 1.0);
+    vec3 shown = base.rgb + glow;
+    if (!unlit) {
+        shown = tone_mapped(in_daylight(Surface(N, base.rgb, shares.r, shares.g, shares.b), eye) + glow);
+    }
+    fragment = vec4(encoded(shown), blended ? base.a : 1.0);
 }

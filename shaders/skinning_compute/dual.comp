@@ -1,22 +1,11 @@
 #version 450 core
 // Morphs, then dual-quaternion skinning (Kavan and others, 2008). Run by ports/skinning_compute.py.
 //
-// In   those of morph.glsl; binding 4: each member's joints, which the host has split into Joint records
+// In   those of morph.glsl and joint.glsl
 // Out  binding 5: each member's vertices, in the world
 
+#include "skinning_compute/joint.glsl"
 #include "skinning_compute/morph.glsl"
-
-struct Joint {
-    mat4x3 stretch;   // scale, shear and mirroring, which a quaternion cannot hold
-    vec4 real, dual;  // the turn and the move. The scalar is w
-};
-
-layout(std430, row_major, binding = 4) readonly buffer Joints { Joint joints[]; };
-
-// The vector v, rotated by the unit quaternion r.
-vec3 turned(vec4 r, vec3 v) {
-    return v + 2.0 * cross(r.xyz, cross(r.xyz, v) + r.w * v);
-}
 
 void main() {
     uint vertex = gl_GlobalInvocationID.x, member = gl_GlobalInvocationID.y;

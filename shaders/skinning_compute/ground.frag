@@ -5,7 +5,8 @@
 // Uniform  background
 // Out      an opaque colour
 
-#include "skinning_compute/daylight.glsl"
+#include "lighting/daylight.glsl"
+#include "lighting/tone_map.glsl"
 #include "skinning_compute/srgb.glsl"
 
 in vec3 eye;
@@ -19,6 +20,6 @@ out vec4 fragment;
 const float GREY = 0.2;
 
 void main() {
-    vec3 lit = encoded(vec3(GREY * daylight(eye, normalize(normal))));
+    vec3 lit = encoded(tone_mapped(matte(vec3(GREY), eye, normalize(normal))));
     fragment = vec4(mix(lit, background, smoothstep(0.25, 1.0, length(spot))), 1.0);
 }

@@ -1,24 +1,34 @@
-// A glTF material's base colour, emission, alpha mask and two sides, for a fragment shader.
+// A glTF material's textures and factors, for a fragment shader. ports/shared/materials.py sets this up.
 //
-// In       normal, in the eye's space; uv; colour, linear; tex, on unit 0; emission_tex, on unit 1
+// In       normal and tangent, in the eye's space; uv and second_uv; colour, linear; the five textures
 // Uniform  factor and emission, both linear; cutoff: the least alpha that is drawn; unlit; blended
-// Gives    base_colour(), linear, and albedo(), encoded: either may discard
-//          emitted(), linear. Ask for it first: after a discard, a texture's level is undefined
+//          metallic, roughness, normal_scale and occlusion_strength, as in glTF; uv_sets
+// Gives    emitted(), linear; finish(): occlusion, roughness and metalness, as glTF packs them into a texture
 //          facing(): the unit normal of the side that shows
+//          base_colour(), linear. It may discard, so ask for it last: after that, a texture's level is undefined
 
 #include "skinning_compute/srgb.glsl"
 
 in vec3 normal;
-in vec2 uv;
+in vec4 tangent;
+in vec2 uv, second_uv;
 in vec4 colour;
 
-// Their format is GL_SRGB8_ALPHA8, so they give linear numbers.
-uniform sampler2D tex, emission_tex;
+// The first two have the format GL_SRGB8_ALPHA8, so they give linear numbers. The others hold no colours.
+uniform sampler2D tex, emission_tex, metallic_roughness_tex, normal_tex, occlusion_tex;
 
 uniform vec4 factor;
 uniform vec3 emission;
-uniform float cutoff;
+uniform float cutoff, metallic, roughness, normal_scale, occlusion_strength;
 uniform bool unlit, blended;
+uniform ivec4 uv_sets;  // for each texture after the first: 0 for uv, 1 for second_uv, or -1 if there is none
+
+vec3 texel(sampler2D map, int uv_set) {
+    if (uv_set < 0) {
+        return vec3(1.0);
+    }
+    return texture(map, uv_set == 0 ? uv : second_uv).rgb;
+}
 
 vec4 base_colour() {
     vec4 base = texture(tex, uv) * colour * factor;
@@ -28,14 +38,23 @@ vec4 base_colour() {
     return base;
 }
 
-vec3 albedo() {
-    return encoded(base_colour().rgb);
+vec3 emitted() {
+    return texel(emission_tex, uv_sets.x) * emission;
 }
 
-vec3 emitted() {
-    return texture(emission_tex, uv).rgb * emission;
+vec3 finish() {
+    float occlusion = mix(1.0, texel(occlusion_tex, uv_sets.w).r, occlusion_strength);
+    return vec3(occlusion, texel(metallic_roughness_tex, uv_sets.y).gb * vec2(roughness, metallic));
 }
 
 vec3 facing() {
-    return normalize(gl_FrontFacing ? normal : -normal);
+    vec3 N = normal;
+    if (uv_sets.z >= 0) {
+        // The map's red leans the normal along the tangent, and its green along the bitangent. Where the
+        // texture is a mirror image, w is -1. As the baker had them, the three are not normalised again.
+        vec3 bitangent = cross(normal, tangent.xyz) * tangent.w;
+        vec3 lean = 2.0 * texel(normal_tex, uv_sets.z) - 1.0;
+        N = normal_scale * (lean.x * tangent.xyz + lean.y * bitangent) + lean.z * normal;
+    }
+    return normalize(gl_FrontFacing ? N : -N);
 }

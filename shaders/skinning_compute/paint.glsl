@@ -1,6 +1,7 @@
 // A vertex's uv and colour. Skinning leaves them alone, but a morph target may change them.
 //
 // In       locations 0 and 1: uv and linear colour at rest; location 2: a range of binding 6
+//          location 6: the second uv, which no target changes
 //          binding 3: each member's weights for the targets; binding 6: what each does to each vertex
 // Uniform  target_count, of one member
 // Gives    painted(member)
@@ -8,6 +9,7 @@
 layout(location = 0) in vec2 rest_uv;
 layout(location = 1) in vec4 rest_colour;
 layout(location = 2) in uvec2 paint_range;
+layout(location = 6) in vec2 rest_second_uv;
 
 struct Paint {
     vec4 colour;

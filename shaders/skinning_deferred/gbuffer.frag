@@ -3,21 +3,23 @@
 // Run by ports/skinning_deferred.py.
 //
 // In   eye; those of material.glsl
-// Out  attachments 0 to 3: position and unit normal, both in the eye's space; albedo; and emission, whose
-//      alpha is 0 where light has no effect. The two colours are encoded, or bytes would band in the dark
+// Out  attachments 0 to 3: position and unit normal, both in the eye's space; albedo; and emission.
+//      Their alphas hold occlusion, roughness, metalness, and 0 where light has no effect.
+//      The two colours are encoded, or they would band in the dark
 
 #include "skinning_compute/material.glsl"
 
 in vec3 eye;
 
-layout(location = 0) out vec3 g_position;
-layout(location = 1) out vec3 g_normal;  // into a float texture: bytes would clamp away every minus sign
-layout(location = 2) out vec3 g_albedo;
+layout(location = 0) out vec4 g_position;
+layout(location = 1) out vec4 g_normal;  // into a float texture: bytes would clamp away every minus sign
+layout(location = 2) out vec4 g_albedo;
 layout(location = 3) out vec4 g_emission;
 
 void main() {
-    g_position = eye;
-    g_normal = facing();
+    vec3 shares = finish();
+    g_position = vec4(eye, shares.r);
+    g_normal = vec4(facing(), shares.g);
     g_emission = vec4(encoded(emitted()), float(!unlit));
-    g_albedo = albedo();
+    g_albedo = vec4(encoded(base_colour().rgb), shares.b);
 }

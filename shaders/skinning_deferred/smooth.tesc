@@ -7,8 +7,8 @@
 
 layout(vertices = 3) out;
 
-in Corner { vec3 position, normal; vec2 uv; vec4 colour; } given[];
-out Corner { vec3 position, normal; vec2 uv; vec4 colour; } corner[];
+in Corner { vec3 position, normal; vec2 uv, second_uv; vec4 colour, tangent; } given[];
+out Corner { vec3 position, normal; vec2 uv, second_uv; vec4 colour, tangent; } corner[];
 
 uniform float level;
 
@@ -17,6 +17,8 @@ void main() {
     corner[gl_InvocationID].normal = given[gl_InvocationID].normal;
     corner[gl_InvocationID].uv = given[gl_InvocationID].uv;
     corner[gl_InvocationID].colour = given[gl_InvocationID].colour;
+    corner[gl_InvocationID].tangent = given[gl_InvocationID].tangent;
+    corner[gl_InvocationID].second_uv = given[gl_InvocationID].second_uv;
     // Not gl_TessLevelOuter[gl_InvocationID]: llvmpipe in Mesa 22 loses that write, and drops the patch.
     gl_TessLevelOuter[0] = gl_TessLevelOuter[1] = gl_TessLevelOuter[2] = level;
     gl_TessLevelInner[0] = level;

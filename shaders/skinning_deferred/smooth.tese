@@ -4,11 +4,11 @@
 //
 // In       three corners
 // Uniform  roundness: 0 leaves the triangle flat
-// Out      position; normal, not of unit length; uv; colour; coord: gl_TessCoord
+// Out      position; normal, not of unit length; uv; colour; coord: gl_TessCoord; tangent; second_uv
 
 layout(triangles, equal_spacing, ccw) in;
 
-in Corner { vec3 position, normal; vec2 uv; vec4 colour; } corner[];
+in Corner { vec3 position, normal; vec2 uv, second_uv; vec4 colour, tangent; } corner[];
 
 uniform float roundness;
 
@@ -17,6 +17,8 @@ out vec3 normal;
 out vec2 uv;
 out vec4 colour;
 out vec3 coord;
+out vec4 tangent;
+out vec2 second_uv;
 
 // From a point to the plane through a corner, at right angles to it.
 vec3 to_plane(vec3 point, int k) {
@@ -32,4 +34,6 @@ void main() {
     normal = mat3(corner[0].normal, corner[1].normal, corner[2].normal) * coord;
     uv = mat3x2(corner[0].uv, corner[1].uv, corner[2].uv) * coord;
     colour = mat3x4(corner[0].colour, corner[1].colour, corner[2].colour) * coord;
+    tangent = mat3x4(corner[0].tangent, corner[1].tangent, corner[2].tangent) * coord;
+    second_uv = mat3x2(corner[0].second_uv, corner[1].second_uv, corner[2].second_uv) * coord;
 }

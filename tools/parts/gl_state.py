@@ -15,7 +15,7 @@ from OpenGL import GL
 from OpenGL.error import GLError
 from OpenGL.raw.GL.VERSION import GL_1_0, GL_3_0
 
-from glports.ports.shared.daylight import SHADOW_UNIT
+from glports.ports.shared.shadows import SHADOW_UNIT
 
 TEXTURE_UNITS = 0, 1, SHADOW_UNIT
 UNITS_OF_A_STAGE = 16  # on a Mac

@@ -34,7 +34,7 @@ def posed_rig(rig: Rig, pose: Pose) -> Rig:
 
 
 def originals(rig: Rig) -> np.ndarray:
-    """Which vertices are the file's own. The others are copies that differ only in their normals."""
+    """Which vertices are the file's own. The others are copies that differ only in their normals or tangents."""
     return rig["vertex_source"] == np.arange(len(rig["vertex_source"]))
 
 
@@ -82,7 +82,7 @@ def material_files(rig: Rig, stem: str) -> dict[str, bytes]:
     files = {}
     images = {}
     for n, texture in enumerate(textures_of(rig)):
-        if (texture.pixels < 255).any():
+        if not texture.is_linear and (texture.pixels < 255).any():
             images[n] = f"{stem}.texture{n}.png"
             Image.fromarray(texture.pixels).save(png := io.BytesIO(), "PNG")
             files[images[n]] = png.getvalue()
