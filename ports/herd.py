@@ -35,7 +35,14 @@ from glports.cpu_reference.herd.scenes import Params, flock_of, scenery_of
 from glports.cpu_reference.joins.body import body_at
 from glports.cpu_reference.records import groups_for, offset_of
 from glports.cpu_reference.scene import Scene, State, ticks
-from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Sun, crowd_in_words, ground_of, sun_of
+from glports.cpu_reference.skinning_compute.inputs import (
+    Batch,
+    Batches,
+    Sun,
+    crowd_in_words,
+    ground_of,
+    sun_of,
+)
 from glports.cpu_reference.skinning_compute.scenes import GROUND_CORNERS
 from glports.ports.boids_grid import BOID, FlockPass, GridSearch, require_room
 from glports.ports.shared.buffers import create_buffer, create_buffer_texture
@@ -260,7 +267,10 @@ PORT: PortSpec[Params] = PortSpec(
         *(f"boids_grid/{name}.comp" for name in ("count", "scan", "spread", "scatter", "gather", "steer")),
         "skinning/normal.glsl",
         "skinning_compute/*.comp",
-        *(f"skinning_compute/{name}.glsl" for name in ("joint", "morph", "skinned*", "tangent", "material", "srgb")),
+        *(
+            f"skinning_compute/{name}.glsl"
+            for name in ("joint", "morph", "skinned*", "tangent", "material", "srgb")
+        ),
         *(f"skinning_compute/{name}" for name in ("display.frag", "shadow.frag", "ground.vert")),
     ),
     require_room=require_room,

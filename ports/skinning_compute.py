@@ -79,7 +79,9 @@ class Tangents:
 
     def __init__(self, rig: Rig, members: int) -> None:
         self.count = members * len(rig["rest_tangent"])
-        require_fit("tangents", self.count, integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE), "GL_MAX_TEXTURE_BUFFER_SIZE")
+        require_fit(
+            "tangents", self.count, integer(GL.GL_MAX_TEXTURE_BUFFER_SIZE), "GL_MAX_TEXTURE_BUFFER_SIZE"
+        )
         self.rest = create_buffer(
             pack(REST_TANGENT, {"tangent": rig["rest_tangent"], "morph_range": rig["tangent_range"]})
         )
@@ -369,7 +371,9 @@ def require_room(crowd: Crowd) -> None:
     why = "GL_MAX_SHADER_STORAGE_BLOCK_SIZE"
     require_fit("vertices", crowd.vertices, room // REST.itemsize, why)
     require_fit("influences", len(rig["influence_joint"]), room // INFLUENCE.itemsize, why)
-    morphs = max(len(rig["morph_target"]), *(len(rig.get(f"{kind}_target", ())) for kind in ("paint", "tangent")))
+    morphs = max(
+        len(rig["morph_target"]), *(len(rig.get(f"{kind}_target", ())) for kind in ("paint", "tangent"))
+    )
     require_fit("morphed vertices", morphs, room // MORPH.itemsize, why)
     each = max(
         crowd.vertices * SKINNED.itemsize,

@@ -33,7 +33,14 @@ from OpenGL import GL
 from glports.cpu_reference.camera import Camera, Size
 from glports.cpu_reference.records import offset_of, unpack
 from glports.cpu_reference.scene import Scene, State, Vec3, ticks
-from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Sun, crowd_in_words, ground_of, sun_of
+from glports.cpu_reference.skinning_compute.inputs import (
+    Batch,
+    Batches,
+    Sun,
+    crowd_in_words,
+    ground_of,
+    sun_of,
+)
 from glports.cpu_reference.skinning_deferred.inputs import bones_at, lamp_colours, lights_at, pieces
 from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, LAMPS, VIEWS, WIRE, Params
 from glports.ports.shared.buffers import create_buffer
@@ -80,7 +87,9 @@ class SmoothPass:
         captured = [name.encode() for name in SIZES]
         GL.glTransformFeedbackVaryings(self.program, len(captured), captured, GL.GL_INTERLEAVED_ATTRIBS)
         shaders.link(self.program)
-        self.at = locations(self.program, "vertices", "target_count", "has_tangents", "joint", "level", "roundness")
+        self.at = locations(
+            self.program, "vertices", "target_count", "has_tangents", "joint", "level", "roundness"
+        )
         GL.glProgramUniform1i(self.program, self.at["has_tangents"], bool(skin.tangents))
         GL.glProgramUniform1ui(self.program, self.at["vertices"], skin.crowd.vertices)
         GL.glProgramUniform1ui(self.program, self.at["target_count"], len(materials.rig["target_weight"]))

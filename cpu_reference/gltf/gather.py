@@ -70,7 +70,9 @@ class Meshes:
         )
         matrices = self.at_rest[skeleton.node[deciding]] @ skeleton.inverse_bind[deciding]
         self.parts.append(part := repeated(part, is_mirror(matrices)))
-        self.morphs += sum(len(morph.vertices) for morph in (*part.morphs, *part.paint_morphs, *part.tangent_morphs))
+        self.morphs += sum(
+            len(morph.vertices) for morph in (*part.morphs, *part.paint_morphs, *part.tangent_morphs)
+        )
         if self.morphs > rig.MOST_MORPHS:
             raise ValueError(
                 f"its morph targets move more than the limit of {rig.MOST_MORPHS:,} vertices in all"

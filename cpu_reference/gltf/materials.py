@@ -8,7 +8,17 @@ import numpy as np
 
 from glports.cpu_reference.files.images import read_image
 from glports.cpu_reference.gltf.document import BadModel, Document, numbers
-from glports.cpu_reference.gltf.rig import FILTERS, LINEAR, MAPS, NEAREST, REPEAT, TRILINEAR, WHITE, Finish, Texture
+from glports.cpu_reference.gltf.rig import (
+    FILTERS,
+    LINEAR,
+    MAPS,
+    NEAREST,
+    REPEAT,
+    TRILINEAR,
+    WHITE,
+    Finish,
+    Texture,
+)
 from glports.cpu_reference.gltf.srgb import encoded
 
 UNLIT, STRENGTH = "KHR_materials_unlit", "KHR_materials_emissive_strength"
@@ -51,7 +61,8 @@ def metallic_roughness_of(material: Any) -> Any:
         "baseColorTexture": older.get("diffuseTexture"),
         "metallicFactor": 0.0,
         # Where there is a texture, the factor is only the most that the gloss can be.
-        "roughnessFactor": 1 - share(older, "glossinessFactor") / (1 + ("specularGlossinessTexture" in older)),
+        "roughnessFactor": 1
+        - share(older, "glossinessFactor") / (1 + ("specularGlossinessTexture" in older)),
     }
 
 

@@ -52,7 +52,9 @@ class Vertices:
         along, side = np.hsplit(self.floats(attributes, "TANGENT", 4, finite=False), [3])
         lengths = np.linalg.norm(along, axis=1, keepdims=True)
         if not ((lengths > 1e-12) & np.isfinite(lengths + side)).all():
-            self.document.note("a mesh has tangents that are zero or NaN, so all of its tangents are made anew")
+            self.document.note(
+                "a mesh has tangents that are zero or NaN, so all of its tangents are made anew"
+            )
             return None
         return np.hstack([along / lengths, np.where(side < 0, -1, 1)])
 

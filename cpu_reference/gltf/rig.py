@@ -172,7 +172,9 @@ class Part:
     @property
     def maps(self) -> dict[str, Texture | None]:
         """By the names in MAPS."""
-        return {name: getattr(self if name == "emission" else self.finish, f"{name}_texture") for name in MAPS}
+        return {
+            name: getattr(self if name == "emission" else self.finish, f"{name}_texture") for name in MAPS
+        }
 
 
 class Channel(NamedTuple):
@@ -252,7 +254,9 @@ def completed(rig: Rig) -> Rig:
 
 def textures_of(rig: Rig) -> list[Texture]:
     rig = completed(rig)
-    settings = zip(*(rig[f"texture_{name}"].tolist() for name in ("wrap", "filter", "is_linear")), strict=True)
+    settings = zip(
+        *(rig[f"texture_{name}"].tolist() for name in ("wrap", "filter", "is_linear")), strict=True
+    )
     return [
         Texture(rig[f"texture_{n}"], tuple(wrap), tuple(filters), is_linear)
         for n, (wrap, filters, is_linear) in enumerate(settings)
@@ -335,8 +339,14 @@ def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
             for name in ("position", "normal", "uv")
         },
         **{
-            f"rest_{name}": np.concatenate([np.full((len(part.position), size), getattr(part, field)) for part in parts])
-            for name, field, size in (("colour", "colours", 4), ("second_uv", "second_uv", 2), ("tangent", "tangent", 4))
+            f"rest_{name}": np.concatenate(
+                [np.full((len(part.position), size), getattr(part, field)) for part in parts]
+            )
+            for name, field, size in (
+                ("colour", "colours", 4),
+                ("second_uv", "second_uv", 2),
+                ("tangent", "tangent", 4),
+            )
         },
         "rigid": np.concatenate([np.full(len(part.position), part.rigid) for part in parts]),
         "vertex_source": np.concatenate([sources_of(part) + start for part, start in placed]),
@@ -352,7 +362,9 @@ def mesh_arrays(parts: Sequence[Part]) -> dict[str, np.ndarray]:
         },
         "part_texture": np.array([textures[part.texture] for part in parts]),
         **{
-            f"part_{name}_texture": np.array([textures[own] if (own := part.maps[name]) else -1 for part in parts])
+            f"part_{name}_texture": np.array(
+                [textures[own] if (own := part.maps[name]) else -1 for part in parts]
+            )
             for name in MAPS
         },
         **{

@@ -20,7 +20,9 @@ def in_plane(vectors: np.ndarray, normals: np.ndarray) -> np.ndarray:
 class TangentGroups:
     """A mesh's corners, grouped by the tangent that they share. A vertex in two groups is copied."""
 
-    def __init__(self, position: np.ndarray, normal: np.ndarray, uv: np.ndarray, triangles: np.ndarray) -> None:
+    def __init__(
+        self, position: np.ndarray, normal: np.ndarray, uv: np.ndarray, triangles: np.ndarray
+    ) -> None:
         (du1, dv1), (du2, dv2) = (uv[triangles[:, 1:]] - uv[triangles[:, :1]]).transpose(1, 2, 0)
         areas = du1 * dv2 - du2 * dv1
         # So much of each of a triangle's two edges leads the way that u grows, while v stays the same.

@@ -79,7 +79,9 @@ def read_panorama(path: Path) -> np.ndarray:
     require(header.width * header.height <= MOST_PIXELS, f"the sky {path} is {size}, and the limit is 16K")
     if not image.read(force=True, convert="float"):
         raise CannotRun(f"the sky {path} is cut off or damaged ({image.geterror().strip()})")
-    pixels = np.asarray((OpenImageIO.ImageBufAlgo.reorient(image) if image.orientation > 1 else image).get_pixels())
+    pixels = np.asarray(
+        (OpenImageIO.ImageBufAlgo.reorient(image) if image.orientation > 1 else image).get_pixels()
+    )
     rows, columns, channels = pixels.shape
     require(
         abs(columns / rows - 2) < 0.1,

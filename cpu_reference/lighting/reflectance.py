@@ -26,7 +26,9 @@ def reflectance_table() -> np.ndarray:
     # Stretched so that its roughness is 1, the surface shows the eye a cap of a sphere.
     cap_x, cap_z = np.array([alpha * view_x, view_z + 0 * alpha]) / np.hypot(alpha * view_x, view_z)
     height = (np.arange(RINGS, dtype=np.float32)[:, None] + 0.5) / RINGS * (1 + cap_z) - cap_z
-    around = (np.arange(SPOKES, dtype=np.float32) + 0.5) / SPOKES * math.pi  # the other half is a mirror image
+    around = (
+        (np.arange(SPOKES, dtype=np.float32) + 0.5) / SPOKES * math.pi
+    )  # the other half is a mirror image
     ring = np.sqrt(1 - height**2)
     x, y, z = alpha * (ring * np.cos(around) + cap_x), alpha * ring * np.sin(around), height + cap_z
     length = np.sqrt(x * x + y * y + z * z)

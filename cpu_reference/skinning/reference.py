@@ -19,5 +19,5 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-MODELS = Models(model_recipe, left_out=left_out, cross_fade=cross_faded)
+MODELS = Models(model_recipe, left_out=left_out, is_in_daylight=False, cross_fade=cross_faded)
 REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, MODELS, large=Large("octopus", 66_500))

@@ -21,7 +21,17 @@ PAINT = np.dtype(
 MAP_UNITS = {"emission_tex": 1, "metallic_roughness_tex": 8, "normal_tex": 9, "occlusion_tex": 10}
 TANGENT_UNIT = 11  # as skinned_tangent.glsl has it
 # The uniforms of material.glsl and skinned_tangent.glsl.
-MATERIAL = (*MAP_UNITS, *FACTORS, "factor", "cutoff", "emission", "unlit", "blended", "uv_sets", "has_tangents")
+MATERIAL = (
+    *MAP_UNITS,
+    *FACTORS,
+    "factor",
+    "cutoff",
+    "emission",
+    "unlit",
+    "blended",
+    "uv_sets",
+    "has_tangents",
+)
 FACES = {BACK: GL.GL_BACK, FRONT: GL.GL_FRONT}
 
 
