@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from glports.cpu_reference.colliders.shapes import Box, Capsule, Plane, Solid, Sphere
     from glports.cpu_reference.errors import CannotRun
     from glports.cpu_reference.joins.meshes import read_mesh
+    from glports.cpu_reference.lighting.light import Light
     from glports.cpu_reference.particles import effects
     from glports.tools.parts import Character, Cloth, Flock, Particles
 
@@ -21,6 +22,7 @@ __all__ = [
     "Character",
     "Cloth",
     "Flock",
+    "Light",
     "Particles",
     "Plane",
     "Solid",
@@ -35,6 +37,8 @@ def __getattr__(name: str) -> Any:
         return import_module("glports.cpu_reference.particles.effects")
     if name == "CannotRun":
         return import_module("glports.cpu_reference.errors").CannotRun
+    if name == "Light":
+        return import_module("glports.cpu_reference.lighting.light").Light
     if name == "read_mesh":
         return import_module("glports.cpu_reference.joins.meshes").read_mesh
     if name in ("Box", "Capsule", "Plane", "Solid", "Sphere"):

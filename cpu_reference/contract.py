@@ -51,6 +51,7 @@ class Models(Generic[P]):
     left_out: Callable[[Rig], list[str]] = lambda rig: []  # notes on what the port does not show
     # From the scene as it is now, and one of the same model in another clip, to the scene to go on with.
     cross_fade: Callable[[Scene[P], Scene[P]], Scene[P]] = lambda before, after: after
+    is_in_daylight: bool = True  # whether it draws whole materials, under a sun and a sky
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ from glports.cpu_reference.colliders.inputs import World, has_colliders, world_a
 from glports.cpu_reference.records import groups_for, offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State, require, ticks
 from glports.ports.shared.colliders import ColliderBuffers, ColliderMeshes
+from glports.ports.shared.surfaces import SURFACE_SHADERS
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
@@ -512,7 +513,7 @@ PORT: PortSpec[Params] = PortSpec(
         "grid": Variant(partial(LocalFlock, search=GridSearch), repeatable=False),
     },
     default_variant="grid",
-    shaders=("boids_grid/*", "boids/boid.frag", "boids/model.glsl", "colliders/*", "cloth/surface.*"),
+    shaders=("boids_grid/*", "boids/boid.frag", "boids/model.glsl", "colliders/*", *SURFACE_SHADERS),
     takes_colliders=True,
     require_room=require_room,
     keys={"mouse": "lead the predator"},

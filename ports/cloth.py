@@ -194,7 +194,7 @@ class Cloth:
 
     def draw(self, camera: Camera) -> None:
         shown = ("cloth", "floor", "ellipsoid") if self.params.ellipsoid else ("cloth", "floor")
-        self.surfaces.draw(camera, shown, self.current.textures[0], self.params.wireframe)
+        self.surfaces.draw(camera, shown, self.current.textures[0], self.params.wireframe, self.params.shadow)
 
     def read(self) -> State:
         return self.sheet.read() | self.stepping.read()
@@ -212,7 +212,7 @@ PORT: PortSpec[Params] = PortSpec(
         "compute": Variant(partial(Cloth, solver=Compute), gl_version=(4, 3)),
     },
     default_variant="feedback",
-    shaders=("cloth/*",),
+    shaders=("cloth/*", "lighting/shadow.glsl"),
     require_room=masses.require_room,
     keys=controls.KEYS,
 )

@@ -35,14 +35,15 @@ from glports.cpu_reference.cloth_xpbd.params import Params
 from glports.cpu_reference.cloth_xpbd.surface import cloth_surface
 from glports.cpu_reference.cloth_xpbd.topology import Topology
 from glports.cpu_reference.colliders.inputs import World
+from glports.cpu_reference.colliders.meshes import collider_models, collider_surfaces
 from glports.cpu_reference.records import groups_for
 from glports.cpu_reference.scene import Scene, State
 from glports.ports.boids_grid import PLACE, UINT, PrefixSum
 from glports.ports.shared import masses
-from glports.ports.shared.colliders import ColliderBuffers, ColliderMeshes
+from glports.ports.shared.colliders import ColliderBuffers
 from glports.ports.shared.controls import PIN_KEYS, HasMasses, PinControls
 from glports.ports.shared.masses import VEC4, Masses
-from glports.ports.shared.surfaces import Surfaces
+from glports.ports.shared.surfaces import SURFACE_SHADERS, Surfaces
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
@@ -250,8 +251,10 @@ class Drapery:
         self.clock = Clock(scene)
         self.solver = Solver(scene.state, self.clock.topology, shaders)
         self.count = self.solver.count
-        self.surfaces = Surfaces(shaders, {"cloth": cloth_surface(scene.fixed)})
-        self.colliders = ColliderMeshes(shaders, scene.fixed)
+        self.surfaces = Surfaces(
+            shaders, {"cloth": cloth_surface(scene.fixed), **collider_surfaces(scene.fixed)}
+        )
+        self.fixed = scene.fixed
         self.controls = Hand(self, self.solver, self.clock)
 
     @property
@@ -267,8 +270,10 @@ class Drapery:
         self.solver.run(*self.clock.next(self.params))
 
     def draw(self, camera: Camera) -> None:
-        self.surfaces.draw(camera, ["cloth"], self.current.textures[0], self.params.wireframe)
-        self.colliders.draw(camera, self.clock.time)
+        p, models = self.params, collider_models(self.fixed, self.clock.time)
+        self.surfaces.draw(
+            camera, ["cloth", *models], self.current.textures[0], p.wireframe, p.shadow, models
+        )
 
     def read(self) -> State:
         return self.solver.read() | self.clock.read()
@@ -277,7 +282,6 @@ class Drapery:
         self.solver.passes = passes
 
     def close(self) -> None:
-        self.colliders.close()
         self.surfaces.close()
         self.solver.close()
 
@@ -296,7 +300,7 @@ PORT: PortSpec[Params] = PortSpec(
         "self_collision": Variant(Drapery),
     },
     default_variant="self_collision",
-    shaders=(*SOLVER_SHADERS, "cloth/surface.*"),
+    shaders=(*SOLVER_SHADERS, *SURFACE_SHADERS),
     require_room=masses.require_room,
     software_count=900,
     takes_colliders=True,

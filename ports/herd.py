@@ -47,7 +47,7 @@ from glports.cpu_reference.skinning_compute.scenes import GROUND_CORNERS
 from glports.ports.boids_grid import BOID, FlockPass, GridSearch, require_room
 from glports.ports.shared.buffers import create_buffer, create_buffer_texture
 from glports.ports.shared.daylight import DAYLIGHT, ShadowMap
-from glports.ports.shared.materials import MATERIAL, TANGENT_UNIT, Materials
+from glports.ports.shared.materials import MATERIAL, TANGENT_UNIT, Materials, set_options
 from glports.ports.shared.poses import Poses
 from glports.ports.skinning_compute import SkinPass
 from glports.ports.support.programs import group_size_of, locations
@@ -118,6 +118,7 @@ class Members:
             GL.glVertexAttribDivisor(location, 1)
             GL.glEnableVertexAttribArray(location)
 
+        set_options(shaders, rig)  # a model with no maps gets shaders that read none
         self.display = shaders.program("herd/member.vert", "skinning_compute/display.frag")
         self.shadow = shaders.program("herd/member.vert", "skinning_compute/shadow.frag")
         # MATERIAL and DAYLIGHT are the names of the uniforms in material.glsl and daylight.glsl.
@@ -269,7 +270,7 @@ PORT: PortSpec[Params] = PortSpec(
         "skinning_compute/*.comp",
         *(
             f"skinning_compute/{name}.glsl"
-            for name in ("joint", "morph", "skinned*", "tangent", "material", "srgb")
+            for name in ("joint", "morph", "skinned*", "tangent", "material", "options", "srgb")
         ),
         *(f"skinning_compute/{name}" for name in ("display.frag", "shadow.frag", "ground.vert")),
     ),

@@ -23,7 +23,7 @@ from glports.cpu_reference.mass_spring_volume.inputs import paced
 from glports.cpu_reference.mass_spring_volume.scenes import Params, surfaces_of
 from glports.cpu_reference.scene import Scene, State, ticks
 from glports.ports.shared import controls, masses
-from glports.ports.shared.surfaces import Surfaces
+from glports.ports.shared.surfaces import SURFACE_SHADERS, Surfaces
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
@@ -107,7 +107,9 @@ class Volume:
         self.tick += 1
 
     def draw(self, camera: Camera) -> None:
-        self.surfaces.draw(camera, ("jelly", "floor"), self.current.textures[0], self.params.wireframe)
+        self.surfaces.draw(
+            camera, ("jelly", "floor"), self.current.textures[0], self.params.wireframe, self.params.shadow
+        )
 
     def read(self) -> State:
         return masses.download(self.current, self.count) | {"tick": ticks(self.tick)}
@@ -125,7 +127,7 @@ PORT: PortSpec[Params] = PortSpec(
     gl_version=(3, 3),
     variants={"feedback": Variant(Volume)},
     default_variant="feedback",
-    shaders=("mass_spring_volume/*", "cloth/spring.glsl", "cloth/surface.frag", "cloth/surface.vert"),
+    shaders=("mass_spring_volume/*", "cloth/spring.glsl", *SURFACE_SHADERS),
     require_room=masses.require_room,
     keys=controls.KEYS,
 )

@@ -51,7 +51,7 @@ from glports.cpu_reference.skinning_compute.inputs import (
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, Params
 from glports.ports.shared.buffers import create_buffer, create_buffer_texture
 from glports.ports.shared.daylight import DAYLIGHT, Ground, ShadowMap
-from glports.ports.shared.materials import MATERIAL, TANGENT_UNIT, Materials, blending
+from glports.ports.shared.materials import MATERIAL, TANGENT_UNIT, Materials, blending, set_options
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import group_size_of, locations
 from glports.ports.support.readback import read_buffer
@@ -243,6 +243,7 @@ class DisplayPass:
         self.materials = Materials(rig)  # the indices, uvs, colours and textures, on the GPU
         self.batches = Batches(rig)  # it lists the draws; a batch is one part of some members
         self.shadow_map = ShadowMap()  # a framebuffer with only a depth texture
+        set_options(shaders, rig)  # a model with no maps gets shaders that read none
         self.program = shaders.program(self.vertex_shader, "skinning_compute/display.frag")
         self.shadow = shaders.program(self.vertex_shader, "skinning_compute/shadow.frag")
         uniforms = (

@@ -45,7 +45,7 @@ from glports.cpu_reference.skinning_deferred.inputs import bones_at, lamp_colour
 from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, LAMPS, VIEWS, WIRE, Params
 from glports.ports.shared.buffers import create_buffer
 from glports.ports.shared.daylight import DAYLIGHT, Ground, ShadowMap
-from glports.ports.shared.materials import MATERIAL, Materials, blending
+from glports.ports.shared.materials import MATERIAL, Materials, blending, set_options
 from glports.ports.skinning_compute import SkinPass
 from glports.ports.support.driver import integer, require_fit
 from glports.ports.support.programs import locations
@@ -54,7 +54,7 @@ from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec, Variant
 
 # The G-buffer's textures. A position needs full floats, a normal a sign, and a colour only bytes, unless it
-# is a light's, which may pass 1. The first three have a channel to spare: for occlusion, roughness and metalness.
+# is a light's, which may pass 1. The alphas of the first three hold occlusion, roughness and metalness.
 ATTACHMENTS = {
     "position": (GL.GL_COLOR_ATTACHMENT0, GL.GL_RGBA32F),
     "normal": (GL.GL_COLOR_ATTACHMENT1, GL.GL_RGBA16F),
@@ -199,6 +199,7 @@ class SkinningDeferred:
         self.tick = scene.tick
         self.rig = scene.fixed
         self.materials = Materials(self.rig)  # the indices, uvs, colours and textures, on the GPU
+        set_options(shaders, self.rig)  # a model with no maps gets shaders that read none
         self.skin = SkinPass(scene, shaders)
         self.batches = Batches(self.rig)  # it lists the draws; a batch is one material of some members
         self.shadow_map = ShadowMap()  # a framebuffer with only a depth texture

@@ -39,6 +39,7 @@ from glports.cpu_reference.smoke.params import Params
 from glports.ports.particles_gpu import SIZED_PARTICLE, GpuParticles
 from glports.ports.shared.billboards import HasMatrices, UploadedBillboards
 from glports.ports.shared.colliders import ColliderMeshes
+from glports.ports.shared.surfaces import SURFACE_SHADERS
 from glports.ports.support.programs import locations
 from glports.ports.support.readback import read_buffer
 from glports.ports.support.shaders import ShaderSet
@@ -209,7 +210,7 @@ PORT: PortSpec[Params] = PortSpec(
         "particles_gpu/random.glsl",
         "particles_gpu/system.glsl",
         "colliders/*",
-        "cloth/surface.*",
+        *SURFACE_SHADERS,
     ),
     takes_colliders=True,
 )

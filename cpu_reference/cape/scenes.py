@@ -12,7 +12,7 @@ from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins import body
 from glports.cpu_reference.mass_spring.scenes import nearest_grid
 from glports.cpu_reference.scene import Recipe, Scene, require, require_schema
-from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning_compute import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 from glports.cpu_reference.springs.surfaces import mesh_of
 

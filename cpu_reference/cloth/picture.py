@@ -9,7 +9,9 @@ from glports.cpu_reference.springs.picture import painted
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    shown = [
-        each for name, each in surfaces_of(scene).items() if name != "ellipsoid" or scene.params.ellipsoid
-    ]
-    return painted(shown, scene.state, scene.params.wireframe, camera, raster)
+    shown = {
+        name: each
+        for name, each in surfaces_of(scene).items()
+        if name != "ellipsoid" or scene.params.ellipsoid
+    }
+    return painted(shown, scene, camera, raster)

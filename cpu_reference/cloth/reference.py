@@ -18,4 +18,4 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("rag", 66_500))
+REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, extras=("shadow",), large=Large("rag", 66_500))

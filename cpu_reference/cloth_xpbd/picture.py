@@ -3,7 +3,7 @@
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.cloth_xpbd.params import Params
 from glports.cpu_reference.cloth_xpbd.surface import cloth_surface
-from glports.cpu_reference.colliders.picture import with_colliders
+from glports.cpu_reference.colliders.meshes import collider_models, collider_surfaces
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster
 from glports.cpu_reference.scene import Scene
@@ -11,5 +11,5 @@ from glports.cpu_reference.springs.picture import painted
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    canvas = painted([cloth_surface(scene.fixed)], scene.state, scene.params.wireframe, camera, raster)
-    return with_colliders(canvas, scene.fixed, float(scene.state["time"]), camera)
+    surfaces = {"cloth": cloth_surface(scene.fixed), **collider_surfaces(scene.fixed)}
+    return painted(surfaces, scene, camera, raster, collider_models(scene.fixed, float(scene.state["time"])))

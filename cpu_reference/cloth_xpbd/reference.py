@@ -20,5 +20,12 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
 
 
 REFERENCE = Reference(
-    SCENES, validate, MOST, twin, simulator, large=Large("tangle", 71_000), mesh_recipe=mesh_recipe
+    SCENES,
+    validate,
+    MOST,
+    twin,
+    simulator,
+    extras=("shadow",),
+    large=Large("tangle", 71_000),
+    mesh_recipe=mesh_recipe,
 )

@@ -1,7 +1,5 @@
 """A scene's colliders as surfaces to draw, each in its own space, and the matrices that place them."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from glports.cpu_reference.colliders.inputs import PLANE, SOLID, Layout, has_colliders, layout_at
@@ -61,12 +59,14 @@ def collider_surfaces(fixed: Layout) -> dict[str, Surface]:
     return surfaces
 
 
-def placements(fixed: Layout, time: float, *matrices: np.ndarray) -> Iterator[tuple[str, list[np.ndarray]]]:
-    """Each surface's name, and each of the matrices times its model matrix."""
-    if has_colliders(fixed):
-        layout = layout_at(fixed, time)
+def collider_models(fixed: Layout, time: float) -> dict[str, np.ndarray]:
+    """Each surface's model matrix."""
+    if not has_colliders(fixed):
+        return {}
+    layout = layout_at(fixed, time)
+    return {
+        f"collider {n}": np.vstack([np.column_stack([axes, centre]), (0, 0, 0, 1)])
         for n, (axes, centre) in enumerate(
             zip(layout["collider_axes"], layout["collider_centre"], strict=True)
-        ):
-            model = np.vstack([np.column_stack([axes, centre]), (0, 0, 0, 1)])
-            yield f"collider {n}", [(matrix @ model).astype(np.float32) for matrix in matrices]
+        )
+    }

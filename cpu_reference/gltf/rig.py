@@ -268,6 +268,21 @@ def has_normal_maps(rig: Rig) -> bool:
     return "part_normal_texture" in rig and bool((rig["part_normal_texture"] >= 0).any())
 
 
+def needs_more_attributes(rig: Rig) -> bool:
+    """Whether any of its maps reads a tangent or a second uv."""
+    return has_normal_maps(rig) or bool(np.any(rig.get("part_uv_sets", 0)))
+
+
+def with_first_uv_only(rig: Rig) -> Rig:
+    """The rig without those maps."""
+    full = completed(rig)
+    kept = {
+        f"part_{name}_texture": np.where((uv_set > 0) | (name == "normal"), -1, full[f"part_{name}_texture"])
+        for name, uv_set in zip(MAPS, full["part_uv_sets"].T, strict=True)
+    }
+    return {**rig, **kept, "part_uv_sets": 0 * full["part_uv_sets"], "rest_tangent": 0 * full["rest_tangent"]}
+
+
 def other_clip(rig: Rig, prefix: str) -> Rig:
     """The rig, with one of its other clips in the place of its own."""
     return {**rig, **{name: rig[prefix + name] for name in CLIP}}

@@ -29,7 +29,7 @@ class TangentGroups:
         self.edge_shares = np.sign(areas)[:, None] * np.column_stack([dv2, -dv1])
 
         # glTF's v runs down the image, and a map's green points up it. So a triangle that is not mirrored
-        # has a negative area in uv. A vertex goes with one of its triangles, and is copied for the other kind.
+        # has a negative area in uv. A vertex that has triangles of both kinds is copied.
         is_mirrored = np.zeros(len(position), bool)
         is_mirrored[triangles[areas > 0]] = True
         parted = is_mirrored[triangles] & (areas < 0)[:, None]

@@ -12,7 +12,7 @@ from glports.cpu_reference.herd.inputs import flock_params
 from glports.cpu_reference.herd.params import Params
 from glports.cpu_reference.joins import body
 from glports.cpu_reference.scene import Recipe, Scene, Schema, Vec3, View, require, require_schema, ticks
-from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning_compute import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 
 MOST = 1_000_000

@@ -5,13 +5,15 @@ from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.joins.body import Staged, body_at, staged
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Raster
-from glports.cpu_reference.scene import Scene, State
+from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning_compute.picture import picture
 
 
 def body_picture(
     rig: Rig, time: float, vertices: State, params: Staged, camera: Camera, raster: Raster
 ) -> Canvas:
-    """`vertices` are the GPU's own, which have been judged already."""
+    """`vertices` are the GPU's own, from the body's first step. They have been judged already."""
     body = body_at(rig, time)
-    return picture(Scene(staged(body.params, params), body.state | vertices, rig), camera, raster)
+    return picture(
+        Scene(staged(body.params, params), body.state | vertices | {"tick": ticks(1)}, rig), camera, raster
+    )

@@ -8,6 +8,7 @@ from glports.cpu_reference.expectation import BOUNDED, Expectation, sample_of
 from glports.cpu_reference.gltf.rig import SCHEMA, Rig
 from glports.cpu_reference.joins.body import body_at
 from glports.cpu_reference.skinning_compute import twin as skinning
+from glports.cpu_reference.skinning_compute.inputs import Crowd
 
 AT_ONCE = 50_000  # vertices: few enough for the skinning twin to judge every one
 MOST_JUDGED = 20_000  # vertices of each pose. More are sampled
@@ -17,6 +18,11 @@ def expect_vertices(rig: Rig, time: float, vertices: np.ndarray) -> Expectation:
     """A vertex is skinned without regard to any other, so some of them make a rig of their own."""
     by_vertex = (name for name, (_, *shape) in SCHEMA.items() if shape[:1] == ["vertices"] and name in rig)
     return skinning.expect(body_at({**rig, **{name: rig[name][vertices] for name in by_vertex}}, time))
+
+
+def tangents_at(rig: Rig, time: float) -> np.ndarray:
+    body = body_at(rig, time)
+    return skinning.tangents_in(rig, Crowd(body).pose(body.params, 0))
 
 
 def spanning(expected: Expectation, field: str) -> np.ndarray:

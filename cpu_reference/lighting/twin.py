@@ -1,8 +1,8 @@
 """The judge of brdf.glsl, daylight.glsl and tone_map.glsl, in shaders/lighting/.
 
 A texture is only known to lie between its nearest texels, so a normal or a roughness may have a wide range.
-Plain bounded arithmetic would lose a highlight's bound altogether. So what only rises is worked out at the two
-ends of its range, and what cannot leave a range is `clamped` to it.
+Plain bounded arithmetic would lose a highlight's bound altogether. So what only rises is worked out at the
+two ends of its range, and what cannot leave a range is `clamped` to it.
 """
 
 import math
@@ -18,6 +18,7 @@ from glports.cpu_reference.bounded import (
     helper,
     length,
     mix,
+    normalize,
     num,
     reflect,
     sqrt,
@@ -32,8 +33,8 @@ from glports.cpu_reference.pixels.tables import Table, looked_up
 
 DIELECTRIC_F0, LEAST_ROUGHNESS = 0.04, 0.06
 F90, COMPRESSION, DESATURATION = 0.04, 0.76, 0.15
-# Two vectors have been normalised, at 8.5 ulps each, and their dot product takes 3. Its square has twice that,
-# and the products and sums around it take the rest.
+# Two vectors have been normalised, at 8.5 ulps each, and their dot product takes 3. Its square has twice
+# that, and the products and sums around it take the rest.
 COSINE_ERROR = 48 * ULP
 ONE = 1 + COSINE_ERROR  # the most that a cosine can come to
 
@@ -67,6 +68,11 @@ def clamped(x: Num, least: Num, greatest: Num) -> Num:
     return between(
         min(max(low(x), least.value), greatest.value), min(max(high(x), least.value), greatest.value)
     )
+
+
+@helper
+def direction_of(vector: Vec) -> Vec:
+    return clamped(normalize(vector), -ONE, ONE)
 
 
 @helper
@@ -108,7 +114,7 @@ def cosine(a: Vec, b: Vec) -> Num:
 
 @helper
 def sine_squared(a: Vec, b: Vec) -> Num:
-    """1 - dot(a, b)^2 for unit vectors. Where they nearly agree, their cross product bounds that far better."""
+    """1 - dot(a, b)^2 for unit vectors. Where they nearly agree, the cross product bounds it far better."""
     across = cross(a, b)
     by_cross = squared(across.x) + squared(across.y) + squared(across.z)
     by_dot = 1.0 - squared(cosine(a, b))
@@ -127,7 +133,10 @@ def inverse_specular(alpha2: Num, n_dot_l: Num, n_dot_v: Num, sine2: Num) -> Num
 
 @helper
 def specular_brdf(alpha: Num, n_dot_l: Num, n_dot_v: Num, sine2: Num) -> Num:
-    (a0, a1), (l0, l1), (v0, v1), (s0, s1) = map_ends(squared(alpha), n_dot_l, n_dot_v, sine2)
+    a0, a1 = ends_of(squared(alpha))
+    l0, l1 = ends_of(n_dot_l)
+    v0, v1 = ends_of(n_dot_v)
+    s0, s1 = ends_of(sine2)
     return from_to(a0 / inverse_specular(a1, l1, v1, s1), a1 / inverse_specular(a0, l0, v0, s0))
 
 

@@ -9,4 +9,4 @@ from glports.cpu_reference.springs.picture import painted
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
-    return painted(surfaces_of(scene).values(), scene.state, scene.params.wireframe, camera, raster)
+    return painted(surfaces_of(scene), scene, camera, raster)

@@ -18,4 +18,6 @@ def simulator(scene: Scene[Params]) -> Stepper[Params]:
     return Simulator(scene)
 
 
-REFERENCE = Reference(SCENES, validate, MOST, twin, simulator, large=Large("lump", 69_000))
+REFERENCE = Reference(
+    SCENES, validate, MOST, twin, simulator, extras=("shadow",), large=Large("lump", 69_000)
+)

@@ -1,11 +1,12 @@
 """A framebuffer of intervals: the least and the greatest that each pixel's colour and depth may be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from glports.cpu_reference.bounded.allowances import ADDITIVE_BLEND_ULPS, ULP
+from glports.cpu_reference.expectation import BOUNDED
 from glports.cpu_reference.pixels.raster import FIXED
 from glports.cpu_reference.pixels.stages import Fragments, Raster, ends
 
@@ -111,6 +112,21 @@ class Canvas:
     def note(self, fragments: Fragments) -> None:
         self.covered[fragments.pixel[fragments.sure]] = True
         self.on_edge[fragments.pixel[~fragments.sure]] = True
+
+    def read_from(self, attachments: Mapping[str, np.ndarray]) -> np.ndarray:
+        """A G-buffer's textures as BOUNDED rows, in the order of `names`.
+
+        A channel that the port does not read back may hold anything in its range.
+        """
+        rows = np.empty(self.least.shape, BOUNDED)
+        with np.errstate(invalid="ignore"):
+            rows["value"], rows["radius"] = (self.least + self.greatest) / 2, (self.greatest - self.least) / 2
+        for k, name in enumerate(self.names):
+            attachment, _, component = name.partition(".")
+            if attachment in attachments:
+                rows["value"][:, k] = attachments[attachment][..., "xyzw".index(component)].ravel()
+                rows["radius"][:, k] = 0
+        return rows
 
     def outside(self, pixels: np.ndarray, slack: float = 1.0) -> np.ndarray:
         """Which values are wrong, NaN included. `pixels` has a row a pixel: the colour, then the depth."""

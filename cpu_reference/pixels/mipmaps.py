@@ -5,6 +5,7 @@ between the least and the greatest of the texels that the coordinate can reach, 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,8 +22,6 @@ from glports.cpu_reference.pixels.raster import FIXED
 from glports.cpu_reference.pixels.stages import Fragments, Raster, ends
 from glports.cpu_reference.pixels.textures import open_levels, texels_reached, wrapped
 from glports.cpu_reference.pixels.triangles import W, X, Y, numbered_triangles
-
-SLOPES = -3  # where the two that `textured_triangles` adds start, among the varyings
 
 
 class Mipmap(NamedTuple):
@@ -47,21 +46,22 @@ def mipmap_of(texture: Texture) -> Mipmap:
 
 
 def textured_triangles(
-    raster: Raster, vertices: np.ndarray, indices: np.ndarray, uv: int, needs_slopes: bool
+    raster: Raster, vertices: np.ndarray, indices: np.ndarray, needs_slopes: Mapping[int, bool]
 ) -> Fragments:
-    """As `triangles`, with two more varyings before gl_FrontFacing: how fast u and v change, for each pixel.
+    """As `triangles`, with more varyings before gl_FrontFacing: how fast u and v change, for each pixel.
 
-    `uv` is where those two are among the varyings.
+    `needs_slopes` has an entry for each pair of texture coordinates, by where it starts among the varyings.
     """
     fragments, corners = numbered_triangles(raster, vertices, indices)
-    slopes = np.zeros((len(corners), 2), BOUNDED)
-    if needs_slopes:
-        columns = vertices[:, [X, Y, W, 4 + uv, 5 + uv]]
-        with np.errstate(all="ignore"):
-            least, greatest = slopes_at(raster, fragments.pixel, columns[corners])
-            slopes["value"], slopes["radius"] = (least + greatest) / 2, (greatest - least) / 2
+    slopes = np.zeros((len(needs_slopes), len(corners), 2), BOUNDED)
+    for own, (uv, is_needed) in zip(slopes, needs_slopes.items(), strict=True):
+        if is_needed:
+            columns = vertices[:, [X, Y, W, 4 + uv, 5 + uv]]
+            with np.errstate(all="ignore"):
+                least, greatest = slopes_at(raster, fragments.pixel, columns[corners])
+                own["value"], own["radius"] = (least + greatest) / 2, (greatest - least) / 2
     varyings, facing = np.split(fragments.values, [-1], axis=1)
-    return replace(fragments, values=np.hstack([varyings, slopes, facing]))
+    return replace(fragments, values=np.hstack([varyings, *slopes, facing]))
 
 
 def slopes_at(raster: Raster, pixel: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -118,9 +118,12 @@ def filtered_channel(least: int, greatest: int, srgb: bool) -> Num:
 
 
 @helper
-def sampled(mipmap: Mipmap, varyings: np.ndarray, uv: int, srgb: bool) -> tuple[Vec, Num]:
-    """GLSL's texture(), as RGB and alpha, for a fragment of `textured_triangles`."""
-    first, last, blends = levels_reached(mipmap, num(varyings[SLOPES]), num(varyings[SLOPES + 1]))
+def sampled(mipmap: Mipmap, varyings: np.ndarray, uv: int, slopes: int, srgb: bool) -> tuple[Vec, Num]:
+    """GLSL's texture(), as RGB and alpha, for a fragment of `textured_triangles`.
+
+    `uv` and `slopes` are where those start, among the varyings.
+    """
+    first, last, blends = levels_reached(mipmap, num(varyings[slopes]), num(varyings[slopes + 1]))
     least, greatest = (255, 255, 255, 255), (0, 0, 0, 0)
     for level in range(first, last + 1):
         start, width, height = mipmap.levels[level, 0], mipmap.levels[level, 1], mipmap.levels[level, 2]

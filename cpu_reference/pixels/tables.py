@@ -49,7 +49,7 @@ def texels_in(span: tuple[float, float], size: int) -> range:
 
 @helper
 def stops_in(span: tuple[float, float]) -> range:
-    """A linear filter is extreme at the ends of a span or at a texel. Clamped to the span, these are those."""
+    """A linear filter is extreme at the ends of a span or at a texel. The caller clamps these to it."""
     return range(math.floor(span[0]), math.ceil(span[1]) + 1)
 
 

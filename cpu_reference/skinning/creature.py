@@ -1,6 +1,7 @@
 """An octopus made in code, with its skeleton, weights, textures and swimming stroke."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -44,6 +45,11 @@ def painted(base: np.ndarray, *layers: tuple[np.ndarray, np.ndarray]) -> Texture
     return Texture(np.dstack([image, np.full(image.shape[:2], 255)]).round().astype(np.uint8))
 
 
+def from_sucker(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """How far a point of an arm is from the middle of the nearest sucker, whose rim is at 1."""
+    return np.hypot((u**1.3 * 17 % 1 - 0.5) / 0.36, (np.abs(v - 0.5) - 0.115) / 0.085)
+
+
 def textures(seed: int) -> tuple[Texture, Texture, Texture]:
     """For the head, an arm and an eye."""
     v, u = np.mgrid[0:1:256j, 0:1:256j]
@@ -56,8 +62,7 @@ def textures(seed: int) -> tuple[Texture, Texture, Texture]:
         freckles[near] = np.maximum(freckles[near], inside)
     head = painted(CORAL, (WINE, (0.45 - u) * 1.3), (CREAM, np.minimum(freckles * 200, 0.55)))
 
-    off_centre = np.abs(v - 0.5)
-    sucker = np.hypot((u**1.3 * 17 % 1 - 0.5) / 0.36, (off_centre - 0.115) / 0.085)
+    off_centre, sucker = np.abs(v - 0.5), from_sucker(u, v)
     arm = painted(
         CORAL,
         (WINE, (off_centre - 0.36) * 4 * u),
@@ -116,8 +121,8 @@ def arm_part(detail: int, first_joint: int, place: np.ndarray, texture: Texture)
     return Part(position, normal, np.column_stack([u, v]), triangles, joints, weights, texture=texture)
 
 
-def octopus(vertices: int, seed: int) -> Rig:
-    """Of about this many vertices."""
+def octopus(vertices: int, seed: int, dressed: Callable[[list[Part]], list[Part]] = list) -> Rig:
+    """Of about this many vertices. `dressed` is given its head, its arms and its two eyes, to change."""
     detail = max(round(math.sqrt(vertices / 120)), 2)
     nodes = nodes_at_rest([-1, BODY, *range(HEAD, HEAD + ARMS * BONES)])
     times = np.linspace(0, STROKE, 49)
@@ -154,4 +159,4 @@ def octopus(vertices: int, seed: int) -> Rig:
         *(arm_part(detail, first, at_rest[first], arm_texture) for first in firsts),
         *(eye_part(detail, side, eye) for side in (-1, 1)),
     ]
-    return assemble(nodes, parts, channels, every_node(nodes, np.linalg.inv(at_rest)))
+    return assemble(nodes, dressed(parts), channels, every_node(nodes, np.linalg.inv(at_rest)))

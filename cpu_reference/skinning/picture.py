@@ -11,7 +11,7 @@ from glports.cpu_reference.pixels.stages import Raster, each, transform
 from glports.cpu_reference.scene import Scene, Vec3
 from glports.cpu_reference.skinning.scenes import BACKGROUND, Params
 
-UV = 3  # where that varying starts
+UV, SLOPES = 3, 5  # where those varyings start
 
 
 def vertex(
@@ -36,7 +36,7 @@ def fragment(
     light: Vec3,
 ) -> tuple[Vec, Num]:
     lit = maximum(0.0, dot(normalize(vec3(varyings[i])), vec3(light)))
-    texel, alpha = sampled(tex, varyings[i], UV, False)
+    texel, alpha = sampled(tex, varyings[i], UV, SLOPES, False)
     return texel * (vec3(colour) * lit), alpha
 
 
@@ -50,6 +50,6 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
         rig["part_range"], rig["part_colour"], rig["part_texture"], strict=True
     ):
         tex = mipmaps[n]
-        fragments = textured_triangles(raster, vertices, rig["triangles"][first:end], UV, tex.needs_slopes)
+        fragments = textured_triangles(raster, vertices, rig["triangles"][first:end], {UV: tex.needs_slopes})
         canvas.nearest(fragments.shaded(fragment, tex, colour, scene.params.light))
     return canvas

@@ -127,6 +127,9 @@ def left_out(rig: Rig) -> list[str]:
         "alpha masks": rig["part_cutoff"].any(),
         "alpha blending": rig["part_blended"].any(),
         "emission": rig["part_emission"].any(),
+        "metals": rig["part_metallic"].any(),
+        "normal maps": rigs.has_normal_maps(rig),
+        "occlusion maps": (rig["part_occlusion_texture"] >= 0).any(),
         "unlit materials": rig["part_unlit"].any(),
     }
     missing = ", ".join(name for name, needed in needs.items() if needed)

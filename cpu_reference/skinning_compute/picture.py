@@ -1,8 +1,8 @@
 """What ports/skinning_compute.py must draw: the judge of its vertex and fragment shaders."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,77 +19,69 @@ from glports.cpu_reference.bounded import (
     smoothstep,
     vec,
     vec3,
-    vec4,
 )
-from glports.cpu_reference.bounded.srgb import encoded, linear_colours
+from glports.cpu_reference.bounded.srgb import encoded
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import exact_bounds
-from glports.cpu_reference.gltf.rig import WHITE, Rig, completed, textures_of
+from glports.cpu_reference.gltf.rig import completed
+from glports.cpu_reference.lighting.picture import shadows_of
+from glports.cpu_reference.lighting.reflectance import reflectance_table
+from glports.cpu_reference.lighting.twin import Daylight, Surface, in_daylight, matte, tone_mapped
 from glports.cpu_reference.pixels.canvas import Canvas
-from glports.cpu_reference.pixels.mipmaps import Mipmap, mipmap_of, sampled, textured_triangles
+from glports.cpu_reference.pixels.mipmaps import textured_triangles
 from glports.cpu_reference.pixels.stages import Fragments, Raster, each, ends, transform
+from glports.cpu_reference.pixels.tables import table_of
 from glports.cpu_reference.pixels.triangles import strip
-from glports.cpu_reference.scene import Scene
+from glports.cpu_reference.scene import Scene, Vec3
 from glports.cpu_reference.skinning.twin import carried
 from glports.cpu_reference.skinning_compute import inputs
-from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Crowd, ground_of, placements, sun_of
+from glports.cpu_reference.skinning_compute.inputs import (
+    Batch,
+    Batches,
+    Crowd,
+    Sun,
+    ground_of,
+    placements,
+    sun_of,
+)
+from glports.cpu_reference.skinning_compute.material import (
+    EYE,
+    FRONT,
+    NORMAL,
+    UV,
+    WIDTH,
+    Material,
+    base_colour,
+    emitted,
+    facing,
+    finish,
+    materials,
+)
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, GROUND_CORNERS, Params
-from glports.cpu_reference.skinning_compute.shading import Daylight, daylight, daylight_of
-from glports.cpu_reference.skinning_compute.twin import paint_of
+from glports.cpu_reference.skinning_compute.twin import carried_tangent, paint_of, tangents_in
 
-NORMAL, UV, COLOUR, EYE, FRONT = 0, 3, 5, 9, -1  # where each varying starts
-WIDTH = 16  # of a vertex, gl_Position included
-GREY = 0.2
+GREY = (0.2, 0.2, 0.2)
 
-
-class Material(NamedTuple):
-    """The uniforms of material.glsl."""
-
-    tex: Mipmap
-    emission_tex: Mipmap
-    factor: np.ndarray
-    emission: np.ndarray
-    cutoff: float
-    double_sided: bool
-    unlit: bool
-    blended: bool
+# gl_Position, and then the varyings in the order that material.py has them.
+Vertex: TypeAlias = tuple[
+    tuple[Vec, Num], Vec, tuple[Num, Num, Num, Num], tuple[Vec, Num], Vec, tuple[Vec, Num]
+]
 
 
-def materials(rig: Rig) -> Iterator[tuple[slice, Material]]:
-    """Each with its triangles."""
-    rig = completed(rig)
-    mipmaps = [mipmap_of(texture) for texture in (*textures_of(rig), WHITE)]  # so that texture -1 is white
-    for part, factor in enumerate(linear_colours(rig["part_colour"])):
-        textures = (mipmaps[rig[name][part]] for name in ("part_texture", "part_emission_texture"))
-        own = (rig[f"part_{name}"][part].item() for name in ("cutoff", "double_sided", "unlit", "blended"))
-        yield (
-            slice(*rig["part_range"][part]),
-            Material._make([*textures, factor, rig["part_emission"][part], *own]),
-        )
+class Mesh(NamedTuple):
+    """A row for each vertex. The last four are BOUNDED, and where one is short, its rows come round again."""
+
+    position: np.ndarray
+    normal: np.ndarray
+    tangent: np.ndarray
+    uv: np.ndarray
+    colour: np.ndarray
+    second_uv: np.ndarray
 
 
-@helper
-def base_colour(varyings: np.ndarray, material: Material) -> tuple[Vec, Num]:
-    texel, texel_alpha = sampled(material.tex, varyings, UV, True)
-    colour, factor = vec4(varyings[COLOUR:]), vec4(material.factor)
-    return texel * vec3(colour) * vec3(factor), texel_alpha * colour.w * factor.w
-
-
-@helper
-def albedo(varyings: np.ndarray, material: Material) -> tuple[Vec, Num]:
-    base, alpha = base_colour(varyings, material)
-    return encoded(base), alpha
-
-
-@helper
-def emitted(varyings: np.ndarray, material: Material) -> Vec:
-    return sampled(material.emission_tex, varyings, UV, True)[0] * vec3(material.emission)
-
-
-@helper
-def facing(varyings: np.ndarray, branch: Branch) -> Vec:
-    normal = vec3(varyings[NORMAL:])
-    return normalize(normal if less(0.5, varyings[FRONT], branch) else -normal)
+def daylight_of(sun: Sun, casters: Iterable[Fragments]) -> Daylight:
+    tables = table_of(sun.sky), table_of(reflectance_table()[None])
+    return Daylight(shadows_of(sun, casters), sun.sunlight, *tables, sun.to_world, sun.viewer)
 
 
 def shows(i: int, branch: Branch, varyings: np.ndarray, material: Material) -> Num:
@@ -112,8 +104,7 @@ def visible(
     if batch:
         side, material = batch.culled, material._replace(cutoff=batch.cutoff)
         indices = indices.reshape(-1, 3)[:, :: -1 if batch.mirrored else 1]
-    needs_slopes = material.tex.needs_slopes or material.emission_tex.needs_slopes
-    fragments = culled(textured_triangles(raster, vertices, indices, UV, needs_slopes), side)
+    fragments = culled(textured_triangles(raster, vertices, indices, material.needs_slopes), side)
     return fragments.kept(shows, material) if material.cutoff > 0 else fragments
 
 
@@ -123,24 +114,26 @@ def cast(
     """Into the shadow map. Without an alpha mask only depth matters, and the varyings are left behind."""
     if batch.cutoff > 0:
         return visible(raster, vertices, indices, material, batch)
-    return textured_triangles(raster, vertices[:, :4], indices, UV, needs_slopes=False)
+    return textured_triangles(raster, vertices[:, :4], indices, {})
 
 
-def vertex(
-    i: int,
-    branch: Branch,
-    positions: np.ndarray,
-    normals: np.ndarray,
-    uvs: np.ndarray,
-    colours: np.ndarray,
-    model_view: np.ndarray,
-    projection: np.ndarray,
-) -> tuple[tuple[Vec, Num], Vec, Num, Num, tuple[Vec, Num], Vec]:
-    eye, w = transform(model_view, vec3(positions[i]), 1.0)
-    n = i % len(uvs)
+@helper
+def paint_at(n: int, mesh: Mesh) -> tuple[tuple[Num, Num, Num, Num], tuple[Vec, Num]]:
+    """Both uvs, and the colour."""
+    uv, second_uv = mesh.uv[n % len(mesh.uv)], mesh.second_uv[n % len(mesh.second_uv)]
+    colour = mesh.colour[n % len(mesh.colour)]
+    return (num(uv[0]), num(uv[1]), num(second_uv[0]), num(second_uv[1])), (vec3(colour), num(colour[3]))
+
+
+def vertex(i: int, branch: Branch, mesh: Mesh, model_view: np.ndarray, projection: np.ndarray) -> Vertex:
+    """Only the directions of the normal and the tangent change."""
+    eye, w = transform(model_view, vec3(mesh.position[i]), 1.0)
     columns = vec3(model_view[:, 0]), vec3(model_view[:, 1]), vec3(model_view[:, 2]), vec3(model_view[:, 3])
-    normal = length(vec3(normals[i])) * carried(columns, vec3(normals[i]), branch)
-    return transform(projection, eye, w), normal, num(uvs[n, 0]), num(uvs[n, 1]), vec4(colours[n]), eye
+    normal = length(vec3(mesh.normal[i])) * carried(columns, vec3(mesh.normal[i]), branch)
+    tangent = mesh.tangent[i % len(mesh.tangent)]
+    along, side = carried_tangent(columns, vec3(tangent), num(tangent[3]), branch)
+    uvs, colour = paint_at(i, mesh)
+    return transform(projection, eye, w), normal, uvs, colour, eye, (length(vec3(tangent)) * along, side)
 
 
 def fragment(
@@ -148,23 +141,42 @@ def fragment(
 ) -> tuple[Vec, Num]:
     own = varyings[i]
     base, alpha = base_colour(own, material)
-    light = num(1.0) if material.unlit else daylight(vec3(own[EYE:]), facing(own, branch), day)
-    return encoded(light * base + emitted(own, material)), alpha if material.blended else num(1.0)
+    glow = emitted(own, material)
+    shown = base + glow
+    if not material.unlit:
+        shares = finish(own, material)
+        surface = Surface(facing(own, material, branch), base, shares.x, shares.y, shares.z)
+        shown = tone_mapped(in_daylight(surface, vec3(own[EYE:]), day) + glow)
+    return encoded(shown), alpha if material.blended else num(1.0)
 
 
-def ground_fragment(i: int, branch: Branch, varyings: np.ndarray, day: Daylight) -> tuple[Vec, Num]:
+def ground_fragment(
+    i: int,
+    branch: Branch,
+    varyings: np.ndarray,
+    colour: Vec3,
+    background: Vec3,
+    fades_from: float,
+    day: Daylight,
+) -> tuple[Vec, Num]:
     own = varyings[i]
-    grey = GREY * daylight(vec3(own[EYE:]), normalize(vec3(own[NORMAL:])), day)
-    faded = smoothstep(0.25, 1.0, length(vec(own[UV], own[UV + 1], 0.0)))
-    return mix(encoded(Vec(grey, grey, grey)), vec3(BACKGROUND), faded), num(1.0)
+    lit = encoded(tone_mapped(matte(vec3(colour), vec3(own[EYE:]), normalize(vec3(own[NORMAL:])), day)))
+    faded = smoothstep(fades_from, 1.0, length(vec(own[UV], own[UV + 1], 0.0)))
+    return mix(lit, vec3(background), faded), num(1.0)
+
+
+def ground_square(raster: Raster, camera: Camera, placement: np.ndarray) -> Fragments:
+    """What ground.vert gives. Its `spot` stands in the place of the uv."""
+    up = np.tile(np.array([0, 1, 0], np.float32), (4, 1))
+    spots, unused = exact_bounds(GROUND_CORNERS[:, [0, 2]]), exact_bounds(np.zeros((1, 4)))
+    mesh = Mesh(GROUND_CORNERS, up, unused, spots, unused, unused)
+    vertices = each(vertex, 4, WIDTH, mesh, camera.view @ placement, camera.projection)
+    return textured_triangles(raster, vertices[:, : 4 + EYE + 3], strip(np.arange(4)), {})
 
 
 def ground(raster: Raster, camera: Camera, placement: np.ndarray, day: Daylight) -> Fragments:
-    up = np.tile(np.array([0, 1, 0], np.float32), (4, 1))
-    paint = exact_bounds(GROUND_CORNERS[:, [0, 2]]), exact_bounds(np.ones((4, 4)))
-    vertices = each(vertex, 4, WIDTH, GROUND_CORNERS, up, *paint, camera.view @ placement, camera.projection)
-    fragments = textured_triangles(raster, vertices, strip(np.arange(4)), UV, needs_slopes=False)
-    return culled(fragments, inputs.BACK).shaded(ground_fragment, day)
+    from_above = culled(ground_square(raster, camera, placement), inputs.BACK)
+    return from_above.shaded(ground_fragment, GREY, BACKGROUND[:3], 0.25, day)
 
 
 def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
@@ -172,12 +184,14 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
     crowd = Crowd(scene)
     pose = crowd.pose(p, max(scene.tick - 1, 0))
     batches = Batches(rig)
-    by_part = [material for _, material in materials(rig)]
-    mesh = scene.state["position"], scene.state["normal"], *paint_of(rig, pose.weights)
+    by_part = materials(rig)
+    tangents = tangents_in(rig, pose if scene.tick else None)
+    paint = *paint_of(rig, pose.weights), exact_bounds(completed(rig)["rest_second_uv"])
+    mesh = Mesh(scene.state["position"], scene.state["normal"], tangents, *paint)
     passes = placements(rig, p.passes)
 
     def transformed(view: np.ndarray, projection: np.ndarray) -> list[np.ndarray]:
-        return [each(vertex, len(mesh[0]), WIDTH, *mesh, view @ placed, projection) for placed in passes]
+        return [each(vertex, len(mesh.position), WIDTH, mesh, view @ placed, projection) for placed in passes]
 
     def indices(batch: Batch) -> np.ndarray:
         firsts = crowd.vertices * np.array(batch.members)[:, None, None]

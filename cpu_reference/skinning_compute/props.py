@@ -7,7 +7,10 @@ import numpy as np
 
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.animation import world_matrices
-from glports.cpu_reference.gltf.rig import Channel, Morph, Part, Rig, Texture
+from glports.cpu_reference.gltf.rig import Channel, Finish, Morph, Part, Rig, Texture
+from glports.cpu_reference.gltf.tangents import TangentGroups
+from glports.cpu_reference.lighting import sky
+from glports.cpu_reference.scene import Vec3
 from glports.cpu_reference.skinning import creature
 
 
@@ -41,7 +44,7 @@ def tube(along: int, around: int) -> Rig:
 
 
 def cards(shards: Rig, seed: int) -> Rig:
-    """The shards in two parts, with morph targets, vertex colours, an alpha mask and a one-sided material."""
+    """The shards in two parts, with morphs, vertex colours, a mask, a normal map and a one-sided material."""
     random = np.random.default_rng(seed)
     count = len(shards["rest_position"])
     counts = np.arange(count) % 4
@@ -60,11 +63,19 @@ def cards(shards: Rig, seed: int) -> Rig:
         "part_cutoff": np.array([0.47, 0.0]),
         "part_double_sided": np.array([True, False]),
         "part_texture": np.array([0, 1]),
-        "texture_wrap": np.vstack([shards["texture_wrap"], rigs.WHITE.wrap]),
+        "texture_wrap": np.vstack([shards["texture_wrap"], rigs.WHITE.wrap, rigs.WHITE.wrap]),
+        "texture_is_linear": np.array([False, False, True]),
+        "part_normal_texture": np.array([-1, 2]),
+        "rest_tangent": np.column_stack([random.normal(0, 1, (count, 3)), np.arange(count) // 3 % 2 * 2 - 1]),
+        "tangent_range": rigs.ranges(counts[::-1]),
+        "tangent_target": np.arange(morphs) // 2 % 3,
+        "tangent_delta": random.uniform(-0.4, 0.4, (morphs, 3)),
         **{name: np.concatenate([shards[name], values]) for name, values in weights.items()},
     }
-    typed = {name: values.astype(str(rigs.SCHEMA[name][0])) for name, values in changes.items()}
-    return {**shards, **typed, "texture_1": rigs.WHITE.pixels}
+    leaning = np.array([[(170, 100, 230, 255)]], np.uint8)
+    types = {**rigs.SCHEMA, **rigs.EXTRAS}
+    typed = {name: values.astype(str(types[name][0])) for name, values in changes.items()}
+    return {**shards, **typed, "texture_1": rigs.WHITE.pixels, "texture_2": leaning}
 
 
 def card(joint: int, x: float, y: float, z: float = 0.0) -> Part:
@@ -109,3 +120,51 @@ def swatches(seed: int) -> Rig:
     ]
     joints = rigs.every_node(nodes, np.tile(np.identity(4), (2, 1, 1)))
     return rigs.assemble(nodes, parts, channels, joints, [0.5, 0.0])
+
+
+def finishes(seed: int) -> Rig:
+    """Two rows of balls, under a coloured sun and sky. One is mirrored by its joint, and one in its uv.
+
+    The upper row's maps are in sharp blocks, so that the twin knows what each pixel reads.
+    """
+    random = np.random.default_rng(seed)
+    points, uv, triangles = creature.ball(7)
+    alone = np.ones((len(points), 1))
+
+    def ball(x: float, y: float, colour: Vec3, finish: Finish, joint: int = 0, mirror: int = 1) -> Part:
+        position, skin = 0.5 * points + (x, y, 0), (joint * alone.astype(int), alone)
+        return Part(
+            position,
+            points,
+            uv,
+            triangles,
+            *skin,
+            (*colour, 1),
+            finish=finish,
+            second_uv=uv[:, ::-1] * (mirror, 1),
+            tangent=TangentGroups(position, points, uv * (mirror, 1), triangles).at_rest,
+        )
+
+    def blocks(least: tuple[int, ...], greatest: tuple[int, ...]) -> Texture:
+        pixels = random.integers((*least, 255), (*greatest, 256), (4, 3, 4), np.uint8)
+        return Texture(pixels, filters=(rigs.NEAREST, rigs.NEAREST), is_linear=True)
+
+    packed, normals = blocks((0, 40, 0), (256, 256, 256)), blocks((60, 60, 190), (200, 200, 256))
+    mapped = Finish(0.9, 0.8, 0.7, 0.85, packed, normals, blocks((0, 0, 0), (256, 256, 256)))
+    glowing = ball(1.1, 1.1, (0.5, 0.9, 0.6), mapped._replace(uv_sets=(1, 1, 0, 0)), mirror=-1)
+    parts = [
+        ball(-1.1, 0, (1.0, 0.8, 0.5), Finish(1.0, 0.02)),
+        ball(0, 0, (0.9, 0.95, 1.0), Finish(1.0, 0.8)),
+        ball(1.1, 0, (0.5, 0.1, 0.25), Finish(0.0, 0.25)),
+        ball(-1.1, 1.1, (1.0, 1.0, 0.9), mapped._replace(uv_sets=(0, 0, 1, 1))),
+        ball(0, 1.1, (0.9, 0.5, 0.3), mapped, joint=1),
+        replace(glowing, emission=(0.3, 0.1, 0.2), emission_texture=replace(packed, is_linear=False)),
+    ]
+    nodes = rigs.nodes_at_rest([-1, 0])
+    mirrors = Channel(1, "scale", np.array([0.0, 1.0]), np.array([(-1, 0.9, 0.6), (-0.8, 1, 1)]))
+    rig = rigs.assemble(nodes, parts, [mirrors], rigs.every_node(nodes, np.tile(np.identity(4), (2, 1, 1))))
+    panorama = (0.6 + 0.5 * sky.directions(16)) ** 2  # red along +x, green along +y and blue along +z
+    return rig | {
+        "sunlight": np.array([4.0, 3.2, 2.5], np.float32),
+        "sky": sky.prefiltered(panorama, side=32),
+    }

@@ -8,9 +8,9 @@ from glports.cpu_reference.skinning_compute.scenes import MOST, SCENES, Params, 
 
 def twin() -> Twin[Params]:
     from glports.cpu_reference.skinning_compute.picture import picture
-    from glports.cpu_reference.skinning_compute.twin import expect
+    from glports.cpu_reference.skinning_compute.twin import expect, tangents
 
-    return Twin(expect, picture)
+    return Twin(expect, picture, byproducts={"tangents": tangents})
 
 
 def simulator(scene: Scene[Params]) -> Stepper[Params]:

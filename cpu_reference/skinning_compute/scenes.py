@@ -11,10 +11,9 @@ from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, require, require_schema, ticks
-from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning import scenes as skinning
 from glports.cpu_reference.skinning.framing import floor_under, outline, sphere_around, view_of
-from glports.cpu_reference.skinning_compute import props
+from glports.cpu_reference.skinning_compute import creature, props
 
 MOST = 65_535  # members: the groups along y that GL promises
 MOST_VERTICES = 1 << 26  # in the whole crowd
@@ -95,6 +94,12 @@ def swatches(params: P, count: int, seed: int) -> Scene[P]:
     return replace(scene, view=seen_from(scene.view, Orbit(20.0, 24.0, zoom=1.35)))
 
 
+def finishes(params: P, count: int, seed: int) -> Scene[P]:
+    """Balls of metal and of plastic, smooth and rough, plain and with every map, under a coloured sky."""
+    scene = scene_of(props.finishes(seed), params, count)
+    return replace(scene, view=seen_from(scene.view, Orbit(20.0, 12.0, zoom=1.3)))
+
+
 SCENES = {
     "octopus": Recipe(
         octopus, STAGED._replace(dual_quaternion=True), 9, check_count=1, check_steps=2, show_steps=40
@@ -109,6 +114,7 @@ SCENES = {
         show_steps=5,
     ),
     "swatches": Recipe(swatches, STAGED._replace(dt=0.2, time=0.05), 2, check_steps=2, show_steps=2),
+    "finishes": Recipe(finishes, STAGED._replace(dt=0.2), 1, check_steps=1, show_steps=2),
 }
 
 
@@ -126,6 +132,10 @@ def validate(scene: Scene[Any]) -> None:
     rigs.validate(scene.fixed)
     require_schema(scene.fixed, {"member_place": ("f8", "members", 3), "sphere": ("f8", 4)})
     require_schema(scene.fixed, {"floor": ("f8",)} if "floor" in scene.fixed else {})
+    for name, schema in (("sunlight", ("f4", 3)), ("sky", ("f4", "layers", "side", "side", 3))):
+        if name in scene.fixed:
+            require_schema(scene.fixed, {name: schema})
+            require(scene.fixed[name].size and scene.fixed[name].min() >= 0, f"{name!r} is empty or negative")
     require(scene.fixed["sphere"][3] > 0, "'sphere' has no radius")
     require(0 < (members := len(scene.fixed["member_place"])) <= MOST, "the crowd is empty or too large")
     count = members * len(scene.fixed["rest_position"])

@@ -104,6 +104,30 @@ def painted(rig: Rig, weights: np.ndarray) -> np.ndarray:
     return paint.astype(np.float32)
 
 
+def skinned_tangents(rig: Rig, pose: Pose) -> np.ndarray:
+    """Each member's tangents, as tangents.comp gives them. Every vertex has an influence."""
+    influences, vertices = entries_of(rig["influence_range"])
+    firsts = np.flatnonzero(np.diff(vertices, prepend=-1))
+    joint, weight = rig["influence_joint"][influences], rig["influence_weight"][influences]
+    morphs, morphed = entries_of(rig["tangent_range"])
+    result = np.tile(rig["rest_tangent"], (len(pose.weights), 1, 1))
+    for tangents, joints, weights in zip(result, pose.records, pose.weights, strict=True):
+        along = tangents[:, :3]
+        np.add.at(along, morphed, weights[rig["tangent_target"][morphs], None] * rig["tangent_delta"][morphs])
+        stretch = np.add.reduceat(weight[:, None, None] * joints["stretch"][joint, :, :3], firsts)
+        real = joints["real"][joint]
+        signed = np.where(np.vecdot(real, real[firsts][vertices]) < 0, -weight, weight)
+        turn = np.add.reduceat(signed[:, None] * real, firsts)
+        axis, scalar = np.split(turn / np.linalg.norm(turn, axis=1, keepdims=True), [3], axis=1)
+
+        stretched = np.vecdot(stretch, along[:, None])
+        lengths = np.linalg.norm(stretched, axis=1, keepdims=True)
+        stretched /= np.where(lengths > 0, lengths, 1)
+        along[:] = stretched + 2 * np.cross(axis, np.cross(axis, stretched) + scalar * stretched)
+        tangents[np.linalg.det(stretch) < 0, 3] *= -1
+    return result.reshape(-1, 4)
+
+
 class Simulator:
     """Morphs and skins each member of a crowd in turn."""
 

@@ -18,16 +18,19 @@ from glports.cpu_reference.bounded import (
     scalar_sum,
     sqrt,
     total,
+    unit,
     vec3,
     vec4,
     vector_sum,
 )
 from glports.cpu_reference.bounded.srgb import linear_colours
 from glports.cpu_reference.expectation import Expectation, exact_bounds, sample_of
-from glports.cpu_reference.gltf.rig import Rig, completed
-from glports.cpu_reference.scene import Scene, ticks
+from glports.cpu_reference.gltf.rig import Rig, completed, has_normal_maps
+from glports.cpu_reference.pixels.stages import each
+from glports.cpu_reference.scene import Scene, State, ticks
 from glports.cpu_reference.skinning.twin import (
     MOST_JUDGED,
+    Columns,
     Influences,
     blended,
     carried,
@@ -71,6 +74,13 @@ def turned(r: Vec, rw: Num, v: Vec) -> Vec:
     return v + 2.0 * cross(r, cross(r, v) + rw * v)
 
 
+@helper
+def signed_weight(k: int, strongest: int, influences: Influences, reals: np.ndarray, branch: Branch) -> Num:
+    """q and -q are one rotation. Each influence takes the one that is nearer to the strongest's."""
+    agreement = dot(vec4(reals[influences.joint[k]]), vec4(reals[influences.joint[strongest]]))
+    return num(-influences.weight[k] if less(agreement, 0.0, branch) else influences.weight[k])
+
+
 def dual(
     i: int,
     branch: Branch,
@@ -86,7 +96,6 @@ def dual(
     stretch = blended(vertex, influences, stretches[member])
 
     first, end = influences.range[vertex]
-    strongest = reals[member, influences.joint[first]]
     rs = vector_sum()
     rws = scalar_sum()
     ds = vector_sum()
@@ -94,8 +103,7 @@ def dual(
     for k in range(first, end):
         real = reals[member, influences.joint[k]]
         dual = duals[member, influences.joint[k]]
-        opposed = less(dot(vec4(real), vec4(strongest)), 0.0, branch)
-        weight = num(-influences.weight[k] if opposed else influences.weight[k])
+        weight = signed_weight(k, first, influences, reals[member], branch)
         rs = rs + weight * vec3(real)
         rws = rws + weight * real[3]
         ds = ds + weight * vec3(dual)
@@ -128,6 +136,68 @@ def expect_of(pose: Pose, scene: Scene[Any]) -> Expectation:
     else:
         expected = outcomes(linear, *common, pose.matrices)
     return expected.exactly(tick=ticks(scene.tick + 1))
+
+
+@helper
+def carried_tangent(columns: Columns, tangent: Vec, side: Num, branch: Branch) -> tuple[Vec, Num]:
+    x, y, z, _ = columns
+    along = total(vector_sum() + x * tangent.x + y * tangent.y + z * tangent.z)
+    return unit(along), -side if less(dot(x, cross(y, z)), 0.0, branch) else side
+
+
+def skinned_tangent(
+    i: int,
+    branch: Branch,
+    rest: np.ndarray,
+    morphs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    weights: np.ndarray,
+    influences: Influences,
+    stretches: np.ndarray,
+    reals: np.ndarray,
+) -> tuple[Vec, Num]:
+    member, vertex = divmod(i, len(rest))
+    spans, targets, deltas = morphs
+    tangent = vector_sum() + vec3(rest[vertex])
+    for k in range(spans[vertex, 0], spans[vertex, 1]):
+        tangent += weights[member, targets[k]] * vec3(deltas[k])
+
+    first, end = influences.range[vertex]
+    rs, rws = vector_sum(), scalar_sum()
+    for k in range(first, end):
+        real = reals[member, influences.joint[k]]
+        weight = signed_weight(k, first, influences, reals[member], branch)
+        rs, rws = rs + weight * vec3(real), rws + weight * real[3]
+    blend = vec4(total(rs), total(rws))
+    size = sqrt(dot(blend, blend))
+    stretch = blended(vertex, influences, stretches[member])
+    along, side = carried_tangent(stretch, total(tangent), num(rest[vertex, 3]), branch)
+    return turned(total(rs) / size, total(rws) / size, along), side
+
+
+def tangent_inputs(rig: Rig, pose: Pose) -> tuple[Any, ...]:
+    rig, joints = completed(rig), pose.records
+    morphs = rig["tangent_range"], rig["tangent_target"], rig["tangent_delta"]
+    skin = influences_of(rig), joints["stretch"].copy(), joints["real"].copy()
+    return rig["rest_tangent"], morphs, pose.weights, *skin
+
+
+def tangents_in(rig: Rig, pose: Pose | None) -> np.ndarray:
+    """Each member's tangents, BOUNDED. With no pose or no normal map, one member's rows serve for all."""
+    if pose is None or not has_normal_maps(rig):
+        return exact_bounds(completed(rig)["rest_tangent"])
+    count = len(pose.matrices) * len(rig["rest_position"])
+    return each(skinned_tangent, count, 4, *tangent_inputs(rig, pose))
+
+
+def tangents(before: Scene[Any], after: State, got: State) -> Expectation:
+    """The judge of tangents.comp. Before the first step, the mesh is in its bind pose."""
+    rig, tick = before.fixed, int(after["tick"])
+    if not tick:
+        at_rest = np.tile(rig["rest_tangent"], (len(rig["member_place"]), 1))
+        return Expectation(np.arange(len(at_rest)), {"tangent": exact_bounds(at_rest)})
+    judged = sample_of(len(after["position"]), MOST_JUDGED, tick)
+    pose = Crowd(before).pose(before.params, tick - 1)
+    return outcomes(skinned_tangent, judged, {"tangent": 4}, *tangent_inputs(rig, pose))
 
 
 def painted(

@@ -3,6 +3,7 @@
 The G-buffer is judged from the captured triangles, and the lighting from the G-buffer as it was read back.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,11 +15,7 @@ from glports.cpu_reference.bounded import (
     dot,
     helper,
     inversesqrt,
-    maximum,
-    minimum,
-    normalize,
     num,
-    power,
     total,
     vec,
     vec3,
@@ -28,6 +25,17 @@ from glports.cpu_reference.bounded.srgb import decoded, encoded
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import exact_bounds
 from glports.cpu_reference.gltf.rig import WHITE
+from glports.cpu_reference.lighting.twin import (
+    Daylight,
+    Surface,
+    direction_of,
+    in_daylight,
+    reflectance,
+    reflected,
+    rough_metal_gain,
+    tone_mapped,
+    towards_eye,
+)
 from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.mipmaps import mipmap_of
 from glports.cpu_reference.pixels.raster import FIXED
@@ -35,26 +43,30 @@ from glports.cpu_reference.pixels.stages import Fragments, Raster, each, opaque,
 from glports.cpu_reference.pixels.triangles import strip, triangles
 from glports.cpu_reference.scene import Scene, Vec3
 from glports.cpu_reference.skinning_compute.inputs import Batch, Batches, Crowd, ground_of, sun_of
-from glports.cpu_reference.skinning_compute.picture import (
+from glports.cpu_reference.skinning_compute.material import (
     EYE,
     WIDTH,
     Material,
-    albedo,
-    cast,
+    base_colour,
     emitted,
     facing,
+    finish,
+    materials,
+)
+from glports.cpu_reference.skinning_compute.picture import (
+    Mesh,
+    cast,
+    daylight_of,
     fragment,
     ground,
-    materials,
     vertex,
     visible,
 )
-from glports.cpu_reference.skinning_compute.shading import Daylight, daylight, daylight_of
 from glports.cpu_reference.skinning_deferred.inputs import bones_at, lamp_colours, lights_at, pieces
 from glports.cpu_reference.skinning_deferred.scenes import BACKGROUND, BONE, VIEWS, WIRE, Params
 
 CHANNELS = [f"{name}.{part}" for name in ("position", "normal", "albedo", "emission") for part in "xyz"]
-CHANNELS += ["emission.w"]
+CHANNELS += ["emission.w", "material.x", "material.y", "material.z"]
 NORMAL_COLOUR = (0.2, 0.9, 1.0)
 
 
@@ -65,17 +77,19 @@ class Smoothed:
         rig, p = scene.fixed, scene.params
         self.joints = Crowd(scene).pose(p, max(scene.tick - 1, 0)).matrices
         self.batches = Batches(rig)
-        position, normal, uv, colour = (
-            scene.state[f"smoothing.{name}"] for name in ("position", "normal", "uv", "colour")
-        )
-        self.mesh = position, normal, exact_bounds(uv), exact_bounds(colour)
+        position, normal = scene.state["smoothing.position"], scene.state["smoothing.normal"]
+        # The check of the captured vertices has required those that this rig's maps read.
+        others = (scene.state.get(f"smoothing.{name}", np.zeros((1, 4))) for name in Mesh._fields[2:])
+        self.mesh = Mesh(position, normal, *map(exact_bounds, others))
         shape = len(self.joints), len(rig["triangles"]), 3 * pieces(p.level)
         self.by_triangle = np.arange(len(position)).reshape(shape)
-        bare = {"tex": mipmap_of(WHITE), "factor": np.ones(4, np.float32)} if p.joint >= 0 else {}
-        self.materials = [Material._make((each._asdict() | bare).values()) for _, each in materials(rig)]
+        self.materials = materials(rig)
+        if p.joint >= 0:
+            white, ones = mipmap_of(WHITE), np.ones(4, np.float32)
+            self.materials = [each._replace(tex=white, factor=ones, metallic=0.0) for each in self.materials]
 
     def vertices(self, view: np.ndarray, projection: np.ndarray) -> np.ndarray:
-        return each(vertex, len(self.mesh[0]), WIDTH, *self.mesh, view, projection)
+        return each(vertex, len(self.mesh.position), WIDTH, self.mesh, view, projection)
 
     def of(self, batch: Batch) -> tuple[np.ndarray, Material, Batch]:
         """As `visible` takes them."""
@@ -83,16 +97,21 @@ class Smoothed:
         return indices, self.materials[batch.part], batch
 
 
-def fill(i: int, branch: Branch, varyings: np.ndarray, material: Material) -> tuple[Vec, Vec, Vec, Vec, Num]:
-    # Storing rounds too: a half float has ten bits after the point, and a byte is a 255th and stops at 1.
+def fill(
+    i: int, branch: Branch, varyings: np.ndarray, material: Material
+) -> tuple[Vec, Vec, Vec, Vec, Num, Vec]:
+    # Storing rounds too: a half float has ten bits after the point, and a byte is a 255th.
     half = Num(0.0, 2.0**-10)
     byte = Num(0.0, 1 / 255)
+    own = varyings[i]
+    glow, shares = encoded(emitted(own, material)), finish(own, material)
     return (
-        vec3(varyings[i, EYE:]),
-        facing(varyings[i], branch) + half,
-        albedo(varyings[i], material)[0] + byte,
-        minimum(encoded(emitted(varyings[i], material)), 1.0) + byte,
+        vec3(own[EYE:]),
+        facing(own, material, branch) + half,
+        encoded(base_colour(own, material)[0]) + byte,
+        glow * (1.0 + half) + byte,
         num(not material.unlit),
+        Vec(shares.x, shares.y + half, shares.z + byte),
     )
 
 
@@ -108,25 +127,16 @@ def attachments(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
 
 @helper
 def lit(
-    position: Vec,
-    normal: Vec,
-    albedo: Vec,
-    lights: np.ndarray,
-    lamps: np.ndarray,
-    radius: float,
-    day: Daylight,
+    surface: Surface, position: Vec, lights: np.ndarray, lamps: np.ndarray, radius: float, day: Daylight
 ) -> Vec:
-    colour = vector_sum() + daylight(position, normal, day) * albedo
+    radiance = vector_sum() + in_daylight(surface, position, day)
+    view = towards_eye(position, day)
+    gain = rough_metal_gain(surface, reflectance(surface, view, day))
     for k in range(len(lights)):
         way = (vec3(lights[k]) - position) / radius
-        direction = normalize(way)
-        shine = power(maximum(dot(normal, normalize(direction - normalize(position))), 0.5), 48.0)
-        colour += (
-            vec3(lamps[k])
-            / (1.0 + dot(way, way))
-            * (albedo * maximum(dot(normal, direction), 0.0) + 0.4 * shine)
-        )
-    return total(colour)
+        arriving = math.pi * vec3(lamps[k]) / (1.0 + dot(way, way))
+        radiance += arriving * reflected(surface, view, direction_of(way), gain)
+    return total(radiance)
 
 
 def light(
@@ -144,16 +154,20 @@ def light(
     position = vec3(g[i])
     normal = vec3(g[i, 3:])
     colour = vec3(g[i, 6:])
-    emission = vec3(g[i, 9:])
-    depth = num(g[i, 13])
-    base = decoded(colour)
-    reflected = lit(position, normal, base, lights, lamps, radius, day) if num(g[i, 12]).value else base
+    shares = vec3(g[i, 13:])
+    depth = num(g[i, 16])
+    base, glow = decoded(colour), decoded(vec3(g[i, 9:]))
+    shown = base + glow
+    if num(g[i, 12]).value:
+        surface = Surface(direction_of(normal), base, shares.x, shares.y, shares.z)
+        shown = tone_mapped(lit(surface, position, lights, lamps, radius, day) + glow)
     views = (
-        encoded(reflected + decoded(emission)),
+        encoded(shown),
         0.5 + (position + vec(0.0, 0.0, distance)) / radius,
         0.5 + 0.5 * normal,
         colour,
         vec3(0.5 * (1.0 - depth) * distance / near),
+        shares,
     )
     return views[show], num(1.0)
 
@@ -226,8 +240,8 @@ def picture(scene: Scene[Params], camera: Camera, raster: Raster) -> Canvas:
     if is_lit and p.ground:
         canvas.latest(ground(raster, camera, ground_of(rig), day))
 
-    covered = np.flatnonzero(s["attachments"][:, -1] < 1)
-    g = exact_bounds(s["attachments"][covered])
+    covered = np.flatnonzero(s["attachments"]["value"][:, -1] < 1)
+    g = s["attachments"][covered]
     depth = g[:, -1].copy()
     depth["radius"] = FIXED
     lights = lights_at(rig, camera.view, scene.tick)[: p.lights]

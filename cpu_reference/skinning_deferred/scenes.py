@@ -7,8 +7,7 @@ import numpy as np
 from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, require
-from glports.cpu_reference.skinning import creature
-from glports.cpu_reference.skinning_compute import props
+from glports.cpu_reference.skinning_compute import creature, props
 from glports.cpu_reference.skinning_compute import scenes as crowds
 
 MOST = crowds.MOST
@@ -84,8 +83,14 @@ SCENES = {
     "swatches": Recipe(
         crowds.swatches, STAGED._replace(dt=0.2, time=0.25, level=1), 2, check_steps=1, show_steps=1
     ),
+    "finishes": Recipe(crowds.finishes, STAGED._replace(level=2, lights=2), 1, check_steps=1, show_steps=1),
     **{
-        name: Recipe(crowds.cards, CARDS._replace(show=n, level=1), 1, check_steps=1)
+        name: Recipe(
+            crowds.finishes if name == "material" else crowds.cards,
+            CARDS._replace(show=n, level=1),
+            1,
+            check_steps=1,
+        )
         for n, name in enumerate(VIEWS)
         if n
     },

@@ -4,6 +4,8 @@ GL fixes where a triangle's new vertices lie only loosely, and their order not a
 vertex is judged at its own gl_TessCoord, and those must tile their triangle.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from glports.cpu_reference.bounded import (
@@ -21,10 +23,11 @@ from glports.cpu_reference.bounded import (
     vector_sum,
 )
 from glports.cpu_reference.expectation import Expectation, sample_of
+from glports.cpu_reference.gltf.rig import completed, needs_more_attributes
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.skinning.twin import MOST_JUDGED, Influences, influences_of
 from glports.cpu_reference.skinning_compute.inputs import Crowd
-from glports.cpu_reference.skinning_compute.twin import expect, paint_of
+from glports.cpu_reference.skinning_compute.twin import expect, paint_of, tangents_in
 from glports.cpu_reference.skinning_deferred.inputs import pieces
 from glports.cpu_reference.skinning_deferred.scenes import Params
 
@@ -49,6 +52,11 @@ def between(coord: Vec, a: Vec, b: Vec, c: Vec) -> Vec:
     return total(vector_sum() + coord.x * a + coord.y * b + coord.z * c)
 
 
+@helper
+def channel(coord: Vec, rows: np.ndarray, corners: np.ndarray, k: int) -> Num:
+    return dot(coord, vec(rows[corners[0], k], rows[corners[1], k], rows[corners[2], k]))
+
+
 def smoothed(
     i: int,
     branch: Branch,
@@ -58,17 +66,19 @@ def smoothed(
     normals: np.ndarray,
     uvs: np.ndarray,
     colours: np.ndarray,
+    tangents: np.ndarray,
+    second_uvs: np.ndarray,
     influences: Influences,
     each_patch: int,
     joint: int,
     roundness: float,
-) -> tuple[Vec, Vec, Num, Num, Vec, Num]:
+) -> tuple[Vec, Vec, tuple[Num, Num], tuple[Vec, Num], tuple[Vec, Num], tuple[Num, Num]]:
     member, triangle = divmod(i // each_patch, len(triangles))
     coord = vec3(coords[i])
-    a, b, c = triangles[triangle]
+    a, b, c = corners = triangles[triangle]
     first = member * len(influences.range)
     own = slice(first % len(uvs), None)  # unless they are morphed, all members have the same uvs and colours
-    uv = uvs[own]
+    uv, tangent = uvs[own], tangents[first % len(tangents) :]
     pa = vec3(positions[first + a])
     pb = vec3(positions[first + b])
     pc = vec3(positions[first + c])
@@ -81,15 +91,16 @@ def smoothed(
     ca, aa = colour_of(a, colours[own], influences, joint)
     cb, ab = colour_of(b, colours[own], influences, joint)
     cc, ac = colour_of(c, colours[own], influences, joint)
-    u = dot(coord, vec(uv[a, 0], uv[b, 0], uv[c, 0]))
-    v = dot(coord, vec(uv[a, 1], uv[b, 1], uv[c, 1]))
     return (
         flat + roundness * bulge,
         between(coord, na, nb, nc),
-        u,
-        v,
-        between(coord, ca, cb, cc),
-        dot(coord, vec(aa, ab, ac)),
+        (channel(coord, uv, corners, 0), channel(coord, uv, corners, 1)),
+        (between(coord, ca, cb, cc), dot(coord, vec(aa, ab, ac))),
+        (
+            between(coord, vec3(tangent[a]), vec3(tangent[b]), vec3(tangent[c])),
+            channel(coord, tangent, corners, 3),
+        ),
+        (channel(coord, second_uvs, corners, 0), channel(coord, second_uvs, corners, 1)),
     )
 
 
@@ -107,12 +118,16 @@ def smoothing(before: Scene[Params], after: State, got: State) -> Expectation:
     each_patch = 3 * pieces(p.level)
     count = each_patch * len(rig["triangles"]) * len(rig["member_place"])
     coords = np.resize(got["coord"], (count, 3))  # if there are more or fewer, the comparison will say so
-    fields = {"position": 3, "normal": 3, "uv": 2, "colour": 4}
+    fields = {"position": 3, "normal": 3, "uv": 2, "colour": 4, "tangent": 4, "second_uv": 2}
+    tick = int(after["tick"])
+    pose = Crowd(before).pose(p, max(tick - 1, 0))
     mesh = (
         rig["triangles"],
         after["position"],
         after["normal"],
-        *paint_of(rig, Crowd(before).pose(p, max(int(after["tick"]) - 1, 0)).weights),
+        *paint_of(rig, pose.weights),
+        tangents_in(rig, pose if tick else None),
+        completed(rig)["rest_second_uv"],
         influences_of(rig),
     )
     expected = outcomes(
@@ -125,6 +140,11 @@ def smoothing(before: Scene[Params], after: State, got: State) -> Expectation:
         p.joint,
         p.roundness,
     )
+    if not needs_more_attributes(rig):  # a port need not capture what no map will read
+        absent = {"tangent", "second_uv"} - got.keys()
+        expected = replace(
+            expected, bounded={name: expected.bounded[name] for name in fields if name not in absent}
+        )
     sound = tiles(coords.reshape(-1, pieces(p.level), 3, 3)).repeat(each_patch)
     return expected.exactly(coord=np.where(sound[:, None], coords, np.nan))
 

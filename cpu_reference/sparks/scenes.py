@@ -13,7 +13,7 @@ from glports.cpu_reference.particles.look import look_in, with_look
 from glports.cpu_reference.particles_gpu import scenes as particles_gpu
 from glports.cpu_reference.particles_gpu.inputs import narrowed
 from glports.cpu_reference.scene import Recipe, Scene, State, require, require_schema
-from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning_compute import creature
 from glports.cpu_reference.skinning_compute import scenes as skinning
 from glports.cpu_reference.sparks.effects import STOCK, OnSurface, choreography_of
 from glports.cpu_reference.sparks.inputs import moments_at

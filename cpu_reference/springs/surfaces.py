@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.lighting.shadows import SunCamera, sun_camera
 from glports.cpu_reference.records import pack
 from glports.cpu_reference.scene import Vec3
 
 BACKGROUND = (0.13, 0.17, 0.24, 1.0)
+TOWARDS_SUN = (-0.3, 0.9, 0.32)  # high up, so that a shadow lies near what casts it
 # `around` is left, right, below and above. At an edge the vertex itself stands in.
 VERTEX = np.dtype([("mass", "i4"), ("around", "i4", 4), ("grid", "f4", 2)])
 
@@ -28,6 +31,21 @@ class Surface(NamedTuple):
     triangles: np.ndarray
     paint: Paint
     points: np.ndarray | None = None  # (n, 4), for scenery. Without them it follows the masses
+    casts_shadow: bool = True
+
+
+def sun_for(camera: Camera, shadows: bool) -> SunCamera:
+    """Its map covers what lies round the camera's target, with about a texel for each pixel."""
+    return sun_camera(TOWARDS_SUN, (*camera.place.target, 0.7 * camera.distance), camera, shadows)
+
+
+def placed(
+    model: np.ndarray | None, view: np.ndarray, projection: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`view` and `view_projection`, as surface.vert takes them. Both hold any model matrix."""
+    if model is None:
+        return view, projection @ view
+    return (view @ model).astype(np.float32), (projection @ view @ model).astype(np.float32)
 
 
 def mesh_of(*faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +85,7 @@ def floor(height: float, reach: float) -> Surface:
     z, x = np.mgrid[reach:-reach:13j, -reach:reach:13j].reshape(2, -1)
     paint = Paint((0.3, 0.34, 0.41), (0.36, 0.4, 0.47), (1.0, 1.0), 0.0)
     points = as_points(np.column_stack([x, np.full_like(x, height - reach / 500), z]))
-    return Surface(*mesh_of(np.arange(len(x)).reshape(13, 13)), paint, points)
+    return Surface(*mesh_of(np.arange(len(x)).reshape(13, 13)), paint, points, casts_shadow=False)
 
 
 def ellipsoid(matrix: np.ndarray) -> Surface:

@@ -12,12 +12,13 @@ from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.records import offset_of, pack
 from glports.cpu_reference.skinning_compute.inputs import BACK, FRONT, NEITHER, Batch
 from glports.ports.shared.textures import create_model_texture, create_texture
+from glports.ports.support.shaders import ShaderSet
 
 # A vertex's attributes. `paint_range` is its share of the list of morphs that change the first two.
 PAINT = np.dtype(
     [("rest_uv", "f4", 2), ("rest_colour", "f4", 4), ("paint_range", "u4", 2), ("rest_second_uv", "f4", 2)]
 )
-# The units of the samplers after `tex`, in the order of MAPS. Those between are the G-buffer's and the light's.
+# The units of the samplers after `tex`, in the order of MAPS. The G-buffer and the light have 2 to 7.
 MAP_UNITS = {"emission_tex": 1, "metallic_roughness_tex": 8, "normal_tex": 9, "occlusion_tex": 10}
 TANGENT_UNIT = 11  # as skinned_tangent.glsl has it
 # The uniforms of material.glsl and skinned_tangent.glsl.
@@ -33,6 +34,13 @@ MATERIAL = (
     "has_tangents",
 )
 FACES = {BACK: GL.GL_BACK, FRONT: GL.GL_FRONT}
+
+
+def set_options(shaders: ShaderSet, rig: Rig) -> None:
+    """Call this before compiling the shaders that draw this rig. options.glsl says why."""
+    rig = completed(rig)
+    if all((rig[f"part_{name}_texture"] < 0).all() for name in MAPS):
+        shaders.generated["skinning_compute/options.glsl"] = "#define NO_MAPS"
 
 
 class Materials:

@@ -7,10 +7,14 @@ import numpy as np
 from OpenGL import GL
 
 from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.lighting.shadows import SunCamera
 from glports.cpu_reference.records import offset_of
-from glports.cpu_reference.springs.surfaces import BACKGROUND, VERTEX, Surface
+from glports.cpu_reference.springs.surfaces import BACKGROUND, VERTEX, Surface, placed, sun_for
+from glports.ports.shared.shadows import SHADOW, SunDepths
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
+
+SURFACE_SHADERS = ("cloth/surface.*", "cloth/shadow.frag", "lighting/shadow.glsl")
 
 
 class Mesh:
@@ -20,6 +24,7 @@ class Mesh:
         self.paint = surface.paint
         self.index_count = surface.triangles.size
         self.moves = surface.points is None
+        self.casts_shadow = surface.casts_shadow
         self.vao = GL.glGenVertexArrays(1)
         self.buffers = GL.glGenBuffers(3)
         self.texture = GL.glGenTextures(1)
@@ -47,6 +52,19 @@ class Mesh:
             # Apple's driver may crash if any buffer changes while a buffer texture is bound.
             GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
+    def draw(self, at: dict[str, int], view: np.ndarray, view_projection: np.ndarray, positions: int) -> None:
+        """With the program that is in use. `positions` is the buffer texture of the masses."""
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        GL.glDisable(GL.GL_BLEND)
+        GL.glDisable(GL.GL_CULL_FACE)  # a cloth has two sides
+        GL.glUniformMatrix4fv(at["view"], 1, GL.GL_TRUE, view)
+        GL.glUniformMatrix4fv(at["view_projection"], 1, GL.GL_TRUE, view_projection)
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, positions if self.moves else self.texture)
+        GL.glBindVertexArray(self.vao)
+        GL.glDrawElements(GL.GL_TRIANGLES, self.index_count, GL.GL_UNSIGNED_INT, 0)
+        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
+
     def close(self) -> None:
         GL.glDeleteTextures([self.texture])
         GL.glDeleteBuffers(3, self.buffers)
@@ -54,51 +72,65 @@ class Mesh:
 
 
 class Surfaces:
-    """A scene's surfaces, and the one program that draws them all."""
+    """A scene's surfaces, the program that draws them all, and their shadows."""
 
     def __init__(self, shaders: ShaderSet, surfaces: Mapping[str, Surface]) -> None:
         self.program = shaders.program("cloth/surface.vert", "cloth/surface.frag")
+        self.shadow = shaders.program("cloth/surface.vert", "cloth/shadow.frag")
+        self.shadow_at = locations(self.shadow, "view", "view_projection")
         self.at = locations(
-            self.program, "view", "view_projection", "first", "second", "checks", "gloss", "wireframe"
+            self.program, *self.shadow_at, "first", "second", "checks", "gloss", "wireframe", *SHADOW
         )
         self.meshes = {name: Mesh(surface) for name, surface in surfaces.items()}
+        self.depths = SunDepths()  # a framebuffer with only a depth texture
 
-    def draw(self, camera: Camera, names: Iterable[str], positions: int, wireframe: bool) -> None:
-        """`positions` is the buffer texture of the masses."""
+    def draw(
+        self,
+        camera: Camera,
+        names: Iterable[str],
+        positions: int,
+        wireframe: bool,
+        shadows: bool = True,
+        models: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        """A whole picture. `positions` is the buffer texture of the masses, and `models` places scenery."""
+        shown = {name: (models or {}).get(name) for name in names}
+        GL.glDepthFunc(GL.GL_LESS)
+        sun = sun_for(camera, shadows)
+        if shadows:
+            with self.depths.drawing(sun):  # binds the map's framebuffer, and then ours again
+                GL.glUseProgram(self.shadow)
+                for name, model in shown.items():
+                    if (mesh := self.meshes[name]).casts_shadow:
+                        mesh.draw(self.shadow_at, *placed(model, sun.view, sun.projection), positions)
         GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        GL.glDepthFunc(GL.GL_LESS)
-        for name in names:
-            self.draw_one(name, camera.view, camera.view_projection, positions, wireframe)
+        for name, model in shown.items():
+            self.draw_one(name, *placed(model, camera.view, camera.projection), sun, positions, wireframe)
 
     def draw_one(
         self,
         name: str,
         view: np.ndarray,
         view_projection: np.ndarray,
+        sun: SunCamera,
         positions: int = 0,
         wireframe: bool = False,
     ) -> None:
         """Over whatever has been drawn. A model matrix goes into both of the others."""
         mesh = self.meshes[name]
-        GL.glEnable(GL.GL_DEPTH_TEST)
-        GL.glDisable(GL.GL_BLEND)
-        GL.glDisable(GL.GL_CULL_FACE)  # a cloth has two sides
         GL.glUseProgram(self.program)
-        GL.glUniformMatrix4fv(self.at["view"], 1, GL.GL_TRUE, view)
-        GL.glUniformMatrix4fv(self.at["view_projection"], 1, GL.GL_TRUE, view_projection)
-        GL.glActiveTexture(GL.GL_TEXTURE0)
+        self.depths.use(self.at, sun)
         GL.glUniform3f(self.at["first"], *mesh.paint.first)
         GL.glUniform3f(self.at["second"], *mesh.paint.second)
         GL.glUniform2f(self.at["checks"], *mesh.paint.checks)
         GL.glUniform1f(self.at["gloss"], mesh.paint.gloss)
         GL.glUniform1i(self.at["wireframe"], wireframe and mesh.moves)
-        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, positions if mesh.moves else mesh.texture)
-        GL.glBindVertexArray(mesh.vao)
-        GL.glDrawElements(GL.GL_TRIANGLES, mesh.index_count, GL.GL_UNSIGNED_INT, 0)
-        GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
+        mesh.draw(self.at, view, view_projection, positions)
 
     def close(self) -> None:
         for mesh in self.meshes.values():
             mesh.close()
+        self.depths.close()
         GL.glDeleteProgram(self.program)
+        GL.glDeleteProgram(self.shadow)

@@ -7,6 +7,7 @@
 //          facing(): the unit normal of the side that shows
 //          base_colour(), linear. It may discard, so ask for it last: after that, a texture's level is undefined
 
+#include "skinning_compute/options.glsl"
 #include "skinning_compute/srgb.glsl"
 
 in vec3 normal;
@@ -21,7 +22,11 @@ uniform vec4 factor;
 uniform vec3 emission;
 uniform float cutoff, metallic, roughness, normal_scale, occlusion_strength;
 uniform bool unlit, blended;
+#ifdef NO_MAPS
+const ivec4 uv_sets = ivec4(-1);
+#else
 uniform ivec4 uv_sets;  // for each texture after the first: 0 for uv, 1 for second_uv, or -1 if there is none
+#endif
 
 vec3 texel(sampler2D map, int uv_set) {
     if (uv_set < 0) {

@@ -12,7 +12,7 @@ from glports.cpu_reference.gltf.load import Model
 from glports.cpu_reference.gltf.rig import CLIP, clip_arrays
 from glports.cpu_reference.particles.scenes import Params, fountain
 from glports.cpu_reference.scene import Scene
-from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning_compute import creature
 from glports.cpu_reference.smoke import scenes as smoke
 from glports.cpu_reference.smoke.params import Params as SmokeParams
 from glports.tools.bench import workloads

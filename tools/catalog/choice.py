@@ -15,10 +15,12 @@ from glports.cpu_reference.files.names import printable
 from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.document import Textures
 from glports.cpu_reference.gltf.load import AS_IT_IS, Model, Remix, load
+from glports.cpu_reference.gltf.rig import needs_more_attributes, with_first_uv_only
 from glports.cpu_reference.joins.meshes import read_mesh
+from glports.cpu_reference.lighting.light import colour_of, sky_from
 from glports.cpu_reference.parameters import Parameters, with_values
 from glports.cpu_reference.particles.look import arrays_of, look_in
-from glports.cpu_reference.scene import Recipe, Scene, State, require, require_view
+from glports.cpu_reference.scene import Recipe, Scene, State, Vec3, require, require_view
 from glports.tools.catalog.entry import Entry
 from glports.tools.system.terminal import say_once
 
@@ -40,6 +42,8 @@ class Choice:
     remix: Remix = AS_IT_IS
     joint: str | None = None  # a node of the model, by name or index
     mesh: Path | None = None
+    sun: float | Vec3 | None = None
+    sky: float | Vec3 | Path | None = None
 
     def __post_init__(self) -> None:
         for flag in ("scene", "count", "seed", "model", "clip", "mesh") if self.load else ():
@@ -102,6 +106,14 @@ class Choice:
         scene = replace(recipe.build(params, self.count or count or recipe.count, self.seed or 0), name=name)
         if self.atlas:
             scene = replace(scene, fixed={**scene.fixed, **atlas_for(entry, scene, self.atlas)})
+        scene = replace(scene, fixed={**scene.fixed, **self.light_for(entry)})
+        if entry.lacks_attributes and needs_more_attributes(scene.fixed):
+            if self.model or self.load:
+                say_once(
+                    f"the PORT of {entry.name} does not set takes_all_maps, so it is given no normal map, "
+                    "and no map on a second uv"
+                )
+            scene = replace(scene, fixed=with_first_uv_only(scene.fixed))
         if self.camera:
             scene = replace(scene, view=seen_from(scene.view, self.camera))
         can_run = entry.can_run(has_colliders(scene.fixed))
@@ -110,6 +122,14 @@ class Choice:
         )
         entry.reference.validate(scene)
         return scene
+
+    def light_for(self, entry: Entry) -> State:
+        """The arrays that take the place of the scene's own light."""
+        for flag in ("sun", "sky"):
+            is_in_place = getattr(self, flag) is None or entry.is_in_daylight
+            require(is_in_place, f"{entry.name} takes no --{flag}; skinning_compute does")
+        sun = {} if self.sun is None else {"sunlight": colour_of("--sun", self.sun)}
+        return sun if self.sky is None else sun | {"sky": sky_from(self.sky)}
 
 
 def atlas_for(entry: Entry, scene: Scene[Parameters], path: Path) -> State:

@@ -107,6 +107,15 @@ class Entry:
         return self.reference.models is not None and self.reference.models.crowds
 
     @property
+    def is_in_daylight(self) -> bool:
+        return self.reference.models is not None and self.reference.models.is_in_daylight
+
+    @property
+    def lacks_attributes(self) -> bool:
+        """Whether its shaders would read tangents or a second uv that it does not hand them."""
+        return self.is_in_daylight and not self.is_stock and not self.spec.takes_all_maps
+
+    @property
     def slots(self) -> list[str]:
         """The shaders that it says it loads."""
         folders = [STOCK] if self.is_stock else [STOCK, self.path.parent]

@@ -83,9 +83,10 @@ def check_port(
             return None
         checked.pixels += len(checked.drawn)
         if isinstance(port, HasAttachments):
-            pixels = np.dstack(list(port.attachments().values())).reshape(len(checked.drawn), -1)
+            gbuffer = case.attachments(shown, camera, raster)
+            pixels = gbuffer.read_from(port.attachments())
             checked.pixels += len(pixels)
-            if wrong := case.attachments(shown, camera, raster).mismatch(pixels, slack):
+            if wrong := gbuffer.mismatch(pixels["value"], slack):
                 return f"G-buffer: {wrong}"
             shown["attachments"] = pixels
         checked.canvas = case.picture(result.before, shown, camera, raster)

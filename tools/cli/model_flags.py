@@ -1,10 +1,13 @@
 """The flags that choose a glTF model, its clips and its look, and the commands that are about a model."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from glports.cpu_reference.camera import Orbit
+from glports.cpu_reference.scene import Vec3
 from glports.tools.cli.values import file, finite, path
 
 
@@ -25,6 +28,20 @@ def share(text: str) -> float:
     if not 0 <= (value := float(text)) <= 1:
         raise ArgumentTypeError(f"takes a number from 0 to 1, not {text!r}")
     return value
+
+
+def brightness(text: str) -> float | Vec3:
+    try:
+        if "," not in text:
+            return float(text)
+        red, green, blue = map(float, text.split(","))
+    except ValueError:
+        raise ArgumentTypeError(f"takes a number, or three for red, green and blue, not {text!r}") from None
+    return red, green, blue
+
+
+def sky(text: str) -> float | Vec3 | Path:
+    return brightness(text) if re.fullmatch(r"[-+\d.e, ]+", text) else path(text)
 
 
 def add_animations_flag(add: Callable[..., Any]) -> None:
@@ -50,6 +67,8 @@ def add_model_flags(add: Callable[..., Any]) -> None:
         metavar="AZIMUTH,ELEVATION[,ZOOM]",
         help="in degrees: 0,0 is the front and 330,0 is left of it; a zoom of 2 halves the distance",
     )
+    add("--sun", type=brightness, metavar="LUX|R,G,B", help="the sun's strength; 3 by default, and 0 is none")
+    add("--sky", type=sky, metavar="FILE.hdr|N|R,G,B", help="a panorama to light the model, or an even sky")
     add("--plain", action="store_true", help="no ground, shadow or antialiasing")
 
 

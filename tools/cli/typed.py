@@ -46,6 +46,8 @@ def choice_of(flags: Namespace) -> Choice:
         remix=remix_of(flags),
         joint=flags.joint,
         mesh=flags.mesh,
+        sun=flags.sun,
+        sky=flags.sky,
     )
 
 

@@ -8,7 +8,10 @@ import numpy as np
 
 from glports.cpu_reference.arrays import numbers
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.lighting.light import Light
+from glports.cpu_reference.lighting.shadows import without_shadows
 from glports.cpu_reference.scene import require
+from glports.cpu_reference.skinning_compute.inputs import TOWARDS_SUN, Sun, with_light
 
 AFFINE = [0.0, 0.0, 0.0, 1.0]  # the last row of a matrix that has no perspective
 PERSPECTIVES = [0.0, 0.0, -1.0, 0.0], [0.0, 0.0, 1.0, 0.0]  # that of a right-handed and of a left-handed one
@@ -62,6 +65,28 @@ class Matrices(NamedTuple):
         """Whether they turn every triangle over. The usual projection has a negative determinant."""
         determinants = np.linalg.det(np.array([self.projection, self.view], float))
         return bool(determinants.prod() > 0) != self.is_depth_reversed
+
+    @property
+    def viewer(self) -> np.ndarray:
+        """Where all lines of sight meet, in the eye's space. With no perspective, w is 0: a direction."""
+        towards_eye = 1.0 if self.is_depth_reversed else -1.0  # along the clip space's z
+        point = np.linalg.pinv(self.projection.astype(float))[:, 2] * towards_eye
+        return point / (np.abs(point).max() or 1.0)
+
+    def sun(self, light: Light) -> Sun:
+        """The light as this camera sees it."""
+        direction = self.world_to_eye @ light._towards_sun
+        place = without_shadows(direction / (np.linalg.norm(direction) or 1.0))
+        return with_light(place, light._sun, light._sky, self.world_to_eye, self.viewer)
+
+
+def light_of(light: Any) -> Light:
+    """From a Light, or from only the direction to the sun."""
+    if isinstance(light, Light):
+        return light
+    direction = numbers("light", TOWARDS_SUN if light is None else light, 3)
+    require(direction.any(), "light is the direction to the sun, and cannot be (0, 0, 0)")
+    return Light(direction)
 
 
 def matrices_of(view: Any, projection: Any, model: Any) -> Matrices:

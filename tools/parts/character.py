@@ -14,8 +14,9 @@ from glports.cpu_reference.gltf.clips import index_among
 from glports.cpu_reference.gltf.load import Model, Remix, load
 from glports.cpu_reference.gltf.player import Layer, Player
 from glports.cpu_reference.gltf.rig import textures_of
+from glports.cpu_reference.lighting.light import Light
 from glports.cpu_reference.scene import State, require, ticks
-from glports.cpu_reference.skinning_compute.inputs import TOWARDS_SUN, Crowd, Pose, Sun
+from glports.cpu_reference.skinning_compute.inputs import Crowd, Pose
 from glports.cpu_reference.skinning_compute.scenes import MOST, Params, scene_of
 from glports.ports.skinning_compute import PORT, SKINNED, DisplayPass, SkinPass
 from glports.ports.support.driver import integer, require_fit
@@ -25,8 +26,6 @@ from glports.tools.parts.part import STEP, Part
 if TYPE_CHECKING:
     from glports.tools.parts.simulated import SimulatedSkin
 
-IDENTITY = np.identity(4, np.float32)
-
 
 class Character(Part):
     """A glTF model that plays its clips, or a crowd of `count`.
@@ -35,6 +34,7 @@ class Character(Part):
     """
 
     dtype = SKINNED
+    _is_lit = True
 
     def __init__(
         self,
@@ -119,14 +119,12 @@ class Character(Part):
         self._skin.take_pose(self._pose_at(self._tick + count))  # no pose depends on the one before it
         self._tick += count
 
-    def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None:
+    def _draw(self, matrices: Matrices, light: Light, is_shadow: bool) -> None:
         self._skin.bind_result()
         if is_shadow:
             self._display.cast_shadow(self._skin.pose, [matrices.view], matrices.projection)
             return
-        towards_sun = matrices.world_to_eye @ (TOWARDS_SUN if light is None else light)
-        towards_sun /= np.linalg.norm(towards_sun) or 1.0
-        sun = Sun(IDENTITY, IDENTITY, 1, towards_sun, IDENTITY, lift=0.0, shadows=False)
+        sun = matrices.sun(light)
         self._display.draw(self._skin.pose, [matrices.view], matrices.projection, sun, matrices.in_mirror)
 
     def _read(self) -> State:

@@ -17,10 +17,13 @@ from glports.cpu_reference.cloth_xpbd.surface import CHEQUERED, cloth_surface
 from glports.cpu_reference.colliders.inputs import World
 from glports.cpu_reference.colliders.shapes import Collider
 from glports.cpu_reference.errors import choose
+from glports.cpu_reference.lighting.light import Light
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import Scene, State, require
 from glports.ports.cloth_xpbd import PORT, Solver
+from glports.ports.shared.daylight import DAYLIGHT, Sky
 from glports.ports.shared.surfaces import Surfaces
+from glports.ports.support.programs import locations
 from glports.tools.parts.arguments import Matrices, seed_of
 from glports.tools.parts.colliding import Colliding
 
@@ -28,14 +31,14 @@ if TYPE_CHECKING:
     from glports.tools.parts.simulated import SimulatedCloth
 
 FRAGMENT_SHADER = Path(__file__).with_name("cloth.frag")
-OVER_THE_SHOULDER = (-0.36, 0.62, 0.7)  # the way to the light in the eye's space, if the program gives none
-DEFAULTS = {name: value for name, value in Params()._asdict().items() if name != "wireframe"}
+DEFAULTS = {name: value for name, value in Params()._asdict().items() if name not in ("wireframe", "shadow")}
 
 
 class Cloth(Colliding):
     """Any triangle mesh, in metres and seconds. The other keywords are the port's parameters."""
 
     dtype = np.dtype([("position", "f4", 3), ("signed_mass", "f4")])  # which is below zero for a pin
+    _is_lit = True
 
     def __init__(
         self,
@@ -71,7 +74,8 @@ class Cloth(Colliding):
             shaders.overrides["cloth/surface.frag"] = FRAGMENT_SHADER
             surface = cloth_surface(self._scene.fixed, CHEQUERED._replace(first=(red, green, blue)))
             self._surfaces = self._own(Surfaces(shaders, {"cloth": surface}))
-            self._light_at = GL.glGetUniformLocation(self._surfaces.program, "towards_light")
+            self._sky = self._own(Sky())
+            self._light_at = locations(self._surfaces.program, *DAYLIGHT)
 
     @property
     def pinned(self) -> np.ndarray:
@@ -131,13 +135,15 @@ class Cloth(Colliding):
         for _ in range(count):
             self._solver.run(*self._clock.next(self._scene.params))
 
-    def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None:
-        towards_light = OVER_THE_SHOULDER if light is None else matrices.world_to_eye @ light
+    def _draw(self, matrices: Matrices, light: Light, is_shadow: bool) -> None:
+        sun = matrices.sun(light)
         GL.glUseProgram(self._surfaces.program)
-        GL.glUniform3f(self._light_at, *np.divide(towards_light, np.linalg.norm(towards_light) or 1))
+        self._sky.use(self._light_at, sun)
         GL.glFrontFace(GL.GL_CW if matrices.in_mirror else GL.GL_CCW)
         view_projection = matrices.projection @ matrices.view
-        self._surfaces.draw_one("cloth", matrices.view, view_projection, self._solver.current.textures[0])
+        self._surfaces.draw_one(
+            "cloth", matrices.view, view_projection, sun, self._solver.current.textures[0]
+        )
 
     def read(self) -> State:
         return {name: values for name, values in super().read().items() if name not in ("target", "leeway")}

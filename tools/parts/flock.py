@@ -14,6 +14,7 @@ from glports.cpu_reference.boids_grid.params import Params
 from glports.cpu_reference.boids_grid.scenes import MOST, flock_of, validate
 from glports.cpu_reference.colliders.shapes import Collider
 from glports.cpu_reference.errors import choose
+from glports.cpu_reference.lighting.light import Light
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.scene import State, require, ticks
 from glports.ports.boids_grid import BOID, PORT, AvoidPass, BirdPass, FlockPass, RepeatableGridSearch
@@ -109,7 +110,7 @@ class Flock(Colliding):
                 self._boids.run(params, self._tick, world)
             self._tick += 1
 
-    def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None:
+    def _draw(self, matrices: Matrices, light: Light, is_shadow: bool) -> None:
         if self._is_mesh_closed:
             GL.glEnable(GL.GL_CULL_FACE)
             GL.glFrontFace(GL.GL_CW if matrices.in_mirror else GL.GL_CCW)

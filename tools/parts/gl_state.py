@@ -15,9 +15,11 @@ from OpenGL import GL
 from OpenGL.error import GLError
 from OpenGL.raw.GL.VERSION import GL_1_0, GL_3_0
 
+from glports.ports.shared.daylight import REFLECTANCE_UNIT, SKY_UNIT
+from glports.ports.shared.materials import MAP_UNITS, TANGENT_UNIT
 from glports.ports.shared.shadows import SHADOW_UNIT
 
-TEXTURE_UNITS = 0, 1, SHADOW_UNIT
+TEXTURE_UNITS = 0, 1  # that any part may use
 UNITS_OF_A_STAGE = 16  # on a Mac
 STORAGE_BINDINGS = 8
 CLIP_DISTANCES = 8
@@ -171,20 +173,40 @@ def no_unpack_buffer() -> Setting:
     return default(GL.GL_PIXEL_UNPACK_BUFFER_BINDING, partial(GL.glBindBuffer, GL.GL_PIXEL_UNPACK_BUFFER), 0)
 
 
-def making_state() -> list[Setting]:
-    """What else matters while a part is being made."""
+def unpack_layout() -> list[Setting]:
+    """How an upload finds its pixels."""
     layout = {
         GL.GL_UNPACK_ALIGNMENT: 4,
         GL.GL_UNPACK_ROW_LENGTH: 0,
+        GL.GL_UNPACK_IMAGE_HEIGHT: 0,
+        GL.GL_UNPACK_SKIP_IMAGES: 0,
         GL.GL_UNPACK_SKIP_ROWS: 0,
         GL.GL_UNPACK_SKIP_PIXELS: 0,
         GL.GL_UNPACK_SWAP_BYTES: 0,
     }
+    return [default(name, partial(GL.glPixelStorei, name), wanted) for name, wanted in layout.items()]
+
+
+def making_state() -> list[Setting]:
+    """What else matters while a part is being made."""
     return [
         *mesh_bindings(),
         buffer_binding(GL.GL_COPY_WRITE_BUFFER, GL.GL_COPY_WRITE_BUFFER_BINDING),
         no_unpack_buffer(),
-        *(default(name, partial(GL.glPixelStorei, name), wanted) for name, wanted in layout.items()),
+        *unpack_layout(),
+    ]
+
+
+def lighting_state(has_compute: bool) -> list[Setting]:
+    """What else matters to a part that is lit. A draw uploads the sky whenever that changes."""
+    flat = sorted({SHADOW_UNIT, REFLECTANCE_UNIT, *MAP_UNITS.values()} - set(TEXTURE_UNITS))
+    tangents = texture_binding(TANGENT_UNIT, GL.GL_TEXTURE_BUFFER, GL.GL_TEXTURE_BINDING_BUFFER)
+    return [
+        *(texture_binding(unit, GL.GL_TEXTURE_2D, GL.GL_TEXTURE_BINDING_2D) for unit in flat),
+        texture_binding(SKY_UNIT, GL.GL_TEXTURE_3D, GL.GL_TEXTURE_BINDING_3D),
+        *([tangents] if has_compute else []),
+        *map(sampler_binding, [*flat, SKY_UNIT]),
+        *unpack_layout(),
     ]
 
 

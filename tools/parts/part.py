@@ -9,15 +9,15 @@ import numpy as np
 from OpenGL import GL
 from OpenGL.error import GLError
 
-from glports.cpu_reference.arrays import numbers
 from glports.cpu_reference.errors import CannotRun
+from glports.cpu_reference.lighting.light import Light
 from glports.cpu_reference.scene import Scene, State, require
 from glports.ports.support.driver import describe_error
 from glports.ports.support.glsl import Line
 from glports.ports.support.shaders import ShaderSet
 from glports.ports.support.spec import PortSpec
 from glports.tools.parts import gl_state
-from glports.tools.parts.arguments import Matrices, duration, matrices_of
+from glports.tools.parts.arguments import Matrices, duration, light_of, matrices_of
 from glports.tools.parts.context import Context
 
 STEP = 1 / 60  # seconds
@@ -44,6 +44,7 @@ class Part(ABC):
     """Names with an underscore are for the subclasses, and for tools/check/partcheck.py."""
 
     dtype: ClassVar[np.dtype]  # of a record in `buffer`
+    _is_lit: ClassVar[bool] = False  # whether it binds a material's maps and a sky
     _scene: Scene[Any]  # as the part was made, but with the parameters that it has now
 
     @contextmanager
@@ -57,11 +58,12 @@ class Part(ABC):
             blocks = port.variants[port.default_variant].vertex_storage_blocks
             self._has_compute = driver.version >= port.gl_version and driver.vertex_storage_blocks >= blocks
             self._bindings = gl_state.bindings(self._has_compute)
-            self._draw_state = gl_state.draw_state(driver.version)
+            lighting = gl_state.lighting_state(self._has_compute) if self._is_lit else []
+            self._draw_state = [*gl_state.draw_state(driver.version), *lighting]
             self._upload_state = [] if self._has_compute else gl_state.buffer_textures()
             shaders = ShaderSet() if self._has_compute else Glsl330()
             try:
-                with self._working([*self._upload_state, *gl_state.making_state()]):
+                with self._working([*self._upload_state, *gl_state.making_state(), *lighting]):
                     yield shaders
             except BaseException:
                 self._objects.close()
@@ -108,15 +110,14 @@ class Part(ABC):
             GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
     def draw(self, view: Any, projection: Any, model: Any = None, light: Any = None) -> None:
-        """Into the bound framebuffer and viewport, against its depth. `light` is the direction to the sun.
+        """Into the bound framebuffer and viewport, against its depth.
 
-        Into a framebuffer that has only a depth, it casts its shadow.
+        `light` is a Light, or only the direction to the sun. Into a framebuffer that has only a depth, the
+        part casts its shadow.
         """
         self._require_usable()
         matrices = matrices_of(view, projection, model)
-        if light is not None:
-            light = numbers("light", light, 3)
-            require(light.any(), "light is the direction to the sun, and cannot be (0, 0, 0)")
+        light = light_of(light)
         targets = gl_state.colour_targets()
         with self._working([*self._upload_state, *self._draw_state, *map(gl_state.colour_mask, targets)]):
             # An equal depth passes, so a part still shows after a depth pre-pass.
@@ -157,7 +158,7 @@ class Part(ABC):
     def _take_steps(self, count: int) -> None: ...
 
     @abstractmethod
-    def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None: ...
+    def _draw(self, matrices: Matrices, light: Light, is_shadow: bool) -> None: ...
 
     @abstractmethod
     def _read(self) -> State: ...

@@ -9,6 +9,7 @@ from OpenGL import GL
 
 from glports.cpu_reference.arrays import numbers
 from glports.cpu_reference.colliders.shapes import Collider
+from glports.cpu_reference.lighting.light import Light
 from glports.cpu_reference.parameters import with_values
 from glports.cpu_reference.particles.births import births_in_step, fractions_after
 from glports.cpu_reference.particles.effects import (
@@ -122,7 +123,7 @@ class Particles(Colliding):
             births[0], self._burst = births[0] + self._burst, 0
         return lowered(effect, births, tick, STEP, self._capacity)
 
-    def _draw(self, matrices: Matrices, light: np.ndarray | None, is_shadow: bool) -> None:
+    def _draw(self, matrices: Matrices, light: Light, is_shadow: bool) -> None:
         system = self._system
         assert isinstance(system.sprites, Billboards)
         if is_shadow:

@@ -15,7 +15,7 @@ from glports.cpu_reference.cloth_xpbd import simulator as cloth
 from glports.cpu_reference.cloth_xpbd.inputs import Substep
 from glports.cpu_reference.cloth_xpbd.topology import Topology
 from glports.cpu_reference.colliders.inputs import World
-from glports.cpu_reference.gltf.rig import Rig, completed
+from glports.cpu_reference.gltf.rig import Rig, completed, has_normal_maps
 from glports.cpu_reference.records import offset_of, pack, unpack
 from glports.cpu_reference.scene import Scene, State
 from glports.cpu_reference.skinning_compute import simulator as skinning
@@ -99,6 +99,10 @@ class SimulatedSkin:
         paint = skinning.painted(self.rig, self.pose.weights)
         self.paint = stream_buffer(paint.nbytes)
         upload(self.paint, paint)
+        second_uvs = np.tile(self.rig["rest_second_uv"], (len(paint), 1))
+        self.tangents, self.second_uvs = stream_buffer(16 * self.count), stream_buffer(second_uvs.nbytes)
+        upload(self.tangents, np.tile(self.rig["rest_tangent"], (len(paint), 1)))
+        upload(self.second_uvs, second_uvs)
 
     def take_pose(self, pose: Pose) -> None:
         self.pose = pose
@@ -106,15 +110,17 @@ class SimulatedSkin:
         upload(self.skinned, pack(SKINNED, self.simulator.read()))
         if len(self.rig["paint_target"]):
             upload(self.paint, skinning.painted(self.rig, pose.weights))
+        if has_normal_maps(self.rig):
+            upload(self.tangents, skinning.skinned_tangents(self.rig, pose))
 
     def bind_result(self) -> None:
-        """There is nothing to bind: the vertex array of `UploadedDisplay` holds both buffers."""
+        """There is nothing to bind: the vertex array of `UploadedDisplay` holds the buffers."""
 
     def read(self) -> State:
         return unpack(read_buffer(self.skinned, SKINNED, self.count))
 
     def close(self) -> None:
-        GL.glDeleteBuffers(2, [self.skinned, self.paint])
+        GL.glDeleteBuffers(4, [self.skinned, self.paint, self.tangents, self.second_uvs])
 
 
 class UploadedDisplay(DisplayPass):
@@ -130,13 +136,13 @@ class UploadedDisplay(DisplayPass):
         self.vao = GL.glGenVertexArrays(1)
         GL.glBindVertexArray(self.vao)
         GL.glBindBuffer(GL.GL_ELEMENT_ARRAY_BUFFER, self.materials.indices)
-        for location, (buffer, size, stride, offset) in enumerate(
-            (
-                (skin.skinned, 3, SKINNED.itemsize, offset_of(SKINNED, "position")),
-                (skin.skinned, 3, SKINNED.itemsize, offset_of(SKINNED, "normal")),
-                (skin.paint, 2, 24, 0),  # two floats of uv, and then four of colour
-                (skin.paint, 4, 24, 8),
-            )
+        for location, buffer, size, stride, offset in (
+            (0, skin.skinned, 3, SKINNED.itemsize, offset_of(SKINNED, "position")),
+            (1, skin.skinned, 3, SKINNED.itemsize, offset_of(SKINNED, "normal")),
+            (2, skin.paint, 2, 24, 0),  # two floats of uv, and then four of colour
+            (3, skin.paint, 4, 24, 8),
+            (5, skin.tangents, 4, 0, 0),
+            (6, skin.second_uvs, 2, 0, 0),
         ):
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
             GL.glVertexAttribPointer(location, size, GL.GL_FLOAT, GL.GL_FALSE, stride, offset)

@@ -34,7 +34,7 @@ def posed_rig(rig: Rig, pose: Pose) -> Rig:
 
 
 def originals(rig: Rig) -> np.ndarray:
-    """Which vertices are the file's own. The others are copies that differ only in their normals or tangents."""
+    """Which vertices are the file's own. The others are copies with other normals or tangents."""
     return rig["vertex_source"] == np.arange(len(rig["vertex_source"]))
 
 
