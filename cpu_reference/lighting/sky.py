@@ -64,10 +64,13 @@ def octahedral(panorama: np.ndarray, side: int) -> np.ndarray:
     y = 1 - np.abs(x) - np.abs(z)
     x, z = np.where(y < 0, np.copysign([1 - np.abs(z), 1 - np.abs(x)], [x, z]), [x, z]) + 0.0  # no -0.0
     rows, columns, _ = panorama.shape
-    row, down = np.divmod((np.arctan2(np.hypot(x, z), y) / math.pi * rows - 0.5).clip(0, rows - 1), 1)
+    # The row past each pole is the one before it, half a turn round.
+    beyond = np.roll(panorama[[0, -1]], columns // 2, axis=1)
+    panorama = np.vstack([beyond[:1], panorama, beyond[1:]])
+    row, down = np.divmod(np.arctan2(np.hypot(x, z), y) / math.pi * rows + 0.5, 1)
     column, across = np.divmod((np.arctan2(z, x) / math.tau + 0.5) * columns - 0.5, 1)
     result = np.zeros((side, side, 3))
-    for near_row, row_share in ((row, 1 - down), (np.minimum(row + 1, rows - 1), down)):
+    for near_row, row_share in ((row, 1 - down), (row + 1, down)):
         for near_column, share in ((column, 1 - across), (column + 1, across)):
             texels = panorama[near_row.astype(int), near_column.astype(int) % columns]
             result += (row_share * share)[..., None] * texels

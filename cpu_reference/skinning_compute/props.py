@@ -67,7 +67,9 @@ def cards(shards: Rig, seed: int) -> Rig:
         "texture_wrap": np.vstack([shards["texture_wrap"], rigs.WHITE.wrap, rigs.WHITE.wrap]),
         "texture_is_linear": np.array([False, False, True]),
         "part_normal_texture": np.array([-1, 2]),
-        "rest_tangent": np.column_stack([unit(random.normal(0, 1, (count, 3))), np.arange(count) // 3 % 2 * 2 - 1]),
+        "rest_tangent": np.column_stack(
+            [unit(random.normal(0, 1, (count, 3))), np.arange(count) // 3 % 2 * 2 - 1]
+        ),
         "tangent_range": rigs.ranges(counts[::-1]),
         "tangent_target": np.arange(morphs) // 2 % 3,
         "tangent_delta": random.uniform(-0.4, 0.4, (morphs, 3)),

@@ -139,3 +139,9 @@ def test_the_tour_passes(name, glports_on, with_habits, tmp_path):
 @pytest.mark.slow
 def test_the_tests_can_be_collected_with_no_egl(python, with_habits):
     python(with_habits("no-egl"), "-m pytest --collect-only -qq -p no:cacheprovider", ROOT / "tests")
+
+
+def test_a_character_looks_as_in_three_js_on_a_mac(python, with_habits, models):
+    chosen = "-q -p no:cacheprovider -k three_js --models"
+    said = python(with_habits("mac"), "-m pytest", ROOT / "tests/parts/test_light.py", chosen, models).out
+    assert "2 passed, 2 skipped" in said  # a Mac has no compute shader, so only the simulator's way is open

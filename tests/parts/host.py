@@ -60,7 +60,7 @@ class Observer:
     def state(self):
         found = {NAMES[name]: self.ask(name) for name in self.plain}
         found |= {(NAMES[name], n): self.ask(name, n) for name in self.indexed for n in range(10)}
-        for unit in range(10):
+        for unit in range(16):
             GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
             found |= {(NAMES[name], "unit", unit): self.ask(name) for name in self.of_a_unit}
         GL.glActiveTexture(found["GL_ACTIVE_TEXTURE"][0])
@@ -98,7 +98,15 @@ def be_awkward():
     with suppress(GLError):  # where the mode cannot be asked for, it is the program's
         GL.glGetIntegerv(GL.GL_POLYGON_MODE)
         GL.glPolygonMode(GL.GL_FRONT_AND_BACK, GL.GL_LINE)
-    for name, value in {"ALIGNMENT": 8, "ROW_LENGTH": 77, "SKIP_ROWS": 3, "SKIP_PIXELS": 5}.items():
+    layout = {
+        "ALIGNMENT": 8,
+        "ROW_LENGTH": 77,
+        "IMAGE_HEIGHT": 7,
+        "SKIP_IMAGES": 1,
+        "SKIP_ROWS": 3,
+        "SKIP_PIXELS": 5,
+    }
+    for name, value in layout.items():
         GL.glPixelStorei(getattr(GL, f"GL_UNPACK_{name}"), value)
 
     vertex = "#version 330 core\nvoid main() { gl_Position = vec4(0.0); }"
@@ -116,10 +124,11 @@ def be_awkward():
         else:
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, index, buffers[index])
     sampler = GL.glGenSamplers(1)  # its filter needs mipmaps, so a texture without them would be black
-    for unit in (0, 1, 5, 3):
+    for unit in (0, 1, *range(5, 12), 3):
         GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
         GL.glBindSampler(unit, sampler)
         GL.glBindTexture(GL.GL_TEXTURE_2D, GL.glGenTextures(1))
+        GL.glBindTexture(GL.GL_TEXTURE_3D, GL.glGenTextures(1))
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, GL.glGenTextures(1))
         GL.glTexBuffer(GL.GL_TEXTURE_BUFFER, GL.GL_RGBA32F, buffers[0])
     return buffers
