@@ -99,3 +99,9 @@ class Camera:
         offset = (out * math.sin(bearing), distance * math.sin(height), out * math.cos(bearing))
         x, y, z = np.add(self.place.target, offset).tolist()
         return replace(self, place=self.place._replace(eye=(x, y, z)))
+
+    def panned(self, across: float, down: float) -> "Camera":
+        """Slide the eye and the target, so that what is at the target's depth moves by so many pixels."""
+        shift = (-across, down) @ self.view[:2, :3] * self.distance / self.pixels_per_unit
+        eye, target = (tuple((point + shift).tolist()) for point in (self.place.eye, self.place.target))
+        return replace(self, place=self.place._replace(eye=eye, target=target))

@@ -7,7 +7,7 @@ class Params(NamedTuple):
 import math
 from collections import namedtuple
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from typing import Annotated, Any, NamedTuple, Protocol, Self, TypeVar, cast, get_type_hints
 
@@ -30,12 +30,27 @@ P = TypeVar("P", bound=Any)
 
 @dataclass(frozen=True)
 class About:
-    """What a parameter means, and the values that it may take."""
+    """What a parameter means, the values that it may take, and how the window's panel shows it."""
 
     meaning: str
     least: float = -1e9
     greatest: float = 1e9
     names: tuple[str, ...] = ()  # for a whole number that stands for a choice
+    _: KW_ONLY
+    label: str = ""  # by default, the name with spaces
+    slider: tuple[float, float] | None = None  # its ends. By default they follow from the limits
+    internal: bool = False  # whether it is folded away
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.label, str) and isinstance(self.internal, bool)):
+            raise CannotRun("About takes text for its label, and True or False for internal")
+        match self.slider:
+            case None:
+                pass
+            case tuple([int() | float() as low, int() | float() as high]) if -1e9 <= low < high <= 1e9:
+                pass
+            case _:
+                raise CannotRun(f"About takes a slider's ends as a tuple (low, high), not {self.slider!r}")
 
 
 class Declaration(NamedTuple):

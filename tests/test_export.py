@@ -25,6 +25,7 @@ from PIL import Image
 from glports.cpu_reference.gltf.animation import FADE_STEPS
 from glports.tools.catalog import find
 from glports.tools.catalog.choice import Choice
+from glports.tools.export.annotations import without_abouts
 
 
 def installed_by(lines):
@@ -155,6 +156,32 @@ def test_exported_boids_is_short_and_needs_no_numba(glports, needs):
     assert sum(text.count("\n") for text in texts) < 900
     assert not any("numba" in text or "class Matrices" in text for text in texts)
     assert "glfw.swap_buffers" in Path("out/main.py").read_text("utf-8")
+
+
+def test_parameters_are_exported_as_plain_fields_with_comments():
+    source = """Dt: TypeAlias = Annotated[float, About("time step", 0.0, greatest=2, internal=True)]
+class Params(NamedTuple):
+    dt: Dt = 0.5
+    wind: Annotated[
+        Vec3, About("the air's velocity", label="Breeze")
+    ] = (0.0, 1 / 3, 0.0)"""
+    assert without_abouts(source).splitlines() == [
+        "Dt: TypeAlias = float  # time step (at least 0.0, at most 2)",
+        "class Params(NamedTuple):",
+        "    dt: Dt = 0.5",
+        "    wind: Vec3 = (0.0, 1 / 3, 0.0)  # the air's velocity",
+    ]
+
+
+@pytest.mark.gl
+def test_a_copy_that_reads_its_parameters_limits_is_exported_with_them(glports):
+    text = (ROOT / "ports/instancing.py").read_text("utf-8")
+    asking = (
+        "from glports.cpu_reference.parameters import describe\nprint(describe(Params())['drag'].greatest)\n"
+    )
+    Path("mine.py").write_text(text.replace("PORT: PortSpec", asking + "PORT: PortSpec"), "utf-8")
+    glports("export mine.py out")
+    assert run_alone("out", "--help").stdout.startswith("1.0\n")
 
 
 @pytest.mark.gl

@@ -10,8 +10,8 @@ from helpers import PORTS_LATER_ONES_SLOW
 from OpenGL import GL
 from PIL import Image, ImageSequence
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.parameters import describe
 from glports.ports.support.glsl import STOCK
 from glports.ports.support.target import screenshot, target
 from glports.tools.catalog import find
@@ -91,6 +91,7 @@ def glfw(monkeypatch, gl_context):
     """A HiDPI window that is only a framebuffer."""
     glfw = MagicMock(PRESS=player.glfw.PRESS)
     glfw.get_window_size.return_value, glfw.get_framebuffer_size.return_value = (200, 150), (400, 300)
+    glfw.get_cursor_pos.return_value = (0, 0)
     monkeypatch.setattr(player, "glfw", glfw)
     monkeypatch.setattr(player, "find_spec", lambda name: None)  # and no slimgui
     with target((400, 300)):
@@ -173,15 +174,36 @@ def test_any_text_fits_a_banner(size):
     assert strip.width == size[0] and strip.height <= max(size[1] / 4, 40) + 20
 
 
-def test_only_colours_get_a_colour_picker(extra):
-    extra("slimgui")
-    from glports.tools.run.window.panel import is_colour
+@pytest.mark.parametrize("button", [1, 2], ids=["right", "middle"])
+def test_a_pan_keeps_the_target_under_the_pointer_and_a_key_undoes_it(button, playing_of, glfw):
+    playing = playing_of("cloth", scene="flag")
+    home = playing.camera.place
+    playing.on_cursor(100, 75)
+    playing.on_button(button, glfw.PRESS, 0)
+    playing.on_cursor(130, 55)
+    playing.on_button(button, glfw.RELEASE, 0)
+    playing.on_cursor(0, 0)
+    np.testing.assert_allclose(playing.camera.pixels_of(np.array([home.target])), [(260, 110)], atol=0.01)
+    np.testing.assert_allclose(playing.camera.view[:3, :3], Camera(home, (9, 9)).view[:3, :3], atol=1e-6)
+    playing.on_key("home" if button == 1 else "a")
+    assert playing.camera.place == home
 
-    params = find("particles").recipes["tunnel"].params
-    picked = [
-        name for name, about in describe(params).items() if is_colour(name, getattr(params, name), about)
-    ]
-    assert picked == ["start_colour_min", "start_colour_max", "end_colour_min", "end_colour_max"]
+
+def test_a_port_that_takes_the_right_button_is_not_panned(playing_of, glfw):
+    playing = playing_of("instancing", scene="gusts")
+    playing.on_cursor(100, 75)
+    playing.on_button(1, glfw.PRESS, 0)
+    playing.on_cursor(130, 55)
+    assert playing.camera.place == playing.home
+
+
+def test_up_zooms_in_and_down_zooms_out(playing_of):
+    playing = playing_of("cloth", scene="flag")
+    distances = [playing.camera.distance]
+    for key in ("up", "down", "down"):
+        playing.on_key(key)
+        distances.append(playing.camera.distance)
+    assert np.divide(distances, distances[0]) == pytest.approx([1, 0.9, 1, 1 / 0.9])
 
 
 def test_a_hidpi_screen_and_a_minimised_window(session_of, glfw):

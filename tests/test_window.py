@@ -224,33 +224,37 @@ def test_editing_an_effect_while_it_runs(opened, tmp_path):
         window.quit()
 
 
-def test_the_panel_changes_things_and_keeps_its_clicks_to_itself(opened, extra):
+def test_the_panel_changes_things_and_keeps_its_clicks_and_keys_to_itself(opened, extra):
     extra("slimgui")
     with opened("instancing", "--scene article", size=(900, 400)) as window:
-        window.mouse(35, 44, "sleep", 0.2, "click", 1)
+        window.mouse(50, 32, "sleep", 0.2, "click", 1)
         window.shows("paused")
-        window.mouse(
-            80,
-            117,
-            "sleep",
-            0.2,
-            "mousedown",
-            1,
-            "sleep",
-            0.2,
-            "mousemove_relative",
-            50,
-            0,
-            "sleep",
-            0.3,
-            "mouseup",
-            1,
-        )
+        window.mouse(250, 157, "sleep", 0.2, "click", 1, "sleep", 0.3)  # the box of `drag`
+        window.xdotool("type", "--delay", 50, "5e-1\n")  # outside a box, e would change the scene
+        window.mouse(700, 10, "sleep", 0.5)
         with_panel = window.screen((250, 200))
         window.keys("Tab")
         window.until(lambda: np.abs(window.screen((250, 200)) - with_panel).mean() > 5)
+        window.keys("Tab r", r"article\) \| step 0 ")
+        assert window.screenshot().shape == (400, 900, 3)
         saved = window.quit()
-    assert saved.parameters["dt"] > 0.016 and len(saved.state["position"]) == 10
+    assert saved.parameters["drag"] == 0.5 and len(saved.state["position"]) == 10
+
+
+def test_the_right_button_pans_beside_the_panel_and_home_comes_back(opened, extra):
+    extra("slimgui")
+    home = scene_of("mass_spring", "sample", 25).view
+    with opened("mass_spring", "--scene sample --count 25 --screenshot last.jpg", size=(960, 540)) as window:
+        window.hold_still()
+        window.mouse(500, 100, "mousedown", 1, "mousemove_relative", 60, 10, "mouseup", 1)
+        window.keys("Down Home Up")
+        window.mouse(625, 270, "mousedown", 3, "mousemove_relative", 80, 30, "mouseup", 3)
+        view = window.quit().view
+        assert Image.open(window.folder / "last.jpg").size == (960, 540)
+    where = Camera(view, (670, 540)).pixels_of(np.array([home.target]))[0]
+    np.testing.assert_allclose(where, (335 + 80, 270 + 30), atol=0.1)
+    offset = np.subtract(view.eye, view.target)
+    np.testing.assert_allclose(offset, 0.9 * np.subtract(home.eye, home.target), atol=1e-4)
 
 
 def test_a_colour_is_picked(opened, extra):
@@ -258,14 +262,14 @@ def test_a_colour_is_picked(opened, extra):
     with opened("particles", "--scene motes --plain", size=(900, 500)) as window:
         window.keys("space", "paused")
         before = window.screen((900, 500))
-        swatches = (before[:, 20] == (255, 255, 255)).all(axis=1)  # start_colour_max is the white one
+        swatches = (before[:, 12] == (255, 255, 255)).all(axis=1)  # start_colour_max is the white one
         y = np.flatnonzero(np.convolve(swatches, np.ones(12), "same") == 12)[0]
-        window.mouse(20, y, "sleep", 0.3, "click", 1)
+        window.mouse(12, y, "sleep", 0.3, "click", 1)
         window.until(
             lambda: (window.screen((900, 500))[y + 30 :, :200] != before[y + 30 :, :200]).mean() > 0.2
         )
         window.mouse(150, y + 90, "sleep", 0.3, "click", 1)
-        window.until(lambda: (window.screen((900, 500))[y, 20] != 255).any())
+        window.until(lambda: (window.screen((900, 500))[y, 12] != 255).any())
         red, green, blue, alpha = window.quit().parameters["start_colour_max"]
     assert red > green == blue and alpha == 1
 

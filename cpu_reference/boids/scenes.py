@@ -25,16 +25,35 @@ TRIANGLES = np.array([(0, 1, 2), (0, 2, 3), (0, 3, 4), (0, 4, 1), (1, 3, 2), (1,
 class Params(NamedTuple):
     """The weights of the flocking rules, and the goal that the flock chases."""
 
-    dt: Annotated[float, About("time step", least=0.0, greatest=100.0)] = 0.4
-    separation: Annotated[float, About("weight of the push away from close boids")] = 0.18
-    alignment: Annotated[float, About("weight of the pull towards the others' velocities")] = 0.05
-    seeking: Annotated[float, About("weight of the pull towards the goal")] = 0.17
-    cohesion: Annotated[float, About("weight of the pull towards the flock's centre")] = 0.02
-    close_squared: Annotated[float, About("the squared distance within which boids push", least=0.0)] = 50.0
-    max_speed: Annotated[float, About("the speed limit", least=0.0)] = 10.0
-    goal: Annotated[Vec3, About("the point that the goal wanders around")] = (0.0, 0.0, 0.0)
-    goal_swing: Annotated[Vec3, About("how far it wanders along each axis")] = (35.0, 25.0, 60.0)
-    scale: Annotated[float, About("a boid's size as drawn", least=0.0)] = 4.0
+    dt: Annotated[
+        float, About("time step", least=0.0, greatest=100.0, label="Time step", slider=(0, 1), internal=True)
+    ] = 0.4
+    separation: Annotated[float, About("weight of the push away from close boids", slider=(0, 1))] = 0.18
+    alignment: Annotated[
+        float, About("weight of the pull towards the others' velocities", slider=(0, 0.5))
+    ] = 0.05
+    seeking: Annotated[
+        float, About("weight of the pull towards the goal", label="Pull to the goal", slider=(0, 1))
+    ] = 0.17
+    cohesion: Annotated[float, About("weight of the pull towards the flock's centre", slider=(0, 0.2))] = 0.02
+    close_squared: Annotated[
+        float,
+        About(
+            "the squared distance within which boids push",
+            least=0.0,
+            label="Personal space, squared",
+            slider=(0, 200),
+            internal=True,
+        ),
+    ] = 50.0
+    max_speed: Annotated[float, About("the speed limit", least=0.0, label="Top speed", slider=(0, 30))] = 10.0
+    goal: Annotated[Vec3, About("the point that the goal wanders around", slider=(-50, 50))] = (0.0, 0.0, 0.0)
+    goal_swing: Annotated[
+        Vec3, About("how far it wanders along each axis", label="Goal's wandering", slider=(0, 100))
+    ] = (35.0, 25.0, 60.0)
+    scale: Annotated[float, About("a boid's size as drawn", least=0.0, label="Boid size", slider=(0, 10))] = (
+        4.0
+    )
 
 
 def flock_of(params: Params, position: ArrayLike, velocity: ArrayLike, view: View) -> Scene[Params]:

@@ -28,12 +28,34 @@ DROP = np.dtype(
 class Params(NamedTuple):
     """The wind, the drag, and the field that the drops move in."""
 
-    dt: Annotated[float, About("time step", least=0.0, greatest=10.0)] = 0.016
-    push: Annotated[tuple[float, float], About("the force on every drop")] = (16.0, 0.0)
-    drag: Annotated[float, About("the share of its velocity that a drop keeps each step", 0.0, 1.0)] = 0.99
-    width: Annotated[float, About("of the field, in pixels", least=1.0)] = 1280.0
-    height: Annotated[float, About("of the field, in pixels", least=1.0)] = 720.0
-    wrap: Annotated[bool, About("whether a drop that leaves comes back on the other side")] = False
+    dt: Annotated[
+        float,
+        About("time step", least=0.0, greatest=10.0, label="Time step", slider=(0.001, 0.05), internal=True),
+    ] = 0.016
+    push: Annotated[
+        tuple[float, float], About("the force on every drop", label="Wind and gravity", slider=(-100, 100))
+    ] = (16.0, 0.0)
+    drag: Annotated[
+        float,
+        About(
+            "the share of its velocity that a drop keeps each step",
+            0.0,
+            1.0,
+            label="Speed kept each step",
+            slider=(0.9, 1),
+        ),
+    ] = 0.99
+    width: Annotated[
+        float,
+        About("of the field, in pixels", least=1.0, label="Field width", slider=(100, 2560), internal=True),
+    ] = 1280.0
+    height: Annotated[
+        float,
+        About("of the field, in pixels", least=1.0, label="Field height", slider=(100, 1440), internal=True),
+    ] = 720.0
+    wrap: Annotated[
+        bool, About("whether a drop that leaves comes back on the other side", label="Wrap round the edges")
+    ] = False
 
 
 def new_drops(position: ArrayLike, mass: ArrayLike = 1.0, size: ArrayLike = 10.0) -> State:

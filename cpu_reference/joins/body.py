@@ -30,12 +30,20 @@ TURNS = {
     "-y": [(1, 0, 0), (0, 0, 1), (0, -1, 0)],
 }
 Facing: TypeAlias = Annotated[
-    int, About("the axis that the model faces along; glTF's is +z", 0, len(TURNS) - 1, tuple(TURNS))
+    int,
+    About(
+        "the axis that the model faces along; glTF's is +z",
+        0,
+        len(TURNS) - 1,
+        tuple(TURNS),
+        label="Model faces",
+        internal=True,
+    ),
 ]
 
 
 Ground: TypeAlias = Annotated[bool, About("whether there is a ground")]
-Shadow: TypeAlias = Annotated[bool, About("whether the sun casts shadows")]
+Shadow: TypeAlias = Annotated[bool, About("whether the sun casts shadows", label="Shadows")]
 EXTRAS = ("ground", "shadow")  # which --plain turns off
 
 

@@ -58,18 +58,54 @@ DRAWS = 8  # random numbers set aside for each generator of an emitter
 class Params(NamedTuple):
     """The numbers that an effect may take from the user."""
 
-    dt: Annotated[float, About("time step, in seconds", least=1e-6, greatest=1.0)] = 1 / 60
-    emission: Annotated[float, About("share of the count that an emitter emits each second", least=0.0)] = (
-        0.25
-    )
-    gravity: Annotated[float, About("along y; the article's scenes scale it by dt once more")] = 0.0
+    dt: Annotated[
+        float,
+        About(
+            "time step, in seconds",
+            least=1e-6,
+            greatest=1.0,
+            label="Time step",
+            slider=(0.001, 0.05),
+            internal=True,
+        ),
+    ] = 1 / 60
+    emission: Annotated[
+        float,
+        About(
+            "share of the count that an emitter emits each second",
+            least=0.0,
+            label="Birth rate",
+            slider=(0, 1),
+        ),
+    ] = 0.25
+    gravity: Annotated[
+        float, About("along y; the article's scenes scale it by dt once more", slider=(-50, 50))
+    ] = 0.0
     bounce: Annotated[float, About("share of its speed that a particle keeps at the floor", 0.0, 1.0)] = 0.5
-    attraction: Annotated[Vec4, About("strength of each of the four attractors")] = (1.0, 1.0, 1.0, 1.0)
-    z_scale: Annotated[float, About("how far the attractors' emitters swing along z")] = 1.0
-    start_colour_min: Annotated[Vec4, About("RGBA at birth, least", 0.0, 1.0)] = (0.7, 0.7, 0.7, 1.0)
-    start_colour_max: Annotated[Vec4, About("RGBA at birth, greatest", 0.0, 1.0)] = (1.0, 1.0, 1.0, 1.0)
-    end_colour_min: Annotated[Vec4, About("RGBA at death, least", 0.0, 1.0)] = (0.5, 0.0, 0.6, 0.0)
-    end_colour_max: Annotated[Vec4, About("RGBA at death, greatest", 0.0, 1.0)] = (0.7, 0.5, 1.0, 0.0)
+    attraction: Annotated[
+        Vec4, About("strength of each of the four attractors", label="Attractors' pull", slider=(-2, 2))
+    ] = (1.0, 1.0, 1.0, 1.0)
+    z_scale: Annotated[
+        float,
+        About(
+            "how far the attractors' emitters swing along z",
+            label="Emitters' swing",
+            slider=(0, 3),
+            internal=True,
+        ),
+    ] = 1.0
+    start_colour_min: Annotated[
+        Vec4, About("RGBA at birth, least", 0.0, 1.0, label="Colour at birth, from")
+    ] = (0.7, 0.7, 0.7, 1.0)
+    start_colour_max: Annotated[
+        Vec4, About("RGBA at birth, greatest", 0.0, 1.0, label="Colour at birth, to")
+    ] = (1.0, 1.0, 1.0, 1.0)
+    end_colour_min: Annotated[
+        Vec4, About("RGBA at death, least", 0.0, 1.0, label="Colour at death, from")
+    ] = (0.5, 0.0, 0.6, 0.0)
+    end_colour_max: Annotated[
+        Vec4, About("RGBA at death, greatest", 0.0, 1.0, label="Colour at death, to")
+    ] = (0.7, 0.5, 1.0, 0.0)
 
 
 # (parameters, the effect's clock in seconds, the count) -> the effect at that moment

@@ -9,7 +9,17 @@ from glports.cpu_reference.scene import Vec3
 class Params(NamedTuple):
     """How the clip is played, and where the light is."""
 
-    dt: Annotated[float, About("seconds of the clip in one step")] = 1 / 60
-    time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
-    loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
-    light: Annotated[Vec3, About("the direction to the light, as seen from the eye")] = (-0.3, 0.42, 0.86)
+    dt: Annotated[
+        float,
+        About("seconds of the clip in one step", label="Time step", slider=(-0.05, 0.05), internal=True),
+    ] = 1 / 60
+    time: Annotated[
+        float, About("seconds into the clip at the first step", label="Start time (seconds)", slider=(0, 5))
+    ] = 0.0
+    loop: Annotated[
+        bool, About("whether the clip repeats; if not, its last pose holds", label="Repeat the clip")
+    ] = True
+    light: Annotated[
+        Vec3,
+        About("the direction to the light, as seen from the eye", label="Light direction", slider=(-1, 1)),
+    ] = (-0.3, 0.42, 0.86)

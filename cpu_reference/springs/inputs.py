@@ -20,9 +20,27 @@ MARGIN = 0.8  # the limits are for small motions about a rest shape; real ones a
 MOST_SUBSTEPS = 10_000
 
 Dt: TypeAlias = Annotated[
-    float, About("a time step to take as it is; 0 cuts `interval` into stable ones", 0.0, 100.0)
+    float,
+    About(
+        "a time step to take as it is; 0 cuts `interval` into stable ones",
+        0.0,
+        100.0,
+        label="Fixed time step",
+        slider=(0, 0.1),
+        internal=True,
+    ),
 ]
-Interval: TypeAlias = Annotated[float, About("the time that one step covers, when dt is 0", 1e-6, 100.0)]
+Interval: TypeAlias = Annotated[
+    float,
+    About(
+        "the time that one step covers, when dt is 0",
+        1e-6,
+        100.0,
+        label="Time per step",
+        slider=(0.001, 0.09),
+        internal=True,
+    ),
+]
 
 # The actions of a script: see script.py.
 P = TypeVar("P", bound=Any)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from glports.cpu_reference.errors import CannotRun
 from glports.tools.catalog.loading import ROOT
+from glports.tools.export.annotations import without_abouts
 from glports.tools.export.sources import Imported, Source, Statement, imported_by, names_used
 
 STANDALONE = Path(__file__).with_name("standalone")
@@ -46,15 +47,24 @@ class Unit:
 class Bundle:
     """The files that a program reaches. `beside` is the folder of the user's own modules, if any."""
 
-    def __init__(self, beside: Path | None) -> None:
+    def __init__(self, beside: Path | None, keeps_abouts: bool) -> None:
         self.beside = beside
+        self.keeps_abouts = keeps_abouts
         self.units: dict[Path, Unit] = {}
         self.libraries: set[str] = set()  # the top-level modules that are imported and not bundled
 
     def add(self, path: Path, exported_as: str, text: str | None = None) -> Unit:
         if path not in self.units:
+            if path.is_relative_to(ROOT / "cpu_reference") and not self.keeps_abouts:
+                text = without_abouts(path.read_text("utf-8"))
             self.units[path] = Unit(path, exported_as, text)
         return self.units[path]
+
+    @property
+    def reads_abouts(self) -> bool:
+        """Whether the program asks what its parameters' limits are, as a user's own code may."""
+        unit = self.unit_of("glports.cpu_reference.parameters")
+        return bool(unit and any("describe" in each.defines for each in unit.statements))
 
     def unit_of(self, module: str) -> Unit | None:
         """None for a library, and for a name that is no module."""

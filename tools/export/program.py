@@ -20,10 +20,10 @@ It was exported from the glports port {name}, with only the variant `{variant}`.
 """
 
 
-def program_files(exported: Exported, effect: Path | None) -> dict[str, bytes]:
+def program_files(exported: Exported, effect: Path | None, keeps_abouts: bool = False) -> dict[str, bytes]:
     """By their paths in the exported folder."""
     entry = exported.entry
-    bundle = Bundle((effect and effect.parent) if entry.is_stock else entry.path.parent)
+    bundle = Bundle((effect and effect.parent) if entry.is_stock else entry.path.parent, keeps_abouts)
     head = bundle.add(STANDALONE / "head.py", "main")
     port = bundle.add(entry.path, "main")
     loop = bundle.add(PORTS / "support" / "loop.py", "main")
@@ -43,6 +43,8 @@ def program_files(exported: Exported, effect: Path | None) -> dict[str, bytes]:
     if effect:  # importing it is what makes its effects known
         bundle.use(bundle.add(effect, "my_effects"))
         imports.add(Imported(".support", "my_effects", "my_effects"))
+    if bundle.reads_abouts and not keeps_abouts:
+        return program_files(exported, effect, keeps_abouts=True)
     require_no_clash(entry, bundle, port, [head, loop, foot, end])
 
     note = NOTE.format(name=entry.path.name, variant=exported.variant)

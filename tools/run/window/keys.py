@@ -12,7 +12,10 @@ from glports.tools.run.pictures import save_picture
 from glports.tools.run.window.session import Session, after
 
 KEYS = {
-    "drag; wheel": "orbit; zoom (also up and down)",
+    "drag": "orbit",
+    "right drag": "pan (also middle drag)",
+    "wheel; up, down": "zoom; zoom in, zoom out",
+    "home, a": "reset the view",
     "space; n": "pause; take one step",
     "r": "start again",
     "v; e": "next variant; next scene",
@@ -30,12 +33,14 @@ class Keyed(Protocol):
 
     is_transparent: bool
     session: Session
-    camera: Camera
     paused: bool
     done: bool
     parameter: str  # the one that is chosen
 
+    @property
+    def whole_camera(self) -> Camera: ...
     def tell(self, notice: str) -> None: ...
+    def reset_view(self) -> None: ...
     def zoom(self, notches: float) -> None: ...
     def toggle_panel(self) -> None: ...
     def check(self) -> None: ...
@@ -80,7 +85,9 @@ def press(player: Keyed, key: str) -> None:
             now = session.port.params._asdict()[scrubbed]
             session.set(scrubbed, now + (SCRUB if key == "right" else -SCRUB))
         case "up" | "down":
-            player.zoom(-1 if key == "up" else 1)
+            player.zoom(1 if key == "up" else -1)
+        case "home" | "a":  # many laptops have no home key
+            player.reset_view()
         case "u" | "i" | "z" | "x":
             adjust(player, key)
         case "c":
@@ -90,7 +97,8 @@ def press(player: Keyed, key: str) -> None:
                 path for n in count(1) if not (path := Path(f"{session.entry.name}-{n}.png")).exists()
             )
             save_picture(
-                path, picture_of(session.port, player.camera, session.choice.plain, player.is_transparent)
+                path,
+                picture_of(session.port, player.whole_camera, session.choice.plain, player.is_transparent),
             )
             player.tell(f"saved {path}")
         case "tab":

@@ -23,7 +23,7 @@ LACKING = str.maketrans({"÷": "/", "×": "x", "\t": " "})  # in Pillow's own fo
 
 
 class Banner(NamedTuple):
-    """A strip across the foot of the window."""
+    """A strip across the foot of the picture."""
 
     text: str
     colour: Colour = DARK
@@ -38,8 +38,13 @@ class Overlay:
         self.places: list[tuple[int, int, int, int]] = []  # left, bottom, width and height
         self.showing: object = None
 
-    def draw(self, size: Size, scale: float, banners: list[Banner], keys: Mapping[str, str]) -> None:
-        """Onto the bound framebuffer. `scale` is the pixels in a window unit."""
+    def draw(
+        self, inset: int, size: Size, scale: float, banners: list[Banner], keys: Mapping[str, str]
+    ) -> None:
+        """Onto a picture that starts `inset` pixels into the bound framebuffer.
+
+        `scale` is the pixels in a window unit.
+        """
         if self.showing != (showing := (size, scale, banners, keys)):
             self.showing = showing
             self.upload(list(boxes(size, scale, banners, keys)))
@@ -47,7 +52,7 @@ class Overlay:
         switch_framebuffer(GL.GL_READ_FRAMEBUFFER, self.framebuffer)
         for texture, (left, bottom, width, height) in zip(self.textures, self.places, strict=True):
             GL.glFramebufferTexture(GL.GL_READ_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
-            place = left, bottom, left + width, bottom + height
+            place = inset + left, bottom, inset + left + width, bottom + height
             GL.glBlitFramebuffer(0, 0, width, height, *place, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
         switch_framebuffer(GL.GL_READ_FRAMEBUFFER, destination)
 

@@ -1,6 +1,6 @@
 """A Dear ImGui panel, built from the scene's parameters. It only queues work, as the keys do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import glfw
@@ -10,15 +10,21 @@ from slimgui.integrations import opengl
 from slimgui.integrations.glfw import GlfwRenderer
 
 from glports.cpu_reference.files.names import printable
-from glports.cpu_reference.parameters import About, describe
 from glports.tools.run.window.keys import Keyed, key_list, press
+from glports.tools.run.window.rows import Row, rows_of
+from glports.tools.run.window.widgets import menu, widget
 
-WIDTH = 290
-BUTTONS = {"pause": " ", "step": "n", "restart": "r", "check": "c", "picture": "s"}
-DRAGS: dict[int, Any] = {2: imgui.drag_float2, 3: imgui.drag_float3, 4: imgui.drag_float4}
-PICKERS: dict[int, Any] = {3: imgui.color_edit3, 4: imgui.color_edit4}
-# A swatch that opens the picker, which has the numbers.
-PICKER_LOOK = imgui.ColorEditFlags.NO_INPUTS | imgui.ColorEditFlags.ALPHA_BAR | imgui.ColorEditFlags.FLOAT
+WIDTH = 290  # in window units
+BUTTONS = (
+    {"Pause": " ", "Step": "n", "Restart": "r"},
+    {"Reset view": "home", "Screenshot": "s", "Check": "c"},
+)
+# With navigation, tab would also move into a text box, which would then take all the keys.
+DOCKED = imgui.WindowFlags.NO_DECORATION | imgui.WindowFlags.NO_MOVE | imgui.WindowFlags.NO_NAV
+COLOURS = {
+    imgui.Col.WINDOW_BG: (0.085, 0.09, 0.11, 1.0),  # opaque, since nothing clears what is behind it
+    imgui.Col.TEXT_DISABLED: (0.62, 0.64, 0.68, 1.0),
+}
 
 
 class SparingGL:
@@ -41,14 +47,22 @@ class Host(Keyed, Protocol):
 
 
 class Panel:
-    """The buttons, menus and parameters, drawn over the picture."""
+    """The buttons, menus and parameters, docked to the left of the picture."""
 
     def __init__(self, window: Any, player: Host) -> None:
         self.player = player
-        self.corners = (0.0, 0.0, 0.0, 0.0)
-        self.shown = glfw.get_window_size(window)[0] >= 3 * WIDTH  # or it would hide the picture
+        self.rows = rows_of(player.session.port.params)
+        self.shown = glfw.get_window_size(window)[0] >= 3 * WIDTH  # or it would leave little picture
+        self.is_in_use = False  # a menu is open or a slider is held, and either may reach over the picture
         self.context = imgui.create_context()
         imgui.get_io().ini_filename = None  # or it would leave a file in the working folder
+        style = imgui.get_style()
+        style.window_border_size = 0
+        style.frame_rounding = style.grab_rounding = 3
+        style.frame_padding = (4, 2)
+        style.item_spacing = (6, 3)
+        for part, colour in COLOURS.items():
+            style.colors[part] = colour
         kinds = ("key", "char", "cursor_pos", "mouse_button", "scroll")
         ours = {
             f"prev_{kind}_callback": getattr(glfw, f"set_{kind}_callback")(window, None) for kind in kinds
@@ -57,15 +71,16 @@ class Panel:
         self.renderer = GlfwRenderer(window, **ours)
 
     @property
+    def width(self) -> int:
+        return WIDTH if self.shown else 0
+
+    @property
     def has_keys(self) -> bool:
         return self.shown and imgui.get_io().want_text_input
 
-    def has_pointer(self, x: float, y: float) -> bool:
+    def has_pointer(self, x: float) -> bool:
         """ImGui's own answer is a frame late, which a quick click beats."""
-        left, top, width, height = self.corners
-        return self.shown and (
-            imgui.get_io().want_capture_mouse or (0 <= x - left < width and 0 <= y - top < height)
-        )
+        return self.shown and (self.is_in_use or x < WIDTH)
 
     def later(self, act: Callable[..., None], *arguments: Any) -> None:
         self.player.events.append((act, arguments))
@@ -74,85 +89,73 @@ class Panel:
         self.renderer.new_frame()
         imgui.new_frame()
         if self.shown:
-            imgui.set_next_window_pos((8, 8), imgui.Cond.FIRST_USE_EVER)
-            imgui.set_next_window_size((WIDTH, 0))
-            if imgui.begin(f"{self.player.session.entry.name} (tab hides this)")[0]:
+            imgui.set_next_window_pos((0, 0))
+            imgui.set_next_window_size((WIDTH, imgui.get_io().display_size[1]))
+            if imgui.begin("panel", flags=DOCKED)[0]:
                 self.fill()
-            self.corners = (*imgui.get_window_pos(), *imgui.get_window_size())
             imgui.end()
+        self.is_in_use = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP) or (
+            imgui.is_any_item_active() and imgui.is_mouse_down(imgui.MouseButton.LEFT)
+        )
         imgui.render()
         self.renderer.render(imgui.get_draw_data())
 
     def fill(self) -> None:
-        player = self.player
+        """The buttons and the status stay in place, and all between them scrolls."""
+        imgui.text_wrapped(printable(f"{self.player.session.entry.name} (tab hides this)"))
+        self.draw_buttons()
+        imgui.separator()
+        status = printable(self.player.status)
+        _, height = imgui.calc_text_size(status, wrap_width=imgui.get_content_region_avail()[0])
+        foot = height + 3 * imgui.get_style().item_spacing[1]
+        if imgui.begin_child("settings", (0, -foot), window_flags=imgui.WindowFlags.NO_NAV):
+            self.draw_menus()
+            self.draw_parameters()
+            if imgui.collapsing_header("Keys")[0]:
+                keys = key_list(self.player.session)
+                imgui.text_wrapped("\n".join(f"{key}: {does}" for key, does in keys.items()))
+        imgui.end_child()
+        imgui.separator()
+        imgui.text_wrapped(status)
+
+    def draw_buttons(self) -> None:
+        gap = imgui.get_style().item_spacing[0]
+        for line in BUTTONS:
+            width = (imgui.get_content_region_avail()[0] + gap) / len(line) - gap
+            for label, key in line.items():
+                shown = "Play" if key == " " and self.player.paused else label
+                if imgui.button(f"{shown}###{label}", (width, 0)):
+                    self.later(press, self.player, key)
+                imgui.same_line()
+            imgui.new_line()
+
+    def draw_menus(self) -> None:
         session = self.player.session
-        imgui.push_item_width(155)
-        for label, key in BUTTONS.items():
-            if imgui.button(label):
-                self.later(press, player, key)
-            imgui.same_line(spacing=4)
-        imgui.new_line()
         for label, names, current, use in (
-            ("variant", session.variants, session.variant, session.use_variant),
-            ("scene", list(session.recipes), session.scene.name, session.use_scene),
+            ("Variant", session.variants, session.variant, session.use_variant),
+            ("Scene", list(session.recipes), session.scene.name, session.use_scene),
         ):
-            if (
-                len(names) > 1
-                and (picked := imgui.combo(label, names.index(current), [*map(printable, names)]))[0]
-            ):
-                self.later(use, names[picked[1]])
+            if len(names) > 1 and (picked := menu(label, names.index(current), names)) is not None:
+                self.later(use, names[picked])
         if (
             session.clips
-            and (
-                picked := imgui.combo(
-                    "clip", session.choice.opened.clip or 0, [*map(printable, session.clips)]
-                )
-            )[0]
+            and (clip := menu("Clip", session.choice.opened.clip or 0, session.clips)) is not None
         ):
-            self.later(session.use_clip, picked[1], not player.paused)
+            self.later(session.use_clip, clip, not self.player.paused)
+        imgui.separator()
 
-        imgui.separator()
-        for name, about in describe(session.port.params).items():
-            changed, value = widget(name, session.port.params._asdict()[name], about)
-            imgui.set_item_tooltip(about.meaning)
-            if changed:
-                self.later(session.set, name, value)
-        imgui.separator()
-        imgui.text_wrapped(printable(player.status).replace(" | ", "\n"))
-        if imgui.collapsing_header("keys")[0]:
-            imgui.text_wrapped("\n".join(f"{key}: {does}" for key, does in key_list(session).items()))
-        imgui.pop_item_width()
+    def draw_parameters(self) -> None:
+        self.draw_rows([row for row in self.rows if not row.about.internal])
+        folded = [row for row in self.rows if row.about.internal]
+        if folded and imgui.collapsing_header("Advanced")[0]:
+            self.draw_rows(folded)
+
+    def draw_rows(self, rows: Sequence[Row]) -> None:
+        session = self.player.session
+        for row in rows:
+            if (value := widget(row, getattr(session.port.params, row.name))) is not None:
+                self.later(session.set, row.name, value)
 
     def close(self) -> None:
         self.renderer.shutdown()
         imgui.destroy_context(self.context)
-
-
-def is_colour(name: str, value: Any, about: About) -> bool:
-    is_named_so = any(word in name + about.meaning for word in ("colour", "color"))
-    has_channels = isinstance(value, tuple) and len(value) in PICKERS
-    return is_named_so and has_channels and (about.least, about.greatest) == (0, 1)
-
-
-def widget(name: str, value: Any, about: About) -> tuple[bool, Any]:
-    if isinstance(value, bool):
-        return imgui.checkbox(name, value)
-    if about.names:
-        return imgui.combo(name, value, about.names)
-    if isinstance(value, int):
-        return imgui.drag_int(name, value, 0.05, int(about.least), int(about.greatest))
-    if is_colour(name, value, about):
-        return PICKERS[len(value)](name, value, PICKER_LOOK)
-    drag, size = (
-        (DRAGS[len(value)], max(map(abs, value)))
-        if isinstance(value, tuple)
-        else (imgui.drag_float, abs(value))
-    )
-    return drag(
-        name,
-        value,
-        max(size, 0.02) / 100,
-        about.least,
-        about.greatest,
-        "%.3g" if isinstance(value, tuple) else "%.6g",
-    )

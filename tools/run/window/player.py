@@ -23,7 +23,7 @@ from glports.ports.support.protocol import (
     TakesRelease,
     controls_of,
 )
-from glports.ports.support.target import copy_into, draw_smooth, target
+from glports.ports.support.target import draw_smooth, switch_framebuffer, target
 from glports.tools.check.cases import Case
 from glports.tools.run.recording import RATE
 from glports.tools.run.window.keys import key_list, press
@@ -34,7 +34,7 @@ from glports.tools.system.device import BARE_WINDOW
 from glports.tools.system.terminal import say
 
 NAMED_KEYS = {
-    glfw.KEY_ESCAPE: "esc", glfw.KEY_TAB: "tab",
+    glfw.KEY_ESCAPE: "esc", glfw.KEY_TAB: "tab", glfw.KEY_HOME: "home",
     glfw.KEY_UP: "up", glfw.KEY_DOWN: "down", glfw.KEY_LEFT: "left", glfw.KEY_RIGHT: "right",
 }  # fmt: skip
 BUTTONS = {
@@ -55,8 +55,11 @@ class Player:
         self.window = window
         self.session = session
         self.home = session.scene.view
-        self.camera = Camera(self.home, glfw.get_framebuffer_size(window))
-        self.paused = self.done = self.orbiting = False
+        self.camera = Camera(self.home, glfw.get_framebuffer_size(window))  # of the picture beside the panel
+        self.inset = 0  # the pixels to the left of the picture, which the panel takes
+        self.is_bare = BARE_WINDOW in os.environ
+        self.paused = self.done = False
+        self.drags_camera = False
         self.messages = Messages()
         self.overlay = Overlay()
         self.shows_keys = False
@@ -79,6 +82,7 @@ class Player:
             from glports.tools.run.window.panel import Panel
 
             self.panel = Panel(window, self)
+        self.lay_out()
         say("\n".join(f"  {key:<18}{does}" for key, does in key_list(session).items()))
         self.messages.notify("h shows the keys")
 
@@ -96,7 +100,7 @@ class Player:
             while self.events:
                 handler, details = self.events.pop(0)
                 self.attempt(handler, *details)
-            if self.held and not self.orbiting:
+            if self.held and not self.drags_camera:
                 self.attempt(self.offer_pointer, False)
             started = time.perf_counter()
             if not self.paused:
@@ -168,26 +172,52 @@ class Player:
     def draw(self) -> None:
         if self.session.scene.view != self.home:  # another scene
             self.home = self.session.scene.view
-            self.camera = replace(self.camera, place=self.home)
-        # The framebuffer's size, not the window's: they differ on HiDPI. Minimised, it is zero.
-        if not all(size := glfw.get_framebuffer_size(self.window)):
+            self.reset_view()
+        if not self.lay_out():
             return
-        if size != self.camera.size:
-            self.camera = replace(self.camera, size=size)
-        GL.glViewport(0, 0, *size)
-        if self.session.choice.plain:
-            self.session.port.draw(self.camera)
-        else:
-            window = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
-            with target(size):
-                draw_smooth(self.session.port, self.camera)
-                copy_into(window, size, size)
-        if BARE_WINDOW not in os.environ:
+        GL.glViewport(0, 0, *self.whole_camera.size)
+        self.draw_picture()
+        if not self.is_bare:
             if self.panel:
                 self.panel.draw()
             keys = key_list(self.session) if self.shows_keys else {}
-            self.overlay.draw(size, self.scale, self.messages.banners, keys)
+            self.overlay.draw(self.inset, self.camera.size, self.scale, self.messages.banners, keys)
         glfw.swap_buffers(self.window)
+
+    def lay_out(self) -> bool:
+        """Give the picture the room that the panel leaves. False if the window is minimised, and has none."""
+        # The framebuffer's size, not the window's: they differ on HiDPI.
+        width, height = glfw.get_framebuffer_size(self.window)
+        if not (width and height):
+            return False
+        taken = self.panel.width if self.panel and not self.is_bare else 0
+        self.inset = min(taken * width // max(glfw.get_window_size(self.window)[0], 1), width - 1)
+        if (size := (width - self.inset, height)) != self.camera.size:
+            self.camera = replace(self.camera, size=size)
+        return True
+
+    @property
+    def whole_camera(self) -> Camera:
+        """As it is with no panel. A saved picture has the window's size, whether or not the panel shows."""
+        width, height = self.camera.size
+        return replace(self.camera, size=(self.inset + width, height))
+
+    def draw_picture(self) -> None:
+        port, is_plain = self.session.port, self.session.choice.plain
+        if is_plain and not self.inset:
+            port.draw(self.camera)
+            return
+        # A port fills its framebuffer from the corner, so it gets one of its own.
+        window = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
+        width, height = self.camera.size
+        with target(self.camera.size):
+            if is_plain:
+                port.draw(self.camera)
+            else:
+                draw_smooth(port, self.camera)
+            switch_framebuffer(GL.GL_DRAW_FRAMEBUFFER, window)
+            place = self.inset, 0, self.inset + width, height
+            GL.glBlitFramebuffer(0, 0, width, height, *place, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST)
 
     def tell(self, notice: str) -> None:
         self.messages.notify(notice)
@@ -237,22 +267,23 @@ class Player:
 
     @property
     def over_panel(self) -> bool:
-        return bool(self.panel and self.panel.has_pointer(*self.cursor))
+        return bool(self.panel and self.panel.has_pointer(self.cursor[0]))
 
     def on_button(self, button: int, action: int, modifiers: int) -> None:
         if self.held and isinstance(self.controls, TakesRelease):
             self.controls.on_release()
         self.held = BUTTONS.get(button) if action == glfw.PRESS and not self.over_panel else None
-        self.orbiting = self.held is not None and not self.offer_pointer(just_pressed=True)
+        self.drags_camera = self.held is not None and not self.offer_pointer(just_pressed=True)
 
     def on_cursor(self, x: float, y: float) -> None:
-        if self.orbiting:
-            self.camera = self.camera.moved(
-                turn=(self.cursor[0] - x) * TURN, rise=(y - self.cursor[1]) * TURN
-            )
+        across, down = x - self.cursor[0], y - self.cursor[1]
+        if self.drags_camera and self.held == "left":
+            self.camera = self.camera.moved(turn=-across * TURN, rise=down * TURN)
+        elif self.drags_camera:
+            self.camera = self.camera.panned(across * self.scale, down * self.scale)
         self.cursor = (x, y)
         if self.held:
-            self.orbiting = self.orbiting or not self.offer_pointer(just_pressed=False)
+            self.drags_camera = self.drags_camera or not self.offer_pointer(just_pressed=False)
         elif isinstance(self.controls, FollowsPointer) and not self.over_panel:
             self.controls.on_hover(*self.pixel, self.camera)
             self.session.accepted = self.session.port.params
@@ -264,14 +295,18 @@ class Player:
     def zoom(self, notches: float) -> None:
         self.camera = self.camera.moved(zoom=0.9**notches)
 
+    def reset_view(self) -> None:
+        self.camera = replace(self.camera, place=self.home)
+
     @property
     def scale(self) -> float:
         """The pixels in a window unit: more than one on HiDPI."""
-        return self.camera.size[0] / max(glfw.get_window_size(self.window)[0], 1)
+        return (self.inset + self.camera.size[0]) / max(glfw.get_window_size(self.window)[0], 1)
 
     @property
     def pixel(self) -> tuple[float, float]:
-        return self.cursor[0] * self.scale, self.cursor[1] * self.scale
+        """The pointer, from the picture's top left corner."""
+        return self.cursor[0] * self.scale - self.inset, self.cursor[1] * self.scale
 
     def offer_pointer(self, just_pressed: bool) -> bool:
         if not (self.held and isinstance(self.controls, TakesPointer)):

@@ -52,5 +52,5 @@ def run_in_window(entry: Entry, choice: Choice, options: RunOptions) -> None:
                     film.add(picture_of(session.port, camera, choice.plain, options.transparent))
 
             player.play(math.inf if options.steps is None else options.steps, shoot)
-            finish(entry, session.port, session.scene, player.camera, choice.plain, options, outputs)
+            finish(entry, session.port, session.scene, player.whole_camera, choice.plain, options, outputs)
     outputs.require_all()
