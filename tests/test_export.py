@@ -12,17 +12,20 @@ from collections import namedtuple
 from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
+from unittest.mock import MagicMock
 
+import glfw
 import numpy as np
 import pytest
 from effect_files import SNOW
 from gltf_files import File
-from helpers import PORTS_LATER_ONES_SLOW, ROOT, slow
+from helpers import PORTS_LATER_ONES_SLOW, ROOT, scene_of, slow
 from numpy.testing import assert_allclose
 from packaging.requirements import Requirement
 from PIL import Image
 
 from glports.cpu_reference.gltf.animation import FADE_STEPS
+from glports.ports.support import loop
 from glports.tools.catalog import find
 from glports.tools.catalog.choice import Choice
 from glports.tools.export.annotations import without_abouts
@@ -417,6 +420,20 @@ def test_the_names_of_clips_stay_text(glports):
     run_beside(f"from out import main\nassert main.CLIPS == {names!r}")
     assert not list(Path().rglob("ran"))
     assert_plays(glports, "skinning", "--model a.glb", ("--clip 0", "--clip 3"))  # a name comes first
+
+
+@pytest.mark.parametrize("button", [glfw.MOUSE_BUTTON_RIGHT, glfw.MOUSE_BUTTON_MIDDLE])
+def test_an_exports_loop_pans_on_a_hidpi_screen(button, monkeypatch):
+    fake = MagicMock()
+    fake.window_should_close.return_value = fake.get_key.return_value = False
+    fake.get_window_size.return_value, fake.get_framebuffer_size.return_value = (200, 150), (400, 300)
+    fake.get_cursor_pos.side_effect = [(100, 75), (130, 55)]
+    fake.get_mouse_button.side_effect = lambda window, asked: asked == button
+    monkeypatch.setattr(loop, "glfw", fake)
+    home, draw = scene_of("boids", "few").view, MagicMock()
+    loop.play(None, MagicMock(substeps=1), lambda port: home, 1, 1, lambda camera: False, draw)
+    _, camera = draw.call_args.args
+    np.testing.assert_allclose(camera.pixels_of(np.array([home.target])), [(260, 110)], atol=0.01)
 
 
 def test_k_goes_on_to_the_next_clip_in_the_window(glports, display, xdotool):

@@ -66,6 +66,13 @@ def test_only_colours_get_a_colour_picker():
 
 
 @pytest.mark.parametrize("port", PORTS)
+def test_every_parameter_of_a_stock_port_has_a_label_and_its_time_step_is_folded_away(port):
+    rows = rows_of(first_params(port))
+    assert [row.name for row in rows if not row.about.label] == []
+    assert all(row.about.internal for row in rows if row.name in ("dt", "interval", "substeps"))
+
+
+@pytest.mark.parametrize("port", PORTS)
 def test_each_slider_holds_its_starting_value_and_each_label_is_its_own(port):
     rows = rows_of(first_params(port))
     assert len({row.label for row in rows}) == len(rows)
@@ -225,6 +232,12 @@ def test_a_slider_stops_at_its_end_and_a_drag_from_it_leaves_the_rest_alone(scre
     screen.button(False)
     assert screen.params == before._replace(gravity=(0.5, *before.gravity[1:]))
     assert screen.playing.camera.place == screen.playing.home
+
+
+def test_the_keys_start_at_a_parameter_in_plain_sight_and_tell_its_label(screen_of):
+    playing = screen_of("mass_spring", scene="sample").playing
+    playing.on_key("x")
+    assert playing.messages.notice == "Stiffness: stiffness=7.81"
 
 
 def test_a_typed_value_may_pass_the_sliders_end_but_not_the_limit(screen_of):

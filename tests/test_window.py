@@ -166,7 +166,7 @@ def test_orbit_zoom_variants_scenes_resizing_and_the_predator(opened, needs):
         window.until(lambda: np.abs(window.screen() - first)[:250].mean() < 0.5)  # the window really shows it
         window.keys("n n v", r"\(all_pairs, murmuration\) \| step 2 .* ms a frame")
         window.keys("e", r"\(all_pairs, even\) \| step 0")
-        window.keys("i x", "view_radius = 1.1")
+        window.keys("i u x", "Sight: view_radius=1.1")
         window.mouse(100, 100, "mousedown", 1, "mousemove_relative", 60, 10, "mouseup", 1, "click", 4)
         window.xdotool("windowunmap", "--sync", window.id, "windowmap", "--sync", window.id)
         window.xdotool("windowsize", "--sync", window.id, 500, 200, "windowfocus", "--sync", window.id)
@@ -270,6 +270,9 @@ def test_a_colour_is_picked(opened, extra):
         )
         window.mouse(150, y + 90, "sleep", 0.3, "click", 1)
         window.until(lambda: (window.screen((900, 500))[y, 12] != 255).any())
+        window.xdotool("key", "Escape", "mousemove", 800, 10)  # it closes the picker, and not the window
+        beside = np.s_[y + 30 : y + 150, 30:200]
+        window.until(lambda: (window.screen((900, 500))[beside] == before[beside]).all())
         red, green, blue, alpha = window.quit().parameters["start_colour_max"]
     assert red > green == blue and alpha == 1
 

@@ -28,14 +28,18 @@ class Params(NamedTuple):
     dt: Annotated[
         float, About("time step", least=0.0, greatest=100.0, label="Time step", slider=(0, 1), internal=True)
     ] = 0.4
-    separation: Annotated[float, About("weight of the push away from close boids", slider=(0, 1))] = 0.18
+    separation: Annotated[
+        float, About("weight of the push away from close boids", label="Separation", slider=(0, 1))
+    ] = 0.18
     alignment: Annotated[
-        float, About("weight of the pull towards the others' velocities", slider=(0, 0.5))
+        float, About("weight of the pull towards the others' velocities", label="Alignment", slider=(0, 0.5))
     ] = 0.05
     seeking: Annotated[
         float, About("weight of the pull towards the goal", label="Pull to the goal", slider=(0, 1))
     ] = 0.17
-    cohesion: Annotated[float, About("weight of the pull towards the flock's centre", slider=(0, 0.2))] = 0.02
+    cohesion: Annotated[
+        float, About("weight of the pull towards the flock's centre", label="Cohesion", slider=(0, 0.2))
+    ] = 0.02
     close_squared: Annotated[
         float,
         About(
@@ -47,7 +51,9 @@ class Params(NamedTuple):
         ),
     ] = 50.0
     max_speed: Annotated[float, About("the speed limit", least=0.0, label="Top speed", slider=(0, 30))] = 10.0
-    goal: Annotated[Vec3, About("the point that the goal wanders around", slider=(-50, 50))] = (0.0, 0.0, 0.0)
+    goal: Annotated[
+        Vec3, About("the point that the goal wanders around", label="Goal's place", slider=(-50, 50))
+    ] = (0.0, 0.0, 0.0)
     goal_swing: Annotated[
         Vec3, About("how far it wanders along each axis", label="Goal's wandering", slider=(0, 100))
     ] = (35.0, 25.0, 60.0)

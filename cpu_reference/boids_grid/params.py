@@ -18,11 +18,15 @@ class Params(NamedTuple):
     separation_radius: Annotated[
         float, About("how close is too close", least=0.0, greatest=1e6, label="Personal space", slider=(0, 2))
     ] = 0.5
-    cohesion: Annotated[float, About("weight of the pull towards the neighbours' centre", slider=(0, 5))] = (
-        1.2
-    )
-    alignment: Annotated[float, About("weight of the pull towards their velocity", slider=(0, 10))] = 3.5
-    separation: Annotated[float, About("weight of the push away from those too close", slider=(0, 1))] = 0.22
+    cohesion: Annotated[
+        float, About("weight of the pull towards the neighbours' centre", label="Cohesion", slider=(0, 5))
+    ] = 1.2
+    alignment: Annotated[
+        float, About("weight of the pull towards their velocity", label="Alignment", slider=(0, 10))
+    ] = 3.5
+    separation: Annotated[
+        float, About("weight of the push away from those too close", label="Separation", slider=(0, 1))
+    ] = 0.22
     min_speed: Annotated[
         float, About("a bird cannot hover", least=0.0, label="Lowest speed", slider=(0, 5))
     ] = 1.8

@@ -3,8 +3,9 @@
 from typing import Annotated, NamedTuple
 
 from glports.cpu_reference.cloth_xpbd import params as cloth
-from glports.cpu_reference.joins.body import Facing, Ground, Shadow
+from glports.cpu_reference.joins.body import Facing
 from glports.cpu_reference.parameters import About
+from glports.cpu_reference.skinning_compute.params import Ground, Shadow
 
 
 class Params(NamedTuple):

@@ -13,7 +13,13 @@ class Params(NamedTuple):
     dt: Dt = 0.0
     interval: Interval = 1 / 60
     stiffness: Annotated[
-        float, About("of a stretch spring: force for each unit of stretch", least=0.0, slider=(10, 20000))
+        float,
+        About(
+            "of a stretch spring: force for each unit of stretch",
+            least=0.0,
+            label="Stiffness",
+            slider=(10, 20000),
+        ),
     ] = 50.75
     shear: Annotated[
         float,
@@ -59,10 +65,21 @@ class Params(NamedTuple):
             slider=(0.5, 1.5),
         ),
     ] = 1.0
-    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4, slider=(-10, 10))] = (0.0, -0.00981, 0.0)
-    wind: Annotated[Vec3, About("the air's velocity", -1e4, 1e4, slider=(-15, 15))] = (0.0, 0.0, 0.0)
+    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4, label="Gravity", slider=(-10, 10))] = (
+        0.0,
+        -0.00981,
+        0.0,
+    )
+    wind: Annotated[Vec3, About("the air's velocity", -1e4, 1e4, label="Wind", slider=(-15, 15))] = (
+        0.0,
+        0.0,
+        0.0,
+    )
     gusts: Annotated[
-        float, About("how far the wind swings from side to side, in radians", 0.0, 3.2, slider=(0, 1.5))
+        float,
+        About(
+            "how far the wind swings from side to side, in radians", 0.0, 3.2, label="Gusts", slider=(0, 1.5)
+        ),
     ] = 0.0
     sail: Annotated[
         float,
@@ -75,5 +92,5 @@ class Params(NamedTuple):
     ] = 0.0
     floor: Annotated[float, About("its height", label="Floor height", slider=(-2, 2), internal=True)] = 0.0
     ellipsoid: Annotated[bool, About("whether it is there", label="Obstacle")] = False
-    wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
+    wireframe: Annotated[bool, About("whether only the grid is drawn", label="Wireframe")] = False
     shadow: Annotated[bool, About("whether the light casts shadows", label="Shadows")] = True

@@ -29,10 +29,11 @@ Substeps: TypeAlias = Annotated[
         internal=True,
     ),
 ]
-Gravity: TypeAlias = Annotated[Vec3, About("acceleration", -100.0, 100.0, slider=(-20, 20))]
-Wind: TypeAlias = Annotated[Vec3, About("the air's velocity", -50.0, 50.0, slider=(-15, 15))]
+Gravity: TypeAlias = Annotated[Vec3, About("acceleration", -100.0, 100.0, label="Gravity", slider=(-20, 20))]
+Wind: TypeAlias = Annotated[Vec3, About("the air's velocity", -50.0, 50.0, label="Wind", slider=(-15, 15))]
 Gusts: TypeAlias = Annotated[
-    float, About("how far the wind swings from side to side, in radians", 0.0, 3.2, slider=(0, 1.5))
+    float,
+    About("how far the wind swings from side to side, in radians", 0.0, 3.2, label="Gusts", slider=(0, 1.5)),
 ]
 Sail: TypeAlias = Annotated[
     float,
@@ -82,7 +83,7 @@ Bend: TypeAlias = Annotated[
     ),
 ]
 Friction: TypeAlias = Annotated[
-    float, About("its coefficient, on colliders and on itself", 0.0, 2.0, slider=(0, 2))
+    float, About("its coefficient, on colliders and on itself", 0.0, 2.0, label="Friction", slider=(0, 2))
 ]
 Clearance: TypeAlias = Annotated[
     float,
@@ -116,5 +117,5 @@ class Params(NamedTuple):
     friction: Friction = 0.6
     clearance: Clearance = 0.5
     self_collision: SelfCollision = True
-    wireframe: Annotated[bool, About("whether only a grid of lines is drawn")] = False
+    wireframe: Annotated[bool, About("whether only a grid of lines is drawn", label="Wireframe")] = False
     shadow: Annotated[bool, About("whether the light casts shadows", label="Shadows")] = True

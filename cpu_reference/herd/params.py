@@ -2,9 +2,10 @@
 
 from typing import Annotated, NamedTuple
 
-from glports.cpu_reference.joins.body import Facing, Ground, Shadow
+from glports.cpu_reference.joins.body import Facing
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Vec3
+from glports.cpu_reference.skinning_compute.params import Ground, Shadow
 
 
 class Params(NamedTuple):
@@ -13,7 +14,9 @@ class Params(NamedTuple):
     dt: Annotated[
         float, About("seconds in one step", 0.0, 1.0, label="Time step", slider=(0.001, 0.05), internal=True)
     ] = 1 / 60
-    flying: Annotated[bool, About("whether they fly; if not, they run on the ground", internal=True)] = False
+    flying: Annotated[
+        bool, About("whether they fly; if not, they run on the ground", label="Flying", internal=True)
+    ] = False
     facing: Facing = 0
     ground: Ground = True
     shadow: Shadow = True
@@ -29,11 +32,15 @@ class Params(NamedTuple):
     separation_radius: Annotated[
         float, About("how close is too close", 0.0, 1e6, label="Personal space", slider=(0, 2))
     ] = 0.95
-    cohesion: Annotated[float, About("weight of the pull towards the neighbours' centre", slider=(0, 1))] = (
-        0.12
-    )
-    alignment: Annotated[float, About("weight of the pull towards their velocity", slider=(0, 5))] = 1.1
-    separation: Annotated[float, About("weight of the push away from those too close", slider=(0, 1))] = 0.3
+    cohesion: Annotated[
+        float, About("weight of the pull towards the neighbours' centre", label="Cohesion", slider=(0, 1))
+    ] = 0.12
+    alignment: Annotated[
+        float, About("weight of the pull towards their velocity", label="Alignment", slider=(0, 5))
+    ] = 1.1
+    separation: Annotated[
+        float, About("weight of the push away from those too close", label="Separation", slider=(0, 1))
+    ] = 0.3
     min_speed: Annotated[
         float,
         About("the least, as a share of the clip's own", least=0.0, label="Lowest speed", slider=(0, 2)),
@@ -73,11 +80,7 @@ class Params(NamedTuple):
             slider=(-20, 20),
             internal=True,
         ),
-    ] = (
-        0.0,
-        0.0,
-        0.0,
-    )
+    ] = (0.0, 0.0, 0.0)
     prowl: Annotated[
         float, About("the radius of that circle", least=0.0, label="Predator's circle", slider=(0, 10))
     ] = 1.5

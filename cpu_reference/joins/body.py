@@ -41,9 +41,6 @@ Facing: TypeAlias = Annotated[
     ),
 ]
 
-
-Ground: TypeAlias = Annotated[bool, About("whether there is a ground")]
-Shadow: TypeAlias = Annotated[bool, About("whether the sun casts shadows", label="Shadows")]
 EXTRAS = ("ground", "shadow")  # which --plain turns off
 
 

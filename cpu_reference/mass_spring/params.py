@@ -12,12 +12,16 @@ class Params(NamedTuple):
 
     dt: Dt = 0.0
     interval: Interval = 0.07
-    stiffness: Annotated[float, About("force for each unit of stretch", least=0.0, slider=(0, 30))] = 7.1
-    damping: Annotated[float, About("force for each unit of speed", least=0.0, slider=(0, 10))] = 2.8
+    stiffness: Annotated[
+        float, About("force for each unit of stretch", least=0.0, label="Stiffness", slider=(0, 30))
+    ] = 7.1
+    damping: Annotated[
+        float, About("force for each unit of speed", least=0.0, label="Air resistance", slider=(0, 10))
+    ] = 2.8
     rest_length: Annotated[
         float, About("of every spring", least=0.0, label="Spring length", slider=(0, 2))
     ] = 0.88
-    gravity: Annotated[Vec3, About("acceleration", slider=(-0.5, 0.5))] = (0.0, -0.08, 0.0)
+    gravity: Annotated[Vec3, About("acceleration", label="Gravity", slider=(-0.5, 0.5))] = (0.0, -0.08, 0.0)
     nudge: Annotated[
         float,
         About(

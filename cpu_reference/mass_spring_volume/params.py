@@ -12,9 +12,9 @@ class Params(NamedTuple):
 
     dt: Dt = 0.0
     interval: Interval = 1 / 60
-    stiffness: Annotated[float, About("force for each unit of stretch", least=0.0, slider=(10, 10000))] = (
-        3200.0
-    )
+    stiffness: Annotated[
+        float, About("force for each unit of stretch", least=0.0, label="Stiffness", slider=(10, 10000))
+    ] = 3200.0
     damper: Annotated[
         float,
         About(
@@ -34,13 +34,17 @@ class Params(NamedTuple):
             "of a spring along an axis", least=0.0, greatest=100.0, label="Spring length", slider=(0.1, 0.5)
         ),
     ] = 0.25
-    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4, slider=(-20, 20))] = (0.0, -6.0, 0.0)
-    floor: Annotated[float, About("its height", label="Floor height", slider=(-2, 2), internal=True)] = 0.0
-    bounce: Annotated[float, About("share of its falling speed that a mass keeps at the floor", 0.0, 1.0)] = (
-        0.4
+    gravity: Annotated[Vec3, About("acceleration", -1e4, 1e4, label="Gravity", slider=(-20, 20))] = (
+        0.0,
+        -6.0,
+        0.0,
     )
+    floor: Annotated[float, About("its height", label="Floor height", slider=(-2, 2), internal=True)] = 0.0
+    bounce: Annotated[
+        float, About("share of its falling speed that a mass keeps at the floor", 0.0, 1.0, label="Bounce")
+    ] = 0.4
     slip: Annotated[
         float, About("share of its sliding speed that it keeps", 0.0, 1.0, label="Slipperiness")
     ] = 0.85
-    wireframe: Annotated[bool, About("whether only the grid is drawn")] = False
+    wireframe: Annotated[bool, About("whether only the grid is drawn", label="Wireframe")] = False
     shadow: Annotated[bool, About("whether the light casts shadows", label="Shadows")] = True

@@ -36,7 +36,18 @@ from glports.cpu_reference.particles.effects import (
     with_slips,
 )
 from glports.cpu_reference.particles.look import Look, chosen_look, validate_look, with_look
-from glports.cpu_reference.scene import Recipe, Scene, State, Vec4, View, require, require_schema, ticks
+from glports.cpu_reference.particles.params import (
+    Attraction,
+    Bounce,
+    Dt,
+    Emission,
+    EndColourMax,
+    EndColourMin,
+    Gravity,
+    StartColourMax,
+    StartColourMin,
+)
+from glports.cpu_reference.scene import Recipe, Scene, State, View, require, require_schema, ticks
 
 MOST = 50_000_000  # 132 bytes each
 BACKGROUND = (0.15, 0.15, 0.15, 0.0)
@@ -58,33 +69,11 @@ DRAWS = 8  # random numbers set aside for each generator of an emitter
 class Params(NamedTuple):
     """The numbers that an effect may take from the user."""
 
-    dt: Annotated[
-        float,
-        About(
-            "time step, in seconds",
-            least=1e-6,
-            greatest=1.0,
-            label="Time step",
-            slider=(0.001, 0.05),
-            internal=True,
-        ),
-    ] = 1 / 60
-    emission: Annotated[
-        float,
-        About(
-            "share of the count that an emitter emits each second",
-            least=0.0,
-            label="Birth rate",
-            slider=(0, 1),
-        ),
-    ] = 0.25
-    gravity: Annotated[
-        float, About("along y; the article's scenes scale it by dt once more", slider=(-50, 50))
-    ] = 0.0
-    bounce: Annotated[float, About("share of its speed that a particle keeps at the floor", 0.0, 1.0)] = 0.5
-    attraction: Annotated[
-        Vec4, About("strength of each of the four attractors", label="Attractors' pull", slider=(-2, 2))
-    ] = (1.0, 1.0, 1.0, 1.0)
+    dt: Dt = 1 / 60
+    emission: Emission = 0.25
+    gravity: Gravity = 0.0
+    bounce: Bounce = 0.5
+    attraction: Attraction = (1.0, 1.0, 1.0, 1.0)
     z_scale: Annotated[
         float,
         About(
@@ -94,18 +83,10 @@ class Params(NamedTuple):
             internal=True,
         ),
     ] = 1.0
-    start_colour_min: Annotated[
-        Vec4, About("RGBA at birth, least", 0.0, 1.0, label="Colour at birth, from")
-    ] = (0.7, 0.7, 0.7, 1.0)
-    start_colour_max: Annotated[
-        Vec4, About("RGBA at birth, greatest", 0.0, 1.0, label="Colour at birth, to")
-    ] = (1.0, 1.0, 1.0, 1.0)
-    end_colour_min: Annotated[
-        Vec4, About("RGBA at death, least", 0.0, 1.0, label="Colour at death, from")
-    ] = (0.5, 0.0, 0.6, 0.0)
-    end_colour_max: Annotated[
-        Vec4, About("RGBA at death, greatest", 0.0, 1.0, label="Colour at death, to")
-    ] = (0.7, 0.5, 1.0, 0.0)
+    start_colour_min: StartColourMin = (0.7, 0.7, 0.7, 1.0)
+    start_colour_max: StartColourMax = (1.0, 1.0, 1.0, 1.0)
+    end_colour_min: EndColourMin = (0.5, 0.0, 0.6, 0.0)
+    end_colour_max: EndColourMax = (0.7, 0.5, 1.0, 0.0)
 
 
 # (parameters, the effect's clock in seconds, the count) -> the effect at that moment

@@ -1,9 +1,16 @@
 """The parameters of ports/skinning.py."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Vec3
+
+Time: TypeAlias = Annotated[
+    float, About("seconds into the clip at the first step", label="Start time (seconds)", slider=(0, 5))
+]
+Loop: TypeAlias = Annotated[
+    bool, About("whether the clip repeats; if not, its last pose holds", label="Repeat the clip")
+]
 
 
 class Params(NamedTuple):
@@ -13,12 +20,8 @@ class Params(NamedTuple):
         float,
         About("seconds of the clip in one step", label="Time step", slider=(-0.05, 0.05), internal=True),
     ] = 1 / 60
-    time: Annotated[
-        float, About("seconds into the clip at the first step", label="Start time (seconds)", slider=(0, 5))
-    ] = 0.0
-    loop: Annotated[
-        bool, About("whether the clip repeats; if not, its last pose holds", label="Repeat the clip")
-    ] = True
+    time: Time = 0.0
+    loop: Loop = True
     light: Annotated[
         Vec3,
         About("the direction to the light, as seen from the eye", label="Light direction", slider=(-1, 1)),

@@ -14,7 +14,9 @@ from glports.cpu_reference.scene import Recipe, Scene, require, require_schema, 
 from glports.cpu_reference.skinning import creature
 from glports.cpu_reference.skinning import scenes as skinning
 from glports.cpu_reference.skinning.framing import floor_under, outline, sphere_around, view_of
+from glports.cpu_reference.skinning.params import Loop, Time
 from glports.cpu_reference.skinning_compute import props
+from glports.cpu_reference.skinning_compute.params import Dt, DualQuaternion, Ground, Shadow
 
 MOST = 65_535  # members: the groups along y that GL promises
 MOST_VERTICES = 1 << 26  # in the whole crowd
@@ -27,13 +29,22 @@ P = TypeVar("P")
 class Params(NamedTuple):
     """How the clip is played, blended and displayed."""
 
-    dt: Annotated[float, About("seconds of the clip in one step", -100.0, 100.0)] = 1 / 60
-    time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
-    loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
-    dual_quaternion: Annotated[bool, About("whether to blend those; if not, matrices")] = False
-    passes: Annotated[int, About("how many times the skinned buffer is drawn, each turned", 1, 16)] = 1
-    ground: Annotated[bool, About("whether there is a ground")] = False
-    shadow: Annotated[bool, About("whether the sun casts shadows")] = False
+    dt: Dt = 1 / 60
+    time: Time = 0.0
+    loop: Loop = True
+    dual_quaternion: DualQuaternion = False
+    passes: Annotated[
+        int,
+        About(
+            "how many times the skinned buffer is drawn, each turned",
+            1,
+            16,
+            label="Draws per frame",
+            internal=True,
+        ),
+    ] = 1
+    ground: Ground = False
+    shadow: Shadow = False
 
 
 STAGED = Params(ground=True, shadow=True)

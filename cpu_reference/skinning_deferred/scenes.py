@@ -8,8 +8,10 @@ from glports.cpu_reference.gltf.rig import Rig
 from glports.cpu_reference.parameters import About
 from glports.cpu_reference.scene import Recipe, Scene, require
 from glports.cpu_reference.skinning import creature
+from glports.cpu_reference.skinning.params import Loop, Time
 from glports.cpu_reference.skinning_compute import props
 from glports.cpu_reference.skinning_compute import scenes as crowds
+from glports.cpu_reference.skinning_compute.params import Dt, DualQuaternion, Ground, Shadow
 
 MOST = crowds.MOST
 COUNTS_MEMBERS = True
@@ -34,23 +36,46 @@ LAMPS = np.array(
 class Params(NamedTuple):
     """How the clip is played, and how the mesh is smoothed, lit and annotated."""
 
-    dt: Annotated[float, About("seconds of the clip in one step", -100.0, 100.0)] = 1 / 60
-    time: Annotated[float, About("seconds into the clip at the first step")] = 0.0
-    loop: Annotated[bool, About("whether the clip repeats; if not, its last pose holds")] = True
-    dual_quaternion: Annotated[bool, About("whether to blend those; if not, matrices")] = False
-    level: Annotated[int, About("pieces that tessellation cuts each edge into", 1, 16)] = 3
-    roundness: Annotated[float, About("how far they bulge towards the normals", 0.0, 1.0)] = 0.75
-    lights: Annotated[int, About("how many", 1, len(LAMPS))] = 4
-    show: Annotated[int, About("the lit picture, or an attachment", 0, len(VIEWS) - 1, VIEWS)] = 0
-    wireframe: Annotated[bool, About("whether the edges are drawn")] = False
-    normals: Annotated[bool, About("whether the vertices' normals are drawn")] = False
-    skeleton: Annotated[bool, About("whether the bones are drawn")] = False
-    joint: Annotated[int, About("the one whose weights colour the mesh, or -1", -1, 1 << 20)] = -1
-    line_width: Annotated[float, About("in pixels", 0.1, 20.0)] = 1.0
-    lamp_power: Annotated[float, About("of all the circling lights together", 0.0, 100.0)] = 0.6
-    lamp_tint: Annotated[float, About("0 for white lights, and 1 for a colour each", 0.0, 1.0)] = 0.0
-    ground: Annotated[bool, About("whether there is a ground")] = False
-    shadow: Annotated[bool, About("whether the sun casts shadows")] = False
+    dt: Dt = 1 / 60
+    time: Time = 0.0
+    loop: Loop = True
+    dual_quaternion: DualQuaternion = False
+    level: Annotated[
+        int, About("pieces that tessellation cuts each edge into", 1, 16, label="Tessellation")
+    ] = 3
+    roundness: Annotated[
+        float, About("how far they bulge towards the normals", 0.0, 1.0, label="Roundness")
+    ] = 0.75
+    lights: Annotated[int, About("how many", 1, len(LAMPS), label="Number of lamps")] = 4
+    show: Annotated[
+        int, About("the lit picture, or an attachment", 0, len(VIEWS) - 1, VIEWS, label="View")
+    ] = 0
+    wireframe: Annotated[bool, About("whether the edges are drawn", label="Wireframe")] = False
+    normals: Annotated[bool, About("whether the vertices' normals are drawn", label="Show normals")] = False
+    skeleton: Annotated[bool, About("whether the bones are drawn", label="Show skeleton")] = False
+    joint: Annotated[
+        int,
+        About(
+            "the one whose weights colour the mesh, or -1",
+            -1,
+            1 << 20,
+            label="Show weights of joint",
+            slider=(-1, 100),
+            internal=True,
+        ),
+    ] = -1
+    line_width: Annotated[
+        float, About("in pixels", 0.1, 20.0, label="Line width", slider=(0.5, 5), internal=True)
+    ] = 1.0
+    lamp_power: Annotated[
+        float,
+        About("of all the circling lights together", 0.0, 100.0, label="Lamps' brightness", slider=(0, 5)),
+    ] = 0.6
+    lamp_tint: Annotated[
+        float, About("0 for white lights, and 1 for a colour each", 0.0, 1.0, label="Lamps' colour")
+    ] = 0.0
+    ground: Ground = False
+    shadow: Shadow = False
 
 
 def octopus(params: Params, count: int, seed: int) -> Scene[Params]:

@@ -3,17 +3,15 @@
 from typing import Annotated, NamedTuple
 
 from glports.cpu_reference.parameters import About
+from glports.cpu_reference.particles.params import Bounce, Dt
 from glports.cpu_reference.scene import Vec4
 
 
 class Params(NamedTuple):
     """The stage, and then what an effect may take from the user."""
 
-    ground: Annotated[bool, About("draw the ground, and what stands on it")] = True
-    dt: Annotated[
-        float,
-        About("time step, in seconds", 1e-6, 1.0, label="Time step", slider=(0.001, 0.05), internal=True),
-    ] = 1 / 60
+    ground: Annotated[bool, About("draw the ground, and what stands on it", label="Ground")] = True
+    dt: Dt = 1 / 60
     emission: Annotated[
         float,
         About("how many are born, as a share of the count", least=0.0, label="Birth rate", slider=(0, 1)),
@@ -21,9 +19,7 @@ class Params(NamedTuple):
     gravity: Annotated[
         float, About("along y. Above 0, it is the lift of hot air", label="Lift", slider=(-10, 10))
     ] = 0.0
-    bounce: Annotated[float, About("share of its speed that a particle keeps when it bounces", 0.0, 1.0)] = (
-        0.5
-    )
+    bounce: Bounce = 0.5
     attraction: Annotated[
         Vec4, About("for an effect's own use", label="Attractors' pull", slider=(-2, 2), internal=True)
     ] = (1.0, 1.0, 1.0, 1.0)

@@ -42,7 +42,7 @@ def play(
     takes_mouse: Callable[[Camera], bool],
     draw: Callable[[Any, Camera], None],
 ) -> None:
-    """Run until the window is closed, or for so many steps. The mouse orbits, unless the port takes it."""
+    """Run until the window closes, or for so many steps. A drag orbits or pans, unless the port takes it."""
     wheel: list[float] = []
     glfw.set_scroll_callback(window, lambda _, sideways, forward: wheel.append(forward))
     x, y = glfw.get_cursor_pos(window)
@@ -53,8 +53,13 @@ def play(
         if view_of(port) != home:  # another clip may need another view
             camera = Camera(home := view_of(port), camera.size)
         (last_x, last_y), (x, y) = (x, y), glfw.get_cursor_pos(window)
-        if not takes_mouse(camera) and glfw.get_mouse_button(window, glfw.MOUSE_BUTTON_LEFT):
+        left, right, middle = (glfw.get_mouse_button(window, button) for button in range(3))
+        is_free = not takes_mouse(camera)
+        if is_free and left:
             camera = camera.moved(turn=0.006 * (last_x - x), rise=0.006 * (y - last_y))
+        elif is_free and (right or middle):
+            scale = camera.size[0] / max(glfw.get_window_size(window)[0], 1)  # above 1 on HiDPI
+            camera = camera.panned(scale * (x - last_x), scale * (y - last_y))
         while wheel:
             camera = camera.moved(zoom=0.9 ** wheel.pop())
 

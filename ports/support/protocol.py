@@ -46,7 +46,7 @@ class TakesPointer(Protocol):
     """Responds to a click or a drag."""
 
     def on_pointer(self, pointer: Pointer, camera: Camera) -> bool:
-        """Called every frame while a button is down. Return False to let the drag orbit the camera."""
+        """Called every frame while a button is down. Return False to let the drag move the camera."""
 
 
 @runtime_checkable

@@ -9,6 +9,7 @@ from glports.cpu_reference.camera import Camera
 from glports.ports.support.protocol import TakesKeys, controls_of
 from glports.tools.run.matte import picture_of
 from glports.tools.run.pictures import save_picture
+from glports.tools.run.window.rows import rows_of
 from glports.tools.run.window.session import Session, after
 
 KEYS = {
@@ -51,7 +52,8 @@ def key_list(session: Session) -> dict[str, str]:
     spec = session.entry.spec
     scrubbing = {"left, right": "scrub"} if spec.scrubs else {}
     clips = {"k": "next clip"} if session.clips else {}
-    toggles = {key: name.replace("_", " ") for key, name in spec.toggles.items()}
+    labels = {row.name: row.label.lower() for row in rows_of(session.port.params)}
+    toggles = {key: labels.get(name, name) for key, name in spec.toggles.items()}
     return KEYS | scrubbing | clips | toggles | dict(spec.keys)
 
 
@@ -110,8 +112,8 @@ def press(player: Keyed, key: str) -> None:
 def adjust(player: Keyed, key: str) -> None:
     """One number at a time. The vectors are in the panel, and `--set` takes them too."""
     session = player.session
-    names = [name for name, value in session.port.params._asdict().items() if not isinstance(value, tuple)]
-    name = player.parameter = after(player.parameter or names[0], names, {"u": -1, "i": 1}.get(key, 0))
+    rows = {row.name: row for row in rows_of(session.port.params) if not isinstance(row.start, tuple)}
+    name = player.parameter = after(player.parameter or next(iter(rows)), rows, {"u": -1, "i": 1}.get(key, 0))
     if key in "zx":
         session.nudge(name, 1 if key == "x" else -1)
-    player.tell(f"{name} = {session.port.params._asdict()[name]:.4g}")
+    player.tell(f"{rows[name].label}: {rows[name].setting(session.port.params._asdict()[name])}")

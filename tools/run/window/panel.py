@@ -53,7 +53,8 @@ class Panel:
         self.player = player
         self.rows = rows_of(player.session.port.params)
         self.shown = glfw.get_window_size(window)[0] >= 3 * WIDTH  # or it would leave little picture
-        self.is_in_use = False  # a menu is open or a slider is held, and either may reach over the picture
+        self.has_popup = False  # whether a menu or a colour picker is open
+        self.is_held = False  # whether a slider is being dragged
         self.context = imgui.create_context()
         imgui.get_io().ini_filename = None  # or it would leave a file in the working folder
         style = imgui.get_style()
@@ -74,13 +75,13 @@ class Panel:
     def width(self) -> int:
         return WIDTH if self.shown else 0
 
-    @property
-    def has_keys(self) -> bool:
-        return self.shown and imgui.get_io().want_text_input
+    def has_key(self, key: str) -> bool:
+        """Escape closes what is open before it closes the window."""
+        return self.shown and (imgui.get_io().want_text_input or (key == "esc" and self.has_popup))
 
     def has_pointer(self, x: float) -> bool:
-        """ImGui's own answer is a frame late, which a quick click beats."""
-        return self.shown and (self.is_in_use or x < WIDTH)
+        """ImGui's own answer is a frame late, which a quick click beats. A popup or a drag may reach out."""
+        return self.shown and (self.has_popup or self.is_held or x < WIDTH)
 
     def later(self, act: Callable[..., None], *arguments: Any) -> None:
         self.player.events.append((act, arguments))
@@ -91,12 +92,13 @@ class Panel:
         if self.shown:
             imgui.set_next_window_pos((0, 0))
             imgui.set_next_window_size((WIDTH, imgui.get_io().display_size[1]))
+            if self.has_popup and imgui.is_key_pressed(imgui.Key.KEY_ESCAPE):
+                imgui.set_next_window_focus()  # a popup closes when it loses the focus
             if imgui.begin("panel", flags=DOCKED)[0]:
                 self.fill()
             imgui.end()
-        self.is_in_use = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP) or (
-            imgui.is_any_item_active() and imgui.is_mouse_down(imgui.MouseButton.LEFT)
-        )
+        self.has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
+        self.is_held = imgui.is_any_item_active() and imgui.is_mouse_down(imgui.MouseButton.LEFT)
         imgui.render()
         self.renderer.render(imgui.get_draw_data())
 

@@ -262,7 +262,7 @@ class Player:
         self.on_key(chr(code).lower())
 
     def on_key(self, key: str) -> None:
-        if not (self.panel and self.panel.has_keys):
+        if not (self.panel and self.panel.has_key(key)):
             press(self, key)
 
     @property

@@ -60,17 +60,23 @@ class Row(NamedTuple):
             value = round(value, 2 - math.floor(math.log10(scale)))
         return min(max(value, low), high)
 
+    def setting(self, value: Any) -> str:
+        """As `--set` takes it."""
+        text = self.about.names[value] if self.about.names else text_of(value).replace(" ", "")
+        return printable(f"{self.name}={text}")
+
     def tooltip(self, value: Any) -> str:
         about = self.about
         lines = [fill(printable(f"{self.label}: {about.meaning}"), 56)]
         if self.has_slider:
             lines.append(f"Type {limits_of(about)} in the box")
-        setting = about.names[value] if about.names else text_of(value).replace(" ", "")
-        return "\n".join([*lines, printable(f"--set {self.name}={setting}")])
+        return "\n".join([*lines, f"--set {self.setting(value)}"])
 
 
 def rows_of(params: Parameters) -> list[Row]:
-    return [Row(name, about, getattr(params, name)) for name, about in describe(params).items()]
+    """The internal ones come last."""
+    rows = (Row(name, about, getattr(params, name)) for name, about in describe(params).items())
+    return sorted(rows, key=lambda row: row.about.internal)
 
 
 def parts_of(value: Any) -> tuple[Any, ...]:
@@ -95,7 +101,7 @@ def limits_of(about: About) -> str:
 
 
 def text_of(value: Any) -> str:
-    """As `--set` takes it."""
+    """As its box shows it."""
     if isinstance(value, tuple):
         return ", ".join(f"{part:.4g}" for part in value)
     return str(value).lower() if isinstance(value, int) else f"{value:.6g}"
