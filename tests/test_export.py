@@ -179,12 +179,11 @@ class Params(NamedTuple):
 @pytest.mark.gl
 def test_a_copy_that_reads_its_parameters_limits_is_exported_with_them(glports):
     text = (ROOT / "ports/instancing.py").read_text("utf-8")
-    asking = (
-        "from glports.cpu_reference.parameters import describe\nprint(describe(Params())['drag'].greatest)\n"
-    )
+    asking = "import sys\nfrom glports.cpu_reference.parameters import describe\n"
+    asking += "print(describe(Params())['drag'].greatest, file=sys.stderr)\n"
     Path("mine.py").write_text(text.replace("PORT: PortSpec", asking + "PORT: PortSpec"), "utf-8")
     glports("export mine.py out")
-    assert run_alone("out", "--help").stdout.startswith("1.0\n")
+    assert run_alone("out", "--help").startswith("1.0\n")
 
 
 @pytest.mark.gl

@@ -230,7 +230,8 @@ def test_the_panel_changes_things_and_keeps_its_clicks_and_keys_to_itself(opened
         window.mouse(50, 32, "sleep", 0.2, "click", 1)
         window.shows("paused")
         window.mouse(250, 157, "sleep", 0.2, "click", 1, "sleep", 0.3)  # the box of `drag`
-        window.xdotool("type", "--delay", 50, "5e-1\n")  # outside a box, e would change the scene
+        window.xdotool("type", "--delay", 50, "5e-1")  # outside a box, e would change the scene
+        window.keys("Return")
         window.mouse(700, 10, "sleep", 0.5)
         with_panel = window.screen((250, 200))
         window.keys("Tab")

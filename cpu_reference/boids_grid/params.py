@@ -28,9 +28,9 @@ class Params(NamedTuple):
         float, About("weight of the push away from those too close", label="Separation", slider=(0, 1))
     ] = 0.22
     min_speed: Annotated[
-        float, About("a bird cannot hover", least=0.0, label="Lowest speed", slider=(0, 5))
+        float, About("a bird cannot hover", least=0.0, label="Lowest speed", slider=(0, 3))
     ] = 1.8
-    max_speed: Annotated[float, About("the speed limit", least=0.0, label="Top speed", slider=(0, 10))] = 3.2
+    max_speed: Annotated[float, About("the speed limit", least=0.0, label="Top speed", slider=(2, 10))] = 3.2
     walls: Annotated[
         float,
         About(

@@ -43,11 +43,11 @@ class Params(NamedTuple):
     ] = 0.3
     min_speed: Annotated[
         float,
-        About("the least, as a share of the clip's own", least=0.0, label="Lowest speed", slider=(0, 2)),
+        About("the least, as a share of the clip's own", least=0.0, label="Lowest speed", slider=(0, 1.2)),
     ] = 0.85
     max_speed: Annotated[
         float,
-        About("the greatest, as a share of the clip's own", least=0.0, label="Top speed", slider=(0, 3)),
+        About("the greatest, as a share of the clip's own", least=0.0, label="Top speed", slider=(1, 3)),
     ] = 1.35
     walls: Annotated[
         float,
