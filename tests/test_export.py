@@ -12,19 +12,23 @@ from collections import namedtuple
 from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
+from unittest.mock import MagicMock
 
+import glfw
 import numpy as np
 import pytest
 from effect_files import SNOW
 from gltf_files import File
-from helpers import PORTS_LATER_ONES_SLOW, ROOT, slow
+from helpers import PORTS_LATER_ONES_SLOW, ROOT, scene_of, slow
 from numpy.testing import assert_allclose
 from packaging.requirements import Requirement
 from PIL import Image
 
 from glports.cpu_reference.gltf.animation import FADE_STEPS
+from glports.ports.support import loop
 from glports.tools.catalog import find
 from glports.tools.catalog.choice import Choice
+from glports.tools.export.annotations import without_abouts
 
 
 def installed_by(lines):
@@ -155,6 +159,31 @@ def test_exported_boids_is_short_and_needs_no_numba(glports, needs):
     assert sum(text.count("\n") for text in texts) < 900
     assert not any("numba" in text or "class Matrices" in text for text in texts)
     assert "glfw.swap_buffers" in Path("out/main.py").read_text("utf-8")
+
+
+def test_parameters_are_exported_as_plain_fields_with_comments():
+    source = """Dt: TypeAlias = Annotated[float, About("time step", 0.0, greatest=2, internal=True)]
+class Params(NamedTuple):
+    dt: Dt = 0.5
+    wind: Annotated[
+        Vec3, About("the air's velocity", label="Breeze")
+    ] = (0.0, 1 / 3, 0.0)"""
+    assert without_abouts(source).splitlines() == [
+        "Dt: TypeAlias = float  # time step (at least 0.0, at most 2)",
+        "class Params(NamedTuple):",
+        "    dt: Dt = 0.5",
+        "    wind: Vec3 = (0.0, 1 / 3, 0.0)  # the air's velocity",
+    ]
+
+
+@pytest.mark.gl
+def test_a_copy_that_reads_its_parameters_limits_is_exported_with_them(glports):
+    text = (ROOT / "ports/instancing.py").read_text("utf-8")
+    asking = "import sys\nfrom glports.cpu_reference.parameters import describe\n"
+    asking += "print(describe(Params())['drag'].greatest, file=sys.stderr)\n"
+    Path("mine.py").write_text(text.replace("PORT: PortSpec", asking + "PORT: PortSpec"), "utf-8")
+    glports("export mine.py out")
+    assert run_alone("out", "--help").startswith("1.0\n")
 
 
 @pytest.mark.gl
@@ -390,6 +419,20 @@ def test_the_names_of_clips_stay_text(glports):
     run_beside(f"from out import main\nassert main.CLIPS == {names!r}")
     assert not list(Path().rglob("ran"))
     assert_plays(glports, "skinning", "--model a.glb", ("--clip 0", "--clip 3"))  # a name comes first
+
+
+@pytest.mark.parametrize("button", [glfw.MOUSE_BUTTON_RIGHT, glfw.MOUSE_BUTTON_MIDDLE])
+def test_an_exports_loop_pans_on_a_hidpi_screen(button, monkeypatch):
+    fake = MagicMock()
+    fake.window_should_close.return_value = fake.get_key.return_value = False
+    fake.get_window_size.return_value, fake.get_framebuffer_size.return_value = (200, 150), (400, 300)
+    fake.get_cursor_pos.side_effect = [(100, 75), (130, 55)]
+    fake.get_mouse_button.side_effect = lambda window, asked: asked == button
+    monkeypatch.setattr(loop, "glfw", fake)
+    home, draw = scene_of("boids", "few").view, MagicMock()
+    loop.play(None, MagicMock(substeps=1), lambda port: home, 1, 1, lambda camera: False, draw)
+    _, camera = draw.call_args.args
+    np.testing.assert_allclose(camera.pixels_of(np.array([home.target])), [(260, 110)], atol=0.01)
 
 
 def test_k_goes_on_to_the_next_clip_in_the_window(glports, display, xdotool):

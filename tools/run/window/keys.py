@@ -9,10 +9,14 @@ from glports.cpu_reference.camera import Camera
 from glports.ports.support.protocol import TakesKeys, controls_of
 from glports.tools.run.matte import picture_of
 from glports.tools.run.pictures import save_picture
+from glports.tools.run.window.rows import rows_of
 from glports.tools.run.window.session import Session, after
 
 KEYS = {
-    "drag; wheel": "orbit; zoom (also up and down)",
+    "drag": "orbit",
+    "right drag": "pan (also middle drag)",
+    "wheel; up, down": "zoom; zoom in, zoom out",
+    "home, a": "reset the view",
     "space; n": "pause; take one step",
     "r": "start again",
     "v; e": "next variant; next scene",
@@ -30,12 +34,14 @@ class Keyed(Protocol):
 
     is_transparent: bool
     session: Session
-    camera: Camera
     paused: bool
     done: bool
     parameter: str  # the one that is chosen
 
+    @property
+    def whole_camera(self) -> Camera: ...
     def tell(self, notice: str) -> None: ...
+    def reset_view(self) -> None: ...
     def zoom(self, notches: float) -> None: ...
     def toggle_panel(self) -> None: ...
     def check(self) -> None: ...
@@ -46,7 +52,8 @@ def key_list(session: Session) -> dict[str, str]:
     spec = session.entry.spec
     scrubbing = {"left, right": "scrub"} if spec.scrubs else {}
     clips = {"k": "next clip"} if session.clips else {}
-    toggles = {key: name.replace("_", " ") for key, name in spec.toggles.items()}
+    labels = {row.name: row.label.lower() for row in rows_of(session.port.params)}
+    toggles = {key: labels.get(name, name) for key, name in spec.toggles.items()}
     return KEYS | scrubbing | clips | toggles | dict(spec.keys)
 
 
@@ -80,7 +87,9 @@ def press(player: Keyed, key: str) -> None:
             now = session.port.params._asdict()[scrubbed]
             session.set(scrubbed, now + (SCRUB if key == "right" else -SCRUB))
         case "up" | "down":
-            player.zoom(-1 if key == "up" else 1)
+            player.zoom(1 if key == "up" else -1)
+        case "home" | "a":  # many laptops have no home key
+            player.reset_view()
         case "u" | "i" | "z" | "x":
             adjust(player, key)
         case "c":
@@ -90,7 +99,8 @@ def press(player: Keyed, key: str) -> None:
                 path for n in count(1) if not (path := Path(f"{session.entry.name}-{n}.png")).exists()
             )
             save_picture(
-                path, picture_of(session.port, player.camera, session.choice.plain, player.is_transparent)
+                path,
+                picture_of(session.port, player.whole_camera, session.choice.plain, player.is_transparent),
             )
             player.tell(f"saved {path}")
         case "tab":
@@ -102,8 +112,8 @@ def press(player: Keyed, key: str) -> None:
 def adjust(player: Keyed, key: str) -> None:
     """One number at a time. The vectors are in the panel, and `--set` takes them too."""
     session = player.session
-    names = [name for name, value in session.port.params._asdict().items() if not isinstance(value, tuple)]
-    name = player.parameter = after(player.parameter or names[0], names, {"u": -1, "i": 1}.get(key, 0))
+    rows = {row.name: row for row in rows_of(session.port.params) if not isinstance(row.start, tuple)}
+    name = player.parameter = after(player.parameter or next(iter(rows)), rows, {"u": -1, "i": 1}.get(key, 0))
     if key in "zx":
         session.nudge(name, 1 if key == "x" else -1)
-    player.tell(f"{name} = {session.port.params._asdict()[name]:.4g}")
+    player.tell(f"{rows[name].label}: {rows[name].setting(session.port.params._asdict()[name])}")
