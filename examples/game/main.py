@@ -11,13 +11,14 @@ from OpenGL import GL
 from PIL import Image
 from pyglm import glm
 
-from glports import CannotRun, Character, Flock, Particles, effects
+from glports import CannotRun, Character, Flock, Light, Particles, effects
 from glports.tools.api import load_program
 
 HERE = Path(__file__).parent
 HEIGHT, SPEED, CLEARING, REACH, BURN_TIME = 1.8, 4.5, 11.0, 0.9, 12.0  # in metres and seconds
 LANTERNS = [glm.vec3(x, 0, z) for x, z in ((0, -4), (-8, 0), (-2, 8), (8, 3), (4, -9), (-5, -8))]
 UP, SUN, MAP_SIZE = glm.vec3(0, 1, 0), glm.normalize(glm.vec3(-0.8, 0.3, -0.5)), [2048, 2048]
+DUSK = Light(SUN, sun=(12.0, 5.7, 2.2), sky=(0.26, 0.27, 0.46))
 SUN_VIEW, SUN_PROJECTION = glm.lookAt(SUN, glm.vec3(), UP), glm.ortho(-28, 28, -12, 16, -45, 45)
 # The right half of a bird, and then the left. Its triangles are two wings, and a body that fans into a tail.
 WING = [(0, 0, 0.15), (0, 0, -0.1), (0.3, 0.25, 0.1), (0.8, 0.2, -0.1), (0.1, 0.08, -0.4), (0, -0.05, 0.35)]
@@ -133,7 +134,7 @@ def play(model: Path, frames: int | None, screenshot: Path | None) -> None:
         draw_level(casting, shadow_map, MAP_SIZE, SUN_PROJECTION * SUN_VIEW, lanterns=lanterns)
         hero.draw(SUN_VIEW, SUN_PROJECTION, model=place)
         draw_level(shading, 0, size, projection * view, eye=eye, sun=SUN, torch=torch, lanterns=lanterns)
-        hero.draw(view, projection, model=place, light=SUN)
+        hero.draw(view, projection, model=place, light=DUSK)
         birds.draw(view, projection)
         sparks.draw(view, projection)  # last, since they add their light to what is behind them
         if frames and (frame := frame + 1) >= frames:

@@ -180,7 +180,7 @@ def robot() -> bytes:
         }
         elements = store(indices, "<u2", "SCALAR", 34963)
         primitives.append({"attributes": attributes, "indices": elements, "material": len(materials)})
-        # A character is lit by white light, so a faint warm glow stands in for that of its torch.
+        # A character takes no lamps, so a faint warm glow stands in for the light of its torch.
         share = 1 if colour in (EYE, FLAME) else (0.22, 0.13, 0.06)
         glow = {"emissiveFactor": np.multiply(colour, share).round(4).tolist()}
         materials.append(
