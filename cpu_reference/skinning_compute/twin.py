@@ -167,8 +167,8 @@ def skinned_tangent(
         real = reals[member, influences.joint[k]]
         weight = signed_weight(k, first, influences, reals[member], branch)
         rs, rws = rs + weight * vec3(real), rws + weight * real[3]
-    blend = vec4(total(rs), total(rws))
-    size = sqrt(dot(blend, blend))
+    rotation = vec4(total(rs), total(rws))
+    size = sqrt(dot(rotation, rotation))
     stretch = blended(vertex, influences, stretches[member])
     along, side = carried_tangent(stretch, total(tangent), num(rest[vertex, 3]), branch)
     return turned(total(rs) / size, total(rws) / size, along), side
