@@ -121,7 +121,7 @@ FAULTS = {
         "element",
     ),
     "a prefix sum that stops short": ("boids_grid", "self.cells + 1)  #", "self.cells)  #", "element"),
-    "normals kept in bytes": ("skinning_deferred", "GL.GL_RGBA16F", "GL.GL_RGBA8", "G-buffer: pixel"),
+    "normals kept in bytes": ("skinning_deferred", "GL.GL_RGBA16F", "GL.GL_RGBA8_SNORM", "G-buffer: pixel"),
 }
 
 

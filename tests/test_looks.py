@@ -64,9 +64,10 @@ def test_vertex_colours_and_texels_are_mixed_as_linear_light(port, file, shown):
 @both
 def test_emission_is_its_factor_times_its_strength_times_its_texture(port, file, shown):
     strength = {"KHR_materials_emissive_strength": {"emissiveStrength": 2}}
-    glow = {"emissiveFactor": [0.5, 0.25, 1], "emissiveTexture": file.texture([[(255, 255, 0)]])}
+    glow = {"emissiveFactor": [0.25, 0.025, 1], "emissiveTexture": file.texture([[(255, 255, 0)]])}
     file.mesh(CARD, lit((0, 0, 0), extensions=strength, **glow))
-    assert_allclose(middle(shown(port, "--camera 0,0" + no_lamps(port))), (255, HALF, 0), atol=2)
+    in_the_dark = "--camera 0,0 --sun 0 --sky 0" + no_lamps(port)
+    assert_allclose(middle(shown(port, in_the_dark)), (HALF, 63, 0), atol=2)
 
 
 @all_three
@@ -145,8 +146,10 @@ def test_morph_targets_move_texture_coordinates_and_colours(port, file, shown):
 def test_a_mesh_with_no_normals_has_flat_faces(port, file, shown):
     file.mesh(CUBE, lit(RED))
     picture = shown(port, "--plain --camera 35,22" + no_lamps(port))
-    shades, counts = np.unique(picture[where(picture, RED)][:, 0], return_counts=True)
-    assert len(shades) == 3 and counts.min() > 100
+    # A face's gloss changes slowly with the line of sight. Smooth normals would leave no gaps in the shades.
+    shades = np.sort(picture[where(picture, RED)][:, 0]).astype(int)
+    faces = np.split(shades, np.flatnonzero(np.diff(shades) > 1) + 1)
+    assert len(faces) == 3 and min(map(len, faces)) > 100
 
 
 def test_flat_faces_follow_a_morph_and_leave_the_files_vertices_in_place(file, glports):
@@ -201,7 +204,7 @@ def test_the_articles_port_says_what_it_leaves_out(file, glports):
     file.mesh(CARD, unlit((*RED, 0.5), alphaMode="BLEND"))
     file.mesh(CARD, lit(RED, emissiveFactor=RED))
     said = glports("run skinning --cpu --steps 1 --model", file.save("glass.glb")).err
-    assert "ignores its alpha blending, emission, unlit materials" in said
+    assert "ignores its alpha blending, emission, metals, unlit materials" in said
 
 
 @both

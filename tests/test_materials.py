@@ -1,5 +1,7 @@
 """glTF's core material in the loader and on the command line. tests/parts/test_light.py has the shading."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from gltf_files import CARD, SQUARE, Props, lit
@@ -11,6 +13,7 @@ from skies import by_axis, write_hdr
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.gltf import document
 from glports.cpu_reference.gltf.load import load
+from glports.cpu_reference.gltf.rig import completed
 from glports.cpu_reference.gltf.tangents import TangentGroups
 from glports.cpu_reference.skinning_compute import twin
 from glports.cpu_reference.skinning_compute.inputs import Crowd
@@ -65,6 +68,40 @@ def test_the_budget_counts_each_map(kind, file, monkeypatch):
         load(file.save())
 
 
+def test_what_cannot_be_used_is_replaced_and_said(file):
+    flat, gone = file.texture([[(128, 128, 255)]]), file.texture([[(0, 0, 0)]])
+    file.json["images"][1] = {"uri": "gone.png"}
+    made = lit((1, 1, 1), normalTexture=flat)
+    made["pbrMetallicRoughness"]["metallicRoughnessTexture"] = gone
+    file.mesh(CARD, made, NORMAL=[(0, 0, 1)] * 4, TEXCOORD_0=UV, TANGENT=[(0, 1, 0)] * 4)
+    model = load(file.save())
+    assert_allclose(model.rig["rest_tangent"], [(1, 0, 0, -1)] * 4)
+    assert completed(model.rig)["part_metallic"].tolist() == [0]
+    assert "gone.png" in (said := " ".join(model.notes)) and "made anew" in said
+
+
+def test_a_mesh_with_no_material_has_gltfs_default_one(file):
+    del file.mesh(CARD, {})["material"]
+    rig = completed(load(file.save()).rig)
+    assert all((rig[f"part_{name}"] == 1).all() for name in ("colour", "metallic", "roughness"))
+
+
+@pytest.mark.parametrize(
+    "old, new", [(" * tangent.w;", ";"), slow("N = normal_scale", "N = 0.5 * normal_scale")]
+)
+def test_wrong_normal_mapping_fails_on_a_users_model(old, new, models, glports, edited, needs):
+    """Its map is filtered and far smaller on the screen than in the file, as most are."""
+    needs("skinning_compute")
+    model = models.with_name("materials") / "NormalTangentMirrorTest.glb"
+    wrong = edited("skinning_compute/material.glsl", old, new)
+    assert "wrong pixels" in glports("check skinning_compute --steps 1 --model", model, wrong, code=1).out
+
+
+def test_an_export_does_not_need_the_library_that_reads_skies(file, glports):
+    glports("export skinning_compute out --scene twist --sky", write_hdr("sky.hdr", by_axis(8)))
+    assert "OpenImageIO" not in Path("out/requirements.txt").read_text()
+
+
 def shot(glports, flags):
     glports("run", flags, "--headless --steps 1 --size 64x48 --screenshot a.png")
     return np.array(Image.open("a.png"), int)
@@ -107,3 +144,10 @@ def test_cloth_and_jelly_cast_shadows(port, name, glports, needs):
     flags = f"{port} --scene {name} --count 216"
     darkened = shot(glports, f"{flags} --set shadow=off") - shot(glports, flags)
     assert darkened.min() >= 0 and (darkened.max(axis=2) > 20).sum() > 30
+
+
+def test_a_close_up_has_no_shadow_where_nothing_casts_one(glports, needs):
+    """It looks past the foot of the flag, at a floor that runs beyond the shadow map's far plane."""
+    needs("cloth")
+    flags = "cloth --scene flag --count 216 --camera 20,10,12"
+    assert np.abs(shot(glports, f"{flags} --set shadow=off") - shot(glports, flags))[:, -16:].max() == 0

@@ -22,7 +22,9 @@ NO_ARITHMETIC = {
     "particles_gpu/options.glsl",
     "particles_gpu/system.glsl",
     "smoke/order.glsl",
+    "skinning_compute/options.glsl",
     "skinning_compute/skinned.glsl",
+    "skinning_compute/skinned_tangent.glsl",
 }
 
 

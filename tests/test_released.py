@@ -18,6 +18,15 @@ from glports.tools.catalog import find
 
 RELEASED = Path(__file__).with_name("released")
 REMADE = {"cape"}  # so that an old copy no longer runs. The changelog has the upgrade step
+# These drew before there were materials and shadows. The changelog has that upgrade step too.
+RELIT = {
+    *(f"cloth/surface.{stage}" for stage in ("vert", "frag")),
+    *(f"herd/{name}" for name in ("field.frag", "member.vert")),
+    *(f"skinning_compute/{name}" for name in ("display.vert", "display.frag", "ground.frag")),
+    *(f"skinning_compute/{name}.glsl" for name in ("daylight", "material", "paint")),
+    *(f"skinning_deferred/{name}" for name in ("gbuffer.vert", "gbuffer.frag", "light.frag")),
+    *(f"skinning_deferred/smooth.{stage}" for stage in ("vert", "tesc", "tese")),
+}
 ARCHIVED = sorted(set(PORTS) - {"cloth_xpbd", "smoke"} - REMADE)  # those two are newer than the archive
 
 
@@ -52,7 +61,7 @@ def test_copies_of_the_shaders(port, copied, glports, needs):
     needs(port)
     for archive in RELEASED.glob("shaders/*.zip"):
         with ZipFile(archive) as files:
-            files.extractall(archive.stem, fnmatch.filter(files.namelist(), copied))
+            files.extractall(archive.stem, set(fnmatch.filter(files.namelist(), copied)) - RELIT)
         copy = shutil.copy(ROOT / "ports" / f"{port}.py", archive.stem)
         glports("check", Path(copy), "--steps 1 --scene", light_scene(port) or next(iter(find(port).recipes)))
 

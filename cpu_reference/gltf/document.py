@@ -161,7 +161,7 @@ def size_of(entry: Any, key: str, default: int | None = None) -> int:
 def numbers(entry: Any, key: str, size: int) -> np.ndarray:
     values = np.array(entry[key], float)
     if values.shape != (size,) or not np.isfinite(values).all():
-        raise ValueError(f"{key} must be {size} finite numbers")
+        raise ValueError(f"{key} must be {f'{size} finite numbers' if size > 1 else 'a finite number'}")
     return values
 
 

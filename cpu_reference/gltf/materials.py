@@ -49,7 +49,7 @@ class Look(NamedTuple):
     blended: bool = False
 
 
-PLAIN = Look([0.85, 0.85, 0.85, 1.0], 0.0, False, Finish(metallic=1.0))  # glTF's default is a rough metal
+PLAIN = Look([1.0, 1.0, 1.0, 1.0], 0.0, False, Finish(metallic=1.0))  # glTF's default is a rough white metal
 
 
 def metallic_roughness_of(material: Any) -> Any:
@@ -129,8 +129,10 @@ def look_of(document: Document, index: Any, decoded: dict[tuple[int, bool], Text
             )
         core, mode = metallic_roughness_of(material), material.get("alphaMode", "OPAQUE")
         scale = number(references.get("normal", {}), "scale")
+        # With a map, the factor is mostly 1. Taken alone, it would turn skin and cloth into metal.
+        lacks_its_map = "metallic_roughness" in references.keys() - textures.keys()
         finish = Finish(
-            metallic=share(core, "metallicFactor"),
+            metallic=0.0 if lacks_its_map else share(core, "metallicFactor"),
             roughness=share(core, "roughnessFactor"),
             normal_scale=min(max(scale, -MOST_NORMAL_SCALE), MOST_NORMAL_SCALE),
             occlusion_strength=share(references.get("occlusion", {}), "strength"),

@@ -49,11 +49,14 @@ class Vertices:
         """The file's own, if it has some that can be used. Without normals, glTF says to ignore them."""
         if "TANGENT" not in attributes or "NORMAL" not in attributes:
             return None
-        along, side = np.hsplit(self.floats(attributes, "TANGENT", 4, finite=False), [3])
+        with self.document.entry("accessors", attributes["TANGENT"]) as accessor:
+            has_sides = accessor["type"] == "VEC4"
+        given = self.floats(attributes if has_sides else {}, "TANGENT", 4, finite=False)
+        along, side = np.hsplit(given, [3])
         lengths = np.linalg.norm(along, axis=1, keepdims=True)
         if not ((lengths > 1e-12) & np.isfinite(lengths + side)).all():
             self.document.note(
-                "a mesh has tangents that are zero or NaN, so all of its tangents are made anew"
+                "a mesh has tangents that are zero or NaN or lack a w, so all of its tangents are made anew"
             )
             return None
         return np.hstack([along / lengths, np.where(side < 0, -1, 1)])

@@ -268,6 +268,15 @@ def has_normal_maps(rig: Rig) -> bool:
     return "part_normal_texture" in rig and bool((rig["part_normal_texture"] >= 0).any())
 
 
+def map_textures(rig: Rig) -> np.ndarray:
+    """A row for each part, and a column for each of MAPS: a texture's number, or -1 for none."""
+    return np.column_stack([completed(rig)[f"part_{name}_texture"] for name in MAPS])
+
+
+def has_maps(rig: Rig) -> bool:
+    return any(np.any(rig.get(f"part_{name}_texture", -1) >= 0) for name in MAPS)
+
+
 def needs_more_attributes(rig: Rig) -> bool:
     """Whether any of its maps reads a tangent or a second uv."""
     return has_normal_maps(rig) or bool(np.any(rig.get("part_uv_sets", 0)))

@@ -36,6 +36,11 @@ class Light:
         self._sky = sky_from(sky)
 
 
+def unpacked(light: Light) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The direction to the sun, its colour, and the sky's texels. To a user, a `Light` shows none of them."""
+    return light._towards_sun, light._sun, light._sky
+
+
 def colour_of(name: str, given: Any) -> np.ndarray:
     """From a number, or from red, green and blue."""
     colour = numbers(name, given, *([] if np.isscalar(given) else [3]))
@@ -64,13 +69,17 @@ def sky_in(path: Path, *version: int) -> np.ndarray:
     return skies.prefiltered(read_panorama(path))
 
 
+def error_of(image: Any) -> str:
+    return str(image.geterror()).strip().partition("\n")[0]
+
+
 def read_panorama(path: Path) -> np.ndarray:
     import OpenImageIO  # it is large, and only a user's own sky needs it
 
     image = OpenImageIO.ImageBuf(str(path))
     header = image.nativespec()
     if image.has_error:
-        raise CannotRun(f"the sky {path} is damaged, or is not an .hdr file ({image.geterror().strip()})")
+        raise CannotRun(f"the sky {path} is damaged, or is not an .hdr file ({error_of(image)})")
     require(
         image.file_format_name in ("hdr", "openexr"),
         f"the sky {path} is not an .hdr or .exr file, so it does not say how bright its light is",
@@ -78,7 +87,7 @@ def read_panorama(path: Path) -> np.ndarray:
     size = f"{header.width:,} x {header.height:,}"
     require(header.width * header.height <= MOST_PIXELS, f"the sky {path} is {size}, and the limit is 16K")
     if not image.read(force=True, convert="float"):
-        raise CannotRun(f"the sky {path} is cut off or damaged ({image.geterror().strip()})")
+        raise CannotRun(f"the sky {path} is cut off or damaged ({error_of(image)})")
     pixels = np.asarray(
         (OpenImageIO.ImageBufAlgo.reorient(image) if image.orientation > 1 else image).get_pixels()
     )

@@ -47,11 +47,11 @@ def sunshine(position: Vec, normal: Vec, shadows: Shadows) -> Num:
     side = len(shadows.nearest)
     columns = texels_reached(at.x, side, True)
     rows = texels_reached(at.y, side, True)
+    least, greatest = min(low(at.z) - FIXED, 1.0), min(high(at.z) + FIXED, 1.0)
     may_be_lit = may_be_dark = not (len(columns) and len(rows))
     for row in rows:
         for column in columns:
             is_in_map = 0 <= row < side and 0 <= column < side  # the border has the depth 1
-            # The depth that is asked about is clamped to 1 for some formats, and not for others.
-            may_be_lit |= min(low(at.z) - FIXED, 1.0) <= (shadows.furthest[row, column] if is_in_map else 1.0)
-            may_be_dark |= high(at.z) + FIXED > (shadows.nearest[row, column] if is_in_map else 1.0)
+            may_be_lit |= least <= (shadows.furthest[row, column] if is_in_map else 1.0)
+            may_be_dark |= greatest > (shadows.nearest[row, column] if is_in_map else 1.0)
     return between((0.0 if may_be_dark else 1.0) - FIXED, (1.0 if may_be_lit else 0.0) + FIXED)

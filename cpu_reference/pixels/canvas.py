@@ -9,6 +9,7 @@ from glports.cpu_reference.bounded.allowances import ADDITIVE_BLEND_ULPS, ULP
 from glports.cpu_reference.expectation import BOUNDED
 from glports.cpu_reference.pixels.raster import FIXED
 from glports.cpu_reference.pixels.stages import Fragments, Raster, ends
+from glports.cpu_reference.scene import require
 
 DEPTH = -1  # the last channel
 CHANNELS = ("red", "green", "blue", "alpha")
@@ -116,14 +117,16 @@ class Canvas:
     def read_from(self, attachments: Mapping[str, np.ndarray]) -> np.ndarray:
         """A G-buffer's textures as BOUNDED rows, in the order of `names`.
 
-        A channel that the port does not read back may hold anything in its range.
+        A port need not read "material" back. It may then hold anything in its range, and is judged by the
+        light that it gives.
         """
         rows = np.empty(self.least.shape, BOUNDED)
         with np.errstate(invalid="ignore"):
             rows["value"], rows["radius"] = (self.least + self.greatest) / 2, (self.greatest - self.least) / 2
         for k, name in enumerate(self.names):
             attachment, _, component = name.partition(".")
-            if attachment in attachments:
+            if attachment != "material" or attachment in attachments:
+                require(attachment in attachments, f"the port's attachments() lack {attachment!r}")
                 rows["value"][:, k] = attachments[attachment][..., "xyzw".index(component)].ravel()
                 rows["radius"][:, k] = 0
         return rows

@@ -2,6 +2,8 @@
 
 GL leaves the level open within limits, and sets no precision for a filter's weights. But the result lies
 between the least and the greatest of the texels that the coordinate can reach, in the levels that are open.
+That is too loose for a normal map, whose neighbouring texels may lean opposite ways. So `sampled_numbers`
+takes a linear filter's weights to have eight bits, as tables.py does.
 """
 
 import math
@@ -20,8 +22,11 @@ from glports.cpu_reference.gltf.mipmaps import levels_of
 from glports.cpu_reference.gltf.rig import LINEAR, NEAREST, Texture
 from glports.cpu_reference.pixels.raster import FIXED
 from glports.cpu_reference.pixels.stages import Fragments, Raster, ends
-from glports.cpu_reference.pixels.textures import open_levels, texels_reached, wrapped
+from glports.cpu_reference.pixels.textures import WEIGHT_ERROR, open_levels, stops_in, texels_reached, wrapped
 from glports.cpu_reference.pixels.triangles import W, X, Y, numbered_triangles
+
+MOST_WEIGHED = 4  # texels along one axis. For a coordinate that is known less well, weights would gain little
+BYTES_ROUNDED = 3  # a filter may work in bytes, and cut off a fraction across, down and between levels
 
 
 class Mipmap(NamedTuple):
@@ -93,16 +98,19 @@ def slopes_at(raster: Raster, pixel: np.ndarray, corners: np.ndarray) -> tuple[n
 
 
 @helper
-def levels_reached(mipmap: Mipmap, du: Num, dv: Num) -> tuple[int, int, bool]:
-    """The first and the last level that may be read, and whether neighbouring texels may be blended.
-
-    By "Scale Factor and Level of Detail", the scale is at least the greater slope, and at most their sum.
-    """
-    magnify, minify = mipmap.filters
-    if magnify == minify:
-        return 0, 0, magnify == LINEAR
+def level_of_detail(mipmap: Mipmap, du: Num, dv: Num) -> tuple[float, float]:
+    """By "Scale Factor and Level of Detail", the scale lies between the greater slope and their sum."""
+    if mipmap.filters[0] == mipmap.filters[1]:  # then it decides nothing
+        return 0.0, 0.0
     across, down = mipmap.levels[0, 1], mipmap.levels[0, 2]
-    least, greatest = open_levels(max(low(du) * across, low(dv) * down), high(du) * across + high(dv) * down)
+    return open_levels(max(low(du) * across, low(dv) * down), high(du) * across + high(dv) * down)
+
+
+@helper
+def levels_reached(mipmap: Mipmap, du: Num, dv: Num) -> tuple[int, int, bool]:
+    """The first and the last level that may be read, and whether neighbouring texels may be blended."""
+    magnify, minify = mipmap.filters
+    least, greatest = level_of_detail(mipmap, du, dv)
     # GL's filters that blend within a level have odd numbers. The change between the two may come at 0.5.
     blends = (least <= 0.5 and magnify != NEAREST) or (greatest > 0 and minify % 2 == 1)
     last = len(mipmap.levels) - 1
@@ -141,3 +149,70 @@ def sampled(mipmap: Mipmap, varyings: np.ndarray, uv: int, slopes: int, srgb: bo
     green = filtered_channel(least[1], greatest[1], srgb)
     blue = filtered_channel(least[2], greatest[2], srgb)
     return Vec(red, green, blue), filtered_channel(least[3], greatest[3], False)
+
+
+@helper
+def span_in_texels(coordinate: Num, size: int) -> tuple[float, float]:
+    """Here a whole number is a texel's middle."""
+    rounding = FIXED * (1 + abs(coordinate.value)) * size + WEIGHT_ERROR
+    return low(coordinate) * size - 0.5 - rounding, high(coordinate) * size - 0.5 + rounding
+
+
+@helper
+def bilinear(mipmap: Mipmap, level: int, x: float, y: float, channel: int) -> float:
+    start, width, height = mipmap.levels[level, 0], mipmap.levels[level, 1], mipmap.levels[level, 2]
+    result = 0.0
+    for row in range(math.floor(y), math.ceil(y) + 1):
+        for column in range(math.floor(x), math.ceil(x) + 1):
+            at = start + wrapped(row, height, mipmap.wrap[1]) * width + wrapped(column, width, mipmap.wrap[0])
+            result += (1 - abs(x - column)) * (1 - abs(y - row)) * mipmap.texels[at, channel]
+    return result
+
+
+@helper
+def in_level(mipmap: Mipmap, level: int, u: Num, v: Num, channel: int) -> tuple[float, float]:
+    """The least and the greatest that the linear filter gives, in bytes."""
+    across, down = span_in_texels(u, mipmap.levels[level, 1]), span_in_texels(v, mipmap.levels[level, 2])
+    if not max(across[1] - across[0], down[1] - down[0]) < MOST_WEIGHED:
+        return 0.0, 255.0
+    least, greatest = 255.0, 0.0
+    for row in stops_in(down):
+        y = min(max(row, down[0]), down[1])
+        for column in stops_in(across):
+            value = bilinear(mipmap, level, min(max(column, across[0]), across[1]), y, channel)
+            least, greatest = min(least, value), max(greatest, value)
+    return least, greatest
+
+
+@helper
+def by_weights(mipmap: Mipmap, u: Num, v: Num, levels: tuple[float, float], channel: int, read: Num) -> Num:
+    """Narrow one channel of a read. A level with a fraction is a blend of two."""
+    least, greatest = 255.0, 0.0
+    for stop in stops_in(levels):
+        level = min(max(stop, levels[0]), levels[1])
+        share = level - math.floor(level)
+        finer = in_level(mipmap, math.floor(level), u, v, channel)
+        coarser = in_level(mipmap, math.ceil(level), u, v, channel) if share else finer
+        least = min(least, (1 - share) * finer[0] + share * coarser[0])
+        greatest = max(greatest, (1 - share) * finer[1] + share * coarser[1])
+    least, greatest = (least - BYTES_ROUNDED) / 255, (greatest + BYTES_ROUNDED) / 255
+    return between(max(least, low(read)), min(greatest, high(read)))
+
+
+@helper
+def sampled_numbers(mipmap: Mipmap, varyings: np.ndarray, uv: int, slopes: int) -> Vec:
+    """As `sampled`, for a map that holds no colours."""
+    read, _ = sampled(mipmap, varyings, uv, slopes, False)
+    if mipmap.filters[0] != LINEAR or mipmap.filters[1] % 2 == 0:  # it may take the nearest texel
+        return read
+    least, greatest = level_of_detail(mipmap, num(varyings[slopes]), num(varyings[slopes + 1]))
+    # To save reads, a driver may lean towards the nearer of two levels, or take it alone.
+    least, greatest = min(least, np.ceil(least - 0.5)), max(greatest, np.floor(greatest + 0.5))
+    last = len(mipmap.levels) - 1.0
+    levels = min(max(least, 0.0), last), min(max(greatest, 0.0), last)
+    u, v = num(varyings[uv]), num(varyings[uv + 1])
+    return Vec(
+        by_weights(mipmap, u, v, levels, 0, read.x),
+        by_weights(mipmap, u, v, levels, 1, read.y),
+        by_weights(mipmap, u, v, levels, 2, read.z),
+    )

@@ -13,23 +13,28 @@ from glports.cpu_reference.bounded.numbers import Num, between, high, low
 from glports.cpu_reference.bounded.vectors import Vec
 from glports.cpu_reference.compiling.jit import helper
 from glports.cpu_reference.pixels.raster import FIXED
-from glports.cpu_reference.pixels.textures import SUBTEXEL
+from glports.cpu_reference.pixels.textures import WEIGHT_ERROR, stops_in
 
-MOST_SEARCHED = 400  # texels of a layer. Past that, a read may give anything that the layer holds
-WEIGHT_ERROR = 2 * SUBTEXEL  # along each axis
+MOST_SEARCHED = 200  # texels of a layer. Past that, it is searched by blocks
+BLOCK = 8  # texels along each side
 
 
 class Table(NamedTuple):
     """A texture whose coordinates 0 and 1 lie at the middles of its outer texels."""
 
     texels: np.ndarray  # [layer, row, column, three channels]
-    least: np.ndarray  # of each layer and channel
+    least: np.ndarray  # the same, of each block
     greatest: np.ndarray
 
 
 def table_of(texels: np.ndarray) -> Table:
-    padded = np.pad(texels.astype(float), [(0, 0)] * 3 + [(0, 3 - texels.shape[3])])
-    return Table(padded, padded.min(axis=(1, 2)), padded.max(axis=(1, 2)))
+    ends = []
+    for extreme in (np.minimum, np.maximum):
+        blocks = texels
+        for axis in (1, 2):
+            blocks = extreme.reduceat(blocks, np.arange(0, texels.shape[axis], BLOCK), axis)
+        ends.append(np.ascontiguousarray(blocks, float))
+    return Table(np.ascontiguousarray(texels, float), *ends)
 
 
 @helper
@@ -45,12 +50,6 @@ def span_of(coordinate: Num, size: int) -> tuple[float, float]:
 @helper
 def texels_in(span: tuple[float, float], size: int) -> range:
     return range(max(math.floor(span[0] - WEIGHT_ERROR), 0), min(math.ceil(span[1] + WEIGHT_ERROR) + 1, size))
-
-
-@helper
-def stops_in(span: tuple[float, float]) -> range:
-    """A linear filter is extreme at the ends of a span or at a texel. The caller clamps these to it."""
-    return range(math.floor(span[0]), math.ceil(span[1]) + 1)
 
 
 @helper
@@ -72,10 +71,10 @@ def channel_at(table: Table, u: Num, v: Num, w: Num, channel: int) -> Num:
     least, greatest = math.inf, -math.inf
     for layer in texels_in(through, depth):
         if len(columns) * len(rows) > MOST_SEARCHED:
-            least, greatest = (
-                min(least, table.least[layer, channel]),
-                max(greatest, table.greatest[layer, channel]),
-            )
+            for row in range(rows.start // BLOCK, (rows.stop - 1) // BLOCK + 1):
+                for column in range(columns.start // BLOCK, (columns.stop - 1) // BLOCK + 1):
+                    least = min(least, table.least[layer, row, column, channel])
+                    greatest = max(greatest, table.greatest[layer, row, column, channel])
             continue
         for row in rows:
             for column in columns:

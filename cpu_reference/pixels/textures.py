@@ -17,6 +17,7 @@ from glports.cpu_reference.pixels.raster import FIXED
 REPEAT, TO_EDGE, MIRRORED, MIRRORED_ONCE = 0x2901, 0x812F, 0x8370, 0x8743
 BORDER = -1
 SUBTEXEL = 1 / 256  # how finely a coordinate is held
+WEIGHT_ERROR = 2 * SUBTEXEL  # of a linear filter along each axis, where a twin goes by the weights
 LEVEL_ERROR = 1 / 8  # a level's logarithm has a few bits after the point, and may be a straight line
 MOST_REACHED = 64  # texels along one axis. Further, a twin takes a read to be any colour
 
@@ -56,6 +57,12 @@ def texels_reached(coordinate: Num, size: int, blends: bool) -> range:
     radius = (coordinate.radius + FIXED * (1 + abs(coordinate.value))) * size + (0.0 if blends else SUBTEXEL)
     first, end = reach(coordinate.value * size, radius, blends) if 2 * radius < MOST_REACHED else (0, 0)
     return range(first, end)
+
+
+@helper
+def stops_in(span: tuple[float, float]) -> range:
+    """A linear filter is extreme at the ends of a span or at a texel. The caller clamps these to it."""
+    return range(math.floor(span[0]), math.ceil(span[1]) + 1)
 
 
 @helper

@@ -176,21 +176,23 @@ class Sun(SunCamera):
 
 
 def with_light(
-    place: SunCamera, sunlight: np.ndarray, sky: np.ndarray, world_to_eye: np.ndarray, viewer: ArrayLike
+    shadow_camera: SunCamera,
+    sunlight: np.ndarray,
+    sky: np.ndarray,
+    world_to_eye: np.ndarray,
+    viewer: ArrayLike,
 ) -> Sun:
     to_world = np.ascontiguousarray(np.linalg.pinv(world_to_eye), np.float32)
-    return Sun(
-        **vars(place), sunlight=sunlight, sky=sky, to_world=to_world, viewer=np.array(viewer, np.float32)
-    )
+    eye = np.array(viewer, np.float32)
+    return Sun(**vars(shadow_camera), sunlight=sunlight, sky=sky, to_world=to_world, viewer=eye)
 
 
 def sun_of(rig: Rig, camera: Camera, shadows: bool) -> Sun:
     """It stands high and in front, and its map covers the crowd. A scene may have a light of its own."""
-    place = sun_camera(TOWARDS_SUN, rig["sphere"], camera, shadows)
+    shadow_camera = sun_camera(TOWARDS_SUN, rig["sphere"], camera, shadows)
     sunlight = rig.get("sunlight", np.full(3, SUN, np.float32))
-    return with_light(
-        place, sunlight, rig["sky"] if "sky" in rig else built_in(), camera.view[:3, :3], (0, 0, 0, 1)
-    )
+    sky = rig["sky"] if "sky" in rig else built_in()
+    return with_light(shadow_camera, sunlight, sky, camera.view[:3, :3], (0, 0, 0, 1))
 
 
 NEITHER, BACK, FRONT = range(3)  # the side that is culled

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from glports.cpu_reference.bounded import Branch, Num, Vec, cross, helper, less, mix, num, vec3, vec4
+from glports.cpu_reference.bounded.cones import Cone, cone_of
 from glports.cpu_reference.bounded.srgb import linear_colours
-from glports.cpu_reference.gltf.rig import FACTORS, MAPS, WHITE, Rig, completed, textures_of
-from glports.cpu_reference.lighting.twin import direction_of
-from glports.cpu_reference.pixels.mipmaps import Mipmap, mipmap_of, sampled
+from glports.cpu_reference.gltf.rig import FACTORS, MAPS, WHITE, Rig, completed, map_textures, textures_of
+from glports.cpu_reference.pixels.mipmaps import Mipmap, mipmap_of, sampled, sampled_numbers
 
 # Where each varying starts. The slopes of both uvs and gl_FrontFacing are added to a vertex's own.
 NORMAL, UV, SECOND_UV, COLOUR, EYE, TANGENT, SLOPES, FRONT = 0, 3, 5, 7, 11, 14, 18, -1
@@ -46,7 +46,7 @@ def materials(rig: Rig) -> list[Material]:
     """One for each part."""
     rig = completed(rig)
     mipmaps = [mipmap_of(texture) for texture in (*textures_of(rig), WHITE)]  # so that texture -1 is white
-    maps = np.column_stack([rig[f"part_{name}_texture"] for name in MAPS])
+    maps = map_textures(rig)
     uv_sets = np.where(maps < 0, -1, rig["part_uv_sets"]).tolist()
     return [
         Material(
@@ -69,8 +69,10 @@ def texel(varyings: np.ndarray, material: Material, which: int) -> Vec:
     uv_set = material.uv_sets[which]
     if uv_set < 0:
         return vec3(1.0)
-    is_srgb = which == EMISSION_MAP
-    return sampled(material.maps[which], varyings, UV + 2 * uv_set, SLOPES + 2 * uv_set, is_srgb)[0]
+    uv, slopes = UV + 2 * uv_set, SLOPES + 2 * uv_set
+    if which == EMISSION_MAP:
+        return sampled(material.maps[which], varyings, uv, slopes, True)[0]
+    return sampled_numbers(material.maps[which], varyings, uv, slopes)
 
 
 @helper
@@ -86,19 +88,18 @@ def emitted(varyings: np.ndarray, material: Material) -> Vec:
 
 
 @helper
-def finish(varyings: np.ndarray, material: Material) -> Vec:
-    """Occlusion, roughness and metalness."""
+def occlusion_roughness_metallic(varyings: np.ndarray, material: Material) -> Vec:
     occlusion = mix(num(1.0), texel(varyings, material, OCCLUSION_MAP).x, num(material.occlusion_strength))
-    shares = texel(varyings, material, METALLIC_ROUGHNESS_MAP)
-    return Vec(occlusion, shares.y * material.roughness, shares.z * material.metallic)
+    read = texel(varyings, material, METALLIC_ROUGHNESS_MAP)
+    return Vec(occlusion, read.y * material.roughness, read.z * material.metallic)
 
 
 @helper
-def facing(varyings: np.ndarray, material: Material, branch: Branch) -> Vec:
+def facing(varyings: np.ndarray, material: Material, branch: Branch) -> Cone:
     normal = vec3(varyings[NORMAL:])
     if material.uv_sets[NORMAL_MAP] >= 0:
         tangent = vec3(varyings[TANGENT:])
         bitangent = cross(normal, tangent) * num(varyings[TANGENT + 3])
         lean = 2.0 * texel(varyings, material, NORMAL_MAP) - 1.0
         normal = material.normal_scale * (lean.x * tangent + lean.y * bitangent) + lean.z * normal
-    return direction_of(normal if less(0.5, varyings[FRONT], branch) else -normal)
+    return cone_of(normal if less(0.5, varyings[FRONT], branch) else -normal)

@@ -14,12 +14,12 @@ from glports.cpu_reference.bounded import (
     length,
     less,
     mix,
-    normalize,
     num,
     smoothstep,
     vec,
     vec3,
 )
+from glports.cpu_reference.bounded.cones import cone_of
 from glports.cpu_reference.bounded.srgb import encoded
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import exact_bounds
@@ -54,8 +54,8 @@ from glports.cpu_reference.skinning_compute.material import (
     base_colour,
     emitted,
     facing,
-    finish,
     materials,
+    occlusion_roughness_metallic,
 )
 from glports.cpu_reference.skinning_compute.scenes import BACKGROUND, GROUND_CORNERS, Params
 from glports.cpu_reference.skinning_compute.twin import carried_tangent, paint_of, tangents_in
@@ -80,7 +80,8 @@ class Mesh(NamedTuple):
 
 
 def daylight_of(sun: Sun, casters: Iterable[Fragments]) -> Daylight:
-    tables = table_of(sun.sky), table_of(reflectance_table()[None])
+    split = reflectance_table()
+    tables = table_of(sun.sky), table_of(np.dstack([split, split.sum(axis=2, dtype=float)])[None])
     return Daylight(shadows_of(sun, casters), sun.sunlight, *tables, sun.to_world, sun.viewer)
 
 
@@ -144,8 +145,8 @@ def fragment(
     glow = emitted(own, material)
     shown = base + glow
     if not material.unlit:
-        shares = finish(own, material)
-        surface = Surface(facing(own, material, branch), base, shares.x, shares.y, shares.z)
+        orm = occlusion_roughness_metallic(own, material)
+        surface = Surface(facing(own, material, branch), base, orm.x, orm.y, orm.z)
         shown = tone_mapped(in_daylight(surface, vec3(own[EYE:]), day) + glow)
     return encoded(shown), alpha if material.blended else num(1.0)
 
@@ -160,7 +161,7 @@ def ground_fragment(
     day: Daylight,
 ) -> tuple[Vec, Num]:
     own = varyings[i]
-    lit = encoded(tone_mapped(matte(vec3(colour), vec3(own[EYE:]), normalize(vec3(own[NORMAL:])), day)))
+    lit = encoded(tone_mapped(matte(vec3(colour), vec3(own[EYE:]), cone_of(vec3(own[NORMAL:])), day)))
     faded = smoothstep(fades_from, 1.0, length(vec(own[UV], own[UV + 1], 0.0)))
     return mix(lit, vec3(background), faded), num(1.0)
 

@@ -67,6 +67,9 @@ def cards(shards: Rig, seed: int) -> Rig:
         "texture_wrap": np.vstack([shards["texture_wrap"], rigs.WHITE.wrap, rigs.WHITE.wrap]),
         "texture_is_linear": np.array([False, False, True]),
         "part_normal_texture": np.array([-1, 2]),
+        "part_normal_scale": np.array([1.0, 1.6]),
+        "part_uv_sets": np.array([(0, 0, 0, 0), (0, 0, 1, 0)]),
+        "rest_second_uv": shards["rest_uv"][:, ::-1] * 0.3 + 0.4,
         "rest_tangent": np.column_stack(
             [unit(random.normal(0, 1, (count, 3))), np.arange(count) // 3 % 2 * 2 - 1]
         ),
@@ -75,7 +78,7 @@ def cards(shards: Rig, seed: int) -> Rig:
         "tangent_delta": random.uniform(-0.4, 0.4, (morphs, 3)),
         **{name: np.concatenate([shards[name], values]) for name, values in weights.items()},
     }
-    leaning = np.array([[(170, 100, 230, 255)]], np.uint8)
+    leaning = np.array([[(170, 100, 230, 255), (90, 150, 220, 255)]], np.uint8)
     types = {**rigs.SCHEMA, **rigs.EXTRAS}
     typed = {name: values.astype(str(types[name][0])) for name, values in changes.items()}
     return {**shards, **typed, "texture_1": rigs.WHITE.pixels, "texture_2": leaning}

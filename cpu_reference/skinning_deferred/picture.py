@@ -17,10 +17,12 @@ from glports.cpu_reference.bounded import (
     inversesqrt,
     num,
     total,
+    unit,
     vec,
     vec3,
     vector_sum,
 )
+from glports.cpu_reference.bounded.cones import components, cone_of
 from glports.cpu_reference.bounded.srgb import decoded, encoded
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.expectation import exact_bounds
@@ -28,7 +30,6 @@ from glports.cpu_reference.gltf.rig import WHITE
 from glports.cpu_reference.lighting.twin import (
     Daylight,
     Surface,
-    direction_of,
     in_daylight,
     reflectance,
     reflected,
@@ -50,8 +51,8 @@ from glports.cpu_reference.skinning_compute.material import (
     base_colour,
     emitted,
     facing,
-    finish,
     materials,
+    occlusion_roughness_metallic,
 )
 from glports.cpu_reference.skinning_compute.picture import (
     Mesh,
@@ -104,14 +105,14 @@ def fill(
     half = Num(0.0, 2.0**-10)
     byte = Num(0.0, 1 / 255)
     own = varyings[i]
-    glow, shares = encoded(emitted(own, material)), finish(own, material)
+    glow, orm = encoded(emitted(own, material)), occlusion_roughness_metallic(own, material)
     return (
         vec3(own[EYE:]),
-        facing(own, material, branch) + half,
+        components(facing(own, material, branch)) + half,
         encoded(base_colour(own, material)[0]) + byte,
         glow * (1.0 + half) + byte,
         num(not material.unlit),
-        Vec(shares.x, shares.y + half, shares.z + byte),
+        Vec(orm.x, orm.y + half, orm.z + byte),
     )
 
 
@@ -131,11 +132,11 @@ def lit(
 ) -> Vec:
     radiance = vector_sum() + in_daylight(surface, position, day)
     view = towards_eye(position, day)
-    gain = rough_metal_gain(surface, reflectance(surface, view, day))
+    gain = rough_metal_gain(surface, reflectance(surface, view, day)[1])
     for k in range(len(lights)):
         way = (vec3(lights[k]) - position) / radius
         arriving = math.pi * vec3(lamps[k]) / (1.0 + dot(way, way))
-        radiance += arriving * reflected(surface, view, direction_of(way), gain)
+        radiance += arriving * reflected(surface, view, unit(way), gain)
     return total(radiance)
 
 
@@ -154,12 +155,12 @@ def light(
     position = vec3(g[i])
     normal = vec3(g[i, 3:])
     colour = vec3(g[i, 6:])
-    shares = vec3(g[i, 13:])
+    orm = vec3(g[i, 13:])
     depth = num(g[i, 16])
     base, glow = decoded(colour), decoded(vec3(g[i, 9:]))
     shown = base + glow
     if num(g[i, 12]).value:
-        surface = Surface(direction_of(normal), base, shares.x, shares.y, shares.z)
+        surface = Surface(cone_of(normal), base, orm.x, orm.y, orm.z)
         shown = tone_mapped(lit(surface, position, lights, lamps, radius, day) + glow)
     views = (
         encoded(shown),
@@ -167,7 +168,7 @@ def light(
         0.5 + 0.5 * normal,
         colour,
         vec3(0.5 * (1.0 - depth) * distance / near),
-        shares,
+        orm,
     )
     return views[show], num(1.0)
 

@@ -30,7 +30,7 @@ from glports.cpu_reference.pixels.canvas import Canvas
 from glports.cpu_reference.pixels.stages import Fragments, Raster, each, transform
 from glports.cpu_reference.pixels.triangles import triangles
 from glports.cpu_reference.scene import Scene
-from glports.cpu_reference.springs.surfaces import BACKGROUND, Paint, Surface, placed, sun_for
+from glports.cpu_reference.springs.surfaces import BACKGROUND, Paint, Surface, placed, sun_over
 
 LIGHT = (-0.36, 0.62, 0.7)
 HALFWAY = (-0.19, 0.34, 0.92)
@@ -97,7 +97,7 @@ def paint_over(
             if surface.casts_shadow:
                 yield triangles(of_map, corners(name, sun)[:, :4], surface.triangles)
 
-    sun = sun_for(camera, shadows)
+    sun = sun_over(surfaces.values(), camera, shadows)
     cast = shadows_of(sun, casters())
     for name, surface in surfaces.items():
         fragments = triangles(canvas.raster, corners(name, camera), surface.triangles)

@@ -1,5 +1,6 @@
 """The meshes that cloth and jelly are drawn as. A vertex only names masses; the shader fetches them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,9 +35,14 @@ class Surface(NamedTuple):
     casts_shadow: bool = True
 
 
-def sun_for(camera: Camera, shadows: bool) -> SunCamera:
-    """Its map covers what lies round the camera's target, with about a texel for each pixel."""
-    return sun_camera(TOWARDS_SUN, (*camera.place.target, 0.7 * camera.distance), camera, shadows)
+def sun_over(surfaces: Iterable[Surface], camera: Camera, shadows: bool) -> SunCamera:
+    """Its map covers what lies round the camera's target, with about a texel for each pixel.
+
+    A close-up still shows some of the floor further off, so the map keeps to a good part of that.
+    """
+    floors = [each.points for each in surfaces if each.points is not None and not each.casts_shadow]
+    radius = max([0.7 * camera.distance, *(0.3 * float(np.ptp(points, axis=0).max()) for points in floors)])
+    return sun_camera(TOWARDS_SUN, (*camera.place.target, radius), camera, shadows)
 
 
 def placed(

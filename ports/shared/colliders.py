@@ -6,7 +6,7 @@ from OpenGL import GL
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.colliders.inputs import NO_COLLIDERS, Layout, World
 from glports.cpu_reference.colliders.meshes import collider_models, collider_surfaces
-from glports.cpu_reference.springs.surfaces import placed, sun_for
+from glports.cpu_reference.springs.surfaces import placed, sun_over
 from glports.ports.shared.surfaces import Surfaces
 from glports.ports.support.shaders import ShaderSet
 
@@ -55,7 +55,7 @@ class ColliderMeshes:
         """Over whatever has been drawn, and against its depths."""
         if self.surfaces:
             GL.glDepthFunc(GL.GL_LESS)
-            sun = sun_for(camera, shadows=False)
+            sun = sun_over((), camera, shadows=False)
             for name, model in collider_models(self.fixed, time).items():
                 self.surfaces.draw_one(name, *placed(model, camera.view, camera.projection), sun)
 

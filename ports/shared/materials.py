@@ -7,7 +7,15 @@ from ctypes import c_void_p
 import numpy as np
 from OpenGL import GL
 
-from glports.cpu_reference.gltf.rig import FACTORS, MAPS, WHITE, Rig, completed, textures_of
+from glports.cpu_reference.gltf.rig import (
+    FACTORS,
+    WHITE,
+    Rig,
+    completed,
+    has_maps,
+    map_textures,
+    textures_of,
+)
 from glports.cpu_reference.gltf.srgb import decoded
 from glports.cpu_reference.records import offset_of, pack
 from glports.cpu_reference.skinning_compute.inputs import BACK, FRONT, NEITHER, Batch
@@ -38,8 +46,7 @@ FACES = {BACK: GL.GL_BACK, FRONT: GL.GL_FRONT}
 
 def set_options(shaders: ShaderSet, rig: Rig) -> None:
     """Call this before compiling the shaders that draw this rig. options.glsl says why."""
-    rig = completed(rig)
-    if all((rig[f"part_{name}_texture"] < 0).all() for name in MAPS):
+    if not has_maps(rig):
         shaders.generated["skinning_compute/options.glsl"] = "#define NO_MAPS"
 
 
@@ -54,7 +61,7 @@ class Materials:
             create_model_texture(each, GL.GL_RGBA8 if each.is_linear else GL.GL_SRGB8_ALPHA8)
             for each in textures_of(rig)
         ]
-        maps = np.column_stack([rig[f"part_{name}_texture"] for name in MAPS])  # a row a part; -1 is none
+        maps = map_textures(rig)
         self.maps, self.uv_sets = maps.tolist(), np.where(maps < 0, -1, rig["part_uv_sets"]).tolist()
         self.white = create_texture(WHITE.pixels)
 

@@ -29,9 +29,8 @@ class SunDepths:
             (GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_BORDER),
         ):
             GL.glTexParameteri(GL.GL_TEXTURE_2D, name, value)
-        GL.glTexParameterfv(
-            GL.GL_TEXTURE_2D, GL.GL_TEXTURE_BORDER_COLOR, (1, 1, 1, 1)
-        )  # all beyond it is lit
+        # The border has the greatest depth, so all that lies beside the map is lit.
+        GL.glTexParameterfv(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_BORDER_COLOR, (1, 1, 1, 1))
         GL.glBindTexture(GL.GL_TEXTURE_2D, 0)
         destination = integer(GL.GL_DRAW_FRAMEBUFFER_BINDING)
         self.framebuffer = GL.glGenFramebuffers(1)

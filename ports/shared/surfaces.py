@@ -9,7 +9,7 @@ from OpenGL import GL
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.lighting.shadows import SunCamera
 from glports.cpu_reference.records import offset_of
-from glports.cpu_reference.springs.surfaces import BACKGROUND, VERTEX, Surface, placed, sun_for
+from glports.cpu_reference.springs.surfaces import BACKGROUND, VERTEX, Surface, placed, sun_over
 from glports.ports.shared.shadows import SHADOW, SunDepths
 from glports.ports.support.programs import locations
 from glports.ports.support.shaders import ShaderSet
@@ -21,10 +21,8 @@ class Mesh:
     """One surface's vertex array. Scenery also has its own buffer of points."""
 
     def __init__(self, surface: Surface) -> None:
-        self.paint = surface.paint
-        self.index_count = surface.triangles.size
+        self.surface = surface
         self.moves = surface.points is None
-        self.casts_shadow = surface.casts_shadow
         self.vao = GL.glGenVertexArrays(1)
         self.buffers = GL.glGenBuffers(3)
         self.texture = GL.glGenTextures(1)
@@ -62,7 +60,7 @@ class Mesh:
         GL.glActiveTexture(GL.GL_TEXTURE0)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, positions if self.moves else self.texture)
         GL.glBindVertexArray(self.vao)
-        GL.glDrawElements(GL.GL_TRIANGLES, self.index_count, GL.GL_UNSIGNED_INT, 0)
+        GL.glDrawElements(GL.GL_TRIANGLES, self.surface.triangles.size, GL.GL_UNSIGNED_INT, 0)
         GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
 
     def close(self) -> None:
@@ -96,12 +94,12 @@ class Surfaces:
         """A whole picture. `positions` is the buffer texture of the masses, and `models` places scenery."""
         shown = {name: (models or {}).get(name) for name in names}
         GL.glDepthFunc(GL.GL_LESS)
-        sun = sun_for(camera, shadows)
+        sun = sun_over((self.meshes[name].surface for name in shown), camera, shadows)
         if shadows:
             with self.depths.drawing(sun):  # binds the map's framebuffer, and then ours again
                 GL.glUseProgram(self.shadow)
                 for name, model in shown.items():
-                    if (mesh := self.meshes[name]).casts_shadow:
+                    if (mesh := self.meshes[name]).surface.casts_shadow:
                         mesh.draw(self.shadow_at, *placed(model, sun.view, sun.projection), positions)
         GL.glClearColor(*(camera.backdrop or BACKGROUND))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
@@ -121,10 +119,10 @@ class Surfaces:
         mesh = self.meshes[name]
         GL.glUseProgram(self.program)
         self.depths.use(self.at, sun)
-        GL.glUniform3f(self.at["first"], *mesh.paint.first)
-        GL.glUniform3f(self.at["second"], *mesh.paint.second)
-        GL.glUniform2f(self.at["checks"], *mesh.paint.checks)
-        GL.glUniform1f(self.at["gloss"], mesh.paint.gloss)
+        GL.glUniform3f(self.at["first"], *mesh.surface.paint.first)
+        GL.glUniform3f(self.at["second"], *mesh.surface.paint.second)
+        GL.glUniform2f(self.at["checks"], *mesh.surface.paint.checks)
+        GL.glUniform1f(self.at["gloss"], mesh.surface.paint.gloss)
         GL.glUniform1i(self.at["wireframe"], wireframe and mesh.moves)
         mesh.draw(self.at, view, view_projection, positions)
 

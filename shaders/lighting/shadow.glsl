@@ -19,6 +19,8 @@ float sunshine(vec3 position, vec3 normal) {
     // A texel has one depth for a whole patch of a slope, so half of the patch would shade itself.
     // Asking about a point just off the surface cures that.
     vec4 lifted = vec4(position + lift * (normal + sun), 1.0);
-    // A shadow sampler compares z with the four nearest texels, and blends the four answers.
-    return texture(shadow_map, (to_shadow_map * lifted).xyz);
+    vec3 in_map = (to_shadow_map * lifted).xyz;
+    // A shadow sampler compares z with the four nearest texels, and blends the four answers. An empty texel
+    // holds 1, so a point past the far plane would be in the shadow of nothing.
+    return texture(shadow_map, vec3(in_map.xy, min(in_map.z, 1.0)));
 }

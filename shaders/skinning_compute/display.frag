@@ -13,11 +13,11 @@ in vec3 eye;
 out vec4 fragment;
 
 void main() {
-    vec3 glow = emitted(), shares = finish(), N = facing();
+    vec3 glow = emitted(), orm = occlusion_roughness_metallic(), N = facing();
     vec4 base = base_colour();
     vec3 shown = base.rgb + glow;
     if (!unlit) {
-        shown = tone_mapped(in_daylight(Surface(N, base.rgb, shares.r, shares.g, shares.b), eye) + glow);
+        shown = tone_mapped(in_daylight(Surface(N, base.rgb, orm.r, orm.g, orm.b), eye) + glow);
     }
     fragment = vec4(encoded(shown), blended ? base.a : 1.0);
 }

@@ -3,7 +3,7 @@
 // In       normal and tangent, in the eye's space; uv and second_uv; colour, linear; the five textures
 // Uniform  factor and emission, both linear; cutoff: the least alpha that is drawn; unlit; blended
 //          metallic, roughness, normal_scale and occlusion_strength, as in glTF; uv_sets
-// Gives    emitted(), linear; finish(): occlusion, roughness and metalness, as glTF packs them into a texture
+// Gives    emitted(), linear; occlusion_roughness_metallic(): "ORM", as glTF packs them into a texture
 //          facing(): the unit normal of the side that shows
 //          base_colour(), linear. It may discard, so ask for it last: after that, a texture's level is undefined
 
@@ -47,8 +47,11 @@ vec3 emitted() {
     return texel(emission_tex, uv_sets.x) * emission;
 }
 
-vec3 finish() {
-    float occlusion = mix(1.0, texel(occlusion_tex, uv_sets.w).r, occlusion_strength);
+vec3 occlusion_roughness_metallic() {
+    float occlusion = 1.0;
+    if (uv_sets.w >= 0) {
+        occlusion = mix(1.0, texel(occlusion_tex, uv_sets.w).r, occlusion_strength);
+    }
     return vec3(occlusion, texel(metallic_roughness_tex, uv_sets.y).gb * vec2(roughness, metallic));
 }
 

@@ -17,9 +17,9 @@ layout(location = 2) out vec4 g_albedo;
 layout(location = 3) out vec4 g_emission;
 
 void main() {
-    vec3 shares = finish();
-    g_position = vec4(eye, shares.r);
-    g_normal = vec4(facing(), shares.g);
+    vec3 orm = occlusion_roughness_metallic();
+    g_position = vec4(eye, orm.r);
+    g_normal = vec4(facing(), orm.g);
     g_emission = vec4(encoded(emitted()), float(!unlit));
-    g_albedo = vec4(encoded(base_colour().rgb), shares.b);
+    g_albedo = vec4(encoded(base_colour().rgb), orm.b);
 }

@@ -58,3 +58,9 @@ def test_an_orbit_is_from_the_front_and_its_zoom_keeps_the_target_between_the_pl
         assert_allclose(
             inputs.seen_from(VIEW, inputs.Orbit(0, pole)).eye[2] - 3, 4 * math.sin(math.pi / 1800)
         )
+
+
+def test_panning_moves_the_target_across_the_picture_by_so_many_pixels():
+    camera = inputs.Camera(VIEW, (200, 100))
+    panned = camera.panned(25, 12.5)  # at the target's depth, a unit is 12.5 pixels
+    assert_allclose((panned.place.eye, panned.place.target), [(5, 3, 5), (1, 3, 5)], atol=1e-6)

@@ -9,6 +9,7 @@ from pyglm import glm
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf import rig as rigs
+from glports.cpu_reference.lighting import sky
 from glports.cpu_reference.scene import Scene, View
 from glports.cpu_reference.skinning_compute import inputs
 from glports.cpu_reference.skinning_compute.props import card
@@ -113,6 +114,28 @@ def test_the_suns_map_covers_the_crowd_from_the_suns_side():
     assert_allclose(sun.to_shadow_map @ camera.view @ point, (1, 0.25, 0.25, 1), atol=1e-5)
     assert_allclose((sun.side, sun.lift), (220, 0.15))
     assert [inputs.sun_of(STAGE, replace(camera, size=(n, n)), True).side for n in (8, 5000)] == [64, 2048]
+
+
+def test_the_light_is_the_scenes_own_or_the_usual_one():
+    camera = Camera(View(eye=(9.0, 5.0, 7.0)), (200, 110))
+    usual = inputs.sun_of(STAGE, camera, False)
+    assert usual.sunlight.tolist() == [3, 3, 3] and usual.sky is sky.built_in()
+    assert usual.viewer.tolist() == [0, 0, 0, 1]
+    assert_allclose(usual.to_world @ (0, 0, 1), np.array([9, 5, 7]) / math.sqrt(155), atol=1e-6)
+    own = inputs.sun_of(STAGE | {"sunlight": np.arange(3), "sky": sky.uniform(2)}, camera, False)
+    assert own.sunlight.tolist() == [0, 1, 2] and (own.sky == 2).all()
+
+
+def test_as_a_record_a_matrix_is_all_stretch():
+    matrices = np.arange(96, dtype=np.float32).reshape(2, 3, 4, 4)
+    records = inputs.Pose(matrices, np.zeros((0, 3), inputs.JOINT), np.zeros((2, 0))).records
+    assert_array_equal(records["stretch"], matrices[:, :, :3])
+    assert (records["real"] == (0, 0, 0, 1)).all() and not records["dual"].any()
+
+
+def test_a_title_counts_the_characters():
+    assert inputs.crowd_in_words(1, 7024) == "1 character, 7,024 vertices"
+    assert inputs.crowd_in_words(2, 7024) == "2 characters, 7,024 vertices each"
 
 
 def cards():

@@ -7,7 +7,7 @@ import pytest
 from gltf_files import CARD, Props, lit
 from pyglm import glm
 
-from glports import CannotRun, Character
+from glports import CannotRun, Character, Light
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.gltf.load import Model
 from glports.cpu_reference.gltf.rig import CLIP, clip_arrays
@@ -146,10 +146,13 @@ def test_bad_input_names_the_nearest_and_changes_nothing(figure):
 
 
 def test_the_light_is_in_the_world(figure):
-    lit_from = [picture(figure, light=light) for light in ((0, 0, 9), (0, 0, -1))]
+    """The sky is even, because it does not turn with the rest."""
+    lit_from = [picture(figure, light=Light(way, sky=0.3)) for way in ((0, 0, 9), (0, 0, -1))]
     assert lit_from[0].sum() > lit_from[1].sum() + 50
     turn = glm.rotate(2.0, glm.vec3(0, 1, 0))
-    with_it = picture(figure, VIEW * glm.inverse(turn), model=turn, light=turn * glm.vec3(0, 0, 1))
+    with_it = picture(
+        figure, VIEW * glm.inverse(turn), model=turn, light=Light(turn * glm.vec3(0, 0, 1), sky=0.3)
+    )
     assert_alike(lit_from[0], with_it)
 
 

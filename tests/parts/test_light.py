@@ -91,8 +91,8 @@ def test_normal_maps_and_their_mirror_images_look_as_in_three_js(stepping, model
 
 
 def test_the_sample_spheres_look_much_as_in_three_js(stepping, models):
-    """The bare Appendix B differs by 17. three.js's own additions to it account for some of what is left."""
-    assert beside_three_js("MetalRoughSpheresNoTextures", models) <= 14
+    """The bare Appendix B differs by 17. What is left lies mostly in the metals' highlights."""
+    assert beside_three_js("MetalRoughSpheresNoTextures", models) <= 7
 
 
 def test_in_a_white_furnace_white_vanishes_and_nothing_is_brighter(stepping):

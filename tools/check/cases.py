@@ -11,6 +11,7 @@ from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.colliders.inputs import has_colliders
 from glports.cpu_reference.errors import CannotRun, choose
 from glports.cpu_reference.expectation import Expectation, PassByPass
+from glports.cpu_reference.gltf.rig import has_maps
 from glports.cpu_reference.parameters import Parameters
 from glports.cpu_reference.scene import Scene, State
 from glports.tools.catalog import Entry
@@ -48,9 +49,9 @@ class Case:
         return self.entry.variant(self.variant).lags and not self.entry.twin.is_drawn_without_lag(self.scene)
 
     @property
-    def build_key(self) -> tuple[str, str, bool]:
+    def build_key(self) -> tuple[str, str, bool, bool]:
         """Cases that agree in this load the same shaders."""
-        return self.entry.name, self.variant, has_colliders(self.scene.fixed)
+        return self.entry.name, self.variant, has_colliders(self.scene.fixed), has_maps(self.scene.fixed)
 
     @property
     def overrides(self) -> Mapping[str, Any]:

@@ -131,7 +131,7 @@ def byproducts(port: HasByproducts, checked: Checked, result: Result, slack: flo
 
 def shaders_of(
     cases: Iterable[Case], overrides: Mapping[str, Path]
-) -> dict[tuple[str, str, bool], ShaderSet]:
+) -> dict[tuple[str, str, bool, bool], ShaderSet]:
     """By `Case.build_key`. Each is built once, in its smallest scene, and closed."""
     loaded = {}
     for case in sorted(cases, key=lambda case: len(case.scene.state["position"])):

@@ -10,7 +10,7 @@ from pathlib import Path
 # A definition under any other decorator may be registered by it, and so is kept though nothing names it.
 PLAIN_DECORATORS = {
     "cache", "contextmanager", "dataclass", "helper", "inlined", "intrinsic", "kernel", "lean_kernel",
-    "runtime_checkable", "singledispatch",
+    "lru_cache", "runtime_checkable", "singledispatch",
 }  # fmt: skip
 
 Import = ast.Import | ast.ImportFrom

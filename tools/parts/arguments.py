@@ -8,7 +8,7 @@ import numpy as np
 
 from glports.cpu_reference.arrays import numbers
 from glports.cpu_reference.errors import CannotRun
-from glports.cpu_reference.lighting.light import Light
+from glports.cpu_reference.lighting.light import Light, unpacked
 from glports.cpu_reference.lighting.shadows import without_shadows
 from glports.cpu_reference.scene import require
 from glports.cpu_reference.skinning_compute.inputs import TOWARDS_SUN, Sun, with_light
@@ -75,9 +75,10 @@ class Matrices(NamedTuple):
 
     def sun(self, light: Light) -> Sun:
         """The light as this camera sees it."""
-        direction = self.world_to_eye @ light._towards_sun
-        place = without_shadows(direction / (np.linalg.norm(direction) or 1.0))
-        return with_light(place, light._sun, light._sky, self.world_to_eye, self.viewer)
+        towards_sun, sunlight, sky = unpacked(light)
+        direction = self.world_to_eye @ towards_sun
+        shadow_camera = without_shadows(direction / (np.linalg.norm(direction) or 1.0))
+        return with_light(shadow_camera, sunlight, sky, self.world_to_eye, self.viewer)
 
 
 def light_of(light: Any) -> Light:
