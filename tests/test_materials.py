@@ -5,19 +5,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gltf_files import CARD, SQUARE, Props, lit
-from helpers import scene_of, slow
+from helpers import running, scene_of, slow
 from numpy.testing import assert_allclose
 from PIL import Image
 from skies import by_axis, write_hdr
 
+from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.gltf import document
 from glports.cpu_reference.gltf.load import load
 from glports.cpu_reference.gltf.rig import completed
 from glports.cpu_reference.gltf.tangents import TangentGroups
+from glports.cpu_reference.scene import View
 from glports.cpu_reference.skinning_compute import twin
 from glports.cpu_reference.skinning_compute.inputs import Crowd
 from glports.cpu_reference.skinning_compute.simulator import skinned_tangents
+from glports.ports.support.target import screenshot
 
 UV = SQUARE[:, :2]
 
@@ -146,8 +149,11 @@ def test_cloth_and_jelly_cast_shadows(port, name, glports, needs):
     assert darkened.min() >= 0 and (darkened.max(axis=2) > 20).sum() > 30
 
 
-def test_a_close_up_has_no_shadow_where_nothing_casts_one(glports, needs):
-    """It looks past the foot of the flag, at a floor that runs beyond the shadow map's far plane."""
+def test_a_floor_past_the_shadow_maps_far_plane_is_lit(needs, gl_context):
+    """The camera has been panned far up, and looks down on the floor."""
     needs("cloth")
-    flags = "cloth --scene flag --count 216 --camera 20,10,12"
-    assert np.abs(shot(glports, f"{flags} --set shadow=off") - shot(glports, flags))[:, -16:].max() == 0
+    camera, pictures = Camera(View(eye=(0.0, 42.0, 0.1), target=(0.0, 40.0, 0.0), far=99.0), (64, 48)), []
+    for shadow in (False, True):
+        with running("cloth", scene_of("cloth", "drape", 216, shadow=shadow)) as port:
+            pictures.append(screenshot(port, camera))
+    assert pictures[0].std() > 5 and (pictures[0] == pictures[1]).all()
