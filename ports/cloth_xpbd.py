@@ -304,8 +304,8 @@ PORT: PortSpec[Params] = PortSpec(
     require_room=masses.require_room,
     software_count=900,
     takes_colliders=True,
-    keys=PIN_KEYS | {"w": "wireframe", "x": "self-collision"},
-    toggles={"x": "self_collision"},
+    keys=PIN_KEYS | {"w": "wireframe", "o": "self-collision"},
+    toggles={"o": "self_collision"},
 )
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import OpenImageIO
 import pytest
 from gltf_files import CARD, SQUARE, Props, lit
 from helpers import running, scene_of, slow
@@ -16,6 +17,7 @@ from glports.cpu_reference.gltf import document
 from glports.cpu_reference.gltf.load import load
 from glports.cpu_reference.gltf.rig import completed
 from glports.cpu_reference.gltf.tangents import TangentGroups
+from glports.cpu_reference.lighting.light import read_panorama
 from glports.cpu_reference.scene import View
 from glports.cpu_reference.skinning_compute import twin
 from glports.cpu_reference.skinning_compute.inputs import Crowd
@@ -81,6 +83,28 @@ def test_what_cannot_be_used_is_replaced_and_said(file):
     assert_allclose(model.rig["rest_tangent"], [(1, 0, 0, -1)] * 4)
     assert completed(model.rig)["part_metallic"].tolist() == [0]
     assert "gone.png" in (said := " ".join(model.notes)) and "made anew" in said
+
+
+def test_a_texture_with_no_coordinates_is_said(file):
+    file.mesh(CARD, lit((1, 1, 1)))
+    assert not load(file.save()).notes
+    file.mesh(CARD, lit((1, 1, 1), normalTexture=file.texture([[(128, 128, 255)]])))
+    assert "no TEXCOORD_0" in " ".join(load(file.save()).notes)
+
+
+def test_a_sun_that_overflowed_its_half_floats_does_not_flood_the_sky(file):
+    panorama = np.full((8, 16, 3), 0.25, np.float32)
+    panorama[2, 3], panorama[2, 4], panorama[5, 5] = np.inf, 900, np.nan
+    OpenImageIO.ImageBuf(panorama).write("sky.exr", "half")
+    read = read_panorama(Path("sky.exr"))[..., 0]
+    assert (read[2, 3], read[2, 4], read[5, 5], read[0, 0]) == (900, 900, 0, 0.25)
+
+
+def test_a_clamped_sky_fails(glports, edited, needs):
+    needs("skinning_compute")
+    read = "sky_towards(reflect(-V, surface.N), surface.roughness)"
+    clamped = edited("lighting/daylight.glsl", read, f"min({read}, 10.0)")
+    assert "wrong pixels" in glports("check skinning_compute --scene finishes", clamped, code=1).out
 
 
 def test_a_mesh_with_no_material_has_gltfs_default_one(file):

@@ -6,7 +6,7 @@ from unittest.mock import MagicMock
 import numpy as np
 import pytest
 from gltf_files import File
-from helpers import PORTS_LATER_ONES_SLOW
+from helpers import PORTS, PORTS_LATER_ONES_SLOW
 from OpenGL import GL
 from PIL import Image, ImageSequence
 
@@ -265,3 +265,9 @@ def test_a_recording_that_cannot_be_made_is_refused_at_once(glports, monkeypatch
     monkeypatch.setattr("glports.tools.run.recording.find_spec", lambda name: None)
     assert "glports[video]" in glports("run instancing --headless --record a.mp4", code=2).err
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_no_port_takes_a_key_from_the_viewer(port):
+    spec = find(port).spec
+    assert not {*spec.toggles, *spec.keys} & {*"anrveuizxcshk"}

@@ -48,6 +48,10 @@ class Look(NamedTuple):
     unlit: bool = False
     blended: bool = False
 
+    @property
+    def has_textures(self) -> bool:
+        return any(isinstance(each, Texture) and each is not WHITE for each in (*self, *self.finish))
+
 
 PLAIN = Look([1.0, 1.0, 1.0, 1.0], 0.0, False, Finish(metallic=1.0))  # glTF's default is a rough white metal
 

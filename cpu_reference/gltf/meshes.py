@@ -119,6 +119,9 @@ def part_of(
         normal = repaired(document, read.floats(attributes, "NORMAL", 3, finite=False), position, triangles)
 
     uvs = [read.uv(attributes, each) for each in look.coordinates]
+    for name in (f"TEXCOORD_{each.uv_set}" for each in look.coordinates if look.has_textures):
+        if name not in attributes:
+            document.note(f"a mesh has a texture but no {name}, so it shows only the texture's corner")
 
     # A normal map needs tangents. Making them takes more copies, where a texture's mirror image starts.
     kept, groups = np.arange(len(source)), None

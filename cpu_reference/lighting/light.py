@@ -53,6 +53,8 @@ def sky_from(given: Any) -> np.ndarray:
     if given is None:
         return skies.built_in()
     if not isinstance(given, str | os.PathLike):
+        is_image = isinstance(given, np.ndarray) and given.ndim > 1
+        require(not is_image, "sky is a number, a colour or the path of an .hdr file, and cannot be an image")
         return skies.uniform(colour_of("sky", given))
     path = Path(given).expanduser()
     try:
@@ -97,4 +99,7 @@ def read_panorama(path: Path) -> np.ndarray:
         f"the sky {path} is {size}, but an equirectangular panorama is twice as wide as it is high",
     )
     radiance = pixels[..., :3] if channels >= 3 else pixels[..., [0, 0, 0]]
-    return np.fmin(np.fmax(radiance, 0, out=radiance), skies.MOST_RADIANCE, out=radiance)  # NaN becomes 0
+    # In half floats a sun may overflow. It is then taken to be as bright as anything around it.
+    brightest = np.max(radiance, where=np.isfinite(radiance), initial=0)
+    np.fmax(radiance, 0, out=radiance)  # NaN becomes 0
+    return np.fmin(radiance, min(brightest, skies.MOST_RADIANCE), out=radiance)

@@ -169,7 +169,8 @@ def finishes(seed: int) -> Rig:
     nodes = rigs.nodes_at_rest([-1, 0])
     mirrors = Channel(1, "scale", np.array([0.0, 1.0]), np.array([(-1, 0.9, 0.6), (-0.8, 1, 1)]))
     rig = rigs.assemble(nodes, parts, [mirrors], rigs.every_node(nodes, np.tile(np.identity(4), (2, 1, 1))))
-    panorama = (0.6 + 0.5 * sky.directions(16)) ** 2  # red along +x, green along +y and blue along +z
+    panorama = (0.6 + 0.5 * sky.directions(20)) ** 2  # red along +x, green along +y and blue along +z
+    panorama[7, 33] = (50, 40, 30)  # as a lamp in a photograph is, so that a clamp would show
     return rig | {
         "sunlight": np.array([4.0, 3.2, 2.5], np.float32),
         "sky": sky.prefiltered(panorama, side=32),

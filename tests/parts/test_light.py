@@ -262,6 +262,7 @@ def test_polished_metal_is_not_clay(stepping):
         (((0, 1, 0), -1), "sun must be from 0"),
         (((0, 1, 0), (1, 1)), "sun"),
         (((0, 1, 0), 3, float("nan")), "sky"),
+        (((0, 1, 0), 3, np.ones((4, 8, 3))), "cannot be an image"),
         (((0, 1, 0), 3, "nowhere.hdr"), "cannot read the sky nowhere.hdr"),
     ],
 )

@@ -85,6 +85,10 @@ def light_of(light: Any) -> Light:
     """From a Light, or from only the direction to the sun."""
     if isinstance(light, Light):
         return light
+    require(
+        not isinstance(light, str),
+        "light is a direction or a Light; give the sky's file to a Light",
+    )
     direction = numbers("light", TOWARDS_SUN if light is None else light, 3)
     require(direction.any(), "light is the direction to the sun, and cannot be (0, 0, 0)")
     return Light(direction)

@@ -65,6 +65,7 @@ def press(player: Keyed, key: str) -> None:
         return
     if name := session.entry.spec.toggles.get(key):
         session.nudge(name, 1, wraps=True)
+        return
     match key:
         case "esc":
             player.done = True

@@ -234,7 +234,7 @@ class Player:
         parts += [self.controls.status()] if isinstance(self.controls, HasStatus) else []
         parts += [session.clips[session.choice.opened.clip or 0]] if session.clips else []
         if session.fewer:
-            parts.append("fewer, for a software renderer")
+            parts.append("a smaller scene, for a software renderer")
         return " | ".join(parts)
 
     def show_title(self) -> None:
