@@ -142,12 +142,11 @@ def fragment(
 ) -> tuple[Vec, Num]:
     own = varyings[i]
     base, alpha = base_colour(own, material)
-    glow = emitted(own, material)
-    shown = base + glow
+    shown = base
     if not material.unlit:
         orm = occlusion_roughness_metallic(own, material)
         surface = Surface(facing(own, material, branch), base, orm.x, orm.y, orm.z)
-        shown = tone_mapped(in_daylight(surface, vec3(own[EYE:]), day) + glow)
+        shown = tone_mapped(in_daylight(surface, vec3(own[EYE:]), day) + emitted(own, material))
     return encoded(shown), alpha if material.blended else num(1.0)
 
 

@@ -160,9 +160,9 @@ def finishes(seed: int) -> Rig:
     glowing = ball(1.1, 1.1, (0.5, 0.9, 0.6), mapped._replace(uv_sets=(1, 1, 0, 0)), mirror=-1)
     parts = [
         ball(-1.1, 0, (1.0, 0.8, 0.5), Finish(1.0, 0.02)),
-        ball(0, 0, (0.9, 0.95, 1.0), Finish(1.0, 0.8)),
+        ball(0, 0, (0.9, 0.95, 1.0), Finish(1.0, 0.8, occlusion_texture=packed, uv_sets=(0, 0, 0, 1))),
         ball(1.1, 0, (0.5, 0.1, 0.25), Finish(0.0, 0.25)),
-        ball(-1.1, 1.1, (1.0, 1.0, 0.9), mapped._replace(uv_sets=(0, 0, 1, 1))),
+        ball(-1.1, 1.1, (1.0, 1.0, 0.9), mapped._replace(uv_sets=(0, 0, 1, 0))),
         ball(0, 1.1, (0.9, 0.5, 0.3), mapped, joint=1),
         replace(glowing, emission=(0.3, 0.1, 0.2), emission_texture=replace(packed, is_linear=False)),
     ]

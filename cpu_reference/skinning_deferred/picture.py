@@ -158,7 +158,7 @@ def light(
     orm = vec3(g[i, 13:])
     depth = num(g[i, 16])
     base, glow = decoded(colour), decoded(vec3(g[i, 9:]))
-    shown = base + glow
+    shown = base
     if num(g[i, 12]).value:
         surface = Surface(cone_of(normal), base, orm.x, orm.y, orm.z)
         shown = tone_mapped(lit(surface, position, lights, lamps, radius, day) + glow)

@@ -15,7 +15,7 @@ out vec4 fragment;
 void main() {
     vec3 glow = emitted(), orm = occlusion_roughness_metallic(), N = facing();
     vec4 base = base_colour();
-    vec3 shown = base.rgb + glow;
+    vec3 shown = base.rgb;
     if (!unlit) {
         shown = tone_mapped(in_daylight(Surface(N, base.rgb, orm.r, orm.g, orm.b), eye) + glow);
     }

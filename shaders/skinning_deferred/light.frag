@@ -50,7 +50,7 @@ void main() {
     // Half floats have left the normal a little off its length, and a sharp highlight would show that.
     Surface surface = Surface(normalize(normal.xyz), base, position.a, normal.a, albedo.a);
     vec3 views[] = vec3[](
-        encoded(bool(emission.a) ? tone_mapped(lit(surface, position.xyz) + glow) : base + glow),
+        encoded(bool(emission.a) ? tone_mapped(lit(surface, position.xyz) + glow) : base),
         0.5 + (position.xyz + vec3(0.0, 0.0, distance)) / radius,
         0.5 + 0.5 * normal.xyz,
         albedo.rgb,
