@@ -124,6 +124,7 @@ def test_wrong_normal_mapping_fails_on_a_users_model(old, new, models, glports, 
     assert "wrong pixels" in glports("check skinning_compute --steps 1 --model", model, wrong, code=1).out
 
 
+@pytest.mark.gl
 def test_an_export_does_not_need_the_library_that_reads_skies(file, glports):
     glports("export skinning_compute out --scene twist --sky", write_hdr("sky.hdr", by_axis(8)))
     assert "OpenImageIO" not in Path("out/requirements.txt").read_text()
