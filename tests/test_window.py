@@ -150,7 +150,7 @@ def test_a_draped_cloth_is_pinned_and_stepped_without_self_collision(opened, nee
         window.hold_still()
         window.mouse(*pixel_of(scene, 12), "click", 1)
         window.shows("mass 12")
-        window.keys("p x n n", r"step 2 .* pinned")
+        window.keys("p o n n", r"step 2 .* pinned")
         saved = window.quit()
     fallen = (scene.state["position"] - saved.state["position"])[:, 1]
     assert fallen[12] == pytest.approx(0, abs=1e-6) and fallen[0] > 1e-3
