@@ -6,7 +6,7 @@ import numpy as np
 import OpenImageIO
 import pytest
 from gltf_files import CARD, SQUARE, Props, lit
-from helpers import running, scene_of, slow
+from helpers import case_of, running, scene_of, slow
 from numpy.testing import assert_allclose
 from PIL import Image
 from skies import by_axis, write_hdr
@@ -23,6 +23,7 @@ from glports.cpu_reference.skinning_compute import twin
 from glports.cpu_reference.skinning_compute.inputs import Crowd
 from glports.cpu_reference.skinning_compute.simulator import skinned_tangents
 from glports.ports.support.target import screenshot
+from glports.tools.check.portcheck import check_port
 
 UV = SQUARE[:, :2]
 
@@ -182,3 +183,8 @@ def test_a_floor_past_the_shadow_maps_far_plane_is_lit(needs, gl_context):
         with running("cloth", scene_of("cloth", "drape", 216, shadow=shadow)) as port:
             pictures.append(screenshot(port, camera))
     assert pictures[0].std() > 5 and (pictures[0] == pictures[1]).all()
+
+
+def test_a_surface_whose_normals_have_collapsed_is_not_undefined(needs, gl_context):
+    needs("cape")
+    assert (result := check_port(case_of("cape", count=130, steps=1), size=(48, 30)).result), result

@@ -64,5 +64,8 @@ vec3 facing() {
         vec3 lean = 2.0 * texel(normal_tex, uv_sets.z) - 1.0;
         N = normal_scale * (lean.x * tangent.xyz + lean.y * bitangent) + lean.z * normal;
     }
+    if (N == vec3(0.0)) {  // where a joint or a cloth has collapsed. Any direction is better than NaN
+        return vec3(0.0, 0.0, 1.0);
+    }
     return normalize(gl_FrontFacing ? N : -N);
 }
