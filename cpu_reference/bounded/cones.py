@@ -1,7 +1,7 @@
 """A direction that is only known to lie within some angle of an axis.
 
 A `Vec` bounds each component apart, and so forgets that a unit vector has length 1. Normalising a loosely
-known normal and reflecting in it would widen its bound about ten times. A cone only doubles.
+known normal and reflecting in it would widen its bound five to ten times. A cone only doubles.
 """
 
 import math

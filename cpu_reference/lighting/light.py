@@ -99,7 +99,7 @@ def read_panorama(path: Path) -> np.ndarray:
         f"the sky {path} is {size}, but an equirectangular panorama is twice as wide as it is high",
     )
     radiance = pixels[..., :3] if channels >= 3 else pixels[..., [0, 0, 0]]
-    # In half floats a sun may overflow. It is then taken to be as bright as anything around it.
+    # In half floats a sun may overflow. It is then taken to be as bright as the brightest other value.
     brightest = np.max(radiance, where=np.isfinite(radiance), initial=0)
     np.fmax(radiance, 0, out=radiance)  # NaN becomes 0
     return np.fmin(radiance, min(brightest, skies.MOST_RADIANCE), out=radiance)

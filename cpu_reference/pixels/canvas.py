@@ -125,10 +125,11 @@ class Canvas:
             rows["value"], rows["radius"] = (self.least + self.greatest) / 2, (self.greatest - self.least) / 2
         for k, name in enumerate(self.names):
             attachment, _, component = name.partition(".")
-            if attachment != "material" or attachment in attachments:
-                require(attachment in attachments, f"the port's attachments() lack {attachment!r}")
+            if attachment in attachments:
                 rows["value"][:, k] = attachments[attachment][..., "xyzw".index(component)].ravel()
                 rows["radius"][:, k] = 0
+            else:
+                require(attachment == "material", f"the port's attachments() lack {attachment!r}")
         return rows
 
     def outside(self, pixels: np.ndarray, slack: float = 1.0) -> np.ndarray:
