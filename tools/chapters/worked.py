@@ -1,11 +1,12 @@
-"""The chapters' smallest cases, worked out by the twins. Each function prints a table, for cog.
+"""The chapters' smallest cases, worked out by the twins. Most functions print a table, for cog.
 
 A case's numbers are arguments, so that they stand in the page, beside the sentence that gives them.
+The functions that return their numbers serve the diagrams too.
 """
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from glports.cpu_reference.boids import scenes as boids
 from glports.cpu_reference.boids_grid import scenes as grid
 from glports.cpu_reference.boids_grid.twin import sorting
 from glports.cpu_reference.expectation import Expectation
+from glports.cpu_reference.gltf import animation
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.animation import world_matrices
 from glports.cpu_reference.instancing import scenes as drops
@@ -27,11 +29,15 @@ from glports.cpu_reference.particles.scenes import NEWBORN
 from glports.cpu_reference.scene import Scene, State, Vec3, View, ticks
 from glports.cpu_reference.skinning.creature import turn
 from glports.cpu_reference.skinning_compute import scenes as crowds
+from glports.cpu_reference.skinning_compute.inputs import Crowd
 from glports.ports.support.glsl import STOCK
 from glports.tools.catalog import find
 from glports.tools.chapters.listings import table
 
 Points = Sequence[tuple[float, float]]
+RULES = "separation", "alignment", "seeking", "cohesion"
+JOINTS = "Shoulder", "Elbow", "Wrist"
+Z = 0, 0, 1  # the axis of every turn in the plane
 
 
 def figure(values: ArrayLike, places: int = 4) -> str:
@@ -60,14 +66,17 @@ def states(port: str, scene: Scene[Any], steps: int) -> list[State]:
 # Instancing
 
 
+def corner_table() -> np.ndarray:
+    source = (STOCK / "instancing/corner.glsl").read_text("utf-8")
+    return np.array(re.findall(r"vec2\((\S+), (\S+?)\)", source), float)
+
+
 def corners(positions: Points, sizes: Sequence[float]) -> None:
     """What each run of the vertex shader is given, with the corners from the shader's own table."""
-    source = (STOCK / "instancing/corner.glsl").read_text("utf-8")
-    offsets = np.array(re.findall(r"vec2\((\S+), (\S+?)\)", source), float)
     rows = [
         (instance, vertex, figure(position), size, figure(offset), figure(position + size * offset))
         for instance, (position, size) in enumerate(zip(positions, sizes, strict=True))
-        for vertex, offset in enumerate(offsets)
+        for vertex, offset in enumerate(corner_table())
     ]
     table(["Instance", "`gl_VertexID`", "`a_pos`", "`a_size`", "`corner()`", "Lands on"], rows)
 
@@ -87,19 +96,27 @@ def newborn(count: int) -> particles.Particles:
     return particles.particles_of(fields, np.arange(count))
 
 
-def deaths(lives: Sequence[float], dt: float) -> None:
-    """The pool before and after the updater that ages it. The particles are named A, B, C and so on."""
+def ageing(lives: Sequence[float], dt: float) -> tuple[dict[str, float], dict[str, float]]:
+    """Each particle's life, in the order of the slots, before and after the updater that ages the pool."""
     pool = newborn(len(lives))
     pool.fields["time"]["value"][:, 0] = lives
 
-    def slots() -> list[str]:
+    def living() -> dict[str, float]:
         left = pool.fields["time"]["value"][pool.slot.argsort(), 0]
-        living = [f"{chr(ord('A') + n)}: {figure(life)}" for n, life in zip(pool.ids, left, strict=True)]
-        return living + ["free"] * (len(lives) - len(living))
+        return {chr(ord("A") + n): life for n, life in zip(pool.ids, left, strict=True)}
 
-    before = slots()
+    before = living()
     particles.update(Ageing(skips_moved=True), pool, dt)
-    table(["Slot", *map(str, range(len(lives)))], [["Before", *before], ["After", *slots()]])
+    return before, living()
+
+
+def deaths(lives: Sequence[float], dt: float) -> None:
+    """The pool before and after the updater that ages it. The particles are named A, B, C and so on."""
+    before, after = (
+        [f"{name}: {figure(life)}" for name, life in living.items()] + ["free"] * (len(lives) - len(living))
+        for living in ageing(lives, dt)
+    )
+    table(["Slot", *map(str, range(len(lives)))], [["Before", *before], ["After", *after]])
 
 
 def flight(speed: float, gravity: float, dt: float, steps: Sequence[int]) -> None:
@@ -119,36 +136,43 @@ def flight(speed: float, gravity: float, dt: float, steps: Sequence[int]) -> Non
 # Boids
 
 
-def flocking_rules(positions: Points, velocities: Points, goal: Vec3) -> None:
-    """The first boid's acceleration under each rule alone, and then its whole step."""
+def steering(positions: Points, velocities: Points, goal: Vec3) -> dict[str, np.ndarray]:
+    """The first boid's acceleration under each rule alone, and then each of its fields after a whole step."""
     params = boids.Params(goal=goal, goal_swing=(0.0, 0.0, 0.0))
-    rules = "separation", "alignment", "seeking", "cohesion"
 
-    def first_boid(field: str, **weights: Any) -> str:
+    def first_boid(field: str, **weights: Any) -> np.ndarray:
         scene = boids.flock_of(params._replace(**weights), in_space(positions), in_space(velocities), View())
-        return figure(states("boids", scene, 1)[1][field][0, :2])
+        return states("boids", scene, 1)[1][field][0, :2]
 
-    rows = []
-    for rule in rules:
-        others = {other: 0.0 for other in rules if other != rule}
-        rows.append(
-            (f"{rule.title()}, with weight {getattr(params, rule)}", first_boid("acceleration", **others))
-        )
-    rows.append(("Their sum, the acceleration", first_boid("acceleration")))
-    rows += [(f"The new {field}", first_boid(field)) for field in ("velocity", "position")]
+    alone = {
+        rule: first_boid("acceleration", **{other: 0.0 for other in RULES if other != rule}) for rule in RULES
+    }
+    return alone | {field: first_boid(field) for field in ("acceleration", "velocity", "position")}
+
+
+def flocking_rules(positions: Points, velocities: Points, goal: Vec3) -> None:
+    found = {name: figure(vector) for name, vector in steering(positions, velocities, goal).items()}
+    rows = [(f"{rule.title()}, with weight {getattr(boids.Params(), rule)}", found[rule]) for rule in RULES]
+    rows.append(("Their sum, the acceleration", found["acceleration"]))
+    rows += [(f"The new {field}", found[field]) for field in ("velocity", "position")]
     table(["For boid 0", "(x, y)"], rows)
+
+
+def sorted_flock(scene: Scene[grid.Params]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each boid's cell, each cell's start, and each boid's slot."""
+    count = len(scene.state["position"])
+    # The twin judges each stage from the one before, so it is asked for the cells, and then for the rest.
+    unsorted = {"cell": np.zeros(count, int), "order": np.arange(count)}
+    cell = sorting(scene, {}, unsorted).bounded["cell"]["value"][:, 0].astype(int)
+    expected = sorting(scene, {}, unsorted | {"cell": cell}).exact
+    return cell, expected["start"], expected["order"].argsort()
 
 
 def counting_sort(xs: Sequence[float]) -> None:
     """Boids along x, in a box from -2 to 2 that the grid cuts into four cells."""
     position = in_space([(x, 0) for x in xs])
     box = np.array([2, 0.1, 0.1]) / 1.125  # the grid reaches this much further than the walls
-    scene = grid.flock_of(grid.Params(view_radius=0.9), position, 0 * position, box)
-    # The twin judges each stage from the one before, so it is asked for the cells, and then for the rest.
-    unsorted = {"cell": np.zeros(len(xs), int), "order": np.arange(len(xs))}
-    cell = sorting(scene, {}, unsorted).bounded["cell"]["value"][:, 0].astype(int)
-    expected = sorting(scene, {}, unsorted | {"cell": cell}).exact
-    start, slot = expected["start"], expected["order"].argsort()
+    cell, start, slot = sorted_flock(grid.flock_of(grid.Params(view_radius=0.9), position, 0 * position, box))
     by_boid = {"x": xs, "Cell": cell, "Rank in the cell": slot - start[cell], "Slot = start + rank": slot}
     table(["Boid", *map(str, range(len(xs)))], [(name, *row) for name, row in by_boid.items()])
     by_cell = [("Count", *np.diff(start), 0), ("Start", *start)]
@@ -173,8 +197,11 @@ def one_spring(length: float, steps: Sequence[int], **params: Any) -> None:
     table(["After step", "Height", "Velocity", "Force, for the next step"], rows)
 
 
-def energies(length: float, stiffness: float, dt: float, steps: Sequence[int]) -> None:
-    """The same spring, with a rest length of 1, no gravity and no damping, under the steps of two ports."""
+def swings(length: float, stiffness: float, dt: float, steps: int) -> dict[str, tuple[np.ndarray, ...]]:
+    """The same spring's stretch and energy at every step, under the steps of two ports.
+
+    It has a rest length of 1, no gravity and no damping.
+    """
     shared: dict[str, Any] = {"stiffness": stiffness, "dt": dt, "damping": 0.0, "rest_length": 1.0}
     shared["gravity"] = 0.0, 0.0, 0.0
     as_sheet = hanging(length, **shared)
@@ -184,16 +211,21 @@ def energies(length: float, stiffness: float, dt: float, steps: Sequence[int]) -
         {"shape": np.array([1, 2, 1]), "script": volume.NO_SCRIPT},
     )
 
-    def energy(port: str, scene: Scene[Any]) -> list[str]:
-        run = states(port, scene, max(steps))
-        stretch = np.array([abs(run[n]["position"][1, 1]) - 1 for n in steps])
-        speed = np.array([run[n]["velocity"][1, 1] for n in steps])
-        return [figure(each, 3) for each in (speed**2 + stiffness * stretch**2) / 2]
+    def swing(port: str, scene: Scene[Any]) -> tuple[np.ndarray, ...]:
+        run = states(port, scene, steps)
+        stretch = np.array([abs(state["position"][1, 1]) - 1 for state in run])
+        speed = np.array([state["velocity"][1, 1] for state in run])
+        return stretch, (speed**2 + stiffness * stretch**2) / 2
 
-    rows = [
-        ("The sheet's step", *energy("mass_spring", as_sheet)),
-        ("Symplectic Euler", *energy("mass_spring_volume", as_volume)),
-    ]
+    return {
+        "The sheet's step": swing("mass_spring", as_sheet),
+        "Symplectic Euler": swing("mass_spring_volume", as_volume),
+    }
+
+
+def energies(length: float, stiffness: float, dt: float, steps: Sequence[int]) -> None:
+    runs = swings(length, stiffness, dt, max(steps))
+    rows = [(name, *(figure(energy[n], 3) for n in steps)) for name, (_, energy) in runs.items()]
     table(["Energy after step", *map(str, steps)], rows)
 
 
@@ -219,9 +251,7 @@ def skinned(rig: rigs.Rig, dual_quaternion: bool = False) -> np.ndarray:
 
 
 def bent_arm(elbow: float, degrees: float, vertices: Points, shares: Sequence[float]) -> None:
-    by_shoulder, by_elbow, blended = (
-        arm(elbow, (0, 0, 1), degrees, vertices, each) for each in (0, 1, shares)
-    )
+    by_shoulder, by_elbow, blended = (arm(elbow, Z, degrees, vertices, each) for each in (0, 1, shares))
     unbound = {**blended, "inverse_bind": np.tile(np.identity(4), (2, 1, 1))}
     columns = {
         "Vertex at rest": vertices,
@@ -246,3 +276,91 @@ def twisted_arm(*degrees: float) -> None:
         for name, is_dual in (("Linear blend", False), ("Dual quaternions", True))
     ]
     table(["Twist", *(f"{angle}°" for angle in degrees)], rows)
+
+
+def degrees_of(quaternions: np.ndarray) -> np.ndarray:
+    """How far each turns about z. A quaternion holds the sine and the cosine of half its angle."""
+    return np.degrees(2 * np.arctan2(quaternions[..., 2], quaternions[..., 3]))
+
+
+def chain(turns: Sequence[float], offsets: Sequence[float]) -> np.ndarray:
+    """The world matrices of joints that each lie along their parent's x axis, and are turned in degrees."""
+    nodes = rigs.nodes_at_rest(range(-1, len(turns) - 1))
+    nodes["node_trs"][:, 0, 0] = offsets
+    nodes["node_trs"][:, 1] = turn(Z, np.radians(turns))
+    return world_matrices(nodes, nodes["node_trs"])
+
+
+def hierarchy(turns: Sequence[float], offsets: Sequence[float]) -> None:
+    """A shoulder, an elbow and a wrist, each as its parent sees it and as the world does."""
+    rows = []
+    for name, degrees, offset, world in zip(JOINTS, turns, offsets, chain(turns, offsets), strict=True):
+        in_world = math.degrees(math.atan2(world[1, 0], world[0, 0]))
+        rows.append(
+            (name, f"{degrees}°", figure((offset, 0)), f"{figure(in_world)}°", figure(world[:2, 3], 3))
+        )
+    table(["Joint", "Local turn", "Local offset", "World turn", "World position"], rows)
+
+
+def played(keys: Mapping[float, float], times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """At each time, a joint's angle, and the number of the key before plus the share of the way to the next.
+
+    `keys` gives the degrees at each key's time.
+    """
+    at = np.array([*keys], float)
+    turns = rigs.Channel(0, "rotation", at, turn(Z, np.radians([*keys.values()])))
+    # The sampler keeps its search to itself. A channel whose values are the keys' numbers gives it away.
+    numbers = rigs.Channel(0, "translation", at, np.arange(len(at))[:, None])
+    values = animation.sample(rigs.clip_arrays([turns, numbers]), np.array(times, float)[:, None])
+    return degrees_of(values[:, 0]), values[:, 1, 0]
+
+
+def keyframes(keys: Mapping[float, float], times: Sequence[float]) -> None:
+    """A clip that does not loop, so that after its last key that key holds."""
+    names = [f"{degrees}° at {time} s" for time, degrees in keys.items()]
+    rows = [
+        (
+            f"{time} s",
+            names[int(n)],
+            names[min(int(n) + 1, len(keys) - 1)],
+            figure(n % 1),
+            f"{figure(angle)}°",
+        )
+        for time, angle, n in zip(times, *played(keys, times), strict=True)
+    ]
+    table(["Time", "Key before", "Key after", "Share", "Angle"], rows)
+
+
+def between(degrees: float, shares: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+    """The quaternions at each share of the way from no turn to this one, by slerp and by a straight mix."""
+    start, finish = turn(Z, np.radians([0, degrees]))
+    share = np.array(shares, float)[:, None]
+    return animation.slerp(start, finish, share), (1 - share) * start + share * finish
+
+
+def slerp(degrees: float, shares: Sequence[float]) -> None:
+    on_arc, on_chord = between(degrees, shares)
+    angles = {"Angle by slerp": on_arc, "Angle by a straight mix, normalised": animation.normalised(on_chord)}
+    rows = [(name, *(f"{figure(angle, 1)}°" for angle in degrees_of(each))) for name, each in angles.items()]
+    rows.append(
+        ("Length of the straight mix", *(figure(each, 3) for each in np.linalg.norm(on_chord, axis=1)))
+    )
+    table(["Share", *map(figure, shares)], rows)
+
+
+def dual_quaternion(elbow: float, degrees: float, vertex: tuple[float, float]) -> None:
+    """The bent arm's two joints, their equal blend, and where each puts the vertex B."""
+    rig = arm(elbow, Z, degrees, [vertex] * 3 + [(0, 0)], [0, 1, 0.5, 0.5])
+    *lands, moved = skinned(rig, dual_quaternion=True)  # a translation is where the origin goes
+    scene = crowds.scene_of(rig, crowds.Params(dual_quaternion=True))
+    pose = Crowd(scene).pose(scene.params, 0)
+    r, d, t = pose.dual[0]["real"], pose.dual[0]["dual"], pose.matrices[0, :, :3, 3]
+    size = np.linalg.norm(r.mean(axis=0))
+    rows: list[tuple[Any, ...]] = [(JOINTS[n], t[n], r[n], d[n], lands[n][:2]) for n in range(2)]
+    rows.append(("Half of each", None, r.mean(axis=0), d.mean(axis=0), None))
+    divided = r.mean(axis=0) / size, d.mean(axis=0) / size
+    rows.append((f"Divided by \\|r\\| = {figure(size, 3)}", moved, *divided, lands[2][:2]))
+    table(
+        ["", "Translation `t`", "`r`", "`d`", "Puts B at"],
+        [(name, *("" if each is None else figure(each, 3) for each in row)) for name, *row in rows],
+    )
