@@ -70,10 +70,18 @@ class Mismatch:
     field: str
     element: int
     component: int
-    actual: float
-    expected: float
+    actual_vector: Sequence[float]  # every component of the element's field
+    expected_vector: Sequence[float]
     bound: float
     elements: int  # how many are wrong; the one described is the worst
+
+    @property
+    def actual(self) -> float:
+        return float(self.actual_vector[self.component])
+
+    @property
+    def expected(self) -> float:
+        return float(self.expected_vector[self.component])
 
     def __str__(self) -> str:
         why = ", as the twin met an overflow or an undefined operation" if self.bound == np.inf else ""
@@ -123,7 +131,7 @@ def unequal(exact: Mapping[str, np.ndarray], actual: Mapping[str, np.ndarray]) -
         wanted = rows_of(wanted)
         if (differs := got != wanted).any():
             i, k = np.argwhere(differs)[0].tolist()
-            return Mismatch(name, i, k, float(got[i, k]), float(wanted[i, k]), 0.0, differs.any(axis=1).sum())
+            return Mismatch(name, i, k, got[i].tolist(), wanted[i].tolist(), 0.0, differs.any(axis=1).sum())
     return None
 
 
@@ -149,9 +157,9 @@ def furthest(
     row = np.flatnonzero((expected.element == i) & (of_row == worst))[0]
     name = max(ratios, key=lambda name: ratios[name][row].max())
     k = int(ratios[name][row].argmax())
-    value = float(expected.bounded[name]["value"][row, k])
+    got, wanted = rows_of(actual[name])[i].tolist(), expected.bounded[name]["value"][row].tolist()
     count = int(np.count_nonzero(of_element > 1))
-    return worst, Mismatch(name, i, k, float(rows_of(actual[name])[i, k]), value, bounds[name][row, k], count)
+    return worst, Mismatch(name, i, k, got, wanted, bounds[name][row, k], count)
 
 
 def bounds_for(actual: np.ndarray, rows: np.ndarray, slack: float) -> np.ndarray:

@@ -30,7 +30,7 @@ from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.glsl import STOCK
 from glports.tools.catalog import find
 from glports.tools.chapters import figures
-from glports.tools.chapters.listings import excerpt
+from glports.tools.system.excerpts import excerpt
 
 CHAPTERS = {
     name: (ROOT / "docs" / f"{name}.md").read_text("utf-8")

@@ -12,12 +12,14 @@ from functools import partial
 import numpy as np
 import pytest
 from effect_files import SNOW
-from helpers import ROOT, scene_of
+from helpers import ROOT, scene_of, slow
 from PIL import Image, ImageGrab
 
 from glports.cpu_reference.camera import Camera
 from glports.cpu_reference.files import statefile
 from glports.ports.support.glsl import STOCK
+from glports.tools.exercises.catalogue import exercises
+from glports.tools.exercises.starter import answers, filled, starter
 from glports.tools.run.window.overlay import AMBER, RED
 
 SIZE = (400, 300)
@@ -76,7 +78,9 @@ class Window:
 def opened(display, xdotool, tmp_path):
     @contextmanager
     def start(port, flags="", size=SIZE):
-        command = [sys.executable, ROOT / f"ports/{port}.py", "--size={}x{}".format(*size), "--save=last.npz"]
+        """With no port, the flags are the words of a glports command."""
+        script = [ROOT / f"ports/{port}.py", "--size={}x{}".format(*size), "--save=last.npz"]
+        command = [sys.executable, *(script if port else ["-m", "glports.tools"])]
         subprocess.run(["xdotool", "mousemove", "1270", "790"], env=display)
         # A shell's background job ignores Ctrl-C, and its children inherit that.
         attentive = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
@@ -323,3 +327,29 @@ with headless(hidden_window=True):
     assert GL.glIsEnabled(GL.GL_BLEND)"""
     ran = subprocess.run([sys.executable, "-c", program], env=display, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "broken"), [slow("place-instance", "gl_Position = nonsense;"), ("instanced-draw", "nonsense()")]
+)
+def test_an_exercise_is_marked_and_shown_at_each_save(name, broken, opened, guarded, tmp_path):
+    exercise = exercises()[name]
+    file = tmp_path / "exercises" / name / exercise.source.name
+    file.parent.mkdir(parents=True)
+    file.write_text(filled(exercise, [broken]))
+
+    def rain():
+        """The bright pixels of a part that neither the panel, the banner nor the starter's square covers."""
+        return (window.screen((1280, 720))[250:450, 600:1200, 2] > 120).sum()
+
+    with opened(None, f"exercise {name} --run") as window:
+        window.shows("CHECK FAILED .* This save cannot be run")
+        assert "nonsense" in window.log and not rain()
+        file.write_text(filled(exercise, answers(exercise)))
+        window.shows(rf"^glports exercise {name} \| step .* Right\.")
+        window.until(rain)
+        file.write_text(starter(exercise))
+        window.shows("CHECK FAILED .* Not yet")
+        window.until(lambda: not rain())
+        window.xdotool("key", "Escape")
+        assert window.process.wait(TIMEOUT) == 0, window.log

@@ -2,6 +2,6 @@
 
 Each package imports only those to its right:
 
-    cli -> api, bench, export, mutation, report -> run -> check -> catalog, parts, programs, sanitizer
-        -> system
+    cli -> api, bench, exercises, export, mutation, report -> run -> check
+        -> catalog, parts, programs, sanitizer -> system
 """

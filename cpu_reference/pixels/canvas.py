@@ -137,14 +137,23 @@ class Canvas:
         extra = (slack - 1) * (self.greatest - self.least) / 2 if slack != 1 else 0.0
         return ~((pixels >= self.least - extra) & (pixels <= self.greatest + extra))
 
+    @property
+    def shown(self) -> np.ndarray:
+        """RGB to show a person. What can only be bounded is at the middle of its bounds."""
+        return (self.least[:, :3].clip(0, 1) + self.greatest[:, :3].clip(0, 1)) / 2
+
+    def worst(self, pixels: np.ndarray, wrong: np.ndarray) -> tuple[int, int]:
+        """Of the values that `outside` has marked, the pixel and the channel that are furthest out."""
+        with np.errstate(invalid="ignore"):  # a shader may write infinity where there is no limit
+            excess = np.where(wrong, np.maximum(self.least - pixels, pixels - self.greatest), -np.inf)
+        return divmod(int(excess.argmax()), excess.shape[1])
+
     def mismatch(self, pixels: np.ndarray, slack: float = 1.0) -> str | None:
         wrong = self.outside(pixels, slack)
         if not wrong.any():
             return None
-        with np.errstate(invalid="ignore"):  # a shader may write infinity where there is no limit
-            excess = np.where(wrong, np.maximum(self.least - pixels, pixels - self.greatest), -np.inf)
-        at, k = np.unravel_index(excess.argmax(), excess.shape)
-        row, column = divmod(int(at), self.raster.width)
+        at, k = self.worst(pixels, wrong)
+        row, column = divmod(at, self.raster.width)
         where = (
             "must be covered" if self.covered[at] else "may be covered" if self.on_edge[at] else "is empty"
         )

@@ -5,13 +5,12 @@ Each function prints Markdown, which takes the place of what stood between the p
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
-from textwrap import dedent
 
 import numpy as np
 
 from glports.cpu_reference.records import offset_of
-from glports.cpu_reference.scene import require
 from glports.tools.catalog.loading import ROOT
+from glports.tools.system.excerpts import excerpt
 
 TYPES = {"float32": "float", "uint32": "uint", "uint8": "byte"}
 
@@ -23,44 +22,6 @@ def show(text: str) -> None:
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     show("\n".join("| " + " | ".join(map(str, row)) + " |" for row in (head, ["---"] * len(head), *rows)))
-
-
-def indent_of(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def excerpt(text: str, first: str, last: str | None = None, after: str | None = None) -> str:
-    """From the line that holds `first`, with the comment above it, to the next line that holds `last`.
-
-    With no `last`, it goes to the end of the function, class or block that the first line opens.
-    `first` must be on one line only, unless `after` is, and then it is the next one from there.
-    """
-    lines = text.splitlines()
-
-    def holding(anchor: str, start: int = 0) -> list[int]:
-        found = [number for number in range(start, len(lines)) if anchor in lines[number]]
-        require(found, f"no line holds {anchor!r}")
-        return found
-
-    place, *others = holding(after or first)
-    require(not others, f"more than one line holds {after or first!r}")
-    start = end = holding(first, place)[0]
-    if last:
-        end = holding(last, start)[0]
-        for line in lines[end + 1 :]:  # the braces that close what the excerpt has opened
-            if line.strip() != "}" or indent_of(line) < indent_of(lines[start]):
-                break
-            end += 1
-    else:
-        for line in lines[start + 1 :]:
-            depth = indent_of(line) - indent_of(lines[start])
-            closes = depth == 0 and line.lstrip().startswith((")", "}"))
-            if line and depth <= 0 and not closes:
-                break
-            end += 1
-    while start and lines[start - 1].lstrip().startswith(("# ", "// ")):
-        start -= 1
-    return dedent("\n".join(lines[start : end + 1])).rstrip()
 
 
 def listing(path: str, first: str, last: str | None = None, after: str | None = None) -> None:

@@ -83,6 +83,9 @@ def judge(
                 raise CannotRun(describe_error(error)) from error
             if error.err == GL.GL_CONTEXT_LOST:
                 raise ContextLost("the driver lost the context, as it does when it resets the GPU") from error
+            while isinstance(error.__context__, GLError):  # closing may fail too, for the same cause
+                error = error.__context__
+            result.has_gl_error = True
             result.fail(report.withheld and trouble())
             result.fail("; ".join([place_in_port(error) + describe_error(error), *errors[:1]]))
             GL.glDisable(GL.GL_RASTERIZER_DISCARD)  # the failed step may have left it on

@@ -37,7 +37,9 @@ class Result:
         self.undecided = 0  # elements with more than one right outcome, over all steps
         self.sampled = 0  # the fewest elements judged in a step in which some were left out
         self.failure: str | None = None
+        self.mismatch: Mismatch | str | None = None  # the first that a step had
         self.needs_all_steps = False  # to repeat the failure, where one from `before` is not enough
+        self.has_gl_error = False  # which ended the run
         self.findings: list[Finding] = []  # the errors of the sanitizer, and those in the GL calls
         self.withheld: list[str] = []  # commands that the driver was not given, and why
         self.is_incomplete = False  # it fails only because the sanitizer could not run something
@@ -73,6 +75,7 @@ class Result:
     def add(self, verdict: Verdict, compared: Mapping[str, int]) -> None:
         """To the step under way."""
         self.compared.update(compared)
+        self.mismatch = self.mismatch or verdict.mismatch
         self.history[-1] = max(self.history[-1], verdict.worst)
         self.undecided += verdict.undecided
         self.sampled = min(filter(None, (self.sampled, verdict.sampled)), default=0)

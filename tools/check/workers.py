@@ -1,6 +1,5 @@
 """Share the cases of a check among child processes, one a core."""
 
-import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -74,11 +73,6 @@ def must_compile_sanitizer(options: CheckOptions) -> bool:
     return not options.cpu and bool(glslang.found()) and not has_been_compiled(interpreter)
 
 
-def last_words(case: Case, died: Died) -> str:
-    line = re.search(rf'File "{re.escape(str(case.entry.path))}", line (\d+)', died.traceback)
-    return f"{case.entry.path}:{line[1]}: {died.how}" if line else died.how
-
-
 def in_workers(
     cases: Sequence[Case], options: CheckOptions, is_wanted: Callable[[Case], bool]
 ) -> Generator[tuple[int, Checked | CannotRun]]:
@@ -123,6 +117,6 @@ def in_workers(
             rehearsals.clear()
             case = cases[number]
             if isinstance(answer, Died):
-                yield number, failed(case, last_words(case, answer), has_died=True)
+                yield number, failed(case, answer.blaming(case.entry.path), has_died=True)
             else:
                 yield number, answer if isinstance(answer, CannotRun) else replace(answer, case=case)

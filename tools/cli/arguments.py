@@ -98,7 +98,7 @@ def parser() -> ArgumentParser:
 
     def command(name: str, does: str, json: bool = False) -> ArgumentParser:
         made = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
-        made.set_defaults(cpu=False, json=False, needs_gl=name not in ("bench", "setup"))
+        made.set_defaults(cpu=False, json=False, needs_gl=name not in ("bench", "exercise", "setup"))
         if json:
             made.add_argument("--json", action="store_true", help="print JSON in place of the table")
         return made
@@ -106,6 +106,17 @@ def parser() -> ArgumentParser:
     run = command("run", "run a port, in a window or headless")
     run.add_argument("port", metavar="PORT", help=A_PORT)
     add_run_flags(run)
+
+    exercise = command("exercise", "write a piece of a technique yourself, and have it marked", json=True)
+    exercise.add_argument(
+        "name", nargs="?", metavar="NAME", help="writes exercises/NAME; with none, the list"
+    )
+    add = exercise.add_mutually_exclusive_group().add_argument
+    add("--run", action="store_true", help="open your file in a window, which shows and marks each save")
+    add("--check", action="store_true", help="mark your file, and say what is wrong")
+    what = "print the answer; with --check or --run, use it in place of your file"
+    exercise.add_argument("--solution", action="store_true", help=what)
+    add_device_flags(exercise)
 
     export = command("export", "write a port as a stand-alone program, which runs without glports")
     export.add_argument("port", metavar="PORT", help=A_PORT)

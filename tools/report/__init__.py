@@ -34,9 +34,7 @@ def pictures(checked: Checked, slack: float) -> dict[str, str]:
     if checked.canvas is None or checked.drawn is None:
         return {}
     canvas, drawn = checked.canvas, checked.drawn
-    # What the CPU can only bound is shown at the middle of its bounds.
-    expected = (canvas.least[:, :3].clip(0, 1) + canvas.greatest[:, :3].clip(0, 1)) / 2
     difference = np.where(canvas.on_edge[:, None], UNSURE, 0.0)
     difference[canvas.outside(drawn, slack).any(axis=1)] = WRONG
-    shown = {"GPU": drawn[:, :3], "CPU": expected, "difference": difference}
+    shown = {"GPU": drawn[:, :3], "CPU": canvas.shown, "difference": difference}
     return {name: png(colours.reshape(-1, canvas.raster.width, 3)) for name, colours in shown.items()}

@@ -19,11 +19,12 @@ from typing import TYPE_CHECKING
 NAMES_BY_MODULE = {
     "block": ("read_texture", "sanitize"),
     "explain.launch": ("ExplainOptions", "explain_program"),
-    "findings": ("NOTHING_SEEN", "UNSEEN_WORK", "Finding", "FindingKind", "Report"),
+    "findings": ("NOTHING_SEEN", "UNSEEN_WORK", "WITHHELD", "Finding", "FindingKind", "Report"),
     "hazards.leaks": ("deleted_on_failure",),
     "numpy_reference": ("NumpyReference",),
     "process.parent": ("ChildOptions", "run_program"),
     "recent_stores": ("RecentStores",),
+    "report.tracing": ("Assignment",),
     "settings": ("Policy", "Settings"),
     "snapshot.programs": ("keep_sources",),
     "watcher": ("Watcher",),
@@ -32,11 +33,12 @@ NAMES_BY_MODULE = {
 if TYPE_CHECKING:
     from .block import read_texture, sanitize
     from .explain.launch import ExplainOptions, explain_program
-    from .findings import NOTHING_SEEN, UNSEEN_WORK, Finding, FindingKind, Report
+    from .findings import NOTHING_SEEN, UNSEEN_WORK, WITHHELD, Finding, FindingKind, Report
     from .hazards.leaks import deleted_on_failure
     from .numpy_reference import NumpyReference
     from .process.parent import ChildOptions, run_program
     from .recent_stores import RecentStores
+    from .report.tracing import Assignment
     from .settings import Policy, Settings
     from .snapshot.programs import keep_sources
     from .watcher import Watcher

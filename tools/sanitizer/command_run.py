@@ -27,7 +27,7 @@ from glports.tools.sanitizer.intercept.places import Place
 from glports.tools.sanitizer.readback_plan import ReadbackPlan
 from glports.tools.sanitizer.report.disagreements import DriverComparison
 from glports.tools.sanitizer.report.messages import Messages
-from glports.tools.sanitizer.report.tracing import Sites, lines_of
+from glports.tools.sanitizer.report.tracing import Assignment, Sites, assignments_in, lines_of
 from glports.tools.sanitizer.result_cache import CachedResult, ResultCache, cached_result_of, digest_of
 from glports.tools.sanitizer.settings import Settings
 from glports.tools.sanitizer.snapshot.command import Command
@@ -193,6 +193,10 @@ class CommandRun:
         if outcome.fraction_run < 1:
             report.took_a_sample(str(self.call), outcome.fraction_run)
         report.add_counts(commands=not outcome.not_run)
+
+    def assignments(self) -> list[Assignment]:
+        """Return all that the traced invocation has set, in order."""
+        return list(assignments_in(Sites(self.outcome, self.command.place))) if self.outcome else []
 
     def send_to_driver(self) -> None:
         """Let the driver run the command, unless it is withheld."""

@@ -29,6 +29,11 @@ class Died:
     hung: bool = False
     traceback: str = ""  # as faulthandler writes it
 
+    def blaming(self, file: Path) -> str:
+        """How it died, after the line of this Python file at which it did, if it was at one."""
+        line = re.search(rf'File "{re.escape(str(file))}", line (\d+)', self.traceback)
+        return f"{file}:{line[1]}: {self.how}" if line else self.how
+
 
 class Watchdog:
     """Ends the process if a step takes too long, even within the driver. Compiling does not count."""

@@ -112,8 +112,7 @@ class Player:
             )
             if started - chores_done > CHORES:
                 chores_done = started
-                self.reload("the shaders", session.reload)
-                self.reload("the effects", session.reload_effects)
+                self.reload_files()
                 self.show_title()
             time.sleep(max(0.0, started + FRAME - time.perf_counter()))
         self.overlay.close()
@@ -127,6 +126,10 @@ class Player:
                 self.paused = True  # rather than fail in every frame
                 return
         self.messages.errors.pop("a step", None)
+
+    def reload_files(self) -> None:
+        self.reload("the shaders", self.session.reload)
+        self.reload("the effects", self.session.reload_effects)
 
     def reload(self, what: str, reload: Callable[[], bool]) -> None:
         """An error in a saved file stays on show until a later save mends it."""
@@ -237,11 +240,14 @@ class Player:
             parts.append("a smaller scene, for a software renderer")
         return " | ".join(parts)
 
+    @property
+    def name(self) -> str:
+        return f"glports: {self.session.entry.name} ({self.session.variant}, {self.session.scene.name})"
+
     def show_title(self) -> None:
-        name = f"glports: {self.session.entry.name} ({self.session.variant}, {self.session.scene.name})"
         alarm = "CHECK FAILED" if self.messages.failure else ""
         notice = " ".join(self.messages.notice.split())[:160]
-        title = " | ".join(filter(None, [name, alarm, self.status, notice]))
+        title = " | ".join(filter(None, [self.name, alarm, self.status, notice]))
         glfw.set_window_title(self.window, printable(title))
 
     def toggle_keys(self) -> None:

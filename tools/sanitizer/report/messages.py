@@ -48,6 +48,7 @@ CURES = {
     ),
 }
 FOR_DERIVATIVES = "take the derivatives before the paths part, and use textureGrad() or textureLod()"
+FOR_CAPTURES = "if the draw is only for transform feedback, enable GL_RASTERIZER_DISCARD; or else set it"
 FOR_FETCHES = "check the draw's count and indices, and the attribute's stride, offset and divisor"
 FOR_EXTRAPOLATION = "declare the varying `centroid` in both stages, or clamp it"
 FOR_INDICES = (
@@ -233,7 +234,10 @@ class Messages:
             )
             return self.finding(fault, FindingKind.UNINITIALISED, message, fault.problem == Problem.USED)
         message = f"{what}{where}, and its value {used}"
-        found = self.finding(fault, FindingKind.UNINITIALISED, message)
+        is_only_captured = self.command.captures and source.name == "gl_Position"
+        found = self.finding(
+            fault, FindingKind.UNINITIALISED, message, cure=FOR_CAPTURES if is_only_captured else None
+        )
         return self.objects.fills.with_cause(key_of(store), found) if store else found
 
     def not_finite(self, fault: Fault) -> Finding:

@@ -64,15 +64,36 @@ def format_value(sites: Sites, site: Site, value: float, radius: float) -> str:
     return f"{text} ± {radius:.2g}" if radius else text
 
 
+def named(site: Site, indices: list[float]) -> tuple[str, str]:
+    """The variable that a site has set, and the letter of the component if it is a vector's."""
+    unknown_indices = ["?"] * site.name.count("{}")
+    found = COMPONENT.fullmatch(site.name.format(*map(int, indices), *unknown_indices))
+    assert found
+    return found[1], found[2] or ""
+
+
+class Assignment(NamedTuple):
+    """A traced value as a number, for a tool that makes its own words of it."""
+
+    place: Place
+    variable: str
+    letter: str  # empty unless the variable is a vector
+    value: float
+
+
+def assignments_in(sites: Sites) -> Iterator[Assignment]:
+    """Yield all that the traced invocation has set in one command, in order."""
+    for traced in sites.outcome.traces:
+        for at, value, _, *indices in traced.rows.tolist():
+            yield Assignment(sites.place(int(at)), *named(sites.site(int(at)), indices), value)
+
+
 def values_in(sites: Sites, rows: list[list[float]]) -> Iterator[str]:
     """Yield the values that one line has set, with the components of a vector together."""
     vectors: list[list[Component]] = []
     for at, value, radius, *indices in rows:
         site = sites.site(int(at))
-        unknown_indices = ["?"] * site.name.count("{}")
-        found = COMPONENT.fullmatch(site.name.format(*map(int, indices), *unknown_indices))
-        assert found
-        component = Component(found[1], found[2] or "", format_value(sites, site, value, radius))
+        component = Component(*named(site, indices), format_value(sites, site, value, radius))
         if vectors and component.follows(vectors[-1][-1]):
             vectors[-1].append(component)
         else:

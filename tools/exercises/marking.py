@@ -1,0 +1,105 @@
+"""Mark an answer. The verdict is that of the ordinary check, with the ordinary bounds."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from glports.cpu_reference.errors import CannotRun
+from glports.tools.check.cases import Checked
+from glports.tools.check.portcheck import check_port
+from glports.tools.exercises import pictures
+from glports.tools.exercises.answer import Answer
+from glports.tools.exercises.catalogue import Exercise
+from glports.tools.exercises.feedback import NewContext, feedback, wrong_pixel
+from glports.tools.system import glslang
+from glports.tools.system.blame import port_errors
+from glports.tools.system.contexts import chosen_device
+from glports.tools.system.device import Device
+from glports.tools.system.pool import Died, in_children
+
+TIMEOUT = 60.0  # seconds for one step
+
+
+@dataclass(frozen=True)
+class Mark:
+    is_right: bool
+    feedback: str
+    can_be_shown: bool = True  # False if it makes a GL error, crashes, or could hang a GPU
+    picture: np.ndarray | None = None  # theirs beside the right one
+    looks_right: bool = False  # so that picture shows no difference
+
+
+def checked_cases(answer: Answer, new_context: NewContext, on_step: Callable[[], None]) -> Iterator[Checked]:
+    """A wrong answer may leave GL in any state, so each case has a context of its own."""
+    for case in answer.cases():
+        with new_context():
+            checked = check_port(case, answer.overrides, on_step=on_step)
+        yield checked
+
+
+def is_unsafe(checked: Checked) -> bool:
+    """One that fails only in the check's run with no sanitizer has done something that was never seen."""
+    return checked.is_dangerous or checked.result.has_gl_error or checked.result.needs_all_steps
+
+
+def praise(answer: Answer, cases: list[Checked]) -> str:
+    values = sum(each.result.compared.total() for each in cases)
+    pixels = sum(each.pixels for each in cases)
+    scenes = ", ".join(answer.exercise.setup.scenes)
+    return f"All {values:,} values and {pixels:,} pixels are as they should be, in these scenes: {scenes}."
+
+
+def marked(
+    exercise: Exercise, file: Path, device: Device, draws: bool, on_step: Callable[[], None] = lambda: None
+) -> Mark:
+    """`draws` asks for the picture. Code that does not compile or that raises is a CannotRun."""
+    glslang.require()  # without the sanitizer a race would pass, and an endless loop would reach the GPU
+    answer = Answer(exercise, file)
+    new_context = partial(chosen_device, device)
+    with new_context() as driver:
+        answer.require_able(driver)
+    with port_errors():
+        # Every case is run, even after one has failed, since a later one may show that the code is dangerous.
+        cases = list(checked_cases(answer, new_context, on_step))
+        if not (failed := next((each for each in cases if not each.result.ok), None)):
+            return Mark(True, praise(answer, cases))
+        words = "\n".join(feedback(answer, failed, new_context)).replace(str(file.resolve()), str(file))
+        if any(map(is_unsafe, cases)):
+            return Mark(False, words, can_be_shown=False)
+        if not draws:
+            return Mark(False, words)
+        with new_context():
+            right = pictures.picture_by(answer.solution)
+        on_step()
+        with new_context():
+            theirs = pictures.picture_by(answer)
+        shown = exercise.setup.shown
+        rows = {f'"{shown.scene}" after {shown.steps} steps': pictures.compared(theirs, right)}
+        if wrong_pixel(failed):
+            rows[f'"{failed.case.scene.name}", as it was marked'] = pictures.as_checked(failed)
+        looks_right = not any(differs.any() for *_, differs in rows.values())
+        return Mark(False, words, True, pictures.side_by_side(rows), looks_right)
+
+
+@contextmanager
+def marker(on_step: Callable[[], None]) -> Iterator[Callable[..., Mark]]:
+    yield partial(marked, on_step=on_step)
+
+
+def marks(exercise: Exercise, file: Path, device: Device, draws: bool) -> Generator[Mark | CannotRun]:
+    """Mark the file as it then is, each time that one is asked for.
+
+    The work is done in a child process, which stays warm, so an answer that crashes or hangs harms nothing.
+    """
+    task = None, (exercise, file, device, draws)
+    with closing(in_children(marker, 1, lambda child: task, TIMEOUT)) as answers:
+        for _, answer in answers:
+            if isinstance(answer, Died):
+                answer = Mark(
+                    False, f"Your code did not finish. {answer.blaming(file.resolve())}", can_be_shown=False
+                )
+            yield answer

@@ -1,0 +1,102 @@
+"""Take the failing step again, to see more of it than the check kept."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from glports.cpu_reference.camera import Camera
+from glports.cpu_reference.expectation import Mismatch, compare
+from glports.cpu_reference.files.glsl import without_comments
+from glports.cpu_reference.parameters import Parameters
+from glports.ports.support.protocol import HasByproducts, Port
+from glports.ports.support.target import target
+from glports.tools.check.cases import Checked
+from glports.tools.check.portcheck import SIZE
+from glports.tools.check.sanitizing import IN_A_CHECK
+from glports.tools.exercises.answer import Answer
+from glports.tools.exercises.catalogue import Exercise
+from glports.tools.exercises.starter import own_lines, starter
+from glports.tools.sanitizer import Assignment, Finding, Watcher
+
+Values = dict[str, list[float]]  # by variable
+
+
+@contextmanager
+def stepped(answer: Answer, checked: Checked, watcher: Watcher) -> Iterator[Port[Parameters]]:
+    """The port, just after the step at which the check stopped. The watcher keeps the GPU from harm."""
+    with watcher.watching(), closing(answer.started(checked.case.at(checked.result.before))) as port:
+        if checked.result.history:
+            port.step()
+        yield port
+
+
+def findings_of_a_lone_step(answer: Answer, checked: Checked) -> list[Finding]:
+    """The check draws between its steps, and a draw may bind what a step has forgotten to."""
+    with stepped(answer, checked, watcher := Watcher(IN_A_CHECK)):
+        return watcher.report.errors
+
+
+def wrong_byproduct(answer: Answer, checked: Checked, name: str) -> Mismatch | None:
+    """A wrong sort shows first as a boid with the wrong neighbours. The sort's own buffers say more."""
+    with stepped(answer, checked, Watcher(IN_A_CHECK)) as port:
+        assert isinstance(port, HasByproducts)
+        if not (got := port.byproducts().get(name)):  # the check failed before any step
+            return None
+        expected = checked.case.expect_byproduct(name, checked.result.before, port.read(), got)
+    mismatch = compare(expected, got).mismatch
+    return mismatch if isinstance(mismatch, Mismatch) else None
+
+
+def assignments(
+    answer: Answer, checked: Checked, invocation: int, pixel: tuple[int, int] | None
+) -> list[Assignment]:
+    """What the gaps' lines set, in the first command that runs them. A pixel is from the bottom left."""
+    watcher = Watcher(replace(IN_A_CHECK, pixel=pixel, invocation=None if pixel else (invocation, 0, 0)))
+    lines = set(own_lines(answer.exercise, answer.file))
+    commands: list[list[Assignment]] = []
+    watcher.listeners.append(lambda run: commands.append(run.assignments()))
+    with stepped(answer, checked, watcher) as port, target(SIZE):
+        port.draw(Camera(checked.case.scene.view, SIZE))
+    in_gaps = (
+        [each for each in command if Path(each.place.file) == answer.file and each.place.line in lines]
+        for command in commands
+    )
+    return next(filter(None, in_gaps), [])
+
+
+def last_values(assigned: list[Assignment]) -> Values:
+    components: dict[str, dict[str, float]] = {}
+    for each in assigned:
+        if " " not in each.variable:  # such as "the condition", which is no variable of the student's
+            components.setdefault(each.variable, {})[each.letter] = each.value
+    return {variable: list(values.values()) for variable, values in components.items()}
+
+
+def results_of(exercise: Exercise) -> set[str]:
+    """The names that mean the same in every answer: those that the stubs set, or else all that are given."""
+    given = " ".join(gap.stub for gap in exercise.gaps).strip() or without_comments(starter(exercise))
+    return set(re.findall(r"\w+", given))
+
+
+def differing(exercise: Exercise, theirs: Values, right: Values) -> Values | None:
+    """The solution's results, where the student's are others. None if they have no result in common.
+
+    This only points at a line. The verdict is the twin's.
+    """
+    results = results_of(exercise)
+    common = [
+        name
+        for name, value in right.items()
+        if re.split(r"\W", name)[0] in results and len(theirs.get(name, ())) == len(value)
+    ]
+    if not common:
+        return None
+    return {
+        name: right[name]
+        for name in common
+        if not np.linalg.norm(np.subtract(theirs[name], right[name])) <= 1e-5 * np.linalg.norm(right[name])
+    }

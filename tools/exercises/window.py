@@ -1,0 +1,106 @@
+"""`glports exercise NAME --run`: the student's file in a window. Each save is marked, and then shown."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from glports.cpu_reference.errors import CannotRun
+from glports.ports.support.context import window
+from glports.ports.support.driver import Driver, current_driver
+from glports.tools.check.cases import Case
+from glports.tools.exercises.answer import Answer
+from glports.tools.exercises.catalogue import Exercise
+from glports.tools.exercises.marking import Mark, marks
+from glports.tools.exercises.starter import starter
+from glports.tools.run.pictures import SIZE
+from glports.tools.run.window.player import Player
+from glports.tools.run.window.session import Session, stamps
+from glports.tools.system.blame import port_errors
+from glports.tools.system.contexts import accepted
+from glports.tools.system.device import Device
+from glports.tools.system.terminal import say
+
+
+class ExerciseSession(Session):
+    def __init__(self, answer: Answer, driver: Driver) -> None:
+        super().__init__(answer.entry, answer.shown, answer.exercise.setup.variant, answer.overrides, driver)
+
+    @property
+    def variants(self) -> list[str]:
+        """Another variant might not run the student's code, and would look right whatever that was."""
+        return [self.variant]
+
+    def use_answer(self, answer: Answer) -> None:
+        """From the start, since a wrong answer may have ruined the state."""
+        before = self.entry, self.overrides
+        try:
+            with port_errors():
+                self.entry, self.overrides = answer.entry, answer.overrides
+                self.restart()
+        except BaseException:
+            self.entry, self.overrides = before
+            raise
+
+
+class ExercisePlayer(Player):
+    session: ExerciseSession
+
+    def __init__(
+        self, handle: Any, session: ExerciseSession, answer: Answer, marks: Iterator[Mark | CannotRun]
+    ) -> None:
+        self.exercise, self.file = answer.exercise, answer.file
+        self.marks = marks
+        self.marked_stamp: object = None
+        super().__init__(handle, session)
+
+    @property
+    def name(self) -> str:
+        return f"glports exercise {self.exercise.name}"
+
+    def reload_files(self) -> None:
+        if stamps([self.file]) != self.marked_stamp:
+            self.check()
+
+    def check(self, case: Case | None = None) -> None:
+        self.marked_stamp = stamps([self.file])
+        self.messages.failure = ""
+        self.messages.errors.clear()
+        self.tell(f"marking {self.file}")
+        self.draw()  # the window stands still until that is done
+        mark = next(self.marks)
+        if stamps([self.file]) != self.marked_stamp:  # saved again meanwhile, so what is there is unmarked
+            return
+        if isinstance(mark, CannotRun):
+            self.keep_last(str(mark))
+        elif not mark.can_be_shown:
+            self.keep_last(f"Not yet. {mark.feedback}")
+        elif error := self.attempt(self.session.use_answer, Answer(self.exercise, self.file)):
+            self.keep_last(error)
+        else:
+            self.paused = False
+            self.messages.failure = "" if mark.is_right else f"Not yet. {mark.feedback}"
+            self.tell(self.messages.failure or f"Right. {mark.feedback}")
+
+    def keep_last(self, why: str) -> None:
+        self.messages.failure = f"This save cannot be run, so the picture is not from it. {why}"
+        self.tell(self.messages.failure)
+
+
+def run_exercise(exercise: Exercise, file: Path, device: Device) -> None:
+    """It opens on the starter, which is known to be safe, so that it opens even if the file is broken."""
+    with (
+        window(SIZE, "glports") as handle,
+        accepted(driver := current_driver(), device),
+        closing(marks(exercise, file, device, draws=False)) as marked,
+        TemporaryDirectory() as folder,
+    ):
+        first = Answer(exercise, Path(folder, file.name))
+        first.file.write_text(starter(exercise), "utf-8")
+        first.require_able(driver)
+        say(f"{exercise.name} on {driver}. Edit {file}, and save it")
+        session = ExerciseSession(first, driver)
+        ExercisePlayer(handle, session, Answer(exercise, file), marked).play(math.inf, lambda: None)
+        session.port.close()
