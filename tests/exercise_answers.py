@@ -226,7 +226,8 @@ RIGHT = {
     "capture-skin": [CAPTURE_SKIN],
     "turn-by-quaternion": [
         "vec3 t = 2.0 * cross(r.xyz, v);\nreturn v + r.w * t + cross(r.xyz, t);",
-        "vec3 u = r.xyz;\nreturn 2.0 * dot(u, v) * u + (r.w * r.w - dot(u, u)) * v + 2.0 * r.w * cross(u, v);",
+        "vec3 u = r.xyz;\n"
+        "return 2.0 * dot(u, v) * u + (r.w * r.w - dot(u, u)) * v + 2.0 * r.w * cross(u, v);",
     ],
     "dual-quaternions": [(DUAL, "float scale = inversesqrt(dot(r, r));\nr *= scale;\nd *= scale;")],
     "morph-targets": [MORPH],

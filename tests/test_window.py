@@ -348,6 +348,9 @@ def test_an_exercise_is_marked_and_shown_at_each_save(name, broken, opened, guar
         file.write_text(filled(exercise, answers(exercise)))
         window.shows(rf"^glports exercise {name} \| step .* Right\.")
         window.until(rain)
+        file.write_text(filled(exercise, [broken]))
+        window.shows("This save cannot be run")
+        window.keys("space r", r"step 0 \(paused\).* This save")  # it starts again with the last good save
         file.write_text(starter(exercise))
         window.shows("CHECK FAILED .* Not yet")
         window.until(lambda: not rain())

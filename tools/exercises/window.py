@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from glports.cpu_reference.errors import CannotRun
@@ -17,7 +17,7 @@ from glports.tools.exercises.marking import Mark, marks
 from glports.tools.exercises.starter import starter
 from glports.tools.run.pictures import SIZE
 from glports.tools.run.window.player import Player
-from glports.tools.run.window.session import Session, stamps
+from glports.tools.run.window.session import Session
 from glports.tools.system.blame import port_errors
 from glports.tools.system.contexts import accepted
 from glports.tools.system.device import Device
@@ -25,16 +25,27 @@ from glports.tools.system.terminal import say
 
 
 class ExerciseSession(Session):
-    def __init__(self, answer: Answer, driver: Driver) -> None:
-        super().__init__(answer.entry, answer.shown, answer.exercise.setup.variant, answer.overrides, driver)
+    """It runs a copy of each save that has been marked. To start again must not load one that has not."""
+
+    def __init__(self, exercise: Exercise, copies: Path, driver: Driver) -> None:
+        self.exercise, self.copies = exercise, copies
+        first = self.copy_of(starter(exercise).encode())
+        first.require_able(driver)
+        super().__init__(first.entry, first.shown, exercise.setup.variant, first.overrides, driver)
+
+    def copy_of(self, code: bytes) -> Answer:
+        file = Path(mkdtemp(dir=self.copies), self.exercise.source.name)
+        file.write_bytes(code)
+        return Answer(self.exercise, file)
 
     @property
     def variants(self) -> list[str]:
         """Another variant might not run the student's code, and would look right whatever that was."""
         return [self.variant]
 
-    def use_answer(self, answer: Answer) -> None:
+    def use_code(self, code: bytes) -> None:
         """From the start, since a wrong answer may have ruined the state."""
+        answer = self.copy_of(code)
         before = self.entry, self.overrides
         try:
             with port_errors():
@@ -49,35 +60,42 @@ class ExercisePlayer(Player):
     session: ExerciseSession
 
     def __init__(
-        self, handle: Any, session: ExerciseSession, answer: Answer, marks: Iterator[Mark | CannotRun]
+        self, handle: Any, session: ExerciseSession, file: Path, marks: Iterator[Mark | CannotRun]
     ) -> None:
-        self.exercise, self.file = answer.exercise, answer.file
+        self.file = file
         self.marks = marks
-        self.marked_stamp: object = None
+        self.marked: bytes | None = None  # the code that was marked last
         super().__init__(handle, session)
 
     @property
     def name(self) -> str:
-        return f"glports exercise {self.exercise.name}"
+        return f"glports exercise {self.session.exercise.name}"
 
     def reload_files(self) -> None:
-        if stamps([self.file]) != self.marked_stamp:
+        if self.saved() != self.marked:
             self.check()
 
+    def saved(self) -> bytes | None:
+        """Many editors save by replacing the file, so for a moment it may not be there."""
+        try:
+            return self.file.read_bytes()
+        except OSError:
+            return self.marked
+
     def check(self, case: Case | None = None) -> None:
-        self.marked_stamp = stamps([self.file])
+        self.marked = self.saved()
         self.messages.failure = ""
         self.messages.errors.clear()
         self.tell(f"marking {self.file}")
         self.draw()  # the window stands still until that is done
         mark = next(self.marks)
-        if stamps([self.file]) != self.marked_stamp:  # saved again meanwhile, so what is there is unmarked
+        if self.saved() != self.marked:  # it has been saved again, so the mark may be of either save
             return
         if isinstance(mark, CannotRun):
             self.keep_last(str(mark))
         elif not mark.can_be_shown:
             self.keep_last(f"Not yet. {mark.feedback}")
-        elif error := self.attempt(self.session.use_answer, Answer(self.exercise, self.file)):
+        elif error := self.attempt(self.session.use_code, self.marked):
             self.keep_last(error)
         else:
             self.paused = False
@@ -97,10 +115,7 @@ def run_exercise(exercise: Exercise, file: Path, device: Device) -> None:
         closing(marks(exercise, file, device, draws=False)) as marked,
         TemporaryDirectory() as folder,
     ):
-        first = Answer(exercise, Path(folder, file.name))
-        first.file.write_text(starter(exercise), "utf-8")
-        first.require_able(driver)
+        session = ExerciseSession(exercise, Path(folder), driver)
         say(f"{exercise.name} on {driver}. Edit {file}, and save it")
-        session = ExerciseSession(first, driver)
-        ExercisePlayer(handle, session, Answer(exercise, file), marked).play(math.inf, lambda: None)
+        ExercisePlayer(handle, session, file, marked).play(math.inf, lambda: None)
         session.port.close()
