@@ -167,7 +167,7 @@ def test_a_model_and_an_effect_take_the_parameter_too(glports, needs):
     needs("skinning")
     Path("a.glb").write_bytes(File().glb())
     Path("snow.py").write_text(
-        re.search("```python\n(.*?)```", (ROOT / "docs/particles.md").read_text("utf-8"), re.S)[1]
+        re.search("```python\n(.*?)```", (ROOT / "docs/effects.md").read_text("utf-8"), re.S)[1]
     )
     for port, flag in (("skinning", "--model a.glb"), ("particles", "--effect snow.py")):
         glports(

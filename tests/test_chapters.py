@@ -1,6 +1,6 @@
-"""The five chapters: their listings are the code, their pictures are the ports', and their exercises work.
+"""The five chapters: their listings are the code, their pictures are the ports', and their bugs are found.
 
-An exercise is a numbered heading under "## Exercises", with blocks that are followed in order:
+A bug is a numbered heading under "## Find the bug", with blocks that are followed in order:
 
     ```console
     $ cp ports/boids.py mine.py
@@ -30,39 +30,50 @@ from glports.cpu_reference.errors import CannotRun
 from glports.ports.support.glsl import STOCK
 from glports.tools.catalog import find
 from glports.tools.chapters import figures
+from glports.tools.exercises.catalogue import CHAPTERS, exercises
 from glports.tools.system.excerpts import excerpt
 
-CHAPTERS = {
-    name: (ROOT / "docs" / f"{name}.md").read_text("utf-8")
-    for name in ("instancing", "particles", "boids", "springs", "skinning")
-}
+PAGES = {path.stem: path.read_text("utf-8") for path in sorted(ROOT.glob("docs/*.md"))}
+GENERATED = re.compile(r"<!-- \[\[\[cog.*?\[\[\[end]]] -->", re.DOTALL)
 
 
-def exercises_of(chapter):
-    section = CHAPTERS[chapter].partition("\n## Exercises\n")[2].partition("\n## ")[0]
+def bugs_of(chapter):
+    section = PAGES[chapter].partition("\n## Find the bug\n")[2].partition("\n## ")[0]
     return re.split(r"^### \d+\. .*\n", section, flags=re.MULTILINE)[1:]
 
 
-def pictures_of(chapter):
-    return set(re.findall(r"\]\(figures/([\w-]+)\.webp\)", CHAPTERS[chapter]))
+def pictures_of(page):
+    return set(re.findall(r"\]\(figures/([\w-]+)\.webp\)", PAGES[page]))
 
 
-EXERCISES = {f"{name}-{n}": text for name in CHAPTERS for n, text in enumerate(exercises_of(name), 1)}
+def diagrams_of(page):
+    return {ROOT / "docs" / link for link in re.findall(r"\]\((diagrams/.*?)\)", PAGES[page])}
+
+
+BUGS = {f"{name}-{n}": text for name in CHAPTERS for n, text in enumerate(bugs_of(name), 1)}
+
+
+@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if GENERATED.search(text)])
+def test_a_page_has_not_drifted_from_the_code(page):
+    assert Cog().process_string(PAGES[page], f"{page}.md") == PAGES[page], "to mend it: cog -r docs/*.md"
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
-def test_a_chapter_has_not_drifted_from_the_code(chapter):
-    text = CHAPTERS[chapter]
-    assert Cog().process_string(text, f"{chapter}.md") == text, "to mend it: cog -r docs/*.md"
-
-
-@pytest.mark.parametrize("chapter", CHAPTERS)
-def test_a_chapter_has_listings_pictures_and_exercises(chapter):
-    copied = CHAPTERS[chapter].count("[[[cog listing(")
-    assert len(re.findall(r"^```(py|glsl)$", CHAPTERS[chapter], re.MULTILINE)) == copied >= 6
-    assert len(pictures_of(chapter)) >= 3
+def test_a_chapter_has_all_its_parts(chapter):
+    text = PAGES[chapter]
+    assert not re.search(r"^```(py|glsl)$", GENERATED.sub("", text), re.MULTILINE), "a listing is typed in"
+    assert "twin.py" not in text
+    own = [name for name, each in exercises().items() if each.chapter == chapter]
+    assert re.findall(r'cog exercise\("([\w-]+)"', text) == own
     assert any(figures.FIGURES[name].bug for name in pictures_of(chapter))
-    assert len(exercises_of(chapter)) >= 3
+    assert any("<animate" in path.read_text("utf-8") for path in diagrams_of(chapter))
+    assert len(bugs_of(chapter)) >= 2
+    assert all("exit code" not in bug.partition("<details>")[0] for bug in bugs_of(chapter))
+    assert 'cog whole("examples/chapters/' in text.partition("\n## The whole program\n")[2]
+
+
+def test_every_diagram_is_shown():
+    assert set().union(*map(diagrams_of, CHAPTERS)) == set(ROOT.glob("docs/diagrams/*"))
 
 
 def edit(path, diff):
@@ -71,11 +82,11 @@ def edit(path, diff):
     path.write_text(figures.planted(path.read_text("utf-8"), f"\n{old}", f"\n{new}"), "utf-8")
 
 
-@pytest.mark.parametrize("exercise", EXERCISES)
-def test_an_exercise_gives_what_its_page_says(exercise, glports, needs, guarded):
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_planted_bug_gives_what_its_page_says(bug, glports, needs, guarded):
     needs("skinning_compute")
     copy, verdicts = None, 0
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", EXERCISES[exercise], re.DOTALL | re.MULTILINE):
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", BUGS[bug], re.DOTALL | re.MULTILINE):
         if language == "diff":
             edit(copy, block)
             continue
@@ -95,7 +106,7 @@ def test_an_exercise_gives_what_its_page_says(exercise, glports, needs, guarded)
 
 def test_the_pictures_are_those_that_the_command_draws_and_stay_small():
     files = list(ROOT.glob("docs/figures/*"))
-    shown = set().union(*map(pictures_of, CHAPTERS))
+    shown = set().union(*map(pictures_of, PAGES))
     assert {path.stem for path in files} == shown == figures.FIGURES.keys()
     assert sum(path.stat().st_size for path in files) < 1_000_000
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from exercise_answers import RIGHT, WRONG
-from helpers import slow
+from helpers import ROOT, slow
 from PIL import Image
 
 from glports.tools.catalog import find
@@ -226,3 +226,10 @@ def test_no_slip_in_a_solution_passes(name, able, tmp_path):
                     passed += [mutant.label] * is_passed
                     caught += not is_passed
     assert caught and passed == []
+
+
+def test_the_manuals_mark_is_the_real_one(able, glports):
+    page = (ROOT / "docs/exercises.md").read_text("utf-8")
+    shown = re.search(r"```text\n(spring-force: .*?)```", page, re.DOTALL)[1]
+    write("spring-force", WRONG["a push for a pull"][1])
+    assert shown in glports("exercise spring-force --check", code=1).out.replace("\\", "/")

@@ -45,7 +45,7 @@ def test_commands(name, glports, needs):
     """Each is run for a step or two. Those that take minutes have tests of their own, and are only parsed."""
     needs("skinning")
     shutil.copytree(STOCK, "shaders")
-    Path("chimney.py").write_text(blocks("particles.md", "python")[0], "utf-8")
+    Path("chimney.py").write_text(blocks("effects.md", "python")[0], "utf-8")
     Image.new("RGB", (64, 64), "white").save("tiles.png")
     (model := File()).json["animations"][0]["name"] = "Run"
     Path("Fox.glb").write_bytes(model.glb())
@@ -79,6 +79,11 @@ def test_snippets(code, tmp_path):
 def test_links_and_named_tests_exist(name):
     for link in re.findall(r"(?<!\[)\]\((?!http)([^)#]+)", text_of(name)):  # GLSL's vec2[](...) is none
         assert (PAGES[name].parent / link).exists(), link
+    for page, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", text_of(name)):
+        headings = re.findall(
+            r"^#+ (.*)", (PAGES[name].parent / (page or name)).read_text("utf-8"), re.MULTILINE
+        )
+        assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
     tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/test_*.py"))
     assert [test for test in re.findall(r"`(test_\w+)`", text_of(name)) if f"def {test}(" not in tests] == []
 

@@ -10,6 +10,8 @@ import numpy as np
 
 from glports.cpu_reference.records import offset_of
 from glports.tools.catalog.loading import ROOT
+from glports.tools.exercises.catalogue import exercises
+from glports.tools.exercises.starter import answers
 from glports.tools.system.excerpts import excerpt
 
 TYPES = {"float32": "float", "uint32": "uint", "uint8": "byte"}
@@ -24,11 +26,44 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     show("\n".join("| " + " | ".join(map(str, row)) + " |" for row in (head, ["---"] * len(head), *rows)))
 
 
-def listing(path: str, first: str, last: str | None = None, after: str | None = None) -> None:
-    """An excerpt of a file. Its language is `py`, because the tests run every `python` block as a program."""
-    code = excerpt((ROOT / path).read_text("utf-8"), first, last, after)
+def quoted(path: str, code: str) -> str:
+    """Python's language is `py`, because the tests run every `python` block as a program."""
     language = "py" if path.endswith(".py") else "glsl"
-    show(f"```{language}\n{code}\n```\n<sub>From [{path}](../{path})</sub>")
+    return f"```{language}\n{code}\n```\n<sub>From [{path}](../{path})</sub>"
+
+
+def whole(path: str) -> None:
+    show(quoted(path, (ROOT / path).read_text("utf-8").rstrip()))
+
+
+def exercise(name: str, shows_answer: bool = True) -> None:
+    """The place in a chapter at which the reader is to write this. The answer is folded away."""
+    it = exercises()[name]
+    call = f"> **Your turn.** {it.title}, in {it.language}: `glports exercise {name}`"
+    answer = quoted(it.source.relative_to(ROOT).as_posix(), "\n\n// ...\n\n".join(answers(it)))
+    show(
+        f"{call}\n\n<details><summary>The answer</summary>\n\n{answer}\n\n</details>"
+        if shows_answer
+        else call
+    )
+
+
+def course() -> None:
+    rows = [
+        (
+            f"[{each.chapter.title()}]({each.chapter}.md)",
+            f"`{name}`",
+            each.title,
+            each.language,
+            each.setup.opengl,
+        )
+        for name, each in exercises().items()
+    ]
+    table(["Chapter", "Exercise", "You will", "In", "OpenGL"], rows)
+
+
+def listing(path: str, first: str, last: str | None = None, after: str | None = None) -> None:
+    show(quoted(path, excerpt((ROOT / path).read_text("utf-8"), first, last, after)))
 
 
 def layout(port: str, name: str) -> None:

@@ -126,7 +126,7 @@ def flight(speed: float, gravity: float, dt: float, steps: Sequence[int]) -> Non
     rows = []
     for step in range(1, max(steps) + 1):
         pool.fields["acceleration"].fill(0)
-        particles.update(Euler((0.0, gravity, 0.0), scales_twice=True), pool, dt)
+        particles.update(Euler((0.0, gravity, 0.0)), pool, dt)
         if step in steps:
             heights = (pool.fields[name]["value"][0, 1] for name in ("acceleration", "velocity", "position"))
             rows.append((step, *map(figure, heights)))

@@ -33,7 +33,7 @@ Three things to try next:
   {glports} check             checks every scene of all the ports
   {glports} explain YOURS.py  says why your own program's window is black
 
-To learn the techniques, begin with docs/instancing.md."""
+To learn the techniques, begin with docs/exercises.md."""
 
 
 def main(flags: Namespace) -> int:
