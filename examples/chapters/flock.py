@@ -18,8 +18,10 @@ layout(std430, binding = 0) readonly buffer Current { Boid current[]; };
 layout(std430, binding = 1) writeonly buffer Next { Boid next[]; };
 uniform uint count;
 uniform vec3 goal;
-const float separation = 0.18, alignment = 0.05, seeking = 0.17, cohesion = 0.02;
-const float dt = 0.4, close_squared = 50.0, max_speed = 10.0, SOFTENING = 10.0, AGILITY = 0.4;
+const float separation = 0.18, seeking = 0.17, cohesion = 0.02;
+const float alignment = 0.3;  // it weighs a sum over all the boids, so a small flock needs more
+const float max_speed = 3.0;  // or the flock swings ever wider round the goal, and out of sight
+const float dt = 0.4, close_squared = 50.0, SOFTENING = 10.0, AGILITY = 0.4;
 
 // normalize(vec3(0)) is undefined, and one NaN would reach the whole flock in a step.
 vec3 unit(vec3 v) { return dot(v, v) > 0.0 ? normalize(v) : vec3(0.0); }
@@ -47,7 +49,7 @@ VERTEX = """#version 430 core
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 velocity;
 flat out vec3 colour;
-const vec2 DART[] = vec2[](vec2(5.0, 0.0), vec2(-3.0, 1.7), vec2(-3.0, -1.7));  // nose first
+const vec2 DART[] = vec2[](vec2(3.5, 0.0), vec2(-2.0, 1.0), vec2(-2.0, -1.0));  // nose first
 void main() {
     vec2 forward = length(velocity.xy) > 0.0 ? normalize(velocity.xy) : vec2(1.0, 0.0);
     vec2 left = vec2(-forward.y, forward.x);
