@@ -293,7 +293,7 @@ WRONG = {
     "bound only by the draw": (
         "dispatch",
         DISPATCH.replace("GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, old)", ""),
-        ["Current", "cannot be run safely"],
+        ["After step 2", "cannot be run safely"],
     ),
     "one group": (
         "dispatch",

@@ -179,14 +179,10 @@ def hazard(finding: Finding) -> Iterator[str]:
 def feedback(answer: Answer, checked: Checked, new_context: NewContext) -> Iterator[str]:
     """The lines to print for a case that has failed. Causes come before symptoms."""
     result, byproduct = checked.result, answer.exercise.setup.byproduct
-    findings = result.findings
-    if result.needs_all_steps and not findings:
-        with new_context():
-            findings = trace.findings_of_a_lone_step(answer, checked)
     # A fault in another shader can only have come from the values that this one handed it.
     own = [
         each
-        for each in findings
+        for each in result.findings
         if not answer.exercise.slot
         or any(place and Path(place.file) == answer.file for place in (each.place, each.other_place))
     ]
@@ -202,9 +198,9 @@ def feedback(answer: Answer, checked: Checked, new_context: NewContext) -> Itera
         yield from wrong_value(answer, checked, mismatch)
     elif pixel:
         yield from wrong_picture(checked, pixel)
-    elif findings:
+    elif result.findings:
         yield f"{moment(checked)}, what your code gave has led to a fault further on:"
-        yield from hazard(findings[0])
+        yield from hazard(result.findings[0])
     else:
         yield in_plain_words(answer, checked)
 
@@ -212,6 +208,6 @@ def feedback(answer: Answer, checked: Checked, new_context: NewContext) -> Itera
     if lines == starter(answer.exercise).split("\n"):
         gaps = " and ".join(f"line {n}" for n, line in enumerate(lines, 1) if f"{START}:" in line)
         yield f"\nYou have not changed {answer.file} yet. Your code goes after {gaps}."
-    elif not own:
+    elif not (own and answer.exercise.slot):  # or the finding has quoted the lines that matter
         element = mismatch.element if isinstance(mismatch, Mismatch) else 0
         yield from own_code(answer, checked, element, pixel, new_context)

@@ -20,7 +20,7 @@ from glports.tools.check.sanitizing import IN_A_CHECK
 from glports.tools.exercises.answer import Answer
 from glports.tools.exercises.catalogue import Exercise
 from glports.tools.exercises.starter import own_lines, starter
-from glports.tools.sanitizer import Assignment, Finding, Watcher
+from glports.tools.sanitizer import Assignment, Watcher
 
 Values = dict[str, list[float]]  # by variable
 
@@ -34,12 +34,6 @@ def stepped(answer: Answer, checked: Checked, watcher: Watcher) -> Iterator[Port
         yield port
 
 
-def findings_of_a_lone_step(answer: Answer, checked: Checked) -> list[Finding]:
-    """The check draws between its steps, and a draw may bind what a step has forgotten to."""
-    with stepped(answer, checked, watcher := Watcher(IN_A_CHECK)):
-        return watcher.report.errors
-
-
 def wrong_byproduct(answer: Answer, checked: Checked, name: str) -> Mismatch | None:
     """A wrong sort shows first as a boid with the wrong neighbours. The sort's own buffers say more."""
     with stepped(answer, checked, Watcher(IN_A_CHECK)) as port:
@@ -51,11 +45,19 @@ def wrong_byproduct(answer: Answer, checked: Checked, name: str) -> Mismatch | N
     return mismatch if isinstance(mismatch, Mismatch) else None
 
 
+def invocation_of(checked: Checked, element: int) -> tuple[int, int, int]:
+    """A crowd is skinned with the vertex along x and the member along y. All else runs along x."""
+    mesh = checked.case.scene.fixed.get("rest_position")
+    member, x = (0, element) if mesh is None else divmod(element, len(mesh))
+    return x, member, 0
+
+
 def assignments(
-    answer: Answer, checked: Checked, invocation: int, pixel: tuple[int, int] | None
+    answer: Answer, checked: Checked, element: int, pixel: tuple[int, int] | None
 ) -> list[Assignment]:
     """What the gaps' lines set, in the first command that runs them. A pixel is from the bottom left."""
-    watcher = Watcher(replace(IN_A_CHECK, pixel=pixel, invocation=None if pixel else (invocation, 0, 0)))
+    invocation = None if pixel else invocation_of(checked, element)
+    watcher = Watcher(replace(IN_A_CHECK, pixel=pixel, invocation=invocation))
     lines = set(own_lines(answer.exercise, answer.file))
     commands: list[list[Assignment]] = []
     watcher.listeners.append(lambda run: commands.append(run.assignments()))
