@@ -54,7 +54,7 @@ void main() {
     vec2 forward = length(velocity.xy) > 0.0 ? normalize(velocity.xy) : vec2(1.0, 0.0);
     vec2 left = vec2(-forward.y, forward.x);
     vec2 corner = position.xy + mat2(forward, left) * DART[gl_VertexID];
-    gl_Position = vec4(corner / 200.0, 0.0, 1.0);  // seen along z, with no perspective
+    gl_Position = vec4(corner / 130.0, 0.0, 1.0);  // seen along z, with no perspective
     colour = vec3(0.6 + 0.4 * forward, 0.7 - 0.3 * forward.x);
 }"""
 FRAGMENT = """#version 430 core
@@ -92,7 +92,7 @@ draw_program = link({GL.GL_VERTEX_SHADER: VERTEX, GL.GL_FRAGMENT_SHADER: FRAGMEN
 
 random = np.random.default_rng(0)
 boids = np.zeros(COUNT, BOID)
-boids["position"] = random.uniform(-150, 150, (COUNT, 3))
+boids["position"] = random.uniform(-120, 120, (COUNT, 3))
 boids["velocity"] = random.uniform(-0.5, 0.5, (COUNT, 3))
 # Two copies: every boid must see the others as they were before this step.
 current_buffer, next_buffer = GL.glGenBuffers(2)
