@@ -238,7 +238,7 @@ WRONG = {
     "centre scaled too": (
         "place-instance",
         "gl_Position = u_pm * vec4((a_pos.xy + corner()) * a_size, 0, 1);",
-        ["pixels of the picture are wrong", "| gl_Position = u_pm", "but the solution ends with"],
+        ["pixels of the picture are wrong", "20 |     gl_Position = u_pm", "but the solution ends with"],
     ),
     "corners in a ring": (
         "square-corners",
@@ -289,6 +289,44 @@ WRONG = {
         ["the wrong `velocity`", "wanted = (", "but the solution ends with"],
     ),
     "normalize of zero": ("steering", FOUR_RULES.replace("if (length(to_goal) > 0.0)", ""), ['scene "ties"']),
+    "no test for the centre": (
+        "steering",
+        FOUR_RULES.replace("if (length(to_middle) > 0.0)", ""),
+        ['scene "lone"', "test for zero"],
+    ),
+    "no test for standing still": (
+        "steering",
+        FOUR_RULES.replace(
+            "speed > max_speed ? wanted * (max_speed / speed) : wanted",
+            "wanted / speed * min(speed, max_speed)",
+        ),
+        ['scene "lone"'],
+    ),
+    "a sum forgotten": (
+        "flock-sums",
+        SUMS.replace("centre = centre + positions[j];", ""),
+        ["never set centre"],
+    ),
+    "half a swap": (
+        "dispatch",
+        DISPATCH.replace("self.current, self.next = new, old", "self.current = new"),
+        ["two different buffers"],
+    ),
+    "a group for each boid": (
+        "dispatch",
+        DISPATCH.replace("self.count // 256 + 1", "self.count"),
+        ["300 work groups or vertices, where 2 will do"],
+    ),
+    "a draw for each drop": (
+        "instanced-draw",
+        RIGHT["instanced-draw"][0].replace("GL.glDraw", "for _ in range(self.count):\n    GL.glDraw"),
+        ["10 draws and dispatches, where 1 will do"],
+    ),
+    "no projection": (
+        "instanced-draw",
+        RIGHT["instanced-draw"][0].splitlines()[1],
+        ["all of one colour"],
+    ),
     "no barrier": ("dispatch", DISPATCH.replace("GL.glMemoryBarrier", ""), ["missing barrier"]),
     "bound only by the draw": (
         "dispatch",

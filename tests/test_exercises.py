@@ -22,7 +22,17 @@ from glports.tools.mutation.survivors import listed
 
 EXERCISES = exercises()
 # One of each way in which a fault is told. The other mistakes are slow.
-QUICK = ("no tint", "no deaths", "no barrier", "its own left out", "no end", "no dt", "no end of capture")
+QUICK = (
+    "no tint",
+    "no deaths",
+    "no barrier",
+    "its own left out",
+    "no end",
+    "no dt",
+    "no end of capture",
+    "a draw for each drop",
+    "no test for the centre",
+)
 
 
 def write(name, answer):
@@ -152,7 +162,7 @@ def test_a_mistake_is_told_in_a_learners_words(mistake, able, glports):
     said = glports(f"exercise {name} --check", code=1).out
     assert [each for each in words if each not in said] == [], said
     assert str(file) in said and not re.search(r"twin|\bbound \d|withheld|element \d", said)
-    assert file.with_name("yours-and-right.png").exists() != ("cannot be run safely" in said)
+    assert file.with_name("yours-and-right.png").exists() != bool(re.search("run safely|will do", said))
 
 
 def test_the_picture_is_theirs_beside_the_right_one_and_goes_when_they_are_right(able, glports):
@@ -174,6 +184,11 @@ def test_the_picture_is_theirs_beside_the_right_one_and_goes_when_they_are_right
     ("name", "answer", "named"),
     [
         ("place-instance", "gl_Position = nonsense;", r"instanced\.vert:20: .*nonsense"),
+        (
+            "square-corners",
+            ("", "return vec2(0)"),
+            r"corner\.glsl does not compile(.|\n)*12 \|     return vec2",
+        ),
         ("instanced-draw", "nonsense()", r"instancing\.py:120: NameError"),
         ("instanced-draw", "GL.glFlush(", r"instancing\.py:120: SyntaxError"),
     ],
@@ -230,6 +245,12 @@ def test_no_slip_in_a_solution_passes(name, able, tmp_path):
 
 def test_the_manuals_mark_is_the_real_one(able, glports):
     page = (ROOT / "docs/exercises.md").read_text("utf-8")
-    shown = re.search(r"```text\n(spring-force: .*?)```", page, re.DOTALL)[1]
-    write("spring-force", WRONG["a push for a pull"][1])
-    assert shown in glports("exercise spring-force --check", code=1).out.replace("\\", "/")
+    shown = re.search(r"```text\n(place-instance: .*?)```", page, re.DOTALL)[1]
+    write("place-instance", WRONG["centre scaled too"][1])
+    assert shown in glports("exercise place-instance --check", code=1).out.replace("\\", "/")
+
+
+def test_python_that_has_slipped_out_of_its_function_is_pointed_at(able, glports):
+    file = write("instance-attributes", "x = 1")
+    file.write_text(file.read_text("utf-8").replace("        x = 1", "    x = 1"), "utf-8")
+    assert "is indented less than the gap" in glports("exercise instance-attributes --check", code=1).out

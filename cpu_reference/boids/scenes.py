@@ -100,6 +100,11 @@ def ties(params: Params, count: int, seed: int) -> Scene[Params]:
     return flock_of(params, position[which] + 32 * repeat[:, None], velocity[which], view)
 
 
+def lone(params: Params, count: int, seed: int) -> Scene[Params]:
+    """One boid at rest on the goal. It is the flock's centre too, so it has no direction to steer in."""
+    return ties(params, count, seed)
+
+
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
 UNEVEN = Params(
     dt=0.3,
@@ -119,6 +124,7 @@ SCENES = {
     "crowd": Recipe(crowd, UNEVEN, 300, check_steps=6, show_steps=10),
     "few": Recipe(crowd, UNEVEN._replace(scale=6.0), 5, show_steps=5),
     "ties": Recipe(ties, Params(goal_swing=(0.0, 0.0, 0.0)), 6, check_steps=3, show_steps=1),
+    "lone": Recipe(lone, Params(goal_swing=(0.0, 0.0, 0.0)), 1, check_steps=1, show_steps=1),
 }
 
 

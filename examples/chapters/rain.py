@@ -52,6 +52,7 @@ def step(drops: np.ndarray) -> None:
     velocity *= DRAG
     size = drops["size"][:, None]
     position -= (position > FIELD + size) * (FIELD + 2 * size)  # once out of sight, wrap round
+    position += (position < -size) * (FIELD + 2 * size)
 
 
 if not glfw.init():

@@ -81,13 +81,6 @@ def corners(positions: Points, sizes: Sequence[float]) -> None:
     table(["Instance", "`gl_VertexID`", "`a_pos`", "`a_size`", "`corner()`", "Lands on"], rows)
 
 
-def drop_from_rest(*steps: int) -> None:
-    scene = Scene(drops.Params(), drops.new_drops((0, 0)) | {"tick": ticks()})
-    run = states("instancing", scene, max(steps))
-    rows = [(n, figure(run[n]["velocity"][0, 0]), figure(run[n]["position"][0, 0], 3)) for n in steps]
-    table(["After step", "Velocity, in pixels a step", "Pixels moved"], rows)
-
-
 # Particles
 
 

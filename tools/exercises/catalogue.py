@@ -58,6 +58,7 @@ class Exercise:
     task: str  # in Markdown, as the hints are
     hints: list[str]
     gaps: list[Gap]  # in the order of the file
+    cures: Mapping[str, str] = field(default_factory=dict)  # by kind of finding, where the usual one misleads
     slot: str | None = None  # of the shader that has the gaps. With none, they are in the port itself
 
     @property

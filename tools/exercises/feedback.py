@@ -1,24 +1,25 @@
 """Say what is wrong with an answer, in words that need no knowledge of the check."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.expectation import Mismatch, rows_of
+from glports.ports.support.shaders import ShaderError
 from glports.tools.check.cases import Checked
 from glports.tools.exercises import trace
 from glports.tools.exercises.answer import Answer
+from glports.tools.exercises.quoting import digits_to_tell, listed, vector, with_values
 from glports.tools.exercises.starter import START, lines_in, own_lines, starter
-from glports.tools.sanitizer import WITHHELD, Assignment, Finding, FindingKind
+from glports.tools.exercises.trace import NewContext
+from glports.tools.sanitizer import WITHHELD, Finding, FindingKind
 
-NewContext = Callable[[], AbstractContextManager[object]]
-MOST_LINES = 30  # that are quoted
 HAZARDS = {
-    FindingKind.RACE: "two runs of the shader use the same memory, and nothing says which goes first",
-    FindingKind.BARRIER: "some runs of the shader would wait for ever for others",
+    FindingKind.RACE: "two invocations of the shader use the same memory, and nothing says which goes first",
+    FindingKind.BARRIER: "some invocations of the shader would wait for ever for others",
     FindingKind.UNINITIALISED: "a value is used that was never set",
     FindingKind.OUT_OF_RANGE: "your code reaches outside an array",
     FindingKind.UNDEFINED: "your code asks for a result that GLSL does not define",
@@ -27,19 +28,12 @@ HAZARDS = {
     FindingKind.HOST: "a GL call breaks one of GL's rules, even if this driver forgives it",
     FindingKind.DISAGREES: "your driver and glports disagree about what your code gives",
 }
+CURES = {
+    FindingKind.UNDEFINED: (
+        "test for zero before you divide or normalize. For a square write x * x, as pow() takes no x < 0"
+    ),
+}
 NEARLY = 1e-5  # of a vector's length. An error below this is likelier to be rounding than a wrong formula
-
-
-def vector(values: Sequence[float], digits: int = 4) -> str:
-    numbers = [
-        f"{each:.0f}" if each % 1 == 0 and abs(each) < 2**32 else f"{each:.{digits}g}" for each in values
-    ]
-    numbers = ["0" if each == "-0" else each for each in numbers]
-    return numbers[0] if len(numbers) == 1 else f"({', '.join(numbers)})"
-
-
-def digits_to_tell(first: Sequence[float], second: Sequence[float]) -> int:
-    return next((n for n in range(4, 9) if vector(first, n) != vector(second, n)), 9)
 
 
 def moment(checked: Checked) -> str:
@@ -103,6 +97,9 @@ def wrong_picture(checked: Checked, pixel: tuple[int, int]) -> Iterator[str]:
     at = y * canvas.raster.width + x
     wrong = canvas.outside(drawn)
     yield f"{moment(checked)}, {np.count_nonzero(wrong.any(axis=1)):,} pixels of the picture are wrong."
+    if (drawn == drawn[0]).all():
+        yield "Yours is all of one colour: nothing has landed in it, or one thing has covered it."
+        return
     channels = slice(4) if wrong[at, :4].any() else slice(4, 5)  # the colour, or else the depth
     got = drawn[at, channels].tolist()
     wanted = ((canvas.least[at] + canvas.greatest[at]) / 2)[channels].tolist()
@@ -120,60 +117,43 @@ def in_plain_words(answer: Answer, checked: Checked) -> str:
     return f"{moment(checked)}: " + re.sub(r"field \w+: got (\d+) elements, expected (\d+)", counts, why)
 
 
-def quoted(
-    answer: Answer, theirs: Sequence[Assignment] = (), right: trace.Values | None = None
-) -> Iterator[str]:
-    """The student's lines. Under each are the values that it set, and the solution's where those differ."""
-    text = lines_in(answer.file)
-    numbers = own_lines(answer.exercise, answer.file)
-    numbers = [n for n in numbers if not text[n - 1].lstrip().startswith(("//", "#"))]
-    margin = min((len(text[n - 1]) - len(text[n - 1].lstrip()) for n in numbers), default=0)
-    last_set = {each.variable: each.place.line for each in theirs}
-    for number in numbers[:MOST_LINES]:
-        yield f"{number:>6} | {text[number - 1][margin:].rstrip()}"
-        for name, values in trace.last_values([each for each in theirs if each.place.line == number]).items():
-            wanted = right.get(name) if right and last_set[name] == number else None
-            digits = digits_to_tell(values, wanted) if wanted else 4
-            pointer = f"   <-- but the solution ends with {vector(wanted, digits)}" if wanted else ""
-            yield f"{'':>6} :     {name} = {vector(values, digits)}{pointer}"
-    if len(numbers) > MOST_LINES:
-        yield f"{'':>6} | and {len(numbers) - MOST_LINES:,} more lines"
-
-
-def own_code(
-    answer: Answer, checked: Checked, element: int, pixel: tuple[int, int] | None, new_context: NewContext
-) -> Iterator[str]:
-    """An element's number is often that of the invocation that made it. Where not, the first one may do."""
-    traced = pixel if answer.file.suffix == ".frag" else None
-    heading, lines = "", list(quoted(answer))
-    for invocation in dict.fromkeys([element, 0]) if answer.exercise.slot else ():
-        with new_context():
-            theirs = trace.assignments(answer, checked, invocation, traced)
-        with new_context():
-            solved = trace.assignments(answer.solution, checked, invocation, traced)
-        right = trace.differing(answer.exercise, trace.last_values(theirs), trace.last_values(solved))
-        if theirs and right != {}:  # the values of a run that went well would only mislead
-            which = (
-                "that pixel" if traced else "the first vertex" if pixel else f"run {invocation} of the shader"
-            )
-            heading, lines = (
-                f", with the last values that they set for {which}",
-                list(quoted(answer, theirs, right)),
-            )
-            break
-    if lines:
-        yield from ("", f"Your lines in {answer.file}{heading}:", *lines)
-
-
-def hazard(finding: Finding) -> Iterator[str]:
+def hazard(answer: Answer, finding: Finding) -> Iterator[str]:
     """Later findings mostly follow from the first, so one is shown at a time."""
     message = finding.message.removesuffix(WITHHELD)
     yield f"    {finding.place}: {message}."
     for place in sorted({each for each in (finding.place, finding.other_place) if each and each.text}):
         elsewhere = "" if place.file == finding.file else f"    (in {place.file})"
         yield f"{place.line:>6} | {place.quotation}{elsewhere}"
-    if finding.cure:
-        yield f"The usual cure: {finding.cure}."
+    if cure := answer.exercise.cures.get(finding.kind) or CURES.get(finding.kind) or finding.cure:
+        yield f"The usual cure: {cure}."
+
+
+def cannot_run(answer: Answer, error: CannotRun) -> str:
+    """A compiler's first complaint is the one to read, and it may be a line or two late."""
+    heading, *log = str(error).splitlines()
+    if isinstance(error, ShaderError):
+        late = "A missing semicolon or bracket is often reported on a later line."
+        heading = "\n    ".join(
+            [f"{answer.file} does not compile. The driver's first complaints are:", *log[:3]]
+        )
+        heading += f"\n{late}"
+    return "\n".join([heading, *listed(answer)])
+
+
+def waste(answer: Answer, checked: Checked, new_context: NewContext) -> str | None:
+    """The host can get right values by doing all the work many times over, and that is no right answer."""
+    with new_context():
+        theirs = trace.work_of(answer, checked)
+    with new_context():
+        solved = trace.work_of(answer.solution, checked)
+    if theirs.commands > solved.commands:
+        why = f"a frame takes {theirs.commands:,} draws and dispatches, where {solved.commands:,} will do"
+    elif excess := [pair for pair in zip(theirs.sizes, solved.sizes, strict=False) if pair[0] > 2 * pair[1]]:
+        why = "one call asks for {:,} work groups or vertices, where {:,} will do".format(*excess[0])
+    else:
+        return None
+    heading = f'The results are right, but in the scene "{checked.case.scene.name}" {why}.'
+    return "\n".join([heading, *listed(answer)])
 
 
 def feedback(answer: Answer, checked: Checked, new_context: NewContext) -> Iterator[str]:
@@ -193,14 +173,14 @@ def feedback(answer: Answer, checked: Checked, new_context: NewContext) -> Itera
     pixel = wrong_pixel(checked)
     if own:
         yield f"{moment(checked)}, {HAZARDS[own[0].kind]}:"
-        yield from hazard(own[0])
+        yield from hazard(answer, own[0])
     elif isinstance(mismatch, Mismatch):
         yield from wrong_value(answer, checked, mismatch)
     elif pixel:
         yield from wrong_picture(checked, pixel)
     elif result.findings:
         yield f"{moment(checked)}, what your code gave has led to a fault further on:"
-        yield from hazard(result.findings[0])
+        yield from hazard(answer, result.findings[0])
     else:
         yield in_plain_words(answer, checked)
 
@@ -208,6 +188,11 @@ def feedback(answer: Answer, checked: Checked, new_context: NewContext) -> Itera
     if lines == starter(answer.exercise).split("\n"):
         gaps = " and ".join(f"line {n}" for n, line in enumerate(lines, 1) if f"{START}:" in line)
         yield f"\nYou have not changed {answer.file} yet. Your code goes after {gaps}."
-    elif not (own and answer.exercise.slot):  # or the finding has quoted the lines that matter
+    elif not answer.exercise.slot:
+        yield from listed(answer)
+    elif own:
+        if {own[0].line, own[0].other_line}.isdisjoint(own_lines(answer.exercise, answer.file)):
+            yield from listed(answer)  # since the finding has quoted none of them
+    else:
         element = mismatch.element if isinstance(mismatch, Mismatch) else 0
-        yield from own_code(answer, checked, element, pixel, new_context)
+        yield from with_values(answer, checked, element, pixel, new_context)

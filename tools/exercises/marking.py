@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
+from glports.ports.support.shaders import ShaderError
 from glports.tools.check.cases import Checked
 from glports.tools.check.portcheck import check_port
 from glports.tools.exercises import pictures
 from glports.tools.exercises.answer import Answer
 from glports.tools.exercises.catalogue import Exercise
-from glports.tools.exercises.feedback import NewContext, feedback, wrong_pixel
+from glports.tools.exercises.feedback import cannot_run, feedback, waste, wrong_pixel
+from glports.tools.exercises.trace import NewContext
 from glports.tools.system import glslang
-from glports.tools.system.blame import port_errors
+from glports.tools.system.blame import BrokenPort, port_errors
 from glports.tools.system.contexts import chosen_device
 from glports.tools.system.device import Device
 from glports.tools.system.pool import Died, in_children
@@ -46,6 +48,12 @@ def is_unsafe(checked: Checked) -> bool:
     return checked.is_dangerous or checked.result.has_gl_error or checked.result.needs_all_steps
 
 
+def distance_from_the_cause(checked: Checked) -> tuple[bool, int]:
+    """A case that ran to its end may have failed only on an aftermath, such as a buffer that is left over."""
+    steps = len(checked.result.history)
+    return steps == checked.case.steps, steps
+
+
 def praise(answer: Answer, cases: list[Checked]) -> str:
     values = sum(each.result.compared.total() for each in cases)
     pixels = sum(each.pixels for each in cases)
@@ -62,27 +70,41 @@ def marked(
     new_context = partial(chosen_device, device)
     with new_context() as driver:
         answer.require_able(driver)
-    with port_errors():
-        # Every case is run, even after one has failed, since a later one may show that the code is dangerous.
-        cases = list(checked_cases(answer, new_context, on_step))
-        if not (failed := next((each for each in cases if not each.result.ok), None)):
-            return Mark(True, praise(answer, cases))
-        words = "\n".join(feedback(answer, failed, new_context)).replace(str(file.resolve()), str(file))
-        if any(map(is_unsafe, cases)):
-            return Mark(False, words, can_be_shown=False)
-        if not draws:
-            return Mark(False, words)
-        with new_context():
-            right = pictures.picture_by(answer.solution)
-        on_step()
-        with new_context():
-            theirs = pictures.picture_by(answer)
-        shown = exercise.setup.shown
-        rows = {f'"{shown.scene}" after {shown.steps} steps': pictures.compared(theirs, right)}
-        if wrong_pixel(failed):
-            rows[f'"{failed.case.scene.name}", as it was marked'] = pictures.as_checked(failed)
-        looks_right = not any(differs.any() for *_, differs in rows.values())
-        return Mark(False, words, True, pictures.side_by_side(rows), looks_right)
+    try:
+        with port_errors():
+            mark = mark_of(answer, new_context, draws, on_step)
+    except (ShaderError, BrokenPort) as error:
+        raise CannotRun(as_typed(file, cannot_run(answer, error))) from error
+    return replace(mark, feedback=as_typed(file, mark.feedback))
+
+
+def as_typed(file: Path, text: str) -> str:
+    return text.replace(str(file.resolve()), str(file))
+
+
+def mark_of(answer: Answer, new_context: NewContext, draws: bool, on_step: Callable[[], None]) -> Mark:
+    # Every case is run, even after one has failed, since a later one may show that the code is dangerous.
+    cases = list(checked_cases(answer, new_context, on_step))
+    if not (failures := [each for each in cases if not each.result.ok]):
+        wasted = None if answer.exercise.slot else waste(answer, cases[-1], new_context)
+        return Mark(False, wasted) if wasted else Mark(True, praise(answer, cases))
+    failed = min(failures, key=distance_from_the_cause)
+    words = "\n".join(feedback(answer, failed, new_context))
+    if any(map(is_unsafe, cases)):
+        return Mark(False, words, can_be_shown=False)
+    if not draws:
+        return Mark(False, words)
+    with new_context():
+        right = pictures.picture_by(answer.solution)
+    on_step()
+    with new_context():
+        theirs = pictures.picture_by(answer)
+    shown = answer.exercise.setup.shown
+    rows = {f'"{shown.scene}" after {shown.steps} steps': pictures.compared(theirs, right)}
+    if wrong_pixel(failed):
+        rows[f'"{failed.case.scene.name}", as it was marked'] = pictures.as_checked(failed)
+    looks_right = not any(differs.any() for *_, differs in rows.values())
+    return Mark(False, words, True, pictures.side_by_side(rows), looks_right)
 
 
 @contextmanager

@@ -15,7 +15,8 @@ TASK = """\
 # {title}
 
 {task}
-Edit `{file}`, where it says `{start}`. The chapter is docs/{chapter}.md, and [hints.md](hints.md) has hints.
+Edit `{file}`, where it says `{start}`.
+The chapter is docs/{chapter}.md, and [hints.md](hints.md) has hints.{primer}
 
     glports exercise {name} --run         # a window that shows and marks each save
     glports exercise {name} --check       # marks it, and says what is wrong
@@ -86,8 +87,14 @@ def file_of(exercise: Exercise) -> Path:
 
 def task_page(exercise: Exercise) -> str:
     mac = "has" if exercise.runs_on_a_mac else "lacks"
+    primer = "\nFor the language, see docs/exercises.md#a-little-more-glsl." if exercise.slot else ""
     return TASK.format(
-        **vars(exercise), file=exercise.source.name, start=START, opengl=exercise.setup.opengl, mac=mac
+        **vars(exercise),
+        primer=primer,
+        file=exercise.source.name,
+        start=START,
+        opengl=exercise.setup.opengl,
+        mac=mac,
     )
 
 

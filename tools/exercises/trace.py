@@ -1,10 +1,11 @@
-"""Take the failing step again, to see more of it than the check kept."""
+"""Take the check's last step again, to see more of it than the check kept."""
 
 import re
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,15 @@ from glports.tools.exercises.catalogue import Exercise
 from glports.tools.exercises.starter import own_lines, starter
 from glports.tools.sanitizer import Assignment, Watcher
 
+NewContext = Callable[[], AbstractContextManager[object]]  # opens a GL context
 Values = dict[str, list[float]]  # by variable
+
+
+class Work(NamedTuple):
+    """What one step and one picture ask of the GPU."""
+
+    commands: int  # draws and dispatches
+    sizes: list[int]  # of each, in vertices or work groups
 
 
 @contextmanager
@@ -32,6 +41,20 @@ def stepped(answer: Answer, checked: Checked, watcher: Watcher) -> Iterator[Port
         if checked.result.history:
             port.step()
         yield port
+
+
+def draw(port: Port[Parameters], checked: Checked) -> None:
+    with target(SIZE):
+        port.draw(Camera(checked.case.scene.view, SIZE))
+
+
+def work_of(answer: Answer, checked: Checked) -> Work:
+    watcher = Watcher(IN_A_CHECK)
+    sizes: list[int] = []
+    watcher.listeners.append(lambda run: sizes.append(run.size))
+    with stepped(answer, checked, watcher) as port:
+        draw(port, checked)
+    return Work(watcher.report.seen, sizes)
 
 
 def wrong_byproduct(answer: Answer, checked: Checked, name: str) -> Mismatch | None:
@@ -61,8 +84,8 @@ def assignments(
     lines = set(own_lines(answer.exercise, answer.file))
     commands: list[list[Assignment]] = []
     watcher.listeners.append(lambda run: commands.append(run.assignments()))
-    with stepped(answer, checked, watcher) as port, target(SIZE):
-        port.draw(Camera(checked.case.scene.view, SIZE))
+    with stepped(answer, checked, watcher) as port:
+        draw(port, checked)
     in_gaps = (
         [each for each in command if Path(each.place.file) == answer.file and each.place.line in lines]
         for command in commands
@@ -84,21 +107,19 @@ def results_of(exercise: Exercise) -> set[str]:
     return set(re.findall(r"\w+", given))
 
 
-def differing(exercise: Exercise, theirs: Values, right: Values) -> Values | None:
-    """The solution's results, where the student's are others. None if they have no result in common.
+def differing(exercise: Exercise, theirs: Values, solved: Values) -> Values | None:
+    """The solution's results that the student's lines get wrong, or never set. None if it has no results.
 
     This only points at a line. The verdict is the twin's.
     """
-    results = results_of(exercise)
-    common = [
-        name
-        for name, value in right.items()
-        if re.split(r"\W", name)[0] in results and len(theirs.get(name, ())) == len(value)
-    ]
-    if not common:
-        return None
-    return {
-        name: right[name]
-        for name in common
-        if not np.linalg.norm(np.subtract(theirs[name], right[name])) <= 1e-5 * np.linalg.norm(right[name])
-    }
+
+    def agrees(name: str) -> bool:
+        if len(theirs.get(name, ())) != len(solved[name]):
+            return False
+        return bool(
+            np.linalg.norm(np.subtract(theirs[name], solved[name])) <= 1e-5 * np.linalg.norm(solved[name])
+        )
+
+    given = results_of(exercise)
+    results = [name for name in solved if re.split(r"\W", name)[0] in given]
+    return {name: solved[name] for name in results if not agrees(name)} if results else None

@@ -84,7 +84,7 @@ class ExercisePlayer(Player):
 
     def check(self, case: Case | None = None) -> None:
         self.marked = self.saved()
-        self.messages.failure = ""
+        self.messages.failure = self.messages.success = ""
         self.messages.errors.clear()
         self.tell(f"marking {self.file}")
         self.draw()  # the window stands still until that is done
@@ -100,7 +100,8 @@ class ExercisePlayer(Player):
         else:
             self.paused = False
             self.messages.failure = "" if mark.is_right else f"Not yet. {mark.feedback}"
-            self.tell(self.messages.failure or f"Right. {mark.feedback}")
+            self.messages.success = f"Right. {mark.feedback}" if mark.is_right else ""
+            self.tell(self.messages.failure or self.messages.success)
 
     def keep_last(self, why: str) -> None:
         self.messages.failure = f"This save cannot be run, so the picture is not from it. {why}"

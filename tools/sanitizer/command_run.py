@@ -1,5 +1,6 @@
 """The steps of one command: the run on the CPU, the hazards, the driver's run, and the comparison."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from glports.cpu_reference.softgpu.pipeline.commands import run
 from glports.cpu_reference.softgpu.pipeline.compare import Runs
 from glports.cpu_reference.softgpu.pipeline.outcome import Fault, Options, Outcome
 from glports.cpu_reference.softgpu.pipeline.skip_reasons import SkipReason
-from glports.cpu_reference.softgpu.pipeline.snapshot import Snapshot, Store
+from glports.cpu_reference.softgpu.pipeline.snapshot import Dispatch, Snapshot, Store
 from glports.cpu_reference.softgpu.taint import UNSURE
 from glports.tools.sanitizer import findings
 from glports.tools.sanitizer.findings import Finding, FindingKind, Report, Severity, Violation
@@ -193,6 +194,13 @@ class CommandRun:
         if outcome.fraction_run < 1:
             report.took_a_sample(str(self.call), outcome.fraction_run)
         report.add_counts(commands=not outcome.not_run)
+
+    @property
+    def size(self) -> int:
+        """The work groups of a dispatch, or the vertices of all a draw's instances."""
+        if isinstance(snapshot := self.command.snapshot, Dispatch):
+            return math.prod(snapshot.groups)
+        return sum(batch.size * batch.instances for batch in snapshot.batches) if snapshot else 0
 
     def assignments(self) -> list[Assignment]:
         """Return all that the traced invocation has set, in order."""

@@ -4,7 +4,7 @@ import time
 
 from glports.tools.check.cases import Checked
 from glports.tools.check.results import notes_of, unsanitized
-from glports.tools.run.window.overlay import AMBER, RED, Banner
+from glports.tools.run.window.overlay import AMBER, GREEN, RED, Banner
 
 LINGER = 4.0  # seconds that a notice shows for
 
@@ -14,6 +14,7 @@ class Messages:
 
     def __init__(self) -> None:
         self.failure = ""
+        self.success = ""  # an exercise's mark, which stays until the next save
         self.errors: dict[str, str] = {}  # by what they are errors of
         self.notice = ""
         self.noticed_at = 0.0
@@ -26,6 +27,7 @@ class Messages:
     def banners(self) -> list[Banner]:
         """From the bottom up."""
         banners = [Banner(self.failure, RED)] if self.failure else []
+        banners += [Banner(self.success, GREEN)] if self.success else []
         banners += [Banner(error, AMBER) for error in self.errors.values()]
         is_fresh = time.monotonic() - self.noticed_at < LINGER
         if is_fresh and self.notice not in [banner.text for banner in banners]:

@@ -17,7 +17,7 @@ from glports.ports.support.driver import integer
 from glports.ports.support.target import switch_framebuffer
 
 Colour = tuple[int, int, int]
-RED, AMBER, DARK, WHITE = (200, 20, 20), (150, 85, 0), (28, 30, 36), (255, 255, 255)
+RED, AMBER, GREEN, DARK, WHITE = (200, 20, 20), (150, 85, 0), (20, 110, 50), (28, 30, 36), (255, 255, 255)
 TEXT, LEADING, MARGIN, BORDER = 14, 19, 10, 6  # in window units
 LACKING = str.maketrans({"÷": "/", "×": "x", "\t": " "})  # in Pillow's own font
 
