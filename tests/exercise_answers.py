@@ -111,12 +111,8 @@ for output in range(len(BUFFERS)):
     GL.glBindBufferBase(GL.GL_TRANSFORM_FEEDBACK_BUFFER, output, 0)
 GL.glDisable(GL.GL_RASTERIZER_DISCARD)
 """
-CAPTURE_STEP = f"""
-BUFFERS = self.next.positions, self.next.velocities
-{CAPTURE}
-GL.glBindTexture(GL.GL_TEXTURE_BUFFER, 0)
-self.next, self.current = self.current, self.next
-"""
+CAPTURE_STEP = f"BUFFERS = self.next.positions, self.next.velocities{CAPTURE}"
+SWAP = "self.next, self.current = self.current, self.next"
 CAPTURE_SKIN = (
     f"BUFFERS = [destination]\nGL.glBindVertexArray(self.vao)\nGL.glUseProgram(self.program){CAPTURE}"
 )
@@ -217,7 +213,7 @@ RIGHT = {
         MOVE,
         MOVE.replace("(velocity + a * dt / 2.0) * dt", "velocity * dt + a * pow(dt, 2.0) / 2"),
     ],
-    "capture-step": [CAPTURE_STEP],
+    "capture-step": [(CAPTURE_STEP, SWAP)],
     "spring-pass": [SPRING_PASS],
     "damped-spring": [DAMPED],
     "distance-constraint": [PROJECT],
@@ -305,7 +301,7 @@ WRONG = {
     "a sum forgotten": (
         "flock-sums",
         SUMS.replace("centre = centre + positions[j];", ""),
-        ["never set centre"],
+        ["never set", "centre = ("],
     ),
     "half a swap": (
         "dispatch",
@@ -331,7 +327,7 @@ WRONG = {
     "bound only by the draw": (
         "dispatch",
         DISPATCH.replace("GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 0, old)", ""),
-        ["After step 2", "cannot be run safely"],
+        ["After step 2", "There is no picture"],
     ),
     "one group": (
         "dispatch",
@@ -341,7 +337,7 @@ WRONG = {
     "no bounds test": (
         "flock-pass",
         PLAIN_FLOCK.replace("if (i >= count) return;", ""),
-        ["cannot be run safely"],
+        ["There is no picture"],
     ),
     "mirrored": ("boid-heading", HEADING.replace("x * scale", "-x * scale"), ["the wrong `model`"]),
     "refilled too soon": (
@@ -356,7 +352,7 @@ WRONG = {
     ),
     "its own left out": ("prefix-sum", SLOW_SCAN.replace("<=", "<"), ["cell", "the wrong `start`", "sum = "]),
     "a round too few": ("prefix-sum", SCAN.replace("8u", "7u"), ["the wrong `start`"]),
-    "no end": ("prefix-sum", SLOW_SCAN.replace("k++", "k *= 2u"), ["cannot be run safely"]),
+    "no end": ("prefix-sum", SLOW_SCAN.replace("k++", "k *= 2u"), ["There is no picture"]),
     "no rank": ("scatter", RIGHT["scatter"][0].replace("p.y + ", ""), ["which goes first"]),
     "a push for a pull": (
         "spring-force",
@@ -372,15 +368,57 @@ WRONG = {
     ),
     "no end of capture": (
         "capture-step",
-        CAPTURE_STEP.replace("GL.glEndTransformFeedback()", ""),
+        (CAPTURE_STEP.replace("GL.glEndTransformFeedback()", ""), SWAP),
         ["glBindBufferBase failed"],
     ),
     "no discard": (
         "capture-step",
-        CAPTURE_STEP.replace("GL.glEnable(GL.GL_RASTERIZER_DISCARD)", ""),
+        (CAPTURE_STEP.replace("GL.glEnable(GL.GL_RASTERIZER_DISCARD)", ""), SWAP),
         ["GL_RASTERIZER_DISCARD"],
     ),
-    "no swap": ("capture-step", CAPTURE_STEP.replace("self.next, self.current = ", ""), ["has not changed"]),
+    "no swap": ("capture-step", (CAPTURE_STEP, ""), ["has not changed"]),
+    "the whole pool": (
+        "upload-living",
+        UPLOAD.replace("0, getattr", "0, 16 * self.system.capacity, getattr"),
+        ["bytes, where"],
+    ),
+    "no bind": ("upload-living", UPLOAD.replace("GL.glBindBuffer", ""), ["Further on, it stops"]),
+    "a wrong age": (
+        "keep-survivors",
+        ("p.time.x -= dt;\np.time.z = p.time.x * p.time.w;", "next[atomicAdd(alive, 1u)] = p;"),
+        ["p.time.z = ", "but the solution ends with"],
+    ),
+    "upright springs left out": (
+        "spring-force",
+        HOOKE.replace("d != vec3(0)", "d.x != 0.0"),
+        ['scene "curtain"'],
+    ),
+    "a constraint of no length": (
+        "distance-constraint",
+        PROJECT.replace("unit(", "normalize("),
+        ['scene "all in one place"'],
+    ),
+    "the determinant's sign": (
+        "skin-normal",
+        COFACTORS.replace("determinant(blend) < 0.0 ? -1.0 : 1.0", "sign(determinant(blend))"),
+        ['scene "squashed flat"'],
+    ),
+    "the dot product's sign": (
+        "dual-quaternions",
+        (
+            DUAL.replace(
+                "dot(strongest, joint.real) >= 0.0 ? 1.0 : -1.0", "sign(dot(strongest, joint.real))"
+            ),
+            "d /= length(r);\nr /= length(r);",
+        ),
+        ['scene "half a turn"'],
+    ),
+    "by its angle": (
+        "turn-by-quaternion",
+        "float s = length(r.xyz), a = 2.0 * atan(s, r.w);\nif (s == 0.0) return v;\nvec3 k = r.xyz / s;\n"
+        "return v * cos(a) + cross(k, v) * sin(a) + k * dot(k, v) * (1.0 - cos(a)) * 1.0001;",
+        ["That is near"],
+    ),
     "nothing fixed": ("spring-pass", SPRING_PASS.replace("links == ivec4(NO_LINK)", "false"), ["mass"]),
     "a swing damped": ("damped-spring", DAMPED.replace("n * dot(n, parting)", "parting"), ["mass"]),
     "equal shares": ("distance-constraint", PROJECT.replace("b.inverse_mass", "0.5"), ["the wrong `move`"]),
@@ -390,7 +428,7 @@ WRONG = {
         ["vertex", "the wrong `normal`"],
     ),
     "the short cut": ("skin-normal", "vec3 turned = blend * normal;", ["the wrong `normal`", "turned = ("]),
-    "left off": ("capture-skin", CAPTURE_SKIN.replace("GL.glDisable", ""), ["not yet"]),
+    "left off": ("capture-skin", CAPTURE_SKIN.replace("GL.glDisable", ""), ["not even been cleared"]),
     "turned backwards": (
         "turn-by-quaternion",
         RIGHT["turn-by-quaternion"][0].replace("+ r.w", "- r.w"),

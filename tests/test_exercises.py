@@ -162,7 +162,9 @@ def test_a_mistake_is_told_in_a_learners_words(mistake, able, glports):
     said = glports(f"exercise {name} --check", code=1).out
     assert [each for each in words if each not in said] == [], said
     assert str(file) in said and not re.search(r"twin|\bbound \d|withheld|element \d", said)
-    assert file.with_name("yours-and-right.png").exists() != bool(re.search("run safely|will do", said))
+    assert file.with_name("yours-and-right.png").exists() != bool(
+        re.search("There is no picture|will do", said)
+    )
 
 
 def test_the_picture_is_theirs_beside_the_right_one_and_goes_when_they_are_right(able, glports):

@@ -1,6 +1,6 @@
 """A file that answers an exercise, and the port that runs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from glports.tools.catalog import Entry, find
 from glports.tools.catalog.choice import Choice
 from glports.tools.check.cases import Case, cases_of
 from glports.tools.exercises.catalogue import Exercise
+from glports.tools.exercises.edge_cases import EDGE_CASES
 from glports.tools.run.headless import started
 
 
@@ -57,9 +58,14 @@ class Answer:
         if obstacle := self.solution.entry.obstacle(self.exercise.setup.variant, driver):
             raise CannotRun(f"{self.exercise.name} {obstacle}; `glports exercise` lists what each one needs")
 
+    def case(self, scene: str) -> Case:
+        variant = self.exercise.setup.variant
+        if scene in EDGE_CASES:
+            return Case(self.entry, variant, replace(EDGE_CASES[scene](), name=scene), 1)
+        return next(cases_of(self.entry, [variant], Choice(scene)))
+
     def cases(self) -> list[Case]:
-        setup = self.exercise.setup
-        return [next(cases_of(self.entry, [setup.variant], Choice(scene))) for scene in setup.scenes]
+        return [self.case(scene) for scene in self.exercise.setup.scenes]
 
     def started(self, scene: Scene[Parameters]) -> Port[Parameters]:
         return started(self.entry, self.exercise.setup.variant, scene, self.overrides)

@@ -31,7 +31,7 @@ class Setup:
     port: str
     variant: str
     opengl: str  # the variant's own, repeated here so that the list can be made where there is no OpenGL
-    scenes: list[str]  # that an answer is marked in, the easiest to follow first
+    scenes: list[str]  # to mark an answer in, the easiest first: the port's, or those of edge_cases.py
     shown: Shown
     element: str  # what one element of the state is called
     elements: Mapping[str, str] = field(default_factory=dict)  # by field, where that is something else

@@ -33,7 +33,7 @@ CURES = {
         "test for zero before you divide or normalize. For a square write x * x, as pow() takes no x < 0"
     ),
 }
-NEARLY = 1e-5  # of a vector's length. An error below this is likelier to be rounding than a wrong formula
+NEARLY = 1e-3  # of the change that a value should have had
 
 
 def moment(checked: Checked) -> str:
@@ -45,8 +45,11 @@ def kind_of_error(got: np.ndarray, wanted: np.ndarray, before: np.ndarray | None
     """A likely cause, where the numbers alone suggest one."""
     if not np.isfinite(got).all():
         return "Such a value comes of dividing by zero, or of normalising a vector of no length."
-    if np.linalg.norm(got - wanted) < NEARLY * np.linalg.norm(wanted):
-        return "That is very near. Look for a small term that is missing, or a constant with too few digits."
+    if np.linalg.norm(got - wanted) < NEARLY * np.linalg.norm(wanted if before is None else wanted - before):
+        return (
+            "That is near. Either a small term is missing, or your formula loses more to rounding than the "
+            "task's does, as one with sin, cos or acos may."
+        )
     if before is None:
         return None
     change, right_change = got - before, wanted - before
@@ -55,7 +58,7 @@ def kind_of_error(got: np.ndarray, wanted: np.ndarray, before: np.ndarray | None
     if np.count_nonzero(right_change) < 2:  # any two numbers have a ratio, so it would mean nothing
         return None
     ratio = change @ right_change / (right_change @ right_change)
-    if np.linalg.norm(change - ratio * right_change) > 1e-3 * np.linalg.norm(change):
+    if np.linalg.norm(change - ratio * right_change) > NEARLY * np.linalg.norm(change):
         return None
     if f"{ratio:.3g}" == "-1":
         return "It has changed by the right amount, but in the opposite direction. Look at the signs."
@@ -97,6 +100,9 @@ def wrong_picture(checked: Checked, pixel: tuple[int, int]) -> Iterator[str]:
     at = y * canvas.raster.width + x
     wrong = canvas.outside(drawn)
     yield f"{moment(checked)}, {np.count_nonzero(wrong.any(axis=1)):,} pixels of the picture are wrong."
+    if (drawn == drawn[0]).all() and not drawn[0, :4].any():
+        yield "Yours has not even been cleared. GL draws nothing while GL_RASTERIZER_DISCARD is enabled."
+        return
     if (drawn == drawn[0]).all():
         yield "Yours is all of one colour: nothing has landed in it, or one thing has covered it."
         return
@@ -105,6 +111,8 @@ def wrong_picture(checked: Checked, pixel: tuple[int, int]) -> Iterator[str]:
     wanted = ((canvas.least[at] + canvas.greatest[at]) / 2)[channels].tolist()
     where = " Nothing should be drawn there." if not (canvas.covered[at] or canvas.on_edge[at]) else ""
     yield f"The worst is at ({x}, {canvas.raster.height - 1 - y}), from the top left.{where}"
+    if max(wanted) > 1:
+        yield "Light is summed in floats here, so a channel can pass 1."
     yield f"    {'':<17}{', '.join(canvas.names[channels])}"
     yield f"    yours            {vector(got, digits_to_tell(got, wanted))}"
     yield f"    should be        {vector(wanted, digits_to_tell(got, wanted))}"
@@ -150,6 +158,8 @@ def waste(answer: Answer, checked: Checked, new_context: NewContext) -> str | No
         why = f"a frame takes {theirs.commands:,} draws and dispatches, where {solved.commands:,} will do"
     elif excess := [pair for pair in zip(theirs.sizes, solved.sizes, strict=False) if pair[0] > 2 * pair[1]]:
         why = "one call asks for {:,} work groups or vertices, where {:,} will do".format(*excess[0])
+    elif theirs.uploaded > solved.uploaded:
+        why = f"a frame uploads {theirs.uploaded:,} bytes, where {solved.uploaded:,} will do"
     else:
         return None
     heading = f'The results are right, but in the scene "{checked.case.scene.name}" {why}.'

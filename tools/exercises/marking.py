@@ -97,8 +97,11 @@ def mark_of(answer: Answer, new_context: NewContext, draws: bool, on_step: Calla
     with new_context():
         right = pictures.picture_by(answer.solution)
     on_step()
-    with new_context():
-        theirs = pictures.picture_by(answer)
+    try:
+        with new_context():
+            theirs = pictures.picture_by(answer)
+    except CannotRun as error:  # in a later step than the check has reached
+        return Mark(False, f"{words}\n\nFurther on, it stops: {error}", can_be_shown=False)
     shown = answer.exercise.setup.shown
     rows = {f'"{shown.scene}" after {shown.steps} steps': pictures.compared(theirs, right)}
     if wrong_pixel(failed):

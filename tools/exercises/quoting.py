@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from glports.tools.check.cases import Checked
 from glports.tools.exercises import trace
 from glports.tools.exercises.answer import Answer
@@ -27,6 +29,18 @@ def digits_to_tell(first: Sequence[float], second: Sequence[float]) -> int:
     return next((n for n in range(4, 9) if vector(first, n) != vector(second, n)), 9)
 
 
+def assigned(name: str, values: dict[str, float], right: dict[str, float]) -> str:
+    """`values` may be only some of a vector's components. `right` has the solution's, where it differs."""
+    if (letters := "".join(values)) and not (len(letters) > 1 and "xyzw".startswith(letters)):
+        name += f".{letters}"
+    got = list(values.values())
+    wanted = [right.get(letter, value) for letter, value in values.items()]
+    if not right or np.allclose(got, wanted, rtol=1e-6, atol=0):
+        return f"{name} = {vector(got)}"
+    digits = digits_to_tell(got, wanted)
+    return f"{name} = {vector(got, digits)}   <-- but the solution ends with {vector(wanted, digits)}"
+
+
 def quoted(
     answer: Answer, theirs: Sequence[Assignment] = (), right: trace.Values | None = None
 ) -> Iterator[str]:
@@ -34,20 +48,19 @@ def quoted(
     text = lines_in(answer.file)
     numbers = own_lines(answer.exercise, answer.file)
     numbers = [n for n in numbers if not text[n - 1].lstrip().startswith(("//", "#"))]
-    last_set = {each.variable: each.place.line for each in theirs}
+    right = right or {}
+    last_set = {(each.variable, each.letter): each.place.line for each in theirs}
     for number in numbers[:MOST_LINES]:
         yield f"{number:>6} | {text[number - 1].rstrip()}"
+        margin = " " * (indent_of(text[number - 1]) + 4)
         for name, values in trace.last_values([each for each in theirs if each.place.line == number]).items():
-            wanted = right.get(name) if right and last_set[name] == number else None
-            digits = digits_to_tell(values, wanted) if wanted else 4
-            pointer = f"   <-- but the solution ends with {vector(wanted, digits)}" if wanted else ""
-            margin = " " * (indent_of(text[number - 1]) + 4)
-            yield f"{'':>6} : {margin}{name} = {vector(values, digits)}{pointer}"
+            is_final = all(last_set[name, letter] == number for letter in values)
+            yield f"{'':>6} : {margin}{assigned(name, values, right.get(name, {}) if is_final else {})}"
     if len(numbers) > MOST_LINES:
         yield f"{'':>6} | and {len(numbers) - MOST_LINES:,} more lines"
-    for name, wanted in (right or {}).items():
-        if name not in last_set:
-            yield f"Your lines never set {name}. The solution leaves it at {vector(wanted)}."
+    for name, values in right.items():
+        if unset := {letter: value for letter, value in values.items() if (name, letter) not in last_set}:
+            yield f"Your lines never set what the solution does here: {assigned(name, unset, {})}"
     if not answer.exercise.slot:
         lines, spans = cut(answer.exercise)
         depth = indent_of(lines[spans[0].start])

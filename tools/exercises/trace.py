@@ -24,7 +24,7 @@ from glports.tools.exercises.starter import own_lines, starter
 from glports.tools.sanitizer import Assignment, Watcher
 
 NewContext = Callable[[], AbstractContextManager[object]]  # opens a GL context
-Values = dict[str, list[float]]  # by variable
+Values = dict[str, dict[str, float]]  # by variable, and then by the letter of each component
 
 
 class Work(NamedTuple):
@@ -32,6 +32,7 @@ class Work(NamedTuple):
 
     commands: int  # draws and dispatches
     sizes: list[int]  # of each, in vertices or work groups
+    uploaded: int  # bytes
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def work_of(answer: Answer, checked: Checked) -> Work:
     watcher.listeners.append(lambda run: sizes.append(run.size))
     with stepped(answer, checked, watcher) as port:
         draw(port, checked)
-    return Work(watcher.report.seen, sizes)
+    return Work(watcher.report.seen, sizes, watcher.uploaded)
 
 
 def wrong_byproduct(answer: Answer, checked: Checked, name: str) -> Mismatch | None:
@@ -94,11 +95,11 @@ def assignments(
 
 
 def last_values(assigned: list[Assignment]) -> Values:
-    components: dict[str, dict[str, float]] = {}
+    values: Values = {}
     for each in assigned:
         if " " not in each.variable:  # such as "the condition", which is no variable of the student's
-            components.setdefault(each.variable, {})[each.letter] = each.value
-    return {variable: list(values.values()) for variable, values in components.items()}
+            values.setdefault(each.variable, {})[each.letter] = each.value
+    return values
 
 
 def results_of(exercise: Exercise) -> set[str]:
@@ -114,11 +115,9 @@ def differing(exercise: Exercise, theirs: Values, solved: Values) -> Values | No
     """
 
     def agrees(name: str) -> bool:
-        if len(theirs.get(name, ())) != len(solved[name]):
-            return False
-        return bool(
-            np.linalg.norm(np.subtract(theirs[name], solved[name])) <= 1e-5 * np.linalg.norm(solved[name])
-        )
+        right = np.array(list(solved[name].values()))
+        got = np.array([theirs.get(name, {}).get(letter, np.nan) for letter in solved[name]])
+        return bool(np.linalg.norm(got - right) <= 1e-5 * np.linalg.norm(right))
 
     given = results_of(exercise)
     results = [name for name in solved if re.split(r"\W", name)[0] in given]

@@ -1,7 +1,7 @@
 """`glports exercise NAME --run`: the student's file in a window. Each save is marked, and then shown."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -48,9 +48,8 @@ class ExerciseSession(Session):
         answer = self.copy_of(code)
         before = self.entry, self.overrides
         try:
-            with port_errors():
-                self.entry, self.overrides = answer.entry, answer.overrides
-                self.restart()
+            self.entry, self.overrides = answer.entry, answer.overrides
+            self.restart()
         except BaseException:
             self.entry, self.overrides = before
             raise
@@ -102,6 +101,16 @@ class ExercisePlayer(Player):
             self.messages.failure = "" if mark.is_right else f"Not yet. {mark.feedback}"
             self.messages.success = f"Right. {mark.feedback}" if mark.is_right else ""
             self.tell(self.messages.failure or self.messages.success)
+
+    def attempt(self, act: Callable[..., object], *arguments: Any) -> str | None:
+        """An exception in the student's Python is told too."""
+        return super().attempt(port_errors()(act), *arguments)
+
+    def draw_picture(self) -> None:
+        """A wrong answer may fail later than any step that was marked."""
+        if error := self.attempt(super().draw_picture):
+            self.session.use_code(starter(self.session.exercise).encode())
+            self.keep_last(error)
 
     def keep_last(self, why: str) -> None:
         self.messages.failure = f"This save cannot be run, so the picture is not from it. {why}"

@@ -90,7 +90,7 @@ def check(exercise: Exercise, file: Path, flags: Namespace) -> int:
                 alike = " They look alike: the eye would miss this fault." * mark.looks_right
                 show(f"\nYour picture is beside the right one in {picture}.{alike}")
         if not mark.can_be_shown:
-            show("\nThere is no picture, because this code cannot be run safely.")
+            show("\nThere is no picture, because this code would stop with an error, or could hang a GPU.")
         show(what_next(exercise) if mark.is_right else f"Hints are in {file.with_name('hints.md')}.")
     return outputs.exit_code(mark.is_right)
 
