@@ -20,13 +20,12 @@ from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.gltf import animation
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.gltf.animation import world_matrices
-from glports.cpu_reference.instancing import scenes as drops
 from glports.cpu_reference.mass_spring import scenes as sheet
 from glports.cpu_reference.mass_spring_volume import scenes as volume
 from glports.cpu_reference.particles import twin as particles
 from glports.cpu_reference.particles.effects import Ageing, Euler
 from glports.cpu_reference.particles.scenes import NEWBORN
-from glports.cpu_reference.scene import Scene, State, Vec3, View, ticks
+from glports.cpu_reference.scene import Scene, State, Vec3, View
 from glports.cpu_reference.skinning.creature import turn
 from glports.cpu_reference.skinning_compute import scenes as crowds
 from glports.cpu_reference.skinning_compute.inputs import Crowd
