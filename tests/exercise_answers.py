@@ -311,12 +311,12 @@ WRONG = {
     "a group for each boid": (
         "dispatch",
         DISPATCH.replace("self.count // 256 + 1", "self.count"),
-        ["300 work groups or vertices, where 2 will do"],
+        ["5 work groups or vertices, where 1 will do"],
     ),
     "a draw for each drop": (
         "instanced-draw",
         RIGHT["instanced-draw"][0].replace("GL.glDraw", "for _ in range(self.count):\n    GL.glDraw"),
-        ["10 draws and dispatches, where 1 will do"],
+        ["65 draws and dispatches, where 1 will do"],
     ),
     "no projection": (
         "instanced-draw",
@@ -348,7 +348,7 @@ WRONG = {
     "ranks from one": (
         "count-cells",
         RIGHT["count-cells"][0].replace("counts[c], 1)", "counts[c], 1) + 1u"),
-        ["not yet"],
+        ["the wrong `order`"],
     ),
     "its own left out": ("prefix-sum", SLOW_SCAN.replace("<=", "<"), ["cell", "the wrong `start`", "sum = "]),
     "a round too few": ("prefix-sum", SCAN.replace("8u", "7u"), ["the wrong `start`"]),
@@ -413,11 +413,22 @@ WRONG = {
         ),
         ['scene "half a turn"'],
     ),
-    "by its angle": (
+    "nearly": (
         "turn-by-quaternion",
-        "float s = length(r.xyz), a = 2.0 * atan(s, r.w);\nif (s == 0.0) return v;\nvec3 k = r.xyz / s;\n"
-        "return v * cos(a) + cross(k, v) * sin(a) + k * dot(k, v) * (1.0 - cos(a)) * 1.0001;",
+        RIGHT["turn-by-quaternion"][0].replace("2.0", "2.0002"),
         ["That is near"],
+    ),
+    "the whole pool, anew": (
+        "upload-living",
+        UPLOAD.replace("BufferSubData(GL.GL_ARRAY_BUFFER, 0,", "BufferData(GL.GL_ARRAY_BUFFER,").replace(
+            "living, name)", "pool, name), GL.GL_STREAM_DRAW"
+        ),
+        ["bytes, where"],
+    ),
+    "two groups, always": (
+        "dispatch",
+        DISPATCH.replace("self.count // 256 + 1", "2"),
+        ['scene "three groups"'],
     ),
     "nothing fixed": ("spring-pass", SPRING_PASS.replace("links == ivec4(NO_LINK)", "false"), ["mass"]),
     "a swing damped": ("damped-spring", DAMPED.replace("n * dot(n, parting)", "parting"), ["mass"]),

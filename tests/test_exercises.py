@@ -49,7 +49,7 @@ def able(needs, guarded, tmp_path, monkeypatch):
     return lambda name: needs(EXERCISES[name].setup.port, EXERCISES[name].setup.variant)
 
 
-def test_the_list_has_every_chapter_and_needs_no_opengl(glports):
+def test_the_list_has_every_chapter(glports):
     rows = glports("exercise --json").json
     assert all(row.keys() == {"name", "chapter", "title"} for row in rows)
     by_chapter = Counter(row["chapter"] for row in rows)
@@ -207,7 +207,7 @@ def test_a_port_that_asks_for_another_judge_is_refused(able, glports):
 
 
 def test_a_crash_is_a_mark_with_its_line(able):
-    write("instanced-draw", "import ctypes\nctypes.string_at(1)")
+    write("instanced-draw", "import faulthandler\nfaulthandler._sigsegv()")
     command = [sys.executable, "-m", "glports.tools", "exercise", "instanced-draw", "--check"]
     ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 1 and "instancing.py:121: " in ran.stdout, ran
@@ -249,10 +249,42 @@ def test_the_manuals_mark_is_the_real_one(able, glports):
     page = (ROOT / "docs/exercises.md").read_text("utf-8")
     shown = re.search(r"```text\n(place-instance: .*?)```", page, re.DOTALL)[1]
     write("place-instance", WRONG["centre scaled too"][1])
-    assert shown in glports("exercise place-instance --check", code=1).out.replace("\\", "/")
+    said = glports("exercise place-instance --check", code=1).out.replace("\\", "/")
+    pixels = re.compile(r"[\d,]+ pixels.*?alpha\n.*?\n.*?\n", re.DOTALL)  # which depend on the driver
+    assert pixels.sub("", shown) in pixels.sub("", said)
 
 
 def test_python_that_has_slipped_out_of_its_function_is_pointed_at(able, glports):
     file = write("instance-attributes", "x = 1")
     file.write_text(file.read_text("utf-8").replace("        x = 1", "    x = 1"), "utf-8")
     assert "is indented less than the gap" in glports("exercise instance-attributes --check", code=1).out
+
+
+def test_an_output_that_is_never_set_is_named(able, glports):
+    """Some drivers will not link such a shader, and others run it."""
+    write("move-mass", "out_position_mass = position_mass;")
+    ran = glports("exercise move-mass --check", code=None)
+    assert ran.code and "out_velocity" in ran.out + ran.err and "semicolon" not in ran.err
+
+
+def test_a_project_in_a_folder_of_that_name_keeps_its_exercises(glports, monkeypatch):
+    (project := Path("exercises/glports")).mkdir(parents=True)
+    monkeypatch.chdir(project)
+    glports("exercise steering")
+    assert Path("exercises/steering/flock.comp").is_file()
+
+
+def test_a_save_in_the_window_inherits_no_state_from_the_last(gl_context, tmp_path):
+    from OpenGL import GL
+
+    from glports.ports.support.driver import current_driver, integer
+    from glports.tools.exercises.window import ExerciseSession
+
+    session = ExerciseSession(exercise := EXERCISES["additive-blending"], tmp_path, current_driver())
+    GL.glBlendEquation(GL.GL_FUNC_REVERSE_SUBTRACT)
+    GL.glEnable(GL.GL_RASTERIZER_DISCARD)
+    session.use_code(exercise.source.read_bytes())
+    session.port.close()
+    assert integer(GL.GL_BLEND_EQUATION_RGB) == GL.GL_FUNC_ADD and not GL.glIsEnabled(
+        GL.GL_RASTERIZER_DISCARD
+    )

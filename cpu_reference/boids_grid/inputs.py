@@ -13,6 +13,8 @@ from glports.cpu_reference.boids_grid.params import Params
 
 SHAPE = np.array([1.7, 0.85, 1.0])  # of the box
 
+OVERHANG = 1.125  # the grid is this much larger than the box, whose walls are soft
+
 
 class Grid(NamedTuple):
     """Cells no narrower than the view radius, so a boid's neighbours lie in the 27 around it."""
@@ -28,7 +30,7 @@ def most_cells(count: int) -> np.ndarray:
 
 
 def grid_of(box: np.ndarray, params: Params, count: int) -> Grid:
-    reach = box * np.float32(1.125)  # the walls are soft. Boids further out still count as in the edge cells
+    reach = box * np.float32(OVERHANG)
     # A thousandth wider than need be, so that rounding cannot put two neighbours two cells apart.
     cells = np.clip(2 * reach // (1.001 * params.view_radius), 1, most_cells(count)).astype(np.int32)
     return Grid(np.array(params.centre, np.float32) - reach, (cells / (2 * reach)).astype(np.float32), cells)

@@ -23,6 +23,10 @@ class ShaderError(CannotRun):
     """A shader does not compile or link."""
 
 
+class LinkError(ShaderError):
+    """Each of a program's shaders compiles, and together they do not link."""
+
+
 class ShaderSet:
     """Where a port gets its shaders from, and a record of those that it has loaded."""
 
@@ -95,7 +99,7 @@ class ShaderSet:
             log = GL.glGetProgramInfoLog(program).decode(errors="replace").strip()
             GL.glDeleteProgram(program)
             files = " with ".join(str(self.path(slot)) for slot in self.stages[program])
-            raise ShaderError(f"{files} does not link:\n{log}")
+            raise LinkError(f"{files} does not link:\n{log}")
         self.unlinked.clear()
 
     def program(self, *slots: str) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from glports.cpu_reference.records import offset_of
 from glports.tools.catalog.loading import ROOT
 from glports.tools.exercises.catalogue import exercises
-from glports.tools.exercises.starter import answers
+from glports.tools.exercises.starter import answers, comment
 from glports.tools.system.excerpts import excerpt
 
 TYPES = {"float32": "float", "uint32": "uint", "uint8": "byte"}
@@ -40,7 +40,7 @@ def exercise(name: str, shows_answer: bool = True) -> None:
     """The place in a chapter at which the reader is to write this. The answer is folded away."""
     it = exercises()[name]
     call = f"> **Your turn.** {it.title}, in {it.language}: `glports exercise {name}`"
-    answer = quoted(it.source.relative_to(ROOT).as_posix(), "\n\n// ...\n\n".join(answers(it)))
+    answer = quoted(it.source.relative_to(ROOT).as_posix(), f"\n\n{comment(it, '...')}\n\n".join(answers(it)))
     show(
         f"{call}\n\n<details><summary>The answer</summary>\n\n{answer}\n\n</details>"
         if shows_answer

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from glports.cpu_reference.boids import scenes as boids
 from glports.cpu_reference.boids_grid import scenes as grid
+from glports.cpu_reference.boids_grid.inputs import OVERHANG
 from glports.cpu_reference.boids_grid.twin import sorting
 from glports.cpu_reference.expectation import Expectation
 from glports.cpu_reference.gltf import animation
@@ -163,7 +164,7 @@ def sorted_flock(scene: Scene[grid.Params]) -> tuple[np.ndarray, np.ndarray, np.
 def counting_sort(xs: Sequence[float]) -> None:
     """Boids along x, in a box from -2 to 2 that the grid cuts into four cells."""
     position = in_space([(x, 0) for x in xs])
-    box = np.array([2, 0.1, 0.1]) / 1.125  # the grid reaches this much further than the walls
+    box = np.array([2, 0.1, 0.1]) / OVERHANG
     cell, start, slot = sorted_flock(grid.flock_of(grid.Params(view_radius=0.9), position, 0 * position, box))
     by_boid = {"x": xs, "Cell": cell, "Rank in the cell": slot - start[cell], "Slot = start + rank": slot}
     table(["Boid", *map(str, range(len(xs)))], [(name, *row) for name, row in by_boid.items()])

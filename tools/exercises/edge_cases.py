@@ -1,6 +1,6 @@
-"""Scenes that only the exercises have. Each holds an exact zero, which a natural slip gets wrong.
+"""Scenes that only the exercises have. Each is there for a natural slip that no other scene catches.
 
-The ports' own scenes leave these out, since a shader may settle a tie either way, where a task says how.
+Some hold a tie. Any other shader may settle that either way, but an exercise's task says how.
 """
 
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from glports.cpu_reference.boids import scenes as boids
 from glports.cpu_reference.cloth_xpbd import scenes as cloths
 from glports.cpu_reference.gltf import rig as rigs
 from glports.cpu_reference.scene import Scene
@@ -47,8 +48,14 @@ def all_in_one_place() -> Scene[Any]:
     return replace(scene, state=scene.state | {"position": position, "velocity": np.zeros_like(position)})
 
 
+def three_groups() -> Scene[Any]:
+    """The port's own small scenes all fit in two work groups."""
+    return boids.crowd(boids.UNEVEN, 2 * 256 + 1, 0)
+
+
 EDGE_CASES: dict[str, Callable[[], Scene[Any]]] = {
     "squashed flat": squashed_flat,
     "half a turn": half_a_turn,
     "all in one place": all_in_one_place,
+    "three groups": three_groups,
 }

@@ -8,7 +8,7 @@ import numpy as np
 
 from glports.cpu_reference.errors import CannotRun
 from glports.cpu_reference.expectation import Mismatch, rows_of
-from glports.ports.support.shaders import ShaderError
+from glports.ports.support.shaders import LinkError, ShaderError
 from glports.tools.check.cases import Checked
 from glports.tools.exercises import trace
 from glports.tools.exercises.answer import Answer
@@ -140,11 +140,14 @@ def cannot_run(answer: Answer, error: CannotRun) -> str:
     """A compiler's first complaint is the one to read, and it may be a line or two late."""
     heading, *log = str(error).splitlines()
     if isinstance(error, ShaderError):
-        late = "A missing semicolon or bracket is often reported on a later line."
-        heading = "\n    ".join(
-            [f"{answer.file} does not compile. The driver's first complaints are:", *log[:3]]
-        )
-        heading += f"\n{late}"
+        stage, advice = "compile", "A missing semicolon or bracket is often reported on a later line."
+        if isinstance(error, LinkError):
+            stage, advice = (
+                "link",
+                "Is every output set? To a driver, one that is never set is missing.",
+            )
+        heading = f"{answer.file} does not {stage}. The driver's first complaints are:"
+        heading = "\n    ".join([heading, *log[:3]]) + f"\n{advice}"
     return "\n".join([heading, *listed(answer)])
 
 

@@ -86,7 +86,8 @@ def mark_of(answer: Answer, new_context: NewContext, draws: bool, on_step: Calla
     # Every case is run, even after one has failed, since a later one may show that the code is dangerous.
     cases = list(checked_cases(answer, new_context, on_step))
     if not (failures := [each for each in cases if not each.result.ok]):
-        wasted = None if answer.exercise.slot else waste(answer, cases[-1], new_context)
+        wastes = (waste(answer, each, new_context) for each in cases if not answer.exercise.slot)
+        wasted = next(filter(None, wastes), None)
         return Mark(False, wasted) if wasted else Mark(True, praise(answer, cases))
     failed = min(failures, key=distance_from_the_cause)
     words = "\n".join(feedback(answer, failed, new_context))

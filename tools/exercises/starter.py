@@ -6,7 +6,7 @@ from pathlib import Path
 from textwrap import dedent, indent
 
 from glports.cpu_reference.files.output import whole_file
-from glports.tools.exercises.catalogue import Exercise, Gap
+from glports.tools.exercises.catalogue import Exercise, Gap, exercises
 from glports.tools.system.excerpts import indent_of, span
 
 FOLDER = "exercises"
@@ -79,9 +79,10 @@ def own_lines(exercise: Exercise, file: Path) -> list[int]:
 
 
 def file_of(exercise: Exercise) -> Path:
-    """The student's file. It is the same one from within `exercises`, or from any folder of that."""
+    """The student's file. It is the same one from within `exercises`, or from any exercise's folder."""
     here = Path.cwd()
-    folder = Path("." if here.name == FOLDER else ".." if here.parent.name == FOLDER else FOLDER)
+    is_in_one = here.parent.name == FOLDER and here.name in exercises()
+    folder = Path("." if here.name == FOLDER else ".." if is_in_one else FOLDER)
     return folder / exercise.name / exercise.source.name
 
 

@@ -15,6 +15,7 @@ from glports.tools.exercises.answer import Answer
 from glports.tools.exercises.catalogue import Exercise
 from glports.tools.exercises.marking import Mark, marks
 from glports.tools.exercises.starter import starter
+from glports.tools.parts.gl_state import draw_state
 from glports.tools.run.pictures import SIZE
 from glports.tools.run.window.player import Player
 from glports.tools.run.window.session import Session
@@ -29,6 +30,7 @@ class ExerciseSession(Session):
 
     def __init__(self, exercise: Exercise, copies: Path, driver: Driver) -> None:
         self.exercise, self.copies = exercise, copies
+        self.fresh_state = [(setting, setting.read()) for setting in draw_state(driver.version)]
         first = self.copy_of(starter(exercise).encode())
         first.require_able(driver)
         super().__init__(first.entry, first.shown, exercise.setup.variant, first.overrides, driver)
@@ -46,6 +48,8 @@ class ExerciseSession(Session):
     def use_code(self, code: bytes) -> None:
         """From the start, since a wrong answer may have ruined the state."""
         answer = self.copy_of(code)
+        for setting, value in reversed(self.fresh_state):  # or an earlier answer's blend, say, would stay
+            setting.write(value)
         before = self.entry, self.overrides
         try:
             self.entry, self.overrides = answer.entry, answer.overrides
@@ -113,6 +117,7 @@ class ExercisePlayer(Player):
             self.keep_last(error)
 
     def keep_last(self, why: str) -> None:
+        self.messages.success = ""
         self.messages.failure = f"This save cannot be run, so the picture is not from it. {why}"
         self.tell(self.messages.failure)
 

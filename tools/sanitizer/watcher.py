@@ -70,7 +70,7 @@ class Watcher:
     cache: ResultCache = field(default_factory=ResultCache)
     older_contexts: set[Context] | None = None  # than the block that is watched. None for a whole process
     calls: int = 0
-    uploaded: int = 0  # bytes, by glBufferSubData
+    uploaded: int = 0  # bytes, from the host to buffers
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     def __post_init__(self) -> None:
@@ -172,7 +172,8 @@ class Watcher:
 
     def follow_with_counters_paused(self, call: Call, state: ContextState) -> None:
         self.calls += 1
-        self.uploaded += call["size"] if call.family is Family.BUFFER_UPLOAD else 0
+        if call.family in (Family.BUFFER_STORAGE, Family.BUFFER_UPLOAD) and call["data"]:
+            self.uploaded += call["size"]
         stop_tracing_lines()
         with self.lock, self.unseen.paused(call.context, call.family):
             self.report_violations(state.window.before(call), call)

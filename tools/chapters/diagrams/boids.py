@@ -7,7 +7,7 @@ import numpy as np
 
 from glports.cpu_reference.boids.scenes import Params
 from glports.cpu_reference.boids_grid import scenes as flocks
-from glports.cpu_reference.boids_grid.inputs import grid_of
+from glports.cpu_reference.boids_grid.inputs import OVERHANG, grid_of
 from glports.cpu_reference.records import groups_for
 from glports.ports.support.glsl import STOCK
 from glports.tools.chapters import worked
@@ -20,43 +20,43 @@ def work_groups() -> Diagram:
     size = int(re.findall(r"local_size_x = (\d+)", (STOCK / "boids/flock.comp").read_text("utf-8"))[0])
     groups = groups_for(count, size)
     total = groups * size
-    s = Diagram(
+    svg = Diagram(
         270,
         "Invocations in work groups",
         f"{count} boids take {groups} groups of {size} invocations. The last {total - count} have no boid.",
     )
-    s.text(450 + 26j, f"`glDispatchCompute({groups}, 1, 1)` starts {total} invocations")
+    svg.text(450 + 26j, f"`glDispatchCompute({groups}, 1, 1)` starts {total} invocations")
     for y, name in (
         (105, "`gl_GlobalInvocationID.x`"),
         (143, "Number in the group, `lane`"),
         (181, "Its boid"),
     ):
-        s.text(complex(200, y), name, "end")
+        svg.text(complex(200, y), name, "end")
     shown = [0, 1, 2, None, size - 1, size, size + 1, None, count - 1, count, None, total - 1]
     x = {}
     for column, n in enumerate(shown):
         x[n] = 230 + 40 * column + 10 * (column > shown.index(size - 1))
         if n is None:
             for y in (105, 143, 181):
-                s.text(complex(x[n], y), "…", "grey")
+                svg.text(complex(x[n], y), "…", "grey")
             continue
         for y, number in ((105, n), (143, n % size), (181, n if n < count else "–")):
-            s.box(complex(x[n], y), 36 + 32j, number, "blue tint" if n < count else "orange dashed")
+            svg.box(complex(x[n], y), 36 + 32j, number, "blue tint" if n < count else "orange dashed")
     for group in range(groups):
         ends = x[group * size] - 18 + 76j, x[(group + 1) * size - 1] + 18 + 76j
-        s.bracket(*ends, f"work group {group}", "ink", -1j)
-    s.bracket(x[0] - 18 + 210j, x[count - 1] + 18 + 210j, f"{count} have a boid:\n`i < count`", "blue")
-    s.bracket(
+        svg.bracket(*ends, f"work group {group}", "ink", -1j)
+    svg.bracket(x[0] - 18 + 210j, x[count - 1] + 18 + 210j, f"{count} have a boid:\n`i < count`", "blue")
+    svg.bracket(
         x[count] - 18 + 210j,
         x[total - 1] + 18 + 210j,
         f"{total - count} are spare,\nand write nothing",
         "orange",
     )
-    return s
+    return svg
 
 
 def steering() -> Diagram:
-    s = Diagram(
+    svg = Diagram(
         420,
         "How boid 0 steers",
         "Of three boids, only boid 1 is inside boid 0's separation radius. Beside them are the four "
@@ -65,22 +65,22 @@ def steering() -> Diagram:
     positions, velocities, goal = [(0, 0), (3, 4), (-9, -4)], [(1, 0), (0, 2), (1, 0)], (0, 10, 0)
     found, radius = worked.steering(positions, velocities, goal), math.sqrt(Params().close_squared)
     at = plane(195 + 240j, 17)
-    s.text(180 + 26j, "The boids and their velocities", "bold")
-    s.circle(at(positions[0]), 17 * radius, "orange tint dashed")
-    s.text(at((0, -radius)) + 18j, f"separation radius, {figure(radius, 2)}", "orange")
-    s.circle(at(goal), 8, "green")
-    s.circle(at(goal), 3, "green solid")
-    s.text(at(goal) + 15, f"goal {figure(goal[:2])}", "green start")
+    svg.text(180 + 26j, "The boids and their velocities", "bold")
+    svg.circle(at(positions[0]), 17 * radius, "orange tint dashed")
+    svg.text(at((0, -radius)) + 18j, f"separation radius, {figure(radius, 2)}", "orange")
+    svg.circle(at(goal), 8, "green")
+    svg.circle(at(goal), 3, "green solid")
+    svg.text(at(goal) + 15, f"goal {figure(goal[:2])}", "green start")
     centre = at(np.mean(positions, axis=0))
     for way in (4 + 4j, 4 - 4j):
-        s.line([centre - way, centre + way], "purple")
-    s.text(centre - 10, "centre", "purple end")
+        svg.line([centre - way, centre + way], "purple")
+    svg.text(centre - 10, "centre", "purple end")
     for n, (position, velocity) in enumerate(zip(positions, velocities, strict=True)):
-        s.arrow([at(position), at(np.add(position, velocity))])
-        s.circle(at(position), 4)
-        s.text(at(position) + 28j, f"boid {n}\n{figure(position)}")
-    s.line([345 + 20j, 345 + 400j], "grey faint")
-    s.text(530 + 26j, "Boid 0's acceleration", "bold")
+        svg.arrow([at(position), at(np.add(position, velocity))])
+        svg.circle(at(position), 4)
+        svg.text(at(position) + 28j, f"boid {n}\n{figure(position)}")
+    svg.line([345 + 20j, 345 + 400j], "grey faint")
+    svg.text(530 + 26j, "Boid 0's acceleration", "bold")
     at = plane(590 + 160j, 250)
     for name, colour, times, offset in (
         ("separation", "orange", 1, 68 + 4j),
@@ -90,15 +90,15 @@ def steering() -> Diagram:
         ("acceleration", "ink", 1, -22 - 74j),
     ):
         tip, words = at(times * found[name]), "their sum" if name == "acceleration" else name
-        s.arrow([at((0, 0)), tip], f"{colour} {'dashed' if times > 1 else 'thick'}")
-        s.text(tip + offset, f"{words}{f' × {times}' * (times > 1)}\n{figure(found[name])}", colour)
-    s.circle(at((0, 0)), 4)
-    s.text(530 + 394j, "A dashed arrow is magnified. Its numbers are not.", "grey")
-    return s
+        svg.arrow([at((0, 0)), tip], f"{colour} {'dashed' if times > 1 else 'thick'}")
+        svg.text(tip + offset, f"{words}{f' × {times}' * (times > 1)}\n{figure(found[name])}", colour)
+    svg.circle(at((0, 0)), 4)
+    svg.text(530 + 394j, "A dashed arrow is magnified. Its numbers are not.", "grey")
+    return svg
 
 
 def two_buffers() -> Diagram:
-    s = Diagram(
+    svg = Diagram(
         290,
         "Two buffers that swap names",
         "The step reads current and writes next. Then the names swap, and the draw reads current.",
@@ -106,13 +106,13 @@ def two_buffers() -> Diagram:
     seconds, titles = 15, ("1. Step", "2. Swap the names", "3. Draw")
     for phase, title in enumerate(titles):
         x = 124 + 236 * phase
-        s.during([n % 3 == phase for n in range(6)], seconds).box(x + 145j, 226 + 266j, "", "grey", rx=8)
-        s.text(x + 34j, title, "bold")
+        svg.during([n % 3 == phase for n in range(6)], seconds).box(x + 145j, 226 + 266j, "", "grey", rx=8)
+        svg.text(x + 34j, title, "bold")
         if phase == 1:
             for side in (-44, 44):
-                s.arrow(bow(x - side + 70j, x + side + 70j, 0.3 * side)[8:], "grey")
+                svg.arrow(bow(x - side + 70j, x + side + 70j, 0.3 * side)[8:], "grey")
         for old in range(2):  # the buffer that this round's step reads
-            g = s.during([n // 3 == old for n in range(6)], seconds)
+            g = svg.during([n // 3 == old for n in range(6)], seconds)
             was, now = (x - 54, x + 54) if old == 0 else (x + 54, x - 54)
             g.buffer(was + 140j, 92 + 48j, f"buffer {'AB'[old]}\nold flock", "grey")
             g.buffer(now + 140j, 92 + 48j, f"buffer {'AB'[1 - old]}\nnew flock", "grey")
@@ -130,29 +130,29 @@ def two_buffers() -> Diagram:
                 g.arrow([now + 174j, now + 220j], "blue thick")
                 g.text(now + 28 + 198j, "read", "blue")
         words = ("`flock.comp`", "Nothing is copied.", "`batched.vert`")[phase]
-        s.box(x + 240j, 170 + 36j, words, "bare" if phase == 1 else "ink")
-    return s
+        svg.box(x + 240j, 170 + 36j, words, "bare" if phase == 1 else "ink")
+    return svg
 
 
-def mark(s: Group, at: complex, kind: str) -> None:
+def mark(svg: Group, at: complex, kind: str) -> None:
     """Each kind of boid has a shape of its own, as well as a colour."""
     if kind == "self":
-        s.line([at + 6.5 * 1j**n for n in range(4)], "solid bare", closed=True)
+        svg.line([at + 6.5 * 1j**n for n in range(4)], "solid bare", closed=True)
     elif kind == "rejected":
-        s.circle(at, 3.7, "orange hollow")
+        svg.circle(at, 3.7, "orange hollow")
     else:
-        s.circle(at, *((4.5, "green solid bare") if kind == "neighbour" else (2, "grey solid bare")))
+        svg.circle(at, *((4.5, "green solid bare") if kind == "neighbour" else (2, "grey solid bare")))
 
 
 def grid_cells() -> Diagram:
-    s = Diagram(
+    svg = Diagram(
         450,
         "A search in the grid",
         "A boid tests the boids in the 3 by 3 cells around it, and its neighbours are those within its view "
         "radius. Each row of that block is one run of the sorted flock.",
     )
     count, side, corner, params = 64, 78, 24 + 24j, flocks.Params()
-    box = np.array([3.01, 2.01, 0.1]) / 1.125  # the grid reaches this much further than the walls
+    box = np.array([3.01, 2.01, 0.1]) / OVERHANG
     grid = grid_of(box.astype(np.float32), params, count)
     columns, rows, _ = grid.cells.tolist()
     places = np.random.default_rng(2636).random((count, 2)) * (columns, rows)
@@ -166,9 +166,9 @@ def grid_cells() -> Diagram:
         low = y * columns + column - 1
         first, end = start[low], start[low + 3]
         kinds[(first <= slot) & (slot < end)] = "rejected"
-        s.box(corner + side * complex(column + 0.5, y + 0.5), side * (3 + 1j), "", "blue tint", rx=0)
-        s.box(24 + 10.5 * (first + end) / 2 + 388j, 10.5 * (end - first) + 24j, "", "blue tint", rx=0)
-        s.text(
+        svg.box(corner + side * complex(column + 0.5, y + 0.5), side * (3 + 1j), "", "blue tint", rx=0)
+        svg.box(24 + 10.5 * (first + end) / 2 + 388j, 10.5 * (end - first) + 24j, "", "blue tint", rx=0)
+        svg.text(
             24 + 10.5 * (first + end) / 2 + 422j,
             f"cells {low} to {low + 2}:\nslots {first} to {end - 1}",
             "blue",
@@ -176,18 +176,18 @@ def grid_cells() -> Diagram:
     kinds[np.linalg.norm(position - position[0], axis=1) < params.view_radius] = "neighbour"
     kinds[0] = "self"
     for n, (y, x) in enumerate(np.ndindex(rows, columns)):
-        s.box(corner + side * complex(x + 0.5, y + 0.5), side * (1 + 1j), "", "grey faint", rx=0)
-        s.text(corner + side * complex(x, y) + 4 + 10j, n, "grey start")
-    s.circle(
+        svg.box(corner + side * complex(x + 0.5, y + 0.5), side * (1 + 1j), "", "grey faint", rx=0)
+        svg.text(corner + side * complex(x, y) + 4 + 10j, n, "grey start")
+    svg.circle(
         corner + side * complex(*places[0]),
         side * params.view_radius * grid.cells_per_unit[0],
         "green dashed",
     )
-    s.text(24 + 360j, "The flock, sorted by cell", "bold start")
-    s.box(360 + 388j, 672 + 24j, "", "grey faint", rx=0)
+    svg.text(24 + 360j, "The flock, sorted by cell", "bold start")
+    svg.box(360 + 388j, 672 + 24j, "", "grey faint", rx=0)
     for place, n, kind in zip(places, slot, kinds, strict=True):
-        mark(s, corner + side * complex(*place), kind)
-        mark(s, 24 + 10.5 * (n + 0.5) + 388j, kind)
+        mark(svg, corner + side * complex(*place), kind)
+        mark(svg, 24 + 10.5 * (n + 0.5) + 388j, kind)
     legend = {
         "self": "boid that searches",
         "neighbour": "neighbours",
@@ -195,13 +195,13 @@ def grid_cells() -> Diagram:
         "unseen": "never looked at",
     }
     for n, (kind, words) in enumerate(legend.items()):
-        mark(s, complex(526, 90 + 32 * n), kind)
-        s.text(complex(546, 90 + 32 * n), f"{(kinds == kind).sum()} {words}", "start")
-    s.circle(526 + 232j, 10, "green dashed")
-    s.text(546 + 232j, "its view radius", "start")
-    s.box(526 + 264j, 20 + 16j, "", "blue tint", rx=0)
-    s.text(546 + 264j, "a row of its block", "start")
-    return s
+        mark(svg, complex(526, 90 + 32 * n), kind)
+        svg.text(complex(546, 90 + 32 * n), f"{(kinds == kind).sum()} {words}", "start")
+    svg.circle(526 + 232j, 10, "green dashed")
+    svg.text(546 + 232j, "its view radius", "start")
+    svg.box(526 + 264j, 20 + 16j, "", "blue tint", rx=0)
+    svg.text(546 + 264j, "a row of its block", "start")
+    return svg
 
 
 def scan_rounds(own: np.ndarray) -> dict[int, np.ndarray]:
@@ -214,7 +214,7 @@ def scan_rounds(own: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def scan() -> Diagram:
-    s = Diagram(
+    svg = Diagram(
         420,
         "A prefix sum in three rounds",
         "In each round a lane adds the sum from 1, 2 and then 4 lanes back. It then takes off its count, "
@@ -225,23 +225,23 @@ def scan() -> Diagram:
     rows = [("Counts", 0, own), *((f"Reach {reach}", reach, sums) for reach, sums in rounds.items())]
     rows.append(("Minus its own:\nthe starts", 0, rounds[max(rounds)] - own))
     frames = [len(rows) - 1] * 2 + [*range(len(rows) - 1)]
-    s.text(24 + 26j, "Lane", "grey start")
+    svg.text(24 + 26j, "Lane", "grey start")
     for row, (name, reach, sums) in enumerate(rows):
-        s.text(complex(24, 60 + 80 * row), name, "bold start")
-        g, is_last = s.during([frame >= row for frame in frames], 12), row == len(rows) - 1
+        svg.text(complex(24, 60 + 80 * row), name, "bold start")
+        g, is_last = svg.during([frame >= row for frame in frames], 12), row == len(rows) - 1
         for lane, number in enumerate(sums):
             at, adds = complex(170 + 71 * lane, 60 + 80 * row), 0 < reach <= lane
-            s.box(at, 43 + 29j, "", "grey faint")
+            svg.box(at, 43 + 29j, "", "grey faint")
             g.box(at, 44 + 30j, number, "green tint" if is_last else "blue tint" if adds else "grey")
             if row:
                 g.arrow(short(at - 80j, at, 17), "grey")
             else:
-                s.text(at - 34j, lane, "grey")
+                svg.text(at - 34j, lane, "grey")
             if adds:
                 g.arrow([at - 71 * reach + 10 - 62j, at - 10 - 20j], "blue")
             if is_last:
                 g.text(at + 7 - 42j, f"− {own[lane]}", "green start")
-    return s
+    return svg
 
 
 DIAGRAMS = work_groups, steering, two_buffers, grid_cells, scan

@@ -7,35 +7,35 @@ TRIANGLES = ((0, "blue"), (1, "orange"))  # the first vertex of each in the stri
 
 
 def strip() -> Diagram:
-    s = Diagram(
+    svg = Diagram(
         330, "A square as a triangle strip", "Corners 0, 1, 2 make one triangle, and 1, 2, 3 the other."
     )
     origin, table = 215 + 150j, corner_table()
     corners = [origin + 200 * complex(*each) for each in table]
     for way, name in ((165, "x"), (145j, "y")):
-        s.line([origin - 0.85 * way, origin], "grey faint")
-        s.arrow([origin, origin + way], "grey")
-        s.text(origin + way * 1.08, name, "grey")
+        svg.line([origin - 0.85 * way, origin], "grey faint")
+        svg.arrow([origin, origin + way], "grey")
+        svg.text(origin + way * 1.08, name, "grey")
     for first, colour in TRIANGLES:
-        s.line(corners[first : first + 3], f"{colour} tint", closed=True)
+        svg.line(corners[first : first + 3], f"{colour} tint", closed=True)
         name = ("first", "second")[first]
-        s.text((origin + corners[3 * first]) / 2, f"{name}\ntriangle", colour)
+        svg.text((origin + corners[3 * first]) / 2, f"{name}\ntriangle", colour)
         left, side = complex(478 + 52 * first, 178 - 56 * first), (1j, -1j)[first]
-        s.bracket(left, left + 148, f"{name} triangle", colour, side)
-    s.circle(origin, 3)
-    s.text(origin + 24 - 12j, "(0, 0)")
+        svg.bracket(left, left + 148, f"{name} triangle", colour, side)
+    svg.circle(origin, 3)
+    svg.text(origin + 24 - 12j, "(0, 0)")
     for n, (at, (x, y)) in enumerate(zip(corners, table, strict=True)):
-        s.circle(at, 13, "hollow")
-        s.text(at, n, "bold")
-        s.text(at + complex(104 * x, 40 * y), figure((x, y)))
-        s.box(500 + 52 * n + 150j, 44 + 32j, n)
-    s.text(578 + 66j, "The strip, by `gl_VertexID`")
-    s.text(578 + 236j, "They share corners 1 and 2.", "grey")
-    return s
+        svg.circle(at, 13, "hollow")
+        svg.text(at, n, "bold")
+        svg.text(at + complex(104 * x, 40 * y), figure((x, y)))
+        svg.box(500 + 52 * n + 150j, 44 + 32j, n)
+    svg.text(578 + 66j, "The strip, by `gl_VertexID`")
+    svg.text(578 + 236j, "They share corners 1 and 2.", "grey")
+    return svg
 
 
 def divisor() -> Diagram:
-    s = Diagram(
+    svg = Diagram(
         450,
         "Eight runs of the vertex shader",
         "One pointer moves down the corners with each vertex. The other moves down the records with each "
@@ -65,11 +65,11 @@ def divisor() -> Diagram:
             0,
         ),
     ):
-        s.text(x + 34j, title, colour)
+        svg.text(x + 34j, title, colour)
         for n, row in enumerate(rows):
-            s.box(complex(x, 78 + 30 * n), width + 26j, row)
-            s.text(complex(x - width / 2 - 12, 78 + 30 * n), n, "grey")
-        mark = s.group(colour).animate("translate", [30j * runs[n][column] for n in frames], seconds, False)
+            svg.box(complex(x, 78 + 30 * n), width + 26j, row)
+            svg.text(complex(x - width / 2 - 12, 78 + 30 * n), n, "grey")
+        mark = svg.group(colour).animate("translate", [30j * runs[n][column] for n in frames], seconds, False)
         mark.box(x + 78j, width + 26j, "", "tint thick")
         mark.arrow([x - width / 2 - 46 + 78j, x - width / 2 - 22 + 78j], "thick")
         mark.text(x - width / 2 - 52 + 78j, pointer, "end")
@@ -79,24 +79,24 @@ def divisor() -> Diagram:
         x, y = position + size * table[vertex]
         return 3.6 * complex(x, y) - 195 + 92j, figure((x, y))
 
-    s.box(360 + 334j, 680 + 204j, "", "grey faint")
-    s.text(32 + 420j, "The screen, enlarged", "grey start")
+    svg.box(360 + 334j, 680 + 204j, "", "grey faint")
+    svg.text(32 + 420j, "The screen, enlarged", "grey start")
     for n, (instance, vertex) in enumerate(runs):
         (at, place), (position, size), (x, y) = lands(instance, vertex), drops[instance], table[vertex]
-        drawn = s.during([frame >= n for frame in frames], seconds)
+        drawn = svg.during([frame >= n for frame in frames], seconds)
         if vertex >= 2:
             triangle = [lands(instance, k)[0] for k in range(vertex - 2, vertex + 1)]
             drawn.line(triangle, "grey tint", closed=True)
         drawn.circle(at, 3.5)
         drawn.text(at + 24 * x, f"{vertex}: {place}", "start" if x > 0 else "end")
-        now = s.during([frame == n for frame in frames], seconds)
+        now = svg.during([frame == n for frame in frames], seconds)
         now.circle(at, 8, "orange thick")
         now.text(
             360 + 210j,
             f"Run {n + 1} of {len(runs)}: {figure(position)} + {size} × {figure((x, y))} = {place}",
             "bold",
         )
-    return s
+    return svg
 
 
 DIAGRAMS = strip, divisor

@@ -66,6 +66,11 @@ def start(exercise: Exercise) -> str:
 def check(exercise: Exercise, file: Path, flags: Namespace) -> int:
     from glports.tools.exercises.marking import marked, marks  # it loads OpenGL
 
+    picture = file.with_name(PICTURE)
+    outputs = Outputs()
+    if not flags.solution:
+        with outputs.apart(), failures_of(picture):
+            picture.unlink(missing_ok=True)  # it is of an earlier answer
     arguments = exercise, file, device_of(flags), not flags.solution
     # A child process imports its parent's main module again, which only our own command is sure to bear.
     if flags.is_command:
@@ -78,14 +83,9 @@ def check(exercise: Exercise, file: Path, flags: Namespace) -> int:
     verdict, style = ("right", "green") if mark.is_right else ("not yet", "red")
     console().print(f"{exercise.name}{' (the solution)' * flags.solution}: {verdict}", style=style)
     show(mark.feedback)
-    outputs = Outputs()
     if not flags.solution:
-        picture = file.with_name(PICTURE)
-        with outputs.apart():
-            if mark.picture is None:
-                with failures_of(picture):
-                    picture.unlink(missing_ok=True)  # it would be of an earlier answer
-            else:
+        if mark.picture is not None:
+            with outputs.apart():
                 save_picture(picture, mark.picture)
                 alike = " They look alike: the eye would miss this fault." * mark.looks_right
                 show(f"\nYour picture is beside the right one in {picture}.{alike}")
