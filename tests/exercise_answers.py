@@ -288,7 +288,7 @@ WRONG = {
     "no test for the centre": (
         "steering",
         FOUR_RULES.replace("if (length(to_middle) > 0.0)", ""),
-        ['scene "lone"', "test for zero"],
+        ['scene "centred"', "test for zero"],
     ),
     "no test for standing still": (
         "steering",
@@ -296,7 +296,7 @@ WRONG = {
             "speed > max_speed ? wanted * (max_speed / speed) : wanted",
             "wanted / speed * min(speed, max_speed)",
         ),
-        ['scene "lone"'],
+        ['scene "centred"'],
     ),
     "a sum forgotten": (
         "flock-sums",

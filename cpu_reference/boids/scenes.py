@@ -100,9 +100,11 @@ def ties(params: Params, count: int, seed: int) -> Scene[Params]:
     return flock_of(params, position[which] + 32 * repeat[:, None], velocity[which], view)
 
 
-def lone(params: Params, count: int, seed: int) -> Scene[Params]:
-    """One boid at rest on the goal. It is the flock's centre too, so it has no direction to steer in."""
-    return ties(params, count, seed)
+def centred(params: Params, count: int, seed: int) -> Scene[Params]:
+    """A row at rest, whose middle boid is on both the goal and the centre, and so has no way to steer."""
+    position = np.outer(np.arange(count) - count // 2, (8, -4, 2))
+    view = View(eye=(7.0, 9.0, -21.0), lens=50.0, near=2.0, far=150.0)
+    return flock_of(params, position, np.zeros_like(position), view)
 
 
 # No two of these are equal, and none is 0 or 1, so a shader that mixes them up cannot pass.
@@ -124,7 +126,7 @@ SCENES = {
     "crowd": Recipe(crowd, UNEVEN, 300, check_steps=6, show_steps=10),
     "few": Recipe(crowd, UNEVEN._replace(scale=6.0), 5, show_steps=5),
     "ties": Recipe(ties, Params(goal_swing=(0.0, 0.0, 0.0)), 6, check_steps=3, show_steps=1),
-    "lone": Recipe(lone, Params(goal_swing=(0.0, 0.0, 0.0)), 1, check_steps=1, show_steps=1),
+    "centred": Recipe(centred, Params(goal_swing=(0.0, 0.0, 0.0)), 3, check_steps=1, show_steps=1),
 }
 
 
