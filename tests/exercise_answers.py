@@ -129,7 +129,7 @@ masses[constraint.ends.x].move = a.move + pull * a.inverse_mass;
 BLEND = """
 mat4 blend = mat4(0);
 skinned_position = vec3(0);
-for (uint k = influence_range.x; k != influence_range.y; ++k) {
+for (uint k = influence_range.x; influence_range.y > k; ++k) {
     mat4 m = joint(int(texelFetch(influence_joints, int(k)).x));
     float w = texelFetch(influence_weights, int(k)).x;
     blend = blend + m * w;
