@@ -113,8 +113,9 @@ class ExercisePlayer(Player):
     def draw_picture(self) -> None:
         """A wrong answer may fail later than any step that was marked."""
         if error := self.attempt(super().draw_picture):
+            copy = self.session.entry.path
             self.session.use_code(starter(self.session.exercise).encode())
-            self.keep_last(error)
+            self.keep_last(error if self.session.exercise.slot else error.replace(str(copy), str(self.file)))
 
     def keep_last(self, why: str) -> None:
         self.messages.success = ""
