@@ -62,6 +62,8 @@ def test_a_page_has_not_drifted_from_the_code(page):
 def test_a_chapter_has_all_its_parts(chapter):
     text = PAGES[chapter]
     assert not re.search(r"^```(py|glsl)$", GENERATED.sub("", text), re.MULTILINE), "a listing is typed in"
+    assert len(re.findall(r"^```(py|glsl)$", text, re.MULTILINE)) >= 6
+    assert len(pictures_of(chapter)) >= 3
     assert "twin.py" not in text
     own = [name for name, each in exercises().items() if each.chapter == chapter]
     assert re.findall(r'cog exercise\("([\w-]+)"', text) == own

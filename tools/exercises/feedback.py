@@ -70,8 +70,8 @@ def wrong_value(answer: Answer, checked: Checked, mismatch: Mismatch) -> Iterato
     got, wanted = mismatch.actual_vector, mismatch.expected_vector
     digits = digits_to_tell(got, wanted)
     element = f"{setup.elements.get(mismatch.field, setup.element)} {mismatch.element}"
-    others = f" So do {mismatch.elements - 1:,} more." if mismatch.elements > 2 else ""
-    others = " So does one more." if mismatch.elements == 2 else others
+    more = mismatch.elements - 1
+    others = {0: "", 1: " So does one more."}.get(more, f" So do {more:,} more.")
     yield f"{moment(checked)}, {element} has the wrong `{mismatch.field}`.{others}"
     old = None
     # Particles are born and die, so the same number may be another particle than before the step.
@@ -100,11 +100,11 @@ def wrong_picture(checked: Checked, pixel: tuple[int, int]) -> Iterator[str]:
     at = y * canvas.raster.width + x
     wrong = canvas.outside(drawn)
     yield f"{moment(checked)}, {np.count_nonzero(wrong.any(axis=1)):,} pixels of the picture are wrong."
-    if (drawn == drawn[0]).all() and not drawn[0, :4].any():
-        yield "Yours has not even been cleared. GL draws nothing while GL_RASTERIZER_DISCARD is enabled."
-        return
     if (drawn == drawn[0]).all():
-        yield "Yours is all of one colour: nothing has landed in it, or one thing has covered it."
+        if drawn[0, :4].any():
+            yield "Yours is all of one colour: nothing has landed in it, or one thing has covered it."
+        else:
+            yield "Yours has not even been cleared. GL draws nothing while GL_RASTERIZER_DISCARD is enabled."
         return
     channels = slice(4) if wrong[at, :4].any() else slice(4, 5)  # the colour, or else the depth
     got = drawn[at, channels].tolist()
@@ -129,9 +129,7 @@ def hazard(answer: Answer, finding: Finding) -> Iterator[str]:
     """Later findings mostly follow from the first, so one is shown at a time."""
     message = finding.message.removesuffix(WITHHELD)
     yield f"    {finding.place}: {message}."
-    for place in sorted({each for each in (finding.place, finding.other_place) if each and each.text}):
-        elsewhere = "" if place.file == finding.file else f"    (in {place.file})"
-        yield f"{place.line:>6} | {place.quotation}{elsewhere}"
+    yield from finding.quoted_lines()
     if cure := answer.exercise.cures.get(finding.kind) or CURES.get(finding.kind) or finding.cure:
         yield f"The usual cure: {cure}."
 
@@ -148,24 +146,6 @@ def cannot_run(answer: Answer, error: CannotRun) -> str:
             )
         heading = f"{answer.file} does not {stage}. The driver's first complaints are:"
         heading = "\n    ".join([heading, *log[:3]]) + f"\n{advice}"
-    return "\n".join([heading, *listed(answer)])
-
-
-def waste(answer: Answer, checked: Checked, new_context: NewContext) -> str | None:
-    """The host can get right values by doing all the work many times over, and that is no right answer."""
-    with new_context():
-        theirs = trace.work_of(answer, checked)
-    with new_context():
-        solved = trace.work_of(answer.solution, checked)
-    if theirs.commands > solved.commands:
-        why = f"a frame takes {theirs.commands:,} draws and dispatches, where {solved.commands:,} will do"
-    elif excess := [pair for pair in zip(theirs.sizes, solved.sizes, strict=False) if pair[0] > 2 * pair[1]]:
-        why = "one call asks for {:,} work groups or vertices, where {:,} will do".format(*excess[0])
-    elif theirs.uploaded > solved.uploaded:
-        why = f"a frame uploads {theirs.uploaded:,} bytes, where {solved.uploaded:,} will do"
-    else:
-        return None
-    heading = f'The results are right, but in the scene "{checked.case.scene.name}" {why}.'
     return "\n".join([heading, *listed(answer)])
 
 

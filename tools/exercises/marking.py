@@ -1,4 +1,4 @@
-"""Mark an answer. The verdict is that of the ordinary check, with the ordinary bounds."""
+"""Mark an answer. It must pass the ordinary check, with the ordinary bounds, and must not waste work."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
@@ -15,8 +15,9 @@ from glports.tools.check.portcheck import check_port
 from glports.tools.exercises import pictures
 from glports.tools.exercises.answer import Answer
 from glports.tools.exercises.catalogue import Exercise
-from glports.tools.exercises.feedback import cannot_run, feedback, waste, wrong_pixel
-from glports.tools.exercises.trace import NewContext
+from glports.tools.exercises.feedback import cannot_run, feedback, wrong_pixel
+from glports.tools.exercises.quoting import listed
+from glports.tools.exercises.trace import NewContext, work_of
 from glports.tools.system import glslang
 from glports.tools.system.blame import BrokenPort, port_errors
 from glports.tools.system.contexts import chosen_device
@@ -52,6 +53,24 @@ def distance_from_the_cause(checked: Checked) -> tuple[bool, int]:
     """A case that ran to its end may have failed only on an aftermath, such as a buffer that is left over."""
     steps = len(checked.result.history)
     return steps == checked.case.steps, steps
+
+
+def waste(answer: Answer, checked: Checked, new_context: NewContext) -> str | None:
+    """The host can get right values by doing all the work many times over, and that is no right answer."""
+    with new_context():
+        theirs = work_of(answer, checked)
+    with new_context():
+        solved = work_of(answer.solution, checked)
+    if theirs.commands > solved.commands:
+        why = f"a frame takes {theirs.commands:,} draws and dispatches, where {solved.commands:,} will do"
+    elif excess := [pair for pair in zip(theirs.sizes, solved.sizes, strict=False) if pair[0] > 2 * pair[1]]:
+        why = "one call asks for {:,} work groups or vertices, where {:,} will do".format(*excess[0])
+    elif theirs.uploaded > solved.uploaded:
+        why = f"a frame uploads {theirs.uploaded:,} bytes, where {solved.uploaded:,} will do"
+    else:
+        return None
+    heading = f'The results are right, but in the scene "{checked.case.scene.name}" {why}.'
+    return "\n".join([heading, *listed(answer)])
 
 
 def praise(answer: Answer, cases: list[Checked]) -> str:
@@ -107,7 +126,7 @@ def mark_of(answer: Answer, new_context: NewContext, draws: bool, on_step: Calla
     rows = {f'"{shown.scene}" after {shown.steps} steps': pictures.compared(theirs, right)}
     if wrong_pixel(failed):
         rows[f'"{failed.case.scene.name}", as it was marked'] = pictures.as_checked(failed)
-    looks_right = not any(differs.any() for *_, differs in rows.values())
+    looks_right = not any(each.differs.any() for each in rows.values())
     return Mark(False, words, True, pictures.side_by_side(rows), looks_right)
 
 

@@ -1,6 +1,7 @@
 """The student's picture, beside the right one."""
 
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -10,15 +11,18 @@ from glports.cpu_reference.scene import whole_step
 from glports.ports.support.target import screenshot
 from glports.tools.check.cases import Checked
 from glports.tools.exercises.answer import Answer
+from glports.tools.system.pages import as_image
 
 SIZE = (640, 400)
 HEADING, GAP = 40, 8  # pixels
 PAPER, INK, WRONG = (235, 235, 235), (20, 20, 20), (255, 60, 60)
 VISIBLE = 8  # of 255: a smaller difference is not marked
 
-Pictures = tuple[
-    np.ndarray, np.ndarray, np.ndarray
-]  # theirs and the right one as bytes, and where they differ
+
+class Pictures(NamedTuple):
+    theirs: np.ndarray  # as bytes, with the top row first
+    right: np.ndarray
+    differs: np.ndarray  # for each pixel
 
 
 def picture_by(answer: Answer) -> np.ndarray:
@@ -30,7 +34,7 @@ def picture_by(answer: Answer) -> np.ndarray:
 
 
 def compared(theirs: np.ndarray, right: np.ndarray) -> Pictures:
-    return theirs, right, (np.abs(theirs.astype(int) - right) >= VISIBLE).any(axis=2)
+    return Pictures(theirs, right, (np.abs(theirs.astype(int) - right) >= VISIBLE).any(axis=2))
 
 
 def as_checked(checked: Checked) -> Pictures:
@@ -38,11 +42,8 @@ def as_checked(checked: Checked) -> Pictures:
     canvas, drawn = checked.canvas, checked.drawn
     assert canvas and drawn is not None
     shape = canvas.raster.height, canvas.raster.width
-    theirs, right = (
-        (np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8).reshape(*shape, 3)[::-1]
-        for colours in (drawn[:, :3], canvas.shown)
-    )
-    return theirs, right, np.reshape(canvas.outside(drawn).any(axis=1), shape)[::-1]
+    theirs, right = (as_image(colours.reshape(*shape, 3)) for colours in (drawn[:, :3], canvas.shown))
+    return Pictures(theirs, right, np.reshape(canvas.outside(drawn).any(axis=1), shape)[::-1])
 
 
 def side_by_side(by_scene: dict[str, Pictures]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What the sanitizer has found in a program, and what it has left out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from traceback import format_exception
@@ -137,11 +137,14 @@ class Finding:
             "command": self.command and str(self.command),
         }
 
-    def __repr__(self) -> str:
-        lines = [f"{self.place}: {self.severity}: {self.kind}: {self.message}"]
+    def quoted_lines(self) -> Iterator[str]:
+        """Yield the lines of source that it names, each after its number."""
         for place in sorted({each for each in (self.place, self.other_place) if each and each.text}):
             elsewhere = "" if place.file == self.file else f"    ({place.file})"
-            lines.append(f"{place.line:>6} | {place.quotation}{elsewhere}")
+            yield f"{place.line:>6} | {place.quotation}{elsewhere}"
+
+    def __repr__(self) -> str:
+        lines = [f"{self.place}: {self.severity}: {self.kind}: {self.message}", *self.quoted_lines()]
         if self.invocation:
             is_pixel = self.stage == str(Stage.FRAGMENT)
             first = f"at pixel {self.invocation[:2]}" if is_pixel else f"in invocation {self.invocation}"

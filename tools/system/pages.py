@@ -22,8 +22,12 @@ def write_page(path: Path, template: Path, **values: Any) -> None:
         stream.write(page.encode(errors="replace"))
 
 
+def as_image(colours: np.ndarray) -> np.ndarray:
+    """Bytes with the top row first, from [y, x, 3] numbers between 0 and 1 with the bottom row first."""
+    return (np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8)[::-1]
+
+
 def png(colours: np.ndarray) -> str:
-    """In base 64, from [y, x, 3] numbers between 0 and 1, with the bottom row first."""
-    pixels = (np.nan_to_num(colours).clip(0, 1) * 255).round().astype(np.uint8)
-    Image.fromarray(pixels[::-1]).save(stream := io.BytesIO(), "PNG")
+    """In base 64, from colours as `as_image` takes them."""
+    Image.fromarray(as_image(colours)).save(stream := io.BytesIO(), "PNG")
     return base64.b64encode(stream.getvalue()).decode()
